@@ -1,0 +1,21 @@
+"""What is read out of a body."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Extraction:
+    title: str = ""
+    text: str = ""
+    """One line for each block, with white space folded."""
+    links: tuple[tuple[str, str], ...] = ()
+    """Distinct pairs of a URL in stored form and its kind: `link`, `embed` or `form`."""
+    canonical: str | None = None
+    refresh_to: str | None = None
+    """The target of a meta refresh of at most a second, which makes the page a redirect."""
+    noindex: bool = False
+    nofollow: bool = False
+    problem: str | None = None
+    """Why there is no text, or not all of it: `damaged`, `encrypted`, `too_many_links`..."""
+    malformed: tuple[str, ...] = ()
+    """The lines of a Gopher menu that were skipped."""

@@ -1,0 +1,74 @@
+"""What is asked of a server and what comes back, the same for every protocol."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    url: str
+    agent: str
+    timeout: float = 30
+    """Seconds for connecting and for silence. The whole response gets five times that."""
+    size_limit: int = 32 << 20
+    """Bytes, counted after decompression."""
+    truncate: bool = False
+    """Keep the first `size_limit` bytes of a larger body instead of refusing it (robots.txt)."""
+    accepts: Callable[[str], bool] | None = None
+    """Whether a 2xx body of this (sniffed) MIME type is wanted. None wants all."""
+    etag: str | None = None
+    last_modified: str | None = None
+    named_by_user: tuple[str, ...] = ()
+    """The home pages and `-include` prefixes that led here, for the private address guard."""
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A whole response. Gopher answers 200, or 404 for an error line."""
+
+    code: int
+    body: bytes = b""
+    """After transfer decoding. Empty unless the code is 2xx."""
+    content_type: str | None = None
+    """The bare MIME type in lower case, after sniffing."""
+    charset: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    location: str | None = None
+    """A redirect's target in stored form. None if it is missing or no URL."""
+    retry_after: float | None = None
+    """Seconds from now."""
+    banner: str | None = None
+    robots_tags: tuple[str, ...] = ()
+    """The values of `X-Robots-Tag`."""
+    set_cookies: tuple[str, ...] = ()
+    """Whole `Set-Cookie` values. They are secrets: never log or store them."""
+    headers: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Refused:
+    """A 2xx response whose body we would not take."""
+
+    reason: str
+    """`type` or `size`."""
+    code: int
+    content_type: str | None = None
+    banner: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """No whole response came."""
+
+    cause: str
+    """A short word, at most 32 characters: `connect`, `dns`, `tls`, `silence`, `cut_off`..."""
+    detail: str = ""
+    """One line for people, free of secrets."""
+    server_down: bool = False
+    """Whether this says something about the server rather than about the one URL."""
+
+
+FetchResult = Answer | Refused | Failed
