@@ -1,0 +1,189 @@
+"""The `-filter` language: regular expressions joined by `&&`, `||`, `!` and parentheses.
+
+A term is `/re/` or `/re/i` when nothing but an operator, a `)`, a space or the end follows it.
+Anything else is a bare regular expression whose slashes are its own, so `/docs` and
+`/docs/.*\\.pdf` mean what they seem to. A bare one ends at a space, which no web URL holds.
+"""
+
+import re
+import warnings
+from dataclasses import dataclass
+from typing import NoReturn
+
+MAX_NESTING = 50
+
+_ESCAPE_OR_SET = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]"
+_ATOM = re.compile(rf"{_ESCAPE_OR_SET}|.", re.DOTALL)
+_TERM_END = re.compile(r"\s|&&|\|\||\)|\Z")
+_DELIMITED = re.compile(
+    rf"/((?:{_ESCAPE_OR_SET}|(?!\s(?:&&|\|\|))[^/\\])++)/(i?)(?={_TERM_END.pattern})", re.DOTALL
+)
+
+
+@dataclass(frozen=True)
+class _Term:
+    text: str
+    pattern: re.Pattern[str]
+
+    def refusal(self, url: str) -> str | None:
+        return None if self.pattern.search(url) else self.text
+
+
+@dataclass(frozen=True)
+class _Not:
+    text: str
+    operand: "_Node"
+
+    def refusal(self, url: str) -> str | None:
+        return None if self.operand.refusal(url) else self.text
+
+
+@dataclass(frozen=True)
+class _All:
+    operands: list["_Node"]
+
+    def refusal(self, url: str) -> str | None:
+        for operand in self.operands:
+            if refusal := operand.refusal(url):
+                return refusal
+        return None
+
+
+@dataclass(frozen=True)
+class _Any:
+    text: str
+    operands: list["_Node"]
+
+    def refusal(self, url: str) -> str | None:
+        return self.text if all(operand.refusal(url) for operand in self.operands) else None
+
+
+_Node = _Term | _Not | _All | _Any
+
+
+class Filter:
+    """A parsed expression. A bad one is a ValueError that names the place."""
+
+    def __init__(self, expression: str) -> None:
+        self.expression = expression
+        self._root = _Parser(expression).parse()
+
+    def refusal(self, url: str) -> str | None:
+        """None if the URL matches, else the part of the expression that refuses it, as written."""
+        return self._root.refusal(url)
+
+    def __repr__(self) -> str:
+        return f"Filter({self.expression!r})"
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.at = 0
+
+    def parse(self) -> _Node:
+        node = self._any(0)
+        if self.text.startswith(")", self.at):
+            self._fail("this ) closes nothing")
+        if self.at < len(self.text):
+            self._fail("expected && or ||")
+        return node
+
+    def _any(self, depth: int) -> _Node:
+        start = self.at
+        operands = [self._all(depth)]
+        while self._take("||"):
+            operands.append(self._all(depth))
+        return _Any(self._since(start), operands) if len(operands) > 1 else operands[0]
+
+    def _all(self, depth: int) -> _Node:
+        operands = [self._operand(depth)]
+        while self._take("&&"):
+            operands.append(self._operand(depth))
+        return _All(operands) if len(operands) > 1 else operands[0]
+
+    def _operand(self, depth: int) -> _Node:
+        self._skip_space()
+        start = self.at
+        if depth > MAX_NESTING:
+            self._fail(f"nested more than {MAX_NESTING} deep")
+        if self._take("!"):
+            operand = self._operand(depth + 1)
+            return _Not(self._since(start), operand)
+        if not self._opens_group():
+            return self._term()
+        self._take("(")
+        node = self._any(depth + 1)
+        if not self._take(")"):
+            self._fail("expected &&, || or )")
+        return node
+
+    def _opens_group(self) -> bool:
+        """Whether a `(` here is ours, and not the start of `(?i)a` or `(a|b)c`."""
+        if not self.text.startswith("(", self.at) or self.text.startswith("(?", self.at):
+            return False
+        unclosed = 0
+        for atom in _ATOM.finditer(self.text, self.at):
+            if atom[0] != ")" and _TERM_END.match(self.text, atom.start()):
+                break
+            unclosed += (atom[0] == "(") - (atom[0] == ")")
+            if not unclosed:
+                return _TERM_END.match(self.text, atom.end()) is not None
+        return True
+
+    def _term(self) -> _Term:
+        start = self.at
+        if delimited := _DELIMITED.match(self.text, start):
+            flags = re.IGNORECASE if delimited[2] else re.NOFLAG
+            pattern = self._compile(delimited[1], flags, start + 1)
+            self.at = delimited.end()
+        else:
+            end = self._bare_end()
+            if end == start:
+                self._fail("expected a regular expression, such as /docs/,")
+            pattern = self._compile(self.text[start:end], re.NOFLAG, start)
+            self.at = end
+        return _Term(self.text[start : self.at], pattern)
+
+    def _bare_end(self) -> int:
+        unclosed = 0
+        for atom in _ATOM.finditer(self.text, self.at):
+            if atom[0] == "(":
+                unclosed += 1
+            elif atom[0] == ")" and unclosed:
+                unclosed -= 1
+            elif _TERM_END.match(self.text, atom.start()):
+                return atom.start()
+        return len(self.text)
+
+    def _compile(self, source: str, flags: re.RegexFlag, start: int) -> re.Pattern[str]:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return re.compile(source, flags)
+        except re.error as error:
+            self.at = start + (error.pos or 0)
+            problem = " ".join(error.msg.split())
+        except RecursionError:
+            problem = "nested too deep"
+        except (OverflowError, ValueError) as error:
+            problem = str(error)
+        self._fail(f"bad regular expression ({problem})")
+
+    def _skip_space(self) -> None:
+        while self.text[self.at : self.at + 1].isspace():
+            self.at += 1
+
+    def _take(self, token: str) -> bool:
+        self._skip_space()
+        found = self.text.startswith(token, self.at)
+        if found:
+            self.at += len(token)
+        return found
+
+    def _since(self, start: int) -> str:
+        return self.text[start : self.at].strip()
+
+    def _fail(self, problem: str) -> NoReturn:
+        rest = " ".join(self.text[self.at : self.at + 30].split())
+        place = f"character {self.at + 1}: {rest}" if self.at < len(self.text) else "the end"
+        raise ValueError(f"{problem} at {place}")

@@ -1,0 +1,107 @@
+"""Text files and lists of URLs, read as editors and spreadsheets save them."""
+
+import codecs
+import re
+import sys
+from pathlib import Path
+
+from crawler import values
+from webbase.errors import UsageError
+
+# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060\xad"))
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+_EMPTY_CELLS = re.compile(r'^(?:[\s,;]|""(?!"))+|(?:[\s,;]|(?<=[,;])"")+$')
+_QUOTES = ('""', "''", "“”", "‘’", "<>")
+
+
+def read_text(path: str | Path) -> str:
+    """A file's text, with `\\n` for every line end. `-` is standard input."""
+    try:
+        data = _read_stdin() if str(path) == "-" else Path(path).read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {_name(path)}: {error.strerror or error}") from None
+    except ValueError:
+        raise UsageError(f"cannot read {_name(path)}: it is no file name") from None
+    try:
+        text = _decode(data)
+    except UnicodeDecodeError as error:
+        raise UsageError(f"cannot read {_name(path)}: it is damaged {error.encoding}") from None
+    if "\0" in text:
+        raise UsageError(f"cannot read {_name(path)}: it is not plain text; save it as UTF-8 text")
+    # Ctrl-Z is the end-of-file mark that `copy` adds on Windows.
+    return re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))
+
+
+def read_urls(path: str | Path) -> list[str]:
+    """The URLs of a list with one a line, in stored form and in order, each once."""
+    found = []
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if entry := _entry(line):
+            try:
+                found.append(_url(entry))
+            except ValueError as error:
+                raise UsageError(f"{_name(path)}, line {number}: {error}") from None
+    return list(dict.fromkeys(found))
+
+
+def _read_stdin() -> bytes:
+    if sys.stdin is None:
+        raise OSError("it is closed")
+    return sys.stdin.buffer.read()
+
+
+def _name(path: str | Path) -> str:
+    name = str(path)
+    if name == "-":
+        return "standard input"
+    return name if name and name.isprintable() else repr(name)
+
+
+def _decode(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding)
+    # Without a mark, UTF-16 shows in the zero byte that goes with each ASCII character.
+    even, odd = data[::2].count(0), data[1::2].count(0)
+    if max(even, odd) > 4 * min(even, odd) + len(data) // 16:
+        return data.decode("utf-16-be" if even > odd else "utf-16-le")
+    # Line by line, because lists are joined from files that different programs wrote.
+    lines = data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+    return "".join(map(_decode_line, lines))
+
+
+def _decode_line(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        return line.decode("windows-1252", errors="replace")
+
+
+def _entry(line: str) -> str:
+    """A line without its comment, and without what a spreadsheet puts around a cell."""
+    entry = _COMMENT.sub("", line.translate(_INVISIBLE))
+    entry = _EMPTY_CELLS.sub("", entry)
+    if len(entry) > 1 and entry[0] + entry[-1] in _QUOTES:
+        entry = entry[1:-1].replace('""', '"').strip()
+    return "" if entry.startswith(("#", '"#')) else entry
+
+
+def _url(entry: str) -> str:
+    first, *rest = entry.split()
+    url = values.home_url(first if "://" in first else entry)
+    # A URL may hold another after = or /, as those of redirectors and archives do.
+    if re.search(r"""(?i)[\s,;|"'](?:https?|gopher)://""", entry):
+        raise ValueError("expected one URL, found more: put each on a line of its own")
+    if rest:
+        raise ValueError(
+            f"expected only a URL, found {values.quote(' '.join(rest))} after it: "
+            "start a comment with #, or write a space in a URL as %20"
+        )
+    return url

@@ -1,0 +1,129 @@
+"""The values of options, read from text. A bad one is a ValueError that says what was expected."""
+
+import math
+import re
+from datetime import UTC, datetime
+
+from webbase import urls
+
+MAX_DAYS = 36525
+MAX_INTEGER = 2**31 - 1
+MAX_SIZE = 2**62
+
+# Python's own float() and int() also take "1_0", "nan" and the digits of every script.
+_NUMBER = r"\+?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
+_SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmg])i?)?b?", re.IGNORECASE | re.ASCII)
+_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
+_MIME_NAME = r"(?:\*|[a-z0-9][a-z0-9!#$&^_.+-]*)"
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?![0-9]+(?:[/?#]|$))", re.IGNORECASE | re.ASCII)
+_CREDENTIALS = re.compile(r"(?:[^/?#@:]*:[/\\]*)?[^/?#]*@")
+
+
+def quote(text: str) -> str:
+    """What the user wrote, fit for a message of one line."""
+    return repr(text if len(text) <= 120 else text[:117] + "...")
+
+
+def expected(wanted: str, text: str) -> ValueError:
+    return ValueError(f"expected {wanted}, not {quote(text)}")
+
+
+def size(text: str) -> int:
+    """Bytes, from `5000`, `1e6`, `64k` or `1.5Mb`."""
+    match = _SIZE.fullmatch(text.strip())
+    if match is None:
+        raise expected("a size such as 5000, 64k, 32M or 1G", text)
+    count = float(match[1]) * _UNITS[(match[2] or "").lower()]
+    if count > MAX_SIZE:
+        raise expected(f"a size of at most {MAX_SIZE // _UNITS['g']}G", text)
+    return int(count)
+
+
+def number(text: str) -> float:
+    return _number(text, "a number, 0 or more, such as 30 or 0.5")
+
+
+def days(text: str) -> float:
+    count = _number(text, "a number of days, 0 or more, such as 7 or 0.5")
+    if count > MAX_DAYS:
+        raise expected(f"at most {MAX_DAYS} days (100 years)", text)
+    return count
+
+
+def _number(text: str, wanted: str) -> float:
+    if not re.fullmatch(_NUMBER, text.strip()) or math.isinf(value := float(text.strip())):
+        raise expected(wanted, text)
+    return value
+
+
+def integer(text: str, minimum: int = 0) -> int:
+    digits = text.strip()
+    if not re.fullmatch(r"[-+]?[0-9]{1,20}", digits) or not minimum <= int(digits) <= MAX_INTEGER:
+        raise expected(f"a whole number from {minimum} to {MAX_INTEGER}", text)
+    return int(digits)
+
+
+def moment(text: str) -> datetime:
+    """An ISO date, or date and time, as naive UTC. With no zone it is UTC; a date is its start."""
+    written = re.sub(r" ?UTC$", "Z", text.strip().upper())
+    try:
+        # fromisoformat takes any character between date and time, so 2024-05-01+02:00 is 2 a.m.
+        if re.fullmatch(r"[0-9W-]{7,10}(?:[T ].+)?", written):
+            when = datetime.fromisoformat(written)
+            return when.astimezone(UTC).replace(tzinfo=None) if when.tzinfo else when
+    except (ValueError, OverflowError):
+        pass
+    raise expected("a time such as 2024-05-01, 2024-05-01T14:30 or 2024-05-01T14:30+02:00", text)
+
+
+def mime_types(text: str) -> tuple[str, ...]:
+    """Lower-case patterns such as `text/*`, from a comma-separated list."""
+    wanted = "comma-separated MIME types such as text/html,image/*"
+    patterns = []
+    for part in filter(None, map(str.strip, text.split(","))):
+        pattern = "*/*" if part == "*" else part.lower()
+        if not re.fullmatch(f"{_MIME_NAME}/{_MIME_NAME}", pattern):
+            raise expected(wanted, part)
+        patterns.append(pattern)
+    if not patterns:
+        raise expected(wanted, text)
+    return tuple(dict.fromkeys(patterns))
+
+
+def home_url(text: str) -> str:
+    """The stored form of a URL that a user gave. No message repeats a password."""
+    text = text.strip()
+    if _CREDENTIALS.match(re.sub(r"[\t\r\n]", "", text)) and not text.startswith("mailto:"):
+        raise ValueError(
+            "a URL may not hold a user name or password: put them under [hosts] in the -config file"
+        )
+    # A password with a / or # in it makes a URL unreadable, and so leads to the messages below.
+    shown = quote(re.sub(r"(?s)(?<=:)(?!//).*@", "...@", text))
+    scheme = _SCHEME.match(text)
+    if scheme is None:
+        raise ValueError(_without_scheme(text, shown))
+    if f"{scheme[1].lower()}://" not in urls.SCHEMES:
+        raise ValueError(f"expected an http, https or gopher URL, not a {scheme[0][-40:]} one")
+    url = _normalize(text)
+    if url is None:
+        raise ValueError(f"expected a URL with a valid host and port, not {shown}")
+    if len(url.encode()) > urls.MAX_BYTES:
+        raise ValueError(f"expected a URL of at most {urls.MAX_BYTES:,} bytes, not {shown}")
+    return url
+
+
+def _without_scheme(text: str, shown: str) -> str:
+    address = re.sub(r"(?i)^(?:https?)?:?//", "", text)
+    url = None if re.match(r"[./\\~-]|.*?[\s@]", address) else _normalize(f"http://{address}")
+    if url is None or len(url) > 200:
+        return f"expected a URL that starts with http://, https:// or gopher://, not {shown}"
+    host, authority = urls.hostname(url), urls.split(url)[1]
+    is_public = host == authority and "." in host and not host[-1].isdigit()
+    if is_public or authority.endswith(":443"):
+        url = _normalize(f"https://{address}")
+    return f"{shown} has no scheme: did you mean {url} ?"
+
+
+def _normalize(text: str) -> str | None:
+    # ada reads a C string, so it would silently cut a URL at a NUL.
+    return None if re.search(r"[\x00-\x1f\ud800-\udfff]", text) else urls.normalize(text)
