@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+VERSION: int = 1
+"""Raise this when the same body would give another result, so that cached ones are read again."""
+
 
 @dataclass(frozen=True, slots=True)
 class Extraction:
@@ -19,3 +22,7 @@ class Extraction:
     """Why there is no text, or not all of it: `damaged`, `encrypted`, `too_many_links`..."""
     malformed: tuple[str, ...] = ()
     """The lines of a Gopher menu that were skipped."""
+
+
+class Unreadable(Exception):
+    """Raised by a document's reader, with the `problem` as its message."""

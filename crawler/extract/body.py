@@ -1,0 +1,62 @@
+"""Reading any body, by its type."""
+
+import logging
+
+from crawler.extract import css, types
+from crawler.extract.encoding import declared_in_css, decode
+from crawler.extract.extraction import Extraction
+from crawler.extract.links import Links
+from crawler.extract.text import fold_lines
+
+log = logging.getLogger(__name__)
+
+
+def extract(
+    url: str,
+    body: bytes,
+    content_type: str,
+    charset: str | None,
+    *,
+    ignore_css: str | None = None,
+    agent: str = "webbase",
+) -> Extraction:
+    """What a body says. A body that cannot be read gives a `problem`, never an exception."""
+    try:
+        return _read(url, body, content_type, charset, ignore_css, agent)
+    except MemoryError:
+        return Extraction(problem="too_big")
+    except Exception:
+        # One page must not end a crawl, whatever it does to a parser.
+        log.debug("could not read %s", url, exc_info=True)
+        return Extraction(problem="unreadable")
+
+
+def _read(
+    url: str,
+    body: bytes,
+    content_type: str,
+    charset: str | None,
+    ignore_css: str | None,
+    agent: str,
+) -> Extraction:
+    if content_type in types.HTML:
+        from crawler.extract.html import read_html
+
+        xhtml = content_type != "text/html"
+        return read_html(url, body, charset, xhtml=xhtml, ignore_css=ignore_css, agent=agent)
+    if content_type in types.DOCUMENTS:
+        from crawler.extract.documents import read_document
+
+        return read_document(body, content_type)
+    if content_type == types.GOPHER_MENU:
+        from crawler.extract.gophermap import read_menu
+
+        return read_menu(url, body)
+    if content_type == "text/css":
+        sheet, encoding = decode(body, charset, declared_in_css)
+        links = Links(url, "utf-8" if body.isascii() else encoding)
+        links.add((each.value for each in css.references(sheet)), "embed")
+        return Extraction(links=links.pairs(), problem=links.problem)
+    if content_type.startswith("text/"):
+        return Extraction(text=fold_lines(decode(body, charset).text))
+    return Extraction()

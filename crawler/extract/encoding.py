@@ -1,0 +1,150 @@
+"""Choosing a body's character encoding, by the WHATWG's labels and by what the bytes allow."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import webencodings
+
+from crawler.extract import tags
+
+UTF_8 = "utf-8"
+FALLBACK = "windows-1252"
+PRESCAN_BYTES = 65536
+
+_BOMS = {codecs.BOM_UTF8: UTF_8, codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
+_MULTIBYTE = frozenset({"big5", "euc-jp", "euc-kr", "gb18030", "gbk", "shift_jis"})
+_CONTENT_CHARSET = re.compile(rb"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))""", re.I)
+_XML_DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]{0,200}?encoding\s*=\s*["']([^"'>]*)""")
+_CSS_DECLARATION = re.compile(rb"""@charset\s*["']([^"';]*)""")
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+    """The WHATWG's name for it, in lower case."""
+
+
+def decode(
+    body: bytes, charset: str | None, declared: Callable[[bytes], str | None] | None = None
+) -> Decoded:
+    """Decode by the first of BOM, header, declaration, UTF-8 and windows-1252 that fits."""
+    for bom, name in _BOMS.items():
+        if body.startswith(bom):
+            body = body[len(bom) :]
+            if name != UTF_8:
+                return Decoded(_decode(body, name), name)
+            if (text := _fit(body, name)) is not None:
+                return Decoded(text, name)
+            break
+    for candidate in _candidates(body, charset, declared):
+        if candidate and (text := _fit(body, candidate)) is not None:
+            return Decoded(text, candidate)
+    return Decoded(_decode(body, FALLBACK), FALLBACK)
+
+
+def codec(encoding: str) -> codecs.CodecInfo:
+    """Python's codec for one of the WHATWG's encodings."""
+    found = webencodings.lookup(encoding)
+    return found.codec_info if found else codecs.lookup(UTF_8)
+
+
+def declared_in_html(body: bytes) -> str | None:
+    """The encoding of the first `<meta>` that names a known one, or of an XML declaration."""
+    head = body[:PRESCAN_BYTES]
+    if b"charset" in head or b"charset" in head.lower():
+        for tag in tags.scan(head, skip_raw_text=False):
+            is_meta = tag["name"].lower() == b"meta" and not tag["slash"]
+            if is_meta and (name := _declared(_meta_label(tags.attributes(tag)))):
+                return name
+    return declared_in_xml(head)
+
+
+def declared_in_xml(body: bytes) -> str | None:
+    match = _XML_DECLARATION.match(body)
+    return _declared(match[1]) if match else None
+
+
+def declared_in_css(body: bytes) -> str | None:
+    match = _CSS_DECLARATION.match(body)
+    return _declared(match[1]) if match else None
+
+
+def _meta_label(attributes: dict[bytes, bytes]) -> bytes:
+    if b"charset" in attributes:
+        return attributes[b"charset"]
+    if attributes.get(b"http-equiv", b"").lower() != b"content-type":
+        return b""
+    match = _CONTENT_CHARSET.search(attributes.get(b"content", b""))
+    return b"".join(match.groups(b"")) if match else b""
+
+
+def _declared(label: bytes) -> str | None:
+    name = _known(label.decode("latin-1"))
+    # A declaration that could be read as ASCII is not in UTF-16.
+    return UTF_8 if name in ("utf-16le", "utf-16be") else name
+
+
+def _known(label: str | None) -> str | None:
+    found = webencodings.lookup(label) if label and label.isascii() else None
+    if found is None or found.name == "replacement":
+        return None
+    return FALLBACK if found.name == "x-user-defined" else str(found.name)
+
+
+def _candidates(
+    body: bytes, charset: str | None, declared: Callable[[bytes], str | None] | None
+) -> Iterator[str | None]:
+    yield _bare_utf16(body)
+    yield _known(charset and charset.strip("\"' "))
+    if declared:
+        yield declared(body)
+    # ASCII reads the same either way, but browsers encode its links' queries in the fallback.
+    if not body.isascii():
+        yield UTF_8
+
+
+def _bare_utf16(body: bytes) -> str | None:
+    """UTF-16 with no BOM shows in markup and Latin text, where every other byte is zero."""
+    even, odd = body[0:16:2], body[1:16:2]
+    if odd == bytes(8) and 0 not in even:
+        return "utf-16le"
+    if even == bytes(8) and 0 not in odd:
+        return "utf-16be"
+    return None
+
+
+def _decode(body: bytes, encoding: str) -> str:
+    # Browsers read GBK with the decoder of its superset.
+    return codec("gb18030" if encoding == "gbk" else encoding).decode(body, "replace")[0]
+
+
+def _fit(body: bytes, encoding: str) -> str | None:
+    """The text, unless the bytes plainly contradict the encoding. A stray byte does not."""
+    if encoding.startswith("utf-16"):
+        wide = 0 in body or not (_utf8_characters(body) or body.isascii() or b"</" in body)
+        return _decode(body, encoding) if wide else None
+    text = _decode(body, encoding)
+    if body.isascii():
+        return text
+    errors = text.count("\ufffd")
+    if encoding == UTF_8:
+        errors = errors and errors - body.count("\ufffd".encode())
+        return text if not errors or 2 * errors <= _beyond_ascii(text) else None
+    # Legacy text is hardly ever valid UTF-8, but a few double-byte characters can be.
+    if _utf8_characters(body) >= (8 if encoding in _MULTIBYTE and not errors else 1):
+        return None
+    return text if errors <= 1 or 4 * errors <= _beyond_ascii(text) else None
+
+
+def _utf8_characters(body: bytes) -> int:
+    """How many characters beyond ASCII there are, if all of the body is UTF-8."""
+    try:
+        return _beyond_ascii(body.decode())
+    except UnicodeDecodeError:
+        return 0
+
+
+def _beyond_ascii(text: str) -> int:
+    return len(text) - len(text.encode("ascii", "ignore"))
