@@ -1,0 +1,100 @@
+"""The one way to ask a server for something."""
+
+import asyncio
+import logging
+import sys
+from typing import TYPE_CHECKING
+
+from crawler.fetch import gopher
+from crawler.fetch.dialer import Dialer
+from crawler.fetch.endpoint import endpoint_of
+from crawler.fetch.failure import FetchError
+from crawler.fetch.hosts import HostSettings
+from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.fetch.names import Resolver
+from webbase import urls
+
+if TYPE_CHECKING:
+    from crawler.fetch.http import Http
+
+log = logging.getLogger("webbase.webtools")
+
+_ADDRESS_SECONDS = 10
+
+
+class Fetcher:
+    """Holds connections, addresses and cookies. It belongs to the event loop that first uses it."""
+
+    def __init__(
+        self,
+        hosts: HostSettings | None = None,
+        *,
+        cookies: bool = True,
+        resolver: Resolver | None = None,
+    ) -> None:
+        self._hosts, self._cookies = hosts or HostSettings(), cookies
+        self._dialer = Dialer(self._hosts, resolver)
+        self._http: Http | None = None
+
+    async def fetch(self, request: Request) -> FetchResult:
+        """Make one request, and follow no redirect. Whatever the server does is a result."""
+        result: FetchResult
+        try:
+            result = await self._exchange(request)
+        except FetchError as error:
+            result = error.failed
+        except (OSError, ValueError) as error:
+            # Its text could quote a header, and so a secret.
+            result = Failed("error", f"unexpected {type(error).__name__}")
+        if log.isEnabledFor(logging.DEBUG):
+            log.debug("%s %s: %s", request.method, request.url, _summary(result))
+        return result
+
+    async def address(self, url: str) -> str | None:
+        """The first IP address of a URL's host. None if it is unknown, or behind a proxy."""
+        if not urls.is_fetchable(url):
+            return None
+        try:
+            return await self._dialer.address(endpoint_of(url), _ADDRESS_SECONDS)
+        except FetchError:
+            return None
+
+    async def aclose(self) -> None:
+        if self._http:
+            await self._http.aclose()
+            self._http = None
+        await self._dialer.aclose()
+        await asyncio.sleep(0)  # sockets are closed on the loop's next turn
+
+    async def _exchange(self, request: Request) -> Answer | Refused:
+        if not urls.is_fetchable(request.url):
+            raise FetchError("scheme", "only http, https and gopher URLs are fetched")
+        route = await self._dialer.route(endpoint_of(request.url), request)
+        if route.endpoint.scheme == "gopher":
+            return await gopher.fetch(request, route, self._dialer)
+        if self._http is None:
+            _import_httpx()
+            from crawler.fetch.http import Http
+
+            self._http = Http(self._dialer, self._hosts, cookies=self._cookies)
+        return await self._http.fetch(request, route)
+
+
+def _import_httpx() -> None:
+    """Import httpx without its optional command line, which takes longer than all the rest."""
+    if "httpx" not in sys.modules:
+        sys.modules["httpx._main"] = None  # type: ignore[assignment]
+        try:
+            import httpx  # noqa: F401
+        finally:
+            sys.modules.pop("httpx._main", None)
+
+
+def _summary(result: FetchResult) -> str:
+    match result:
+        case Answer():
+            return f"{result.code}, {result.content_type or 'no type'}, {len(result.body)} bytes"
+        case Refused():
+            return f"{result.code}, {result.content_type or 'no type'}, refused by {result.reason}"
+        case Failed():
+            return f"failed ({result.cause}): {result.detail}"

@@ -1,0 +1,117 @@
+"""One Gopher request (RFC 1436, with URLs by RFC 4266)."""
+
+import asyncio
+import re
+from dataclasses import replace
+from urllib.parse import unquote_to_bytes
+
+from crawler.fetch import sniff
+from crawler.fetch.connection import Connection
+from crawler.fetch.dialer import Dialer, Route, open_connection
+from crawler.fetch.failure import FetchError
+from crawler.fetch.intake import Intake, Unwanted
+from crawler.fetch.messages import Answer, Refused, Request
+from crawler.fetch.names import system_resolver
+from webbase import urls
+
+MENU = "application/gopher-menu"
+
+_TYPES = {b"1": MENU, b"0": "text/plain", b"h": "text/html"} | dict.fromkeys(
+    (b"9", b"5", b"I", b"g"), sniff.BINARY
+)
+_MAX_ERROR_BYTES = 8192
+# Some servers explain an error in further lines, but none of those is a link.
+_ERROR = re.compile(
+    rb"3[^\t\r\n]*\t[^\t\r\n]*\t[^\t\r\n]+(?:\t *[0-9]* *(?:\t[^\r\n]*)?)?"
+    rb"(?:\r?\n[i3][^\t\r\n]*\t[^\r\n]*)*(?:\s*\n\.)?\s*"
+)
+_MENU_LINE = re.compile(rb"^[!-~][^\t\n\0]*\t[^\0-\x1f]*\t[\w.:\[\]()-]+(?:\t|\r?$)", re.MULTILINE)
+_LAST_LINE = re.compile(rb"(?:\A|(?<=\n))\.(?:\r?\n)?\Z")
+_STUFFING = re.compile(rb"^\.(?=\.)", re.MULTILINE)
+_LAST_LINE_BYTES = 3
+
+
+async def fetch(request: Request, route: Route, dialer: Dialer) -> Answer | Refused:
+    path = unquote_to_bytes(urls.split(request.url)[2][1:]) or b"1"
+    declared, selector = _TYPES.get(path[:1]), path[1:]
+    if b"\r" in selector or b"\n" in selector:
+        raise FetchError("bad_selector", "the selector holds a line break")
+    if declared is None:
+        return Refused("type", 200)
+    connection = await dialer.connect(route, request.timeout)
+    try:
+        connection.send(selector + b"\r\n", request.timeout)
+        return await _read_reply(request, _Reply(connection, declared), declared)
+    except Unwanted as unwanted:
+        return Refused(unwanted.reason, 200, unwanted.content_type)
+    finally:
+        connection.close()
+
+
+async def reachable(host: str, port: int, timeout: float) -> bool:
+    """Whether a server accepts a connection. Nothing is sent."""
+    try:
+        async with asyncio.timeout(timeout):
+            addresses = await system_resolver(host.strip("[]"))
+            (await open_connection(addresses, port, memoryview(bytearray(64)))).close()
+    except (OSError, ValueError, OverflowError):
+        return False
+    await asyncio.sleep(0)  # the socket is closed on the loop's next turn
+    return True
+
+
+class _Reply:
+    def __init__(self, connection: Connection, declared: str) -> None:
+        self._connection, self._is_text = connection, declared != sniff.BINARY
+        self._tail, self._ended = b"\n", False
+
+    async def read(self) -> bytes:
+        if self._ended:
+            return b""
+        try:
+            data = await self._connection.read()
+        except FetchError:
+            # A text that has its closing line is whole, even if the server then fails to hang up.
+            if not self._is_text or not self._tail.endswith((b"\n.\r\n", b"\n.\n")):
+                raise
+            data = b""
+        self._tail, self._ended = (self._tail + data[-4:])[-4:], not data
+        return data
+
+
+async def _read_reply(request: Request, reply: _Reply, declared: str) -> Answer:
+    data = await reply.read()
+    while data.startswith(b"3") and len(data) <= _MAX_ERROR_BYTES:
+        more = await reply.read()
+        if not more:
+            if _ERROR.fullmatch(data):
+                return Answer(404)
+            break
+        data += more
+    room = _LAST_LINE_BYTES if declared.startswith("text/") else 0
+    intake = Intake(replace(request, size_limit=request.size_limit + room), declared)
+    while data:
+        intake.feed(data)
+        data = b"" if intake.full else await reply.read()
+    body, kind = intake.finish()
+    if declared == MENU:
+        _check_menu(body)
+    elif kind == declared == "text/plain":
+        body = _STUFFING.sub(b"", _without_last_line(body))
+    elif kind == declared == "text/html" and len(text := _without_last_line(body)) < len(body):
+        body = _STUFFING.sub(b"", text)
+    if len(body) > request.size_limit and not request.truncate:
+        raise Unwanted("size", kind)
+    return Answer(200, body[: request.size_limit], kind)
+
+
+def _without_last_line(text: bytes) -> bytes:
+    last = _LAST_LINE.search(text, max(len(text) - _LAST_LINE_BYTES, 0))
+    return text[: last.start()] if last else text
+
+
+def _check_menu(body: bytes) -> None:
+    if not body:
+        raise FetchError("closed", "the server closed without answering", server_down=True)
+    if _without_last_line(body).strip() and not _MENU_LINE.search(body):
+        raise FetchError("not_gopher", "the reply holds no menu line")

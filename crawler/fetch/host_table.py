@@ -1,0 +1,203 @@
+"""Reads one host's table. A message may name a key, but never shows a value."""
+
+import difflib
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from crawler.fetch.head import is_field
+from crawler.fetch.proxies import Proxy, basic_authorization
+from crawler.fetch.tls import Tls
+from webbase import UsageError
+
+_SPELLINGS = {
+    "user": "username login",
+    "password": "pass passwd",
+    "auth": "basic basic_auth",
+    "token": "bearer bearer_token",
+    "headers": "header",
+    "cookies": "cookie",
+    "ca": "ca_file cafile ca_cert cacert ca_bundle ca_path",
+    "cert": "certificate cert_file certfile client_cert client_certificate",
+    "key": "key_file keyfile client_key",
+    "key_password": "key_passphrase passphrase",
+    "verify": "verify_tls tls_verify verify_ssl ssl_verify",
+    "proxy": "proxy_url",
+    "robots": "obey_robots",
+}
+_KEYS = {name: key for key, others in _SPELLINGS.items() for name in (key, *others.split())}
+_FRAMING_HEADERS = ("content-length", "transfer-encoding")
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
+    tls: Tls = field(default_factory=Tls)
+    proxy: Proxy | None = None
+    direct: bool = False
+    """Whether the proxies of the environment are passed over."""
+    robots: bool = True
+
+
+class HostTable:
+    def __init__(self, name: str, table: object, folder: Path) -> None:
+        self._name, self._folder = name, folder
+        self._values: dict[str, Any] = {}
+        self._spelt: dict[str, str] = {}
+        if not isinstance(table, Mapping):
+            raise UsageError(f'hosts.{name} must be a table, such as [hosts."example.org"]')
+        for spelling, value in table.items():
+            self._read(spelling, value)
+        self._headers: dict[str, str] = self._values.pop("headers", {})
+        self._cookies: dict[str, str] = self._values.pop("cookies", {})
+        if "Cookie" in self._headers:
+            self._cookies |= self._read_cookies("headers", self._headers.pop("Cookie"))
+        if authorization := self._authorization():
+            self._headers["Authorization"] = authorization
+
+    def over(self, general: "HostTable | None") -> Host:
+        """These settings, with what they leave open taken from the table for all ports."""
+        general = general or self
+        values = general._values | self._values
+        if "key" in values and "cert" not in values:
+            raise self._error("key", "needs cert")
+        return Host(
+            headers=general._headers | self._headers,
+            cookies=general._cookies | self._cookies,
+            tls=Tls(
+                verify=values.get("verify", True),
+                ca=values.get("ca"),
+                certificate=values.get("cert"),
+                key=values.get("key"),
+                key_password=values.get("key_password", ""),
+            ),
+            proxy=values.get("proxy"),
+            direct="proxy" in values and values["proxy"] is None,
+            robots=values.get("robots", True),
+        )
+
+    def _read(self, spelling: str, value: object) -> None:
+        key = _KEYS.get(_plain(spelling))
+        if key is None:
+            raise self._unknown(spelling, value)
+        if key in self._spelt:
+            raise self._error(key, f"and {spelling} are the same setting")
+        self._spelt[key] = spelling
+        match key:
+            case "robots" | "verify":
+                if not isinstance(value, bool):
+                    raise self._error(key, "must be true or false")
+                self._values[key] = value
+            case "ca" | "cert" | "key":
+                self._values[key] = self._read_path(key, value)
+            case "headers":
+                self._values[key] = self._read_headers(value)
+            case "cookies":
+                self._values[key] = self._read_cookies(key, value)
+            case "auth":
+                self._read_auth(value)
+            case "proxy":
+                self._values[key] = self._read_proxy(value)
+            case _:
+                self._values[key] = self._read_text(key, value)
+
+    def _read_text(self, key: str, value: object) -> str:
+        if not isinstance(value, str):
+            raise self._error(key, "must be text in quotes")
+        if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+            raise self._error(key, "holds a line break or another control character")
+        return value
+
+    def _read_path(self, key: str, value: object) -> Path:
+        path = (self._folder / os.path.expanduser(self._read_text(key, value))).absolute()
+        if not value or not os.access(path, os.R_OK) or (key != "ca" and path.is_dir()):
+            raise self._error(key, f"names no readable file (paths start from {self._folder})")
+        return path
+
+    def _read_pairs(self, key: str, value: object, separator: str) -> dict[str, str]:
+        if isinstance(value, list):
+            parts = [self._read_text(key, item).partition(separator) for item in value]
+            if not all(found for _, found, _ in parts):
+                raise self._error(key, f"must each have the form name{separator}value")
+            value = {name.strip(): text.strip() for name, _, text in parts}
+        if not isinstance(value, Mapping):
+            raise self._error(key, "must be a table of names and values")
+        pairs = {
+            name: self._read_text(key, str(text) if type(text) is int else text)
+            for name, text in value.items()
+        }
+        if not all(is_field(name, text) for name, text in pairs.items()):
+            raise self._error(key, "has a name that HTTP does not allow")
+        return pairs
+
+    def _read_headers(self, value: object) -> dict[str, str]:
+        pairs = self._read_pairs("headers", [value] if isinstance(value, str) else value, ":")
+        for name in pairs:
+            if name.lower() in _FRAMING_HEADERS:
+                raise self._error("headers", f"may not set {name}")
+        return {name.title(): text for name, text in pairs.items()}
+
+    def _read_cookies(self, key: str, value: object) -> dict[str, str]:
+        if isinstance(value, str):
+            value = [part for part in value.split(";") if part.strip()]
+        pairs = self._read_pairs(key, value, "=")
+        if any(";" in text for text in pairs.values()):
+            raise self._error(key, "has a value with a semicolon")
+        return pairs
+
+    def _read_auth(self, value: object) -> None:
+        if isinstance(value, str) and ":" in value:
+            value = value.split(":", 1)
+        if isinstance(value, list) and len(value) == 2:
+            value = {"user": value[0], "password": value[1]}
+        if not isinstance(value, Mapping) or not all(
+            _KEYS.get(_plain(name)) in ("user", "password", "token") for name in value
+        ):
+            raise self._error("auth", 'must be "user:password", or a table of the two')
+        for name, text in value.items():
+            self._read(name, text)
+
+    def _read_proxy(self, value: object) -> Proxy | None:
+        if value is False or value == "":
+            return None
+        if proxy := Proxy.parse(self._read_text("proxy", value)):
+            return proxy
+        raise self._error("proxy", "must be an http or https URL, or false")
+
+    def _authorization(self) -> str | None:
+        user, password, token = (self._values.get(key) for key in ("user", "password", "token"))
+        if password is not None and user is None:
+            raise self._error("password", "needs user")
+        if user is not None and token is not None:
+            raise self._error("token", "cannot be combined with user")
+        if "Authorization" in self._headers and (user is not None or token is not None):
+            raise self._error("headers", "sets Authorization, and so does user or token")
+        if token is not None:
+            if not token.strip():
+                raise self._error("token", "is empty")
+            return f"Bearer {token.strip().removeprefix('Bearer ')}"
+        if user is None:
+            return None
+        if ":" in user:
+            raise self._error("user", "may not hold a colon")
+        return basic_authorization(user.encode(), (password or "").encode())
+
+    def _unknown(self, spelling: str, value: object) -> UsageError:
+        if nearest := difflib.get_close_matches(_plain(spelling), _KEYS, n=1, cutoff=0.75):
+            hint = f"did you mean {_KEYS[nearest[0]]}?"
+        elif isinstance(value, Mapping):
+            hint = 'a host name with dots needs quotes, as in [hosts."example.org"]'
+        else:
+            hint = f"the keys are {', '.join(_SPELLINGS)}"
+        return UsageError(f'[hosts."{self._name}"]: unknown key {spelling!r}; {hint}')
+
+    def _error(self, key: str, problem: str) -> UsageError:
+        return UsageError(f'[hosts."{self._name}"]: {self._spelt.get(key, key)} {problem}')
+
+
+def _plain(spelling: str) -> str:
+    return spelling.lower().replace("-", "_")
