@@ -1,0 +1,112 @@
+"""Text as the words that are indexed and searched for.
+
+Every engine is given the output of `normalize` and only splits it at spaces, which is why a
+query means the same on all of them.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+MAX_WORD = 100
+
+# Scripts written without spaces: each character is a word, and a run of them is a phrase.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u312f\u31f0-\u31ff"
+    "\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff]"
+)
+# Marks that people leave out when they type. The vowel signs of Indic scripts are not among them.
+_ACCENT = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640"
+    "\u064b-\u065f\u0670\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe00-\ufe0f\ufe20-\ufe2f"
+    "\U000e0100-\U000e01ef]"
+)
+_UNDECOMPOSED = str.maketrans(
+    {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "ʼ": " "}
+)
+_VOICING = "\u3099\u309a"
+
+_NON_ASCII = re.compile(r"[^\x00-\x7f].{0,40}[^\x00-\x7f]*", re.DOTALL)
+# `c++` and `c#` are words. Any other plus or hash separates words.
+_SIGN = re.compile(r"[+#](?:(?<=(?<![^ +#])[a-z]\+)(\+)|(?<=(?<![^ +#])[a-z]#)(?![^ ])())?")
+_WORD = re.compile(rf"(?<![^ +#])[a-z](?:\+\+|#(?![^ ]))|[^ +#]+(?: [{_VOICING}])?")
+_OVERLONG = re.compile(rf"(?<![^ ])([^ ]{{{MAX_WORD}}})[^ ]+")
+
+
+def fold(text: str) -> str:
+    """The text without case and accents, and otherwise as it is."""
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return _ACCENT.sub("", decomposed).translate(_UNDECOMPOSED)
+
+
+def _spell(character: str) -> str:
+    category = unicodedata.category(character)
+    if category == "Cf" and character != "\u200b":
+        return ""
+    if category[0] not in "LMN" and character not in "+#＋＃":
+        return " "
+    parts = unicodedata.normalize("NFC", fold(character))
+    if "\u3040" <= parts[:1] <= "\u30ff":
+        parts = unicodedata.normalize("NFD", parts)
+    return "".join(map(_spell_folded, parts))
+
+
+def _spell_folded(character: str) -> str:
+    if character in _VOICING:
+        return f"{character} "
+    if unicodedata.category(character)[0] not in "LMN" and character not in "+#":
+        return " "
+    return f" {character} " if _UNSPACED.match(character) else character
+
+
+class _Spellings(dict[int, str]):
+    """A table for `str.translate` that learns each character when it first meets it."""
+
+    def __missing__(self, code: int) -> str:
+        spelling = self[code] = _spell(chr(code))
+        return spelling
+
+
+_SPELLINGS = _Spellings()
+_ASCII = bytes(ord(_SPELLINGS[code]) if code < 128 else code for code in range(256))
+_SHAPE = bytes(code if code == ord(" ") else ord("x") for code in range(256))
+
+
+def _spell_stretch(match: re.Match[str]) -> str:
+    return unicodedata.normalize("NFC", match[0]).translate(_SPELLINGS)
+
+
+def normalize(text: str) -> str:
+    """The words of a text, with one or more spaces between them."""
+    if not text.isascii():
+        # Translating bytes is far cheaper than translating characters, so it gets all it can.
+        text = _NON_ASCII.sub(_spell_stretch, text)
+        for mark in _VOICING:
+            text = text.replace(f" {mark}", mark)
+    data = text.encode().translate(_ASCII)
+    text = data.decode()
+    if "+" in text or "#" in text:
+        text = _SIGN.sub(lambda sign: f"{sign[0]} " if sign.lastindex else " ", text)
+    if b"x" * (MAX_WORD + 1) in data.translate(_SHAPE):
+        text = _OVERLONG.sub(r"\1", text)
+    return text
+
+
+def words(text: str) -> list[str]:
+    return normalize(text).split()
+
+
+def locate(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each word of a short text in NFC, with its start and end there."""
+    spellings = [_SPELLINGS[ord(character)] for character in text]
+    origins = [index for index, spelling in enumerate(spellings) for _ in spelling]
+    for match in _WORD.finditer("".join(spellings)):
+        end = origins[match.end() - 1] + 1
+        while end < len(text) and not spellings[end]:
+            end += 1
+        yield match[0].replace(" ", "")[:MAX_WORD], origins[match.start()], end
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether the word starts in a script that is written without spaces."""
+    return _UNSPACED.match(word) is not None

@@ -1,0 +1,162 @@
+"""What every search engine promises, and the part of it that they share."""
+
+import logging
+import threading
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self
+
+from indexer_hooks.engines.plan import Node, plan
+from indexer_hooks.hook import Document, Hook
+from indexer_hooks.query import Query
+from webbase.errors import UsageError, WebbaseError
+
+log = logging.getLogger("webbase.hook")
+
+
+class IndexUnreadable(WebbaseError):
+    """The index is missing or damaged. Making it anew is the cure."""
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    total: int
+    hits: list[tuple[str, float]]
+    """URL and score, best first."""
+
+
+class Engine(Hook):
+    """A hook that can be searched.
+
+    One process writes at a time while any number read, and threads may share an instance. Only
+    `WebbaseError` is raised. A write that fails drops all that was not yet committed.
+    """
+
+    def __init__(self) -> None:
+        self._mutex = threading.RLock()
+
+    def put(self, document: Document) -> None:
+        with self._writing():
+            self._put(document)
+
+    def delete(self, url: str) -> None:
+        with self._writing():
+            self._delete(url)
+
+    def commit(self) -> None:
+        with self._writing():
+            self._commit()
+
+    def revisions(self) -> Iterator[tuple[str, int]]:
+        """What was committed when the first is read, in no order. Writing meanwhile is fine."""
+        with self._named_errors():
+            yield from self._revisions()
+
+    def verify(self) -> None:
+        """Raise `IndexUnreadable` if the index is damaged."""
+        with self._mutex, self._named_errors():
+            self._verify()
+
+    def search(self, query: Query, limit: int, offset: int) -> Matches:
+        """One page of the hits in the latest commit, and the number of them all."""
+        if limit < 0 or offset < 0:
+            raise UsageError("a search's limit and offset cannot be negative")
+        if not query.clauses:
+            return Matches(0, [])
+        with self._mutex, self._named_errors():
+            return self._search(plan(query), limit, offset)
+
+    def suggest(self, query: Query) -> str | None:
+        """A respelling of the query that has hits, if some word of it is on no page."""
+        from indexer_hooks import spelling
+
+        with self._mutex, self._named_errors():
+            return spelling.suggest(
+                query, lambda other: self.search(other, 0, 0).total, self._neighbours
+            )
+
+    def activate(self) -> None:
+        """Note that this index has become the live one."""
+
+    def close(self) -> None:
+        """Drop what was not committed, and let go of files and connections."""
+        with self._mutex, self._named_errors():
+            self._rollback()
+            self._release()
+
+    def destroy(self) -> None:
+        """Close the index and erase it."""
+        with self._mutex, self._named_errors():
+            self._rollback()
+            self._erase()
+            self._release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (WebbaseError, KeyboardInterrupt, SystemExit, GeneratorExit):
+            raise
+        except BaseException as error:
+            # A panic in Rust arrives as a BaseException.
+            if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+                raise
+            log.debug("the index failed", exc_info=True)
+            raise self._explain(error) from error
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._mutex, self._named_errors():
+            try:
+                yield
+            except BaseException:
+                self._rollback()
+                raise
+
+    @abstractmethod
+    def _put(self, document: Document) -> None: ...
+
+    @abstractmethod
+    def _delete(self, url: str) -> None: ...
+
+    @abstractmethod
+    def _commit(self) -> None: ...
+
+    @abstractmethod
+    def _rollback(self) -> None:
+        """Drop uncommitted work and the write lock. Never fails."""
+
+    @abstractmethod
+    def _revisions(self) -> Iterator[tuple[str, int]]: ...
+
+    @abstractmethod
+    def _verify(self) -> None: ...
+
+    @abstractmethod
+    def _search(self, node: Node, limit: int, offset: int) -> Matches: ...
+
+    @abstractmethod
+    def _neighbours(self, word: str) -> Iterable[str]:
+        """Indexed words that include the near misses of this one."""
+
+    @abstractmethod
+    def _release(self) -> None: ...
+
+    @abstractmethod
+    def _erase(self) -> None: ...
+
+    @abstractmethod
+    def _explain(self, error: BaseException) -> WebbaseError:
+        """A library's exception as one of ours."""
+
+
+def one_line(error: object) -> str:
+    return " ".join(str(error).split())[:300] or type(error).__name__

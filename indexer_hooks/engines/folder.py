@@ -1,0 +1,79 @@
+"""What the engines that live in a folder share."""
+
+import errno
+import os
+import re
+import shutil
+import zlib
+from pathlib import Path
+
+from indexer_hooks.engines.base import Engine, IndexUnreadable, one_line
+from webbase.errors import WebbaseError
+
+# Failures of the machine. They say nothing about the index, and making it anew would not help.
+_NOT_DAMAGE = {
+    errno.EACCES,
+    errno.EDQUOT,
+    errno.EFBIG,
+    errno.EMFILE,
+    errno.ENFILE,
+    errno.ENOMEM,
+    errno.ENOSPC,
+    errno.EPERM,
+    errno.EROFS,
+}
+_RUST_ERRNO = re.compile(r"(?:os error |Os \{ code: )(\d+)")
+
+
+class FolderEngine(Engine):
+    def __init__(self, location: Path) -> None:
+        super().__init__()
+        self._location = location.absolute()
+
+    def _make_folder(self) -> None:
+        try:
+            self._erase()
+            self._location.mkdir(parents=True)
+            sync(self._location.parent)
+        except OSError as error:
+            raise self._unusable(error.strerror) from error
+
+    def _erase(self) -> None:
+        if self._location.is_dir() and not self._location.is_symlink():
+            shutil.rmtree(self._location)
+        else:
+            self._location.unlink(missing_ok=True)
+
+    def _explain(self, error: BaseException) -> WebbaseError:
+        if isinstance(error, MemoryError):
+            return self._unusable("out of memory")
+        code = error.errno if isinstance(error, OSError) else None
+        if match := _RUST_ERRNO.search(str(error)):
+            code = int(match[1])
+        if code is not None and code in _NOT_DAMAGE:
+            return self._unusable(os.strerror(code))
+        if not os.path.isdir(self._location):
+            return IndexUnreadable(f"the index {self._location} is missing")
+        return IndexUnreadable(f"the index {self._location} is damaged: {one_line(error)}")
+
+    def _unusable(self, cause: str | None) -> WebbaseError:
+        return WebbaseError(f"cannot use the index {self._location}: {cause}")
+
+
+def sync(path: Path) -> None:
+    """Force a file, or a folder's list of names, to the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def checksum(path: Path, length: int) -> int:
+    """The CRC-32 of a file's first bytes."""
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(min(length, 1 << 20)):
+            crc = zlib.crc32(block, crc)
+            length -= len(block)
+    return crc

@@ -1,0 +1,118 @@
+"""Writes to OpenSearch, held back until the commit and then sent in bulk."""
+
+import json
+import pickle
+import tempfile
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from opensearchpy import OpenSearch, TransportError
+
+from indexer_hooks.engines.base import IndexUnreadable, log, one_line
+from indexer_hooks.engines.plan import searchable
+from indexer_hooks.hook import Document
+from indexer_hooks.query import labels
+from webbase import urls
+from webbase.errors import WebbaseError
+
+_MOST_ITEMS = 5000
+_PAUSES = (0, 0, 0.2, 0.5, 1, 2, 4)
+_BUSY = (429, 503)
+
+
+class _Write(NamedTuple):
+    url: str
+    lines: bytes
+
+
+class Transaction:
+    """OpenSearch has no rollback, so what is not yet committed waits here, on disk if large."""
+
+    def __init__(self, request_size: int) -> None:
+        self._request_size = request_size
+        self._spool = tempfile.SpooledTemporaryFile(request_size)  # noqa: SIM115
+
+    def put(self, document: Document) -> None:
+        action = {
+            "_id": _id(document.url),
+            "version": document.revision,
+            "version_type": "external_gte",
+        }
+        source = {"url": document.url, "labels": labels(document), **searchable(document)}
+        pickle.dump((document.url, _line({"index": action}) + _line(source)), self._spool)
+
+    def delete(self, url: str) -> None:
+        pickle.dump((url, _deletion(url)), self._spool)
+
+    def send(self, client: OpenSearch, alias: str) -> None:
+        for batch in self._batches():
+            for pause in _PAUSES:
+                time.sleep(pause)
+                batch, cause = _attempt(client, alias, batch)
+                if not batch:
+                    break
+                log.debug("sending %d writes again: %s", len(batch), cause)
+            else:
+                raise WebbaseError(f"OpenSearch keeps refusing {batch[0].url}: {cause}")
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def _batches(self) -> Iterator[list[_Write]]:
+        """A URL is in a batch only once, so that retries cannot reorder its writes."""
+        end = self._spool.tell()
+        self._spool.seek(0)
+        while self._spool.tell() < end:
+            batch: dict[str, _Write] = {}
+            stop = min(end, self._spool.tell() + self._request_size)
+            while self._spool.tell() < stop and len(batch) < _MOST_ITEMS:
+                write = _Write(*pickle.load(self._spool))
+                batch[write.url] = write
+            yield list(batch.values())
+
+
+def _attempt(client: OpenSearch, alias: str, batch: list[_Write]) -> tuple[list[_Write], str]:
+    """Send a batch. Returns what must be sent again, and why."""
+    try:
+        # Without `require_alias`, writing to an index that is gone would make a new one.
+        body = b"".join(write.lines for write in batch)
+        answer = client.bulk(body=body, index=alias, require_alias=True)
+    except TransportError as error:
+        if error.status_code in _BUSY:
+            return batch, one_line(error)
+        raise
+    again: list[_Write] = []
+    cause = ""
+    items = iter(answer["items"])
+    for write in batch:
+        (item,) = next(items).values()
+        if write.lines.startswith(b'{"delete"') and write.lines.count(b"\n") > 1:
+            (item,) = next(items).values()
+        if "error" not in item:
+            continue
+        kind = item["error"].get("type")
+        cause = one_line(f"{kind}: {item['error'].get('reason')}")
+        if kind == "index_not_found_exception":
+            raise IndexUnreadable(f"the OpenSearch index is missing: {cause}")
+        if item["status"] == 409 and not write.lines.startswith(b'{"delete"'):
+            # The index is ahead of the base, as after a restore from backup. The base is right.
+            again.append(_Write(write.url, _deletion(write.url) + write.lines))
+        elif item["status"] in (409, *_BUSY) and kind != "cluster_block_exception":
+            again.append(write)
+        else:
+            raise WebbaseError(f"OpenSearch refused {write.url}: {cause}")
+    return again, cause
+
+
+def _id(url: str) -> str:
+    # An id may have only 512 bytes.
+    return urls.digest(url).hex()
+
+
+def _deletion(url: str) -> bytes:
+    return _line({"delete": {"_id": _id(url)}})
+
+
+def _line(value: dict[str, Any]) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode() + b"\n"

@@ -1,0 +1,191 @@
+"""OpenSearch as an engine."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from opensearchpy import OpenSearchException, helpers
+
+from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, one_line
+from indexer_hooks.engines.opensearch import connection
+from indexer_hooks.engines.opensearch.address import Address
+from indexer_hooks.engines.opensearch.bulk import Transaction
+from indexer_hooks.engines.plan import AllOf, AnyOf, Label, Node, Words
+from indexer_hooks.hook import Document
+from indexer_hooks.tuning import Tuning
+from webbase.errors import WebbaseError
+
+_LEAST_REQUEST = 100_000
+_MOST_REQUEST = 50_000_000
+_WINDOW = 10_000
+_WORDS = {"type": "text", "analyzer": "whitespace"}
+_MAPPINGS = {
+    "dynamic": "strict",
+    "_source": {"enabled": False},
+    "properties": {
+        "url": {"type": "keyword", "index": False},
+        "labels": {"type": "keyword", "doc_values": False},
+        "title": _WORDS,
+        "text": _WORDS,
+    },
+}
+
+Json = dict[str, Any]
+
+
+class OpenSearchEngine(Engine):
+    def __init__(self, address: Address, suffix: str, tuning: Tuning, *, create: bool) -> None:
+        super().__init__()
+        self._address = address
+        self._index = f"{address.name}-{suffix}"
+        self._write_alias = f"{self._index}.write"
+        self._tuning = tuning
+        self._transaction: Transaction | None = None
+        with self._named_errors():
+            self._client = connection.connect(address)
+            try:
+                if create:
+                    self._create()
+                else:
+                    self._check_present()
+            except BaseException:
+                self._release()
+                raise
+
+    def _create(self) -> None:
+        self._erase()
+        settings = {
+            "auto_expand_replicas": "0-1",
+            "codec": "best_compression" if self._tuning.compress is not False else "default",
+            # A remembered deletion would refuse the page's return under its old revision.
+            "gc_deletes": "-1",
+            "refresh_interval": "-1",
+            "translog.durability": "request",
+        }
+        body = {"settings": settings, "mappings": _MAPPINGS, "aliases": {self._write_alias: {}}}
+        self._client.indices.create(index=self._index, body=body)
+
+    def _check_present(self) -> None:
+        found = self._client.indices.get_alias(index=self._index)
+        if self._write_alias not in found[self._index]["aliases"]:
+            raise connection.missing(self._address, self._index)
+
+    def activate(self) -> None:
+        """Point the index's name at this one, in a single step."""
+        name = self._address.name
+        actions = [
+            {"remove": {"index": f"{name}-*", "alias": name, "must_exist": False}},
+            {"add": {"index": self._index, "alias": name}},
+        ]
+        with self._mutex, self._named_errors():
+            self._client.indices.update_aliases(body={"actions": actions})
+
+    def _begin(self) -> Transaction:
+        if self._transaction is None:
+            size = self._tuning.cache_within(_LEAST_REQUEST, _MOST_REQUEST)
+            self._transaction = Transaction(size)
+        return self._transaction
+
+    def _put(self, document: Document) -> None:
+        self._begin().put(document)
+
+    def _delete(self, url: str) -> None:
+        self._begin().delete(url)
+
+    def _commit(self) -> None:
+        if self._transaction is not None:
+            self._transaction.send(self._client, self._write_alias)
+            self._rollback()
+            _whole(self._client.indices.refresh(index=self._index))
+
+    def _rollback(self) -> None:
+        transaction, self._transaction = self._transaction, None
+        if transaction is not None:
+            with suppress(OSError):
+                transaction.close()
+
+    def _revisions(self) -> Iterator[tuple[str, int]]:
+        # A writer that was killed in its commit left writes that no search has seen yet.
+        _whole(self._client.indices.refresh(index=self._index))
+        body = {"version": True, "docvalue_fields": ["url"]}
+        for hit in helpers.scan(self._client, body, index=self._index, size=5000, scroll="30m"):
+            yield hit["fields"]["url"][0], hit["_version"]
+
+    def _verify(self) -> None:
+        self._check_present()
+        shards = self._client.cluster.state(metric="routing_table", index=self._index)
+        for number, copies in shards["routing_table"]["indices"][self._index]["shards"].items():
+            for copy in copies:
+                trouble = copy.get("unassigned_info", {})
+                # A shard whose node is merely away also has no valid copy, but may come back.
+                if copy["primary"] and "corrupt" in str(trouble).lower():
+                    raise IndexUnreadable(f"shard {number} of the index {self._index} is damaged")
+        self._ask({"size": 0})
+
+    def _ask(self, body: Json) -> Json:
+        # Copies of a shard can score differently, so paging keeps to one of them.
+        return _whole(self._client.search(index=self._index, body=body, preference="webbase"))
+
+    def _search(self, node: Node, limit: int, offset: int) -> Matches:
+        body = {
+            "query": _translate(node),
+            "sort": ["_score", "url"],
+            "track_total_hits": True,
+        }
+        hits: list[tuple[str, float]] = []
+        # One answer reaches no deeper than the window, so deeper pages are walked to.
+        wanted = offset + limit if limit else 0
+        if wanted <= _WINDOW:
+            body["from"], wanted, offset = wanted - limit, limit, 0
+        while True:
+            size = min(wanted, _WINDOW)
+            found = self._ask(body | {"size": size})["hits"]
+            page = [hit["sort"] for hit in found["hits"]]
+            hits += [(url, score) for score, url in page[offset:]]
+            total = found["total"]["value"]
+            if len(page) < size or wanted == size or offset >= total:
+                return Matches(total, hits)
+            body["search_after"] = page[-1]
+            wanted, offset = wanted - size, max(offset - size, 0)
+
+    def _neighbours(self, word: str) -> list[str]:
+        term = {"field": "text", "size": 50, "min_word_length": 3, "suggest_mode": "always"}
+        body = {"size": 0, "suggest": {"near": {"text": word, "term": term}}}
+        entries = self._ask(body)["suggest"]["near"]
+        return [option["text"] for entry in entries for option in entry["options"]]
+
+    def _erase(self) -> None:
+        self._client.indices.delete(index=self._index, ignore_unavailable=True)
+
+    def _release(self) -> None:
+        with suppress(OpenSearchException):
+            self._client.close()
+
+    def _explain(self, error: BaseException) -> WebbaseError:
+        if isinstance(error, OSError):
+            return WebbaseError(f"cannot hold writes for OpenSearch: {one_line(error)}")
+        return connection.explain(error, self._address, self._index)
+
+
+def _whole(answer: Json) -> Json:
+    shards = answer["_shards"]
+    if shards["failed"] or not shards["successful"] or answer.get("timed_out"):
+        cause = one_line(shards.get("failures", "no shard is ready"))
+        raise WebbaseError(f"only part of the OpenSearch index answered: {cause}")
+    return answer
+
+
+def _translate(node: Node) -> Json:
+    match node:
+        case Words(field, words, weight):
+            return {"match_phrase": {field: {"query": " ".join(words), "boost": weight}}}
+        case Label(value):
+            return {"bool": {"filter": {"term": {"labels": value}}}}
+        case AnyOf(options):
+            return {"bool": {"should": [_translate(option) for option in options]}}
+        case AllOf(required, excluded, preferred):
+            kinds = {"must": required, "must_not": excluded, "should": preferred}
+            parts: Json = {kind: [_translate(n) for n in nodes] for kind, nodes in kinds.items()}
+            if not required:
+                parts["filter"] = {"match_all": {}}
+            return {"bool": parts}

@@ -1,0 +1,74 @@
+"""Engines by name. Each one's library is imported only when it is opened."""
+
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+from indexer_hooks.engines.base import Engine
+from indexer_hooks.engines.opensearch.address import Address
+from indexer_hooks.tuning import Tuning
+from webbase.errors import UsageError, WebbaseError
+
+_LIBRARIES = {
+    "whoosh": ("whoosh", "webbase"),
+    "tantivy": ("tantivy", "webbase[tantivy]"),
+    "opensearch": ("opensearchpy", "webbase[opensearch]"),
+}
+_LACKS = {"whoosh": (), "tantivy": ("page_size", "compress"), "opensearch": ("page_size",)}
+
+
+def check(spec: str) -> None:
+    """Raise unless `spec` names an engine that can be used here. Contacts no server."""
+    name = _name(spec)
+    if find_spec(_LIBRARIES[name][0]) is None:
+        raise _not_installed(name)
+
+
+def notices(spec: str, tuning: Tuning | None) -> list[str]:
+    """A line for each setting that was given and that the engine does not have."""
+    name = _name(spec)
+    return [
+        f"-hook_{setting} (wordlist_{setting}) has no effect: {name} has no such setting"
+        for setting in _LACKS[name]
+        if getattr(tuning, setting, None) is not None
+    ]
+
+
+def open_engine(
+    spec: str, location: Path, *, tuning: Tuning | None = None, create: bool = False
+) -> Engine:
+    """The index at `location`, or with `create` a new and empty one in its place."""
+    name = _name(spec)
+    tuning = tuning or Tuning()
+    try:
+        if name == "tantivy":
+            from indexer_hooks.engines.tantivy import TantivyEngine
+
+            return TantivyEngine(location, tuning, create=create)
+        if name == "opensearch":
+            from indexer_hooks.engines.opensearch.engine import OpenSearchEngine
+
+            return OpenSearchEngine(Address.parse(spec), location.name, tuning, create=create)
+        # Whoosh's source draws warnings from today's compiler.
+        with warnings.catch_warnings(action="ignore"):
+            from indexer_hooks.engines.whoosh.engine import WhooshEngine
+
+        return WhooshEngine(location, tuning, create=create)
+    except ImportError as error:
+        raise _not_installed(name) from error
+
+
+def _name(spec: str) -> str:
+    if spec in ("whoosh", "tantivy"):
+        return spec
+    if spec.startswith("opensearch"):
+        Address.parse(spec)
+        return "opensearch"
+    shown = "" if "@" in spec else f" {spec[:80]!r}"
+    raise UsageError(
+        f"unknown -index{shown}: choose whoosh, tantivy, opensearch+http://host:port/name or none"
+    )
+
+
+def _not_installed(name: str) -> WebbaseError:
+    return WebbaseError(f"the {name} index needs its library: pip install '{_LIBRARIES[name][1]}'")

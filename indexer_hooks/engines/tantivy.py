@@ -1,0 +1,211 @@
+"""The index in Tantivy."""
+
+import json
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import tantivy
+from tantivy import Occur
+from tantivy import Query as Native
+
+from indexer_hooks.engines.base import Matches
+from indexer_hooks.engines.folder import FolderEngine, checksum, sync
+from indexer_hooks.engines.plan import AllOf, AnyOf, Label, Node, Words, searchable
+from indexer_hooks.hook import Document
+from indexer_hooks.query import labels
+from indexer_hooks.tuning import Tuning
+from webbase import urls
+from webbase.errors import WebbaseError
+
+_LEAST_HEAP = 15_000_000
+_MOST_HEAP = 4_000_000_000
+_SLOTS = 1 << 32
+_LISTED_AT_ONCE = 50_000
+_MOST_NEIGHBOURS = 50_000
+_SEGMENT_FILES = ("term", "idx", "pos", "store", "fast", "fieldnorm")
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
+    builder.add_integer_field("revision", stored=True)
+    # A hash of the URL, by whose ranges all documents can be listed a share at a time.
+    builder.add_integer_field("slot", fast=True)
+    builder.add_text_field("labels", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("title", tokenizer_name="whitespace")
+    builder.add_text_field("text", tokenizer_name="whitespace")
+    return builder.build()
+
+
+class TantivyEngine(FolderEngine):
+    def __init__(self, location: Path, tuning: Tuning, *, create: bool) -> None:
+        super().__init__(location)
+        self._heap = tuning.cache_within(_LEAST_HEAP, _MOST_HEAP)
+        self._schema = _schema()
+        self._opened: tantivy.Index | None = None
+        self._loaded = b""
+        self._writer: tantivy.IndexWriter | None = None
+        with self._named_errors():
+            if create:
+                self._make_folder()
+                tantivy.Index(self._schema, str(self._location))
+                sync(self._location)
+            self._index()
+
+    def _meta(self) -> bytes:
+        return (self._location / "meta.json").read_bytes()
+
+    def _index(self) -> tantivy.Index:
+        """The index as of the latest commit."""
+        meta = self._meta()
+        if self._opened is None:
+            index = tantivy.Index.open(str(self._location))
+            if index.schema != self._schema:
+                raise ValueError("it has other fields than this version's")
+            index.config_reader("manual")
+            self._opened = index
+        elif meta != self._loaded:
+            self._opened.reload()
+        self._loaded = meta
+        return self._opened
+
+    def _begin(self) -> tantivy.IndexWriter:
+        if self._writer is None:
+            self._writer = self._index().writer(self._heap, num_threads=1)
+            # A killed writer may have left a file with the very name that this one will choose.
+            self._writer.garbage_collect_files()
+        return self._writer
+
+    def _put(self, document: Document) -> None:
+        entry = tantivy.Document()
+        entry.add_text("url", document.url)
+        entry.add_integer("revision", document.revision)
+        entry.add_integer("slot", int.from_bytes(urls.digest(document.url)) % _SLOTS)
+        for label in labels(document):
+            entry.add_text("labels", label)
+        for field, words in searchable(document).items():
+            entry.add_text(field, words)
+        self._delete(document.url)
+        try:
+            self._begin().add_document(entry)
+        except ValueError:
+            # This only says that the indexing thread died. Joining it tells why, and commits
+            # nothing.
+            self._end()
+            raise
+
+    def _delete(self, url: str) -> None:
+        self._begin().delete_documents_by_term("url", url)
+
+    def _commit(self) -> None:
+        if self._writer is not None:
+            self._writer.commit()
+            self._end()
+            sync(self._location)
+
+    def _end(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer is not None:
+            # Dropping the writer instead would abandon its merges, and segments would pile up.
+            writer.wait_merging_threads()
+
+    def _rollback(self) -> None:
+        if self._writer is not None:
+            with suppress(ValueError, RuntimeError):
+                self._end()
+
+    def _revisions(self) -> Iterator[tuple[str, int]]:
+        with self._mutex:
+            searcher = self._index().searcher()
+        step = _SLOTS // (searcher.num_docs // _LISTED_AT_ONCE + 1)
+        for low in range(0, _SLOTS, step):
+            share = Native.range_query(
+                self._schema, "slot", tantivy.FieldType.Integer, low, low + step - 1
+            )
+            if count := _count(searcher, share):
+                for _, address in searcher.search(share, count, count=False).hits:
+                    entry = searcher.doc(address)
+                    yield entry["url"][0], entry["revision"][0]
+
+    def _verify(self) -> None:
+        while True:
+            meta = self._meta()
+            try:
+                for name in _files(meta):
+                    _check_footer(self._location / name)
+            except FileNotFoundError:
+                if meta == self._meta():
+                    raise
+            else:
+                break
+        self._release()
+        self._index()
+
+    def _search(self, node: Node, limit: int, offset: int) -> Matches:
+        searcher = self._index().searcher()
+        query = self._translate(node)
+        total = _count(searcher, query)
+        # Tantivy allocates room for limit and offset, however few pages match.
+        limit = min(limit, total - offset)
+        if limit <= 0:
+            return Matches(total, [])
+        # Counting turns off pruning, under which a score's last bit depends on the limit.
+        hits = searcher.search(query, limit, count=True, offset=offset).hits
+        return Matches(total, [(searcher.doc(address)["url"][0], score) for score, address in hits])
+
+    def _translate(self, node: Node) -> Native:
+        match node:
+            case Words(field, (word,), weight):
+                return Native.boost_query(Native.term_query(self._schema, field, word), weight)
+            case Words(field, words, weight):
+                phrase = Native.phrase_query(self._schema, field, list(words))
+                return Native.boost_query(phrase, weight)
+            case Label(value):
+                label = Native.term_query(self._schema, "labels", value, "basic")
+                return Native.const_score_query(label, 0)
+            case AnyOf(options):
+                return Native.boolean_query([(Occur.Should, self._translate(n)) for n in options])
+            case AllOf(required, excluded, preferred):
+                kinds = (Occur.Must, required), (Occur.MustNot, excluded), (Occur.Should, preferred)
+                parts = [(occur, self._translate(n)) for occur, nodes in kinds for n in nodes]
+                if not required:
+                    parts.append((Occur.Must, Native.const_score_query(Native.all_query(), 0)))
+                return Native.boolean_query(parts)
+
+    def _neighbours(self, word: str) -> Iterator[str]:
+        searcher = self._index().searcher()
+        for term, _ in searcher.terms_with_prefix("text", word[0], limit=_MOST_NEIGHBOURS):
+            yield term
+
+    def _release(self) -> None:
+        self._opened = None
+
+    def _explain(self, error: BaseException) -> WebbaseError:
+        if "LockBusy" in str(error):
+            return self._unusable("another process is writing to it")
+        return super()._explain(error)
+
+
+def _count(searcher: tantivy.Searcher, query: Native) -> int:
+    return int(searcher.search(query, 1).count)  # type: ignore[attr-defined]
+
+
+def _files(meta: bytes) -> Iterator[str]:
+    for segment in json.loads(meta)["segments"]:
+        stem = segment["segment_id"].replace("-", "")
+        yield from (f"{stem}.{extension}" for extension in _SEGMENT_FILES)
+        if segment["deletes"]:
+            yield f"{stem}.{segment['deletes']['opstamp']}.del"
+
+
+def _check_footer(path: Path) -> None:
+    """Tantivy ends each file with its checksum, which the Python binding has no call to check."""
+    with path.open("rb") as file:
+        file.seek(-8, 2)
+        length, _ = struct.unpack("<II", file.read(8))
+        body = file.seek(-8 - length, 2)
+        footer = json.loads(file.read(length))
+    if checksum(path, body) != footer["crc"]:
+        raise ValueError(f"{path.name} fails its checksum")

@@ -1,0 +1,93 @@
+"""Whoosh as an engine."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from whoosh.index import TOC
+
+from indexer_hooks.engines.base import Matches
+from indexer_hooks.engines.folder import FolderEngine
+from indexer_hooks.engines.plan import Node
+from indexer_hooks.engines.whoosh.snapshot import Snapshot
+from indexer_hooks.engines.whoosh.storage import NAME, Storage, schema
+from indexer_hooks.engines.whoosh.writer import Writer
+from indexer_hooks.hook import Document
+from indexer_hooks.tuning import Tuning
+from webbase.errors import WebbaseError
+
+
+class WhooshEngine(FolderEngine):
+    def __init__(self, location: Path, tuning: Tuning, *, create: bool) -> None:
+        super().__init__(location)
+        self._storage = Storage(self._location)
+        self._tuning = tuning
+        self._writer: Writer | None = None
+        self._snapshot: Snapshot | None = None
+        with self._named_errors():
+            if create:
+                self._make_folder()
+                TOC.create(self._storage, schema(), NAME)
+            self._check(contents=False)
+
+    def _check(self, *, contents: bool) -> None:
+        def check() -> None:
+            for segment in TOC.read(self._storage, NAME).segments:
+                self._storage.check(segment, contents=contents)
+
+        self._storage.at_latest(check)
+
+    def _begin(self) -> Writer:
+        if self._writer is None:
+            self._writer = Writer(self._storage, self._tuning)
+        return self._writer
+
+    def _put(self, document: Document) -> None:
+        self._begin().put(document)
+
+    def _delete(self, url: str) -> None:
+        self._begin().remove(url)
+
+    def _commit(self) -> None:
+        if self._writer is not None:
+            self._writer.finish()
+            self._writer = None
+
+    def _rollback(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer is not None:
+            writer.abandon()
+
+    def _open(self) -> Snapshot:
+        return self._storage.at_latest(lambda: Snapshot(self._storage))
+
+    def _latest(self) -> Snapshot:
+        stamp = self._storage.at_latest(self._storage.stamp)
+        if self._snapshot is None or self._snapshot.stamp != stamp:
+            self._release()
+            self._snapshot = self._open()
+        return self._snapshot
+
+    def _revisions(self) -> Iterator[tuple[str, int]]:
+        with closing(self._open()) as snapshot:
+            yield from snapshot.revisions()
+
+    def _verify(self) -> None:
+        self._check(contents=True)
+        self._open().close()
+
+    def _search(self, node: Node, limit: int, offset: int) -> Matches:
+        return self._latest().search(node, limit, offset)
+
+    def _neighbours(self, word: str) -> Iterator[str]:
+        return self._latest().words(word[0])
+
+    def _release(self) -> None:
+        snapshot, self._snapshot = self._snapshot, None
+        if snapshot is not None:
+            snapshot.close()
+
+    def _explain(self, error: BaseException) -> WebbaseError:
+        if isinstance(error, BlockingIOError):
+            return self._unusable("another process is writing to it")
+        return super()._explain(error)

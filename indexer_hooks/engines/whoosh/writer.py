@@ -1,0 +1,172 @@
+"""One transaction on a Whoosh index."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from itertools import groupby
+from typing import Any
+
+from whoosh.codec.whoosh3 import W3Codec
+from whoosh.index import FileIndex
+from whoosh.reading import SegmentReader
+from whoosh.writing import SegmentWriter
+
+from indexer_hooks.engines.base import log
+from indexer_hooks.engines.plan import searchable
+from indexer_hooks.engines.whoosh import merging
+from indexer_hooks.engines.whoosh.pool import Entry, Pool, merged
+from indexer_hooks.engines.whoosh.postings import postings, read
+from indexer_hooks.engines.whoosh.storage import NAME, SCORED, Storage
+from indexer_hooks.hook import Document
+from indexer_hooks.query import labels
+from indexer_hooks.tuning import DEFAULT_PAGE_SIZE, Tuning
+
+_LEAST_CACHE = 1_000_000
+_BYTES_PER_POSTING = 32
+_LEAST_BLOCK = 16
+
+
+class Writer(SegmentWriter):  # type: ignore[misc]
+    """Whoosh's writer, fed words in bulk instead of token by token."""
+
+    def __init__(self, storage: Storage, tuning: Tuning) -> None:
+        page_size = DEFAULT_PAGE_SIZE if tuning.page_size is None else tuning.page_size
+        codec = W3Codec(
+            blocklimit=max(page_size // _BYTES_PER_POSTING, _LEAST_BLOCK),
+            compression=0 if tuning.compress is False else 1,
+        )
+        self._held = ExitStack()
+        # Whoosh's own locking would keep the lock for good if its constructor failed.
+        lock = storage.lock(f"{NAME}_WRITELOCK")
+        if not lock.acquire():
+            raise BlockingIOError
+        self._held.callback(lock.release)
+        try:
+            _sweep(storage)
+            super().__init__(FileIndex(storage), _lk=False, codec=codec, compound=False)
+            self.pool = Pool(tuning.cache_within(_LEAST_CACHE, 1 << 40), storage.location)
+            self._held.callback(self.pool.cleanup)
+            self._readers = {segment: self._open(segment) for segment in self.segments}
+        except BaseException:
+            self._held.close()
+            raise
+        self._new: dict[str, int] = {}
+        self._lengths: dict[str, list[int]] = {field: [] for field in SCORED}
+        self._merged: list[Iterator[Entry]] = []
+        self._changed = False
+
+    def _open(self, segment: Any) -> Any:
+        return self._held.enter_context(SegmentReader(self.storage, self.schema, segment))
+
+    def put(self, document: Document) -> None:
+        self.remove(document.url)
+        number = self._new[document.url] = self.docnum
+        self.pool.add_keys("url", number, [document.url])
+        self.pool.add_keys("labels", number, labels(document))
+        lengths = {}
+        for field, value in searchable(document).items():
+            words = value.encode().split()
+            self.pool.add_words(field, number, words)
+            lengths[field] = len(words)
+        self._add_row({"url": document.url, "revision": document.revision}, lengths)
+        self.pool.spill_if_full()
+
+    def _add_row(self, stored: dict[str, Any], lengths: dict[str, int]) -> None:
+        rows = self.perdocwriter
+        rows.start_doc(self.docnum)
+        for field, value in stored.items():
+            rows.add_field(field, None, value, 0)
+        for field, length in lengths.items():
+            rows.add_field(field, None, None, length)
+            self._lengths[field].append(length)
+        rows.finish_doc()
+        self.docnum += 1
+        self._added = self._changed = True
+
+    def remove(self, url: str) -> None:
+        if url in self._new:
+            self.newsegment.delete_document(self._new.pop(url))
+            return
+        key = url.encode()
+        for segment, reader in self._readers.items():
+            for number, _, _ in postings(reader, "url", key):
+                self._changed |= not segment.is_deleted(number)
+                segment.delete_document(number)
+
+    def finish(self) -> None:
+        if self._changed:
+            self.commit(mergetype=Writer._merge)
+        else:
+            self.cancel()
+        self._held.close()
+
+    def abandon(self) -> None:
+        # Closing flushes, which fails again if the disk is full.
+        with suppress(Exception):
+            self.cancel()
+        with suppress(Exception):
+            _sweep(self.storage)
+        with suppress(OSError):
+            self._held.close()
+
+    def _merge(self, segments: list[Any]) -> list[Any]:
+        alive = [segment for segment in segments if segment.doc_count()]
+        chosen = merging.to_merge(alive)
+        for segment in chosen:
+            log.debug("merging a segment of %d documents", segment.doc_count())
+            # Otherwise damage would pass into the new segment, under a good checksum.
+            self.storage.check(segment, contents=True)
+            reader = self._readers[segment]
+            numbers = {}
+            for number, stored in reader.iter_docs():
+                numbers[number] = self.docnum
+                lengths = {field: reader.doc_field_length(number, field) or 0 for field in SCORED}
+                self._add_row(stored, lengths)
+            self._merged.append(_entries(reader, numbers))
+        return [segment for segment in alive if segment not in chosen]
+
+    def _flush_segment(self) -> None:
+        self.perdocwriter.close()
+        terms = self.fieldwriter
+        entries = self.pool.entries()
+        if self._merged:
+            entries = merged([entries, *self._merged])
+        for field, group in groupby(entries, lambda entry: entry[0][0]):
+            terms.start_field(field, self.schema[field])
+            lengths = self._lengths.get(field) or [0] * self.docnum
+            add = terms._postwriter.add_posting
+            for (_, word), flat in group:
+                terms.start_term(word)
+                values = iter(flat)
+                for number, count, value in zip(values, values, values, strict=True):
+                    add(number, count, value, lengths[number])
+                terms.finish_term()
+            terms.finish_field()
+        terms.close()
+
+    def _finalize_segment(self) -> Any:
+        segment = super()._finalize_segment()
+        self.storage.seal(segment)
+        return segment
+
+
+def _entries(reader: Any, numbers: dict[int, int]) -> Iterator[Entry]:
+    terms = reader._terms
+    for (field, word), info in terms.items():
+        flat: list[Any] = []
+        matcher = reader.codec().postings_reader(terms._postfile, info, reader.schema[field].format)
+        for number, count, value in read(matcher):
+            if number in numbers:
+                flat += numbers[number], count, value or b""
+        if flat:
+            yield (field, word), flat
+
+
+def _sweep(storage: Storage) -> None:
+    """Remove what an unfinished transaction left behind."""
+    shutil.rmtree(storage.location / f"{NAME}.tmp", ignore_errors=True)
+    wanted = {name for segment in FileIndex(storage)._segments() for name in segment.checksums}
+    for pattern in (f"_{NAME}_*.toc.*", f"{NAME}_*.*"):
+        for path in storage.location.glob(pattern):
+            if path.name not in wanted:
+                path.unlink()

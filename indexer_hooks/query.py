@@ -1,0 +1,134 @@
+"""The query language, and the labels that its filters look for."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Literal
+
+from indexer_hooks import analysis
+from indexer_hooks.hook import Document
+from webbase import urls
+from webbase.errors import UsageError
+
+MAX_LENGTH = 1000
+
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_OPEN = "application/vnd.oasis.opendocument"
+TYPE_NAMES = {
+    "text/html": ("html",),
+    "application/xhtml+xml": ("html", "xhtml"),
+    "text/plain": ("text", "txt"),
+    "application/pdf": ("pdf",),
+    f"{_OFFICE}.wordprocessingml.document": ("office", "docx"),
+    f"{_OFFICE}.spreadsheetml.sheet": ("office", "xlsx"),
+    f"{_OFFICE}.presentationml.presentation": ("office", "pptx"),
+    f"{_OPEN}.text": ("office", "odt"),
+    f"{_OPEN}.spreadsheet": ("office", "ods"),
+    f"{_OPEN}.presentation": ("office", "odp"),
+}
+
+_MAX_LABEL = 300
+_DEFAULT_PORTS = {"http": "80", "https": "443", "gopher": "70"}
+_QUOTES = '"“”„«»「」'
+_TERM = re.compile(
+    rf"(?P<minus>-)?(?:(?P<field>title|site|tag|type):(?=\S))?"
+    rf"(?:[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]?|(?P<bare>[^\s{_QUOTES}]+))",
+    re.IGNORECASE,
+)
+_SITE = re.compile(r"(?:\w+://)?\*?\.?(?P<host>\[[^]]*]|[^/:]*)(?::(?P<port>[0-9]+))?")
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """Words that must stand next to each other, or one label."""
+
+    scope: Literal["anywhere", "title", "label"]
+    words: tuple[str, ...]
+    negated: bool
+    span: tuple[int, int]
+    """Where its value stands in the query's text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A page matches if it meets at least one term of every clause. With none, no page does."""
+
+    text: str
+    clauses: tuple[tuple[Term, ...], ...]
+
+    @property
+    def sought(self) -> list[Term]:
+        """The words and phrases that the user hopes to see."""
+        terms = (term for clause in self.clauses for term in clause)
+        return [term for term in terms if term.scope != "label" and not term.negated]
+
+
+def parse(text: str) -> Query:
+    """Read a query. What makes no sense as syntax is taken as words, or skipped."""
+    if len(text) > MAX_LENGTH:
+        raise UsageError(f"the query has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
+    text = unicodedata.normalize("NFC", _encodable(text))
+    found = [(match[0], term) for match in _TERM.finditer(text) if (term := _term(match))]
+    clauses: list[tuple[Term, ...]] = []
+    joining = False
+    for index, (source, term) in enumerate(found):
+        if source == "OR" and 0 < index < len(found) - 1:
+            joining = True
+        elif joining:
+            clauses[-1] += (term,)
+            joining = False
+        else:
+            clauses.append((term,))
+    return Query(text, tuple(clauses))
+
+
+def _term(match: re.Match[str]) -> Term | None:
+    group = "bare" if match["quoted"] is None else "quoted"
+    value, span = match[group], match.span(group)
+    field = analysis.fold(match["field"] or "")
+    # `--verbose` is something to look for, not a negation.
+    negated = bool(match["minus"]) and not match[0].startswith("--")
+    if field in ("site", "tag", "type"):
+        label = _label(field, _site(value) if field == "site" else value)
+        return Term("label", (label,), negated, span) if value.strip() else None
+    words = tuple(analysis.words(value))
+    return Term("title" if field else "anywhere", words, negated, span) if words else None
+
+
+def _site(value: str) -> str:
+    match = _SITE.match(value.strip())
+    url = match and urls.normalize(f"http://{match['host']}/")
+    if not match or not url:
+        return value
+    host = urls.hostname(url).rstrip(".")
+    return f"{host}:{match['port']}" if match["port"] else host
+
+
+def labels(document: Document) -> list[str]:
+    """Every label by which `site:`, `tag:` and `type:` find a document."""
+    mime = document.content_type.partition(";")[0].strip().lower()
+    types = [mime, f"{mime.partition('/')[0]}/*", *TYPE_NAMES.get(mime, ())]
+    if "gopher" in mime:
+        types.append("gopher")
+    values = {"site": _sites(document.url), "tag": document.tags, "type": types}
+    return sorted({_label(field, value) for field in values for value in values[field]})
+
+
+def _sites(url: str) -> list[str]:
+    scheme, authority, _ = urls.split(url)
+    host = urls.hostname(url)
+    port = authority[len(host) + 1 :] or _DEFAULT_PORTS.get(scheme, "")
+    parts = host.rstrip(".").removeprefix("www.").split(".")
+    if host.startswith("[") or parts[-1].isdigit():
+        names = [host]
+    else:
+        names = [".".join(["www", *parts][start:]) for start in range(len(parts) + 1)]
+    return names + [f"{name}:{port}" for name in names]
+
+
+def _label(field: str, value: str) -> str:
+    return f"{field}:{' '.join(analysis.fold(_encodable(value)).split())}"[:_MAX_LABEL]
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()

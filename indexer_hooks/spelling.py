@@ -1,0 +1,66 @@
+"""Did you mean: a query with its unknown words replaced by near ones that pages have."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from indexer_hooks import analysis
+from indexer_hooks.query import MAX_LENGTH, Query, parse
+
+_MOST_CORRECTIONS = 4
+_MOST_CANDIDATES = 30
+
+Count = Callable[[Query], int]
+Neighbours = Callable[[str], Iterable[str]]
+
+
+def suggest(query: Query, count: Count, neighbours: Neighbours) -> str | None:
+    """A respelling of the query that has hits, if there is one.
+
+    An engine's word list outlives deleted pages, so `neighbours` only proposes. A word is known
+    when `count` finds a page with it.
+    """
+    sought = dict.fromkeys(word for term in query.sought for word in term.words)
+    corrections: dict[str, str] = {}
+    unknown = [word for word in sought if _is_spellable(word) and not count(parse(word))]
+    if len(unknown) > _MOST_CORRECTIONS:
+        return None
+    for word in unknown:
+        if nearest := _nearest(word, count, neighbours):
+            corrections[word] = nearest
+    if not corrections:
+        return None
+    text = _respell(query, corrections)
+    return text if len(text) <= MAX_LENGTH and count(parse(text)) else None
+
+
+def _is_spellable(word: str) -> bool:
+    return 3 <= len(word) <= 40 and not word.isdigit() and not analysis.is_unspaced(word)
+
+
+def _nearest(word: str, count: Count, neighbours: Neighbours) -> str | None:
+    """The word with the fewest edits, and of those the one on the most pages."""
+    near = process.extract(
+        word,
+        sorted(set(neighbours(word))),
+        scorer=OSA.distance,
+        score_cutoff=1 if len(word) < 6 else 2,
+        limit=_MOST_CANDIDATES,
+    )
+    for distance in (1, 2):
+        pages = {other: count(parse(other)) for other, edits, _ in near if edits == distance}
+        if any(pages.values()):
+            return max(pages, key=pages.__getitem__)
+    return None
+
+
+def _respell(query: Query, corrections: dict[str, str]) -> str:
+    text = query.text
+    for term in reversed(query.sought):
+        offset, stop = term.span
+        for word, start, end in reversed(list(analysis.locate(query.text[offset:stop]))):
+            if word in corrections:
+                text = text[: offset + start] + corrections[word] + text[offset + end :]
+    return unicodedata.normalize("NFC", text)
