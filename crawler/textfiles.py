@@ -17,8 +17,10 @@ _MARKS = (
 )
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060\xad"))
 _COMMENT = re.compile(r"(?:^|\s)#.*")
-_EMPTY_CELLS = re.compile(r'^(?:[\s,;]|""(?!"))+|(?:[\s,;]|(?<=[,;])"")+$')
+_PADDING = re.compile(r'(?:[\s,;]|"")*+')
 _QUOTES = ('""', "''", "“”", "‘’", "<>")
+# A URL may hold another after = or /, as those of redirectors and archives do.
+_SECOND_URL = re.compile(r"""[\s,;|"'<](?:https?|gopher)://""", re.IGNORECASE)
 
 
 def read_text(path: str | Path) -> str:
@@ -41,13 +43,14 @@ def read_text(path: str | Path) -> str:
 
 def read_urls(path: str | Path) -> list[str]:
     """The URLs of a list with one a line, in stored form and in order, each once."""
+    is_table = str(path).lower().endswith(".csv")
     found = []
     for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if entry := _entry(line):
-            try:
-                found.append(_url(entry))
-            except ValueError as error:
-                raise UsageError(f"{_name(path)}, line {number}: {error}") from None
+        try:
+            if entry := _entry(line, is_table):
+                found.append(values.home_url(entry))
+        except ValueError as error:
+            raise UsageError(f"{_name(path)}, line {number}: {error}") from None
     return list(dict.fromkeys(found))
 
 
@@ -84,24 +87,33 @@ def _decode_line(line: bytes) -> str:
         return line.decode("windows-1252", errors="replace")
 
 
-def _entry(line: str) -> str:
-    """A line without its comment, and without what a spreadsheet puts around a cell."""
-    entry = _COMMENT.sub("", line.translate(_INVISIBLE))
-    entry = _EMPTY_CELLS.sub("", entry)
-    if len(entry) > 1 and entry[0] + entry[-1] in _QUOTES:
-        entry = entry[1:-1].replace('""', '"').strip()
-    return "" if entry.startswith(("#", '"#')) else entry
-
-
-def _url(entry: str) -> str:
-    first, *rest = entry.split()
-    url = values.home_url(first if "://" in first else entry)
-    # A URL may hold another after = or /, as those of redirectors and archives do.
-    if re.search(r"""(?i)[\s,;|"'](?:https?|gopher)://""", entry):
+def _entry(line: str, is_table: bool) -> str:
+    """What a line holds besides comments and a spreadsheet's quotes and empty cells."""
+    cell = _trim(line.translate(_INVISIBLE))
+    if not _is_quoted(cell):
+        cell = _trim(_COMMENT.sub("", cell))
+    entry = _COMMENT.sub("", cell[1:-1]).strip() if _is_quoted(cell) else cell
+    if entry.startswith('"#') or entry == "sep=":
+        return ""
+    if "://" not in entry:
+        return entry
+    if _SECOND_URL.search(entry, entry.index("://")):
         raise ValueError("expected one URL, found more: put each on a line of its own")
-    if rest:
+    if re.search('"[,;]|[,;]"' if _is_quoted(cell) or not is_table else "[,;]", entry):
         raise ValueError(
-            f"expected only a URL, found {values.quote(' '.join(rest))} after it: "
-            "start a comment with #, or write a space in a URL as %20"
+            "expected one column, found more: keep only the URLs, and quote any with , or ; in it"
         )
-    return url
+    if re.search(r"\s", entry):
+        raise ValueError(
+            "expected only a URL: start a comment with #, and write a space in a URL as %20"
+        )
+    return entry
+
+
+def _is_quoted(cell: str) -> bool:
+    return len(cell) > 1 and cell[0] + cell[-1] in _QUOTES
+
+
+def _trim(line: str) -> str:
+    backwards = _PADDING.sub("", line[::-1], count=1)
+    return _PADDING.sub("", backwards[::-1], count=1)

@@ -16,7 +16,11 @@ _SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmg])i?)?b?", re.IGNORECASE | re.ASCII)
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
 _MIME_NAME = r"(?:\*|[a-z0-9][a-z0-9!#$&^_.+-]*)"
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?![0-9]+(?:[/?#]|$))", re.IGNORECASE | re.ASCII)
+_ADDRESS = re.compile(r"(?:\w[\w.-]*+|\[[0-9A-Fa-f:.]++\])(?:[:/?#][^\s@]*+)?")
 _CREDENTIALS = re.compile(r"(?:[^/?#@:]*:[/\\]*)?[^/?#]*@")
+_NO_CREDENTIALS = (
+    "a URL may not hold a user name or password: put them under [hosts] in the -config file"
+)
 
 
 def quote(text: str) -> str:
@@ -93,18 +97,18 @@ def mime_types(text: str) -> tuple[str, ...]:
 def home_url(text: str) -> str:
     """The stored form of a URL that a user gave. No message repeats a password."""
     text = text.strip()
-    if _CREDENTIALS.match(re.sub(r"[\t\r\n]", "", text)) and not text.startswith("mailto:"):
-        raise ValueError(
-            "a URL may not hold a user name or password: put them under [hosts] in the -config file"
-        )
-    # A password with a / or # in it makes a URL unreadable, and so leads to the messages below.
-    shown = quote(re.sub(r"(?s)(?<=:)(?!//).*@", "...@", text))
+    if _CREDENTIALS.match(text) and not text.startswith("mailto:"):
+        raise ValueError(_NO_CREDENTIALS)
+    shown = quote(re.sub(r"(?s):.*@", ":...@", text))
     scheme = _SCHEME.match(text)
     if scheme is None:
         raise ValueError(_without_scheme(text, shown))
     if f"{scheme[1].lower()}://" not in urls.SCHEMES:
         raise ValueError(f"expected an http, https or gopher URL, not a {scheme[0][-40:]} one")
     url = _normalize(text)
+    if url is None and re.match(r"[^/]*//[^/:\[]*:.*@", text):
+        # A password with a / or # in it has been read as a port.
+        raise ValueError(_NO_CREDENTIALS)
     if url is None:
         raise ValueError(f"expected a URL with a valid host and port, not {shown}")
     if len(url.encode()) > urls.MAX_BYTES:
@@ -114,7 +118,7 @@ def home_url(text: str) -> str:
 
 def _without_scheme(text: str, shown: str) -> str:
     address = re.sub(r"(?i)^(?:https?)?:?//", "", text)
-    url = None if re.match(r"[./\\~-]|.*?[\s@]", address) else _normalize(f"http://{address}")
+    url = _normalize(f"http://{address}") if _ADDRESS.fullmatch(address) else None
     if url is None or len(url) > 200:
         return f"expected a URL that starts with http://, https:// or gopher://, not {shown}"
     host, authority = urls.hostname(url), urls.split(url)[1]

@@ -8,7 +8,6 @@ Anything else is a bare regular expression whose slashes are its own, so `/docs`
 import re
 import warnings
 from dataclasses import dataclass
-from typing import NoReturn
 
 MAX_NESTING = 50
 
@@ -84,9 +83,9 @@ class _Parser:
     def parse(self) -> _Node:
         node = self._any(0)
         if self.text.startswith(")", self.at):
-            self._fail("this ) closes nothing")
+            raise self._error("this ) closes nothing")
         if self.at < len(self.text):
-            self._fail("expected && or ||")
+            raise self._error("expected && or ||")
         return node
 
     def _any(self, depth: int) -> _Node:
@@ -106,7 +105,7 @@ class _Parser:
         self._skip_space()
         start = self.at
         if depth > MAX_NESTING:
-            self._fail(f"nested more than {MAX_NESTING} deep")
+            raise self._error(f"nested more than {MAX_NESTING} deep")
         if self._take("!"):
             operand = self._operand(depth + 1)
             return _Not(self._since(start), operand)
@@ -115,7 +114,7 @@ class _Parser:
         self._take("(")
         node = self._any(depth + 1)
         if not self._take(")"):
-            self._fail("expected &&, || or )")
+            raise self._error("expected &&, || or )")
         return node
 
     def _opens_group(self) -> bool:
@@ -140,7 +139,7 @@ class _Parser:
         else:
             end = self._bare_end()
             if end == start:
-                self._fail("expected a regular expression, such as /docs/,")
+                raise self._error("expected a regular expression, such as /docs/,")
             pattern = self._compile(self.text[start:end], re.NOFLAG, start)
             self.at = end
         return _Term(self.text[start : self.at], pattern)
@@ -167,7 +166,7 @@ class _Parser:
             problem = "nested too deep"
         except (OverflowError, ValueError) as error:
             problem = str(error)
-        self._fail(f"bad regular expression ({problem})")
+        raise self._error(f"bad regular expression ({problem})")
 
     def _skip_space(self) -> None:
         while self.text[self.at : self.at + 1].isspace():
@@ -183,7 +182,7 @@ class _Parser:
     def _since(self, start: int) -> str:
         return self.text[start : self.at].strip()
 
-    def _fail(self, problem: str) -> NoReturn:
+    def _error(self, problem: str) -> ValueError:
         rest = " ".join(self.text[self.at : self.at + 30].split())
         place = f"character {self.at + 1}: {rest}" if self.at < len(self.text) else "the end"
-        raise ValueError(f"{problem} at {place}")
+        return ValueError(f"{problem} at {place}")
