@@ -53,8 +53,12 @@ def adaptive_delay(history: bytes, min_delay: float, max_delay: float) -> float:
     The price is the geometric mean of the bounds, so lowering either buys more visits.
     """
     price = math.sqrt(max(min_delay, _MINUTE) * max_delay)
-    delay = (price + math.sqrt(price * price + 4 * price / change_rate(history))) / 2
-    return max(min_delay, min(delay, max_delay))
+    return max(min_delay, min(interval(change_rate(history), price), max_delay))
+
+
+def interval(rate: float, price: float) -> float:
+    """The days between visits to a page of this rate. The fastest pages tend to `price`."""
+    return (price + math.sqrt(price * price + 4 * price / rate)) / 2
 
 
 def freshness(history: bytes, age_days: float) -> float:
@@ -83,11 +87,11 @@ def _likeliest_rate(quiet: float, intervals: list[float]) -> float:
     rate = sum(w for w, _ in weighted) / (quiet + sum(w * t for w, t in weighted) / 2)
     for _ in range(50):
         total = slope = 0.0
-        for weight, interval in weighted:
-            if rate * interval < 700:
-                term = interval / math.expm1(rate * interval)
+        for weight, days in weighted:
+            if rate * days < 700:
+                term = days / math.expm1(rate * days)
                 total += weight * term
-                slope += weight * term * (term + interval)
+                slope += weight * term * (term + days)
         step = math.log(total / quiet) * total / slope
         rate += step
         if step < rate * 1e-3:
