@@ -12,7 +12,8 @@ from crawler.fetch.names import system_resolver
 _MAX_BYTES = 512
 # The RFC fixes no format, but every usual one has the time in this form.
 _TIME = re.compile(
-    rb"(?<![0-9:+-])([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]|60))?(?![0-9:])(?: ?([AP])M\b)?",
+    rb"(?<![0-9:+-])([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]|60))?(?![0-9:])"
+    rb"(?: ?([AP])M\b)?",
     re.IGNORECASE,
 )
 

@@ -22,10 +22,12 @@ _TYPES = {b"1": MENU, b"0": "text/plain", b"h": "text/html"} | dict.fromkeys(
 _MAX_ERROR_BYTES = 8192
 # Some servers explain an error in further lines, but none of those is a link.
 _ERROR = re.compile(
-    rb"3[^\t\r\n]*\t[^\t\r\n]*\t[^\t\r\n]+(?:\t *[0-9]* *(?:\t[^\r\n]*)?)?"
-    rb"(?:\r?\n[i3][^\t\r\n]*\t[^\r\n]*)*(?:\s*\n\.)?\s*"
+    rb"3[^\t\r\n]*\t[^\t\r\n]*\t[^\t\r\n]++(?:\t *+[0-9]*+ *+(?:\t[^\r\n]*+)?)?"
+    rb"(?:\r?\n[i3][^\t\r\n]*\t[^\r\n]*+)*+\s*+\.?\s*+"
 )
-_MENU_LINE = re.compile(rb"^[!-~][^\t\n\0]*\t[^\0-\x1f]*\t[\w.:\[\]()-]+(?:\t|\r?$)", re.MULTILINE)
+_MENU_LINE = re.compile(
+    rb"\Ai[^\0-\x1f]*\t|^[!-~][^\t\n\0]*\t[^\0-\x1f]*\t[\w.:\[\]()-]+(?:\t|\r?$)", re.MULTILINE
+)
 _LAST_LINE = re.compile(rb"(?:\A|(?<=\n))\.(?:\r?\n)?\Z")
 _STUFFING = re.compile(rb"^\.(?=\.)", re.MULTILINE)
 _LAST_LINE_BYTES = 3
@@ -36,7 +38,7 @@ async def fetch(request: Request, route: Route, dialer: Dialer) -> Answer | Refu
     declared, selector = _TYPES.get(path[:1]), path[1:]
     if b"\r" in selector or b"\n" in selector:
         raise FetchError("bad_selector", "the selector holds a line break")
-    if declared is None:
+    if declared is None or selector.startswith(b"URL:"):
         return Refused("type", 200)
     connection = await dialer.connect(route, request.timeout)
     try:

@@ -29,7 +29,7 @@ class _NoCookies(httpx.Cookies):
 
 
 class _Client(httpx.AsyncClient):
-    cookies = _NoCookies()
+    cookies = _NoCookies()  # type: ignore[override]
 
 
 class Http:
