@@ -29,6 +29,9 @@ class Reference(NamedTuple):
 
 def references(css: str) -> Iterator[Reference]:
     """Each URL of a `url()` or an `@import`, in order. Comments and other strings have none."""
+    lower = css.lower()
+    if "url(" not in lower and "@import" not in lower:
+        return
     for token in _TOKEN.finditer(css):
         group = token.lastgroup
         if group and token[group] and (group == "bare" or token["opening"]):

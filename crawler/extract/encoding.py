@@ -16,6 +16,7 @@ PRESCAN_BYTES = 65536
 _BOMS = {codecs.BOM_UTF8: UTF_8, codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
 _MULTIBYTE = frozenset({"big5", "euc-jp", "euc-kr", "gb18030", "gbk", "shift_jis"})
 _CONTENT_CHARSET = re.compile(rb"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))""", re.I)
+_MAY_DECLARE = re.compile(rb"<meta[\s/].{0,1000}?charset", re.I | re.S)
 _XML_DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]{0,200}?encoding\s*=\s*["']([^"'>]*)""")
 _CSS_DECLARATION = re.compile(rb"""@charset\s*["']([^"';]*)""")
 
@@ -53,7 +54,7 @@ def codec(encoding: str) -> codecs.CodecInfo:
 def declared_in_html(body: bytes) -> str | None:
     """The encoding of the first `<meta>` that names a known one, or of an XML declaration."""
     head = body[:PRESCAN_BYTES]
-    if b"charset" in head or b"charset" in head.lower():
+    if _MAY_DECLARE.search(head):
         for tag in tags.scan(head, skip_raw_text=False):
             is_meta = tag["name"].lower() == b"meta" and not tag["slash"]
             if is_meta and (name := _declared(_meta_label(tags.attributes(tag)))):

@@ -1,7 +1,6 @@
 """What an HTML page says: its title, text, links and instructions to robots."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -38,11 +37,11 @@ URL_ATTRIBUTES = {
 """Beside `a` and `link`: each element's attributes that hold URLs, and their kind."""
 
 _EMBEDDING_REL = re.compile(r"stylesheet|icon|preload|manifest")
-_REFRESH = re.compile(r"\s*([0-9.]+)(?:[\s;,]+(?:url\s*=\s*)?(.*))?", re.I | re.S)
+_REFRESH = re.compile(
+    r"\s*([0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[\s;,]+(?:url\s*=\s*)?(.*))?", re.I | re.S
+)
 _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]|\([^)]*+\)?)*+)", re.ASCII)
 _STYLES = etree.XPath("descendant::*/@style", smart_strings=False)
-
-_Elements = defaultdict[object, list["Element"]]
 
 
 def read_html(
@@ -50,10 +49,8 @@ def read_html(
 ) -> Extraction:
     markup, encoding = decode(body, charset, declared_in_html)
     source = (mend.unwrap_cdata(markup) if xhtml else markup).encode()
-    page = tree.parse(source, ignore_css)
-    elements: _Elements = defaultdict(list)
-    for element in page.root.iter("base", "link", "meta", "style", "title", *URL_ATTRIBUTES):
-        elements[element.tag].append(element)
+    page = tree.parse(source, ("base", "link", "meta", "style", *URL_ATTRIBUTES), ignore_css)
+    elements = page.elements
 
     links = Links(_base(url, elements["base"]), encoding)
     canonical = _canonical(elements["link"], links)
@@ -65,10 +62,10 @@ def read_html(
             links.add_url(target, "link")
     links.add([a.get("href", "") for a in page.root.iter("a")], "link")
     references = _references(elements)
-    if b"style" in source or b"STYLE" in source:
-        sheets = [style.text or "" for style in elements["style"]]
-        sheets += [style for style in dict.fromkeys(_STYLES(page.root)) if "(" in style]
-        references["embed"] += [each.value for sheet in sheets for each in css.references(sheet)]
+    sheets = [style.text or "" for style in elements["style"]]
+    if b"url(" in page.source:
+        sheets += dict.fromkeys(_STYLES(page.root))
+    references["embed"] += [each.value for sheet in sheets for each in css.references(sheet)]
     for kind, found in references.items():
         links.add(found, kind)
     if any(not form.get("action", "").partition("#")[0].strip() for form in elements["form"]):
@@ -93,7 +90,7 @@ def srcset_urls(srcset: str) -> Iterator[tuple[int, str]]:
         yield candidate.start(), candidate[1].rstrip(",")
 
 
-def _references(elements: _Elements) -> dict[str, list[str]]:
+def _references(elements: tree.Elements) -> dict[str, list[str]]:
     references: dict[str, list[str]] = {"link": [], "embed": [], "form": []}
     for link in elements["link"]:
         if _EMBEDDING_REL.search(link.get("rel", "").lower()):
@@ -145,9 +142,9 @@ def _refresh(metas: list["Element"], links: Links) -> tuple[str | None, bool]:
             reference = match[2] or ""
             if reference.startswith(("'", '"')):
                 reference = reference[1:].partition(reference[0])[0]
-            # Browsers drop the fraction, and show the page itself if it can run its scripts.
-            at_once = match[1].partition(".")[0].lstrip("0") in ("", "1")
-            return _target(reference, links), at_once and not _is_inside(meta, "noscript")
+            # A browser that runs scripts shows the page itself.
+            at_once = float(match[1]) <= 1 and not _is_inside(meta, "noscript")
+            return _target(reference, links), at_once
     return None, False
 
 

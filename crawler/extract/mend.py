@@ -4,12 +4,16 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 
 from crawler.extract import tags
 
-_DOCUMENT_END = re.compile(rb"</(?:body|html)(?:\s[^<>]*)?>", re.I)
+_MISREAD_END = re.compile(rb"</(?:body|html|(br))(?:[\s/][^<>]*)?>", re.I)
+_COMMENT_END = re.compile(rb"--!?>")
 _NOFRAMES = re.compile(rb"(</?)noframes(?=[\s/>])", re.I)
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
+_LONG_TAG = 16384
+_MOST_ATTRIBUTES = 1000
 _VOID = frozenset(b"area base br col embed frame hr img input link meta param".split())
 _NEVER_NESTED = _VOID | {*tags.RAW_TEXT, b"html", b"head", b"body"}
 
@@ -18,11 +22,28 @@ def prepare(source: bytes) -> bytes:
     """The repairs that are cheap enough for every page."""
     if 0 in source:
         source = source.replace(b"\0", b"")
-    source = _DOCUMENT_END.sub(b"", source)
-    comment = source.rfind(b"<!--")
-    if comment >= 0 and source.find(b"-->", comment) < 0 and source.find(b"--!>", comment) < 0:
-        source = source[:comment] + source[comment + len(b"<!--") :]
+    source = _MISREAD_END.sub(lambda tag: b"<br>" if tag[1] else b"", source)
+    last_comment = source.rfind(b"<!--")
+    if last_comment >= 0 and not _COMMENT_END.search(source, last_comment):
+        closed = max(source.rfind(b"-->"), source.rfind(b"--!>"), 0)
+        source = source[:closed] + source[closed:].replace(b"<!--", b"")
+    stretches = range(0, len(source) - _LONG_TAG, _LONG_TAG)
+    if any(source.find(b">", start, start + _LONG_TAG) < 0 for start in stretches):
+        source = _drop_excess_attributes(source)
     return source
+
+
+def _drop_excess_attributes(source: bytes) -> bytes:
+    """libxml2's time grows with the square of the number of one element's attributes."""
+    pieces, copied = [], 0
+    for tag in tags.scan(source):
+        start, end = tag.span("attributes")
+        if end - start > _LONG_TAG:
+            excess = islice(tags.ATTRIBUTE.finditer(source, start, end), _MOST_ATTRIBUTES, None)
+            if first := next(excess, None):
+                pieces.append(source[copied : first.start()])
+                copied = end
+    return b"".join([*pieces, source[copied:]])
 
 
 def unwrap_cdata(xhtml: str) -> str:
@@ -48,16 +69,19 @@ def close_raw_text(source: bytes, name: str) -> bytes:
 def close_divs(source: bytes, names: Iterable[str]) -> bytes:
     """Close the `div`s left open in these elements: libxml2 would ignore their own end tags."""
     for name in names:
-        pattern = re.compile(rb"<(/?)%b[\s>]" % re.escape(name.encode()), re.I)
-        pieces, copied, opened = [], 0, None
-        for tag in pattern.finditer(source):
-            if tag[1] and opened is not None:
-                inside = source[opened : tag.start()].lower()
-                missing = inside.count(b"<div") - inside.count(b"</div")
-                if missing > 0:
-                    pieces += [source[copied : tag.start()], b"</div>" * missing]
-                    copied = tag.start()
-            opened = None if tag[1] else tag.end()
+        lower = source.lower()
+        pieces, copied, counted = [], 0, 0
+        open_divs: list[int] = []
+        for tag in re.finditer(rb"<(/?)%b[\s>]" % re.escape(name.encode()), lower):
+            if open_divs:
+                between = lower[counted : tag.start()]
+                open_divs[-1] += between.count(b"<div") - between.count(b"</div")
+            counted = tag.end()
+            if not tag[1]:
+                open_divs.append(0)
+            elif open_divs and (missing := open_divs.pop()) > 0:
+                pieces += [source[copied : tag.start()], b"</div>" * missing]
+                copied = tag.start()
         source = b"".join([*pieces, source[copied:]])
     return source
 

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from html import escape
 from html.entities import html5
 
 from lxml import etree
@@ -23,9 +22,7 @@ MAX_BYTES = 50 * 1024 * 1024
 _ROOT = re.compile(
     r"<!--.*?(?:-->|\Z)|<(?:[\w.-]++:)?(urlset|sitemapindex|rss|feed|rdf|html)[\s/>]", re.I | re.S
 )
-_AMPERSAND = re.compile(
-    r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)(\w+;)?", re.S
-)
+_AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:#\d+|#x[0-9a-fA-F]+);)(\w+;)?", re.S)
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LINE = re.compile(r"""(?:^|(?<=\r))[^\S\r\n]*+["']?(https?://[^\t\r\n]+)""", re.I | re.M)
 _PARTIAL_DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?=$|[T ])")
@@ -65,7 +62,10 @@ def parse_sitemap(url: str, body: bytes) -> Sitemap:
     kind = root[1].lower() if root else None
     entries = _Entries(url)
     if root and kind in _ENTRIES:
-        _read_xml(text[root.start() :], _ENTRIES[kind], entries)
+        # What a cache or a host appends after the root is no damage.
+        closing = f"</{root[0][1:-1]}>"
+        before, end, after = text[root.start() :].rpartition(closing)
+        _read_xml(before + end or after, _ENTRIES[kind], entries)
     elif root or text.lstrip().startswith("<"):
         entries.problem = "not_a_sitemap"
     else:
@@ -161,10 +161,11 @@ def _read_xml(text: str, entry_name: str, entries: _Entries) -> None:
 
 
 def _mend_ampersand(match: re.Match[str]) -> str:
+    """Character references, since libxml2 drops even `&amp;` once it has met a fault."""
     if match[0].startswith("<"):
         return match[0]
     name = match[1] or ""
-    return escape(html5[name]) if name in html5 else f"&amp;{name}"
+    return "".join(f"&#{ord(each)};" for each in html5[name]) if name in html5 else f"&#38;{name}"
 
 
 class _Reader:
@@ -175,14 +176,16 @@ class _Reader:
         self._entries = entries
         self._depth = 0
         """1 in an entry, 2 in one of its fields, 0 outside."""
+        self._namespace = ""
         self._fields: dict[str, str] = {}
+        self._extensions: dict[str, str] = {}
         self._text: list[str] = []
 
     def start(self, tag: str, attrib: Mapping[str, str]) -> None:
         name = _local_name(tag)
         if name == self._entry_name and self._depth <= 2:
             self._finish()
-            self._depth = 1
+            self._depth, self._namespace = 1, _namespace(tag)
         elif self._depth:
             self._depth += 1
             is_page = name == "link" and attrib.get("rel", "alternate") == "alternate"
@@ -200,14 +203,16 @@ class _Reader:
             self._fields["own"] = text
             self._finish()
         elif self._depth == 2 and text:
-            self._fields.setdefault(_local_name(tag), text)
+            is_own = _namespace(tag) == self._namespace
+            (self._fields if is_own else self._extensions).setdefault(_local_name(tag), text)
         self._depth = max(self._depth - 1, 0)
 
     def close(self) -> None:
         self._finish()
 
     def _finish(self) -> None:
-        fields, self._fields = self._fields, {}
+        fields = self._extensions | self._fields
+        self._fields, self._extensions = {}, {}
         names = ("loc",) if self._entry_name in ("url", "sitemap") else ("link", "href")
         references = [fields[name] for name in names if name in fields]
         references += [
@@ -217,6 +222,10 @@ class _Reader:
         ]
         if references:
             self._entries.add(references[0], next((fields[d] for d in _DATES if d in fields), ""))
+
+
+def _namespace(tag: str) -> str:
+    return tag[: len(tag) - len(_local_name(tag))]
 
 
 def _local_name(tag: str) -> str:

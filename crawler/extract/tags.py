@@ -7,7 +7,7 @@ RAW_TEXT = (b"script", b"style", b"title", b"textarea", b"iframe", b"xmp", b"noe
 
 _NAME = rb"[^\s/>][^\s/>=]*+"
 _VALUE = rb"""(?:"[^"]*+"?+|'[^']*+'?+|[^\s>]*+)"""
-_ATTRIBUTE = re.compile(rb"(%b)(?:\s*=\s*(%b))?" % (_NAME, _VALUE))
+ATTRIBUTE = re.compile(rb"(%b)(?:\s*=\s*(%b))?" % (_NAME, _VALUE))
 _TOKEN = re.compile(
     rb"<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?][^>]*+"
     rb"|<(?P<slash>/?)(?P<name>[a-z][^\s/>]*+)"
@@ -34,6 +34,6 @@ def scan(source: bytes, *, skip_raw_text: bool = True) -> Iterator[re.Match[byte
 def attributes(tag: re.Match[bytes]) -> dict[bytes, bytes]:
     """A tag's attributes by lower-case name. Character references are left as they are."""
     found: dict[bytes, bytes] = {}
-    for name, value in _ATTRIBUTE.findall(tag["attributes"]):
+    for name, value in ATTRIBUTE.findall(tag["attributes"]):
         found.setdefault(name.lower(), value[1:-1] if value[:1] in (b'"', b"'") else value)
     return found

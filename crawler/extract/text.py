@@ -4,23 +4,36 @@ import re
 
 MAX_TITLE = 1000
 
-# Soft hyphens and byte order marks are invisible, and would split a word in the index.
-_INVISIBLE = re.compile("[\x7f-\x84\x86-\x9f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
-_CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1C), 0x7F])
+# Folding works on UTF-8, where it takes half the time that it does on a `str`.
+_TO_SPACE = bytes.maketrans(b"\t\n\v\f", b"    ")
+_CONTROLS = bytes([*range(0x09), *range(0x0E, 0x20), 0x7F])
+_SPACES = re.compile(b"  +")
+_BEYOND_ASCII = (
+    # C1 controls; and soft hyphens and byte order marks, which would split a word in the index.
+    (0xC2, re.compile(b"\xc2[\x80-\x84\x86-\x9f\xad]"), b""),
+    (0xEF, re.compile(b"\xef(?:\xbb\xbf|\xbf[\xbe\xbf])"), b""),
+    # Unicode's other spaces.
+    (0xC2, re.compile(b"\xc2[\x85\xa0]"), b" "),
+    (0xE1, re.compile(b"\xe1\x9a\x80"), b" "),
+    (0xE2, re.compile(b"\xe2(?:\x80[\x80-\x8a\xa8\xa9\xaf]|\x81\x9f)"), b" "),
+    (0xE3, re.compile(b"\xe3\x80\x80"), b" "),
+)
 
 
-def fold(text: str, separator: str = "\n") -> str:
-    """One line for each part between separators that is not blank."""
-    text = text.encode(errors="ignore").translate(None, _CONTROLS).decode()
-    if not text.isascii():
-        text = _INVISIBLE.sub("", text)
-    return "\n".join(filter(None, map(" ".join, map(str.split, text.split(separator)))))
+def fold_blocks(text: bytes) -> str:
+    """One line for each block that is not blank, from UTF-8 in which CR ends a block."""
+    text = text.translate(_TO_SPACE, _CONTROLS)
+    for first_byte, pattern, replacement in _BEYOND_ASCII:
+        if first_byte in text:
+            text = pattern.sub(replacement, text)
+    blocks = _SPACES.sub(b" ", text).split(b"\r")
+    return b"\n".join(filter(None, map(bytes.strip, blocks))).decode(errors="replace")
 
 
 def fold_lines(text: str) -> str:
     """Fold a text whose lines end in LF, CRLF or CR."""
-    return fold(text.replace("\r", "\n"))
+    return fold_blocks(text.encode(errors="ignore").replace(b"\n", b"\r"))
 
 
 def fold_title(text: str) -> str:
-    return fold(text).replace("\n", " ")[:MAX_TITLE].rstrip()
+    return fold_lines(text).replace("\n", " ")[:MAX_TITLE].rstrip()

@@ -1,11 +1,13 @@
 """Parsing HTML into a tree, and reading the text of it."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from lxml import etree
 
 from crawler.extract import mend
-from crawler.extract.text import fold
+from crawler.extract.text import fold_blocks
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -37,36 +39,45 @@ _SWALLOWING = ("title", "textarea", "iframe", "noembed", "noframes")
 _MOST_MENDED = 16
 
 
+Elements = defaultdict[object, list["Element"]]
+"""By tag, in the order of the page."""
+
+
 class Tree(NamedTuple):
     root: "Element"
+    source: bytes
+    """What was parsed, in lower case, to tell cheaply what the tree cannot hold."""
+    elements: Elements
     hidden: list["Element"]
     """The elements whose links count, and whose text does not."""
 
 
-def parse(source: bytes, ignore_css: str | None) -> Tree:
+def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None) -> Tree:
     """The tree of UTF-8 source, which is mended and parsed again if the parser lost some of it."""
-    source = mend.prepare(source)
-    root, source = _parse_whole(source)
+    tags = (*wanted, *_SWALLOWING, "nav", "template")
+    root, source = _parse_whole(mend.prepare(source))
+    tree = _survey(root, source, tags, ignore_css)
     mended = source
-    for name in {e.tag for e in root.iter(*_SWALLOWING) if "<" in (e.text or "")}:
-        if name == "noframes":
-            mended = mend.open_noframes(mended)
-        else:
-            mended = mend.close_raw_text(mended, str(name))
-    hidden = _hidden(root, source, ignore_css)
-    containers = {e.tag for e in [*hidden, *root.iter("template")] if len(e)} - {"div"}
-    mended = mend.close_divs(mended, sorted(map(str, containers))[:_MOST_MENDED])
-    if mended != source:
-        root, source = _parse_whole(mended)
-        hidden = _hidden(root, source, ignore_css)
-    return Tree(root, hidden)
+    for name in _SWALLOWING:
+        if any("<" in (element.text or "") for element in tree.elements[name]):
+            noframes = name == "noframes"
+            mended = mend.open_noframes(mended) if noframes else mend.close_raw_text(mended, name)
+    # An element that is followed by another was closed, and so has swallowed nothing.
+    suspects = {
+        str(element.tag)
+        for element in (*tree.hidden, *tree.elements["template"])
+        if element.getnext() is None and element.find(".//div") is not None
+    }
+    mended = mend.close_divs(mended, sorted(suspects - {"div"})[:_MOST_MENDED])
+    return tree if mended == source else _survey(*_parse_whole(mended), tags, ignore_css)
 
 
 def text_of(tree: Tree) -> str:
     """The text of the page. This empties the hidden elements, so read their links first."""
     for element in reversed(tree.hidden):
         element.clear(keep_tail=True)
-    return fold(str(_TEXT(tree.root)), "\r")
+    # The result is a buffer, which the stubs do not know.
+    return fold_blocks(bytes(cast(bytes, _TEXT(tree.root))))
 
 
 def _parse_whole(source: bytes) -> tuple["Element", bytes]:
@@ -92,15 +103,17 @@ def _parse(source: bytes) -> tuple["Element", bool]:
     return etree.Element("html") if root is None else root, whole
 
 
-def _hidden(root: "Element", source: bytes, ignore_css: str | None) -> list["Element"]:
-    hidden = list(root.iter("nav"))
-    if hidden and b"</nav" not in source and b"</nav" not in source.lower():
-        # With no end tag it has swallowed the page's own text.
-        hidden = []
-    if b"role" in source or b"ROLE" in source:
+def _survey(root: "Element", source: bytes, tags: Iterable[str], ignore_css: str | None) -> Tree:
+    lower = source.lower()
+    elements: Elements = defaultdict(list)
+    for element in root.iter(*tags):
+        elements[element.tag].append(element)
+    # A `nav` with no end tag has swallowed the page's own text.
+    hidden = list(elements["nav"]) if elements["nav"] and b"</nav" in lower else []
+    if b"navigation" in lower and b"role" in lower:
         hidden += [r.getparent() for r in _ROLES(root) if "navigation" in r.lower().split()]
     if ignore_css:
         from crawler.extract.selector import matcher
 
         hidden += cast("list[Element]", matcher(ignore_css)(root))
-    return hidden
+    return Tree(root, lower, elements, hidden)
