@@ -22,7 +22,8 @@ def test_an_empty_page_is_no_problem():
 
 
 def test_words_end_at_blocks_and_not_at_inline_tags():
-    markup = "<h1>A\r\n head</h1>un<b>bro</b><!-- -->ken<br>w</br>x<table><tr><td>1<td>2&nbsp; 3</table>y"
+    markup = "<h1>A\r\n head</h1>un<b>bro</b><!-- -->ken<br>w</br>x"
+    markup += "<table><tr><td>1<td>2&nbsp; 3</table>y"
     assert read(markup).text == "A head\nunbroken\nw\nx\n1\n2 3\ny"
 
 
