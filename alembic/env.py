@@ -1,0 +1,9 @@
+"""Run by `crawler -create`, which supplies the connection."""
+
+from alembic import context
+
+from webbase.schema import metadata
+
+context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
+with context.begin_transaction():
+    context.run_migrations()

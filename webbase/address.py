@@ -1,0 +1,133 @@
+"""Where a base is, from the options, the environment and `~/.my.cnf`."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from webbase.errors import UsageError
+
+SQLITE_FILE = "webbase.sqlite3"
+MYSQL_OPTIONS = ("base", "host", "port", "socket", "user", "password")
+
+
+@dataclass(frozen=True)
+class Address:
+    url: URL = field(repr=False)
+    directory: Path | None
+    """The data directory, if the user named one or it follows from the database."""
+    net_buffer: int = 1 << 20
+
+    @property
+    def is_mysql(self) -> bool:
+        return self.url.get_backend_name() == "mysql"
+
+    @property
+    def default_directory(self) -> Path:
+        return _data_home() / (f"mysql-{self.url.database}" if self.is_mysql else "sqlite")
+
+    def __str__(self) -> str:
+        url = self.url
+        if not self.is_mysql:
+            return f"the SQLite base {url.database}"
+        place = url.query.get("unix_socket") or f"{url.host or 'localhost'}:{url.port or 3306}"
+        return f"the MySQL base {url.database} at {place}"
+
+
+def locate(
+    db: str | None = None,
+    directory: str | os.PathLike[str] | None = None,
+    net_buffer: int = 1 << 20,
+    **mysql: str | int | None,
+) -> Address:
+    """The address that these options mean. `mysql` takes the names in `MYSQL_OPTIONS`."""
+    given = {name: str(value) for name, value in mysql.items() if value is not None}
+    if unknown := given.keys() - set(MYSQL_OPTIONS):
+        raise UsageError(f"{min(unknown)} is no database option")
+    named = directory or os.environ.get("WEBBASE_DIR")
+    folder = Path(named).expanduser().absolute() if named else None
+    if given and db:
+        raise UsageError(f"-db and -{min(given)} both name the database; give one of them")
+    if given:
+        return Address(_mysql_url(given), folder, net_buffer)
+    if db := db or os.environ.get("WEBBASE_DB"):
+        url = _parse(db)
+        if url.get_backend_name() == "sqlite" and Path(str(url.database)).name == SQLITE_FILE:
+            folder = folder or Path(str(url.database)).parent
+        return Address(url, folder, net_buffer)
+    folder = folder or _data_home() / "sqlite"
+    return Address(URL.create("sqlite", database=str(folder / SQLITE_FILE)), folder, net_buffer)
+
+
+def _data_home() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "webbase"
+
+
+def _parse(text: str) -> URL:
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise UsageError("-db takes a URL such as mysql://user@host/base") from None
+    backend = url.get_backend_name()
+    if backend == "sqlite":
+        if url.database in (None, "", ":memory:"):
+            raise UsageError("-db: a SQLite base needs a file, as in sqlite:///base.sqlite3")
+        return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
+    if backend not in ("mysql", "mariadb"):
+        raise UsageError(f"-db: the database must be MySQL, MariaDB or SQLite, not {backend}")
+    if "@" in (url.host or ""):
+        raise UsageError("-db: write an @ in the password as %40")
+    return url.set(drivername="mysql+pymysql", database=_base_name(url.database or "webbase"))
+
+
+def _base_name(name: str) -> str:
+    if not re.fullmatch(r"[\w$-]{1,64}", name):
+        raise UsageError(f"-base {name!r}: use up to 64 letters, digits, _ and -")
+    return name
+
+
+def _mysql_url(given: dict[str, str]) -> URL:
+    values = _my_cnf()
+    if (values | given).get("host", "localhost") != "localhost" or "port" in given:
+        values.pop("socket", None)
+    values |= given
+    if not values.keys() & {"socket", "port"} and values.get("host", "localhost") == "localhost":
+        # MySQL's own clients take "localhost" to mean the server's socket.
+        for path in ("/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock"):
+            if os.path.exists(path):
+                values["socket"] = path
+                break
+    port = values.get("port", "3306")
+    if not (port.isdecimal() and 0 < int(port) < 65536):
+        raise UsageError(f"-port {port}: expected a number from 1 to 65535")
+    names = {"socket": "unix_socket", "ssl_ca": "ssl_ca", "ssl_cert": "ssl_cert"}
+    names["ssl_key"] = "ssl_key"
+    return URL.create(
+        "mysql+pymysql",
+        username=values.get("user"),
+        password=values.get("password"),
+        host=values.get("host", "localhost"),
+        port=int(port),
+        database=_base_name(given.get("base", "webbase")),
+        query={theirs: values[ours] for ours, theirs in names.items() if ours in values},
+    )
+
+
+def _my_cnf() -> dict[str, str]:
+    """The `[client]` group. configparser cannot read `!include` lines or MySQL's quoting."""
+    try:
+        lines = (Path.home() / ".my.cnf").read_text("utf-8-sig", "replace").splitlines()
+    except OSError:
+        return {}
+    values, group = {}, ""
+    for line in map(str.strip, lines):
+        if line.startswith("["):
+            group = line[1:].partition("]")[0].strip().lower()
+        elif group == "client" and (match := re.match(r"([\w-]+)\s*=\s*(.*)", line)):
+            quoted = re.match(r"""(["'])(.*)\1\s*(#.*)?$""", match[2])
+            value = quoted[2] if quoted else match[2].partition("#")[0].strip()
+            values[match[1].lower().replace("-", "_")] = re.sub(r"""\\([\\"'])""", r"\1", value)
+    return values

@@ -1,0 +1,121 @@
+"""A base: the database together with its one data directory."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from webbase import migrate, schema
+from webbase.address import Address
+from webbase.db import Database
+from webbase.errors import UsageError, WebbaseError
+from webbase.schema import meta
+from webbase.tx import Tx
+
+if TYPE_CHECKING:
+    from webbase.cache import Cache
+
+ID_FILE = "base_id"
+
+
+class MissingBase(WebbaseError):
+    pass
+
+
+class Base:
+    def __init__(self, address: Address) -> None:
+        """Open a base that exists and has today's schema."""
+        self.address, self.db = address, Database(address)
+        revision = migrate.revision_of(self.db)
+        if revision not in (None, schema.REVISION):
+            raise WebbaseError(f"{address} has an older schema; crawler -create upgrades it")
+        row = revision and self.db.read(_meta)
+        if not row:
+            self.db.close()
+            raise MissingBase(f"{address} does not exist; crawler -create makes it")
+        self.id: str = row.base_id
+        self.cache_url: str | None = row.cache_url
+        self.named_directory: Path = address.directory or Path(row.data_dir)
+
+    @cached_property
+    def directory(self) -> Path:
+        """The data directory, once it is known to be ours."""
+        found = _id_in(self.named_directory)
+        if found != self.id:
+            state = "belongs to another base" if found else "is missing or empty"
+            raise WebbaseError(
+                f"the data directory {self.named_directory} of {self.address} {state};"
+                " name the right one with -dir, or adopt one with -create -dir PATH"
+            )
+        return self.named_directory
+
+    @cached_property
+    def cache(self) -> "Cache":
+        from webbase.cache import open_cache
+
+        return open_cache(self.directory, self.cache_url)
+
+    def close(self) -> None:
+        self.db.close()
+
+
+def create(address: Address, cache_url: str | None = None) -> Base:
+    """Make the base or upgrade it, and bind it to its directory. Never drops data."""
+    db = Database(address)
+    try:
+        row = db.read(_meta) if migrate.revision_of(db) else None
+        directory = address.directory or (Path(row.data_dir) if row else address.default_directory)
+        found = _id_in(directory)
+        if found and found != (row.base_id if row else None):
+            raise WebbaseError(
+                f"the data directory {directory} belongs to another base than {address};"
+                " name an empty one with -dir"
+            )
+        if row and not found and not address.directory:
+            raise WebbaseError(
+                f"the data directory {directory} of {address} is missing or empty;"
+                " adopt a moved or empty one with -create -dir PATH"
+            )
+        if row and cache_url and cache_url != row.cache_url and db.read(_has_copies):
+            raise UsageError(f"-cache: {address} already has pages in its present cache")
+        for name in ("cache", "index"):
+            (directory / name).mkdir(parents=True, exist_ok=True)
+        migrate.upgrade(db)
+        base_id = db.read(_bind, directory, cache_url)
+        if not found:
+            draft = directory / f"{ID_FILE}.{os.getpid()}"
+            with draft.open("w") as file:
+                print(base_id, file=file, flush=True)
+                os.fsync(file.fileno())
+            draft.replace(directory / ID_FILE)
+    except OSError as error:
+        raise WebbaseError(f"cannot make {error.filename}: {error.strerror}") from error
+    finally:
+        db.close()
+    return Base(address)
+
+
+def _meta(tx: Tx) -> Any:
+    return next(iter(tx.rows(meta.select())), None)
+
+
+def _has_copies(tx: Tx) -> bool:
+    return bool(tx.rows(schema.fetches.select().where(schema.fetches.c.is_document).limit(1)))
+
+
+def _bind(tx: Tx, directory: Path, cache_url: str | None) -> str:
+    first = meta.insert().prefix_with("IGNORE" if tx.is_mysql else "OR IGNORE")
+    counters = {"last_revision": 0, "last_url_id": 0, "generation": 0}
+    tx.run(first, {"id": 1, "base_id": os.urandom(16).hex(), "data_dir": "", **counters})
+    changes = {"cache_url": cache_url} if cache_url else {}
+    tx.run(meta.update(), {"data_dir": str(directory), **changes})
+    return str(_meta(tx).base_id)
+
+
+def _id_in(directory: Path) -> str | None:
+    try:
+        return (directory / ID_FILE).read_text(errors="replace").strip()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise WebbaseError(f"cannot read {error.filename}: {error.strerror}") from error

@@ -1,0 +1,67 @@
+"""The compressed bodies. The database names each file, and the name proves its content."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+
+from webbase.packing import pack, unpack
+from webbase.urls import digest
+
+
+def file_name(url: str, body: bytes) -> str:
+    """No two pages share a file, so that erasing one never harms another."""
+    owner = digest(url).hex()
+    return f"cache/{owner[:2]}/{owner}-{digest(body).hex()}.zst"
+
+
+class Cache(ABC):
+    """Methods raise `WebbaseError` when the store fails, and never for a missing file."""
+
+    is_remote = False
+
+    def store(self, name: str, body: bytes) -> None:
+        self._write(name, pack(body))
+
+    def load(self, name: str) -> bytes | None:
+        """The body, or None if the file is missing or damaged."""
+        packed = self._read(name)
+        try:
+            body = None if packed is None else unpack(packed)
+        except ValueError:
+            return None
+        return body if body is not None and name.endswith(f"-{digest(body).hex()}.zst") else None
+
+    @abstractmethod
+    def holds(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def delete(self, name: str) -> None: ...
+
+    @abstractmethod
+    def files(self, prefix: str = "cache/") -> Iterator[tuple[str, float]]:
+        """The name and the Unix time of each file whose name starts so."""
+
+    @abstractmethod
+    def _write(self, name: str, packed: bytes) -> None: ...
+
+    @abstractmethod
+    def _read(self, name: str) -> bytes | None: ...
+
+
+def files_of(url: str) -> str:
+    """The prefix that all files of one URL share."""
+    return file_name(url, b"").rpartition("-")[0]
+
+
+def owner_of(name: str) -> bytes | None:
+    """The hash of the URL that a file was written for."""
+    try:
+        return bytes.fromhex(name.rpartition("/")[2].partition("-")[0])
+    except ValueError:
+        return None
+
+
+def open_cache(directory: Path, url: str | None) -> Cache:
+    from webbase.cache.local import LocalCache
+
+    return LocalCache(directory)

@@ -1,0 +1,63 @@
+"""The cache in the data directory."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from webbase.cache import Cache
+from webbase.errors import WebbaseError
+
+
+class LocalCache(Cache):
+    def __init__(self, directory: Path) -> None:
+        self._root = f"{directory}/"
+
+    def holds(self, name: str) -> bool:
+        try:
+            return os.stat(self._root + name).st_size > 0
+        except OSError:
+            return False
+
+    def delete(self, name: str) -> None:
+        try:
+            os.unlink(self._root + name)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            raise self._failure("delete", name, error) from error
+
+    def files(self, prefix: str = "cache/") -> Iterator[tuple[str, float]]:
+        for folder, _, names in os.walk(self._root + prefix.rpartition("/")[0]):
+            for path in (f"{folder}/{name}" for name in names):
+                if path.startswith(self._root + prefix):
+                    with contextlib.suppress(FileNotFoundError):
+                        yield path.removeprefix(self._root), os.stat(path).st_mtime
+
+    def _write(self, name: str, packed: bytes) -> None:
+        path = self._root + name
+        draft = Path(f"{path}.{os.getpid()}")
+        try:
+            try:
+                draft.write_bytes(packed)
+            except FileNotFoundError:
+                draft.parent.parent.mkdir(exist_ok=True)
+                draft.parent.mkdir(exist_ok=True)
+                draft.write_bytes(packed)
+            os.replace(draft, path)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+            raise self._failure("write", name, error) from error
+
+    def _read(self, name: str) -> bytes | None:
+        try:
+            with open(self._root + name, "rb") as file:
+                return file.read()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise self._failure("read", name, error) from error
+
+    def _failure(self, verb: str, name: str, error: OSError) -> WebbaseError:
+        return WebbaseError(f"cannot {verb} the cache file {self._root}{name}: {error.strerror}")

@@ -1,0 +1,182 @@
+"""Connections, the write lock, and retrying what is likely to pass."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.exc import DBAPIError
+
+from webbase.address import Address
+from webbase.errors import UsageError, WebbaseError
+from webbase.tx import Tx
+
+log = logging.getLogger("webbase.webbase")
+P = ParamSpec("P")
+T = TypeVar("T")
+
+IDLE_SECONDS = 30
+"""MySQL drops a silent connection after this long, which frees a frozen process's locks."""
+OUTAGE_SECONDS = 120
+LOCK_SECONDS = 3600
+
+_LOCKED = {1205, 1213}
+_AWAY = {0, 1040, 1053, 1152, 1158, 1159, 1160, 1161, 1317, 1927, 2002, 2003, 2006, 2013, 4031}
+
+
+class DatabaseError(WebbaseError):
+    def __init__(self, message: str, code: int | None) -> None:
+        super().__init__(message)
+        self.code = code
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.code)
+
+
+class Database:
+    """Usable from any thread. Work is given as a function, so that it can be tried again."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self.max_packet = 10**9
+        self.hurry = threading.Event()
+        """Set when the process must stop: nothing waits for the database any longer."""
+        self._reached = False
+        self._local = threading.local()
+        self.engine = self.make_engine(address.url)
+
+    def make_engine(self, url: sa.URL) -> sa.Engine:
+        arguments: dict[str, Any] = {"timeout": 1, "check_same_thread": False}
+        if self.address.is_mysql:
+            arguments = {"charset": "utf8mb4", "connect_timeout": 10}
+            if url.password:
+                arguments["password"] = str(url.password).encode()
+        engine = sa.create_engine(
+            url,
+            connect_args=arguments,
+            isolation_level="AUTOCOMMIT",
+            pool_reset_on_return=None,
+            pool_recycle=IDLE_SECONDS - 10 if self.address.is_mysql else -1,
+            max_overflow=-1,
+            hide_parameters=True,
+        )
+        sa.event.listen(engine, "connect", self._prepare)
+        if self.address.is_mysql:
+            sa.event.listen(engine, "do_executemany", self._limit_batch)
+        return engine
+
+    def _prepare(self, connection: Any, _: object) -> None:
+        cursor = connection.cursor()
+        if self.address.is_mysql:
+            cursor.execute(
+                f"SET wait_timeout = {IDLE_SECONDS}, innodb_lock_wait_timeout = 2,"
+                " lock_wait_timeout = 2, time_zone = '+00:00'"
+            )
+            cursor.execute("SELECT @@max_allowed_packet")
+            self.max_packet = cursor.fetchone()[0]
+        else:
+            cursor.execute("PRAGMA synchronous = FULL")
+            cursor.execute("PRAGMA secure_delete = ON")
+            cursor.execute("PRAGMA cache_size = -16000")
+        cursor.close()
+        log.debug("connected to %s", self.address)
+
+    @property
+    def batch_bytes(self) -> int:
+        return min(self.address.net_buffer, self.max_packet - 1024)
+
+    def _limit_batch(self, cursor: Any, *_: object) -> None:
+        cursor.max_stmt_length = self.batch_bytes
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def read(self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run queries, each of which sees all that is committed."""
+        return self._retry(lambda tx: work(tx, *args, **kwargs), write=False)
+
+    def write(self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run one transaction as the only writer. Within another it becomes part of that."""
+        return self._retry(lambda tx: work(tx, *args, **kwargs), write=True)
+
+    def rehearse(self, work: Callable[[Tx], T]) -> T:
+        """Like `write`, but all of it is rolled back."""
+        return self._retry(work, write=True, keep=False)
+
+    def _retry(self, work: Callable[[Tx], T], write: bool, keep: bool = True) -> T:
+        outer: Tx | None = getattr(self._local, "tx", None)
+        if outer is not None:
+            return work(outer)
+        failing_since = None
+        while True:
+            try:
+                return self._attempt(work, write, keep)
+            except DBAPIError as error:
+                failing_since = failing_since or time.monotonic()
+                patience = 0 if self.hurry.is_set() else self._patience(error)
+                if time.monotonic() - failing_since >= patience:
+                    raise self.explain(error) from error
+                log.debug("trying again after: %s", self.explain(error))
+                time.sleep(0.1)
+
+    def _attempt(self, work: Callable[[Tx], T], write: bool, keep: bool) -> T:
+        try:
+            connection = self.engine.connect()
+        except TypeError as error:
+            raise UsageError(f"-db: {error}") from None
+        with connection:
+            self._reached = True
+            tx = Tx(connection, self.batch_bytes)
+            if not write:
+                return work(tx)
+            self._local.tx, committed = tx, False
+            try:
+                tx.lock()
+                result = work(tx)
+                if keep:
+                    tx.commit()
+                    committed = True
+            finally:
+                self._local.tx = None
+                if not committed:
+                    _roll_back(tx)
+        for action in tx.after_commit if committed else ():
+            action()
+        return result
+
+    def _patience(self, error: DBAPIError) -> float:
+        if not self.address.is_mysql:
+            return LOCK_SECONDS if "is locked" in str(error.orig) else 0
+        code = _code(error)
+        if code in _LOCKED:
+            return LOCK_SECONDS
+        away = code in _AWAY or error.connection_invalidated
+        return OUTAGE_SECONDS if away and self._reached else 0
+
+    def explain(self, error: DBAPIError) -> DatabaseError:
+        return DatabaseError(f"{self.address}: {cause(error)}", _code(error))
+
+
+def _roll_back(tx: Tx) -> None:
+    for action in tx.after_rollback:
+        action()
+    if tx.writing and not tx.connection.invalidated:
+        try:
+            tx.connection.exec_driver_sql("ROLLBACK")
+        except DBAPIError:
+            with contextlib.suppress(DBAPIError):
+                tx.connection.invalidate()
+
+
+def _code(error: DBAPIError) -> int | None:
+    first = error.orig.args[0] if error.orig and error.orig.args else None
+    return first if isinstance(first, int) else None
+
+
+def cause(error: DBAPIError) -> str:
+    """The driver's own words, on one line."""
+    words = error.orig.args[-1] if error.orig and error.orig.args else ""
+    return " ".join(str(words or "the connection was lost").split())

@@ -1,0 +1,96 @@
+"""The engines and hooks that are fed from the base, and what there is to feed them."""
+
+import os
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from webbase.records import Index
+from webbase.schema import fetches, indexes, texts, urls
+from webbase.tx import KEYS, Tx
+from webbase.urls import digest
+
+
+class Entry(NamedTuple):
+    """What an index should hold for a URL. `packed` is None if it should hold nothing."""
+
+    url_id: int
+    url: str
+    revision: int
+    tags: str
+    title: str
+    content_type: str
+    at: datetime
+    packed: bytes | None
+
+
+_ENTRIES = sa.select(
+    fetches.c.url_id,
+    urls.c.url,
+    *fetches.c["revision", "tags"],
+    *texts.c["title", "content_type", "at", "packed"],
+).select_from(
+    fetches.join(urls, urls.c.id == fetches.c.url_id).outerjoin(
+        texts, (texts.c.url_id == fetches.c.url_id) & (texts.c.version == fetches.c.indexed_version)
+    )
+)
+_INDEXED = fetches.c.indexed_version.is_not(None)
+
+
+def everyone(tx: Tx) -> list[Index]:
+    return list(map(Index._make, tx.rows(indexes.select().order_by(indexes.c.id))))
+
+
+def of_kind(tx: Tx, kind: str) -> Index | None:
+    return next((index for index in everyone(tx) if index.kind == kind), None)
+
+
+def new_location() -> str:
+    return os.urandom(6).hex()
+
+
+def add(tx: Tx, kind: str, name: str, location: str = "") -> Index:
+    values: dict[str, Any] = {"kind": kind, "name": name, "location": location}
+    values |= {"first_revision": tx.last_revision, "synced_revision": 0}
+    return Index(tx.add(indexes, **values), **values)
+
+
+def update(tx: Tx, index_id: int, **values: Any) -> None:
+    tx.run(indexes.update().where(indexes.c.id == index_id).values(**values))
+
+
+def delete(tx: Tx, index_id: int) -> None:
+    tx.run(indexes.delete().where(indexes.c.id == index_id))
+
+
+def entries_after(tx: Tx, revision: int, limit: int) -> list[Entry]:
+    query = _ENTRIES.where(fetches.c.revision > revision).order_by(fetches.c.revision)
+    query = query.with_hint(fetches, "FORCE INDEX (fetches_revision)", "mysql")
+    return list(map(Entry._make, tx.rows(query.limit(limit))))
+
+
+def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, Entry]:
+    rows = tx.among(_ENTRIES.where(urls.c.hash.in_(KEYS)), map(digest, addresses))
+    return {row.url: Entry._make(row) for row in rows}
+
+
+def revisions_of(tx: Tx, addresses: Iterable[str]) -> dict[str, tuple[int, int]]:
+    """The id and revision of those URLs that belong in the index."""
+    query = sa.select(urls.c.url, urls.c.id, fetches.c.revision).where(
+        urls.c.hash.in_(KEYS), fetches.c.url_id == urls.c.id, _INDEXED
+    )
+    return {row[0]: (row[1], row[2]) for row in tx.among(query, map(digest, addresses))}
+
+
+def indexed_ids(tx: Tx, after: int, limit: int = 5000) -> list[int]:
+    query = sa.select(fetches.c.url_id).where(fetches.c.url_id > after, _INDEXED)
+    return tx.column(query.order_by(fetches.c.url_id).limit(limit))
+
+
+def revise(tx: Tx, url_ids: Collection[int]) -> None:
+    """Give pages a new revision, so that they are delivered again."""
+    statement = fetches.update().where(fetches.c.url_id == sa.bindparam("key"))
+    for url_id in url_ids:
+        tx.run(statement, {"key": url_id, "revision": tx.next_revision()})

@@ -1,0 +1,56 @@
+"""Which home page keeps which URL."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from webbase.records import Member
+from webbase.schema import fetches, members
+from webbase.tx import KEYS, Tx
+
+_OF_URLS = sa.select(members).where(members.c.url_id.in_(KEYS))
+_OF_START = _OF_URLS.where(members.c.start_id == sa.bindparam("start"))
+
+
+def of_urls(tx: Tx, url_ids: Iterable[int]) -> dict[int, dict[int, Member]]:
+    """By URL, then by home page."""
+    found: dict[int, dict[int, Member]] = {url_id: {} for url_id in url_ids}
+    for member in map(Member._make, tx.among(_OF_URLS, found)):
+        found[member.url_id][member.start_id] = member
+    return found
+
+
+def of_start(tx: Tx, start_id: int, url_ids: Iterable[int]) -> dict[int, Member]:
+    found = map(Member._make, tx.among(_OF_START, url_ids, start=start_id))
+    return {member.url_id: member for member in found}
+
+
+def scan(tx: Tx, start_id: int, after: int, limit: int = 500) -> list[Member]:
+    query = sa.select(members).where(members.c.start_id == start_id, members.c.url_id > after)
+    return list(map(Member._make, tx.rows(query.order_by(members.c.url_id).limit(limit))))
+
+
+def deferred(tx: Tx, start_id: int, limit: int = 500) -> list[Member]:
+    query = sa.select(members).where(members.c.deferred == 1, members.c.start_id == start_id)
+    return list(map(Member._make, tx.rows(query.limit(limit))))
+
+
+def starts_with_deferred(tx: Tx) -> list[int]:
+    return tx.column(sa.select(members.c.start_id).where(members.c.deferred == 1).distinct())
+
+
+def starts_on_server(tx: Tx, server_id: int) -> list[int]:
+    query = sa.select(members.c.start_id).where(
+        fetches.c.server_id == server_id, members.c.url_id == fetches.c.url_id
+    )
+    return tx.column(query.distinct())
+
+
+def save(tx: Tx, rows: Iterable[Member]) -> None:
+    tx.insert(members, rows, replace=True)
+
+
+def delete(tx: Tx, start_id: int, url_ids: Iterable[int]) -> None:
+    tx.among(
+        members.delete().where(members.c.start_id == start_id, members.c.url_id.in_(KEYS)), url_ids
+    )

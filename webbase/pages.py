@@ -1,0 +1,97 @@
+"""Reading and writing pages."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import sqlalchemy as sa
+
+from webbase.records import Page, Removal
+from webbase.schema import events, fetches, indexes, members, texts, urls
+from webbase.tx import KEYS, Tx
+from webbase.urls import digest
+
+SELECT = sa.select(fetches, urls.c.url).join_from(fetches, urls, urls.c.id == fetches.c.url_id)
+_BY_ID = SELECT.where(fetches.c.url_id.in_(KEYS))
+_BY_HASH = SELECT.where(urls.c.hash.in_(KEYS))
+_BY_TEXT = sa.select(fetches.c.url_id).where(fetches.c.text_key.in_(KEYS))
+_BY_CANONICAL = sa.select(fetches.c.url_id).where(fetches.c.canonical_id.in_(KEYS))
+
+
+def from_rows(rows: Iterable[Any]) -> list[Page]:
+    return list(map(Page._make, rows))
+
+
+def load(tx: Tx, ids: Iterable[int]) -> dict[int, Page]:
+    return {page.url_id: page for page in from_rows(tx.among(_BY_ID, ids))}
+
+
+def find(tx: Tx, addresses: Iterable[str]) -> dict[str, Page]:
+    found = from_rows(tx.among(_BY_HASH, {digest(url) for url in addresses}))
+    return {page.url: page for page in found if page.removal != Removal.FORGOTTEN}
+
+
+def scan(tx: Tx, after: int, limit: int = 500) -> list[Page]:
+    """The next pages in the order of their ids."""
+    query = SELECT.where(fetches.c.url_id > after).order_by(fetches.c.url_id).limit(limit)
+    return from_rows(tx.rows(query))
+
+
+def save(tx: Tx, pages: Iterable[Page]) -> None:
+    tx.insert(fetches, (page[:-1] for page in pages), replace=True)
+
+
+def with_text_keys(tx: Tx, keys: Iterable[bytes]) -> list[int]:
+    return [url_id for (url_id,) in tx.among(_BY_TEXT, keys)]
+
+
+def with_canonicals(tx: Tx, ids: Iterable[int]) -> list[int]:
+    return [url_id for (url_id,) in tx.among(_BY_CANONICAL, ids)]
+
+
+def in_removal(tx: Tx, state: Removal, after: int, limit: int = 500) -> list[Page]:
+    query = SELECT.where(fetches.c.removal == state.value, fetches.c.url_id > after)
+    return from_rows(tx.rows(query.order_by(fetches.c.url_id).limit(limit)))
+
+
+def count_held(tx: Tx) -> int:
+    return int(tx.value(sa.select(sa.func.count()).where(fetches.c.removal == "held")))
+
+
+def redirect_chain(tx: Tx, url_id: int, limit: int = 12) -> list[Page]:
+    """A page and the pages that its redirects lead through, as far as they have rows."""
+    chain: dict[int, Page] = {}
+    following: int | None = url_id
+    while following is not None and following not in chain and len(chain) < limit:
+        page = load(tx, [following]).get(following)
+        if page is None or page.removal == Removal.FORGOTTEN:
+            break
+        chain[following], following = page, page.redirect_id
+    return list(chain.values())
+
+
+def indexed_among(tx: Tx, ids: Collection[int]) -> set[int]:
+    query = sa.select(fetches.c.url_id).where(
+        fetches.c.url_id.in_(KEYS), fetches.c.indexed_version.is_not(None)
+    )
+    return {url_id for (url_id,) in tx.among(query, ids)}
+
+
+def purgeable(tx: Tx) -> list[int]:
+    """Some forgotten pages that every index has been told of."""
+    passed = tx.value(sa.select(sa.func.min(indexes.c.synced_revision)))
+    query = sa.select(fetches.c.url_id).where(fetches.c.removal == "forgotten").limit(1000)
+    if passed is not None:
+        query = query.where(sa.func.coalesce(fetches.c.revision, 0) <= passed)
+    return tx.column(query)
+
+
+def purge(tx: Tx) -> None:
+    """Delete those. The versions of a page whose bytes are kept outlive it."""
+    ids = purgeable(tx)
+    kept = sa.select(texts.c.url_id).where(
+        texts.c.url_id.in_(KEYS), texts.c.cache_file.is_not(None)
+    )
+    evidence = {url_id for (url_id,) in tx.among(kept, ids)}
+    for table in (texts, events, members):
+        tx.among(table.delete().where(table.c.url_id.in_(KEYS)), set(ids) - evidence)
+    tx.among(fetches.delete().where(fetches.c.url_id.in_(KEYS)), ids)

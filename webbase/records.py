@@ -1,0 +1,209 @@
+"""The rows that the rest of the project works with. Times are naive UTC."""
+
+from datetime import UTC, datetime
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+
+def utcnow() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+class Status(StrEnum):
+    NEW = "new"
+    LOADED = "loaded"
+    NOT_MODIFIED = "not_modified"
+    REDIRECTED = "redirected"
+    NOT_FOUND = "not_found"
+    DENIED = "denied"
+    TIMEOUT = "timeout"
+    EXCLUDED = "excluded"
+
+
+HEALTHY = (Status.LOADED, Status.NOT_MODIFIED)
+
+
+class Removal(StrEnum):
+    PENDING = "pending"
+    HELD = "held"
+    FORGOTTEN = "forgotten"
+    """The row stays only until every index has been told."""
+
+
+class LinkKind(IntEnum):
+    LINK = 0
+    REDIRECT = 1
+    EMBED = 2
+    FORM = 3
+
+
+# The bits of `Page.marks`.
+META_NOINDEX, META_NOFOLLOW, HEADER_NOINDEX, HEADER_NOFOLLOW, HAS_TEXT = 1, 2, 4, 8, 16
+NOINDEX = META_NOINDEX | HEADER_NOINDEX
+NOFOLLOW = META_NOFOLLOW | HEADER_NOFOLLOW
+
+
+class Page(NamedTuple):
+    """What a server said about a URL, and what the index makes of it."""
+
+    url_id: int
+    server_id: int
+    first_seen_at: datetime
+    status: str = Status.NEW
+    reason: str | None = None
+    detail: str | None = None
+    answers: str = ""
+    """The last few answers, as `unix-time:word`, newest last."""
+    is_document: bool = False
+    """Whether the last definite answer was a body that we took. Failures leave it standing."""
+    redirect_id: int | None = None
+    canonical_id: int | None = None
+    http_code: int | None = None
+    content_type: str | None = None
+    charset: str | None = None
+    size: int | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    cache_file: str | None = None
+    recipe: int | None = None
+    links_hash: bytes | None = None
+    text_hash: bytes | None = None
+    problem: str | None = None
+    marks: int = 0
+    checked_at: datetime | None = None
+    visited_at: datetime | None = None
+    """The start of the run that checked it, from which delays count."""
+    confirmed_at: datetime | None = None
+    """When our copy was last known to be current."""
+    changed_at: datetime | None = None
+    failing_since: datetime | None = None
+    due_at: datetime | None = None
+    scheduled: bool = False
+    """False while it is due at once, whatever the delays say."""
+    history: bytes = b""
+    tags: str = ""
+    """One a line, sorted."""
+    text_key: bytes | None = None
+    """Equal for pages that are duplicates by their text. None if it may not be indexed."""
+    duplicate_of: int | None = None
+    version: int = 0
+    indexed_version: int | None = None
+    indexed_at: datetime | None = None
+    revision: int | None = None
+    removal: str | None = None
+    url: str = ""
+
+
+class Member(NamedTuple):
+    """What one home page makes of a URL."""
+
+    start_id: int
+    url_id: int
+    level: int
+    hops: int = 0
+    parent_id: int | None = None
+    reason: str | None = None
+    """None while it is admitted."""
+    deferred: bool | None = None
+    """True while the exclusion waits for a complete pass."""
+
+    @property
+    def keeps(self) -> bool:
+        return self.reason is None or bool(self.deferred)
+
+
+class Start(NamedTuple):
+    """A home page."""
+
+    id: int
+    url: str
+    status: str
+    depth: int
+    level: int | None
+    tag: str | None
+    options: str
+    crawled_at: datetime | None
+    base: str
+    url_id: int
+    server_id: int
+    pass_started_at: datetime | None
+    context: int | None
+    """The settings from outside the base under which its pages were last reviewed."""
+    dirty: bool
+    edits: int
+    """Counts changes of its links and rules, so that a walk can tell it was overtaken."""
+    full: bool
+    """Whether `-depth` turned a URL away."""
+    failing: bool
+    held_limit: float | None
+    """The `-max_removal` under which its removals were held. None if none are."""
+    moved_from: str | None
+    moved_by_user: bool
+    soft_404: str | None
+    probed_at: datetime | None
+
+
+class Server(NamedTuple):
+    id: int
+    name: str
+    holder: str | None
+    wanted_by: str | None
+    last_request_at: datetime | None
+    retry_at: datetime | None
+    banner: str | None
+
+
+class RobotsFile(NamedTuple):
+    origin: str
+    server_id: int
+    status: str
+    """The last answer: an HTTP code, or the cause of a failure."""
+    body: bytes
+    """The last rules that could be read."""
+    read_at: datetime | None
+
+
+class Sitemap(NamedTuple):
+    url_id: int
+    server_id: int
+    due_at: datetime
+    status: str = Status.NEW
+    etag: str | None = None
+    last_modified: str | None = None
+    checked_at: datetime | None = None
+    visited_at: datetime | None = None
+    url: str = ""
+
+
+class Text(NamedTuple):
+    """One version of a page."""
+
+    url_id: int
+    version: int
+    at: datetime
+    title: str
+    content_type: str
+    packed: bytes
+    cache_file: str | None = None
+    """Set if the bytes are kept as well."""
+
+
+class Event(NamedTuple):
+    url_id: int
+    kind: str
+    reason: str | None
+    happened_at: datetime
+    run_id: int | None
+
+
+class Index(NamedTuple):
+    """An engine or a hook, and how far it has been fed."""
+
+    id: int
+    kind: str
+    """`engine`, `building` (its successor), `hook`, or `object` (a hook given from Python)."""
+    name: str
+    location: str
+    first_revision: int
+    """Removals up to here are older than the index, so it need not hear of them."""
+    synced_revision: int

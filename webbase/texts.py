@@ -1,0 +1,66 @@
+"""Each page's versions: title, text, and the bytes if they are kept."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from webbase.packing import unpack
+from webbase.records import Text
+from webbase.schema import texts
+from webbase.tx import KEYS, Tx
+
+
+def content(text: Text) -> str:
+    return unpack(text.packed).decode()
+
+
+def add(tx: Tx, rows: Iterable[Text]) -> None:
+    tx.insert(texts, rows, replace=True)
+
+
+def latest(tx: Tx, url_id: int, count: int = 1, at: datetime | None = None) -> list[Text]:
+    """The last versions, the newest first; with `at`, the last ones seen by then."""
+    query = sa.select(texts).where(texts.c.url_id == url_id)
+    if at is not None:
+        query = query.where(texts.c.at <= at)
+    return list(map(Text._make, tx.rows(query.order_by(texts.c.version.desc()).limit(count))))
+
+
+def version(tx: Tx, url_id: int, number: int) -> Text | None:
+    query = sa.select(texts).where(texts.c.url_id == url_id, texts.c.version == number)
+    return next(map(Text._make, tx.rows(query)), None)
+
+
+def last_numbers(tx: Tx, url_ids: Collection[int]) -> dict[int, int]:
+    query = sa.select(texts.c.url_id, sa.func.max(texts.c.version)).group_by(texts.c.url_id)
+    return dict(tx.among(query.where(texts.c.url_id.in_(KEYS)), url_ids))
+
+
+def keep_bytes(tx: Tx, url_id: int, number: int, cache_file: str) -> None:
+    statement = texts.update().where(
+        texts.c.url_id == url_id, texts.c.version == number, texts.c.cache_file.is_(None)
+    )
+    tx.run(statement.values(cache_file=cache_file))
+
+
+def kept_files(tx: Tx, url_ids: Collection[int] | None = None) -> set[str]:
+    query = sa.select(texts.c.cache_file).where(texts.c.cache_file.is_not(None))
+    if url_ids is None:
+        return set(tx.column(query))
+    return {name for (name,) in tx.among(query.where(texts.c.url_id.in_(KEYS)), url_ids)}
+
+
+def erase(tx: Tx, url_ids: Collection[int]) -> None:
+    tx.among(texts.delete().where(texts.c.url_id.in_(KEYS)), url_ids)
+
+
+def hand_over(tx: Tx, old_id: int, new_id: int, shift: int, drop_own: bool) -> None:
+    """Put one page's versions before the only version of another, or in its place."""
+    own = texts.c.url_id == new_id
+    tx.run(
+        texts.delete().where(own)
+        if drop_own
+        else texts.update().where(own).values(version=shift + 1)
+    )
+    tx.run(texts.update().where(texts.c.url_id == old_id).values(url_id=new_id))

@@ -1,0 +1,144 @@
+"""One transaction, with the bulk operations that both databases need spelt differently."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from webbase.records import utcnow
+from webbase.schema import Time, meta
+
+T = TypeVar("T")
+
+KEYS: sa.BindParameter[Any] = sa.bindparam("keys", expanding=True)
+"""Stands for the list in `column.in_(KEYS)`, which `Tx.among` fills a chunk at a time."""
+
+_META = sa.select(meta.c.generation, meta.c.last_revision, meta.c.last_url_id)
+_LOCK = _META.with_for_update()
+
+
+def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+class Tx:
+    def __init__(self, connection: sa.Connection, batch_bytes: int) -> None:
+        self.connection = connection
+        self.is_mysql = connection.dialect.name == "mysql"
+        self.now = utcnow()
+        self.writing = False
+        self.after_commit: list[Callable[[], None]] = []
+        self.after_rollback: list[Callable[[], None]] = []
+        self._chunk = max(1, min(1000, batch_bytes // 64))
+        self._read: tuple[int, ...] | None = None
+        self._counters: list[int] = []
+
+    def lock(self) -> None:
+        """Become the one writer."""
+        self.connection.exec_driver_sql("BEGIN" if self.is_mysql else "BEGIN IMMEDIATE")
+        self.writing = True
+        self._load(_LOCK)
+        self.now = utcnow()
+
+    def commit(self) -> None:
+        if tuple(self._counters) != self._read:
+            names = ("generation", "last_revision", "last_url_id")
+            self.run(meta.update(), dict(zip(names, self._counters, strict=True)))
+        self.connection.exec_driver_sql("COMMIT")
+
+    def _load(self, statement: sa.Executable) -> None:
+        self._read = tuple(self.connection.execute(statement).one())
+        self._counters = list(self._read)
+
+    def _counter(self, position: int) -> int:
+        if self._read is None:
+            self._load(_META)
+        return self._counters[position]
+
+    @property
+    def generation(self) -> int:
+        """Changes whenever something that processes keep in memory does."""
+        return self._counter(0)
+
+    def invalidate(self) -> None:
+        # From the clock, so that a number from a rolled back transaction never comes again.
+        self._counters[0] = max(self.generation + 1, time.time_ns() // 1000)
+
+    @property
+    def last_revision(self) -> int:
+        return self._counter(1)
+
+    def next_revision(self) -> int:
+        """Follows the clock, so that revisions still grow after a restore from a backup."""
+        self._counters[1] = max(self.last_revision + 1, time.time_ns() // 1000)
+        return self._counters[1]
+
+    def next_url_ids(self, count: int) -> range:
+        first = self._counter(2) + 1
+        self._counters[2] += count
+        return range(first, first + count)
+
+    def run(self, statement: sa.Executable, values: Mapping[str, Any] | None = None) -> int:
+        return self.connection.execute(statement, values).rowcount
+
+    def add(self, table: sa.Table, **values: Any) -> int:
+        """Insert one row and return its new id."""
+        return self.connection.execute(table.insert(), values).lastrowid
+
+    def rows(self, statement: sa.Executable, values: Mapping[str, Any] | None = None) -> list[Any]:
+        return list(self.connection.execute(statement, values).all())
+
+    def column(self, statement: sa.Executable) -> list[Any]:
+        return list(self.connection.execute(statement).scalars())
+
+    def value(self, statement: sa.Executable) -> Any:
+        return self.connection.execute(statement).scalar()
+
+    def among(self, statement: sa.Executable, keys: Iterable[Any], **values: Any) -> list[Any]:
+        """Run a statement that uses `KEYS`, and return the rows if it has any."""
+        rows: list[Any] = []
+        for chunk in chunks(keys, self._chunk):
+            result = self.connection.execute(statement, {"keys": chunk, **values})
+            if result.returns_rows:
+                rows += result.all()
+        return rows
+
+    def insert(self, table: sa.Table, rows: Iterable[Sequence[Any]], replace: bool = False) -> None:
+        """Insert whole rows, given in the order of the columns."""
+        statement, times = _insert(table, self.is_mysql, replace)
+        values = [_with_text_times(row, times) if times else tuple(row) for row in rows]
+        if values:
+            self.connection.exec_driver_sql(statement, values)
+
+
+def _with_text_times(row: Sequence[Any], times: tuple[int, ...]) -> tuple[Any, ...]:
+    values = list(row)
+    for position in times:
+        moment: datetime | None = values[position]
+        if moment is not None:
+            values[position] = moment.isoformat(" ", "microseconds")
+    return tuple(values)
+
+
+@cache
+def _insert(table: sa.Table, is_mysql: bool, replace: bool) -> tuple[str, tuple[int, ...]]:
+    """The statement in the driver's own form: Core's handling of each row costs twice as much."""
+    names = ", ".join(f"`{column.name}`" for column in table.columns)
+    marks = ", ".join(["%s" if is_mysql else "?"] * len(table.columns))
+    statement = f"INSERT INTO `{table.name}` ({names}) VALUES ({marks})"
+    if replace:
+        rest = [f"`{column.name}`" for column in table.columns if not column.primary_key]
+        rest = rest or [f"`{table.columns[0].name}`"]
+        if is_mysql:
+            statement += " ON DUPLICATE KEY UPDATE " + ", ".join(f"{n} = VALUES({n})" for n in rest)
+        else:
+            statement += " ON CONFLICT DO UPDATE SET "
+            statement += ", ".join(f"{name} = excluded.{name}" for name in rest)
+    times = tuple(n for n, column in enumerate(table.columns) if isinstance(column.type, Time))
+    return statement, times
