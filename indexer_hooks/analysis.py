@@ -4,6 +4,7 @@ Every engine is given the output of `normalize` and only splits it at spaces, wh
 query means the same on all of them.
 """
 
+import codecs
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -24,12 +25,16 @@ _ACCENT = re.compile(
 _UNDECOMPOSED = str.maketrans(
     {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "ʼ": " "}
 )
+_KANA = "[\u3041-\u3096\u309d-\u30ff]"
 _VOICING = "\u3099\u309a"
+_BEFORE_VOICING = re.compile(f"(?<={_KANA}) (?=[{_VOICING}])")
 
-_NON_ASCII = re.compile(r"[^\x00-\x7f].{0,40}[^\x00-\x7f]*", re.DOTALL)
+_STRETCH = re.compile(r".{1,40}[^\x00-\x7f]*", re.DOTALL)
 # `c++` and `c#` are words. Any other plus or hash separates words.
-_SIGN = re.compile(r"[+#](?:(?<=(?<![^ +#])[a-z]\+)(\+)|(?<=(?<![^ +#])[a-z]#)(?![^ ])())?")
-_WORD = re.compile(rf"(?<![^ +#])[a-z](?:\+\+|#(?![^ ]))|[^ +#]+(?: [{_VOICING}])?")
+_PLUS_PLUS = re.compile(rb"\+\+(?<=(?<![^ +#])[a-z]\+\+)")
+_SHARP = re.compile(rb"#(?<=(?<![^ +#\x01])[a-z]#)(?![^ ])")
+_NO_SIGNS = bytes.maketrans(b"+#", b"  ")
+_WORD = re.compile(rf"(?<![^ +#])[a-z](?:\+\+|#(?![^ ]))|{_KANA} [{_VOICING}]|[^ +#]+")
 _OVERLONG = re.compile(rf"(?<![^ ])([^ ]{{{MAX_WORD}}})[^ ]+")
 
 
@@ -72,21 +77,27 @@ _ASCII = bytes(ord(_SPELLINGS[code]) if code < 128 else code for code in range(2
 _SHAPE = bytes(code if code == ord(" ") else ord("x") for code in range(256))
 
 
-def _spell_stretch(match: re.Match[str]) -> str:
-    return unicodedata.normalize("NFC", match[0]).translate(_SPELLINGS)
+def _spell_stretch(error: UnicodeError) -> tuple[bytes, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    stretch = _STRETCH.match(error.object, error.start)
+    assert stretch
+    spelling = unicodedata.normalize("NFC", stretch[0]).translate(_SPELLINGS)
+    if "\u3099" in spelling or "\u309a" in spelling:
+        spelling = _BEFORE_VOICING.sub("", spelling)
+    return spelling.encode(), stretch.end()
+
+
+# The ASCII encoder is the fastest way to skip to the characters that need a look-up each.
+codecs.register_error("webbase.spell", _spell_stretch)
 
 
 def normalize(text: str) -> str:
     """The words of a text, with one or more spaces between them."""
-    if not text.isascii():
-        # Translating bytes is far cheaper than translating characters, so it gets all it can.
-        text = _NON_ASCII.sub(_spell_stretch, text)
-        for mark in _VOICING:
-            text = text.replace(f" {mark}", mark)
-    data = text.encode().translate(_ASCII)
+    data = text.encode("ascii", "webbase.spell").translate(_ASCII)
+    if b"+" in data or b"#" in data:
+        data = _SHARP.sub(b"\2", _PLUS_PLUS.sub(b"\1", data))
+        data = data.translate(_NO_SIGNS).replace(b"\1", b"++ ").replace(b"\2", b"#")
     text = data.decode()
-    if "+" in text or "#" in text:
-        text = _SIGN.sub(lambda sign: f"{sign[0]} " if sign.lastindex else " ", text)
     if b"x" * (MAX_WORD + 1) in data.translate(_SHAPE):
         text = _OVERLONG.sub(r"\1", text)
     return text

@@ -19,7 +19,8 @@ from indexer_hooks.tuning import Tuning
 from webbase import urls
 from webbase.errors import WebbaseError
 
-_LEAST_HEAP = 15_000_000
+# Tantivy would run in 15 MB, but then spends a third of its time merging tiny segments.
+_LEAST_HEAP = 64_000_000
 _MOST_HEAP = 4_000_000_000
 _SLOTS = 1 << 32
 _LISTED_AT_ONCE = 50_000

@@ -9,13 +9,14 @@ from typing import Any
 from whoosh.codec.whoosh3 import W3Codec
 from whoosh.index import FileIndex
 from whoosh.reading import SegmentReader
+from whoosh.util.numeric import length_to_byte
 from whoosh.writing import SegmentWriter
 
 from indexer_hooks.engines.base import log
 from indexer_hooks.engines.plan import searchable
 from indexer_hooks.engines.whoosh import merging
 from indexer_hooks.engines.whoosh.pool import Entry, Pool, merged
-from indexer_hooks.engines.whoosh.postings import postings, read
+from indexer_hooks.engines.whoosh.postings import postings, read, write
 from indexer_hooks.engines.whoosh.storage import NAME, SCORED, Storage
 from indexer_hooks.hook import Document
 from indexer_hooks.query import labels
@@ -44,6 +45,8 @@ class Writer(SegmentWriter):  # type: ignore[misc]
         try:
             _sweep(storage)
             super().__init__(FileIndex(storage), _lk=False, codec=codec, compound=False)
+            self._held.callback(self.fieldwriter._tindex.dbfile.file.close)
+            self._held.callback(self.fieldwriter._postfile.file.close)
             self.pool = Pool(tuning.cache_within(_LEAST_CACHE, 1 << 40), storage.location)
             self._held.callback(self.pool.cleanup)
             self._readers = {segment: self._open(segment) for segment in self.segments}
@@ -51,7 +54,7 @@ class Writer(SegmentWriter):  # type: ignore[misc]
             self._held.close()
             raise
         self._new: dict[str, int] = {}
-        self._lengths: dict[str, list[int]] = {field: [] for field in SCORED}
+        self._lengths = {field: bytearray() for field in SCORED}
         self._merged: list[Iterator[Entry]] = []
         self._changed = False
 
@@ -78,7 +81,7 @@ class Writer(SegmentWriter):  # type: ignore[misc]
             rows.add_field(field, None, value, 0)
         for field, length in lengths.items():
             rows.add_field(field, None, None, length)
-            self._lengths[field].append(length)
+            self._lengths[field].append(length_to_byte(length))
         rows.finish_doc()
         self.docnum += 1
         self._added = self._changed = True
@@ -127,22 +130,15 @@ class Writer(SegmentWriter):  # type: ignore[misc]
 
     def _flush_segment(self) -> None:
         self.perdocwriter.close()
-        terms = self.fieldwriter
         entries = self.pool.entries()
         if self._merged:
             entries = merged([entries, *self._merged])
         for field, group in groupby(entries, lambda entry: entry[0][0]):
-            terms.start_field(field, self.schema[field])
-            lengths = self._lengths.get(field) or [0] * self.docnum
-            add = terms._postwriter.add_posting
-            for (_, word), flat in group:
-                terms.start_term(word)
-                values = iter(flat)
-                for number, count, value in zip(values, values, values, strict=True):
-                    add(number, count, value, lengths[number])
-                terms.finish_term()
-            terms.finish_field()
-        terms.close()
+            self.fieldwriter.start_field(field, self.schema[field])
+            words = ((word, flat) for (_, word), flat in group)
+            write(self.fieldwriter, words, self._lengths.get(field))
+            self.fieldwriter.finish_field()
+        self.fieldwriter.close()
 
     def _finalize_segment(self) -> Any:
         segment = super()._finalize_segment()
@@ -157,7 +153,7 @@ def _entries(reader: Any, numbers: dict[int, int]) -> Iterator[Entry]:
         matcher = reader.codec().postings_reader(terms._postfile, info, reader.schema[field].format)
         for number, count, value in read(matcher):
             if number in numbers:
-                flat += numbers[number], count, value or b""
+                flat += numbers[number], count, value
         if flat:
             yield (field, word), flat
 

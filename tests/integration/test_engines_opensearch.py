@@ -1,0 +1,144 @@
+"""What is particular to an index on a server."""
+
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from indexer_hooks import Document
+from indexer_hooks.engines.base import IndexUnreadable
+from indexer_hooks.engines.registry import open_engine
+from indexer_hooks.query import parse
+from indexer_hooks.tuning import Tuning
+from tests.support.opensearch import gateway, shared_server
+from webbase.errors import UsageError, WebbaseError
+
+pytestmark = [pytest.mark.xdist_group("opensearch"), pytest.mark.filterwarnings("error")]
+
+
+def page(number, revision=1):
+    url = f"http://h.test/{number}"
+    return Document(url, revision, "", "word", "text/html", (), datetime.now(UTC))
+
+
+def fill(engine, *pages):
+    for one in pages:
+        engine.put(one)
+    engine.commit()
+
+
+@pytest.fixture(scope="session")
+def server():
+    with shared_server() as server:
+        yield server
+
+
+@pytest.fixture
+def name():
+    return uuid.uuid4().hex
+
+
+@pytest.fixture
+def engine(server, name):
+    with open_engine(server.spec(name), Path("one"), create=True) as engine:
+        yield engine
+        engine.destroy()
+
+
+def test_activating_swaps_the_alias(server, name, engine):
+    def live():
+        return list(server.request("GET", f"/_alias/{name}"))
+
+    engine.activate()
+    with open_engine(server.spec(name), Path("two"), create=True) as rebuilt:
+        assert live() == [f"{name}-one"]
+        rebuilt.activate()
+        rebuilt.activate()
+        assert live() == [f"{name}-two"]
+        engine.destroy()
+        assert live() == [f"{name}-two"]
+
+
+def test_a_revision_is_the_external_version(server, name, engine):
+    fill(engine, page(1, revision=1_800_000_000_000_000))
+    (hit,) = server.request("GET", f"/{name}-one/_search?version=true")["hits"]["hits"]
+    assert hit["_version"] == 1_800_000_000_000_000
+
+
+def test_one_refused_item_fails_the_commit_and_is_named(server, name, engine):
+    check = {"fail": {"if": "ctx.url.endsWith('/2')", "message": "not this one"}}
+    server.request("PUT", f"/_ingest/pipeline/{name}", {"processors": [check]})
+    server.request("PUT", f"/{name}-one/_settings", {"default_pipeline": name})
+    with pytest.raises(WebbaseError, match=r"refused http://h\.test/2: .*not this one"):
+        fill(engine, page(1), page(2), page(3))
+
+
+def test_a_full_cluster_is_not_damage(server, name, engine):
+    block = "index.blocks.read_only_allow_delete"
+    server.request("PUT", f"/{name}-one/_settings", {block: True})
+    with pytest.raises(WebbaseError, match="cluster_block") as failure:
+        fill(engine, page(1))
+    assert not isinstance(failure.value, IndexUnreadable)
+    server.request("PUT", f"/{name}-one/_settings", {block: False})
+    fill(engine, page(1))
+    assert list(engine.revisions()) == [(page(1).url, 1)]
+
+
+def test_totals_and_paging_reach_past_the_result_window(engine):
+    fill(engine, *(page(f"{number:05}") for number in range(10_020)))
+    matches = engine.search(parse("word"), 10, 9995)
+    assert matches.total == len(dict(engine.revisions())) == 10_020
+    assert [url for url, _ in matches.hits] == [page(f"{n:05}").url for n in range(9995, 10_005)]
+
+
+@pytest.mark.parametrize(("compress", "codec"), [(None, "best_compression"), (False, "default")])
+def test_compress_chooses_the_codec(server, name, compress, codec):
+    open_engine(
+        server.spec(name), Path("one"), tuning=Tuning(compress=compress), create=True
+    ).close()
+    (index,) = server.request("GET", f"/{name}-one/_settings").values()
+    assert index["settings"]["index"]["codec"] == codec
+
+
+def test_tls_and_login_come_from_the_environment(server, name, tmp_path, monkeypatch):
+    with gateway(server, "crawler", "hunter2", tmp_path / "ca.pem") as port:
+
+        def attempt(**variables):
+            for variable, value in variables.items():
+                monkeypatch.setenv(f"WEBBASE_OPENSEARCH_{variable}", str(value))
+            spec = f"opensearch+https://127.0.0.1:{port}/{name}"
+            return open_engine(spec, Path("one"), create=True)
+
+        with pytest.raises(UsageError, match="both"):
+            attempt(USER="crawler", PASSWORD="", CA="")
+        with pytest.raises(WebbaseError, match=r"TLS.*WEBBASE_OPENSEARCH_CA"):
+            attempt(PASSWORD="mistaken")
+        with pytest.raises(UsageError, match="PEM"):
+            attempt(CA=tmp_path / "absent.pem")
+        with pytest.raises(WebbaseError, match="refused the login") as refusal:
+            attempt(CA=tmp_path / "ca.pem")
+        assert "mistaken" not in str(refusal.value)
+        with attempt(PASSWORD="hunter2") as engine:
+            fill(engine, page(1))
+            assert engine.search(parse("word"), 1, 0).total == 1
+
+
+def test_an_outage_is_not_damage_and_loses_no_commit(server, name, engine):
+    fill(engine, page(1))
+    server.stop()
+    try:
+        for use in (
+            lambda: fill(engine, page(2)),
+            lambda: open_engine(server.spec(name), Path("one")),
+            lambda: engine.search(parse("word"), 1, 0),
+            lambda: list(engine.revisions()),
+            engine.verify,
+        ):
+            with pytest.raises(WebbaseError, match="cannot reach") as failure:
+                use()
+            assert not isinstance(failure.value, IndexUnreadable)
+    finally:
+        server.start()
+    fill(engine, page(3))
+    assert dict(engine.revisions()) == {page(1).url: 1, page(3).url: 1}
