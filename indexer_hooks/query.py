@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from indexer_hooks import analysis
@@ -104,14 +105,19 @@ def _site(value: str) -> str:
     return f"{host}:{match['port']}" if match["port"] else host
 
 
-def labels(document: Document) -> list[str]:
+def labels(document: Document) -> tuple[str, ...]:
     """Every label by which `site:`, `tag:` and `type:` find a document."""
-    mime = document.content_type.partition(";")[0].strip().lower()
+    return _labels(urls.origin(document.url), tuple(document.tags), document.content_type)
+
+
+@lru_cache(maxsize=1024)
+def _labels(origin: str, tags: tuple[str, ...], content_type: str) -> tuple[str, ...]:
+    mime = content_type.partition(";")[0].strip().lower()
     types = [mime, f"{mime.partition('/')[0]}/*", *TYPE_NAMES.get(mime, ())]
     if "gopher" in mime:
         types.append("gopher")
-    values = {"site": _sites(document.url), "tag": document.tags, "type": types}
-    return sorted({_label(field, value) for field in values for value in values[field]})
+    values = {"site": _sites(origin), "tag": tags, "type": types}
+    return tuple(sorted({_label(field, value) for field in values for value in values[field]}))
 
 
 def _sites(url: str) -> list[str]:

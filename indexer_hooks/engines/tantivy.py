@@ -48,6 +48,8 @@ class TantivyEngine(FolderEngine):
         self._opened: tantivy.Index | None = None
         self._loaded = b""
         self._writer: tantivy.IndexWriter | None = None
+        self._committed: tantivy.Searcher
+        self._added: set[str] = set()
         with self._named_errors():
             if create:
                 self._make_folder()
@@ -74,7 +76,9 @@ class TantivyEngine(FolderEngine):
 
     def _begin(self) -> tantivy.IndexWriter:
         if self._writer is None:
-            self._writer = self._index().writer(self._heap, num_threads=1)
+            writer = self._index().writer(self._heap, num_threads=1)
+            self._committed = self._index().searcher()
+            self._writer = writer
             # A killed writer may have left a file with the very name that this one will choose.
             self._writer.garbage_collect_files()
         return self._writer
@@ -89,6 +93,7 @@ class TantivyEngine(FolderEngine):
         for field, words in searchable(document).items():
             entry.add_text(field, words)
         self._delete(document.url)
+        self._added.add(document.url)
         try:
             self._begin().add_document(entry)
         except ValueError:
@@ -98,7 +103,10 @@ class TantivyEngine(FolderEngine):
             raise
 
     def _delete(self, url: str) -> None:
-        self._begin().delete_documents_by_term("url", url)
+        writer = self._begin()
+        # Tantivy replays each deletion on every segment and merge, even one that matches nothing.
+        if url in self._added or self._committed.doc_freq("url", url):
+            writer.delete_documents_by_term("url", url)
 
     def _commit(self) -> None:
         if self._writer is not None:
@@ -109,6 +117,8 @@ class TantivyEngine(FolderEngine):
     def _end(self) -> None:
         writer, self._writer = self._writer, None
         if writer is not None:
+            self._added.clear()
+            del self._committed
             # Dropping the writer instead would abandon its merges, and segments would pile up.
             writer.wait_merging_threads()
 

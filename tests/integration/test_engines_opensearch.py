@@ -85,6 +85,18 @@ def test_a_full_cluster_is_not_damage(server, name, engine):
     assert list(engine.revisions()) == [(page(1).url, 1)]
 
 
+def test_a_corrupt_shard_is_damage(server, name, engine):
+    fill(engine, page(1))
+    index = f"{name}-one"
+    server.request("POST", f"/{index}/_close")
+    folder = server.request("GET", f"/{index}/_settings")[index]["settings"]["index"]["uuid"]
+    (commit,) = server.home.glob(f"data/**/{folder}/0/index/segments_*")
+    commit.write_bytes(commit.read_bytes()[:50])
+    server.request("POST", f"/{index}/_open?timeout=2s")
+    with pytest.raises(IndexUnreadable, match="damaged"):
+        engine.verify()
+
+
 def test_totals_and_paging_reach_past_the_result_window(engine):
     fill(engine, *(page(f"{number:05}") for number in range(10_020)))
     matches = engine.search(parse("word"), 10, 9995)

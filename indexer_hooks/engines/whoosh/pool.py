@@ -35,7 +35,7 @@ class Pool:
         self._size = 0
         self._runs: list[IO[bytes]] = []
 
-    def add_keys(self, field: str, document: int, keys: list[str]) -> None:
+    def add_keys(self, field: str, document: int, keys: Iterable[str]) -> None:
         for key in keys:
             self._fields[field][key.encode()] += document, 1, b""
             self._size += _POSTING_BYTES + len(key)

@@ -104,7 +104,7 @@ class _Evaluation:
 
     def _all(self, node: AllOf, within: Collection[int] | None) -> Scores:
         scores: Scores = {}
-        for part in node.required:
+        for part in sorted(node.required, key=self._most_matches):
             found = self.scores(part, within)
             within = scores = {doc: score + scores.get(doc, 0) for doc, score in found.items()}
         if not node.required:
@@ -116,6 +116,18 @@ class _Evaluation:
         for part in node.preferred:
             _add(scores, self.scores(part, scores))
         return scores
+
+    def _most_matches(self, node: Node) -> int:
+        match node:
+            case Words(field, words):
+                return int(min(self._reader.doc_frequency(field, word) for word in words))
+            case Label(value):
+                return int(self._reader.doc_frequency("labels", value))
+            case AnyOf(options):
+                return sum(map(self._most_matches, options))
+            case AllOf(required):
+                everything: int = self._reader.doc_count_all()
+                return min(map(self._most_matches, required), default=everything)
 
     def _words(self, node: Words, within: Collection[int] | None) -> Scores:
         if len(node.words) == 1:
