@@ -1,1 +1,18 @@
-"""The work."""
+"""The work: crawling, and all that users ask of a base."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crawler.api import Crawler
+
+__all__ = ["Crawler"]
+
+_HOMES = {"Crawler": "crawler.api"}
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, since each worker process imports this package too.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

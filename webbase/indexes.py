@@ -26,16 +26,16 @@ class Entry(NamedTuple):
     packed: bytes | None
 
 
-_ENTRIES = sa.select(
-    fetches.c.url_id,
-    urls.c.url,
-    *fetches.c["revision", "tags"],
-    *texts.c["title", "content_type", "at", "packed"],
-).select_from(
-    fetches.join(urls, urls.c.id == fetches.c.url_id).outerjoin(
-        texts, (texts.c.url_id == fetches.c.url_id) & (texts.c.version == fetches.c.indexed_version)
+def _entries(version: Any) -> sa.Select[*tuple[Any, ...]]:
+    joined = fetches.join(urls, urls.c.id == fetches.c.url_id).outerjoin(
+        texts, (texts.c.url_id == fetches.c.url_id) & (texts.c.version == version)
     )
-)
+    own = (fetches.c.url_id, urls.c.url, fetches.c.revision, fetches.c.tags)
+    return sa.select(*own, *texts.c["title", "content_type", "at", "packed"]).select_from(joined)
+
+
+_ENTRIES = _entries(fetches.c.indexed_version)
+_LAST_KNOWN = _entries(sa.func.coalesce(fetches.c.indexed_version, fetches.c.version))
 _INDEXED = fetches.c.indexed_version.is_not(None)
 
 
@@ -57,7 +57,7 @@ def add(tx: Tx, kind: str, name: str, location: str = "") -> Index:
     return Index(tx.add(indexes, **values), **values)
 
 
-def update(tx: Tx, index_id: int, **values: Any) -> None:
+def update(tx: Tx, index_id: int, /, **values: Any) -> None:
     tx.run(indexes.update().where(indexes.c.id == index_id).values(**values))
 
 
@@ -71,8 +71,29 @@ def entries_after(tx: Tx, revision: int, limit: int) -> list[Entry]:
     return list(map(Entry._make, tx.rows(query.limit(limit))))
 
 
+def indexed_entries(tx: Tx, after: int, limit: int = 200) -> list[Entry]:
+    query = _ENTRIES.where(fetches.c.url_id > after, _INDEXED).order_by(fetches.c.url_id)
+    return list(map(Entry._make, tx.rows(query.limit(limit))))
+
+
+def has_entries_after(tx: Tx, revision: int) -> bool:
+    return bool(
+        tx.rows(sa.select(fetches.c.revision).where(fetches.c.revision > revision).limit(1))
+    )
+
+
+def lags(tx: Tx) -> bool:
+    engine = of_kind(tx, "engine")
+    return engine is not None and has_entries_after(tx, engine.synced_revision)
+
+
+def count_indexed(tx: Tx) -> int:
+    return int(tx.value(sa.select(sa.func.count()).where(_INDEXED)))
+
+
 def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, Entry]:
-    rows = tx.among(_ENTRIES.where(urls.c.hash.in_(KEYS)), map(digest, addresses))
+    """For hits. A page that a lagging index still holds is given with its last text."""
+    rows = tx.among(_LAST_KNOWN.where(urls.c.hash.in_(KEYS)), map(digest, addresses))
     return {row.url: Entry._make(row) for row in rows}
 
 
@@ -92,5 +113,5 @@ def indexed_ids(tx: Tx, after: int, limit: int = 5000) -> list[int]:
 def revise(tx: Tx, url_ids: Collection[int]) -> None:
     """Give pages a new revision, so that they are delivered again."""
     statement = fetches.update().where(fetches.c.url_id == sa.bindparam("key"))
-    for url_id in url_ids:
-        tx.run(statement, {"key": url_id, "revision": tx.next_revision()})
+    if values := [{"key": key, "revision": tx.next_revision()} for key in url_ids]:
+        tx.connection.execute(statement, values)

@@ -1,6 +1,6 @@
 """Which home page keeps which URL."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
@@ -28,6 +28,14 @@ def of_start(tx: Tx, start_id: int, url_ids: Iterable[int]) -> dict[int, Member]
 def scan(tx: Tx, start_id: int, after: int, limit: int = 500) -> list[Member]:
     query = sa.select(members).where(members.c.start_id == start_id, members.c.url_id > after)
     return list(map(Member._make, tx.rows(query.order_by(members.c.url_id).limit(limit))))
+
+
+def url_ids(tx: Tx, start_ids: Collection[int], after: tuple[int, int]) -> list[tuple[int, int]]:
+    """The next pairs of a home page's id and a URL's, for up to a few hundred home pages."""
+    query = sa.select(members.c.start_id, members.c.url_id).order_by(*members.primary_key)
+    rest = query.where(members.c.start_id == after[0], members.c.url_id > after[1])
+    later = query.where(members.c.start_id.in_([key for key in start_ids if key > after[0]]))
+    return tx.rows(rest.limit(1000)) or tx.rows(later.limit(1000))
 
 
 def deferred(tx: Tx, start_id: int, limit: int = 500) -> list[Member]:

@@ -1,6 +1,6 @@
 """Reading and writing pages."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -30,6 +30,12 @@ def find(tx: Tx, addresses: Iterable[str]) -> dict[str, Page]:
     return {page.url: page for page in found if page.removal != Removal.FORGOTTEN}
 
 
+def cache_files(tx: Tx, after: int, limit: int = 1000) -> dict[int, str]:
+    query = sa.select(fetches.c.url_id, fetches.c.cache_file).order_by(fetches.c.url_id)
+    query = query.where(fetches.c.url_id > after, fetches.c.cache_file.is_not(None))
+    return dict(tx.rows(query.limit(limit)))
+
+
 def scan(tx: Tx, after: int, limit: int = 500) -> list[Page]:
     """The next pages in the order of their ids."""
     query = SELECT.where(fetches.c.url_id > after).order_by(fetches.c.url_id).limit(limit)
@@ -48,9 +54,9 @@ def with_canonicals(tx: Tx, ids: Iterable[int]) -> list[int]:
     return [url_id for (url_id,) in tx.among(_BY_CANONICAL, ids)]
 
 
-def in_removal(tx: Tx, state: Removal, after: int, limit: int = 500) -> list[Page]:
-    query = SELECT.where(fetches.c.removal == state.value, fetches.c.url_id > after)
-    return from_rows(tx.rows(query.order_by(fetches.c.url_id).limit(limit)))
+def in_removal(tx: Tx, state: Removal, after: int, limit: int = 500) -> list[int]:
+    query = sa.select(fetches.c.url_id).where(fetches.c.removal == state.value)
+    return tx.column(query.where(fetches.c.url_id > after).order_by(fetches.c.url_id).limit(limit))
 
 
 def count_held(tx: Tx) -> int:
@@ -69,16 +75,10 @@ def redirect_chain(tx: Tx, url_id: int, limit: int = 12) -> list[Page]:
     return list(chain.values())
 
 
-def indexed_among(tx: Tx, ids: Collection[int]) -> set[int]:
-    query = sa.select(fetches.c.url_id).where(
-        fetches.c.url_id.in_(KEYS), fetches.c.indexed_version.is_not(None)
-    )
-    return {url_id for (url_id,) in tx.among(query, ids)}
-
-
 def purgeable(tx: Tx) -> list[int]:
     """Some forgotten pages that every index has been told of."""
-    passed = tx.value(sa.select(sa.func.min(indexes.c.synced_revision)))
+    fed = indexes.c.name != "none"
+    passed = tx.value(sa.select(sa.func.min(indexes.c.synced_revision)).where(fed))
     query = sa.select(fetches.c.url_id).where(fetches.c.removal == "forgotten").limit(1000)
     if passed is not None:
         query = query.where(sa.func.coalesce(fetches.c.revision, 0) <= passed)

@@ -201,7 +201,7 @@ class Index(NamedTuple):
 
     id: int
     kind: str
-    """`engine`, `building` (its successor), `hook`, or `object` (a hook given from Python)."""
+    """`engine` or `none`, `building` (its successor), `hook`, or `object` (one from Python)."""
     name: str
     location: str
     first_revision: int

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from webbase.records import Start
-from webbase.schema import removals, start, start_sitemaps, urls
+from webbase.schema import fetches, removals, start, start_sitemaps, urls
 from webbase.tx import KEYS, Tx
 from webbase.urls import digest
 
@@ -61,12 +61,25 @@ def exploring(tx: Tx, selection: Selection) -> list[int]:
     return _ids(tx, selection, start.c.status == "exploring")
 
 
-def holding(tx: Tx) -> list[int]:
-    return _ids(tx, None, start.c.held_limit.is_not(None))
+def holding(tx: Tx, selection: Selection) -> list[int]:
+    return _ids(tx, selection, start.c.held_limit.is_not(None))
+
+
+def tried(tx: Tx, selection: Selection) -> list[int]:
+    asked = sa.exists().where(fetches.c.url_id == start.c.url_id, fetches.c.status != "new")
+    return _ids(tx, selection, asked)
+
+
+def moving(tx: Tx, selection: Selection) -> list[int]:
+    return _ids(tx, selection, start.c.moved_from.is_not(None), start.c.status == "explored")
 
 
 def unreviewed(tx: Tx, selection: Selection, context: int) -> list[int]:
     return _ids(tx, selection, sa.or_(start.c.context.is_(None), start.c.context != context))
+
+
+def on_server(tx: Tx, server_id: int) -> list[int]:
+    return _ids(tx, None, start.c.server_id == server_id)
 
 
 def single_on_server(tx: Tx, server_id: int) -> list[int]:

@@ -1,11 +1,13 @@
 """The one way to ask a server for something."""
 
 import asyncio
+import datetime
 import logging
 import sys
 from typing import TYPE_CHECKING
 
 from crawler.fetch import gopher
+from crawler.fetch.daytime import daytime
 from crawler.fetch.dialer import Dialer
 from crawler.fetch.endpoint import endpoint_of
 from crawler.fetch.failure import FetchError
@@ -58,6 +60,14 @@ class Fetcher:
             return await self._dialer.address(endpoint_of(url), _ADDRESS_SECONDS)
         except FetchError:
             return None
+
+    async def time_of_day(self, request: Request) -> datetime.time | None:
+        """What the daytime port of a request's host says, if the guard lets us ask."""
+        try:
+            route = await self._dialer.route(endpoint_of(request.url), request)
+        except FetchError:
+            return None
+        return None if route.proxy else await daytime(route.endpoint.host)
 
     async def aclose(self) -> None:
         if self._http:

@@ -51,6 +51,7 @@ class Http:
             extensions={
                 "target": target.encode(),
                 "route": route,
+                "on_send": request.on_send,
                 "timeout": {"read": request.timeout},
             },
         )

@@ -22,6 +22,8 @@ class Request:
     """The home pages and `-include` prefixes that led here, for the private address guard."""
     method: str = "GET"
     headers: Mapping[str, str] = field(default_factory=dict)
+    on_send: Callable[[], None] | None = None
+    """Called as an HTTP request leaves, which is the moment that a delay counts from."""
 
 
 @dataclass(frozen=True, slots=True)

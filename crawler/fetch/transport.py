@@ -1,10 +1,10 @@
 """The httpx transport: HTTP/1.1 over pooled connections.
 
-A request carries the extensions `route`, `target` and `timeout`. A response carries its `head`
-as an extension and has no httpx headers, which keeps httpx from acting on `Location`.
+A request carries the extensions `route`, `target`, `timeout` and `on_send`. A response carries its
+`head` as an extension and has no httpx headers, which keeps httpx from acting on `Location`.
 """
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 import httpx
 
@@ -28,17 +28,17 @@ class Transport(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         route: Route = request.extensions["route"]
         timeout: float = request.extensions["timeout"]["read"]
-        message = _serialize(request, route)
+        message, on_send = _serialize(request, route), request.extensions["on_send"]
         connection, head = self._pool.take(route), None
         if connection:
             try:
-                head = await _exchange(connection, message, timeout)
+                head = await _exchange(connection, message, timeout, on_send)
             except FetchError as error:
                 if error.failed.cause not in _SIGNS_OF_STALENESS:
                     raise
         if connection is None or head is None:
             connection = await self._dialer.connect(route, timeout)
-            head = await _exchange(connection, message, timeout)
+            head = await _exchange(connection, message, timeout, on_send)
         frame = Frame(connection, head, request.method)
         body = _Body(frame, connection, self._pool if _keeps_alive(head) else None, route)
         if head.code >= 300:
@@ -71,9 +71,13 @@ class _Body(httpx.AsyncByteStream):
             connection.close()
 
 
-async def _exchange(connection: Connection, message: bytes, timeout: float) -> Head:
+async def _exchange(
+    connection: Connection, message: bytes, timeout: float, on_send: Callable[[], None] | None
+) -> Head:
     try:
         connection.send(message, timeout)
+        if on_send:
+            on_send()
         return await read_head(connection)
     except BaseException:
         connection.close()

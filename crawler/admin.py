@@ -1,0 +1,247 @@
+"""The commands that change what a base keeps, and request nothing."""
+
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from datetime import timedelta
+from typing import Any
+
+from crawler import removal, settle
+from crawler.ledger import Ledger
+from crawler.policy import decide, scope
+from crawler.register import Registered, enter, register
+from crawler.review import member_batches, review
+from crawler.session import Session
+from crawler.walk import walk_dirty
+from webbase import (
+    UsageError,
+    links,
+    members,
+    pages,
+    pruning,
+    servers,
+    sitemaps,
+    starts,
+    takedowns,
+    texts,
+    urls,
+)
+from webbase.cache import files_of
+from webbase.records import Page, Removal, Start, Status, utcnow
+from webbase.tx import Tx, chunks
+
+
+def find_starts(session: Session, addresses: Collection[str]) -> list[Start]:
+    found = session.db.read(starts.find, addresses)
+    for url in addresses:
+        if url not in found:
+            raise UsageError(f"{url} is no home page; -status lists them")
+    return list(found.values())
+
+
+def set_options(
+    session: Session, addresses: Collection[str], given: Mapping[str, Any], unset: Collection[str]
+) -> tuple[list[Registered], list[str]]:
+    """Store options and apply them. Also returns why any removals were held."""
+    began = utcnow()
+    registered = register(session, addresses, given, unset)
+    ids = {each.id for each in registered}
+    review(session, ids)
+    if not walk_dirty(session, session.db.read(starts.dirty, ids)):
+        settle.apply_deferred(session, ids)
+    return registered, removal.Removals(session, ids, began).run()
+
+
+def would_leave(
+    session: Session, addresses: Collection[str], given: Mapping[str, Any], unset: Collection[str]
+) -> list[str]:
+    """The indexed pages that these options would take out."""
+
+    def rehearse(tx: Tx) -> list[str]:
+        ids = {each.id for each in register(session, addresses, given, unset)}
+        review(session, ids)
+        walk_dirty(session, ids)
+        starts.update(tx, ids, status="explored")
+        settle.apply_deferred(session, ids)
+        found = (pages.load(tx, batch).values() for batch in member_batches(session, ids))
+        return sorted({p.url for batch in found for p in batch if p.removal and p.indexed_version})
+
+    return session.db.rehearse(rehearse)
+
+
+def remove(session: Session, addresses: Collection[str], dry_run: bool) -> list[str]:
+    """Forget home pages. Returns the pages that only they kept."""
+    ids = [start.id for start in find_starts(session, addresses)]
+
+    def leave(ledger: Ledger, start_id: int) -> list[str] | None:
+        batch = [member.url_id for member in members.scan(ledger.tx, start_id, 0)]
+        ledger.touch(batch)
+        gone = []
+        for url_id in batch:
+            page, kept = ledger.pages[url_id], ledger.keepers(url_id)
+            if any(home.rules.keep_versions for _, home in kept) and page.cache_file:
+                texts.keep_bytes(ledger.tx, url_id, page.version, page.cache_file)
+            del ledger.members[url_id][start_id]
+            if [home.id for _, home in kept] == [start_id] or not ledger.members[url_id]:
+                gone += [page.url] if kept or page.indexed_version else []
+                removal.remove(ledger, decide.excluded(page, "scope"))
+            if not ledger.members[url_id]:
+                ledger.put(ledger.pages[url_id]._replace(removal=Removal.FORGOTTEN))
+        members.delete(ledger.tx, start_id, batch)
+        return gone if batch else None
+
+    def work(tx: Tx) -> list[str]:
+        gone = []
+        for start_id in ids:
+            while (more := session.change(leave, start_id)) is not None:
+                gone += more
+            sitemaps.subscribe(tx, start_id, set())
+            starts.delete(tx, start_id)
+        return sorted(gone)
+
+    # One transaction: half a home page would be worse than making other runs wait.
+    return session.db.rehearse(work) if dry_run else session.db.write(work)
+
+
+def move(session: Session, old: str, new: str) -> None:
+    (start,) = find_starts(session, [old])
+
+    def work(ledger: Ledger) -> None:
+        tx, base = ledger.tx, scope.base_of(new)
+        if starts.find(tx, [new]):
+            raise UsageError(f"-move: {new} is a home page already")
+        # A second move before the first has loaded anything still starts from where the pages are.
+        origin = start.moved_from if start.moved_from and start.status != "explored" else start.base
+        for url, asked_for in takedowns.everything(tx).items():
+            if carried := scope.carry(url, start.base, base):
+                takedowns.add(tx, [carried], scope.carry(asked_for, start.base, base) or asked_for)
+        starts.update(
+            tx,
+            [start.id],
+            url=new,
+            base=base,
+            url_id=ledger.homes.url_ids.assign(tx, [new])[new],
+            server_id=servers.assign(tx, [urls.server(new)])[urls.server(new)],
+            moved_from=origin,
+            moved_by_user=True,
+            status="exploring",
+            pass_started_at=tx.now,
+            soft_404=None,
+            failing=False,
+        )
+        tx.invalidate()
+        enter(ledger, [start.id])
+        ledger.dirty.add(start.id)
+
+    session.change(work)
+    walk_dirty(session, [start.id])
+
+
+def take_down(session: Session, addresses: Iterable[str]) -> list[str]:
+    """Erase pages with their twins and duplicates, and return them all."""
+
+    def work(ledger: Ledger, url: str) -> list[str]:
+        tx = ledger.tx
+        doomed = _with_doubles(ledger, url)
+        named = sorted({url, *(page.url for page in doomed)})
+        takedowns.add(tx, named, url)
+        # Texts may be kept for a page that is forgotten, and so has an id but no row.
+        ids = links.find(tx, [twin for each in named for twin in urls.twins(each)]).values()
+        kept = texts.kept_files(tx, ids)
+        texts.erase(tx, ids)
+        for page in doomed:
+            own = ledger.members[page.url_id].values()
+            ledger.dirty.update(member.start_id for member in own)
+            ledger.place([m._replace(reason="takedown", deferred=None) for m in own], {})
+            # No version is left for the bytes to be kept with.
+            removal.remove(ledger, decide.excluded(page, "takedown")._replace(etag=None, size=None))
+        tx.after_commit.append(lambda: _erase_files(session, named, kept))
+        return named
+
+    erased = sorted({each for url in addresses for each in session.change(work, url)})
+    session.db.read(pruning.checkpoint)
+    return erased
+
+
+def _with_doubles(ledger: Ledger, url: str) -> list[Page]:
+    tx, found = ledger.tx, set[int]()
+    fresh = {page.url_id for page in pages.find(tx, urls.twins(url)).values()}
+    while fresh:
+        found |= fresh
+        ledger.load(fresh)
+        own = [ledger.pages[key] for key in fresh]
+        more = set(pages.with_text_keys(tx, {page.text_key for page in own if page.text_key}))
+        more |= {page.duplicate_of for page in own if page.duplicate_of}
+        naming = pages.load(tx, pages.with_canonicals(tx, fresh)).values()
+        more |= {page.url_id for page in naming if page.duplicate_of in fresh}
+        twins = pages.find(tx, [twin for page in own for twin in urls.twins(page.url)])
+        fresh = (more | {page.url_id for page in twins.values()}) - found
+    return [ledger.pages[key] for key in sorted(found)]
+
+
+def _erase_files(session: Session, addresses: list[str], kept: set[str]) -> None:
+    cache = session.base.cache
+    twins = {twin for url in addresses for twin in urls.twins(url)}
+    for name in kept | {name for url in twins for name, _ in cache.files(files_of(url))}:
+        cache.delete(name)
+
+
+def restore(session: Session, addresses: Collection[str]) -> list[str]:
+    """End takedowns, with all that each one took along. Returns those URLs."""
+
+    def work(tx: Tx) -> tuple[list[str], set[int]]:
+        listed = takedowns.everything(tx)
+        places = {urls.place(url) for pair in listed.items() for url in pair}
+        for url in addresses:
+            if urls.place(url) not in places:
+                raise UsageError(f"-restore: {url} is not taken down")
+        asked = set(map(urls.place, addresses))
+        lifted = [url for url, by in listed.items() if {urls.place(url), urls.place(by)} & asked]
+        takedowns.lift(tx, lifted)
+        ids = links.find(tx, [twin for url in lifted for twin in urls.twins(url)]).values()
+        sources = [source for key in ids for source, _, _ in links.arriving(tx, key)]
+        homes = {key for own in members.of_urls(tx, [*ids, *sources]).values() for key in own}
+        homes.update(key for own in sitemaps.readers(tx, sources).values() for key in own)
+        starts.edited(tx, homes)
+        return sorted(lifted), homes
+
+    lifted, homes = session.db.write(work)
+    walk_dirty(session, homes)
+    return lifted
+
+
+def known_pages(session: Session, addresses: Collection[str]) -> tuple[tuple[int, ...], set[int]]:
+    """For `-refresh`: the ids of these pages, and of their home pages."""
+    found = session.db.read(pages.find, addresses)
+    for url in addresses:
+        page = found.get(url)
+        if page is None:
+            raise UsageError(f"-refresh: {url} is no known page; -explain says why")
+        if page.due_at is None and page.status == Status.EXCLUDED:
+            raise UsageError(f"-refresh: {url} is excluded ({page.reason}); -explain says why")
+    ids = tuple(page.url_id for page in found.values())
+    return ids, {key for own in session.db.read(members.of_urls, ids).values() for key in own}
+
+
+def prune(session: Session, days: float) -> dict[str, int]:
+    db, cache, before = session.db, session.base.cache, utcnow() - timedelta(days=days)
+    counts = db.write(pruning.old_history, before)
+
+    def in_steps(step: Callable[[Tx, int], tuple[int, int | None]]) -> int:
+        total, after = 0, 0
+        while True:
+            deleted, last = db.write(step, after)
+            total += deleted
+            if last is None:
+                return total
+            after = last
+
+    counts["versions"] = in_steps(lambda tx, after: pruning.old_versions(tx, before, after))
+    in_steps(pruning.unused_urls)
+    # A younger file may belong to a transaction that is yet to commit.
+    old = (name for name, written in cache.files() if written < time.time() - 86400)
+    kept, counts["cache_files"] = db.read(texts.kept_files), 0
+    for batch in chunks(old):
+        for name in set(batch) - kept - db.read(pruning.used_files, batch):
+            cache.delete(name)
+            counts["cache_files"] += 1
+    return counts

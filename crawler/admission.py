@@ -1,0 +1,64 @@
+"""Following links as they are found. Taking pages away again is the walk's job."""
+
+import logging
+from collections.abc import Iterable, Mapping
+
+from crawler.homes import Home
+from crawler.ledger import Ledger
+from webbase import links, members
+from webbase.records import LinkKind, Member
+
+log = logging.getLogger("webbase.dirsel")
+
+
+def offer(home: Home, source: Member, target_id: int, kind: int) -> Member | None:
+    """The membership that a link offers to its target, or None if such links are not followed."""
+    if kind == LinkKind.REDIRECT:
+        return Member(home.id, target_id, source.level, source.hops + 1, source.url_id)
+    if kind == LinkKind.LINK and home.rules.depth != 0:
+        return Member(home.id, target_id, source.level + 1, 0, source.url_id)
+    return None
+
+
+def nearest(offers: Iterable[Member | None]) -> dict[int, Member]:
+    """The offer with the shortest path for each URL."""
+    best: dict[int, Member] = {}
+    for member in offers:
+        if member is not None:
+            known = best.get(member.url_id)
+            if known is None or member[2:4] < known[2:4]:
+                best[member.url_id] = member
+    return best
+
+
+def spread(ledger: Ledger, home: Home, offers: dict[int, Member], names: Mapping[int, str]) -> None:
+    """Admit what passes the gate, and follow the links already stored for it.
+
+    For a home page with no `-depth` limit, where no URL takes another's place.
+    """
+    tx = ledger.tx
+    while offers:
+        known = members.of_start(tx, home.id, [key for key in offers if key not in ledger.members])
+        known |= {k: own[home.id] for k in offers if home.id in (own := ledger.members.get(k, {}))}
+        better = [
+            member
+            for key, member in offers.items()
+            if (old := known.get(key)) is None or old.reason or member[2:4] < old[2:4]
+        ]
+        names = {**links.names(tx, [m.url_id for m in better if m.url_id not in names]), **names}
+        admitted = {}
+        for member in better:
+            url = names[member.url_id]
+            if refusal := ledger.homes.refusal(tx, home, url, member.level, member.hops):
+                log.debug("%s is not admitted: %s", url, refusal.rule)
+            else:
+                log.debug("%s is admitted at level %d", url, member.level)
+                admitted[member.url_id] = member
+        ledger.place(admitted.values(), names)
+        onward = [
+            k for k in admitted if ledger.pages[k].links_hash and ledger.follows(ledger.pages[k])
+        ]
+        offers = nearest(
+            offer(home, admitted[source], target, kind)
+            for source, target, kind in links.leaving(tx, onward)
+        )

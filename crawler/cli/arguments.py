@@ -1,0 +1,87 @@
+"""The words of a command line, checked against the table of options."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from crawler import options
+from webbase import UsageError
+
+USAGE = """\
+crawler [options] [--] URL...     register these home pages and crawl them
+crawler -update [options]         refresh what is due, under every home page
+crawler [options]                 resume interrupted passes"""
+
+
+@dataclass
+class Arguments:
+    given: dict[str, Any] = field(default_factory=dict)
+    words: list[str] = field(default_factory=list)
+    """Those that are no option: URLs."""
+
+    def pick(self, names: Sequence[str] | set[str]) -> dict[str, Any]:
+        return {name: value for name, value in self.given.items() if name in names}
+
+
+def parse(words: Sequence[str]) -> Arguments:
+    found, rest = Arguments(), list(reversed(words))
+    while rest:
+        word = rest.pop()
+        if word == "--":
+            found.words += reversed(rest)
+            break
+        if not word.startswith("-") or word == "-":
+            found.words.append(word)
+            continue
+        name, equals, value = word.removeprefix("-").removeprefix("-").partition("=")
+        option = options.find(name)
+        if not option.metavar:
+            if equals:
+                raise UsageError(f"-{name} takes no value")
+            found.given[option.name] = True
+            continue
+        if not equals:
+            is_optional = option.metavar.startswith("[")
+            if is_optional and not (rest and re.match(r"(?!-[a-z-])(?!\w+://)", rest[-1])):
+                found.given[option.name] = option.default
+                continue
+            is_text = option.name in ("search", "password")
+            if not rest or (
+                not is_text
+                and re.sub("^--?", "", rest[-1]) in options.OPTIONS
+                and rest[-1][0] == "-"
+            ):
+                raise UsageError(f"-{name} needs a value: {option.metavar}")
+            value = rest.pop()
+        checked = option.read(value)
+        if option.repeatable:
+            checked = list(dict.fromkeys([*found.given.get(option.name, ()), *checked]))
+        found.given[option.name] = checked
+    return found
+
+
+def described(option: options.Option) -> str:
+    default = option.default
+    if not option.metavar or option.metavar.startswith("[") or option.name == "accept":
+        return option.help
+    if default is None or default in ("", ()):
+        return option.help
+    if option.metavar in ("SIZE", "BYTES"):
+        default = f"{default >> 20}M"
+    return f"{option.help} Default: {default}."
+
+
+def help_lines() -> Iterator[str]:
+    width = min(100, max(60, shutil.get_terminal_size().columns))
+    yield USAGE
+    for topic in options.TOPICS:
+        yield f"\n{topic}"
+        for option in options.OPTIONS.values():
+            if option.topic == topic:
+                head = f"  -{option.name} {option.metavar}".ljust(27)
+                yield textwrap.fill(
+                    described(option), width, initial_indent=head, subsequent_indent=" " * 27
+                )

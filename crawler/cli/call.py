@@ -1,0 +1,42 @@
+"""What each job of the command line is given."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+from crawler import options
+from crawler.api import Crawler, checked_urls
+from crawler.cli.arguments import Arguments
+from crawler.cli.console import Console
+from webbase import UsageError
+
+
+class Call:
+    def __init__(self, crawler: Crawler, arguments: Arguments, console: Console) -> None:
+        self.crawler, self.arguments, self.console = crawler, arguments, console
+        self.given, self.workspace = arguments.given, crawler._workspace
+
+    def urls(self, needed_by: str | None = None) -> list[str]:
+        """Those on the command line and in the file of `-urls`."""
+        found = checked_urls(self.arguments.words)
+        if "urls" in self.given:
+            from crawler.textfiles import read_urls
+
+            if not (listed := read_urls(self.given["urls"])):
+                raise UsageError(f"-urls: {self.given['urls']} holds no URL")
+            found = list(dict.fromkeys(found + listed))
+        if needed_by and not found:
+            raise UsageError(f"{needed_by} needs at least one URL")
+        return found
+
+    def stored(self) -> tuple[dict[str, Any], list[str]]:
+        """The options to store, and the names of those to reset."""
+        names = (name.lstrip("-") for name in self.given.get("unset", ()))
+        unset = [options.find(name, options.STORED, "-unset: ").name for name in names]
+        return options.spell_out(self.arguments.pick(options.STORED)), unset
+
+    def selection(self) -> frozenset[int] | None:
+        condition = self.given.get("where_start")
+        return None if condition is None else self.crawler._select(condition)
+
+    def showing_progress(self) -> AbstractContextManager[None]:
+        return self.console.showing(self.workspace.progress)

@@ -1,0 +1,86 @@
+"""The jobs that change what a base keeps."""
+
+from crawler import admin, removal
+from crawler.cli.call import Call
+from crawler.cli.console import DONE, LOOK
+from crawler.cli.crawling import announce, held_notice
+from crawler.session import Session
+from webbase import UsageError, pages, starts
+
+
+def _session(call: Call) -> Session:
+    _ = call.workspace.base.directory
+    return call.workspace.session()
+
+
+def _listed(call: Call, addresses: list[str], verb: str) -> int:
+    """Let the index follow, and name the pages."""
+    dry_run = "dry_run" in call.given
+    if not dry_run and "no_hook" not in call.given:
+        call.workspace.sync()
+    call.console.result(addresses, addresses if dry_run or not call.console.quiet else ())
+    call.console.say(f"{len(addresses):,} pages {'would be' if dry_run else 'were'} {verb}")
+    return DONE
+
+
+def do_set(call: Call) -> int:
+    addresses, (given, unset) = call.urls(), call.stored()
+    if bool(addresses) == ("where_start" in call.given):
+        raise UsageError("-set needs either URLs or -where_start")
+    if not addresses:
+        chosen = call.workspace.base.db.read(starts.load, call.selection() or ())
+        addresses = [start.url for start in chosen.values()]
+    elif "dry_run" not in call.given:
+        call.workspace.create_if_embedded()
+    session = _session(call)
+    if "dry_run" in call.given:
+        return _listed(call, admin.would_leave(session, addresses, given, unset), "removed")
+    registered, causes = admin.set_options(session, addresses, given, unset)
+    announce(call.console, registered)
+    if "no_hook" not in call.given:
+        call.workspace.sync()
+    call.console.result([each.url for each in registered], ())
+    for cause in causes:
+        call.console.warn(f"removals are held for {cause}")
+    if causes:
+        call.console.warn(held_notice(session.db.read(pages.count_held)))
+    return LOOK if causes else DONE
+
+
+def do_approve(call: Call) -> int:
+    approved = removal.approve(_session(call), call.selection(), "dry_run" in call.given)
+    return _listed(call, sorted(approved), "removed")
+
+
+def do_remove(call: Call) -> int:
+    addresses = call.urls("-remove")
+    return _listed(
+        call, admin.remove(_session(call), addresses, "dry_run" in call.given), "forgotten"
+    )
+
+
+def do_move(call: Call) -> int:
+    if len(addresses := call.urls()) != 2:
+        raise UsageError("-move takes two URLs: the home page's old one and its new one")
+    old, new = addresses
+    admin.move(_session(call), old, new)
+    line = f"{old} is now {new}; its pages follow with the next -update"
+    call.console.summary({"old": old, "new": new}, line)
+    return DONE
+
+
+def do_takedown(call: Call) -> int:
+    addresses = call.urls("-takedown")
+    return _listed(call, admin.take_down(_session(call), addresses), "erased, and are kept out")
+
+
+def do_restore(call: Call) -> int:
+    addresses = call.urls("-restore")
+    return _listed(call, admin.restore(_session(call), addresses), "let back in for the next run")
+
+
+def do_prune(call: Call) -> int:
+    counts = admin.prune(_session(call), call.given["prune"])
+    line = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
+    call.console.summary(counts, f"deleted {line}")
+    return DONE

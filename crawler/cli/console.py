@@ -1,0 +1,119 @@
+"""What a command shows: results, messages, logs, live progress, and its way of ending."""
+
+import contextlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from types import FrameType
+from typing import Any
+
+from crawler.plan import Progress
+from crawler.reports.plain import printable, to_json
+from webbase import UsageError, WebbaseError
+
+DONE, FAILED, WRONG_USAGE, LOOK = 0, 1, 2, 3
+
+
+class Stopped(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+class Console:
+    def __init__(self, program: str, quiet: bool = False, json: bool = False) -> None:
+        self._program, self.quiet, self.json = program, quiet, json
+
+    def result(self, value: object, lines: Iterable[str]) -> None:
+        """What was asked for."""
+        for line in [to_json(value)] if self.json else lines:
+            print(printable(line))
+
+    def summary(self, value: object, line: str) -> None:
+        """What was done."""
+        self.result(value, [] if self.quiet else [line])
+
+    def say(self, message: str) -> None:
+        if not self.quiet:
+            print(printable(message), file=sys.stderr)
+
+    def warn(self, message: str) -> None:
+        print(printable(f"{self._program}: {' '.join(message.splitlines())}"), file=sys.stderr)
+
+    def log(self, channels: Iterable[str]) -> None:
+        handler = _LogHandler()
+        handler.setFormatter(logging.Formatter("%(asctime)s %(name)s: %(message)s", "%H:%M:%S"))
+        for channel in channels:
+            logger = logging.getLogger(f"webbase.{channel}")
+            logger.setLevel(logging.DEBUG)
+            logger.addHandler(handler)
+
+    @contextlib.contextmanager
+    def showing(self, progress: Progress) -> Iterator[None]:
+        if self.quiet or not sys.stderr.isatty():
+            yield
+            return
+        from rich.console import Console as Terminal
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        spinner = Spinner("dots")
+
+        def render() -> Spinner:
+            spinner.update(text=Text(printable(progress.describe())))
+            return spinner
+
+        how: dict[str, Any] = {"transient": True, "redirect_stdout": False, "refresh_per_second": 8}
+        with Live(console=Terminal(stderr=True), get_renderable=render, **how):
+            yield
+
+    def guard(self, command: Callable[[], int]) -> int:
+        """Run a command, and turn whatever ends it into one line and an exit code."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, _stop)
+        for stream in (sys.stdout, sys.stderr):
+            if reconfigure := getattr(stream, "reconfigure", None):
+                reconfigure(errors="backslashreplace")
+        try:
+            code = command()
+            sys.stdout.flush()
+        except WebbaseError as error:
+            self.warn(str(error))
+            return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+        except Stopped as stopped:
+            self.warn("stopped; what was received is saved, and the next run goes on from here")
+            return 128 + stopped.number
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                return 128 + signal.SIGPIPE
+            self.warn(f"{error.filename or 'the output'}: {error.strerror or error}")
+            return FAILED
+        return code
+
+
+class _LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        record.exc_info = None
+        # Looked up each time, since the live display stands in for it.
+        sys.stderr.write(printable(self.format(record)) + "\n")
+
+
+def _stop(number: int, _: FrameType | None) -> None:
+    # A second signal must not break into the saving.
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.SIG_IGN)
+    raise Stopped(number)
+
+
+def leave(code: int) -> None:
+    """Exit without the interpreter's tidying up, which takes longer than some commands."""
+    import atexit
+
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(code)

@@ -1,0 +1,132 @@
+"""The jobs that request pages."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from crawler import options
+from crawler.api import RUN_OPTIONS
+from crawler.cli.call import Call
+from crawler.cli.console import DONE, LOOK, Console
+from crawler.reports.status import as_option
+from webbase import UsageError, starts
+
+if TYPE_CHECKING:
+    from crawler.register import Registered
+    from crawler.run import Summary
+
+_MOST_SHOWN = 20
+
+
+def for_this_run(call: Call) -> dict[str, Any]:
+    return options.spell_out(call.arguments.pick({*RUN_OPTIONS, *options.ONE_RUN}))
+
+
+def do_crawl(call: Call) -> int:
+    crawler, given, addresses = call.crawler, call.given, call.urls()
+    resume = "update" not in given
+    if addresses:
+        if "where_start" in given:
+            raise UsageError("-where_start and URLs both choose the home pages; give one of them")
+        registered = crawler._register(addresses, *call.stored())
+        announce(call.console, registered, "norobot_exclusion" in given)
+        how, selection = call.arguments.pick(RUN_OPTIONS), frozenset(r.id for r in registered)
+        with call.showing_progress():
+            summary = crawler._run(how, selection, resume=resume, named=True)
+        return report(call.console, summary)
+    for name in given.keys() & {*options.STORED, "unset"} - options.ONE_RUN:
+        raise UsageError(
+            f"-{name} is stored with a home page: give its URL, or use -set with -where_start"
+        )
+    if resume:
+        open_passes = call.workspace.base.db.read(starts.exploring, call.selection())
+        if not open_passes:
+            from crawler.run import Summary
+
+            call.console.say("no pass is open, so there is nothing to resume; -update starts one")
+            call.console.result(Summary().as_json(), [])
+            return DONE
+        chosen: frozenset[int] | None = frozenset(open_passes)
+    else:
+        chosen = crawler._select(given.get("where_start"))
+    with call.showing_progress():
+        summary = crawler._run(for_this_run(call), chosen, resume=resume)
+    return report(call.console, summary)
+
+
+def do_refresh(call: Call) -> int:
+    from crawler.admin import known_pages
+
+    addresses = call.urls("-refresh")
+    ids, homes = known_pages(call.workspace.session(), addresses)
+    with call.showing_progress():
+        summary = call.crawler._run(for_this_run(call), frozenset(homes), only=ids)
+    return report(call.console, summary)
+
+
+def announce(console: Console, registered: "list[Registered]", impolite: bool = False) -> None:
+    news = [each for each in registered if each.is_new or each.changes]
+    for each in news[:_MOST_SHOWN]:
+        for line in _notices(each, impolite):
+            console.say(line)
+    if len(news) > _MOST_SHOWN:
+        console.say(f"and {len(news) - _MOST_SHOWN:,} more home pages; -status lists them all")
+
+
+def _notices(each: "Registered", impolite: bool) -> Iterator[str]:
+    rules = each.rules
+    if each.is_new:
+        limits = {0: "this URL alone", -1: "all documents"}.get(rules.depth)
+        limits = f"{limits or f'up to {rules.depth:,} documents'} (-depth {rules.depth})"
+        limits += f", {rules.level} levels" if rules.level else ""
+        pace = "no delay"
+        if (delay := rules.delay.default) and not impolite:
+            pages = rules.depth if rules.depth > 0 else 1000
+            pace = f"{delay:g} s between requests (-robot_delay)"
+            if rules.depth:
+                pace += f", so {pages:,} pages take at least {_duration((pages - 1) * delay)}"
+        yield f"registered {each.url} with the base {each.base}: {limits}; {pace}"
+    else:
+        for name, pair in each.changes.items():
+            old, new = ("the default" if v is None else as_option(name, v) for v in pair)
+            yield f"{each.url}: -{name} was {old.removeprefix(f'-{name} ')}, and is now {new}"
+    if rules.level and rules.depth == 0:
+        yield "-level has no effect with -depth 0, which follows no link; add -depth -1"
+    is_page = each.url.startswith("http") and each.url.endswith(("/", ".html", ".htm"))
+    if is_page and not rules.accepts("text/html"):
+        yield "-accept lacks text/html, which rules out this home page and all that it links to"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:g} s"
+
+
+def report(console: Console, summary: "Summary") -> int:
+    for problem in (
+        summary.problems[:_MOST_SHOWN] if summary.needs_a_look or not console.quiet else ()
+    ):
+        console.warn(problem)
+    if len(summary.problems) > _MOST_SHOWN:
+        console.warn(f"and {len(summary.problems) - _MOST_SHOWN:,} more; -status lists them all")
+    if summary.held:
+        console.warn(held_notice(summary.held))
+    counts = summary.as_json()
+
+    def listed(*names: str) -> str:
+        return ", ".join(f"{counts[name]:,} {name}" for name in names)
+
+    line = (
+        f"{listed('requests')} in {summary.seconds:.1f} s:"
+        f" {listed('loaded', 'not_modified', 'not_found', 'timeout')};"
+        f" {listed('added', 'changed', 'removed', 'held')}"
+    )
+    console.summary(counts, "; ".join([line, *summary.notes]))
+    for note in summary.notes if console.json else ():
+        console.say(note)
+    return LOOK if summary.needs_a_look else DONE
+
+
+def held_notice(count: int) -> str:
+    return f"{count:,} removals are held: -approve -dry_run lists them, and -approve applies them"

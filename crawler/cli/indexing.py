@@ -1,0 +1,84 @@
+"""The jobs that make a base, and that make or mend its index."""
+
+import os
+from typing import TYPE_CHECKING
+
+from crawler.cli.call import Call
+from crawler.cli.console import DONE, LOOK
+from crawler.cli.crawling import for_this_run, report
+from indexer_hooks import rebuild
+from webbase import indexes, starts
+
+if TYPE_CHECKING:
+    from crawler.run import Summary
+
+
+def do_create(call: Call) -> int:
+    call.crawler.create(**call.arguments.pick(("index", "cache", "hook", "unhook")))
+    base = call.workspace.base
+    made = {
+        "database": str(base.address),
+        "directory": str(base.directory),
+        "index": rebuild.current_name(base),
+    }
+    line = "{database} is ready, with the data directory {directory} and the index {index}"
+    call.console.summary(made, line.format(**made))
+    return DONE
+
+
+def do_rehook(call: Call) -> int:
+    dry_run = "dry_run" in call.given
+    with call.showing_progress():
+        counts = call.crawler.rehook(dry_run=dry_run)
+    line = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    if not any(counts.values()):
+        call.console.summary(counts, "the database, the cache and the index agree")
+        return DONE
+    if dry_run:
+        call.console.result(counts, [f"found {line}; -rehook mends that"])
+        return LOOK
+    call.console.summary(counts, f"mended {line}")
+    return DONE
+
+
+def do_rebuild(call: Call) -> int:
+    crawler, how = call.crawler, for_this_run(call)
+    offline = "ECILA_NO_CRAWL" in os.environ
+    if offline and how:
+        call.console.say(f"$ECILA_NO_CRAWL is set, so -{min(how)} has no effect")
+    selection = call.selection()
+
+    def refresh() -> "Summary | None":
+        if offline or not call.workspace.base.db.read(starts.exist):
+            return None
+        return crawler._run(how, selection, engine=False)
+
+    with call.showing_progress():
+        summary = crawler._rebuild(call.given.get("index"), refresh)
+    if summary is None:
+        return _built(call)
+    call.console.say(_built_line(call)[1])
+    return report(call.console, summary)
+
+
+def do_rebuild_resume(call: Call) -> int:
+    with call.showing_progress(), rebuild.exclusively(call.workspace.base):
+        finished = call.crawler._finish_rebuild()
+    if finished:
+        return _built(call)
+    call.console.summary({"documents": None}, "there is no interrupted rebuild")
+    return DONE
+
+
+def _built_line(call: Call) -> tuple[int, str]:
+    base = call.workspace.base
+    count, name = base.db.read(indexes.count_indexed), rebuild.current_name(base)
+    if name == "none":
+        return 0, "the base has no index now"
+    return count, f"the new {name} index is live, with {count:,} documents"
+
+
+def _built(call: Call) -> int:
+    count, line = _built_line(call)
+    call.console.summary({"documents": count}, line)
+    return DONE

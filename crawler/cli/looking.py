@@ -1,0 +1,113 @@
+"""The jobs that only look. Each imports what it needs, so that all start quickly."""
+
+import sys
+from collections.abc import Iterator
+from datetime import timedelta
+
+from crawler import options
+from crawler.cli.call import Call
+from crawler.cli.console import DONE, LOOK
+from crawler.reports import status
+from crawler.reports.plain import cell, printable, to_json
+from webbase import UsageError, history, query, texts
+from webbase.records import utcnow
+
+
+def _selection(call: Call) -> list[int] | None:
+    condition = call.given.get("where_start")
+    return None if condition is None else query.where_start(call.workspace.base.db, condition)
+
+
+def do_status(call: Call) -> int:
+    report = status.status(call.workspace.base, _selection(call))
+    call.console.result(report, () if call.console.quiet else status.lines(report))
+    if "max_age" not in call.given:
+        return DONE
+    overdue = report.overdue(call.given["max_age"], utcnow())
+    for home in overdue:
+        last = status.when(home.crawled_at)
+        call.console.warn(f"{home.url} has completed no pass within -max_age; the last: {last}")
+    if not report.home_pages:
+        call.console.warn("there is no home page to watch")
+    return LOOK if overdue or not report.home_pages else DONE
+
+
+def do_search(call: Call) -> int:
+    given = {**call.workspace.config.settings, **call.given}
+    limit, offset = (given.get(name, options.OPTIONS[name].default) for name in ("limit", "offset"))
+    result = call.crawler.search(given["search"], limit, offset)
+
+    def lines() -> Iterator[str]:
+        for hit in result.hits:
+            yield from (hit.url, *(f"  {text}" for text in (hit.title, hit.snippet) if text), "")
+
+    call.console.result(result.as_json(), lines())
+    if not call.console.json:
+        shown = f"{offset + 1} to {offset + len(result.hits)} of " if result.hits else ""
+        hint = f"; did you mean {result.suggestion}?" if result.suggestion else ""
+        call.console.say(f"{shown}{result.total:,} hits{hint}")
+    return DONE
+
+
+def do_explain(call: Call) -> int:
+    from crawler.reports.explain import lines
+
+    found = call.crawler.explain(call.given["explain"])
+    call.console.result(found, lines(found))
+    return DONE
+
+
+def do_cat(call: Call) -> int:
+    from crawler.reports import versions
+
+    if call.console.json:
+        raise UsageError("-cat prints bytes, so it cannot be combined with -json")
+    body = versions.body(call.workspace.base, call.given["cat"], call.given.get("at"))
+    if sys.stdout.isatty():
+        body = printable(body.decode(errors="replace").replace("\r\n", "\n")).encode()
+    sys.stdout.buffer.write(body)
+    return DONE
+
+
+def do_text(call: Call) -> int:
+    from crawler.reports import versions
+
+    found = versions.text(call.workspace.base, call.given["text"], call.given.get("at"))
+    text = texts.content(found)
+    call.console.result({"title": found.title, "text": text, "at": found.at}, [text])
+    return DONE
+
+
+def do_diff(call: Call) -> int:
+    from crawler.reports import versions
+
+    lines = versions.diff(call.workspace.base, call.given["diff"], call.given.get("at"))
+    call.console.result(lines, lines)
+    if not lines:
+        call.console.say("only one text of this page is known, or the last two are the same")
+    return DONE
+
+
+def do_changes(call: Call) -> int:
+    since = utcnow() - timedelta(days=call.given["changes"])
+    rows = call.workspace.base.db.read(history.recent, since, _selection(call))
+    lines = (
+        f"{row['happened_at']:%Y-%m-%d %H:%M:%S}  {row['kind']:8}  {row['url']}"
+        + (f"  ({row['reason']})" if row["reason"] else "")
+        for row in rows
+    )
+    call.console.result(rows, lines)
+    return DONE
+
+
+def do_sql(call: Call) -> int:
+    import csv
+
+    with query.select(call.workspace.base.db, call.given["sql"]) as (names, rows):
+        if call.console.json:
+            print(to_json([dict(zip(names, row, strict=True)) for row in rows]))
+        else:
+            writer = csv.writer(sys.stdout, lineterminator="\n")
+            writer.writerow(map(cell, names))
+            writer.writerows(map(cell, row) for row in rows)
+    return DONE

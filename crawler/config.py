@@ -1,0 +1,71 @@
+"""The TOML file of defaults and per-host settings."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crawler import options
+from webbase import UsageError
+
+if TYPE_CHECKING:
+    from crawler.fetch.hosts import HostSettings
+
+SETTINGS = (
+    *("base", "host", "port", "socket", "user", "password", "db", "dir", "net_buffer"),
+    *("sleepy", "no_hook", "budget", "max_time", "max_connections", "limit", "quiet"),
+    *("hook_cache_size", "hook_page_size", "hook_compress", "babil_crawl", *options.CHANNELS),
+)
+"""What the file may hold besides the options of home pages."""
+
+
+@dataclass(frozen=True)
+class Config:
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """For the options that are stored with home pages."""
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    hosts: "HostSettings | None" = None
+    ruleless: tuple[str, ...] = ()
+    """The host tables that say whether robots.txt counts there, and what they say."""
+
+    def obeys_robots(self, url: str) -> bool:
+        return self.hosts is None or self.hosts.obeys_robots(url)
+
+
+def load(named: str | os.PathLike[str] | None = None) -> Config:
+    named = named or os.environ.get("WEBBASE_CONFIG")
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    path = Path(named).expanduser() if named else folder / "webbase/config.toml"
+    if not named and not path.exists():
+        return Config()
+    table = _read(path)
+    host_tables = table.pop("hosts", None)
+    checked = {}
+    for name, value in table.items():
+        option = options.find(name, (*options.STORED, *SETTINGS), f"{path}: ")
+        checked[option.name] = option.read(value, f"{path}: ")
+    if "dir" in checked:
+        checked["dir"] = str(path.absolute().parent / Path(checked["dir"]).expanduser())
+    settings = {name: checked.pop(name) for name in SETTINGS if name in checked}
+    if host_tables is None:
+        return Config(options.spell_out(checked), settings)
+    from crawler.fetch.hosts import HostSettings
+
+    try:
+        hosts = HostSettings.parse(host_tables, path.absolute().parent)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    said = (f"{name}={own['robots']}" for name, own in host_tables.items() if "robots" in own)
+    return Config(options.spell_out(checked), settings, hosts, tuple(sorted(said)))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    from crawler.textfiles import read_text
+
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None

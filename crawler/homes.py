@@ -1,0 +1,125 @@
+"""Home pages with their rules, and the one gate that the crawl and `-explain` both ask."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+from zlib import crc32
+
+from crawler import options
+from crawler.config import Config
+from crawler.policy.robots import Robots
+from crawler.policy.rules import Rules
+from crawler.policy.scope import Refusal, Scope
+from webbase import links, servers, starts, takedowns, urls
+from webbase.records import Start
+from webbase.tx import Tx
+
+_CACHED = 10_000
+_parse_robots = lru_cache(maxsize=512)(Robots)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What shapes the rules from outside the base."""
+
+    config: Config = field(default_factory=Config)
+    one_run: Mapping[str, Any] = field(default_factory=dict)
+    obeys: bool = True
+
+    def obeys_robots(self, url: str) -> bool:
+        return self.obeys and self.config.obeys_robots(url)
+
+    @cached_property
+    def number(self) -> int:
+        """Differs from a home page's if its pages were last reviewed under other rules."""
+        facts = [self.config.defaults, self.config.ruleless, self.obeys, self.one_run.get("agent")]
+        return crc32(json.dumps(facts, sort_keys=True).encode())
+
+    def rules(self, stored: str, for_this_run: bool) -> Rules:
+        given = {**self.config.defaults, **json.loads(stored)}
+        if for_this_run:
+            given |= self.one_run
+        return _rules(json.dumps(given, sort_keys=True))
+
+
+@lru_cache(maxsize=1024)
+def _rules(given: str) -> Rules:
+    values = options.DEFAULTS | json.loads(given)
+    values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+    return Rules(**{name: values[name] for name in options.DEFAULTS})
+
+
+class Home:
+    """`start` is a copy: only what `Tx.invalidate` announces is current in it."""
+
+    def __init__(self, start: Start, context: Context) -> None:
+        self.start, self.id = start, start.id
+        self.rules = context.rules(start.options, for_this_run=True)
+        self.stored = context.rules(start.options, for_this_run=False)
+        """Due dates are set from these alone."""
+        self.scope = Scope(start.url, start.base, self.rules)
+
+
+class Homes:
+    """Keeps what the gate needs in memory until the base says that it has changed."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.url_ids = links.UrlIds()
+        self._generation = -1
+        self._homes: dict[int, Home] = {}
+        self._robots: dict[str, Robots | None] = {}
+        self._taken_down: set[str] | None = None
+
+    def _check(self, tx: Tx) -> None:
+        if tx.generation != self._generation or len(self._homes) + len(self._robots) > _CACHED:
+            self._generation = tx.generation
+            self._homes, self._robots, self._taken_down = {}, {}, None
+
+    def load(self, tx: Tx, start_ids: Iterable[int]) -> dict[int, Home]:
+        """Those of the home pages that still exist."""
+        self._check(tx)
+        wanted = set(start_ids)
+        for start in starts.load(tx, wanted - self._homes.keys()).values():
+            self._homes[start.id] = Home(start, self.context)
+        return {key: self._homes[key] for key in wanted if key in self._homes}
+
+    def get(self, tx: Tx, start_id: int) -> Home | None:
+        return self.load(tx, [start_id]).get(start_id)
+
+    def robots(self, tx: Tx, url: str) -> Robots | None:
+        """The last robots.txt that was read for the URL's origin."""
+        self._check(tx)
+        origin = urls.origin(url)
+        if origin not in self._robots:
+            file = servers.robots_of(tx, [origin]).get(origin)
+            self._robots[origin] = _parse_robots(file.body) if file and file.body else None
+        return self._robots[origin]
+
+    def is_taken_down(self, tx: Tx, url: str) -> bool:
+        self._check(tx)
+        if self._taken_down is None:
+            self._taken_down = set(map(urls.place, takedowns.everything(tx)))
+        return bool(self._taken_down) and urls.place(url) in self._taken_down
+
+    def refusal(self, tx: Tx, home: Home, url: str, level: int, hops: int = 0) -> Refusal | None:
+        """Why the home page does not admit a URL that it reaches at this level, or None.
+
+        `-depth` is not judged here, since it depends on all the other pages.
+        """
+        if self.is_taken_down(tx, url):
+            return Refusal("takedown", "it was taken down; -restore lets it back in")
+        if refusal := home.scope.refusal(url, level, hops):
+            return refusal
+        robots = self.robots(tx, url)
+        if (
+            robots
+            and self.context.obeys_robots(url)
+            and (line := robots.ban(url, home.rules.agent))
+        ):
+            return Refusal("robots", f"{urls.origin(url)}/robots.txt forbids it in {line}")
+        if home.rules.level is not None and level > home.rules.level:
+            return Refusal("level", f"it is at level {level}, and -level is {home.rules.level}")
+        return None

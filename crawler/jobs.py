@@ -1,0 +1,170 @@
+"""What is due in this run, with the rules under which to ask for it."""
+
+import heapq
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from crawler.homes import Home
+from crawler.ledger import is_watched
+from crawler.plan import Plan
+from crawler.policy import revisit, schedule
+from crawler.policy.rules import Rules, shared
+from crawler.session import Session
+from webbase import frontier, members, pages, sitemaps
+from webbase.frontier import Cursor
+from webbase.records import Page, Sitemap, utcnow
+from webbase.tx import Tx
+
+_NOT_SCHEDULING = {"robot_delay", "give_up_delay"}
+_NEW_PAGE_GAIN = 365.0
+"""A page that we lack is worth a copy that has been stale for about this many days."""
+
+
+class Job(NamedTuple):
+    row: Page | Sitemap
+    rules: Rules
+    home: Home
+    """The oldest home page that admits it."""
+    level: int
+
+
+class Batch(NamedTuple):
+    jobs: list[Job]
+    cursor: Cursor | None
+    more: bool
+
+
+class Queue:
+    def __init__(self, session: Session, plan: Plan) -> None:
+        self._homes, self._plan = session.homes, plan
+        names = session.context.one_run.keys() - _NOT_SCHEDULING
+        self.has_own_delays = any(name.endswith("_delay") or name == "adaptive" for name in names)
+
+    def _horizon(self) -> datetime:
+        if self.has_own_delays:
+            return datetime(9000, 1, 1)
+        return max(utcnow(), self._plan.started_at + schedule.GRACE)
+
+    def servers(self, tx: Tx) -> list[int]:
+        return frontier.servers(tx, self._horizon(), self._plan.started_at, self._plan.selection)
+
+    def take(
+        self, tx: Tx, server_id: int, after: Cursor | None, limit: int, skip: Collection[int] = ()
+    ) -> Batch:
+        """The next jobs on a server: home pages, then sitemaps, then the longest due."""
+        found = frontier.due(tx, server_id, self._horizon(), self._plan.started_at, after, limit)
+        jobs = self._page_jobs(tx, [page for page in found if page.url_id not in skip])
+        if after is None:
+            jobs += (
+                job for job in self._sitemap_jobs(tx, server_id) if -job.row.url_id not in skip
+            )
+        jobs.sort(key=lambda job: min(job.level, 3))
+        if found and found[-1].due_at:
+            after = (found[-1].due_at, found[-1].url_id)
+        return Batch(jobs, after, len(found) == limit)
+
+    def named(self, tx: Tx) -> list[Job]:
+        return self._page_jobs(tx, pages.load(tx, self._plan.only or ()).values())
+
+    def _is_selected(self, start_id: int) -> bool:
+        return self._plan.selection is None or start_id in self._plan.selection
+
+    def _page_jobs(self, tx: Tx, found: Collection[Page]) -> list[Job]:
+        memberships = members.of_urls(tx, [page.url_id for page in found])
+        homes = self._homes.load(tx, {key for own in memberships.values() for key in own})
+        jobs = []
+        for page in found:
+            own = sorted(memberships[page.url_id].values())
+            claims = [(m, homes[m.start_id]) for m in own if m.start_id in homes]
+            admitted = [pair for pair in claims if pair[0].reason is None] or [
+                pair for pair in claims if pair[0].level == 1 and pair[0].reason == "robots"
+            ]
+            ours = [home for _, home in admitted if self._is_selected(home.id)]
+            if ours and (self._plan.only or self._is_due(page, ours, is_watched(page, admitted))):
+                level = min(member.level for member, _ in admitted)
+                rules = shared([home.rules for _, home in admitted])
+                jobs.append(Job(page, rules, admitted[0][1], 1 if level == 1 else level + 1))
+        return jobs
+
+    def _is_due(self, page: Page, homes: list[Home], watched: bool) -> bool:
+        if not page.scheduled or page.due_at is None:
+            return page.due_at is not None
+        if self._plan.resume and all(_has_tried(home, page) for home in homes):
+            return False
+        due = page.due_at
+        if self.has_own_delays:
+            due = schedule.due_at(page, (home.rules for home in homes), watched)
+        return schedule.is_due(due, page.checked_at, self._plan.started_at)
+
+    def _sitemap_jobs(self, tx: Tx, server_id: int) -> Iterator[Job]:
+        start = self._plan.started_at
+        rows = [
+            s for s in sitemaps.on_server(tx, server_id) if not s.checked_at or s.checked_at < start
+        ]
+        readers = sitemaps.readers(tx, [row.url_id for row in rows])
+        for row in rows:
+            ours = filter(self._is_selected, readers.get(row.url_id, ()))
+            homes = [home for _, home in sorted(self._homes.load(tx, ours).items())]
+            if not homes:
+                continue
+            if row.visited_at is not None:
+                due = row.visited_at + timedelta(min(home.rules.sitemap_delay for home in homes))
+                tried = self._plan.resume and all(_has_tried(home, row) for home in homes)
+                if tried or not schedule.is_due(due, row.checked_at, start):
+                    continue
+            yield Job(row, shared([home.rules for home in homes]), homes[0], 2)
+
+    def most_useful(
+        self, tx: Tx, server_ids: Iterable[int], limit: int, skip: Collection[int] = ()
+    ) -> list[Job]:
+        """The best `limit` pages for a limited run, and the sitemaps that are due.
+
+        Home pages take turns, and what an open pass has tried comes last.
+        """
+        best: dict[int, list[tuple[bool, float, int, Job]]] = {}
+        chosen: list[Job] = []
+        for server_id in server_ids:
+            batch = Batch([], None, True)
+            while batch.more:
+                batch = self.take(tx, server_id, batch.cursor, 1000, skip)
+                for job in batch.jobs:
+                    if isinstance(job.row, Sitemap):
+                        chosen.append(job)
+                        continue
+                    heap = best.setdefault(job.home.id, [])
+                    rank = (not _has_tried(job.home, job.row), self._gain(job.row, job.level))
+                    push = heapq.heappush if len(heap) < limit else heapq.heappushpop
+                    push(heap, (*rank, -job.row.url_id, job))
+                if sum(map(len, best.values())) > 4 * limit + 10_000:
+                    kept, best = _in_turns(best.values(), limit), {}
+                    for entry in reversed(kept):
+                        heapq.heappush(best.setdefault(entry[-1].home.id, []), entry)
+        return chosen + [entry[-1] for entry in _in_turns(best.values(), limit)]
+
+    def _gain(self, page: Page, level: int) -> float:
+        if page.checked_at is None:
+            return _NEW_PAGE_GAIN * (1 + 1 / level)
+        age = (self._plan.started_at - page.checked_at) / timedelta(days=1)
+        return revisit.usefulness(page.history, age)
+
+
+def _in_turns(
+    heaps: Iterable[list[tuple[bool, float, int, Job]]], limit: int
+) -> list[tuple[bool, float, int, Job]]:
+    turns = (
+        ((not entry[0], turn, -entry[1], -entry[2]), entry)
+        for heap in heaps
+        for turn, entry in enumerate(sorted(heap, reverse=True))
+    )
+    return [entry for _, entry in heapq.nsmallest(limit, turns)]
+
+
+def _has_tried(home: Home, row: Page | Sitemap) -> bool:
+    began = home.start.pass_started_at
+    return row.checked_at is not None and began is not None and row.checked_at >= began
+
+
+def key_of(job: Job) -> int:
+    """Tells jobs apart. A sitemap's is negative, since its URL may be a page as well."""
+    return job.row.url_id if isinstance(job.row, Page) else -job.row.url_id

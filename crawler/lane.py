@@ -1,0 +1,400 @@
+"""All of a run's dealings with one server, for as long as it holds the lease."""
+
+import asyncio
+import logging
+import random
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from time import monotonic
+
+from crawler import robotstxt
+from crawler.fetch.messages import Answer, Failed, FetchResult, Request
+from crawler.jobs import Job, Queue, key_of
+from crawler.pace import LONGEST_RETRY_WAIT, Pace, Slots
+from crawler.plan import Plan, Progress, Wait
+from crawler.policy.robots import Robots
+from crawler.results import Banned, Visit
+from crawler.scribe import Item, Scribe
+from crawler.session import Session
+from crawler.sitemaps import SitemapVisit
+from crawler.visit import Visitor, probe_url, request_for
+from crawler.waiting import Signal
+from crawler.walk import walk_dirty
+from crawler.workers import Workers
+from webbase import servers, starts, urls
+from webbase.frontier import Cursor
+from webbase.presence import Presence
+from webbase.records import Page, Server, utcnow
+
+log = logging.getLogger("webbase.crawl")
+
+_ALLOW_ALL = Robots(b"")
+
+
+@dataclass
+class Shared:
+    """What the lanes of one run have in common."""
+
+    session: Session
+    plan: Plan
+    presence: Presence
+    progress: Progress
+    queue: Queue
+    scribe: Scribe
+    visitor: Visitor
+    workers: Workers
+    slots: Slots
+    fail: Callable[[BaseException], None]
+    changed: Signal = field(default_factory=Signal)
+    """Announced when a lane ends or needs fewer connections."""
+    demand: int = 0
+    """The connections that the lanes could use now."""
+    requests: int = 0
+    probed: set[int] = field(default_factory=set)
+    to_probe: dict[int, dict[int, Job]] = field(default_factory=dict)
+    """By server and home page: a job that loaded a body there."""
+    dead: dict[str, Failed] = field(default_factory=dict)
+    """The origins that were given up for this run."""
+
+
+class Leave(Exception):
+    """The lane must let go of its server with work left."""
+
+    def __init__(self, until: datetime | None = None) -> None:
+        self.until = until
+
+
+class Lane:
+    def __init__(self, shared: Shared, server: Server, fixed: list[Job] | None) -> None:
+        self._shared, self.pace = shared, Pace(server)
+        self._id, self._name = server.id, server.name
+        self._jobs = deque(fixed or ())
+        self._is_fixed = fixed is not None
+        self._cursor: Cursor | None = None
+        self._batch_size = 50
+        self.more = not self._is_fixed
+        """Whether the base may hold jobs that we have not seen."""
+        self.must_leave = False
+        self._lapses = shared.presence.lapses
+        self._robots: dict[str, robotstxt.Known] = {}
+        self._open: set[int] = set()
+        """Jobs taken and not yet recorded."""
+        self._homes: set[int] = set()
+        self.fetching: set[asyncio.Task[None]] = set()
+        self.tasks: set[asyncio.Task[None]] = set()
+        self.changed = Signal()
+        self._demand = 0
+        self._asked_time = self._shuffled = False
+        self._want(min(8, shared.plan.max_connections))
+
+    def _want(self, connections: int) -> None:
+        self._shared.demand += connections - self._demand
+        if connections < self._demand:
+            self._shared.changed.announce()
+        self._demand = connections
+
+    async def run(self) -> None:
+        """Returns when nothing is due here."""
+        try:
+            while job := await self._next():
+                await self._dispatch(job)
+            late = self._shared.to_probe.get(self._id, {})
+            # With no more pages to come, only pages already loaded can gain by the probe.
+            for job in [job for job in late.values() if job.level > 1]:
+                await self._probe(job)
+        finally:
+            self._shared.progress.waits.pop(self._id, None)
+            self._want(0)
+
+    async def close(self) -> None:
+        """Wait for what is under way, and give the lease back."""
+        await self.changed.until(lambda: not self.tasks)
+        await self._record(None)
+
+    async def _next(self) -> Job | None:
+        shared, checked = self._shared, False
+        while not self._jobs:
+            if self.more:
+                await self._refill()
+            elif self._open:
+                await self.changed.until(lambda: self.more or not self.tasks)
+                if not self.more and self._open:
+                    shared.scribe.hurry()
+                    await self.changed.until(lambda: self.more or not self._open)
+            elif checked or self._is_fixed:
+                return None
+            else:
+                # Nothing of ours is under way, so no walk is overtaken and a fresh look is final.
+                homes, self._homes = self._homes, set()
+                if homes and (dirty := await shared.scribe.read(starts.dirty, homes)):
+                    await shared.scribe.call(walk_dirty, shared.session, dirty)
+                self.restart()
+                checked = True
+        return self._jobs.popleft()
+
+    def restart(self) -> None:
+        """Drop the jobs in hand, which changed rules may have outdated."""
+        if not self._is_fixed:
+            self._jobs.clear()
+            self._cursor, self.more = None, True
+
+    async def _refill(self) -> None:
+        shared, skip, self.more = self._shared, frozenset(self._open), False
+        if shared.plan.max_time is not None:
+            best = await shared.scribe.read(shared.queue.most_useful, [self._id], 5000, skip)
+            self._jobs += best
+            return
+        batch = await shared.scribe.read(
+            shared.queue.take, self._id, self._cursor, self._batch_size, skip
+        )
+        self._jobs += batch.jobs
+        self._cursor, self.more = batch.cursor, self.more or batch.more
+
+    async def _dispatch(self, job: Job) -> None:
+        shared, url = self._shared, job.row.url
+        self._homes.add(job.home.id)
+        robots = await self._robots_for(job)
+        if robots is None:
+            return None
+        failure = shared.dead.get(urls.origin(url))
+        if failure is None and robots.ban(url, job.rules.agent):
+            return await self._skip(job, Banned())
+        if failure is None:
+            if self._id in shared.to_probe:
+                for loaded in list(shared.to_probe[self._id].values()):
+                    await self._probe(loaded)
+            address = await self._turn(job, robots)
+            if address is not None:
+                self._open.add(key_of(job))
+                shared.requests += isinstance(job.row, Page)
+                self._start(self._visit(job, address))
+                return None
+            failure = Failed("server_down", "not requested, since the server kept failing")
+            shared.dead[urls.origin(url)] = failure
+        self._batch_size = 500
+        return await self._skip(job, failure)
+
+    async def _skip(self, job: Job, result: Banned | Failed) -> None:
+        row, scribe = job.row, self._shared.scribe
+        await scribe.drained.until(lambda: scribe.has_room)
+        self._open.add(key_of(job))
+        item: Item
+        if isinstance(row, Page):
+            item = Visit(row.url_id, row.server_id, utcnow(), result, requested=False)
+        elif isinstance(result, Failed):
+            item = SitemapVisit(row.url_id, result.cause, None)
+        else:
+            item = SitemapVisit(row.url_id, "robots", {})
+        scribe.submit(self.pace, item, partial(self._recorded, key_of(job)))
+
+    async def _robots_for(self, job: Job) -> Robots | None:
+        """The rules for a job. None if they have changed, and the queue is to be read again."""
+        shared, origin = self._shared, urls.origin(job.row.url)
+        known = self._robots.get(origin)
+        if known and known.good_until > utcnow():
+            return known.robots
+        obeys = shared.session.context.obeys_robots(job.row.url)
+        if not obeys or origin in shared.dead or origin.startswith("gopher:"):
+            return _ALLOW_ALL
+        known, before = await shared.scribe.read(robotstxt.stored, origin, shared.plan)
+        if known is None:
+            await self._rest(lambda: None)
+            if not isinstance(job.row, Page) or not job.row.cache_file:
+                shared.workers.warm()
+            address = await self._slot(job)
+            try:
+                visit = await robotstxt.read(shared.visitor.fetcher, origin, job, self.pace.learn)
+            finally:
+                self._free(address)
+            if visit.body is None:
+                await self._record(visit)
+                shared.dead[origin] = Failed("robots_unreachable", visit.detail)
+                return _ALLOW_ALL
+            known = robotstxt.Known(Robots(visit.body), utcnow() + robotstxt.MAX_AGE)
+            if visit.body == before:
+                shared.scribe.submit(self.pace, visit, partial(self._recorded, 0))
+            else:
+                await self._record(visit)
+                if not self._is_fixed:
+                    self._robots[origin] = known
+                    self.restart()
+                    return None
+        self._robots[origin] = known
+        return known.robots
+
+    async def _turn(self, job: Job, robots: Robots) -> str | None:
+        """Wait until a request may start, and take a connection. None if the server is dead."""
+        shared, pace, rules = self._shared, self.pace, job.rules
+        is_polite = shared.session.context.obeys
+        if is_polite and rules.delay.has_ranges and rules.delay_offset is None:
+            await self._ask_time(job)
+        crawl_delay = robots.crawl_delay(rules.agent)
+
+        def delay() -> tuple[float, float]:
+            return pace.delay(rules, crawl_delay) if is_polite else (0, 0)
+
+        def most() -> int:
+            return 1 if delay()[0] or pace.is_shaky or shared.plan.sleepy else rules.connections
+
+        def wait() -> tuple[float, str] | None:
+            between, pause = delay()
+            why = (
+                "its Crawl-delay" if between == crawl_delay else f"-robot_delay {rules.robot_delay}"
+            )
+            seconds = max(pause, pace.wait(between))
+            return (seconds, why) if seconds > 0 else None
+
+        self._batch_size = 20 if delay()[0] else 500
+        while True:
+            self._want(most())
+            await self.changed.until(lambda: len(self.fetching) < most())
+            if pace.is_shaky != self._shuffled:
+                # Perhaps only one part of the site is failing: try a fair sample of the rest.
+                self._shuffled = pace.is_shaky
+                self._jobs = (
+                    deque(random.sample(self._jobs, len(self._jobs)))
+                    if pace.is_shaky
+                    else self._jobs
+                )
+            if pace.is_dead:
+                return None
+            await self._rest(wait)
+            await shared.scribe.drained.until(lambda: shared.scribe.has_room)
+            await shared.workers.done.until(shared.workers.has_room)
+            address = await self._slot(job)
+            if pace.retry_wait <= 0 and len(self.fetching) < most() and self._is_ours():
+                pace.begin(delay()[0])
+                return address
+            self._free(address)
+
+    def _is_ours(self) -> bool:
+        presence = self._shared.presence
+        return presence.certain and presence.lapses == self._lapses and not self.must_leave
+
+    async def _rest(self, wait: Callable[[], tuple[float, str] | None]) -> None:
+        shared, demand = self._shared, self._demand
+        while True:
+            await self._confirm_lease()
+            if self.pace.retry_wait > LONGEST_RETRY_WAIT:
+                raise Leave(self.pace.server.retry_at)
+            retry = self.pace.retry_wait
+            if (rest := (retry, "its Retry-After") if retry > 0 else wait()) is None:
+                shared.progress.waits.pop(self._id, None)
+                return self._want(demand)
+            shared.progress.waits[self._id] = Wait(self._name, monotonic() + rest[0], rest[1])
+            self._want(0)
+            await self.changed.until(lambda: self.must_leave, min(rest[0], 60))
+
+    async def _confirm_lease(self) -> None:
+        presence = self._shared.presence
+        while not self._is_ours():
+            if self.must_leave:
+                raise Leave
+            lapses = presence.lapses
+            was_certain = presence.certain
+            rows = await self._shared.scribe.read(servers.load, [self._id])
+            self.must_leave = rows[self._id].holder != presence.token
+            if was_certain:
+                self._lapses = lapses
+            else:
+                await asyncio.sleep(0.1)
+
+    async def _ask_time(self, job: Job) -> None:
+        if not self._asked_time:
+            self._asked_time = True
+            request = request_for(job.row.url, job)
+            if clock := await self._shared.visitor.fetcher.time_of_day(request):
+                self.pace.clock_offset = datetime.combine(datetime.now(), clock) - datetime.now()
+
+    async def _slot(self, job: Job) -> str:
+        shared = self._shared
+        address = await shared.visitor.fetcher.address(job.row.url) or self._name
+        await shared.slots.take(address, job.rules.connections)
+        shared.progress.under_way += 1
+        return address
+
+    def _free(self, address: str) -> None:
+        self._shared.progress.under_way -= 1
+        self._shared.slots.give_back(address)
+
+    def _start(self, work: Awaitable[None]) -> None:
+        task = asyncio.ensure_future(work)
+        self.tasks.add(task)
+        self.fetching.add(task)
+        task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self.tasks.discard(task)
+        self.fetching.discard(task)
+        self.changed.announce()
+        if not task.cancelled() and (error := task.exception()):
+            self._shared.fail(error)
+
+    async def _fetch(self, request: Request) -> FetchResult:
+        answer = await self._shared.visitor.fetcher.fetch(request)
+        self.pace.learn(answer)
+        return answer
+
+    async def _visit(self, job: Job, address: str) -> None:
+        shared, row = self._shared, job.row
+        try:
+            request = await shared.visitor.prepare(job, self.pace.sent)
+            answer = await self._fetch(request)
+        finally:
+            self._free(address)
+            self.fetching.discard(asyncio.current_task())
+            self.changed.announce()
+        item: Item
+        if isinstance(row, Page):
+            if isinstance(answer, Answer) and answer.code == 200 and self._needs_probe(job):
+                shared.to_probe.setdefault(self._id, {})[job.home.id] = job
+            item = await shared.visitor.page(row, job, request, answer)
+        else:
+            item = await shared.visitor.sitemap(row, answer)
+        shared.scribe.submit(self.pace, item, partial(self._recorded, key_of(job)))
+
+    def _needs_probe(self, job: Job) -> bool:
+        start = job.home.start
+        if job.home.id in self._shared.probed or not job.home.rules.depth or self._shared.plan.only:
+            return False
+        if start.probed_at and start.pass_started_at and start.probed_at >= start.pass_started_at:
+            return False
+        return start.base.startswith("http") and urls.origin(start.base) == urls.origin(job.row.url)
+
+    async def _probe(self, loaded: Job) -> None:
+        """Learn the site's not-found page before any more of its pages are asked for."""
+        shared, home = self._shared, loaded.home
+        shared.probed.add(home.id)
+        shared.to_probe[self._id].pop(home.id)
+        if not shared.to_probe[self._id]:
+            del shared.to_probe[self._id]
+        url, known = probe_url(home), self._robots.get(urls.origin(home.start.base))
+        robots = known.robots if known else _ALLOW_ALL
+        if robots.ban(url, loaded.rules.agent) or not (address := await self._turn(loaded, robots)):
+            return
+        try:
+            answer = await self._fetch(request_for(url, loaded, self.pace.sent))
+        finally:
+            self._free(address)
+        visit = await shared.visitor.probe(home, url, answer)
+        shared.scribe.submit(self.pace, visit, partial(self._recorded, 0))
+
+    async def _record(self, item: Item) -> None:
+        done = asyncio.Event()
+
+        def recorded(ours: bool) -> None:
+            self._recorded(0, ours)
+            done.set()
+
+        self._shared.scribe.submit(self.pace, item, recorded)
+        self._shared.scribe.hurry()
+        await done.wait()
+
+    def _recorded(self, key: int, ours: bool) -> None:
+        self._open.discard(key)
+        self.must_leave |= not ours
+        if not self._open or not ours:
+            self.changed.announce()

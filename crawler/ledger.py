@@ -1,0 +1,292 @@
+"""The changes of one transaction to pages, and all that follows from them.
+
+Callers change pages and memberships here. `close` then derives each touched page's exclusion, due
+date, duplicates and place in the index, so that those are decided in one place.
+"""
+
+import contextlib
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
+
+from crawler.homes import Home, Homes
+from crawler.policy import decide, duplicates, schedule
+from crawler.policy.rules import shared
+from webbase import WebbaseError, history, links, members, pages, servers, starts, texts, urls
+from webbase.base import Base
+from webbase.records import (
+    HAS_TEXT,
+    HEALTHY,
+    NOFOLLOW,
+    NOINDEX,
+    Event,
+    LinkKind,
+    Member,
+    Page,
+    Removal,
+    Status,
+)
+from webbase.tx import Tx
+
+Links = Collection[tuple[int, int]]
+"""Target ids and link kinds."""
+
+
+class Ledger:
+    def __init__(self, tx: Tx, base: Base, homes: Homes, run_id: int | None = None) -> None:
+        self.tx, self.homes = tx, homes
+        self.pages: dict[int, Page] = {}
+        self.members: dict[int, dict[int, Member]] = {}
+        self.woken: set[int] = set()
+        """After `close`: the servers on which a page became due."""
+        self.dirty: set[int] = set()
+        """The home pages that need a walk."""
+        self.relinked_homes: set[int] = set()
+        """Those whose links changed, which overtakes a walk that is under way."""
+        self._base, self._run_id = base, run_id
+        self._before: dict[int, Page | None] = {}
+        self._touched: set[int] = set()
+        self._placed: dict[tuple[int, int], Member] = {}
+        self._relinked: set[int] = set()
+        self._events: list[Event] = []
+        self._discards: list[tuple[int, str]] = []
+
+    def load(self, url_ids: Iterable[int]) -> None:
+        wanted = {url_id for url_id in url_ids if url_id not in self.members}
+        if wanted:
+            found = pages.load(self.tx, wanted)
+            self.pages |= found
+            self._before |= found
+            self.members |= members.of_urls(self.tx, found) | {i: {} for i in wanted - found.keys()}
+
+    def put(self, page: Page) -> None:
+        self.pages[page.url_id] = page
+        self._touched.add(page.url_id)
+
+    def touch(self, url_ids: Collection[int]) -> None:
+        """Have pages judged again, since the rules may have changed."""
+        self.load(url_ids)
+        self._touched.update(url_id for url_id in url_ids if url_id in self.pages)
+
+    def place(self, placed: Collection[Member], names: Mapping[int, str]) -> None:
+        """Store memberships. A URL that has no page yet gets one, and `names` must hold it."""
+        self.load(member.url_id for member in placed)
+        unknown = {m.url_id: urls.server(names[m.url_id]) for m in placed if self._is_unknown(m)}
+        server_ids = servers.assign(self.tx, set(unknown.values())) if unknown else {}
+        for url_id, server in unknown.items():
+            now, old = self.tx.now, self.pages.get(url_id)
+            page = Page(url_id, server_ids[server], now, due_at=now, url=names[url_id])
+            self.pages[url_id] = page._replace(revision=old and old.revision)
+            self._before.setdefault(url_id, None)
+        for member in placed:
+            self.members[member.url_id][member.start_id] = member
+            self._placed[member.start_id, member.url_id] = member
+            self._touched.add(member.url_id)
+
+    def _is_unknown(self, member: Member) -> bool:
+        page = self.pages.get(member.url_id)
+        return page is None or page.removal == Removal.FORGOTTEN
+
+    def keepers(self, url_id: int) -> list[tuple[Member, Home]]:
+        """The home pages that keep a page, the oldest first."""
+        return [pair for pair in self.claims(url_id) if pair[0].keeps]
+
+    def claims(self, url_id: int) -> list[tuple[Member, Home]]:
+        own = self.members[url_id]
+        found = self.homes.load(self.tx, own)
+        return [(own[start_id], found[start_id]) for start_id in sorted(found)]
+
+    def relink(self, new: Mapping[int, Links]) -> None:
+        """Replace the links of pages, and mark the home pages in which one lost its parent."""
+        had = [key for key in new if (old := self._before[key]) and old.links_hash]
+        lost = {
+            (source, target)
+            for source, target, kind in links.leaving(self.tx, had)
+            if kind <= LinkKind.EMBED and (target, kind) not in new[source]
+        }
+        for target, own in members.of_urls(self.tx, {target for _, target in lost}).items():
+            self.dirty.update(m.start_id for m in own.values() if (m.parent_id, target) in lost)
+        links.replace(self.tx, had, [(key, *link) for key in new for link in new[key]])
+        self._relinked.update(new)
+        self.relinked_homes.update(start_id for key in new for start_id in self.members[key])
+
+    def event(self, url_id: int, kind: str, reason: str | None = None) -> None:
+        self._events.append(Event(url_id, kind, reason, self.tx.now, self._run_id))
+
+    def discard(self, url_id: int, cache_file: str) -> None:
+        """Delete a file after the commit, unless a version keeps it."""
+        self._discards.append((url_id, cache_file))
+
+    def close(self) -> None:
+        self.homes.load(self.tx, {key for i in self._touched for key in self.members[i]})
+        for url_id in self._touched:
+            self.pages[url_id] = self._judge(self.pages[url_id])
+        self._elect()
+        changed = []
+        for url_id in sorted(self._touched):
+            before = self._before[url_id]
+            page = self.pages[url_id] = self._schedule(self._index(before, self.pages[url_id]))
+            if page != before:
+                changed.append(page)
+                self._follow_up(before, page)
+        unlinked = [p.url_id for p in changed if not p.links_hash and self._had_links(p.url_id)]
+        self.relink(dict.fromkeys(unlinked, ()))
+        pages.save(self.tx, changed)
+        members.save(self.tx, self._placed.values())
+        history.add(self.tx, self._events)
+        starts.edited(self.tx, self.dirty)
+        starts.edited(self.tx, self.relinked_homes - self.dirty, dirty=False)
+        kept = texts.kept_files(self.tx, {url_id for url_id, _ in self._discards})
+        if files := {name for _, name in self._discards} - kept:
+            self.tx.after_commit.append(partial(self._delete, files))
+
+    def _had_links(self, url_id: int) -> bool:
+        before = self._before[url_id]
+        return bool(before and before.links_hash) and url_id not in self._relinked
+
+    def _judge(self, page: Page) -> Page:
+        """Apply the home pages' rules, and say which pages this one could be a duplicate of."""
+        keepers, key, tags = self.keepers(page.url_id), None, page.tags
+        if keepers:
+            page = decide.admitted(page, shared([h.rules for _, h in keepers]), self.tx.now)
+            if page.is_document and page.text_hash and not self._has(page, NOINDEX):
+                tags = "\n".join(sorted({home.rules.tag for _, home in keepers if home.rules.tag}))
+                key = urls.digest(f"{page.server_id} {tags}\n".encode() + page.text_hash)
+        elif own := self.members[page.url_id]:
+            page = decide.excluded(page, own[min(own)].reason or "orphan")
+        if (key, tags) == (page.text_key, page.tags):
+            return page
+        return page._replace(text_key=key, tags=tags, duplicate_of=None)
+
+    def _has(self, page: Page, marks: int) -> bool:
+        return bool(page.marks & marks) and self.homes.context.obeys_robots(page.url)
+
+    def follows(self, page: Page) -> bool:
+        return not self._has(page, NOFOLLOW)
+
+    def _elect(self) -> None:
+        """Choose anew among all pages whose standing as duplicates the changes can affect."""
+        keys: set[bytes | None] = set()
+        seeds = set()
+        for url_id in self._touched:
+            old, new = self._before[url_id], self.pages[url_id]
+            was = (old.text_key, old.canonical_id) if old else (None, None)
+            if was != (new.text_key, new.canonical_id):
+                keys |= {was[0], new.text_key}
+                seeds.add(url_id)
+        if not (keys := keys - {None}):
+            return
+        group = self._groups(keys)
+        naming = set(pages.with_canonicals(self.tx, group | seeds)) - group
+        self.load(naming)
+        group |= self._groups({self.pages[url_id].text_key for url_id in naming} - keys)
+        named = {key for url_id in group if (key := self.pages[url_id].canonical_id)} - group
+        self.load(named)
+        context = self._groups({self.pages[key].text_key for key in named if key in self.pages})
+        found = duplicates.originals([self.pages[url_id] for url_id in group | context])
+        for url_id in group:
+            if found[url_id] != self.pages[url_id].duplicate_of:
+                self.put(self.pages[url_id]._replace(duplicate_of=found[url_id]))
+
+    def _groups(self, keys: set[bytes | None]) -> set[int]:
+        if not (real := {key for key in keys if key}):
+            return set()
+        self.load(pages.with_text_keys(self.tx, real))
+        return {url_id for url_id, page in self.pages.items() if page.text_key in real}
+
+    def _index(self, before: Page | None, page: Page) -> Page:
+        """Let a page into the index at once. Leaving has to wait for the brake."""
+        if page.removal == Removal.FORGOTTEN:
+            return page
+        if page.status in HEALTHY and (reason := self._reason(page)) != page.reason:
+            page = page._replace(reason=reason)
+        wanted = page.text_key and page.marks & HAS_TEXT and page.duplicate_of is None
+        is_changed = (
+            before is not None
+            and before.text_hash not in (None, page.text_hash)
+            and page.changed_at != before.changed_at
+        )
+        if not wanted:
+            has_copy = page.cache_file or page.text_hash
+            stale = page.status == Status.EXCLUDED and (has_copy or page.links_hash)
+            leaving = page.indexed_version or stale or (has_copy and not page.is_document)
+            if is_changed and not leaving:
+                self.event(page.url_id, "changed")
+            removal = (page.removal or Removal.PENDING) if leaving else None
+            return page if removal == page.removal else page._replace(removal=removal)
+        if page.indexed_version is None:
+            self.event(page.url_id, "added")
+            page = page._replace(indexed_at=self.tx.now)
+        else:
+            if page.removal == Removal.HELD:
+                self.event(page.url_id, "returned")
+            if is_changed:
+                self.event(page.url_id, "changed")
+        if page.indexed_version != page.version or page.removal:
+            page = page._replace(indexed_version=page.version, removal=None)
+        return page
+
+    def _reason(self, page: Page) -> str | None:
+        if self._has(page, NOINDEX):
+            return "noindex"
+        if not page.marks & HAS_TEXT:
+            return page.problem or "no_text"
+        return "duplicate" if page.duplicate_of else page.problem
+
+    def _schedule(self, page: Page) -> Page:
+        claims = self.claims(page.url_id)
+        waiting = [(m, h) for m, h in claims if m.keeps] or [
+            # Only by asking again does a banned home page learn that the ban is lifted.
+            (member, home)
+            for member, home in claims
+            if member.level == 1 and member.reason == "robots"
+        ]
+        if not waiting:
+            due = None
+        elif page.scheduled or (page.due_at is None and page.checked_at):
+            due = schedule.due_at(page, (h.stored for _, h in waiting), is_watched(page, waiting))
+        else:
+            due = page.due_at or self.tx.now
+        before = self._before[page.url_id]
+        indexed = (before.indexed_version, before.tags) if before else (None, "")
+        if indexed != (page.indexed_version, page.tags) and (indexed[0] or page.indexed_version):
+            page = page._replace(revision=self.tx.next_revision())
+        return page if due == page.due_at else page._replace(due_at=due)
+
+    def _follow_up(self, before: Page | None, page: Page) -> None:
+        if page.due_at and not page.scheduled:
+            self.woken.add(page.server_id)
+        if before is None:
+            return
+        if before.cache_file and before.cache_file != page.cache_file:
+            claims = self.claims(page.url_id)
+            if before.text_hash != page.text_hash and any(h.rules.keep_versions for _, h in claims):
+                texts.keep_bytes(self.tx, page.url_id, before.version, before.cache_file)
+            self.discard(page.url_id, before.cache_file)
+        relinked = before.links_hash != page.links_hash
+        recounted = takes_place(before) != takes_place(page) or before.status == Status.NEW
+        refollowed = (before.marks ^ page.marks) & NOFOLLOW and before.links_hash
+        if relinked or recounted or refollowed:
+            for member, home in self.keepers(page.url_id):
+                rerouted = member.level == 1 and before.redirect_id != page.redirect_id
+                if home.rules.depth > 0 or rerouted or refollowed:
+                    self.dirty.add(home.id)
+
+    def _delete(self, files: set[str]) -> None:
+        for name in files:
+            # The commit stands whatever happens here, and -prune finds what is left over.
+            with contextlib.suppress(WebbaseError):
+                self._base.cache.delete(name)
+
+
+def takes_place(page: Page | None) -> bool:
+    """Whether a URL counts toward `-depth`. One that is yet to be requested may."""
+    if page is None or page.is_document or page.status == Status.NEW:
+        return True
+    return page.status == Status.EXCLUDED and page.reason not in ("type", "size")
+
+
+def is_watched(page: Page, claims: Iterable[tuple[Member, Home]]) -> bool:
+    """Whether a page's removal is held, or it is the home page of one whose removal is."""
+    return page.removal == Removal.HELD or any(
+        member.level == 1 and home.start.held_limit is not None for member, home in claims
+    )

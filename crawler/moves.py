@@ -1,0 +1,90 @@
+"""Pages that are not lost, but have a new URL."""
+
+from collections.abc import Collection
+
+from crawler.homes import Home
+from crawler.ledger import Ledger
+from crawler.policy import decide, scope
+from webbase import history, links, texts, urls
+from webbase.records import Page, Status
+
+_MAX_HOPS = scope.MAX_REDIRECTS + 1
+
+
+class Moves:
+    """Looks for the successors of a batch of leaving pages, each with its home pages."""
+
+    def __init__(self, ledger: Ledger, leaving: Collection[tuple[Page, list[Home]]]) -> None:
+        self._ledger = ledger
+        self._guesses = {page.url_id: _guesses(page, homes) for page, homes in leaving}
+        self._ids = links.find(ledger.tx, {url for own in self._guesses.values() for url in own})
+        ledger.load([*self._ids.values(), *(p.redirect_id for p, _ in leaving if p.redirect_id)])
+
+    def find(self, page: Page) -> Page | bool:
+        """The successor that has loaded. True if one may yet, and False if there is none."""
+        guesses = self._guesses[page.url_id]
+        candidates = [(self._ids[url], sure) for url, sure in guesses.items() if url in self._ids]
+        if page.redirect_id:
+            candidates.insert(0, (page.redirect_id, False))
+        awaited = False
+        for url_id, sure in candidates:
+            target = self._end(url_id)
+            if target is None or target.url_id == page.url_id:
+                continue
+            sure = sure or urls.place(target.url) == urls.place(page.url)
+            if target.text_key and (sure or target.text_hash == page.text_hash):
+                return target
+            is_failing = target.status == Status.TIMEOUT and target.reason != "given_up"
+            awaited |= target.status == Status.NEW or (sure and is_failing)
+        return awaited
+
+    def _end(self, url_id: int) -> Page | None:
+        for _ in range(_MAX_HOPS):
+            self._ledger.load([url_id])
+            page = self._ledger.pages.get(url_id)
+            if page is None or not self._ledger.keepers(url_id):
+                return None
+            if page.redirect_id is None:
+                return page
+            url_id = page.redirect_id
+        return None
+
+    def apply(self, page: Page, target: Page, home: Home) -> None:
+        ledger, tx = self._ledger, self._ledger.tx
+        if target.version == 1 and target.first_seen_at > page.first_seen_at:
+            same = target.text_hash == page.text_hash
+            history.retract_added(tx, [target.url_id], target.first_seen_at)
+            history.hand_over(tx, page.url_id, target.url_id)
+            texts.hand_over(tx, page.url_id, target.url_id, page.version, drop_own=same)
+            if page.cache_file and home.rules.keep_versions:
+                texts.keep_bytes(tx, target.url_id, page.version, page.cache_file)
+            version = page.version + (not same)
+            ledger.put(
+                target._replace(
+                    version=version,
+                    indexed_version=target.indexed_version and version,
+                    indexed_at=target.indexed_at and page.indexed_at,
+                    first_seen_at=page.first_seen_at,
+                    changed_at=page.changed_at if same else target.changed_at,
+                    history=page.history,
+                )
+            )
+            page = page._replace(version=0)
+        ledger.event(page.url_id, "moved", target.url)
+        ledger.put(decide.removed(page))
+
+
+def _guesses(page: Page, homes: list[Home]) -> dict[str, bool]:
+    """Where a page that is no longer asked for may be, and whether any text there will do."""
+    if page.status != Status.EXCLUDED or page.reason not in ("scope", "orphan", "level", "depth"):
+        return {}
+    guesses: dict[str, bool] = {}
+    for start in (home.start for home in homes):
+        if start.moved_from and (url := scope.carry(page.url, start.moved_from, start.base)):
+            guesses[url] = start.moved_by_user
+    if page.url.startswith("http"):
+        place = urls.place(page.url)
+        for prefix in ("http://", "https://", "http://www.", "https://www."):
+            guesses.setdefault(prefix + place, True)
+    guesses.pop(page.url, None)
+    return guesses

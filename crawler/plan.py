@@ -1,0 +1,71 @@
+"""What a run is to do, and what it has done so far."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from time import monotonic
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Plan:
+    started_at: datetime
+    selection: frozenset[int] | None = None
+    """The home pages to work on. None is all."""
+    resume: bool = False
+    """Leave alone what an open pass has already tried."""
+    forced: bool = False
+    only: tuple[int, ...] | None = None
+    """These pages and no others."""
+    budget: int | None = None
+    max_time: float | None = None
+    sleepy: bool = False
+    max_connections: int = 256
+
+
+class Wait(NamedTuple):
+    server: str
+    until: float | None
+    """On the monotonic clock."""
+    why: str
+
+
+@dataclass
+class Progress:
+    """Written by the run, and read by whoever shows it."""
+
+    stage: str = "starting"
+    counts: Counter[str] = field(default_factory=Counter)
+    under_way: int = 0
+    waits: dict[int, Wait] = field(default_factory=dict)
+
+    def describe(self) -> str:
+        shown = ("requests", "loaded", "not_modified", "not_found", "timeout", "indexed")
+        counts = [f"{self.counts[name]:,} {name}" for name in shown if self.counts[name]]
+        parts = [self.stage, ", ".join(counts)]
+        if waits := list(self.waits.values()):
+            first = min(waits, key=lambda wait: wait.until or float("inf"))
+            time = f" {max(0, first.until - monotonic()):.0f} s" if first.until else ""
+            others = f" and {len(waits) - 1} more" if len(waits) > 1 else ""
+            parts.append(f"waiting{time} for {first.server}{others} ({first.why})")
+        elif self.under_way:
+            parts.append(f"waiting for {self.under_way} to answer (see -timeout)")
+        return "; ".join(filter(None, parts))
+
+
+@dataclass
+class Outcome:
+    """What the crawl leaves for the end of the run to deal with."""
+
+    home_pages: set[int] = field(default_factory=set)
+    """Those that were tried."""
+    busy: set[int] = field(default_factory=set)
+    """Servers left to other runs."""
+    postponed: dict[str, datetime] = field(default_factory=dict)
+    """Servers that asked to be left alone until then."""
+    cut_short: str | None = None
+    """The option that stopped it."""
+
+    @property
+    def did_everything(self) -> bool:
+        return not (self.busy or self.postponed or self.cut_short)

@@ -1,0 +1,173 @@
+"""What one visit means for a page, and what the home pages' rules make of the page."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+
+from crawler.fetch.messages import Failed, Refused
+from crawler.policy import revisit
+from crawler.policy.rules import Rules
+from crawler.results import Banned, Body, Gone, Reading, Redirect, Trouble, Unchanged, Visit
+from webbase.records import HEADER_NOFOLLOW, HEADER_NOINDEX, Page, Status
+
+_HEADER_MARKS = HEADER_NOINDEX | HEADER_NOFOLLOW
+_ANSWERS_KEPT = 5
+
+
+def decide(
+    page: Page, visit: Visit, rules: Rules, run_start: datetime, ids: Mapping[str, int]
+) -> Page:
+    """The page after a visit. `ids` holds those of the URLs that the result names."""
+    result, at = visit.result, visit.at
+    if isinstance(result, Banned):
+        return page._replace(checked_at=at, visited_at=run_start, scheduled=True)
+    code = None if isinstance(result, Failed) else result.code
+    word = result.cause if isinstance(result, Failed) else code
+    answers = [*page.answers.split(), f"{at.replace(tzinfo=UTC).timestamp():.0f}:{word}"]
+    failing_since = page.failing_since or at
+    page = page._replace(
+        checked_at=at,
+        visited_at=run_start,
+        scheduled=True,
+        http_code=code,
+        answers=" ".join(answers[-_ANSWERS_KEPT:]),
+        reason=None,
+        detail=None,
+        failing_since=None,
+    )
+    match result:
+        case Unchanged():
+            page = _confirmed(page._replace(status=Status.NOT_MODIFIED), at, changed=False)
+            if result.copy_lost:
+                return without_copy(page, at)
+            return read(page, result.reading, at, ids) if result.reading else page
+        case Body():
+            return _loaded(page, result, at, ids)
+        case Redirect():
+            return redirected(page, ids[result.target])
+        case Gone():
+            status = Status.DENIED if result.code in (401, 403) else Status.NOT_FOUND
+            return gone(page, status, result.reason)
+        case Refused():
+            size = rules.size_limit + 1 if result.reason == "size" else None
+            page = page._replace(content_type=result.content_type, size=size)
+            return gone(page, Status.EXCLUDED, result.reason)
+        case Trouble():
+            return _failing(page, failing_since, result.reason, None, rules, at)
+        case Failed():
+            return _failing(page, failing_since, result.cause, result.detail[:255], rules, at)
+
+
+def _failing(
+    page: Page, since: datetime, reason: str | None, detail: str | None, rules: Rules, at: datetime
+) -> Page:
+    # An outage says nothing about the page, so its copy and links stand.
+    page = page._replace(status=Status.TIMEOUT, reason=reason, detail=detail, failing_since=since)
+    if at - since >= timedelta(days=rules.give_up_delay):
+        return gone(page, Status.TIMEOUT, "given_up")
+    return page
+
+
+def _loaded(page: Page, body: Body, at: datetime, ids: Mapping[str, int]) -> Page:
+    reading = body.reading
+    same_bytes = reading is None or reading.cache_file == page.cache_file
+    changed = not same_bytes and reading is not None and reading.text_hash != page.text_hash
+    page = _confirmed(page, at, changed)._replace(
+        status=Status.NOT_MODIFIED if same_bytes and page.is_document else Status.LOADED,
+        content_type=body.content_type,
+        charset=body.charset and body.charset[:64],
+        etag=body.etag,
+        last_modified=body.last_modified,
+        marks=page.marks & ~_HEADER_MARKS | body.header_marks,
+    )
+    return read(page, reading, at, ids) if reading else page
+
+
+def _confirmed(page: Page, at: datetime, changed: bool) -> Page:
+    history = page.history
+    if page.confirmed_at is not None:
+        history = revisit.observe(history, (at - page.confirmed_at) / timedelta(days=1), changed)
+    return page._replace(confirmed_at=at, history=history)
+
+
+def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> Page:
+    """The page with what was read from a body. The same bytes read anew are no change."""
+    if reading.refresh_to is not None:
+        return redirected(page, ids[reading.refresh_to])
+    differs = reading.text_hash != page.text_hash
+    canonical = ids[reading.canonical] if reading.canonical else None
+    return page._replace(
+        is_document=True,
+        redirect_id=None,
+        canonical_id=None if canonical == page.url_id else canonical,
+        size=reading.size,
+        cache_file=reading.cache_file,
+        recipe=reading.recipe,
+        links_hash=reading.links_hash,
+        text_hash=reading.text_hash,
+        problem=reading.problem,
+        marks=page.marks & _HEADER_MARKS | reading.marks,
+        version=page.version + differs,
+        changed_at=at if differs and reading.cache_file != page.cache_file else page.changed_at,
+    )
+
+
+def redirected(page: Page, target_id: int) -> Page:
+    page = gone(page, Status.REDIRECTED, None)
+    return page._replace(redirect_id=target_id, links_hash=target_id.to_bytes(16))
+
+
+def gone(page: Page, status: str, reason: str | None) -> Page:
+    """The page once its URL holds no document. Its copy stays until the removal is applied."""
+    return page._replace(
+        status=status,
+        reason=reason,
+        is_document=False,
+        redirect_id=None,
+        canonical_id=None,
+        links_hash=None,
+        etag=None,
+        last_modified=None,
+        marks=0,
+    )
+
+
+def removed(page: Page) -> Page:
+    """The page once its removal is applied. A duplicate only leaves the index."""
+    page = page._replace(indexed_version=None, indexed_at=None, removal=None)
+    if page.status == Status.EXCLUDED:
+        page = gone(page, page.status, page.reason)
+    if page.is_document:
+        return page
+    return page._replace(cache_file=None, text_hash=None, confirmed_at=None, problem=None)
+
+
+def without_copy(page: Page, now: datetime) -> Page:
+    """The page whose cache file is lost: it stays indexed, and is fetched again in full."""
+    page = page._replace(cache_file=None, etag=None, last_modified=None)
+    return due_now(page, now) if page.due_at else page
+
+
+def due_now(page: Page, now: datetime) -> Page:
+    return page._replace(due_at=now, scheduled=False)
+
+
+def admitted(page: Page, rules: Rules, now: datetime) -> Page:
+    """The page under the rules of the home pages that keep it."""
+    misfit = None
+    if page.is_document or page.reason in ("type", "size"):
+        if page.content_type is not None and not rules.accepts(page.content_type):
+            misfit = "type"
+        elif page.size is not None and page.size > rules.size_limit:
+            misfit = "size"
+        elif page.reason == "type" and page.content_type is None:
+            misfit = "type"
+    if misfit:
+        return gone(page, Status.EXCLUDED, misfit)
+    if page.status == Status.EXCLUDED:
+        return due_now(page._replace(status=Status.NEW, reason=None), now)
+    return page
+
+
+def excluded(page: Page, reason: str) -> Page:
+    """The page that no home page keeps. Its copy and links stay until the removal is applied."""
+    return page._replace(status=Status.EXCLUDED, reason=reason, detail=None, failing_since=None)

@@ -1,0 +1,35 @@
+"""When a page is due."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from crawler.policy import revisit
+from crawler.policy.rules import Rules
+from webbase.records import HEALTHY, Page, Status
+
+GRACE = timedelta(minutes=10)
+"""A run also takes what falls due this soon, so that a daily run means every day..."""
+RECENT = timedelta(hours=1)
+"""...unless it was checked this recently."""
+
+
+def delay(page: Page, rules: Rules, watched: bool) -> float:
+    """Days from one visit to the next. Held pages and their home page are `watched`."""
+    if watched or page.status in (Status.TIMEOUT, Status.DENIED) or page.reason == "robots":
+        return rules.timeout_delay
+    if page.status in (Status.NOT_FOUND, Status.EXCLUDED):
+        return rules.not_found_delay
+    if rules.adaptive and page.status in HEALTHY:
+        return revisit.adaptive_delay(page.history, rules.min_delay, rules.max_delay)
+    return rules.modified_delay if page.status == Status.NOT_MODIFIED else rules.loaded_delay
+
+
+def due_at(page: Page, several: Iterable[Rules], watched: bool) -> datetime:
+    days = min(delay(page, rules, watched) for rules in several)
+    return (page.visited_at or page.first_seen_at) + timedelta(days=days)
+
+
+def is_due(due: datetime, checked_at: datetime | None, run_start: datetime) -> bool:
+    if due <= run_start or checked_at is None:
+        return True
+    return due <= run_start + GRACE and checked_at < run_start - RECENT

@@ -1,0 +1,118 @@
+"""The gate: whether a home page admits a URL, and by which rule not."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from crawler.policy.rules import Rules
+from webbase import urls
+
+MAX_SEGMENTS = 30
+MAX_REPEATS = 3
+MAX_REDIRECTS = 10
+
+
+class Refusal(NamedTuple):
+    reason: str
+    rule: str
+    """The rule that decided, in words."""
+
+
+def base_of(url: str) -> str:
+    """A URL's directory. A Gopher menu's is its selector."""
+    scheme, authority, path = urls.split(url)
+    if scheme == "gopher" and path.startswith("/1"):
+        return url
+    directory = path.partition("?")[0].rpartition("/")[0]
+    if scheme == "gopher":
+        directory = f"/1{directory[2:]}/" if directory[2:] else ""
+        return f"gopher://{authority}{directory or '/'}"
+    return f"{scheme}://{authority}{directory}/"
+
+
+def _path(url: str) -> str:
+    """What prefixes are compared with. Gopher's item type is no part of it."""
+    path = urls.split(url)[2]
+    return path[2:] if url.startswith("gopher:") else path
+
+
+def same_host(one: str, other: str) -> bool:
+    return urls.hostname(one).removeprefix("www.") == urls.hostname(other).removeprefix("www.")
+
+
+def follow_base(home: str, targets: Iterable[str]) -> str:
+    """The base of a home page that redirects through these URLs."""
+    base, previous = base_of(home), home
+    for target in targets:
+        if not urls.is_fetchable(target) or not same_host(home, target):
+            break
+        gains_slash = _path(target).partition("?")[0] == _path(previous).partition("?")[0] + "/"
+        if gains_slash or not _path(target).startswith(_path(base)):
+            base = base_of(target)
+        else:
+            base = urls.origin(target) + urls.split(base)[2]
+        previous = target
+    return base
+
+
+def carry(url: str, old_base: str, new_base: str) -> str | None:
+    """The same path below another base, or None if the URL is not below the old one."""
+    if urls.server(url) != urls.server(old_base) or not _path(url).startswith(_path(old_base)):
+        return None
+    rest = _path(url)[len(_path(old_base)) :]
+    item_type = urls.split(url)[2][:2].ljust(2, "1") if new_base.startswith("gopher:") else ""
+    return urls.normalize(urls.origin(new_base) + item_type + _path(new_base) + rest)
+
+
+def trap(url: str, hops: int) -> Refusal | None:
+    if len(url) > urls.MAX_BYTES:
+        return Refusal("trap", f"the URL is longer than {urls.MAX_BYTES:,} bytes")
+    if hops > MAX_REDIRECTS:
+        return Refusal("trap", f"more than {MAX_REDIRECTS} redirects lead to it")
+    if len(urls.split(url)[1]) > 260:
+        return Refusal("trap", "no host name is that long")
+    segments = _path(url).partition("?")[0].removeprefix("/").removesuffix("/").split("/")
+    if len(segments) > MAX_SEGMENTS:
+        return Refusal("trap", f"its path has more than {MAX_SEGMENTS} segments")
+    if len(segments) - len(set(segments)) >= MAX_REPEATS:
+        segment, count = Counter(segments).most_common(1)[0]
+        if count > MAX_REPEATS:
+            return Refusal("trap", f"its path holds {segment!r} more than {MAX_REPEATS} times")
+    return None
+
+
+class Scope:
+    """The part of the gate that one home page's own options decide."""
+
+    def __init__(self, home: str, base: str, rules: Rules) -> None:
+        self._home, self._base, self._rules = home, base, rules
+        self._server, self._directory = urls.server(base), _path(base)
+        self._is_gopher = base.startswith("gopher:")
+
+    def refusal(self, url: str, level: int, hops: int) -> Refusal | None:
+        """`level` is 1 for the home page and its redirects, which only a move can rule out."""
+        if not urls.is_fetchable(url):
+            return Refusal("scope", "only http, https and gopher URLs are fetched")
+        if url == self._home:
+            return None
+        rules = self._rules
+        if level == 1:
+            if rules.depth and not same_host(url, self._home) and not url.startswith(rules.include):
+                return Refusal("scope", "the home page redirects to it, on another host")
+            return trap(url, hops)
+        path, included = _path(url), url.startswith(rules.include)
+        at_home = urls.server(url) == self._server and url.startswith("g") == self._is_gopher
+        inside = included or (at_home and path.startswith(self._directory))
+        if at_home or included:
+            prefix, allows = next((p for p in rules.prefixes if path.startswith(p[0])), ("", None))
+            if allows is False and (inside or self._is_opened(path)):
+                return Refusal("disallow", f"it is under {prefix} of -disallow")
+            inside = inside or bool(allows)
+        if not inside:
+            return Refusal("scope", f"it is outside the base {self._base}")
+        if rules.url_filter and (term := rules.url_filter.refusal(url)):
+            return Refusal("filter", f"it fails the term {term} of -filter")
+        return trap(url, hops)
+
+    def _is_opened(self, path: str) -> bool:
+        return any(allows and path.startswith(prefix) for prefix, allows in self._rules.prefixes)

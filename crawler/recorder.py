@@ -1,0 +1,215 @@
+"""Writing down what visits brought, a batch in one transaction."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from crawler import admission, sitemaps
+from crawler.fetch.messages import Failed
+from crawler.homes import Home
+from crawler.ledger import Ledger, Links
+from crawler.policy import decide, soft404
+from crawler.policy.rules import shared
+from crawler.results import Banned, Body, Gone, Reading, Redirect, Visit, reading_of
+from webbase import members, runs, servers, starts, texts
+from webbase.records import LinkKind, Member, Page, Status, Text
+
+log = logging.getLogger("webbase.crawl")
+
+
+@dataclass
+class Recorded:
+    counts: Counter[str] = field(default_factory=Counter)
+    home_pages: set[int] = field(default_factory=set)
+    """The home pages that were tried."""
+    rerouted: set[int] = field(default_factory=set)
+    """Those whose redirects changed, so that they must be walked before anything else."""
+    woken: set[int] = field(default_factory=set)
+    progressed: bool = False
+
+
+class Recorder:
+    def __init__(self, ledger: Ledger, max_packet: int) -> None:
+        self._ledger, self._tx, self._max_packet = ledger, ledger.tx, max_packet
+        self._ids: dict[str, int] = {}
+        self._texts: list[Text] = []
+        self._links: dict[int, Links] = {}
+
+    def visits(self, visits: list[Visit], run_start: datetime, run_id: int | None) -> Recorded:
+        ledger, recorded = self._ledger, Recorded()
+        ledger.load({key for visit in visits for key in (visit.url_id, visit.again) if key})
+        visits = [visit for visit in map(self._screen, visits) if visit]
+        readings = {v.url_id: reading for v in visits if (reading := reading_of(v.result))}
+        self._prepare(readings, [v.result.target for v in visits if isinstance(v.result, Redirect)])
+        for visit in visits:
+            old, claims = ledger.pages[visit.url_id], ledger.claims(visit.url_id)
+            rules = shared([home.rules for m, home in claims if m.keeps] or [claims[0][1].rules])
+            page = decide.decide(old, visit, rules, run_start, self._ids)
+            self._apply(old, page, reading_of(visit.result))
+            if isinstance(visit.result, Banned):
+                self._ban(page)
+            else:
+                recorded.counts[page.status] += 1
+                recorded.counts["requests"] += visit.requested
+                log.debug(
+                    "%s is %s%s", page.url, page.status, f" ({page.reason})" * bool(page.reason)
+                )
+            tried = {member.start_id for member, _ in claims if member.level == 1}
+            recorded.home_pages |= tried
+            if page.redirect_id != old.redirect_id:
+                recorded.rerouted |= tried
+                self._retry_target(old, page, run_start)
+            if visit.again and (again := ledger.pages.get(visit.again)):
+                ledger.put(decide.due_now(again, self._tx.now)._replace(checked_at=None))
+        self._finish()
+        servers.note_cookies(self._tx, {(v.server_id, n) for v in visits for n in v.cookie_names})
+        if run_id is not None:
+            runs.count(self._tx, run_id, recorded.counts)
+        recorded.woken = sitemaps.make_due(self._tx, recorded.home_pages, run_start)
+        return recorded
+
+    def rereadings(self, readings: Mapping[int, Reading]) -> None:
+        """Take in cached bodies that were read again, unless they have been replaced since."""
+        ledger = self._ledger
+        ledger.load(readings)
+        current = {
+            url_id: reading
+            for url_id, reading in readings.items()
+            if (page := ledger.pages.get(url_id))
+            and page.is_document
+            and page.cache_file == reading.cache_file
+            and self._fits(reading)
+        }
+        self._prepare(current, [])
+        for url_id, reading in current.items():
+            old = ledger.pages[url_id]
+            self._apply(old, decide.read(old, reading, self._tx.now, self._ids), reading)
+        self._finish()
+
+    def _fits(self, reading: Reading) -> bool:
+        # The driver may spell each byte with two.
+        return 2 * len(reading.packed_text) + 8192 < self._max_packet
+
+    def _screen(self, visit: Visit) -> Visit | None:
+        """The visit as it counts now, or None if the page has left while it was under way."""
+        ledger, result = self._ledger, visit.result
+        page, reading = ledger.pages.get(visit.url_id), reading_of(result)
+        claims = ledger.claims(visit.url_id)
+        keepers = [(member, home) for member, home in claims if member.keeps]
+        if page is None or not (keepers or (claims and isinstance(result, Banned | Failed))):
+            self.abandon(visit)
+            return None
+        if isinstance(result, Body) and reading is None and not page.is_document:
+            return replace(visit, result=Failed("overtaken", "its copy was removed meanwhile"))
+        if reading and not self._fits(reading):
+            self.abandon(visit)
+            detail = "its text is larger than the database's max_allowed_packet"
+            return replace(visit, result=Failed("too_big_for_database", detail))
+        text_hash = reading.text_hash if reading else page.text_hash
+        if isinstance(result, Body) and is_soft_404(page.url, text_hash, keepers):
+            self.abandon(visit)
+            return replace(visit, result=Gone(result.code, "soft_404"))
+        return visit
+
+    def abandon(self, visit: Visit) -> None:
+        page, reading = self._ledger.pages.get(visit.url_id), reading_of(visit.result)
+        if reading and not (page and page.cache_file == reading.cache_file):
+            self._ledger.discard(visit.url_id, reading.cache_file)
+
+    def _prepare(self, readings: Mapping[int, Reading], targets: list[str]) -> None:
+        ledger, named = self._ledger, set(targets)
+        for url_id, reading in readings.items():
+            named.update(filter(None, (reading.canonical, reading.refresh_to)))
+            if reading.links_hash != ledger.pages[url_id].links_hash:
+                named.update(url for url, _ in reading.links)
+        self._ids = ledger.homes.url_ids.assign(self._tx, named)
+        # A page that was forgotten may have left versions behind, which are kept as evidence.
+        first = [url_id for url_id in readings if not ledger.pages[url_id].version]
+        for url_id, version in texts.last_numbers(self._tx, first).items():
+            ledger.put(ledger.pages[url_id]._replace(version=version))
+
+    def _apply(self, old: Page, page: Page, reading: Reading | None) -> None:
+        ledger, url_id = self._ledger, page.url_id
+        ledger.put(page)
+        if reading and page.cache_file != reading.cache_file:
+            ledger.discard(url_id, reading.cache_file)
+        if reading and page.version != old.version:
+            keep = any(home.rules.keep_versions for _, home in ledger.keepers(url_id))
+            at = page.changed_at if page.changed_at != old.changed_at else None
+            self._texts.append(
+                Text(
+                    *(url_id, page.version, at or self._tx.now, reading.title),
+                    *(page.content_type or "", reading.packed_text),
+                    reading.cache_file if keep else None,
+                )
+            )
+        if page.links_hash != old.links_hash:
+            if page.redirect_id:
+                self._links[url_id] = {(page.redirect_id, LinkKind.REDIRECT.value)}
+            else:
+                found = reading.links if reading and page.links_hash else ()
+                self._links[url_id] = {(self._ids[url], kind) for url, kind in found}
+
+    def _ban(self, page: Page) -> None:
+        ledger = self._ledger
+        for member, home in ledger.keepers(page.url_id):
+            refusal = ledger.homes.refusal(self._tx, home, page.url, member.level, member.hops)
+            if refusal and refusal.reason == "robots":
+                ledger.place([member._replace(reason="robots", deferred=None)], {})
+                ledger.dirty.add(home.id)
+
+    def _retry_target(self, old: Page, page: Page, run_start: datetime) -> None:
+        """A page that now leads into a known redirect may be at a gate that hands out cookies."""
+        if old.is_document and page.redirect_id:
+            self._ledger.load([page.redirect_id])
+            target = self._ledger.pages.get(page.redirect_id)
+            is_known = target and target.redirect_id and target.due_at
+            if is_known and target and target.checked_at and target.checked_at < run_start:
+                self._ledger.put(decide.due_now(target, self._tx.now))
+
+    def _finish(self) -> None:
+        ledger = self._ledger
+        texts.add(self._tx, self._texts)
+        ledger.relink(self._links)
+        offers: dict[Home, list[Member | None]] = {}
+        for url_id, found in self._links.items():
+            page = ledger.pages[url_id]
+            for member, home in ledger.keepers(url_id) if ledger.follows(page) else ():
+                # The walk hands out limited places, and follows the home page's own redirects.
+                rerouted = member.level == 1 and page.redirect_id
+                if home.rules.depth < 0 and member.reason is None and not rerouted:
+                    own = offers.setdefault(home, [])
+                    own += (admission.offer(home, member, *link) for link in found)
+        names = {url_id: url for url, url_id in self._ids.items()}
+        for home, own in offers.items():
+            admission.spread(ledger, home, admission.nearest(own), names)
+
+
+def is_soft_404(
+    url: str, text_hash: bytes | None, keepers: Collection[tuple[Member, Home]]
+) -> bool:
+    return all(member.level > 1 for member, _ in keepers) and any(
+        soft404.matches(home.start.soft_404, url, text_hash) for _, home in keepers
+    )
+
+
+def record_probe(ledger: Ledger, start_id: int, template: str | None) -> bool:
+    """Store a site's not-found page. Returns whether it is one that pages must be checked for."""
+    home = ledger.homes.get(ledger.tx, start_id)
+    starts.update(ledger.tx, [start_id], soft_404=template, probed_at=ledger.tx.now)
+    if home is None or home.start.soft_404 == template:
+        return False
+    ledger.tx.invalidate()
+    return template is not None
+
+
+def find_soft_404s(ledger: Ledger, start_id: int, after: int) -> int | None:
+    """Check the next pages that were loaded before the site's not-found page was known."""
+    batch = [member.url_id for member in members.scan(ledger.tx, start_id, after)]
+    ledger.load(batch)
+    for page in (ledger.pages[url_id] for url_id in batch):
+        if page.is_document and is_soft_404(page.url, page.text_hash, ledger.keepers(page.url_id)):
+            ledger.put(decide.gone(page, Status.NOT_FOUND, "soft_404"))
+    return batch[-1] if batch else None

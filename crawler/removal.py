@@ -1,0 +1,277 @@
+"""Applying removals, or holding them.
+
+Three steps, each in short transactions that any later run can repeat: take out what is no removal
+and count the rest, ask the brake, then hold or apply.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from crawler import health
+from crawler.homes import Home
+from crawler.ledger import Ledger
+from crawler.moves import Moves
+from crawler.policy import brake, decide
+from crawler.session import Session
+from webbase import history, pages, starts
+from webbase.idset import IdSet
+from webbase.records import Page, Removal, Status
+from webbase.starts import Selection
+from webbase.tx import Tx, chunks
+
+log = logging.getLogger("webbase.crawl")
+
+_Group = tuple[bool, int]
+"""What is braked together: a home page, or all those of `-depth 0` on one server."""
+_LOOKALIKE = ("duplicate", "soft_404")
+
+
+def homes_of(ledger: Ledger, url_id: int) -> list[Home]:
+    return [home for _, home in ledger.keepers(url_id) or ledger.claims(url_id)]
+
+
+def _group(home: Home) -> _Group:
+    return (True, home.start.server_id) if home.rules.depth == 0 else (False, home.id)
+
+
+def in_state(session: Session, *states: Removal) -> Iterator[list[int]]:
+    for state in states:
+        after = 0
+        while batch := session.db.read(pages.in_removal, state, after):
+            after = batch[-1]
+            yield batch
+
+
+@dataclass
+class _Count:
+    eligible: list[int] = field(default_factory=list)
+    leaving: Counter[_Group] = field(default_factory=Counter)
+    gone: Counter[_Group] = field(default_factory=Counter)
+    since: dict[_Group, datetime] = field(default_factory=dict)
+    homes: dict[int, Home] = field(default_factory=dict)
+    unsettled: set[int] = field(default_factory=set)
+    """Home pages with a removal that is not ours to judge now."""
+
+
+class Removals:
+    def __init__(
+        self, session: Session, selection: Selection, since: datetime, busy: Collection[int] = ()
+    ) -> None:
+        self._session, self._selection, self._since, self._busy = session, selection, since, busy
+        self._verdicts: dict[int, str | None] = {}
+        """By home page: why its removals are held, or None. Absent if that cannot be told yet."""
+
+    def run(self) -> list[str]:
+        """Returns why removals were held, a line for each home page."""
+        total, eligible = _Count(), IdSet()
+        for batch in in_state(self._session, Removal.PENDING, Removal.HELD):
+            count = self._session.change(self._count, batch)
+            for url_id in count.eligible:
+                eligible.add(url_id)
+            total.leaving.update(count.leaving)
+            total.gone.update(count.gone)
+            total.since |= {k: min(at, total.since.get(k, at)) for k, at in count.since.items()}
+            total.homes |= count.homes
+            total.unsettled |= count.unsettled
+        self._session.db.read(self._judge, total)
+        holding: set[int] = set()
+        for batch in chunks(eligible):
+            holding |= self._session.change(self._apply, batch)
+        tidy(self._session, self._selection, holding | total.unsettled)
+        causes = {(total.homes[key], self._verdicts.get(key)) for key in holding}
+        lines = {(_group(h), cause): f"{h.start.url}: {cause}" for h, cause in causes if cause}
+        return sorted(lines.values())
+
+    def _count(self, ledger: Ledger, batch: list[int]) -> _Count:
+        ledger.load(batch)
+        count, leaving = _Count(), []
+        for url_id in batch:
+            page, homes = ledger.pages.get(url_id), homes_of(ledger, url_id)
+            if page is None or page.removal not in (Removal.PENDING, Removal.HELD):
+                continue
+            selected = self._selection is None or any(home.id in self._selection for home in homes)
+            if not selected or page.server_id in self._busy:
+                count.unsettled.update(home.id for home in homes)
+            elif page.indexed_version is None:
+                count.eligible.append(url_id)
+                count.homes |= {home.id: home for home in homes}
+            else:
+                leaving.append((page, homes))
+        moves, passes = Moves(ledger, leaving), _open_passes(ledger.tx, leaving)
+        for page, homes in leaving:
+            if _was_never_right(page, homes):
+                history.retract_added(ledger.tx, [page.url_id], page.indexed_at or ledger.tx.now)
+                ledger.put(decide.removed(page))
+            elif isinstance(found := moves.find(page), Page):
+                moves.apply(page, found, homes[0])
+            elif found or any(h.start.moved_from and h.id in passes for h in homes):
+                count.unsettled.update(home.id for home in homes)
+            else:
+                self._tally(count, page, homes)
+        return count
+
+    def _tally(self, count: _Count, page: Page, homes: list[Home]) -> None:
+        count.eligible.append(page.url_id)
+        count.homes |= {home.id: home for home in homes}
+        is_answer = page.status != Status.EXCLUDED or page.reason in ("type", "size")
+        checked = page.checked_at or self._since
+        for group in {_group(home) for home in homes}:
+            count.leaving[group] += 1
+            # A run that was killed leaves what it found to us.
+            if is_answer and (page.removal == Removal.PENDING or checked >= self._since):
+                began = min(home.start.pass_started_at or self._since for home in homes)
+                if checked >= min(began, self._since) or not page.is_document:
+                    count.gone[group] += 1
+                    found = min(page.visited_at or self._since, self._since)
+                    count.since[group] = min(found, count.since.get(group, found))
+
+    def _judge(self, tx: Tx, total: _Count) -> None:
+        losses: dict[_Group, brake.Losses | None] = {}
+        for home in total.homes.values():
+            group, cause = _group(home), None
+            if home.rules.max_removal < brake.OFF:
+                if home.rules.depth:
+                    state = health.check(tx, self._session.homes, home)
+                    if (
+                        state.is_untried
+                        and state.end.url_id == home.start.url_id
+                        and home.start.crawled_at
+                    ):
+                        total.unsettled.add(home.id)
+                        continue
+                    cause = state.failure and "the home page is failing"
+                if group not in losses:
+                    losses[group] = self._losses(tx, total, home)
+                if cause is None and (own := losses[group]):
+                    cause = brake.cause(own, home.rules.max_removal)
+            self._verdicts[home.id] = cause
+
+    def _losses(self, tx: Tx, total: _Count, home: Home) -> brake.Losses | None:
+        group = _group(home)
+        ids = starts.single_on_server(tx, group[1]) if group[0] else [home.id]
+        removed = history.removals_since(tx, ids, tx.now - brake.WINDOW)
+        if not total.leaving[group] or total.leaving[group] + removed <= brake.FEW:
+            return None
+        began, since = home.start.pass_started_at, total.since.get(group, self._since)
+        indexed, requested = history.count_indexed(tx, ids, min(began or since, since), since)
+        return brake.Losses(total.leaving[group], removed, indexed, requested, total.gone[group])
+
+    def _apply(self, ledger: Ledger, batch: list[int]) -> set[int]:
+        ledger.load(batch)
+        holding: dict[int, Home] = {}
+        removed: Counter[int] = Counter()
+        for url_id in batch:
+            page, homes = ledger.pages.get(url_id), homes_of(ledger, url_id)
+            if page is None or page.removal not in (Removal.PENDING, Removal.HELD):
+                continue
+            holders = [home for home in homes if self._holds(home, page)]
+            if holders and page.indexed_version is not None:
+                holding |= {home.id: home for home in holders}
+                _hold(ledger, page, holders[0])
+            elif not holders and all(home.id in self._verdicts for home in homes):
+                removed.update(home.id for home in homes if page.indexed_version is not None)
+                remove(ledger, page)
+        history.note_removals(ledger.tx, removed)
+        for home in holding.values():
+            if home.start.held_limit is None or home.rules.max_removal > home.start.held_limit:
+                _set_held(ledger, home, home.rules.max_removal)
+        return set(holding)
+
+    def _holds(self, home: Home, page: Page) -> bool:
+        """What is held stays so until it returns, or is approved, or the limit is raised."""
+        limit = home.start.held_limit
+        if self._verdicts.get(home.id):
+            return True
+        waits = page.removal == Removal.HELD or page.indexed_version is None
+        return waits and limit is not None and home.rules.max_removal <= limit
+
+
+def _open_passes(tx: Tx, leaving: list[tuple[Page, list[Home]]]) -> Collection[int]:
+    return starts.exploring(tx, {h.id for _, homes in leaving for h in homes if h.start.moved_from})
+
+
+def _since_pass(moment: datetime | None, home: Home) -> bool:
+    began = home.start.pass_started_at
+    return moment is not None and began is not None and moment >= began
+
+
+def _was_never_right(page: Page, homes: list[Home]) -> bool:
+    """Whether it was indexed in this very pass, before its double or the probe was seen."""
+    unchanged = page.indexed_at and page.changed_at and page.changed_at <= page.indexed_at
+    is_fresh = all(_since_pass(page.indexed_at, home) for home in homes)
+    return page.reason in _LOOKALIKE and bool(unchanged) and is_fresh
+
+
+def _hold(ledger: Ledger, page: Page, home: Home) -> None:
+    if page.removal == Removal.HELD:
+        return
+    version = page.indexed_version
+    if (
+        page.reason in _LOOKALIKE
+        and version == page.version > 1
+        and _since_pass(page.changed_at, home)
+    ):
+        # It was the first to show a maintenance notice, which took the place of its text.
+        version = page.version - 1
+    log.debug("the removal of %s is held", page.url)
+    ledger.event(page.url_id, "held", page.reason or page.status)
+    ledger.put(page._replace(removal=Removal.HELD, indexed_version=version))
+
+
+def remove(ledger: Ledger, page: Page) -> None:
+    if page.indexed_version is not None:
+        log.debug("%s is removed", page.url)
+        ledger.event(page.url_id, "removed", page.reason or page.status)
+    ledger.put(decide.removed(page))
+
+
+def _set_held(ledger: Ledger, home: Home, limit: float | None) -> None:
+    starts.update(ledger.tx, [home.id], held_limit=limit)
+    ledger.tx.invalidate()
+    ledger.touch([page.url_id for page in pages.redirect_chain(ledger.tx, home.start.url_id)])
+
+
+def tidy(session: Session, selection: Selection, unsettled: Collection[int]) -> None:
+    """Note that the other home pages hold nothing, and that their moves are over."""
+
+    def release(ledger: Ledger, released: list[int], arrived: list[int]) -> None:
+        for home in ledger.homes.load(ledger.tx, released).values():
+            _set_held(ledger, home, None)
+        starts.update(ledger.tx, arrived, moved_from=None, moved_by_user=False)
+        ledger.tx.invalidate()
+
+    released, arrived = (
+        [key for key in session.db.read(find, selection) if key not in unsettled]
+        for find in (starts.holding, starts.moving)
+    )
+    if released or arrived:
+        session.change(release, released, arrived)
+
+
+def approve(session: Session, selection: Selection, dry_run: bool) -> Iterator[str]:
+    """Apply held removals, and name the pages."""
+
+    def work(ledger: Ledger, batch: list[int]) -> list[str]:
+        ledger.load(batch)
+        named = []
+        for page in (ledger.pages[url_id] for url_id in batch if url_id in ledger.pages):
+            holders = [h for h in homes_of(ledger, page.url_id) if h.start.held_limit is not None]
+            is_held = page.removal == Removal.HELD
+            waits = page.removal == Removal.PENDING and page.indexed_version is None and holders
+            if (is_held or waits) and (
+                selection is None or any(h.id in selection for h in holders)
+            ):
+                named += [page.url] * is_held
+                if not dry_run:
+                    remove(ledger, page)
+        return named
+
+    for batch in in_state(session, Removal.HELD, Removal.PENDING):
+        yield from session.change(work, batch)
+    if not dry_run:
+        session.db.write(lambda tx: history.forgive_removals(tx, starts.ids(tx, selection)))
+        moving = set(session.db.read(starts.moving, selection))
+        tidy(session, selection, moving - set(session.db.read(starts.holding, selection)))

@@ -1,0 +1,1 @@
+"""Answers to questions about a base, shared by the command line and the web pages."""

@@ -1,0 +1,206 @@
+"""Why a URL is or is not in the index. It asks the same gate as the crawl."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from crawler import health, values
+from crawler.homes import Home
+from crawler.policy.scope import Refusal
+from crawler.reports.status import when
+from crawler.session import Session
+from webbase import UsageError, links, members, pages, servers, sitemaps, starts, urls
+from webbase.records import HEALTHY, NOFOLLOW, LinkKind, Member, Page, Removal, Status
+from webbase.tx import Tx
+
+_MOST_SHOWN = 10
+
+
+@dataclass
+class Verdict:
+    """What one home page makes of the URL."""
+
+    home_page: str
+    reason: str | None
+    rule: str
+    path: list[str]
+    """The links that lead from the home page to the URL."""
+
+
+@dataclass
+class Explanation:
+    url: str
+    status: str | None = None
+    reason: str | None = None
+    in_index: bool = False
+    held: bool = False
+    why: str = ""
+    linked_from: list[str] = field(default_factory=list)
+    home_pages: list[Verdict] = field(default_factory=list)
+    answers: list[tuple[datetime, str]] = field(default_factory=list)
+    checked_at: datetime | None = None
+    due_at: datetime | None = None
+    duplicate_of: str | None = None
+    redirects_to: str | None = None
+
+    def __getitem__(self, name: str) -> object:
+        return getattr(self, name)
+
+
+def explain(session: Session, address: str) -> Explanation:
+    try:
+        url = values.home_url(address)
+    except ValueError as error:
+        url = urls.normalize(address) or ""
+        # A link to another scheme, or one that is too long, has an explanation too.
+        is_other = url and not urls.is_fetchable(url) and "no scheme" not in str(error)
+        if not is_other and len(url) <= urls.MAX_BYTES:
+            raise UsageError(f"-explain: {error}") from None
+    return session.db.read(lambda tx: _Explainer(tx, session, url).explain())
+
+
+class _Explainer:
+    def __init__(self, tx: Tx, session: Session, url: str) -> None:
+        self._tx, self._homes, self._url = tx, session.homes, url
+        self._id = links.find(tx, [url]).get(url)
+        self._sources = links.arriving(tx, self._id) if self._id else []
+
+    def explain(self) -> Explanation:
+        found = Explanation(self._url, linked_from=sorted({url for _, url, _ in self._sources}))
+        found.home_pages = self._verdicts()
+        page = pages.find(self._tx, [self._url]).get(self._url)
+        refused = next((v for v in found.home_pages if v.reason), None)
+        if page is None:
+            first = found.home_pages[0] if found.home_pages else None
+            found.reason = first.reason if first else "scope"
+            found.why = first.rule if first else "no home page covers it"
+            if self._homes.is_taken_down(self._tx, self._url):
+                found.reason, found.why = "takedown", "it was taken down; -restore lets it back in"
+            return found
+        names = links.names(self._tx, filter(None, (page.duplicate_of, page.redirect_id)))
+        found.status, found.reason = page.status, page.reason
+        found.in_index, found.held = page.indexed_version is not None, page.removal == Removal.HELD
+        found.checked_at, found.due_at = page.checked_at, page.due_at
+        found.duplicate_of = names.get(page.duplicate_of or 0)
+        found.redirects_to = names.get(page.redirect_id or 0)
+        for at, _, word in (answer.partition(":") for answer in page.answers.split()):
+            found.answers.append((datetime.fromtimestamp(int(at), UTC).replace(tzinfo=None), word))
+        found.why = _why(page, found, refused)
+        return found
+
+    def _verdicts(self) -> list[Verdict]:
+        tx, own, offers = self._tx, {}, dict[int, tuple[Member, int | None]]()
+        if self._id:
+            own = members.of_urls(tx, [self._id])[self._id]
+        reaching = members.of_urls(tx, [key for key, _, kind in self._sources if kind is not None])
+        listing = sitemaps.readers(tx, [key for key, _, kind in self._sources if kind is None])
+        for key, _, kind in self._sources:
+            mapped = [Member(start_id, key, 1) for start_id in listing.get(key, ())]
+            for source in mapped if kind is None else reaching[key].values():
+                best = offers.get(source.start_id)
+                if source.keeps and (best is None or _rank(source, kind) < _rank(*best)):
+                    offers[source.start_id] = (source, kind)
+        ids = own.keys() | offers.keys()
+        if not ids and urls.is_fetchable(self._url):
+            server = servers.find(tx, [urls.server(self._url)]).values()
+            ids = {key for each in server for key in starts.on_server(tx, each)}
+        verdicts = [
+            self._verdict(home, own.get(key), offers.get(key))
+            for key, home in sorted(self._homes.load(tx, sorted(ids)[:100]).items())
+        ]
+        return sorted(verdicts, key=lambda v: (v.reason is not None, v.reason == "scope"))
+
+    def _verdict(
+        self, home: Home, member: Member | None, offer: tuple[Member, int | None] | None
+    ) -> Verdict:
+        if member and member.reason is None:
+            path = self._path(home, member.parent_id)
+            return Verdict(home.start.url, None, f"it is admitted at level {member.level}", path)
+        source, kind = offer or (None, None)
+        level, hops = (member.level, member.hops) if member else (2, 0)
+        if source:
+            is_redirect = kind == LinkKind.REDIRECT
+            level, hops = source.level + (not is_redirect), source.hops + 1 if is_redirect else 0
+        refusal = self._homes.refusal(self._tx, home, self._url, level, hops)
+        refusal = refusal or self._unreached(home, member, source, kind)
+        return Verdict(home.start.url, *refusal, self._path(home, source.url_id) if source else [])
+
+    def _unreached(
+        self, home: Home, member: Member | None, source: Member | None, kind: int | None
+    ) -> Refusal:
+        """Why a URL that the gate would admit is not a member."""
+        depth = home.rules.depth
+        if source and kind in (LinkKind.EMBED, LinkKind.FORM):
+            return Refusal(
+                "orphan", "it is only embedded or a form's target, which is not followed"
+            )
+        if source and kind is not None and links.marks(self._tx, [source.url_id], NOFOLLOW):
+            return Refusal("orphan", "the page that links to it says nofollow")
+        if depth == 0:
+            return Refusal("depth", "-depth 0 follows no link; -depth -1 takes all")
+        if depth > 0 and (source or (member and member.reason == "depth")):
+            return Refusal("depth", f"the {depth} places of -depth are taken; -depth -1 takes all")
+        if member and member.reason == "level":
+            return Refusal("level", f"it lies deeper than -level {home.rules.level}")
+        if source:
+            return Refusal("orphan", "the rules have changed, and the next run will admit it")
+        return Refusal("orphan", "no page or sitemap that the home page reaches links to it")
+
+    def _path(self, home: Home, parent_id: int | None) -> list[str]:
+        ids: list[int] = []
+        while parent_id and parent_id not in ids:
+            ids.append(parent_id)
+            member = members.of_start(self._tx, home.id, [parent_id]).get(parent_id)
+            parent_id = member and member.parent_id
+        names = links.names(self._tx, ids)
+        return [*(names[key] for key in reversed(ids) if key in names), self._url]
+
+
+def _rank(source: Member, kind: int | None) -> tuple[bool, int]:
+    return kind in (LinkKind.EMBED, LinkKind.FORM), source.level + (kind != LinkKind.REDIRECT)
+
+
+def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:
+    if page.status == Status.EXCLUDED and page.reason not in ("type", "size"):
+        why = refused.rule if refused else f"it is excluded ({page.reason})"
+    elif page.status == Status.NEW:
+        why = "it has not been requested yet"
+    elif page.status == Status.REDIRECTED:
+        why = f"it redirects to {found.redirects_to}"
+    elif page.status not in HEALTHY:
+        why = health.describe(page)
+        why += "; its last copy stands" * page.is_document
+    elif page.reason == "noindex":
+        why = "it says noindex, in a robots meta tag or an X-Robots-Tag header"
+    elif found.duplicate_of:
+        why = f"it is a duplicate of {found.duplicate_of}"
+    elif not found.in_index or page.removal:
+        why = f"no text could be read from it ({page.reason})"
+    else:
+        why = "it has loaded" + (
+            f", though not all was read ({page.reason})" if page.reason else ""
+        )
+    if found.held:
+        return f"{why}; the brake holds its removal until it returns or -approve is run"
+    if page.removal and found.in_index:
+        return f"{why}; it leaves or moves when a run has settled that"
+    if refused and all(v.reason for v in found.home_pages) and page.status != Status.EXCLUDED:
+        return f"{why}; it leaves once a pass is complete, since {refused.rule}"
+    return why
+
+
+def lines(found: Explanation) -> Iterator[str]:
+    yield f"{found.url} is {'in' if found.in_index else 'not in'} the index: {found.why}."
+    reason = f" ({found.reason})" if found.reason else ""
+    yield f"  status       {found.status or 'never admitted'}{reason}"
+    for verdict in found.home_pages[:_MOST_SHOWN]:
+        yield f"  home page    {verdict.home_page}: {verdict.rule}"
+        if len(verdict.path) > 1:
+            yield f"  path         {' -> '.join(verdict.path)}"
+    for url in found.linked_from[:_MOST_SHOWN] or ["nothing"]:
+        yield f"  linked from  {url}"
+    if len(found.linked_from) > _MOST_SHOWN:
+        yield f"               and {len(found.linked_from) - _MOST_SHOWN:,} more; -json lists all"
+    for at, word in found.answers:
+        yield f"  answered     {word} at {when(at)}"
+    yield f"  next visit   {when(found.due_at) if found.due_at else 'none planned'}"

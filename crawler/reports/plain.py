@@ -1,0 +1,41 @@
+"""Crawled text stays text: in JSON, on a terminal and in a spreadsheet."""
+
+import dataclasses
+import json
+import re
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Without the characters that could steer a terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def simple(value: object) -> object:
+    """What JSON and CSV show for a value that they have no form for."""
+    if isinstance(value, datetime):
+        return value.isoformat(" ")
+    if isinstance(value, Decimal):
+        return int(value) if value == int(value) else float(value)
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, date | timedelta):
+        return str(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    return value
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, default=simple)
+
+
+def cell(value: object) -> object:
+    """A value for CSV, with a mark before text that a spreadsheet would take for a formula."""
+    if not isinstance(value, str):
+        return simple(value)
+    is_formula = value.startswith(("\t", "\r")) or value.lstrip().startswith(tuple("=+-@＝＋－＠"))
+    return "'" * is_formula + printable(value)

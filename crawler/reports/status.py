@@ -1,0 +1,146 @@
+"""The state of a base and of each home page."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from crawler.policy.revisit import freshness
+from webbase import indexes, starts, stats
+from webbase.base import Base
+from webbase.starts import Selection
+from webbase.tx import Tx
+
+_SAMPLE = 5000
+WHOOSH_GETS_SLOW = 50_000
+
+
+@dataclass
+class HomeStatus:
+    id: int
+    url: str
+    base: str
+    status: str
+    tag: str | None
+    options: dict[str, Any]
+    crawled_at: datetime | None
+    """When its last pass was completed."""
+    failing: bool
+    stopped_by_depth: bool
+    counts: dict[str, int] = field(default_factory=dict)
+    in_index: int = 0
+    due: int = 0
+    held: int = 0
+    next_due_at: datetime | None = None
+    freshness: float | None = None
+    """The estimated share of its copies that are still current."""
+
+
+@dataclass
+class BaseStatus:
+    database: str
+    directory: str
+    cache: str | None
+    index: str
+    index_lags: bool
+    rebuilding: bool
+    hooks: list[str]
+    home_pages: list[HomeStatus]
+    advice: list[str]
+
+    def overdue(self, max_age: float, now: datetime) -> list[HomeStatus]:
+        limit = now - timedelta(days=max_age)
+        return [home for home in self.home_pages if not home.crawled_at or home.crawled_at < limit]
+
+
+def status(base: Base, selection: Selection = None) -> BaseStatus:
+    def read(tx: Tx) -> BaseStatus:
+        rows, homes = indexes.everyone(tx), _homes(tx)
+        index = next((row.name for row in rows if row.kind == "engine"), "none")
+        advice = []
+        if index == "whoosh" and sum(home.in_index for home in homes) > WHOOSH_GETS_SLOW:
+            advice.append("Whoosh is slow at this size: consider crawler -rebuild -index tantivy")
+        return BaseStatus(
+            database=str(base.address),
+            directory=str(base.named_directory),
+            cache=base.cache_url,
+            index=index,
+            index_lags=indexes.lags(tx),
+            rebuilding=any(row.kind == "building" for row in rows),
+            hooks=[row.name for row in rows if row.kind in ("hook", "object")],
+            home_pages=[home for home in homes if selection is None or home.id in selection],
+            advice=advice,
+        )
+
+    return base.db.read(read)
+
+
+def _homes(tx: Tx) -> list[HomeStatus]:
+    homes = {
+        s.id: HomeStatus(
+            *(s.id, s.url, s.base, s.status, s.tag, json.loads(s.options), s.crawled_at),
+            failing=s.failing,
+            stopped_by_depth=s.full and s.depth > 0,
+        )
+        for s in starts.everyone(tx)
+    }
+    for row in stats.by_status(tx):
+        if home := homes.get(row.start_id):
+            home.counts[row.status] = row.pages
+            home.in_index += row.indexed
+            home.due += row.due
+            home.held += row.held
+            home.next_due_at = min(filter(None, (home.next_due_at, row.next_due)), default=None)
+    sizes = {key: sum(home.counts.values()) for key, home in homes.items()}
+    chances: dict[int, list[float]] = {}
+    one_in = {key: size // _SAMPLE | 1 for key, size in sizes.items() if size > 2 * _SAMPLE}
+    for start_id, history, confirmed_at in stats.copies(tx, one_in):
+        age = (tx.now - confirmed_at) / timedelta(days=1)
+        chances.setdefault(start_id, []).append(freshness(history, age))
+    for key in chances.keys() & homes.keys():
+        homes[key].freshness = round(sum(chances[key]) / len(chances[key]), 4)
+    return list(homes.values())
+
+
+def when(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC" if moment else "never"
+
+
+def as_option(name: str, value: object) -> str:
+    """An option as one would type it."""
+    if isinstance(value, list | tuple):
+        return " ".join(as_option(name, each) for each in value)
+    if value is True:
+        return f"-{name}"
+    text = str(value)
+    return f"-{name} {text if text.replace('.', '').lstrip('-').isalnum() else repr(text)}"
+
+
+def lines(report: BaseStatus) -> Iterator[str]:
+    yield f"base: {report.database}"
+    yield f"data directory: {report.directory}"
+    if report.cache:
+        yield f"cache: {report.cache}"
+    notes = ["behind the base; the next run or -rehook catches up"] * report.index_lags
+    notes += ["a rebuild is unfinished; see -rebuild_resume"] * report.rebuilding
+    yield f"index: {report.index}" + "".join(f" ({note})" for note in notes)
+    if report.hooks:
+        yield f"hooks: {', '.join(report.hooks)}"
+    yield from report.advice
+    for home in report.home_pages:
+        counts = ", ".join(f"{count:,} {name}" for name, count in sorted(home.counts.items()))
+        stored = " ".join(as_option(*pair) for pair in home.options.items())
+        yield ""
+        yield f"{home.url} ({home.status}{', failing' * home.failing})"
+        yield f"  base       {home.base}"
+        yield f"  options    {stored or 'none stored'}"
+        yield f"  pages      {counts}; {home.in_index:,} in the index"
+        upcoming = f"; the next at {when(home.next_due_at)}" if home.next_due_at else ""
+        yield f"  due        {home.due:,}{'' if home.due else upcoming}"
+        yield f"  held       {home.held:,}{'; -approve -dry_run lists them' * bool(home.held)}"
+        if home.freshness is not None:
+            yield f"  freshness  {home.freshness:.0%} (estimated)"
+        yield f"  last pass  {when(home.crawled_at)}"
+        if home.stopped_by_depth:
+            yield "  -depth stopped the crawl, and -depth -1 takes all"

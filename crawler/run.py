@@ -1,0 +1,227 @@
+"""One run from its start to its summary: open passes, crawl, settle, index."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from crawler import health, settle, sitemaps
+from crawler.jobs import Queue
+from crawler.ledger import Ledger
+from crawler.plan import Outcome, Plan, Progress
+from crawler.policy import decide
+from crawler.removal import Removals
+from crawler.review import member_batches, review
+from crawler.session import Session
+from crawler.waiting import in_background
+from crawler.walk import walk_dirty
+from crawler.workspace import Workspace
+from indexer_hooks import sync
+from indexer_hooks.engines import registry
+from indexer_hooks.follower import Follower
+from webbase import WebbaseError, frontier, history, pages, runs, servers, starts
+from webbase.presence import Presence
+from webbase.records import utcnow
+from webbase.tx import Tx, chunks
+
+if TYPE_CHECKING:
+    from crawler.engine import MakeFetcher
+
+log = logging.getLogger("webbase.main")
+
+Crawl = Callable[[Session, Plan, Presence, Progress, Callable[[], None]], Outcome]
+"""Does a run's requests. It calls the last argument now and then, from the calling thread."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a run did."""
+
+    requests: int = 0
+    loaded: int = 0
+    not_modified: int = 0
+    not_found: int = 0
+    timeout: int = 0
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+    held: int = 0
+    """All that are held now, not only by this run."""
+    seconds: float = 0.0
+    needs_a_look: bool = field(default=False, kw_only=True)
+    problems: tuple[str, ...] = field(default=(), kw_only=True)
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def as_json(self) -> dict[str, Any]:
+        return {each.name: asdict(self)[each.name] for each in fields(self) if not each.kw_only}
+
+
+def locally(make_fetcher: "MakeFetcher | None" = None) -> Crawl:
+    """Crawl in this process."""
+
+    def work(
+        session: Session,
+        plan: Plan,
+        presence: Presence,
+        progress: Progress,
+        tick: Callable[[], None],
+    ) -> Outcome:
+        from crawler.engine import crawl
+
+        coroutine = crawl(session, plan, presence, progress, make_fetcher)
+        return in_background(coroutine, tick, session.db.hurry.set)
+
+    return work
+
+
+def run(
+    workspace: Workspace,
+    plan: Plan,
+    *,
+    one_run: Mapping[str, Any] | None = None,
+    obeys: bool = True,
+    named: Collection[int] = (),
+    hooks: bool = True,
+    engine: bool = True,
+    crawl: Crawl | None = None,
+) -> Summary:
+    """`named` are home pages given by URL. Without `hooks` nothing is fed, without `engine` only
+    the hooks are."""
+    session, db = workspace.session(one_run, obeys), workspace.base.db
+    _ = workspace.base.cache, workspace.catalog
+    db.hurry.clear()
+    with Presence(db) as presence:
+        run_id = session.run_id = db.write(runs.begin, presence, plan.started_at)
+        log.debug("run %d on %s", run_id, workspace.address)
+        try:
+            with _feeding(workspace, hooks, engine) as tick:
+                _open(session, plan, named, workspace.progress)
+                outcome = Outcome()
+                if plan.only or db.read(Queue(session, plan).servers):
+                    workspace.progress.stage = "crawling"
+                    outcome = (crawl or locally())(
+                        session, plan, presence, workspace.progress, tick
+                    )
+                workspace.progress.stage = "settling"
+                problems, is_news = _settle(session, plan, presence, outcome)
+        except BaseException as error:
+            db.hurry.set()
+            with contextlib.suppress(WebbaseError):
+                ending = "failed" if isinstance(error, Exception) else "interrupted"
+                db.write(lambda tx: runs.finish(tx, run_id, ending, _totals(tx, run_id, plan)))
+            db.hurry.clear()
+            raise
+
+        def finish(tx: Tx) -> Summary:
+            totals = _totals(tx, run_id, plan)
+            look = is_news or totals["held"] > 0
+            runs.finish(tx, run_id, "attention" if look else "done", totals)
+            notes = tuple(_notes(tx, plan, outcome, totals["requests"]))
+            return Summary(**totals, needs_a_look=look, problems=tuple(problems), notes=notes)
+
+        return db.write(finish)
+
+
+def _open(session: Session, plan: Plan, named: Collection[int], progress: Progress) -> None:
+    db, at = session.db, plan.started_at
+    progress.stage = "applying the rules"
+    review(session, plan.selection)
+    walk_dirty(session, db.read(starts.dirty, plan.selection))
+    if plan.only is not None:
+        return
+    db.write(starts.open_passes, plan.selection, at, plan.forced and not plan.resume)
+    if plan.forced:
+        began: dict[Any, list[int]] = {}
+        for start in db.read(starts.load, db.read(starts.ids, plan.selection)).values():
+            began.setdefault(start.pass_started_at, []).append(start.id)
+        for since, ids in began.items():
+            for batch in member_batches(session, ids):
+                db.write(frontier.force, batch, since)
+            db.write(sitemaps.make_due, ids, since)
+    for ids in chunks(db.read(starts.tried, named), 200):
+        session.change(_retry_failing, ids)
+
+
+def _retry_failing(ledger: Ledger, start_ids: list[int]) -> None:
+    for home in ledger.homes.load(ledger.tx, start_ids).values():
+        if health.check(ledger.tx, ledger.homes, home).failure:
+            chain = [page.url_id for page in pages.redirect_chain(ledger.tx, home.start.url_id)]
+            ledger.load(chain)
+            for page in (ledger.pages[key] for key in chain if home.id in ledger.members[key]):
+                ledger.put(decide.due_now(page, ledger.tx.now))
+
+
+def _settle(
+    session: Session, plan: Plan, presence: Presence, outcome: Outcome
+) -> tuple[list[str], bool]:
+    if plan.only is None:
+        trust = outcome.did_everything and Queue(session, plan).has_own_delays
+        settle.complete_passes(session, plan.selection, plan.started_at, trust)
+        settle.apply_deferred(session, plan.selection)
+    else:
+        walk_dirty(session, session.db.read(starts.dirty, plan.selection))
+    busy = session.db.read(servers.held_by_others, presence)
+    held = Removals(session, plan.selection, plan.started_at, busy).run()
+    failing, is_news = settle.failing_homes(session, outcome.home_pages)
+    return failing + [f"removals are held for {cause}" for cause in held], is_news
+
+
+@contextlib.contextmanager
+def _feeding(workspace: Workspace, hooks: bool, engine: bool) -> Iterator[Callable[[], None]]:
+    """Index beside the crawl once it is worth a process, and to the end after it."""
+    if not hooks:
+        yield lambda: None
+        return
+    catalog, counts = workspace.catalog, workspace.progress.counts
+    present = catalog.present(engine)
+    live = next((row for row in present if row.kind == "engine"), None)
+    for notice in registry.notices(live.name, catalog.tuning) if live else ():
+        workspace.say(notice)
+    follower, began, fed = None, monotonic(), monotonic()
+
+    def tick() -> None:
+        nonlocal follower, fed
+        worth_it = counts["loaded"] >= 20 or (counts["loaded"] and monotonic() - began > 5)
+        if live and follower is None and worth_it:
+            follower = Follower(catalog.base, catalog.tuning)
+        if monotonic() - fed > sync.COMMIT_SECONDS:
+            # A hook that fails now is tried again at the end, and reported then.
+            with contextlib.suppress(WebbaseError):
+                catalog.catch_up(catalog.present(engine=False))
+            fed = monotonic()
+
+    try:
+        yield tick
+        workspace.progress.stage = "indexing"
+        if follower:
+            follower.finish()
+    finally:
+        if follower:
+            follower.close()
+    workspace.sync(engine)
+
+
+def _totals(tx: Tx, run_id: int, plan: Plan) -> dict[str, Any]:
+    events = history.counts_of_run(tx, run_id)
+    return {
+        **runs.counts(tx, run_id),
+        **{kind: events.get(kind, 0) for kind in ("added", "changed", "removed")},
+        "held": pages.count_held(tx),
+        "seconds": round((utcnow() - plan.started_at).total_seconds(), 3),
+    }
+
+
+def _notes(tx: Tx, plan: Plan, outcome: Outcome, requests: int) -> Iterator[str]:
+    if outcome.cut_short:
+        yield f"stopped by {outcome.cut_short}; the next run goes on from here"
+    if outcome.busy:
+        whose = f"{len(outcome.busy)} servers are" if requests else "all the work is"
+        yield f"{whose} in the hands of other runs"
+    for server, until in list(outcome.postponed.items())[:3]:
+        yield f"{server} asked to be left alone until {until:%Y-%m-%d %H:%M} UTC"
+    if plan.only is None and starts.any_full(tx, plan.selection):
+        yield "-depth stopped the crawl, and -depth -1 takes all"
+    if plan.only is None and starts.any_single(tx, plan.selection):
+        yield "links were not followed where -depth is 0: give -depth N, or -depth -1 for all"

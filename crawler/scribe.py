@@ -1,0 +1,165 @@
+"""The run's one writer. It gathers what the lanes bring and records it in batches."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Concatenate, ParamSpec, TypeVar
+
+from crawler import recorder, robotstxt, sitemaps
+from crawler.pace import Pace
+from crawler.plan import Plan
+from crawler.recorder import Recorded, Recorder
+from crawler.results import Visit, reading_of
+from crawler.robotstxt import RobotsVisit
+from crawler.session import Session
+from crawler.sitemaps import SitemapVisit
+from crawler.visit import ProbeVisit
+from crawler.waiting import Signal
+from crawler.walk import walk_dirty
+from webbase import servers, starts
+from webbase.presence import Presence
+from webbase.records import Server
+from webbase.tx import Tx
+
+log = logging.getLogger("webbase.webbase")
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Item = Visit | SitemapVisit | ProbeVisit | RobotsVisit | None
+"""None gives the lease back."""
+
+_SECONDS = 0.5
+_BATCH = 50_000
+"""In weight: a link is one, and a page a hundred."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    pace: Pace
+    item: Item
+    weight: int
+    done: Callable[[bool], None]
+    """Told whether the server was still ours."""
+
+
+def _weight(item: Item) -> int:
+    if isinstance(item, SitemapVisit):
+        return 100 + 3 * len(item.entries or ())
+    reading = reading_of(item.result) if isinstance(item, Visit) else None
+    return 100 + (len(reading.links) + len(reading.packed_text) // 200 if reading else 0)
+
+
+class Scribe:
+    def __init__(
+        self, session: Session, plan: Plan, presence: Presence, tell: Callable[[Recorded], None]
+    ) -> None:
+        self._session, self._plan, self._presence, self._tell = session, plan, presence, tell
+        self._thread = ThreadPoolExecutor(1, "webbase-db")
+        self._entries: list[_Entry] = []
+        self._weight = 0
+        self._urgent = self._closing = False
+        self._arrived, self.drained = Signal(), Signal()
+
+    async def call(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run something in the database's thread, after all that is already there."""
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._thread, partial(work, *args, **kwargs))
+
+    async def read(
+        self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self.call(lambda: self._session.db.read(work, *args, **kwargs))
+
+    @property
+    def has_room(self) -> bool:
+        return self._weight < 3 * _BATCH
+
+    def submit(self, pace: Pace, item: Item, done: Callable[[bool], None]) -> None:
+        entry = _Entry(pace, item, _weight(item), done)
+        self._entries.append(entry)
+        self._weight += entry.weight
+        if len(self._entries) == 1 or self._weight >= _BATCH:
+            self._arrived.announce()
+
+    def hurry(self) -> None:
+        """A lane has nothing to do until what it brought is recorded."""
+        self._urgent = True
+        self._arrived.announce()
+
+    def finish(self) -> None:
+        self._closing = True
+        self.hurry()
+
+    async def run(self) -> None:
+        while True:
+            await self._arrived.until(lambda: self._entries or self._closing)
+            if not self._entries:
+                return
+            await self._arrived.until(lambda: self._urgent or self._weight >= _BATCH, _SECONDS)
+            count = weight = 0
+            while count < len(self._entries) and weight < _BATCH:
+                weight += self._entries[count].weight
+                count += 1
+            batch, self._entries = self._entries[:count], self._entries[count:]
+            self._urgent = self._closing or (self._urgent and bool(self._entries))
+            items = [(entry.pace.server, entry.item) for entry in batch]
+            ours, recorded = await self.call(self._record, items)
+            self._weight -= weight
+            self._tell(recorded)
+            for entry in batch:
+                entry.done(entry.pace.server.id in ours)
+            self.drained.announce()
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def _record(self, items: list[tuple[Server, Item]]) -> tuple[set[int], Recorded]:
+        session = self._session
+        ours, recorded, suspicious = session.db.write(self._write, items)
+        log.debug("recorded a batch of %d", len(items))
+        for start_id in suspicious:
+            after: int | None = 0
+            while after is not None:
+                after = session.change(recorder.find_soft_404s, start_id, after)
+        recorded.woken |= walk_dirty(session, sorted(recorded.rerouted))
+        return ours, recorded
+
+    def _write(
+        self, tx: Tx, items: list[tuple[Server, Item]]
+    ) -> tuple[set[int], Recorded, list[int]]:
+        session, start = self._session, self._plan.started_at
+        states = {server.id: server for server, _ in items}
+        leases = {
+            k: s for k, s in servers.load(tx, states).items() if s.holder == self._presence.token
+        }
+        items = [pair for pair in items if pair[0].id in leases]
+        released = {server.id for server, item in items if item is None}
+        servers.save(
+            tx,
+            (
+                states[k]._replace(
+                    holder=None if k in released else s.holder, wanted_by=s.wanted_by
+                )
+                for k, s in leases.items()
+            ),
+        )
+        recorded, suspicious, urgent = Recorded(), [], set()
+        ledger = session.ledger(tx)
+        for server, item in items:
+            if isinstance(item, RobotsVisit):
+                urgent.update(robotstxt.record(tx, server.id, item))
+            elif isinstance(item, ProbeVisit) and recorder.record_probe(ledger, *item):
+                suspicious.append(item.start_id)
+        if visits := [item for _, item in items if isinstance(item, Visit)]:
+            recorded = Recorder(ledger, session.db.max_packet).visits(visits, start, session.run_id)
+        for _, item in items:
+            if isinstance(item, SitemapVisit):
+                urgent |= sitemaps.record(ledger, item, start)
+        ledger.close()
+        recorded.woken |= ledger.woken
+        recorded.progressed = any(isinstance(item, Visit | SitemapVisit) for _, item in items)
+        recorded.rerouted = set(starts.dirty(tx, recorded.rerouted | urgent))
+        return set(leases), recorded, suspicious

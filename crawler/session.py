@@ -1,0 +1,36 @@
+"""A base together with the rules in force: what every step of the work is given."""
+
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
+
+from crawler.homes import Context, Homes
+from crawler.ledger import Ledger
+from webbase.base import Base
+from webbase.tx import Tx
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Session:
+    """For one thread at a time."""
+
+    def __init__(self, base: Base, context: Context, run_id: int | None = None) -> None:
+        self.base, self.db, self.run_id = base, base.db, run_id
+        self.context, self.homes = context, Homes(context)
+
+    def ledger(self, tx: Tx) -> Ledger:
+        return Ledger(tx, self.base, self.homes, self.run_id)
+
+    def change(
+        self, work: Callable[Concatenate[Ledger, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Change pages in one transaction."""
+
+        def transaction(tx: Tx) -> T:
+            ledger = self.ledger(tx)
+            result = work(ledger, *args, **kwargs)
+            ledger.close()
+            return result
+
+        return self.db.write(transaction)

@@ -1,0 +1,60 @@
+"""The end of a run: complete the passes that are done, and deal with what is to leave."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from crawler import health
+from crawler.ledger import Ledger
+from crawler.session import Session
+from crawler.walk import walk_dirty
+from webbase import frontier, members, starts
+from webbase.starts import Selection
+from webbase.tx import Tx, chunks
+
+
+def complete_passes(session: Session, selection: Selection, by: datetime, trust: bool) -> None:
+    """With `trust` the run has done all that it had to, whatever the stored due dates say."""
+    woken = walk_dirty(session, session.db.read(starts.dirty, selection))
+
+    def close(tx: Tx) -> None:
+        unfinished = () if trust and not woken else frontier.unfinished(tx)
+        starts.close_passes(tx, selection, unfinished, by)
+
+    session.db.write(close)
+
+
+def apply_deferred(session: Session, selection: Selection) -> None:
+    """Exclude the orphans, and what `-level` and `-depth` cut, of home pages with no open pass."""
+
+    def step(ledger: Ledger, start_id: int) -> bool:
+        start = starts.load(ledger.tx, [start_id]).get(start_id)
+        if start is None or start.status == "exploring" or start.dirty:
+            return False
+        batch = members.deferred(ledger.tx, start_id)
+        ledger.place([member._replace(deferred=None) for member in batch], {})
+        return bool(batch)
+
+    for start_id in session.db.read(members.starts_with_deferred):
+        while (selection is None or start_id in selection) and session.change(step, start_id):
+            pass
+
+
+def failing_homes(session: Session, tried: Collection[int]) -> tuple[list[str], bool]:
+    """A line for each of these home pages that cannot be loaded, and whether that is news."""
+
+    def check(tx: Tx, ids: list[int]) -> list[tuple[str, bool]]:
+        found, was = [], starts.load(tx, ids)
+        flipped: dict[bool, list[int]] = {True: [], False: []}
+        for _, home in sorted(session.homes.load(tx, ids).items()):
+            failure = health.check(tx, session.homes, home).failure
+            if bool(failure) != was[home.id].failing:
+                flipped[bool(failure)].append(home.id)
+            if failure:
+                line = f"{home.start.url} could not be loaded: {failure}"
+                found.append((line, home.rules.depth != 0 or not was[home.id].failing))
+        for failing, changed in flipped.items():
+            starts.update(tx, changed, failing=failing)
+        return found
+
+    found = [pair for ids in chunks(sorted(tried), 200) for pair in session.db.write(check, ids)]
+    return [line for line, _ in found], any(is_news for _, is_news in found)

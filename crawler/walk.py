@@ -1,0 +1,265 @@
+"""The walk: breadth first from a home page, over stored links and through the gate.
+
+It finds each member's level and whether it is still admitted. It alone decides `orphan`, `level`
+and `depth`. It works in short transactions, and gives up if the links change under it.
+"""
+
+import heapq
+import logging
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from crawler import admission, sitemaps
+from crawler.homes import Home
+from crawler.ledger import takes_place
+from crawler.policy.scope import follow_base
+from crawler.session import Session
+from webbase import links, members, pages, starts
+from webbase.idset import IdSet
+from webbase.records import NOFOLLOW, LinkKind, Member, Status
+from webbase.tx import Tx, chunks
+
+log = logging.getLogger("webbase.dirsel")
+
+DEFERRED = ("orphan", "level", "depth")
+"""These may come right again before the pass is complete, so they wait for that."""
+
+
+class _Overtaken(Exception):
+    pass
+
+
+def walk_dirty(session: Session, start_ids: Iterable[int]) -> set[int]:
+    """Walk these home pages, and return the servers on which a page became due."""
+    woken: set[int] = set()
+
+    def walk_all(ids: list[int]) -> None:
+        for start_id in ids:
+            woken.update(_Walk(session, start_id).run())
+
+    for chunk in chunks(start_ids, 100):
+        found = session.db.read(session.homes.load, chunk)
+        if single := [key for key, home in found.items() if home.rules.depth == 0]:
+            session.db.write(lambda _, ids: walk_all(ids), single)
+        walk_all(sorted(found.keys() - single))
+    return woken
+
+
+class _Level:
+    """The URLs offered at one level, in a few bytes each."""
+
+    def __init__(self, start_id: int, level: int) -> None:
+        self.start_id, self.level = start_id, level
+        self._rows, self._offered = array("q"), IdSet()
+
+    def add(self, url_id: int, parent_id: int | None, hops: int = 0) -> None:
+        if self._offered.add(url_id):
+            self._rows.extend((url_id, hops, parent_id or 0))
+
+    def __len__(self) -> int:
+        return len(self._rows) // 3
+
+    def batches(self) -> Iterator[list[Member]]:
+        """Takes in what is added meanwhile."""
+        done = 0
+        while rows := self._rows[done : done + 1500]:
+            done += len(rows)
+            triples = zip(rows[::3], rows[1::3], rows[2::3], strict=True)
+            yield [
+                Member(self.start_id, i, self.level, hops, up or None) for i, hops, up in triples
+            ]
+
+
+class _Walk:
+    def __init__(self, session: Session, start_id: int) -> None:
+        self._session, self._id = session, start_id
+        self._seen, self._reached = IdSet(), IdSet()
+        self._woken: set[int] = set()
+        self._edits = 0
+        self._places: float = float("inf")
+        self._full = False
+        self._patient = False
+        """Set once a level has URLs yet to be requested, whose links may come before any other."""
+
+    def run(self) -> set[int]:
+        try:
+            home = self._home = self._session.db.write(self._begin)
+            if home.rules.depth > 0:
+                self._places = home.rules.depth
+            first = _Level(self._id, 1)
+            first.add(home.start.url_id, None)
+            self._descend(first, with_sitemaps=True)
+            if home.rules.keep_orphans and home.rules.depth:
+                self._unreached(self._adopt)
+            self._unreached(self._cut_off)
+            self._session.db.write(self._end)
+        except _Overtaken:
+            log.debug("the walk of home page %d was overtaken, and is left for later", self._id)
+        return self._woken
+
+    def _begin(self, tx: Tx) -> Home:
+        start = starts.load(tx, [self._id]).get(self._id)
+        if start is None:
+            raise _Overtaken
+        self._edits = start.edits
+        chain = pages.redirect_chain(tx, start.url_id)
+        targets = [page.redirect_id for page in chain if page.redirect_id]
+        names = links.names(tx, targets)
+        base = follow_base(start.url, [names[key] for key in targets])
+        # A home page that is failing says nothing about where the site is.
+        if base != start.base and (targets or chain[0].is_document or not chain[0].checked_at):
+            moved_from = start.moved_from if start.moved_by_user else start.base
+            starts.update(tx, [self._id], base=base, moved_from=moved_from)
+            tx.invalidate()
+        home = self._session.homes.load(tx, [self._id])[self._id]
+        self._sitemaps, woken = sitemaps.subscribe(tx, self._session.homes, home)
+        self._woken |= woken
+        return home
+
+    def _check(self, tx: Tx) -> None:
+        start = starts.load(tx, [self._id]).get(self._id)
+        if start is None or start.edits != self._edits or self._session.db.hurry.is_set():
+            raise _Overtaken
+
+    def _end(self, tx: Tx) -> None:
+        self._check(tx)
+        starts.update(tx, [self._id], dirty=False, full=self._full)
+
+    def _descend(self, level: _Level, with_sitemaps: bool = False) -> None:
+        while len(level):
+            below = _Level(self._id, level.level + 1)
+            if self._home.rules.depth > 0:
+                self._in_order(level, below)
+            else:
+                for batch in level.batches():
+                    self._expand(
+                        self._store(self._session.db.read(self._gate, batch)), level, below
+                    )
+            if with_sitemaps and level.level == 1:
+                for sitemap_id in self._sitemaps:
+                    for url_id in self._session.db.read(sitemaps.pages_of, sitemap_id):
+                        below.add(url_id, sitemap_id)
+            level = below
+
+    def _gate(self, tx: Tx, batch: list[Member]) -> list[tuple[str, Member]]:
+        names = links.names(tx, [m.url_id for m in batch if m.url_id not in self._seen])
+        judged = []
+        for member in batch:
+            if (url := names.get(member.url_id)) is not None:
+                refusal = self._session.homes.refusal(
+                    tx, self._home, url, member.level, member.hops
+                )
+                if refusal:
+                    log.debug("%s is not admitted: %s", url, refusal.rule)
+                judged.append((url, member._replace(reason=refusal.reason) if refusal else member))
+        return judged
+
+    def _in_order(self, level: _Level, below: _Level) -> None:
+        """Hand out the places of a limited home page, by URL."""
+        read, heap = self._session.db.read, []
+        for batch in level.batches():
+            heap += read(self._gate, batch)
+        heapq.heapify(heap)
+        offered, untried = {member.url_id for _, member in heap}, False
+        while heap:
+            ahead = [heapq.heappop(heap) for _ in range(min(500, len(heap)))]
+            ids = [member.url_id for _, member in ahead]
+            found, known = read(pages.load, ids), read(members.of_start, self._id, ids)
+            judged = []
+            for position, (url, member) in enumerate(ahead):
+                page, old = found.get(member.url_id), known.get(member.url_id)
+                if member.reason is None and self._places < 1:
+                    self._full, member = True, member._replace(reason="depth")
+                elif member.reason is None and self._patient and not (old and old.keeps):
+                    member = member._replace(reason="depth")
+                elif member.reason is None and takes_place(page):
+                    self._places -= 1
+                    untried |= page is None or page.status in (Status.NEW, Status.EXCLUDED)
+                judged.append((url, member))
+                target = page and page.redirect_id
+                if member.reason is None and target and target not in offered:
+                    offered.add(target)
+                    onward = Member(self._id, target, level.level, member.hops + 1, member.url_id)
+                    for pair in read(self._gate, [onward]) + ahead[position + 1 :]:
+                        heapq.heappush(heap, pair)
+                    break
+            self._expand(self._store(judged), None, below)
+        self._patient |= untried
+
+    def _store(self, judged: list[tuple[str, Member]]) -> list[Member]:
+        """Write down what differs, and return the members whose links are to be followed."""
+        known = self._session.db.read(members.of_start, self._id, [m.url_id for _, m in judged])
+        changed, onward = [], []
+        for _, member in judged:
+            old = known.get(member.url_id)
+            if member.reason != "trap" or not member.hops:
+                # A link may yet reach what too many redirects did.
+                self._seen.add(member.url_id)
+            if (
+                old is None
+                and member.reason
+                and not (member.level == 1 and member.reason == "robots")
+            ):
+                continue
+            self._reached.add(member.url_id)
+            if member.reason in DEFERRED and old and old.keeps:
+                member = member._replace(deferred=True)
+            if member != old:
+                changed.append(member)
+            if member.keeps:
+                onward.append(member)
+        if changed:
+            names = {member.url_id: url for url, member in judged}
+            self._session.db.write(partial(self._place, changed=changed, names=names))
+        return onward
+
+    def _place(self, tx: Tx, changed: list[Member], names: dict[int, str]) -> None:
+        self._check(tx)
+        ledger = self._session.ledger(tx)
+        ledger.place(changed, names)
+        ledger.close()
+        self._woken |= ledger.woken
+        self._edits = starts.load(tx, [self._id])[self._id].edits
+
+    def _expand(self, sources: list[Member], same: _Level | None, below: _Level) -> None:
+        by_id = {member.url_id: member for member in sources}
+        for source, target, kind in self._session.db.read(self._links, by_id):
+            if target not in self._seen:
+                member = admission.offer(self._home, by_id[source], target, kind)
+                level = same if kind == LinkKind.REDIRECT else below
+                if member is not None and level is not None:
+                    level.add(target, source, member.hops)
+
+    def _links(self, tx: Tx, source_ids: Iterable[int]) -> list[tuple[int, int, int]]:
+        marked = links.names(tx, links.marks(tx, source_ids, NOFOLLOW))
+        obeys = self._session.homes.context.obeys_robots
+        return links.leaving(tx, [k for k in source_ids if k not in marked or not obeys(marked[k])])
+
+    def _unreached(self, handle: Callable[[list[Member]], None]) -> None:
+        after = 0
+        while batch := self._session.db.read(members.scan, self._id, after):
+            after = batch[-1].url_id
+            if rest := [member for member in batch if member.url_id not in self._reached]:
+                handle(rest)
+
+    def _adopt(self, orphans: list[Member]) -> None:
+        """Under `-keep_orphans` each stays where it was, and vouches for what it links to."""
+        for depth in sorted({max(member.level, 2) for member in orphans}):
+            level = _Level(self._id, depth)
+            for member in orphans:
+                if max(member.level, 2) == depth and member.keeps:
+                    level.add(member.url_id, None)
+            self._descend(level)
+
+    def _cut_off(self, orphans: list[Member]) -> None:
+        old = {member.url_id: member for member in orphans}
+        self._seen = IdSet()
+        asked = [m._replace(level=max(m.level, 2), hops=0, reason=None) for m in orphans]
+        judged = []
+        for url, member in self._session.db.read(self._gate, asked):
+            before = old[member.url_id].reason
+            reason = member.reason or (before if before in DEFERRED else None)
+            reason = reason or ("orphan" if self._home.rules.depth else "depth")
+            judged.append((url, member._replace(reason=reason, parent_id=None, deferred=None)))
+        self._store(judged)

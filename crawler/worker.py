@@ -1,0 +1,55 @@
+"""The process that reads bodies. Messages are pickles, each after its length."""
+
+import os
+import pickle
+import resource
+import signal
+from typing import Any, BinaryIO
+
+from crawler.reading import perform
+from webbase import WebbaseError
+from webbase.cache import open_cache
+
+SECONDS = 60
+MEMORY = 1 << 30
+_GRACE = 15
+"""Documents have a process and a limit of their own, which should be the first to act."""
+
+
+def frame(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return len(data).to_bytes(8) + data
+
+
+def _receive(stream: BinaryIO) -> Any:
+    size = int.from_bytes(stream.read(8))
+    data = stream.read(size)
+    if not size or len(data) < size:
+        raise EOFError
+    return pickle.loads(data)
+
+
+def serve() -> None:
+    with open(0, "rb", buffering=1 << 18) as tasks, open(os.dup(0), "wb") as answers:
+        try:
+            directory, cache_url = _receive(tasks)
+            cache = open_cache(directory, cache_url)
+            _cap_memory()
+            while True:
+                task = _receive(tasks)
+                signal.alarm(SECONDS + _GRACE)
+                try:
+                    answer: object = perform(cache, task)
+                except WebbaseError as error:
+                    answer = error
+                signal.alarm(0)
+                answers.write(frame(answer))
+                answers.flush()
+        except (EOFError, ConnectionError):
+            os._exit(0)
+
+
+def _cap_memory() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if soft == resource.RLIM_INFINITY or soft > MEMORY:
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, hard))

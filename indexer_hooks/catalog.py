@@ -1,0 +1,150 @@
+"""The engine and the hooks that a base has, as objects."""
+
+import contextlib
+import importlib
+import logging
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+
+from indexer_hooks import sync
+from indexer_hooks.engines import registry
+from indexer_hooks.engines.base import Engine, IndexUnreadable, one_line
+from indexer_hooks.hook import Hook
+from indexer_hooks.tuning import Tuning
+from webbase import UsageError, WebbaseError, indexes, pages
+from webbase.base import Base
+from webbase.records import Index
+from webbase.tx import Tx
+
+log = logging.getLogger("webbase.hook")
+
+NONE = "none"
+DEFAULT = "whoosh"
+ENTRY_POINTS = "webbase.hooks"
+
+
+def folder_of(base: Base, index: Index) -> Path:
+    return base.directory / "index" / index.location
+
+
+def engine_of(base: Base, index: Index, tuning: Tuning | None = None) -> Engine:
+    log.debug("opening the %s index %s", index.name, index.location)
+    return registry.open_engine(index.name, folder_of(base, index), tuning=tuning)
+
+
+def hook_class(name: str) -> Callable[[], Hook]:
+    """What `-hook NAME` names."""
+    module, colon, attribute = name.partition(":")
+    try:
+        if colon:
+            found = importlib.import_module(module)
+            for part in attribute.split("."):
+                found = getattr(found, part)
+        else:
+            from importlib.metadata import entry_points
+
+            points = entry_points(group=ENTRY_POINTS, name=name)
+            if not points:
+                raise LookupError(
+                    f"it is neither module:Class nor an entry point of {ENTRY_POINTS}"
+                )
+            found = next(iter(points)).load()
+    except Exception as error:
+        raise UsageError(f"-hook {name}: {one_line(error)}") from error
+    if not callable(found) or getattr(found, "__abstractmethods__", None):
+        raise UsageError(f"-hook {name}: it must be a class with put, delete and commit")
+    return found
+
+
+@contextlib.contextmanager
+def named_failures(index: Index) -> Iterator[None]:
+    """A hook is foreign code, and whatever it raises is one line."""
+    try:
+        yield
+    except IndexUnreadable as error:
+        raise IndexUnreadable(f"{error}; crawler -rehook makes it anew") from error
+    except Exception as error:
+        if isinstance(error, WebbaseError) and index.kind in ("engine", "building"):
+            raise
+        raise WebbaseError(f"the hook {index.name} failed: {one_line(error)}") from error
+
+
+class Catalog:
+    def __init__(self, base: Base, tuning: Tuning, objects: Mapping[str, Hook]) -> None:
+        self.base, self.tuning = base, tuning
+        self._objects, self._loaded = objects, dict[int, Hook]()
+
+    def present(self, engine: bool = True) -> list[Index]:
+        """The live engine, and the hooks that this process can reach."""
+        rows = self.base.db.read(indexes.everyone)
+        if self._objects.keys() - {row.name for row in rows if row.kind == "object"}:
+            rows = self.base.db.write(_enrol, "object", self._objects)
+        return [
+            row
+            for row in rows
+            if row.kind == "hook"
+            or (row.kind == "object" and row.name in self._objects)
+            or (row.kind == "engine" and engine)
+        ]
+
+    @contextlib.contextmanager
+    def opened(self, index: Index) -> Iterator[Hook]:
+        with named_failures(index):
+            if index.kind == "object":
+                yield self._objects[index.name]
+            elif index.kind == "hook":
+                if index.id not in self._loaded:
+                    self._loaded[index.id] = hook_class(index.name)()
+                yield self._loaded[index.id]
+            else:
+                with engine_of(self.base, index, self.tuning) as engine:
+                    yield engine
+
+    def catch_up(
+        self, rows: Collection[Index], count: Callable[[int], None] = lambda _: None
+    ) -> None:
+        """Feed each to the end. One that fails holds up no other, and is reported last."""
+        failures = []
+        for index in rows:
+            try:
+                self._catch_up(index, count)
+            except WebbaseError as error:
+                failures.append(error)
+        while self.base.db.read(pages.purgeable):
+            self.base.db.write(pages.purge)
+        if failures:
+            raise WebbaseError("; ".join(map(str, failures))) from failures[0]
+
+    def _catch_up(self, index: Index, count: Callable[[int], None]) -> None:
+        is_local = index.kind == "engine" and "://" not in index.name
+        is_lost = is_local and not folder_of(self.base, index).is_dir()
+        if is_lost or sync.is_behind(self.base, index):
+            try:
+                with self.opened(index) as hook:
+                    sync.catch_up(self.base, index, hook, count)
+            except IndexUnreadable:
+                successor = self.base.db.read(indexes.of_kind, "engine")
+                if successor is not None and successor.id == index.id:
+                    raise
+                if successor is not None:
+                    self._catch_up(successor, count)
+
+
+def _enrol(tx: Tx, kind: str, names: Collection[str]) -> list[Index]:
+    known = {row.name for row in indexes.everyone(tx) if row.kind == kind}
+    for name in names:
+        if name not in known:
+            known.add(indexes.add(tx, kind, name).name)
+    return indexes.everyone(tx)
+
+
+def change_hooks(tx: Tx, added: Collection[str], dropped: Collection[str]) -> None:
+    hooks = [row for row in indexes.everyone(tx) if row.kind in ("hook", "object")]
+    for name in dropped:
+        if name not in {row.name for row in hooks}:
+            have = ", ".join(row.name for row in hooks) or "none"
+            raise UsageError(f"-unhook {name}: the base has no such hook; it has {have}")
+    for row in hooks:
+        if row.name in dropped:
+            indexes.delete(tx, row.id)
+    _enrol(tx, "hook", added)

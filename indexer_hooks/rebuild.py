@@ -1,0 +1,81 @@
+"""Building a new index beside the live one, and swapping it in."""
+
+import contextlib
+import shutil
+from collections.abc import Callable
+
+from indexer_hooks import sync
+from indexer_hooks.catalog import NONE, Catalog, engine_of, folder_of
+from indexer_hooks.engines import registry
+from indexer_hooks.engines.base import IndexUnreadable
+from webbase import WebbaseError, indexes, locks
+from webbase.base import Base
+from webbase.records import Index
+from webbase.tx import Tx
+
+
+def exclusively(base: Base) -> contextlib.AbstractContextManager[None]:
+    """One process at a time changes which indexes there are."""
+    return locks.locked(base.directory / "locks" / "rebuild")
+
+
+def begin(catalog: Catalog, name: str) -> None:
+    """Start an empty successor, in place of any that was left unfinished."""
+    base, location = catalog.base, indexes.new_location()
+    if name != NONE:
+        folder = base.directory / "index" / location
+        registry.open_engine(name, folder, tuning=catalog.tuning, create=True).close()
+
+    def enrol(tx: Tx) -> Index | None:
+        if stale := indexes.of_kind(tx, "building"):
+            indexes.delete(tx, stale.id)
+        indexes.add(tx, "building", name, location)
+        return stale
+
+    _destroy(base, base.db.write(enrol))
+
+
+def finish(catalog: Catalog, count: Callable[[int], None] = lambda _: None) -> bool:
+    """Fill the successor from where it stopped, and make it live. False if there is none."""
+    base = catalog.base
+    building = base.db.read(indexes.of_kind, "building")
+    if building is None:
+        return False
+    if building.name != NONE:
+        try:
+            engine = engine_of(base, building, catalog.tuning)
+        except IndexUnreadable:
+            begin(catalog, building.name)
+            return finish(catalog, count)
+        with engine:
+            sync.catch_up(base, building, engine, count)
+            engine.activate()
+
+    def swap(tx: Tx) -> Index | None:
+        if old := indexes.of_kind(tx, "engine") or indexes.of_kind(tx, NONE):
+            indexes.delete(tx, old.id)
+        indexes.update(tx, building.id, kind=NONE if building.name == NONE else "engine")
+        return old
+
+    _destroy(base, base.db.write(swap))
+    return True
+
+
+def current_name(base: Base) -> str | None:
+    """The live engine's name, `none`, or None if the base has never had either."""
+    rows = base.db.read(indexes.everyone)
+    return next((row.name for row in rows if row.kind in ("engine", NONE)), None)
+
+
+def _destroy(base: Base, index: Index | None) -> None:
+    """Erase it, and any folder that a killed process or a restored backup left behind."""
+    if index is not None and index.name != NONE:
+        with sync.holding(base, index), contextlib.suppress(WebbaseError):
+            if not folder_of(base, index).exists():
+                engine_of(base, index).destroy()
+            shutil.rmtree(folder_of(base, index), ignore_errors=True)
+        (base.directory / "locks" / f"index-{index.id}").unlink(missing_ok=True)
+    used = {row.location for row in base.db.read(indexes.everyone)}
+    for folder in (base.directory / "index").glob("[0-9a-f]" * 12):
+        if folder.name not in used:
+            shutil.rmtree(folder, ignore_errors=True)

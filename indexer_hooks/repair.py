@@ -1,0 +1,70 @@
+"""Comparing an index with the base in both directions, and mending it."""
+
+from collections import Counter
+
+from indexer_hooks import rebuild, sync
+from indexer_hooks.catalog import Catalog
+from indexer_hooks.engines.base import Engine, IndexUnreadable
+from indexer_hooks.hook import Hook
+from webbase import WebbaseError, indexes
+from webbase.base import Base
+from webbase.idset import IdSet
+from webbase.records import Index
+from webbase.tx import chunks
+
+
+def compare_all(catalog: Catalog, mend: bool) -> Counter[str]:
+    """Count the documents that are `missing`, `stale` and `extra`, in the engine and the hooks."""
+    base, counts, failures = catalog.base, Counter[str](), []
+    for index in catalog.present():
+        try:
+            with catalog.opened(index) as hook:
+                if isinstance(hook, Engine):
+                    hook.verify()
+                counts += _compare(base, index, hook, mend)
+        except IndexUnreadable:
+            counts["missing"] += base.db.read(indexes.count_indexed)
+            if mend:
+                with rebuild.exclusively(base):
+                    rebuild.begin(catalog, index.name)
+                    rebuild.finish(catalog)
+        except WebbaseError as error:
+            failures.append(error)
+    if mend:
+        catalog.catch_up(catalog.present())
+    if failures:
+        raise failures[0]
+    return counts
+
+
+def _compare(base: Base, index: Index, hook: Hook, mend: bool) -> Counter[str]:
+    counts, right, stale, extra = Counter[str](), IdSet(), IdSet(), list[str]()
+    with sync.holding(base, index) as current:
+        if current is None or not hasattr(hook, "revisions"):
+            return counts
+        try:
+            held = hook.revisions()
+        except NotImplementedError:
+            return counts
+        for chunk in chunks(held, 1000):
+            ours = base.db.read(indexes.revisions_of, [url for url, _ in chunk])
+            for url, revision in chunk:
+                if url not in ours:
+                    counts["extra"] += 1
+                    extra += [url] * mend
+                elif revision != ours[url][1] or not right.add(ours[url][0]):
+                    counts["stale"] += 1
+                    stale.add(ours[url][0])
+        for url in extra:
+            hook.delete(url)
+        if extra:
+            hook.commit()
+    after = 0
+    while ids := base.db.read(indexes.indexed_ids, after):
+        after = ids[-1]
+        counts["missing"] += sum(key not in right and key not in stale for key in ids)
+        wrong = [key for key in ids if key in stale or key not in right]
+        if mend and wrong:
+            # A new revision is later than any that the index can hold, even after a restore.
+            base.db.write(indexes.revise, wrong)
+    return counts

@@ -1,0 +1,86 @@
+"""Feeding an index or a hook with all that is past its cursor."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Iterator
+from time import monotonic
+
+from indexer_hooks.hook import Document, Hook
+from webbase import indexes, locks
+from webbase.base import Base
+from webbase.indexes import Entry
+from webbase.packing import unpack
+from webbase.records import Index
+
+log = logging.getLogger("webbase.hooks")
+
+COMMIT_SECONDS = 10
+_BATCH = 200
+
+
+def document(entry: Entry) -> Document:
+    return Document(
+        url=entry.url,
+        revision=entry.revision,
+        title=entry.title,
+        text=unpack(entry.packed or b"").decode(),
+        content_type=entry.content_type,
+        tags=tuple(filter(None, entry.tags.split("\n"))),
+        changed_at=entry.at,
+    )
+
+
+@contextlib.contextmanager
+def holding(base: Base, index: Index) -> Iterator[Index | None]:
+    """Be the index's only writer. Gives its row as it is now, or None if it has been dropped."""
+    with locks.locked(base.directory / "locks" / f"index-{index.id}"):
+        yield next((row for row in base.db.read(indexes.everyone) if row.id == index.id), None)
+
+
+def is_behind(base: Base, index: Index) -> bool:
+    return bool(base.db.read(indexes.has_entries_after, index.synced_revision))
+
+
+def feed(
+    base: Base,
+    index: Index,
+    hook: Hook,
+    count: Callable[[int], None] = lambda _: None,
+    linger: Callable[[], bool] = lambda: False,
+    seconds: float | None = None,
+) -> bool:
+    """Deliver for one commit's worth of time, under `holding`. Returns whether it has caught up.
+
+    At the end of the backlog it waits for more as long as `linger` says so.
+    """
+    cursor, deadline = index.synced_revision, monotonic() + (seconds or COMMIT_SECONDS)
+    delivered, caught_up = 0, False
+    while monotonic() < deadline:
+        entries = base.db.read(indexes.entries_after, cursor, _BATCH)
+        for entry in entries:
+            if entry.packed is not None:
+                hook.put(document(entry))
+            elif entry.revision > index.first_revision:
+                hook.delete(entry.url)
+            cursor = entry.revision
+        delivered += len(entries)
+        count(len(entries))
+        if caught_up := len(entries) < _BATCH:
+            if not linger():
+                break
+            caught_up = False
+    if cursor != index.synced_revision:
+        hook.commit()
+        base.db.write(indexes.update, index.id, synced_revision=cursor)
+        log.debug("%s has committed %d more", index.name, delivered)
+    return caught_up
+
+
+def catch_up(
+    base: Base, index: Index, hook: Hook, count: Callable[[int], None] = lambda _: None
+) -> None:
+    """Deliver to the end. Others get their turn between commits."""
+    while True:
+        with holding(base, index) as current:
+            if current is None or feed(base, current, hook, count):
+                return
