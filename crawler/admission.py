@@ -15,7 +15,8 @@ def offer(home: Home, source: Member, target_id: int, kind: int) -> Member | Non
     """The membership that a link offers to its target, or None if such links are not followed."""
     if kind == LinkKind.REDIRECT:
         return Member(home.id, target_id, source.level, source.hops + 1, source.url_id)
-    if kind == LinkKind.LINK and home.rules.depth != 0:
+    is_followed = kind == LinkKind.LINK or (kind == LinkKind.EMBED and home.rules.embeds)
+    if is_followed and home.rules.depth != 0:
         return Member(home.id, target_id, source.level + 1, 0, source.url_id)
     return None
 

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 RUN_OPTIONS = (
     *("where_start", "noheuristics", "norobot_exclusion", "sleepy", "no_hook"),
-    *("budget", "max_time", "max_connections"),
+    *("budget", "max_time", "max_connections", "cluster"),
 )
 _TUNING = ("hook_cache_size", "hook_page_size", "hook_compress")
 _DATABASE = ("db", *MYSQL_OPTIONS)
@@ -124,7 +124,7 @@ class Crawler:
         """Refresh what is due, and bring the index and the hooks up to date.
 
         Takes `where_start`, `noheuristics`, `norobot_exclusion`, `sleepy`, `no_hook`, `budget`,
-        `max_time`, `max_connections`, and the options that may hold for one run.
+        `max_time`, `max_connections`, `cluster`, and the options that may hold for one run.
         """
         how = options.read_stored(how, (*RUN_OPTIONS, *options.ONE_RUN))
         return self._run(how, self._select(how.get("where_start")))
@@ -161,9 +161,15 @@ class Crawler:
             *(utcnow(), selection, resume, how.get("noheuristics", False), only),
             **{name: how[name] for name in limits if name in how},
         )
+        crawl = None
+        if "cluster" in how:
+            from crawler.cluster.client import on_cluster
+
+            crawl = on_cluster(self._workspace, how["cluster"], plan)
         return run.run(
             self._workspace,
             plan,
+            crawl=crawl,
             one_run={name: how[name] for name in options.ONE_RUN if name in how},
             obeys=not how.get("norobot_exclusion"),
             named=selection if named and selection else (),

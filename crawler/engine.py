@@ -198,7 +198,7 @@ class _Engine:
         )
         refused = set(wanted) - {server.id for server in taken}
         self._queued -= refused
-        self._awaited |= refused if insist else set()
+        self._awaited |= refused if insist or self._plan.standby else set()
         self._outcome.busy |= refused - self._awaited
         for server_id in refused & self._awaited:
             self._shared.progress.waits[server_id] = Wait("a server", None, "another run has it")

@@ -1,7 +1,7 @@
 """Home pages with their rules, and the one gate that the crawl and `-explain` both ask."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -27,6 +27,8 @@ class Context:
     config: Config = field(default_factory=Config)
     one_run: Mapping[str, Any] = field(default_factory=dict)
     obeys: bool = True
+    veto: Callable[[str], bool] | None = None
+    """A program's own rule, asked last: True keeps a URL out. It may be asked more than once."""
 
     def obeys_robots(self, url: str) -> bool:
         return self.obeys and self.config.obeys_robots(url)
@@ -117,9 +119,11 @@ class Homes:
         if (
             robots
             and self.context.obeys_robots(url)
-            and (line := robots.ban(url, home.rules.agent))
+            and (line := robots.ban(url, home.rules.robot))
         ):
             return Refusal("robots", f"{urls.origin(url)}/robots.txt forbids it in {line}")
         if home.rules.level is not None and level > home.rules.level:
             return Refusal("level", f"it is at level {level}, and -level is {home.rules.level}")
+        if self.context.veto and url != home.start.url and self.context.veto(url):
+            return Refusal("filter", "the calling program turned it away")
         return None

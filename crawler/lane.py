@@ -160,7 +160,7 @@ class Lane:
         if robots is None:
             return None
         failure = shared.dead.get(urls.origin(url))
-        if failure is None and robots.ban(url, job.rules.agent):
+        if failure is None and robots.ban(url, job.rules.robot):
             return await self._skip(job, Banned())
         if failure is None:
             if self._id in shared.to_probe:
@@ -231,7 +231,7 @@ class Lane:
         is_polite = shared.session.context.obeys
         if is_polite and rules.delay.has_ranges and rules.delay_offset is None:
             await self._ask_time(job)
-        crawl_delay = robots.crawl_delay(rules.agent)
+        crawl_delay = robots.crawl_delay(rules.robot)
 
         def delay() -> tuple[float, float]:
             return pace.delay(rules, crawl_delay) if is_polite else (0, 0)
@@ -360,6 +360,8 @@ class Lane:
         start = job.home.start
         if job.home.id in self._shared.probed or not job.home.rules.depth or self._shared.plan.only:
             return False
+        if job.home.rules.noprobe:
+            return False
         if start.probed_at and start.pass_started_at and start.probed_at >= start.pass_started_at:
             return False
         return start.base.startswith("http") and urls.origin(start.base) == urls.origin(job.row.url)
@@ -373,7 +375,7 @@ class Lane:
             del shared.to_probe[self._id]
         url, known = probe_url(home), self._robots.get(urls.origin(home.start.base))
         robots = known.robots if known else _ALLOW_ALL
-        if robots.ban(url, loaded.rules.agent) or not (address := await self._turn(loaded, robots)):
+        if robots.ban(url, loaded.rules.robot) or not (address := await self._turn(loaded, robots)):
             return
         try:
             answer = await self._fetch(request_for(url, loaded, self.pace.sent))

@@ -21,6 +21,8 @@ class Plan:
     max_time: float | None = None
     sleepy: bool = False
     max_connections: int = 256
+    standby: bool = False
+    """Stay until the servers of other processes are done too, to take over should one die."""
 
 
 class Wait(NamedTuple):

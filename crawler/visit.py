@@ -115,7 +115,7 @@ class Visitor:
         known = page.cache_file if is_current else None
         task = Task(page.url, content_type, answer.charset, recipe, answer.body, known)
         reading = await self._workers.perform(task)
-        noindex, nofollow = header_directives(answer.robots_tags, job.rules.agent)
+        noindex, nofollow = header_directives(answer.robots_tags, job.rules.robot)
         marks = HEADER_NOINDEX * noindex | HEADER_NOFOLLOW * nofollow
         return Body(
             code, content_type, answer.charset, answer.etag, answer.last_modified, marks, reading

@@ -29,6 +29,7 @@ class Workspace:
     say: Callable[[str], None] = lambda _: None
     """Takes notices for the user."""
     progress: Progress = field(default_factory=Progress)
+    veto: Callable[[str], bool] | None = None
 
     @cached_property
     def base(self) -> Base:
@@ -51,7 +52,7 @@ class Workspace:
         from crawler.homes import Context
         from crawler.session import Session
 
-        return Session(self.base, Context(self.config, one_run or {}, obeys))
+        return Session(self.base, Context(self.config, one_run or {}, obeys, self.veto))
 
     def create(
         self,
@@ -66,6 +67,10 @@ class Workspace:
 
         if index not in (None, catalog.NONE):
             registry.check(str(index))
+        if cache is not None:
+            from webbase.cache import check_store
+
+            check_store(cache)
         for name in hook:
             catalog.hook_class(name)
         self.close()

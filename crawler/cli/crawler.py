@@ -15,7 +15,7 @@ _DATABASE = ("base", "host", "port", "socket", "user", "password", "db", "dir", 
 _ANYWHERE = (*_DATABASE, "config", "json", "quiet", "babil_crawl", *options.CHANNELS)
 _TUNING = ("hook_cache_size", "hook_page_size", "hook_compress")
 _ASKING = ("norobot_exclusion", "sleepy", "no_hook", "max_connections", *_TUNING)
-_PASS = (*_ASKING, "where_start", "noheuristics", "budget", "max_time")
+_PASS = (*_ASKING, "where_start", "noheuristics", "budget", "max_time", "cluster")
 _STORING = (*options.STORED, "unset", "urls")
 
 
@@ -47,6 +47,10 @@ JOBS = {
     "diff": Job("looking", ("at",)),
     "changes": Job("looking", ("where_start",)),
     "sql": Job("looking"),
+    "inventory": Job("inventory", ("where_start",)),
+    "export": Job("exporting", ("where_start",)),
+    "warc": Job("exporting", ("where_start",)),
+    "serve": Job("serving", ("search_only",)),
 }
 _CRAWL = Job("crawling", ("update", *_PASS, *_STORING), takes_urls=True)
 

@@ -76,6 +76,8 @@ class Rules:
     allow: str
     disallow: str
     include: tuple[str, ...]
+    exclude: tuple[str, ...]
+    embeds: bool
     accept: str
     size_limit: int
     timeout: float
@@ -87,10 +89,12 @@ class Rules:
     delay_offset: float | None
     connections: int
     agent: str
+    robots_agent: str | None
     unescape: bool
     drop_params: str
     sitemap: tuple[str, ...]
     nositemaps: bool
+    noprobe: bool
     sitemap_delay: float
     ignore_css: str | None
     keep_versions: bool
@@ -102,6 +106,11 @@ class Rules:
     max_delay: float
     tag: str | None
 
+    @property
+    def robot(self) -> str:
+        """Who we are to robots.txt and robots tags."""
+        return self.robots_agent or self.agent
+
     @cached_property
     def url_filter(self) -> Filter | None:
         return Filter(self.filter) if self.filter else None
@@ -112,7 +121,7 @@ class Rules:
 
     @cached_property
     def recipe(self) -> Recipe:
-        return Recipe(self.ignore_css, agent_token(self.agent), self.drop_params, self.unescape)
+        return Recipe(self.ignore_css, agent_token(self.robot), self.drop_params, self.unescape)
 
     @cached_property
     def prefixes(self) -> list[tuple[str, bool]]:

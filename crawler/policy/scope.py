@@ -100,6 +100,9 @@ class Scope:
             if rules.depth and not same_host(url, self._home) and not url.startswith(rules.include):
                 return Refusal("scope", "the home page redirects to it, on another host")
             return trap(url, hops)
+        if url.startswith(rules.exclude):
+            prefix = next(filter(url.startswith, rules.exclude))
+            return Refusal("disallow", f"it is under {prefix} of -exclude")
         path, included = _path(url), url.startswith(rules.include)
         at_home = urls.server(url) == self._server and url.startswith("g") == self._is_gopher
         inside = included or (at_home and path.startswith(self._directory))

@@ -130,7 +130,7 @@ class _Explainer:
     ) -> Refusal:
         """Why a URL that the gate would admit is not a member."""
         depth = home.rules.depth
-        if source and kind in (LinkKind.EMBED, LinkKind.FORM):
+        if source and (kind == LinkKind.FORM or (kind == LinkKind.EMBED and not home.rules.embeds)):
             return Refusal(
                 "orphan", "it is only embedded or a form's target, which is not followed"
             )
