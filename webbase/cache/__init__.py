@@ -19,6 +19,9 @@ class Cache(ABC):
 
     is_remote = False
 
+    def check(self) -> None:  # noqa: B027
+        """Raise now what any use would: that the store is away, or another base's."""
+
     def store(self, name: str, body: bytes) -> None:
         self._write(name, pack(body))
 
@@ -62,6 +65,18 @@ def owner_of(name: str) -> bytes | None:
 
 
 def open_cache(directory: Path, url: str | None) -> Cache:
+    """Contacts no store, and so cannot fail for an outage."""
+    if url is not None:
+        from webbase.cache.s3 import S3Cache
+
+        return S3Cache(url, directory)
     from webbase.cache.local import LocalCache
 
     return LocalCache(directory)
+
+
+def check_store(url: str) -> None:
+    """Raise unless `-cache URL` names a place where files can be written, read and deleted."""
+    from webbase.cache.s3 import try_out
+
+    try_out(url)

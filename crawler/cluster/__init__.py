@@ -1,0 +1,1 @@
+"""A run whose requests are made by the workers of a Dask cluster."""

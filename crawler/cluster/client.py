@@ -1,0 +1,77 @@
+"""What `-cluster` needs, checked before a run opens."""
+
+import re
+from collections.abc import Callable
+from contextlib import closing
+from importlib.util import find_spec
+
+from crawler.cluster.connection import connect, start_here
+from crawler.cluster.crew import Crew
+from crawler.cluster.foreman import Foreman
+from crawler.jobs import Queue
+from crawler.plan import Outcome, Plan, Progress
+from crawler.run import Crawl
+from crawler.session import Session
+from crawler.workspace import Workspace
+from webbase import UsageError, WebbaseError, servers
+from webbase.presence import Presence
+
+_MOST_LOCAL = 64
+_SCHEDULER = re.compile(r"(?:(?:tcp|tls)://)?(?:\[[0-9A-Fa-f:.]+]|[\w.-]+):([0-9]{1,5})")
+
+
+def on_cluster(workspace: Workspace, address: str, plan: Plan) -> Crawl:
+    """Crawl on the cluster at `address`. Raises at once if that cannot work."""
+    local = _local_size(address)
+    if not workspace.address.is_mysql:
+        raise UsageError(
+            f"-cluster needs a MySQL base that its workers share, not {workspace.address}"
+        )
+    if plan.sleepy:
+        raise UsageError("-sleepy makes one request at a time, so it cannot go with -cluster")
+    if find_spec("distributed") is None:
+        raise WebbaseError("-cluster needs its library: pip install 'webbase[cluster]'")
+    workspace.base.cache.check()
+    if not local:
+        # Nothing is kept open, since a run with nothing due never calls for the crawl.
+        workspace.progress.stage = "checking the cluster"
+        with (
+            connect(address) as client,
+            closing(Crew(client, workspace.base, workspace.say)) as crew,
+        ):
+            crew.muster()
+
+    def work(
+        session: Session,
+        plan: Plan,
+        presence: Presence,
+        progress: Progress,
+        tick: Callable[[], None],
+    ) -> Outcome:
+        due = set(session.db.read(Queue(session, plan).servers))
+        if due <= session.db.read(servers.held_by_others, presence):
+            return Outcome(busy=due)
+        if plan.budget is not None:
+            workspace.say("-budget is spent on the most useful pages first, by a single worker")
+        progress.stage = "starting the workers"
+        with (
+            start_here(local) if local else connect(address) as client,
+            closing(Crew(client, session.base, workspace.say)) as crew,
+        ):
+            return Foreman(crew, session, plan, presence, progress, tick).run()
+
+    return work
+
+
+def _local_size(address: str) -> int:
+    """The N of `local:N`, or 0 for a scheduler's address."""
+    if address.partition(":")[0] == "local":
+        match = re.fullmatch(r"local:([0-9]{1,3})", address)
+        if match and 1 <= int(match[1]) <= _MOST_LOCAL:
+            return int(match[1])
+    elif (match := _SCHEDULER.fullmatch(address)) and 0 < int(match[1]) < 65536:
+        return 0
+    raise UsageError(
+        "-cluster takes a scheduler's address, tcp://host:port or tls://host:port,"
+        f" or local:N for 1 to {_MOST_LOCAL} workers here"
+    )
