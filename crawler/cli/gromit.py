@@ -1,0 +1,163 @@
+"""The `gromit` command: sites as a folder tree."""
+
+import gc
+import logging
+import os
+import re
+import sys
+import textwrap
+import traceback
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crawler import options
+from crawler.cli.console import DONE, FAILED, LOOK, Console, leave
+from crawler.cli.gromit_script import Script
+from crawler.mirror.settings import NAMES, Settings
+from webbase import WebbaseError, __version__
+
+if TYPE_CHECKING:
+    from crawler.mirror.download import Result
+
+_USAGE = """\
+usage: gromit [option]... URL [[option]... URL]...
+
+Saves each URL, and what it links to at or below its directory, as DIR/host/path.
+Options are read in order, add up, and apply to the URLs after them.
+"""
+_SHORT = {
+    "-raw": "Only HTML and plain text, byte for byte. This is the default.",
+    "-mirror": "Everything, with links rewritten to the local copies.",
+    "-to DIR": "Where files go (the current directory).",
+    "-include URL": "Also follow links that start so.",
+    "-clearinc": "Forget those prefixes.",
+    "-exclude URL": "Follow no link that starts so.",
+    "-load FILE": "Read an rc file.",
+    "-save FILE": "Write the settings so far as one.",
+    "-q": "Print nothing unless something is wrong.",
+    "-debug, +debug": "Turn debugging on, and off.",
+    "-nolog, +nolog": "Turn the log off, and on.",
+}
+_RC = """
+.gromitrc is looked for in the current directory, $HOME and /usr/local/bin. Its directives are
+set NAME VALUE, include URL, exclude URL, clearinc, echo TEXT, debug, debug off and chain."""
+_IN_OUR_WORDS = {
+    r"follow it with -move \S+ \S+, or add it with -include": "name that URL, or -include it",
+    r"is not among those of -accept": "is kept only with -mirror",
+    r"-size_limit": "1 GB",
+}
+
+
+def _help() -> Iterator[str]:
+    yield _USAGE
+    long = {f"--{name} {metavar}": text for name, (metavar, _, text) in NAMES.items()}
+    long["--head_delay SEC"] = "Accepted for old rc files; gromit sends no HEAD."
+    for option, text in (_SHORT | long).items():
+        yield textwrap.fill(text, 100, initial_indent=f"  {option:26}", subsequent_indent=" " * 28)
+    yield _RC
+
+
+class _Gromit:
+    def __init__(self, console: Console) -> None:
+        self._console, self._settings = console, Settings()
+        self._errors: set[str] = set()
+        self._needs_a_look = self._is_logging = False
+        self._files_left: int | None = None
+
+    def run(self, words: Sequence[str]) -> int:
+        if asked := {"-help", "--help", "-h", "-version", "--version"}.intersection(words):
+            is_version = all("version" in word for word in asked)
+            self._console.result(
+                None, [f"gromit, webbase {__version__}"] if is_version else _help()
+            )
+            return DONE
+        script = Script()
+        script.read_rc_files()
+        script.read_words(words)
+        self._console.result(None, script.echoes)
+        sys.stdout.flush()
+        for notice in dict.fromkeys(script.notices):
+            self._console.warn(notice)
+        for file, text in script.saves.items():
+            Path(file).write_text(text, encoding="utf-8")
+        for settings, addresses in script.sites:
+            self._adopt(settings)
+            try:
+                self._take(addresses)
+            except (WebbaseError, OSError):
+                self._trace()
+                raise
+            except Exception as error:
+                self._unexpected(f"unexpected {type(error).__name__}: {error}")
+        return FAILED if self._errors else LOOK if self._needs_a_look else DONE
+
+    def _adopt(self, settings: Settings) -> None:
+        if settings.max_files != self._settings.max_files:
+            self._files_left = settings.max_files
+        self._settings, self._console.quiet = settings, settings.quiet
+        channels = [channel for channel, _ in options.CHANNELS.values()]
+        if settings.debug and not self._is_logging:
+            self._is_logging = True
+            self._console.log(channels)
+        for channel in channels:
+            level = logging.DEBUG if settings.debug else logging.NOTSET
+            logging.getLogger(f"webbase.{channel}").setLevel(level)
+
+    def _take(self, addresses: list[str]) -> None:
+        from crawler.mirror.download import Download
+
+        settings, console = self._settings, self._console
+        # What was imported lives for good, so the collector need never look at it.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
+        gc.enable()
+        if self._files_left is not None and self._files_left <= 0 and not settings.skip_download:
+            console.say(f"{' '.join(addresses)}: not requested, since --max_files is reached")
+            return
+        if settings.delay and not (settings.skip_download or settings.no_recurse):
+            console.say(f"seconds between requests to a server: {settings.delay} (--delay)")
+        download = Download(settings, console.say, self._unwritable)
+        with console.showing(download.workspace.progress):
+            result = download.run(addresses, self._files_left)
+        if self._files_left is not None:
+            self._files_left -= result.taken
+        self._report(result)
+
+    def _report(self, result: "Result") -> None:
+        for problem in result.problems:
+            for theirs, ours in _IN_OUR_WORDS.items():
+                problem = re.sub(theirs, ours, problem)
+            self._console.warn(problem)
+            self._needs_a_look = True
+        written = result.written
+        line = (
+            f"{self._settings.root}: {result.requests:,} requests, {result.failed:,} failed;"
+            f" {written.pages:,} files, {len(written.files):,} written"
+        )
+        self._console.summary(None, "; ".join([line, *result.notes]))
+
+    def _unwritable(self, error: OSError) -> None:
+        self._unexpected(f"cannot write {error.filename}: {error.strerror}")
+
+    def _unexpected(self, message: str) -> None:
+        """Called while an exception is handled. The rest of the work goes on, if it may."""
+        if message not in self._errors:
+            self._trace()
+            if self._settings.stack_crash:
+                raise WebbaseError(message)
+            self._console.warn(message)
+        self._errors.add(message)
+
+    def _trace(self) -> None:
+        if self._settings.stack_trace:
+            traceback.print_exc()
+
+
+def main() -> None:
+    gc.disable()
+    # These name the base of `crawler`. gromit's own is always in its state folder.
+    for name in [name for name in os.environ if name.startswith("WEBBASE_")]:
+        del os.environ[name]
+    console = Console("gromit")
+    leave(console.guard(lambda: _Gromit(console).run(sys.argv[1:])))

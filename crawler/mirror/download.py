@@ -1,0 +1,201 @@
+"""Some URLs under one set of gromit's settings: run the engine, try again, write the files."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from time import monotonic
+
+from crawler import options, run
+from crawler.mirror.export import Style, Written, export
+from crawler.mirror.fetching import GaveUp, GromitFetcher, Journal
+from crawler.mirror.settings import TEXT_TYPES, Settings
+from crawler.plan import Outcome, Plan, Progress
+from crawler.register import register
+from crawler.review import check_cache
+from crawler.session import Session
+from crawler.workspace import Workspace
+from indexer_hooks import rebuild
+from webbase import WebbaseError, copies, frontier, starts
+from webbase.address import SQLITE_FILE, locate
+from webbase.locks import locked
+from webbase.presence import Presence
+from webbase.records import utcnow
+from webbase.tx import chunks
+
+_SAVE_SECONDS = 10
+_SECONDS_WHEN_STOPPED = 1.5
+
+
+@dataclass
+class Result:
+    requests: int = 0
+    taken: int = 0
+    """The files that were loaded or found unchanged, which is what `max_files` counts."""
+    failed: int = 0
+    written: Written = field(default_factory=Written)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class Download:
+    def __init__(
+        self,
+        settings: Settings,
+        say: Callable[[str], None],
+        on_error: Callable[[OSError], None],
+    ) -> None:
+        self._settings, self._on_error = settings, on_error
+        self.workspace = Workspace(locate(directory=settings.state.absolute()), say=say)
+        self._style = Style(
+            types=TEXT_TYPES if settings.text_only and not settings.skip_download else None,
+            prefix=settings.link_prefix,
+            restore=not settings.skip_download,
+            verify=bool(settings.force_cache),
+        )
+        self._journal = Journal(None)
+        self._selection: frozenset[int] | None = None
+        self._result = Result()
+
+    def run(self, addresses: list[str], most_files: int | None) -> Result:
+        with contextlib.closing(self.workspace), contextlib.ExitStack() as stack:
+            self._open_state()
+            if log := self._settings.log:
+                self._journal.file = stack.enter_context(log.open("a", encoding="utf-8"))
+            try:
+                if self._settings.skip_download:
+                    self._choose_known(addresses)
+                    self._save()
+                else:
+                    self._download(addresses, most_files)
+            except WebbaseError as error:
+                self._journal.note(str(error))
+                raise
+            for url in self._result.written.lost:
+                self._result.problems.append(f"{url} was not written: its cached copy is damaged")
+            self._journal.note(f"{len(self._result.written.files)} files were written")
+        return self._result
+
+    def _open_state(self) -> None:
+        settings, workspace = self._settings, self.workspace
+        is_there = (settings.state / SQLITE_FILE).exists()
+        if settings.skip_download and not is_there:
+            raise WebbaseError(f"--skip_download: nothing was downloaded to {settings.root} yet")
+        settings.root.mkdir(parents=True, exist_ok=True)
+        with locked(settings.state / "setup.lock"):
+            with contextlib.suppress(WebbaseError):
+                if is_there and workspace.base.directory and rebuild.current_name(workspace.base):
+                    return
+            workspace.create(index="none")
+
+    def _choose_known(self, addresses: list[str]) -> None:
+        known = self.workspace.base.db.read(starts.find, addresses)
+        for url in addresses:
+            if url not in known:
+                root = self._settings.root
+                raise WebbaseError(f"--skip_download: {url} was never downloaded to {root}")
+        self._selection = frozenset(start.id for start in known.values()) or None
+
+    def _download(self, addresses: list[str], most_files: int | None) -> None:
+        given = self._settings.home_options()
+        unset = options.DEFAULTS.keys() - given.keys()
+        homes = register(self.workspace.session(), addresses, given, unset)
+        self._selection = frozenset(home.id for home in homes)
+        try:
+            self._fetch_patiently(most_files)
+        except KeyboardInterrupt:
+            self._save_in_passing(_SECONDS_WHEN_STOPPED)
+            raise
+        except GaveUp:
+            self._save()
+            raise
+
+    def _fetch_patiently(self, most_files: int | None) -> None:
+        settings, db, began = self._settings, self.workspace.base.db, utcnow()
+        plan, retries, has_mended = Plan(began, self._selection, forced=True), 0, False
+        while True:
+            is_full = self._fetch(plan, began, most_files)
+            self._save()
+            failing = db.read(copies.failing, self._selection, began)
+            self._result.failed = len(failing)
+            if is_full:
+                self._result.notes.append("stopped by --max_files")
+                return
+            if self._result.written.lost and not has_mended:
+                check_cache(self.workspace.session(), mend=True)
+                has_mended = True
+            elif failing and retries < settings.retry_max:
+                retries += 1
+                self._wait(len(failing), retries)
+                for ids in chunks(failing):
+                    db.write(frontier.force, ids, utcnow())
+            else:
+                return
+            plan = Plan(utcnow(), self._selection)
+
+    def _wait(self, failing: int, retry: int) -> None:
+        seconds, most = self._settings.retry_delay, self._settings.retry_max
+        message = f"{failing:,} URLs failed; retry {retry} of {most} in {seconds:g} s"
+        self._journal.note(message)
+        self.workspace.say(f"{message} (--retry_delay): {self._journal.last_error}")
+        self.workspace.progress.stage = "waiting to try again"
+        time.sleep(seconds)
+
+    def _fetch(self, plan: Plan, began: datetime, most_files: int | None) -> bool:
+        """Request all that is due. Returns whether `most_files` is reached."""
+        result, manners = self._result, self._settings.manners()
+        while True:
+            # Not every request brings a file, so a limit may take several budgets.
+            budget = None if most_files is None else most_files - result.taken
+            limited = replace(plan, budget=budget)
+            summary = run.run(
+                self.workspace, limited, one_run=manners, hooks=False, crawl=self._crawl
+            )
+            result.requests += summary.requests
+            result.problems = list(summary.problems)
+            # The engine's other notes are advice on options that only `crawler` has.
+            result.notes = [n for n in summary.notes if "-depth" not in n and "-budget" not in n]
+            if most_files is None:
+                return False
+            db = self.workspace.base.db
+            result.taken = db.read(copies.count_confirmed, self._selection, began)
+            if result.taken >= most_files or summary.requests < (budget or 0):
+                return result.taken >= most_files
+            plan = replace(plan, resume=True)
+
+    def _crawl(
+        self,
+        session: Session,
+        plan: Plan,
+        presence: Presence,
+        progress: Progress,
+        tick: Callable[[], None],
+    ) -> Outcome:
+        """The engine's own crawl. It may take days, so files are written as it goes."""
+        due, loaded = monotonic() + _SAVE_SECONDS, progress.counts["loaded"]
+
+        def save_now_and_then() -> None:
+            nonlocal due, loaded
+            tick()
+            if (now := monotonic()) > due and loaded != progress.counts["loaded"]:
+                loaded = progress.counts["loaded"]
+                self._save_in_passing()
+                due = monotonic() + max(_SAVE_SECONDS, 10 * (monotonic() - now))
+
+        crawl = run.locally(lambda: GromitFetcher(self._settings, self._journal))
+        return crawl(session, plan, presence, progress, save_now_and_then)
+
+    def _save(self) -> None:
+        self.workspace.progress.stage = "writing files"
+        base, root = self.workspace.base, self._settings.root
+        written = export(base, root, self._selection, self._style, self._on_error)
+        written.files |= self._result.written.files
+        self._result.written = written
+
+    def _save_in_passing(self, seconds: float = float("inf")) -> None:
+        """Only what is new. The last save mends the links, and reports what fails."""
+        base, root = self.workspace.base, self._settings.root
+        style = replace(self._style, relink=False, verify=False)
+        written = export(base, root, self._selection, style, lambda _: None, seconds)
+        self._result.written.files |= written.files

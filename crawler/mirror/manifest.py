@@ -1,0 +1,48 @@
+"""What was written to a folder: each URL's file, and what it was made from."""
+
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from webbase import WebbaseError, urls
+
+
+class Entry(NamedTuple):
+    path: str
+    cache_file: str | None = None
+    """None until the file is first written."""
+    content_type: str = ""
+    charset: str | None = None
+    prefix: str | None = None
+    """What its rewritten links start with. None if the body is unchanged."""
+    view: str = ""
+    """A hash of the local copies that there were when its links were rewritten."""
+    checksum: int = 0
+
+
+def location(directory: Path, root: Path) -> Path:
+    """In a data directory, the manifest of one folder. Both may move, if they move together."""
+    way = os.path.relpath(root.resolve(), directory.resolve())
+    return directory / "trees" / f"{urls.digest(way).hex()}.json"
+
+
+def load(file: Path) -> dict[str, Entry]:
+    try:
+        entries = {url: Entry(*row) for url, row in json.loads(file.read_bytes()).items()}
+        if any({"", ".", ".."} & set(entry.path.split("/")) for entry in entries.values()):
+            raise ValueError("a path leaves the folder")
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError, AttributeError):
+        raise WebbaseError(f"{file} is damaged; delete it, and files are named anew") from None
+    return entries
+
+
+def save(file: Path, entries: dict[str, Entry]) -> None:
+    draft = file.with_suffix(".new")
+    with draft.open("w") as out:
+        out.write(json.dumps(entries))
+        out.flush()
+        os.fsync(out.fileno())
+    draft.replace(file)
