@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from crawler.api import Crawler
+    from crawler.gopher import crawl
 
-__all__ = ["Crawler"]
+__all__ = ["Crawler", "crawl"]
 
-_HOMES = {"Crawler": "crawler.api"}
+_HOMES = {"Crawler": "crawler.api", "crawl": "crawler.gopher"}
 
 
 def __getattr__(name: str) -> Any:

@@ -30,7 +30,11 @@ class Item:
     @property
     def requested(self) -> bool:
         """Whether a crawl may ask for it."""
-        return self.type in REQUESTED_TYPES and not _is_web_link(self.selector)
+        return self.type in REQUESTED_TYPES and not self.is_web_link
+
+    @property
+    def is_web_link(self) -> bool:
+        return _is_web_link(self.selector)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,12 +62,13 @@ def read_menu(url: str, body: bytes) -> Extraction:
     menu = parse_menu(body)
     links = Links(url)
     for item in menu.items:
+        # No crawl follows a form, whatever its options are.
         if item.url and not links.add_url(item.url, "link" if item.requested else "form"):
             break
     return Extraction(
         text=fold_lines("\n".join(item.name for item in menu.items)),
         links=links.pairs(),
-        problem=links.problem,
+        problem=links.problem or ("malformed_line" if menu.malformed else None),
         malformed=menu.malformed,
     )
 

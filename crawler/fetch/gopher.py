@@ -7,11 +7,12 @@ from urllib.parse import unquote_to_bytes
 
 from crawler.fetch import sniff
 from crawler.fetch.connection import Connection
-from crawler.fetch.dialer import Dialer, Route, open_connection
+from crawler.fetch.dialer import Dialer, Route
+from crawler.fetch.endpoint import endpoint_of
 from crawler.fetch.failure import FetchError
+from crawler.fetch.hosts import HostSettings
 from crawler.fetch.intake import Intake, Unwanted
 from crawler.fetch.messages import Answer, Refused, Request
-from crawler.fetch.names import system_resolver
 from webbase import urls
 
 MENU = "application/gopher-menu"
@@ -33,7 +34,10 @@ _STUFFING = re.compile(rb"^\.(?=\.)", re.MULTILINE)
 _LAST_LINE_BYTES = 3
 
 
-async def fetch(request: Request, route: Route, dialer: Dialer) -> Answer | Refused:
+async def fetch(
+    request: Request, route: Route, dialer: Dialer, seconds: float | None = None
+) -> Answer | Refused:
+    """`seconds` replaces the usual limit for the whole reply."""
     path = unquote_to_bytes(urls.split(request.url)[2][1:]) or b"1"
     declared, selector = _TYPES.get(path[:1]), path[1:]
     if b"\r" in selector or b"\n" in selector:
@@ -43,6 +47,8 @@ async def fetch(request: Request, route: Route, dialer: Dialer) -> Answer | Refu
     connection = await dialer.connect(route, request.timeout)
     try:
         connection.send(selector + b"\r\n", request.timeout)
+        if seconds is not None:
+            connection.limit(request.timeout, seconds)
         return await _read_reply(request, _Reply(connection, declared), declared)
     except Unwanted as unwanted:
         return Refused(unwanted.reason, 200, unwanted.content_type)
@@ -50,14 +56,31 @@ async def fetch(request: Request, route: Route, dialer: Dialer) -> Answer | Refu
         connection.close()
 
 
-async def reachable(host: str, port: int, timeout: float) -> bool:
-    """Whether a server accepts a connection. Nothing is sent."""
-    try:
-        async with asyncio.timeout(timeout):
-            addresses = await system_resolver(host.strip("[]"))
-            (await open_connection(addresses, port, memoryview(bytearray(64)))).close()
-    except (OSError, ValueError, OverflowError):
+async def reachable(
+    host: str,
+    port: int,
+    timeout: float,
+    *,
+    named_by_user: tuple[str, ...] = (),
+    dialer: Dialer | None = None,
+) -> bool:
+    """Whether a server accepts a connection. Nothing is sent.
+
+    For a host taken from a menu, give `named_by_user` as in a request: one that the private
+    address guard refuses is not tried.
+    """
+    name = f"[{host}]" if ":" in host and "[" not in host else host
+    if (url := urls.normalize(f"gopher://{name}:{port}/")) is None:
         return False
+    used = dialer or Dialer(HostSettings())
+    try:
+        request = Request(url, "", timeout, named_by_user=named_by_user)
+        (await used.connect(await used.route(endpoint_of(url), request), timeout)).close()
+    except (FetchError, ValueError):
+        return False
+    finally:
+        if dialer is None:
+            await used.aclose()
     await asyncio.sleep(0)  # the socket is closed on the loop's next turn
     return True
 

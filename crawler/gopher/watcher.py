@@ -1,0 +1,110 @@
+"""Fills the report from the replies that the engine asks for."""
+
+import asyncio
+from dataclasses import replace
+from urllib.parse import unquote_to_bytes
+
+from crawler.extract.encoding import decode
+from crawler.extract.gophermap import parse_menu
+from crawler.fetch import gopher, sniff
+from crawler.fetch.endpoint import Endpoint, endpoint_of
+from crawler.fetch.fetcher import Fetcher
+from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.gopher.report import Report
+from crawler.policy.scope import trap
+from webbase import urls
+
+_KINDS = {"1": "menu", "0": "text", "h": "text", "9": "binary", "5": "binary"}
+_KINDS |= {"I": "image", "g": "image"}
+_CHECKS_AT_ONCE = 32
+
+
+def selector_of(url: str) -> str:
+    return unquote_to_bytes(urls.split(url)[2][2:]).decode(errors="backslashreplace")
+
+
+def _kind(url: str) -> str:
+    return _KINDS[urls.split(url)[2][1:2] or "1"]
+
+
+class Watcher(Fetcher):
+    def __init__(self, root: str, max_file_size: int, download_timeout: float, keep: bool) -> None:
+        super().__init__()
+        self._root, self._keep = root, keep
+        self._max_file_size, self._download_timeout = max_file_size, download_timeout
+        self._report = Report()
+        self._items = {root: False}
+        """Each URL that a menu lists on this server, and whether it was requested."""
+        self._checks = asyncio.Semaphore(_CHECKS_AT_ONCE)
+        self.files: list[str] = []
+        """The URLs of the files that came whole. With `keep` the cache holds them."""
+
+    def is_foreign(self, url: str) -> bool:
+        # To the engine `www.` makes no difference, but here it is another server.
+        return not url.startswith(self._root)
+
+    async def _exchange(self, request: Request) -> Answer | Refused:
+        route = await self._dialer.route(endpoint_of(request.url), request)
+        return await gopher.fetch(request, route, self._dialer, self._download_timeout)
+
+    async def fetch(self, request: Request) -> FetchResult:
+        url, kind = request.url, _kind(request.url)
+        if kind != "menu":
+            request = replace(request, size_limit=self._max_file_size)
+        result = await super().fetch(request)
+        self._items[url] = True
+        if isinstance(result, Failed):
+            self._report.errors[selector_of(url)] = result.cause
+            # While the server takes connections, bad items are no reason to skip the others.
+            return replace(result, server_down=result.cause in ("dns", "connect", "proxy"))
+        if isinstance(result, Refused) or result.code != 200:
+            cause = "too_large" if isinstance(result, Refused) else "not_found"
+            self._report.errors[selector_of(url)] = cause
+            return result
+        if kind == "menu":
+            await self._read_menu(result.body, request.timeout)
+            return result
+        self._measure(kind, result.body)
+        self.files.append(url)
+        # Only menus lead on, so the engine is given nothing to read in a file.
+        return Answer(200, result.body if self._keep else b"", sniff.BINARY)
+
+    def _measure(self, kind: str, body: bytes) -> None:
+        sizes, size = self._report.sizes, len(body)
+        if kind == "text" and (kind not in sizes or size < sizes[kind][0]):
+            self._report.smallest_text = decode(body, None).text
+        smallest, largest = sizes.get(kind, (size, size))
+        sizes[kind] = min(smallest, size), max(largest, size)
+
+    async def _read_menu(self, body: bytes, timeout: float) -> None:
+        menu = await asyncio.to_thread(parse_menu, body)
+        self._report.malformed += menu.malformed
+        known, others = self._report.external_servers, {}
+        for item in menu.items:
+            if item.url is None or item.is_web_link:
+                continue
+            if self.is_foreign(item.url):
+                server = endpoint_of(item.url)
+                if server.host_and_port not in known:
+                    others[server.host_and_port] = server
+            elif item.requested:
+                self._items.setdefault(item.url, False)
+        states = await asyncio.gather(*(self._is_up(each, timeout) for each in others.values()))
+        known.update(zip(others, states, strict=True))
+
+    async def _is_up(self, server: Endpoint, timeout: float) -> bool:
+        async with self._checks:
+            return await gopher.reachable(
+                server.host, server.port, timeout, named_by_user=(self._root,), dialer=self._dialer
+            )
+
+    def finish(self) -> Report:
+        report = self._report
+        for url, was_requested in self._items.items():
+            report.selectors_of(_kind(url)).append(selector_of(url))
+            if not was_requested:
+                report.errors[selector_of(url)] = "trap" if trap(url, 0) else "not_requested"
+        for kind in set(_KINDS.values()):
+            selectors = report.selectors_of(kind)
+            selectors[:] = dict.fromkeys(selectors)
+        return report
