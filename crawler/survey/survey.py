@@ -1,0 +1,72 @@
+"""The survey as its caller holds it."""
+
+from typing import Any
+
+from crawler import oneshot, values
+from crawler.fetch.head import is_field
+from crawler.survey import settings, spelling
+from crawler.survey.results import Request, Results
+from crawler.survey.tally import Tally
+from crawler.survey.watcher import Watcher
+from webbase import UsageError, pages
+from webbase.records import Page
+
+
+class Survey(Results):
+    """`depth` counts link levels, of which the start is the first. See docs/survey.md."""
+
+    def __init__(self, start: str, depth: int = 2, **config: Any) -> None:
+        super().__init__()
+        self.start, self.depth = start, depth
+        self.config = settings.defaults() | config
+        self.request = Request()
+        self._checked()
+
+    def crawl(self) -> None:
+        """Survey the host, and replace the results. What a callback raises comes out here."""
+        start, chosen, stored = self._checked()
+        self.reset()
+        tally = Tally(start, chosen, self)
+        watcher = Watcher(chosen, tally, self, self.request)
+        try:
+            with oneshot.crawled(tally.start, stored, watcher, watcher.veto) as base:
+                left = base.db.read(pages.find, tally.queued)
+            for url in sorted(tally.queued):
+                tally.failed(url, _why_left(left.get(url)))
+        finally:
+            tally.finish()
+
+    def _checked(self) -> tuple[str, settings.Settings, dict[str, Any]]:
+        """The start as written, the settings, and the options that they mean to the engine."""
+        chosen = settings.read(self.config)
+        try:
+            url = values.home_url(str(self.start))
+            if not url.startswith("http"):
+                raise values.expected("an http or https URL", url)
+        except ValueError as error:
+            raise UsageError(f"start: {error}") from None
+        try:
+            level = values.integer(str(self.depth), 1)
+        except ValueError as error:
+            raise UsageError(f"depth: {error}") from None
+        stored = {"level": level, "allow": "/", "timeout": chosen.timeout}
+        stored |= {"robot_delay": f"{chosen.delay:f}"}
+        for name, value in self.request.headers.items():
+            if not (isinstance(name, str) and isinstance(value, str) and is_field(name, value)):
+                raise UsageError(f"request.headers: {values.quote(str(name))} cannot be sent")
+            if name.lower() == "user-agent" and value.strip():
+                stored["agent"] = value.replace("\t", " ").strip()[:255]
+        dots = not chosen.normalize_uri
+        return (
+            spelling.resolve(str(self.start), None, netloc=True, dots=dots) or url,
+            chosen,
+            stored,
+        )
+
+
+def _why_left(page: Page | None) -> str:
+    if page and page.reason == "robots":
+        return "not requested, since robots.txt forbids it"
+    if page and page.reason:
+        return f"{page.reason}: {page.detail}" if page.detail else page.reason
+    return "not requested, since the server asked for a long pause"

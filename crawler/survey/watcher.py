@@ -1,0 +1,124 @@
+"""Stands between the engine and the server: shapes requests, and shows answers to the tally."""
+
+import asyncio
+import html
+import string
+import threading
+from dataclasses import replace
+from urllib.parse import quote
+
+from crawler.extract.types import HTML
+from crawler.fetch.fetcher import Fetcher
+from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.policy.robots import Robots
+from crawler.survey import results, spelling
+from crawler.survey.settings import Settings
+from crawler.survey.tally import Tally
+
+_NO_HEAD = (405, 501)
+
+
+class Watcher(Fetcher):
+    def __init__(
+        self, settings: Settings, tally: Tally, found: results.Results, request: results.Request
+    ) -> None:
+        super().__init__(cookies=settings.reuse_cookies)
+        self._settings, self._tally, self._found, self._request = settings, tally, found, request
+        self._spelling = {"netloc": settings.netloc_bug, "dots": not settings.normalize_uri}
+        self._delay = settings.delay
+        # The veto comes from the database's thread, and the two callbacks must not overlap.
+        self._lock = threading.Lock()
+
+    def veto(self, url: str) -> bool:
+        with self._lock:
+            return self._tally.refuses(url)
+
+    async def fetch(self, request: Request) -> FetchResult:
+        # robots.txt may redirect to a stranger, and the caller's headers may be secrets.
+        if self._tally.is_on_site(request.url):
+            request = replace(request, headers=dict(self._request.headers))
+        if request.truncate:
+            return await self._fetch_robots(request)
+        with self._lock:
+            self._tally.queued.discard(request.url)
+        head = None
+        if self._settings.do_head:
+            head = await self._ask(replace(request, method="HEAD"))
+            if not _calls_for_get(head):
+                return await asyncio.to_thread(self._take, request.url, head, None)
+            await asyncio.sleep(self._delay)
+        return await asyncio.to_thread(self._take, request.url, await self._ask(request), head)
+
+    async def _fetch_robots(self, request: Request) -> FetchResult:
+        result = await super().fetch(request)
+        if self._settings.do_head and isinstance(result, Answer):
+            # The engine takes a HEAD and its GET for one request, so their pause is ours to keep.
+            self._delay = max(self._delay, Robots(result.body).crawl_delay(request.agent) or 0)
+        return result
+
+    async def _ask(self, request: Request) -> FetchResult:
+        self._request.url, self._request.method = request.url, request.method
+        return await super().fetch(request)
+
+    def _take(self, url: str, result: FetchResult, head: FetchResult | None) -> FetchResult:
+        """Count a page's answer, and return what the engine is to see of it."""
+        found, tally = self._found, self._tally
+        with self._lock:
+            if self._settings.save_cookies:
+                answers = [each for each in (head, result) if isinstance(each, Answer)]
+                found.cookies.update({value for each in answers for value in each.set_cookies})
+            if isinstance(result, Failed):
+                tally.failed(url, f"{result.cause}: {result.detail}")
+                return result
+            tally.answered(url, result.code)
+            if result.banner:
+                found.server_tags[result.banner] += 1
+            if isinstance(result, Refused):
+                found.response = results.Response(url, result.code, {}, result.content_type, b"")
+                if result.content_type in HTML:
+                    tally.failed(url, "too large to be parsed")
+                return result
+            found.response = response = _response(url, result)
+            if 300 <= result.code < 400:
+                return replace(result, location=self._move(url, result))
+            is_page = result.code < 300 and result.content_type in HTML
+            is_page &= self._request.method == "GET"
+            targets = self._parse(response, result) if is_page else []
+        # The settings decide what a page leads to, so the engine gets just those links.
+        listing = "".join(f'<a href="{html.escape(target)}"></a>' for target in targets).encode()
+        return replace(result, body=listing, content_type=HTML[0], charset="utf-8", robots_tags=())
+
+    def _move(self, url: str, answer: Answer) -> str | None:
+        if answer.location is None:
+            return None
+        sent = next(value for name, value in answer.headers if name.lower() == "location")
+        escaped = quote(sent, safe=string.punctuation + " ", encoding="latin-1")
+        written = spelling.resolve(escaped, url, **self._spelling) or answer.location
+        return self._tally.link(url, written, self._settings.follow_moves)
+
+    def _parse(self, response: results.Response, answer: Answer) -> list[str]:
+        url, charset = response.url, answer.charset
+        if self._settings.source_callback:
+            self._settings.source_callback(self._request, response)
+        body: object = response.body
+        if isinstance(body, str):
+            body, charset = body.encode(errors="replace"), "utf-8"
+        if not isinstance(body, bytes | bytearray):
+            raise TypeError(f"response.body must be bytes or str, not {type(body).__name__}")
+        content_type = answer.content_type or HTML[0]
+        links = spelling.links(url, bytes(body), content_type, charset, **self._spelling)
+        return self._tally.page(url, links)
+
+
+def _calls_for_get(head: FetchResult) -> bool:
+    if not isinstance(head, Answer):
+        return False
+    return head.code in _NO_HEAD or (head.code < 300 and head.content_type in (*HTML, None))
+
+
+def _response(url: str, answer: Answer) -> results.Response:
+    headers: dict[str, str] = {}
+    for name, value in answer.headers:
+        name = name.lower()
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return results.Response(url, answer.code, headers, answer.content_type, answer.body)
