@@ -1,0 +1,49 @@
+"""What holds for every request and answer, whatever the route."""
+
+import ipaddress
+
+from fastapi.responses import PlainTextResponse
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self';"
+    " form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, private_name: str | None) -> None:
+        self._app, self._private_name = app, private_name
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                # A page that is taken down must not live on in a cache.
+                is_static = scope["path"].startswith("/static/") and message["status"] < 400
+                headers["Cache-Control"] = "max-age=3600" if is_static else "no-store"
+            await send(message)
+
+        app = self._app
+        if not self._is_addressed(Headers(scope=scope).get("host", "localhost")):
+            advice = "This dashboard is private. Ask for it as localhost or by its IP address.\n"
+            app = PlainTextResponse(advice, 421)
+        # The server leaves out the body of an answer to HEAD.
+        method = "GET" if scope["method"] == "HEAD" else scope["method"]
+        await app({**scope, "method": method}, receive, send_guarded)
+
+    def _is_addressed(self, host: str) -> bool:
+        """Another site could read a loopback dashboard by pointing its own name at loopback."""
+        if self._private_name is None:
+            return True
+        name = (host[1:].partition("]") if host[:1] == "[" else host.partition(":"))[0].lower()
+        try:
+            ipaddress.ip_address(name)
+        except ValueError:
+            return name in ("localhost", self._private_name.lower()) or name.endswith(".localhost")
+        return True

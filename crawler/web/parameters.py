@@ -1,0 +1,43 @@
+"""The query parameters that several routes take, with their bounds."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from fastapi import Query
+from pydantic import AfterValidator
+
+from crawler import values
+from webbase import UsageError
+
+LAST_PAGE = 1000
+MOST_HITS = 10_000
+KINDS = ("added", "changed", "moved", "removed", "held", "returned")
+
+
+def _as_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    except OverflowError:
+        raise ValueError("the time is out of range") from None
+
+
+def stored_url(address: str) -> str:
+    try:
+        return values.home_url(address)
+    except ValueError as error:
+        raise UsageError(f"url: {error}") from None
+
+
+Words = Annotated[str, Query(description="The query, as for -search.")]
+Site = Annotated[str, Query(max_length=300, description="Only this host and its subdomains.")]
+Type = Annotated[str, Query(max_length=255, description="Only this type: html, pdf, text/*, ...")]
+Url = Annotated[str, Query(description="The page's URL.")]
+PageNumber = Annotated[int, Query(ge=1, le=LAST_PAGE)]
+Part = Annotated[int, Query(ge=1, le=100_000, description="Which part of a long text.")]
+HomeId = Annotated[int | None, Query(ge=1, lt=2**63, description="Only this home page's, by id.")]
+Days = Annotated[float, Query(ge=0, le=36_500, description="How far to look back.")]
+Kind = Annotated[
+    Literal["", "added", "changed", "moved", "removed", "held", "returned"],
+    Query(description="Only changes of this kind."),
+]
+Moment = Annotated[datetime, AfterValidator(_as_utc)]

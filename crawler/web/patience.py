@@ -1,0 +1,101 @@
+"""Limits on how long a request waits, and on how often the whole base is counted."""
+
+import asyncio
+import functools
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Generic, ParamSpec, TypeVar
+
+from webbase import WebbaseError
+from webbase.db import DatabaseError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+ANSWER_SECONDS = 8
+_REST = 20
+"""A count is kept for this many times what it took, so counting takes a twentieth of a core."""
+_BRIEF_SECONDS = 0.5
+_KEPT = 64
+
+
+class Busy(WebbaseError):
+    """No answer in time. The message is fit for the public."""
+
+
+class Desk:
+    """Threads for one kind of request, so that a slow kind holds up no other."""
+
+    def __init__(self, threads: int) -> None:
+        self._pool = ThreadPoolExecutor(threads, "webbase-web")
+
+    def __call__(self, route: Callable[P, T]) -> Callable[P, Awaitable[T]]:
+        def attempt(*args: P.args, **kwargs: P.kwargs) -> T:
+            try:
+                return route(*args, **kwargs)
+            except DatabaseError:
+                # After a restart of the database the first try only finds a dead connection.
+                return route(*args, **kwargs)
+
+        @functools.wraps(route)
+        async def answer(*args: P.args, **kwargs: P.kwargs) -> T:
+            work = asyncio.wrap_future(self._pool.submit(attempt, *args, **kwargs))
+            try:
+                return await asyncio.wait_for(work, ANSWER_SECONDS)
+            except TimeoutError:
+                raise Busy(f"no answer came from the base within {ANSWER_SECONDS} s") from None
+
+        return answer
+
+
+searching, reporting, checking = Desk(4), Desk(4), Desk(1)
+
+
+@dataclass
+class _Slot(Generic[T]):
+    value: T | None = None
+    cost: float = 0
+    good_until: float = 0
+    work: Future[T] | None = None
+
+
+class Recent(Generic[K, T]):
+    """Results whose cost grows with the base. Visitors share them, and one is made at a time."""
+
+    def __init__(self, make: Callable[[K], T]) -> None:
+        self._make, self._mutex = make, threading.Lock()
+        self._pool = ThreadPoolExecutor(1, "webbase-count")
+        self._slots: OrderedDict[K, _Slot[T]] = OrderedDict()
+
+    def get(self, key: K, patience: float = 3) -> T:
+        """The last result stands in while a slow one is made. With none, it is `Busy`."""
+        with self._mutex:
+            slot = self._slots.setdefault(key, _Slot())
+            self._slots.move_to_end(key)
+            if len(self._slots) > _KEPT and (dropped := self._slots.popitem(last=False)[1].work):
+                dropped.cancel()
+            if slot.value is not None and time.monotonic() < slot.good_until:
+                return slot.value
+            if slot.work is None or slot.work.done():
+                slot.work = self._pool.submit(self._renew, key, slot)
+            work = slot.work
+        if slot.value is not None:
+            patience = _BRIEF_SECONDS if slot.cost < _BRIEF_SECONDS else 0
+        if wait([work], patience).done and not work.cancelled():
+            return work.result()
+        if slot.value is None:
+            raise Busy("the pages of the base are still being counted")
+        return slot.value
+
+    def _renew(self, key: K, slot: _Slot[T]) -> T:
+        began = time.monotonic()
+        value = self._make(key)
+        slot.cost = time.monotonic() - began
+        # The cap is for a count that sat out an outage.
+        slot.value, slot.good_until = value, time.monotonic() + min(slot.cost * _REST, 600)
+        return value

@@ -1,0 +1,168 @@
+"""What the web pages ask of a base. `start_id` narrows a question to one home page."""
+
+import contextlib
+from collections.abc import Collection
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from webbase.presence import Presence
+from webbase.schema import edges, events, fetches, listings, members, run_log, servers, texts, urls
+from webbase.tx import KEYS, Tx
+from webbase.urls import digest
+
+_COUNT = sa.func.count()
+_INDEXED = fetches.c.indexed_version.is_not(None)
+_HELD = fetches.c.removal == "held"
+
+
+class Totals(NamedTuple):
+    """A URL counts once, however many home pages keep it."""
+
+    counts: dict[str, int]
+    in_index: int
+    due: int
+    held: int
+
+
+class Broken(NamedTuple):
+    url_id: int
+    url: str
+    http_code: int | None
+    reason: str | None
+    links: int
+
+
+def _under(url_id: Any, start_id: int | None) -> Any:
+    if start_id is None:
+        return sa.true()
+    return url_id.in_(sa.select(members.c.url_id).where(members.c.start_id == start_id))
+
+
+def _day(value: str | date) -> date:
+    return date.fromisoformat(str(value))
+
+
+def totals(tx: Tx) -> Totals:
+    conditions = (_INDEXED, fetches.c.due_at <= tx.now, _HELD)
+    query = sa.select(
+        fetches.c.status, _COUNT, *(sa.func.count(sa.case((each, 1))) for each in conditions)
+    ).where(sa.func.coalesce(fetches.c.removal, "") != "forgotten")
+    rows = tx.rows(query.group_by(fetches.c.status))
+    return Totals({row[0]: row[1] for row in rows}, *(sum(r[n] for r in rows) for n in (2, 3, 4)))
+
+
+def indexed_kinds(tx: Tx) -> list[tuple[str, str | None]]:
+    """Each pair of a server and a content type that some indexed page has."""
+    pairs = sa.select(*fetches.c["server_id", "content_type"]).where(_INDEXED).distinct().subquery()
+    return tx.rows(
+        sa.select(servers.c.name, pairs.c.content_type).where(servers.c.id == pairs.c.server_id)
+    )
+
+
+def indexed_text(tx: Tx, url: str) -> Any:
+    """The row of `texts` that the index should hold for a URL, or None."""
+    query = sa.select(texts).where(
+        urls.c.hash == digest(url),
+        fetches.c.url_id == urls.c.id,
+        texts.c.url_id == urls.c.id,
+        texts.c.version == fetches.c.indexed_version,
+    )
+    return next(iter(tx.rows(query)), None)
+
+
+def due_by_day(tx: Tx, start_id: int | None) -> dict[date, int]:
+    """What is not due yet."""
+    day = sa.func.date(fetches.c.due_at)
+    query = sa.select(day, _COUNT).where(
+        fetches.c.due_at > tx.now, _under(fetches.c.url_id, start_id)
+    )
+    return {_day(key): count for key, count in tx.rows(query.group_by(day))}
+
+
+def changes_by_day(tx: Tx, start_id: int | None, since: datetime) -> dict[tuple[date, str], int]:
+    day = sa.func.date(events.c.happened_at)
+    query = sa.select(day, events.c.kind, _COUNT).where(
+        events.c.happened_at >= since, _under(events.c.url_id, start_id)
+    )
+    return {(_day(key), kind): n for key, kind, n in tx.rows(query.group_by(day, events.c.kind))}
+
+
+def changes(
+    tx: Tx, start_id: int | None, since: datetime, kind: str | None, limit: int, offset: int = 0
+) -> list[Any]:
+    """Rows of `events` with their `url`, the newest first."""
+    query = sa.select(events).where(
+        events.c.happened_at >= since, _under(events.c.url_id, start_id)
+    )
+    if kind:
+        query = query.where(events.c.kind == kind)
+    query = query.order_by(events.c.happened_at.desc(), events.c.id.desc())
+    page = query.limit(limit).offset(offset).subquery()
+    named = sa.select(page, urls.c.url).where(urls.c.id == page.c.url_id)
+    return tx.rows(named.order_by(page.c.happened_at.desc(), page.c.id.desc()))
+
+
+def last_two_texts(tx: Tx, url_id: int, at: datetime | None, most_bytes: int) -> list[Any]:
+    """The newest first. `packed` is None where it is larger than `most_bytes`."""
+    packed = sa.case((sa.func.length(texts.c.packed) <= most_bytes, texts.c.packed))
+    query = sa.select(texts.c.at, texts.c.title, packed.label("packed"))
+    query = query.where(texts.c.url_id == url_id, sa.true() if at is None else texts.c.at <= at)
+    return tx.rows(query.order_by(texts.c.version.desc()).limit(2))
+
+
+def held(tx: Tx, start_id: int | None, limit: int, offset: int = 0) -> list[Any]:
+    query = sa.select(urls.c.url, *fetches.c["status", "reason", "http_code", "checked_at"]).where(
+        _HELD, urls.c.id == fetches.c.url_id, _under(fetches.c.url_id, start_id)
+    )
+    return tx.rows(query.order_by(fetches.c.url_id).limit(limit).offset(offset))
+
+
+def broken(tx: Tx, start_id: int | None, limit: int) -> tuple[int, list[Broken]]:
+    """How many missing pages something links to, and those with the most links."""
+    linking = sa.select(sa.func.count(edges.c.source_id.distinct())).where(
+        edges.c.target_id == fetches.c.url_id
+    )
+    listing = sa.select(_COUNT).where(listings.c.target_id == fetches.c.url_id)
+    links = (linking.scalar_subquery() + listing.scalar_subquery()).label("links")
+    missing = (
+        sa.select(fetches.c.url_id, urls.c.url, fetches.c.http_code, fetches.c.reason, links)
+        .where(fetches.c.status == "not_found", urls.c.id == fetches.c.url_id)
+        .where(_under(fetches.c.url_id, start_id))
+        .subquery()
+    )
+    linked = missing.c.links > 0
+    worst = sa.select(missing).where(linked).order_by(missing.c.links.desc(), missing.c.url_id)
+    rows = list(map(Broken._make, tx.rows(worst.limit(limit))))
+    if len(rows) < limit:
+        return len(rows), rows
+    return tx.value(sa.select(_COUNT).select_from(missing).where(linked)), rows
+
+
+def some_sources(tx: Tx, target_ids: Collection[int], each: int) -> dict[int, list[str]]:
+    """A few of the pages and sitemaps that name each URL."""
+    found = {}
+    for key in target_ids:
+        linking = sa.select(edges.c.source_id).where(edges.c.target_id == key).distinct()
+        ids = tx.column(linking.limit(each))
+        if len(ids) < each:
+            listing = sa.select(listings.c.sitemap_id).where(listings.c.target_id == key)
+            ids += tx.column(listing.limit(each - len(ids)))
+        named = tx.among(sa.select(urls.c.url).where(urls.c.id.in_(KEYS)), ids)
+        found[key] = sorted(url for (url,) in named)
+    return found
+
+
+def runs(tx: Tx, witness: Presence, limit: int, offset: int = 0) -> list[dict[str, Any]]:
+    """The newest first. One that died is `killed` here before the next run has noted that."""
+    query = sa.select(run_log).order_by(run_log.c.id.desc()).limit(limit).offset(offset)
+    found = [dict(row._mapping) for row in tx.rows(query)]
+    for run in found:
+        holder = run.pop("holder")
+        with contextlib.suppress(OSError):
+            if run["outcome"] == "running" and not witness.is_alive(tx, holder):
+                # It may have ended well since it was read.
+                now = tx.value(sa.select(run_log.c.outcome).where(run_log.c.id == run["id"]))
+                run["outcome"] = "killed" if now == "running" else now
+    return found
