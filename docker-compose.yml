@@ -1,0 +1,74 @@
+# MySQL and a crawler on a schedule. `--profile cluster` adds Dask. See docs/docker.md.
+name: webbase
+
+x-webbase: &webbase
+  build: .
+  init: true
+  restart: unless-stopped
+
+services:
+  mysql:
+    image: mysql:8.4
+    restart: unless-stopped
+    environment:
+      MYSQL_DATABASE: webbase
+      MYSQL_USER: webbase
+      MYSQL_PASSWORD: ${MYSQL_PASSWORD:?set MYSQL_PASSWORD in .env, with letters and digits only}
+      MYSQL_RANDOM_ROOT_PASSWORD: "yes"
+    volumes:
+      - mysql:/var/lib/mysql
+    healthcheck:
+      # Over TCP, since the server that runs during the first set-up has only a socket.
+      test:
+        - CMD-SHELL
+        - MYSQL_PWD="$$MYSQL_PASSWORD" mysql -h 127.0.0.1 -u webbase -e "SELECT 1" webbase
+      interval: 5s
+      timeout: 5s
+      retries: 12
+      start_period: 2m
+
+  crawler:
+    <<: *webbase
+    depends_on:
+      mysql:
+        condition: service_healthy
+    environment:
+      WEBBASE_DB: mysql://webbase:${MYSQL_PASSWORD}@mysql/webbase
+      CREATE_OPTIONS: ${CREATE_OPTIONS:-}
+      UPDATE_OPTIONS: ${UPDATE_OPTIONS:-}
+      UPDATE_SECONDS: ${UPDATE_SECONDS:-3600}
+    volumes:
+      - data:/data
+    command:
+      - sh
+      - -fc
+      - |
+        # Each step runs in the background, so that the shell can pass on a signal at once.
+        trap 'kill $$! 2>/dev/null; wait; exit 0' TERM INT
+        step() { "$$@" & wait $$!; }
+        until step crawler -create $$CREATE_OPTIONS; do step sleep 60; done
+        while true; do
+          # A base with no home page yet is exit 1, which is no reason to restart.
+          step crawler -update $$UPDATE_OPTIONS || echo "crawler -update: exit $$?" >&2
+          step sleep "$$UPDATE_SECONDS" || exit
+        done
+
+  # Dask runs any code that it is sent, so these two publish no port.
+  scheduler:
+    <<: *webbase
+    profiles: [cluster]
+    command: dask scheduler --port 8786 --no-dashboard
+
+  worker:
+    <<: *webbase
+    profiles: [cluster]
+    depends_on: [scheduler]
+    command: dask worker tcp://scheduler:8786 --nthreads 1 --no-nanny --no-dashboard
+    volumes:
+      - data:/data
+    deploy:
+      replicas: ${WORKERS:-3}
+
+volumes:
+  mysql:
+  data:
