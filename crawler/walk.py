@@ -111,7 +111,8 @@ class _Walk:
         if base != start.base and (targets or chain[0].is_document or not chain[0].checked_at):
             moved_from = start.moved_from if start.moved_by_user else start.base
             starts.update(tx, [self._id], base=base, moved_from=moved_from)
-            tx.invalidate()
+            # What was under the old base stays until a pass has tried the new one.
+            starts.open_passes(tx, [self._id], tx.now, restart=False)
         home = self._session.homes.load(tx, [self._id])[self._id]
         self._sitemaps, woken = sitemaps.subscribe(tx, self._session.homes, home)
         self._woken |= woken

@@ -26,11 +26,22 @@ class Time(sa.TypeDecorator[datetime]):
         return DATETIME(fsp=6)
 
 
+class Blob(sa.TypeDecorator[bytes]):
+    impl = sa.LargeBinary
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
+        if dialect.name != "mysql":
+            return sa.LargeBinary()
+        from sqlalchemy.dialects.mysql import LONGBLOB
+
+        return LONGBLOB()
+
+
 # SQLite takes only INTEGER, which has 64 bits there, as a row's own id.
 Id = sa.BigInteger().with_variant(Integer(), "sqlite")
 Hash = sa.LargeBinary().with_variant(sa.BINARY(16), "mysql")
 Small = sa.LargeBinary().with_variant(sa.VARBINARY(255), "mysql")
-Blob = sa.LargeBinary(2**32 - 1)
 
 metadata = sa.MetaData()
 

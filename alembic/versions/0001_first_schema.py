@@ -12,7 +12,7 @@ down_revision = None
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 HASH = sa.LargeBinary().with_variant(sa.BINARY(16), "mysql")
 SMALL = sa.LargeBinary().with_variant(sa.VARBINARY(255), "mysql")
-BLOB = sa.LargeBinary(2**32 - 1)
+BLOB = sa.LargeBinary().with_variant(mysql.LONGBLOB(), "mysql")
 TIME = sa.DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql")
 
 

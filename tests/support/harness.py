@@ -12,6 +12,7 @@ from datetime import datetime
 
 import pytest
 
+from crawler import Crawler as Library
 from tests.support.mariadb import MariaDB, connect
 from tests.support.servers import Gopher, Site
 
@@ -162,8 +163,13 @@ def shell(tmp_path):
 @pytest.fixture
 def crawler(shell, mysql_socket, request):
     crawler = Crawler(shell, mysql_socket)
-    index = request.config.getoption("--index")
-    crawler.run("-create", *(["-index", index] if index else []))
+    # In this process, which has already paid for importing Alembic.
+    (shell.home.parent / "empty.toml").touch()
+    where = {"socket": mysql_socket, "user": "root", "base": crawler.base}
+    if not mysql_socket:
+        where = {"db": f"sqlite:///{crawler.dir}/webbase.sqlite3"}
+    with Library(dir=crawler.dir, config=shell.home.parent / "empty.toml", **where) as library:
+        library.create(index=request.config.getoption("--index"))
     yield crawler
     if mysql_socket:
         for process in shell.started:

@@ -13,9 +13,10 @@ import pytest
 
 def program(name, advice):
     """A server's path. Without it the test is left out, but in CI it fails."""
-    if found := shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin:/usr/local/sbin"):
-        return found
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed: {advice}")
+    found = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin:/usr/local/sbin")
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed: {advice}")
+    return found
 
 
 def connect(socket, base=None):

@@ -1,0 +1,111 @@
+"""Timing a command, with the peak memory of all its processes together."""
+
+import contextlib
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from tests.support.mariadb import connect
+
+ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if name != "PYTHONDONTWRITEBYTECODE"
+    and not name.upper().endswith("_PROXY")
+    and not name.startswith("WEBBASE_")
+} | {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+    output: bytes = b""
+
+    @property
+    def json(self):
+        return json.loads(self.output)
+
+
+def _resident(process):
+    total = 0
+    with contextlib.suppress(psutil.Error, OSError):
+        total = process.memory_info().rss
+        # psutil's own search for children reads all of /proc, which would cost a part of a core.
+        for listing in Path(f"/proc/{process.pid}/task").glob("*/children"):
+            total += sum(_resident(psutil.Process(int(n))) for n in listing.read_text().split())
+    return total
+
+
+def measure(*words, codes=(0,), cwd=None, env=None, timeout=None):
+    peak, done = 0, threading.Event()
+
+    def watch():
+        nonlocal peak
+        with contextlib.suppress(psutil.Error):
+            root = psutil.Process(process.pid)
+            while not done.wait(0.1):
+                peak = max(peak, _resident(root))
+
+    began = time.perf_counter()
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(
+        map(str, words), cwd=cwd, env=ENVIRONMENT | (env or {}), **pipes
+    ) as process:
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            output, errors = process.communicate(timeout=timeout)
+        finally:
+            done.set()
+            process.kill()
+    seconds = time.perf_counter() - began
+    assert process.returncode in codes, errors.decode()
+    return Cost(seconds, peak / 2**20, output)
+
+
+def median(costs):
+    return {
+        "seconds": round(statistics.median(cost.seconds for cost in costs), 3),
+        "megabytes": round(statistics.median(cost.megabytes for cost in costs)),
+    }
+
+
+class ScratchBase:
+    """A base on the benchmark's MariaDB, with the `crawler` command bound to it."""
+
+    def __init__(self, server, index):
+        self.socket, self.name, self.index = server.socket, f"b{uuid.uuid4().hex}", index
+
+    def __enter__(self):
+        self.dir = Path(tempfile.mkdtemp(prefix="webbase-"))
+        self.settings = {"socket": self.socket, "user": "root", "base": self.name}
+        self.run("-create", "-index", self.index)
+        return self
+
+    def __exit__(self, *_):
+        self.sql(f"DROP DATABASE {self.name}")
+        shutil.rmtree(self.dir)
+
+    def run(self, *words, **how):
+        where = ["-dir", self.dir, "-socket", self.socket, "-user", "root", "-base", self.name]
+        return measure("crawler", *where, "-json", *words, **how)
+
+    def sql(self, query):
+        with connect(self.socket, self.name) as connection, connection.cursor() as cursor:
+            cursor.execute(query)
+            return cursor.fetchall()
+
+    def rows_read(self):
+        """By the whole server so far."""
+        return sum(int(n) for _, n in self.sql("SHOW GLOBAL STATUS LIKE 'Handler_read%'"))

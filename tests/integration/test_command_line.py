@@ -1,0 +1,184 @@
+"""Usage, settings and what a person sees."""
+
+import contextlib
+import os
+import pty
+import select
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from crawler import Crawler, config
+from crawler.cli import arguments
+from tests.support.mariadb import connect
+from tests.support.servers import hub, page
+from webbase import UsageError, WebbaseError
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        (["-depth"], "-depth needs a value"),
+        (["-tag", "-update"], "-tag needs a value"),
+        (["-upd"], "did you mean -update"),
+        (["-size_limit", "big"], "-size_limit: expected a size"),
+        (["-hook_compress", "2"], "1 or 0"),
+        (["-disallow", "docs"], "start with /"),
+        (["-max_removal", "101"], "0 to 100"),
+        (["-ignore_css", "a["], "-ignore_css"),
+        (["-quiet=1"], "takes no value"),
+    ],
+)
+def test_a_wrong_word_is_named(words, named):
+    with pytest.raises(UsageError, match=named):
+        arguments.parse(words)
+
+
+def test_values_may_look_like_options_and_some_may_be_left_out():
+    found = arguments.parse(
+        ["--depth=-1", "-changes", "-search", "-json", "-prune", "3", "--", "-x"]
+    )
+    assert found.given == {"depth": -1, "changes": 7, "search": "-json", "prune": 3}
+    assert found.words == ["-x"]
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        (["-update", "-depth", 3], "-depth is stored"),
+        (["-limit", 3], "-limit goes with -search"),
+        (["-status", "-rehook"], "cannot be combined"),
+        (["example.org"], "https://example.org/"),
+        (["-db", "postgresql://u:s3cret@h/b", "-status"], "not postgresql"),
+        (["-create", "-index", "lucene"], "lucene"),
+        (["-create", "-hook", "no.such:Hook"], "no.such"),
+    ],
+)
+def test_wrong_usage_is_one_line_and_makes_nothing(shell, words, named):
+    (line,) = shell.run("crawler", *words, code=2).stderr.splitlines()
+    assert named in line and "s3cret" not in line
+    assert list(shell.home.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("dept = 3", "did you mean -depth"),
+        ("depth = 'deep'", "-depth: expected"),
+        ("adaptive = 'no'", "true or false"),
+        ("update = true", "cannot be used here"),
+        ("depth: 3", "line 1"),
+    ],
+)
+def test_a_wrong_config_file_is_named(tmp_path, text, named):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(UsageError, match=f"mine.toml.*{named}"):
+        config.load(tmp_path / "mine.toml")
+
+
+def test_the_config_file_gives_way_to_stored_options_and_reaches_stored_pages(crawler, serve):
+    site, path = serve(hub(2)), crawler.shell.home / ".config/webbase/config.toml"
+    path.parent.mkdir(parents=True)
+    path.write_text("robot_delay = 0\r\ndepth = -1\r\nevery = 5\r\ntag = 'a'", encoding="utf-16")
+    crawler.run("-tag", "b", site.url())
+    assert crawler.sql("SELECT options FROM start") == [{"options": '{"tag": "b"}'}]
+    path.write_text("depth = -1\nevery = 2\ndisallow = ['/p1']")
+    assert crawler.update()["removed"] == 1
+    assert crawler.days_until_due(site.url()) == 2
+    assert crawler.search("tag:b") == site.urls("/", "/p0")
+
+
+def test_the_account_comes_from_my_cnf_and_a_wrong_password_is_not_shown(shell, scratch_mariadb):
+    with connect(scratch_mariadb.socket) as connection, connection.cursor() as cursor:
+        cursor.execute("CREATE USER reader@localhost IDENTIFIED BY 'pä#ss'")
+        cursor.execute("GRANT ALL ON library.* TO reader@localhost")
+    lines = ["[mysqld]", "user=x", "[client]", "user = reader", 'password="pä#ss" # note']
+    (shell.home / ".my.cnf").write_text("\n".join([*lines, f"socket={scratch_mariadb.socket}"]))
+    assert b"mysql-library" in shell.run("crawler", "-base", "library", "-create").stdout
+    refused = shell.run("crawler", "-base", "library", "-password", "s3cret", "-status", code=1)
+    assert "Access denied" in refused.stderr and "s3cret" not in refused.stderr
+
+
+def test_a_clean_run_prints_one_line_and_a_quiet_one_none(crawler, serve):
+    site = serve(hub(1))
+    assert b"links were not followed" in crawler.run(site.url()).stdout
+    result = crawler.run("-update")
+    assert (len(result.stdout.splitlines()), result.stderr) == (1, "")
+    result = crawler.run("-update", "-quiet")
+    assert (result.stdout, result.stderr) == (b"", "")
+    assert "nothing to resume" in crawler.run().stderr
+
+
+def test_a_terminal_is_told_what_the_run_waits_for(shell, serve):
+    site, (ours, theirs), shown = serve(hub(1)), pty.openpty(), b""
+    env = shell.env | {"TERM": "xterm", "COLUMNS": "200"}
+    command = ["crawler", "-depth", "9", site.url()]
+    shell.started.append(subprocess.Popen(command, env=env, stdout=theirs, stderr=theirs))
+    deadline = time.monotonic() + 40
+    with contextlib.ExitStack() as stack:
+        for end in (ours, theirs):
+            stack.callback(os.close, end)
+        while b"(-robot_delay 60)" not in shown:
+            assert time.monotonic() < deadline, shown
+            if select.select([ours], [], [], 1)[0]:
+                shown += os.read(ours, 4096)
+    assert f"for {site.host}:{site.port}".encode() in shown
+
+
+def test_crawled_text_cannot_steer_the_terminal(crawler, serve):
+    site = serve({"/": page("alpha \x1b[2J \u202e beta", title="\x9b31m")})
+    crawler.crawl(site.url())
+    for words in (["-search", "alpha"], ["-text", site.url()], ["-sql", "SELECT * FROM pages"]):
+        assert not set(crawler.run(*words).stdout.decode()) & set("\x1b\x9b\u202e")
+
+
+def test_a_hook_given_from_python_keeps_its_backlog(tmp_path, serve, monkeypatch):
+    class Memory(dict):
+        broken = True
+
+        def put(self, document):
+            if self.broken:
+                raise OSError("out of order")
+            self[document.url] = document.revision
+
+        def delete(self, url):
+            del self[url]
+
+        def commit(self):
+            pass
+
+        def revisions(self):
+            return list(self.items())
+
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    site, memory = serve(hub(2)), Memory()
+    with Crawler(dir=tmp_path, hooks={"memory": memory}) as crawler:
+        crawler.add(site.url(), depth=-1, robot_delay=0)
+        with pytest.raises(WebbaseError, match="memory failed: out of order"):
+            crawler.update()
+        assert crawler.search("leaf").total == 3
+        memory.broken = False
+        assert crawler.update().requests == 0
+        memory["http://stray.test/"] = memory.pop(site.url())
+        assert crawler.rehook() == {"missing": 1, "stale": 0, "extra": 1, "damaged_cache": 0}
+        assert memory == {each.url: each.revision for each in crawler.documents()}
+
+
+def test_the_wheel_runs_the_main_job_outside_the_checkout(shell, serve):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", shell.home]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    with zipfile.ZipFile(next(shell.home.glob("*.whl"))) as wheel:
+        wheel.extractall(shell.cwd)
+    site = serve(hub(1))
+    script = (
+        "import webbase.migrate as m; print(m.scripts()); from crawler.cli.crawler import *; main()"
+    )
+    result = shell.run(sys.executable, "-c", script, "-depth", 9, "-robot_delay", 0, site.url())
+    assert str(shell.cwd / "webbase/_migrations").encode() in result.stdout
+    assert b"2 added" in result.stdout

@@ -1,0 +1,182 @@
+"""What stays, what leaves, and what is remembered of it."""
+
+import os
+import time
+
+from tests.support.servers import Reply, hub, page, redirect
+
+
+def kinds(crawler):
+    rows = crawler.sql("SELECT kind, COUNT(*) AS n FROM changes GROUP BY kind")
+    return {row["kind"]: row["n"] for row in rows}
+
+
+def test_a_maintenance_notice_on_every_page_replaces_no_text(crawler, serve):
+    site = serve(hub(20))
+    crawler.crawl(site.url())
+    site.pages = {path: page("back soon") for path in site.pages}
+    assert crawler.refresh(code=3)["held"] == 20
+    assert crawler.search("soon") == site.urls("/")
+    site.pages = hub(20)
+    crawler.refresh()
+    assert crawler.search("word7") == site.urls("/p7")
+    assert "removed" not in kinds(crawler)
+
+
+def test_a_site_that_changes_its_port_moves_though_no_page_is_due(crawler, serve):
+    old, new = serve(hub(20)), serve({})
+    new.stop()
+    new.host, new.port, new.pages = old.host, 0, hub(20)
+    new.start()
+    crawler.crawl(old.url())
+    old.pages = {path: redirect(new.url(path), 301) for path in old.pages}
+    crawler.run("-refresh", old.url())
+    summary = crawler.update()
+    assert (summary["added"], summary["removed"], summary["held"]) == (0, 0, 0)
+    assert crawler.indexed() == new.urls(*new.pages)
+    assert kinds(crawler) == {"added": 21, "moved": 21}
+
+
+def test_duplicates_found_late_in_a_first_crawl_are_no_removals(crawler, serve):
+    long = {f"/long{n}": page(f"word{n}", f"/{n}") for n in range(15)}
+    site = serve({"/": page("home", *long), **long})
+    site.pages |= {f"/{n}": page(f"word{n}", "/") for n in range(15)}
+    summary = crawler.crawl(site.url())
+    assert (summary["added"], summary["removed"], summary["held"]) == (16, 0, 0)
+    assert crawler.row(site.url("/long3"))["duplicate_of"] == site.url("/3")
+
+
+def test_a_run_that_finds_most_of_what_it_asks_for_gone_is_held(crawler, serve):
+    site = serve(hub(80))
+    crawler.crawl(site.url())
+    for n in range(12):
+        del site[f"/p{n}"]
+    crawler.run("-refresh", *(site.url(f"/p{n}") for n in range(14)), code=3)
+    assert crawler.update(code=3)["held"] == 12
+    assert crawler.update("-max_removal", 100)["removed"] == 12
+
+
+def test_single_urls_are_braked_together_and_fail_loudly_once(crawler, serve):
+    site = serve(hub(24))
+    crawler.run("-robot_delay", 0, *(site.url(f"/p{n}") for n in range(24)))
+    del site["/p0"]
+    assert crawler.refresh(code=3)["removed"] == 1
+    crawler.refresh()
+    site.pages = {}
+    assert crawler.refresh(code=3)["held"] == 23
+
+
+def test_a_banned_home_page_is_tried_again_and_loses_nothing(crawler, serve):
+    site = serve(hub(2))
+    crawler.crawl(site.url())
+    site["/robots.txt"] = Reply("User-agent: *\nDisallow: /\n", type="text/plain")
+    assert "line 2" in crawler.run("-update", "-noheuristics", code=3).stderr
+    assert crawler.days_until_due(site.url()) == 3
+    assert len(crawler.indexed()) == 3
+    del site["/robots.txt"]
+    assert crawler.refresh()["held"] == 0
+
+
+def test_what_only_norobot_exclusion_let_in_leaves_with_the_next_run(crawler, serve):
+    site = serve(hub(2) | {"/robots.txt": Reply("User-agent: *\nDisallow: /p0", type="text/plain")})
+    crawler.crawl(site.url())
+    crawler.update("-norobot_exclusion")
+    assert crawler.indexed() == site.urls("/", "/p0", "/p1")
+    crawler.update()
+    assert crawler.indexed() == site.urls("/", "/p1")
+
+
+def test_a_dry_run_lists_what_would_leave_and_changes_nothing(crawler, serve):
+    site = serve({"/": page("home", "a", "c"), "/a": page("alpha", "b"), "/b": page("beta")})
+    site["/c"] = page("gamma")
+    crawler.crawl(site.url())
+    before = crawler.sql("SELECT * FROM pages"), crawler.sql("SELECT * FROM start")
+    assert set(crawler.json("-set", "-dry_run", "-disallow", "/a", site.url())) == site.urls(
+        "/a", "/b"
+    )
+    assert len(crawler.json("-remove", "-dry_run", site.url())) == 4
+    assert (crawler.sql("SELECT * FROM pages"), crawler.sql("SELECT * FROM start")) == before
+    crawler.run("-set", "-where_start", "1 = 1", "-level", 2, "-every", 2, "-tag", "law")
+    assert crawler.search("tag:law") == site.urls("/", "/a", "/c")
+    assert crawler.days_until_due(site.url("/a")) == 2
+
+
+def test_ignore_css_reaches_pages_without_a_request(crawler, serve):
+    site = serve({"/": page("kept <span class=ad>advert</span>")})
+    crawler.crawl(site.url())
+    assert crawler.crawl(site.url(), "-ignore_css", ".ad")["requests"] == 0
+    assert crawler.search("kept -advert") == site.urls("/")
+
+
+def test_a_better_extractor_reaches_pages_that_answer_304(crawler, serve):
+    site = serve({"/": page("home", "a"), "/a": page("alpha")})
+    crawler.crawl(site.url())
+    crawler.sql("UPDATE fetches SET recipe = 0, text_hash = NULL, links_hash = NULL")
+    crawler.sql("UPDATE texts SET title = 'Misread'")
+    crawler.sql("DELETE FROM edges")
+    assert crawler.refresh()["not_modified"] == 2
+    assert crawler.row(site.url())["title"] == "Page"
+    assert len(crawler.sql("SELECT * FROM links")) == 1
+
+
+def test_kept_versions_outlive_removal_and_prune(crawler, serve):
+    site = serve(hub(1))
+    crawler.crawl(site.url(), "-keep_versions")
+    first, then = site.pages["/p0"], str(crawler.row(site.url("/p0"))["changed_at"])
+    site["/p0"] = page("second")
+    crawler.refresh()
+    del site["/p0"]
+    crawler.refresh()
+    crawler.run("-remove", site.url())
+    age(crawler)
+    crawler.run("-prune", 0)
+    assert crawler.run("-cat", site.url("/p0"), "-at", then).stdout.decode() == first
+    crawler.run("-cat", site.url("/p0"), code=1)
+    crawler.run("-takedown", site.url("/p0"))
+    crawler.run("-text", site.url("/p0"), "-at", then, code=1)
+    assert len(list(crawler.dir.glob("cache/*/*"))) == 1
+
+
+def age(crawler):
+    for path in crawler.dir.glob("cache/*/*"):
+        os.utime(path, (time.time() - 2 * 86400,) * 2)
+
+
+def test_prune_deletes_old_history_and_strays_and_no_current_copy(crawler, serve):
+    site = serve({"/": page("first", "http://gone.test/")})
+    crawler.crawl(site.url())
+    site["/"] = page("second")
+    crawler.refresh()
+    stray = (crawler.dir / crawler.row(site.url())["cache_file"]).with_name("stray")
+    stray.touch()
+    assert not any(crawler.json("-prune").values())
+    age(crawler)
+    assert crawler.json("-prune", 0) == {"changes": 2, "runs": 2, "versions": 1, "cache_files": 1}
+    assert b"second" in crawler.run("-cat", site.url()).stdout
+    assert crawler.search("second") == site.urls("/")
+
+
+def test_a_takedown_takes_duplicates_along_and_restore_brings_them_back(crawler, serve):
+    site = serve({"/": page("home", "a", "bb"), "/a": page("secret"), "/bb": page("secret")})
+    crawler.crawl(site.url())
+    assert set(crawler.json("-takedown", site.url("/bb"))) == site.urls("/a", "/bb")
+    assert crawler.json("-search", "secrat") == {"total": 0, "hits": []}
+    assert crawler.row(site.url("/a"))["title"] is None
+    crawler.run("-restore", site.url("/bb"))
+    crawler.update()
+    assert crawler.search("secret") == site.urls("/a")
+
+
+def test_explain_gives_the_rule_the_path_and_the_answers(crawler, serve):
+    site = serve({"/": page("home", "a"), "/a": page("alpha", "b", "c.zip", "d")})
+    site["/robots.txt"] = Reply("User-agent: *\n\nDisallow: /d", type="text/plain")
+    site["/b"] = Reply("busy", 503)
+    crawler.crawl(site.url(), "-filter", r"/./ && !/\.zip$/")
+
+    def said(path):
+        return crawler.run("-explain", site.url(path)).stdout.decode()
+
+    assert f"{site.url()} -> {site.url('/a')} -> {site.url('/b')}" in said("/b")
+    assert "answered     503" in said("/b")
+    assert r"!/\.zip$/" in said("/c.zip")
+    assert "line 3: Disallow: /d" in said("/d")

@@ -1,0 +1,137 @@
+"""Whatever happened before, a healthy pass over everything ends where a fresh crawl would.
+
+`WEBBASE_PROOF_STORIES=200` tells more stories, and `WEBBASE_PROOF_SEED` other ones.
+"""
+
+import os
+import tempfile
+import uuid
+
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
+
+from crawler import Crawler
+from tests.support.mariadb import connect
+from tests.support.servers import Reply, Site, page, redirect
+
+PATHS = ["/a", "/b", "/c", "/d/e", "/d/f", "/gg", "/hh"]
+paths = st.sampled_from(PATHS)
+any_path = st.sampled_from(["/", *PATHS])
+words = st.sampled_from(["one", "two", "three", "four"])
+heads = st.sampled_from(
+    [
+        *[""] * 4,
+        '<meta name="robots" content="noindex">',
+        '<meta name="robots" content="nofollow">',
+        '<link rel="canonical" href="/a">',
+        '<link rel="canonical" href="/gg">',
+    ]
+)
+options = st.one_of(
+    st.tuples(st.just("depth"), st.sampled_from([-1, -1, 0, 2, 4, 6])),
+    st.tuples(st.just("level"), st.sampled_from([2, 3, 99])),
+    st.tuples(st.just("disallow"), st.sampled_from(["", "/d/", "/a /gg"])),
+    st.tuples(st.just("filter"), st.sampled_from(["/./", "!/b$/"])),
+    st.tuples(st.just("ignore_css"), st.sampled_from(["a", "table"])),
+    st.tuples(st.just("tag"), st.sampled_from(["law", "news"])),
+)
+
+
+def contents(crawler):
+    return {each.url: (each.title, each.text, each.tags) for each in crawler.documents()}
+
+
+class Story(RuleBasedStateMachine):
+    socket = index = None
+
+    def __init__(self):
+        super().__init__()
+        self.truth = {path: page(path, *PATHS[n + 1 : n + 3]) for n, path in enumerate(PATHS)}
+        self.truth["/"] = page("home", "/a", "/b")
+        self.down = set()
+        self.site = Site({}, "127.0.0.1")
+        self.folder, self.base = tempfile.TemporaryDirectory(), f"t{uuid.uuid4().hex}"
+        mysql = {"socket": self.socket, "user": "root", "base": self.base} if self.socket else {}
+        self.crawler = Crawler(dir=f"{self.folder.name}/old", **mysql)
+        self.crawler.create(index=self.index)
+        self.options = {"depth": -1, "robot_delay": 0}
+        self.crawler.add(self.site.url(), **self.options)
+        self.a_pass(forced=False, budget=None, no_hook=False)
+
+    @rule(path=any_path, text=words, links=st.lists(any_path, max_size=3), head=heads)
+    def write(self, path, text, links, head):
+        self.truth[path] = page(text, *links, head=head)
+
+    @rule(path=paths)
+    def delete(self, path):
+        self.truth.pop(path, None)
+
+    @rule(path=paths, to=paths)
+    def move(self, path, to):
+        self.truth[path] = redirect(to, 301)
+
+    @rule(
+        banned=st.sampled_from(["/nothing", "/a", "/d/", "/"]), listed=st.lists(paths, max_size=2)
+    )
+    def robots_and_sitemap(self, banned, listed):
+        rules = f"User-agent: *\nDisallow: {banned}\nSitemap: {self.site.url('/map')}\n"
+        self.truth["/robots.txt"] = Reply(rules, type="text/plain")
+        entries = "".join(f"<url><loc>{self.site.url(path)}</loc></url>" for path in listed)
+        self.truth["/map"] = Reply(f"<urlset>{entries}</urlset>", type="text/xml")
+
+    @rule(down=st.sets(st.sampled_from(["/", "/robots.txt", "/map", *PATHS]), max_size=3))
+    def outage(self, down):
+        self.down = down
+
+    @rule(option=options)
+    def change_an_option(self, option):
+        self.options |= dict([option])
+        self.crawler.add(self.site.url(), **self.options)
+
+    @rule(forced=st.booleans(), budget=st.sampled_from([None, None, 2]), no_hook=st.booleans())
+    def a_pass(self, forced, budget, no_hook):
+        self.site.pages = self.truth | dict.fromkeys(self.down, Reply("busy", 503))
+        self.site.log.clear()
+        self.crawler.update(noheuristics=forced, budget=budget, no_hook=no_hook)
+        asked = self.site.asked()
+        assert len(asked) == len(set(asked))
+
+    @rule()
+    def compare(self):
+        self.site.pages, self.down = dict(self.truth), set()
+        self.crawler.update(noheuristics=True, max_removal=100)
+        with Crawler(dir=tempfile.mkdtemp(dir=self.folder.name)) as fresh:
+            fresh.create(index="none")
+            fresh.add(self.site.url(), **self.options)
+            fresh.update()
+            expected = contents(fresh)
+        assert contents(self.crawler) == expected
+        assert {hit.url for hit in self.crawler.search("leaf", 99).hits} == set(expected)
+        assert not any(self.crawler.rehook(dry_run=True).values())
+
+    def teardown(self):
+        try:
+            self.compare()
+        finally:
+            self.crawler.close()
+            self.site.stop()
+            self.folder.cleanup()
+            if self.socket:
+                with connect(self.socket) as connection:
+                    connection.cursor().execute(f"DROP DATABASE {self.base}")
+
+
+def test_a_healthy_pass_equals_a_fresh_crawl(mysql_socket, request, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    bound = {"socket": mysql_socket, "index": request.config.getoption("--index")}
+    story = seed(int(os.environ.get("WEBBASE_PROOF_SEED", 1)))(type("Story", (Story,), bound))
+    how = settings(
+        max_examples=int(os.environ.get("WEBBASE_PROOF_STORIES", 4)),
+        stateful_step_count=16,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(story, settings=how)

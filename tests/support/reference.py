@@ -1,0 +1,31 @@
+"""Writes docs/options.md from the table of options."""
+
+from pathlib import Path
+
+from crawler import options
+from crawler.cli.arguments import described
+
+PAGE = Path(__file__).parents[2] / "docs/options.md"
+INTRO = """\
+# Options of `crawler`
+
+Options take one dash or two, and no abbreviation. Delays take fractions, and sizes `k`, `M` or `G`.
+`-include`, `-exclude`, `-sitemap`, `-unset`, `-hook` and `-unhook` may be repeated. An option that a
+command has no use for is refused. [crawling.md](crawling.md) explains how they work together.
+"""
+
+
+def render():
+    lines = [INTRO]
+    for topic in options.TOPICS:
+        lines += [f"## {topic}", "", "| Option | Meaning |", "|---|---|"]
+        for option in options.OPTIONS.values():
+            if option.topic == topic:
+                usage = f"-{option.name} {option.metavar}".strip()
+                lines.append(f"| `{usage}` | {described(option).replace('*', '&#42;')} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render())

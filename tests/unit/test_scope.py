@@ -1,0 +1,56 @@
+import pytest
+
+from crawler.homes import Context
+from crawler.policy import scope, soft404
+from webbase.idset import IdSet
+
+RULES = Context().rules('{"depth": -1}', for_this_run=False)
+
+
+@pytest.mark.parametrize(
+    ("home", "targets", "base"),
+    [
+        ("http://h/a/b.html?x=/y", [], "http://h/a/"),
+        ("http://h/docs", ["http://h/docs/"], "http://h/docs/"),
+        ("http://h/", ["https://www.h/", "https://www.h/en/start"], "https://www.h/"),
+        ("http://h/old/", ["http://h:8080/new/i"], "http://h:8080/new/"),
+        ("http://h/a/", ["http://other/b/"], "http://h/a/"),
+    ],
+)
+def test_the_base_follows_redirects_within_the_host(home, targets, base):
+    assert scope.follow_base(home, targets) == base
+
+
+def test_twins_are_inside_the_base_and_other_ports_are_not():
+    gate = scope.Scope("http://h/a/", "http://h/a/", RULES)
+    assert gate.refusal("https://www.h/a/x", 2, 0) is None
+    assert gate.refusal("http://h:81/a/x", 2, 0).reason == "scope"
+
+
+@pytest.mark.parametrize(
+    ("found", "cleaned"),
+    [
+        ("http://h/a;JSESSIONID=1/b;v=2?UTM_x=1", "http://h/a/b;v=2"),
+        ("http://h/?a=1&ASPSESSIONIDQQ=2&b", "http://h/?a=1&b"),
+        ("http://h/?a=1;cfid=2", "http://h/?a=1"),
+        ("http://h/?", "http://h/?"),
+        ("http://h/?a&&b=", "http://h/?a&&b="),
+    ],
+)
+def test_session_parameters_are_dropped_and_nothing_else(found, cleaned):
+    assert RULES.recipe.clean(found) == cleaned
+
+
+@pytest.mark.parametrize("quote", ["http://h/d/{}", "/d/{}", "{}", "nothing"])
+def test_a_not_found_page_may_quote_its_url_in_any_form(quote):
+    probe, text = "webbase-probe-1", "a page called {} was not found"
+    stored = soft404.template(f"http://h/d/{probe}", "Oops", text.format(quote.format(probe)))
+    same = soft404.text_hash("Oops", text.format(quote.format("a")))
+    assert soft404.matches(stored, "http://h/d/a", same)
+    assert not soft404.matches(stored, "http://h/d/a", soft404.text_hash("Oops", "a page"))
+
+
+def test_an_id_set_is_a_set():
+    ids, keys = IdSet(), [0, 7, 8, 8191, 8192, 10**12]
+    assert all(map(ids.add, reversed(keys))) and not any(map(ids.add, keys))
+    assert list(ids) == keys and 9 not in ids
