@@ -32,8 +32,8 @@ def _kept_by(selection: Selection) -> Any:
     if selection is None:
         return kept
     # Written into the statement, since there may be more than a driver takes as parameters.
-    chosen = sa.bindparam("chosen", sorted(selection), expanding=True, literal_execute=True)
-    return kept.where(members.c.start_id.in_(chosen))
+    ids = sorted(selection)
+    return kept.where(members.c.start_id.in_(sa.bindparam("ids", ids, literal_execute=True)))
 
 
 def _batch(tx: Tx, selection: Selection, after: int) -> list[Copy]:

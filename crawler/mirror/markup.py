@@ -23,13 +23,14 @@ _BEFORE_FRAGMENT = re.compile(r"[\x00- ]*+((?:[^#]*[^#\x00- ])?)")
 def _next_tag() -> re.Pattern[bytes]:
     """Passes over all that can hold no URL in one match, which is what makes rewriting cheap."""
     names = b"|".join(sorted({*_ATTRIBUTES, *tags.RAW_TEXT, b"meta"}))
-    # A parenthesis may be that of a style's url().
-    plain = rb'(?: [a-z-]++="[^"(]*+")'
+    plain = rb'(?:\s++(?!style)[a-z-]++="[^"]*+")'
     inside = rb"""[^>=]*+(?:=\s*+(?:"[^"%b]*+"%b|'[^'%b]*+'%b|(?!["'])[^\s>%b]*+%b)[^>=]*+)*+"""
+    # A parenthesis may be that of a style's url().
     harmless = inside % (b"(", b"", b"(", b"", b"(", rb"(?!\()")
     whole = inside % (b"", b"?", b"", b"?", b"", b"")
     return re.compile(
-        rb"[^<]*+(?:<(?:/|span%b*+>|(?!(?i:%b)[\s/>])[a-zA-Z]%b>" % (plain, names, harmless)
+        rb'[^<]*+(?:<(?:/|span(?: class="[^"]*+")?>|(?!(?i:%b)[\s/>])[a-zA-Z]%b>'
+        % (names, harmless)
         + rb"|!--(?:-?>|.*?(?:--!?>|\Z))|[!?][^>]*+|(?![a-zA-Z]))[^<]*+)*+"
         + rb'<(?:a(?: class="[^"]*+")? href="(?P<path>[!$%%(-~]*+)(?:#[^"]*+)?"%b*+>' % plain
         + rb"|(?P<name>[^\s/>]++)(?P<attributes>%b)>)" % whole,
@@ -49,9 +50,8 @@ class Place(NamedTuple):
     """`style` is CSS in an attribute, and so escaped twice."""
 
 
-def in_tag(source: bytes, tag: re.Match[bytes]) -> tuple[list[Place], int]:
-    """The URLs of one tag, and of the sheet that it opens; and where markup goes on."""
-    name, places, end = tag["name"].lower(), [], tag.end()
+def in_tag(source: bytes, tag: re.Match[bytes]) -> Iterator[Place]:
+    name = tag["name"].lower()
     attributes: dict[bytes, re.Match[bytes]] = {}
     for found in tags.ATTRIBUTE.finditer(source, *tag.span("attributes")):
         attributes.setdefault(found[1].lower(), found)
@@ -61,14 +61,20 @@ def in_tag(source: bytes, tag: re.Match[bytes]) -> tuple[list[Place], int]:
         if found[2] and (key in wanted or key == b"style" or is_refresh):
             quoted = found[2][0] in b"\"'"
             value = _text(found[2][1:-1] if quoted else found[2])
-            places += _in_attribute(name, key, value, found.start(2) + quoted)
-    if name in _RAW_END and not tag[0].endswith(b"/>"):
-        closing = _RAW_END[name].search(source, end)
-        stop = closing.start() if closing else len(source) if name in (b"script", b"style") else end
-        if name == b"style":
-            places += in_css(source[end:stop], end)
-        end = stop
-    return places, end
+            yield from _in_attribute(name, key, value, found.start(2) + quoted)
+
+
+def content_end(source: bytes, name: bytes, start: int, unclosed: set[bytes]) -> int:
+    """Where markup goes on after a start tag, which is later for a script or the like.
+
+    `unclosed` gathers the end tags that this source lacks, so that each is looked for only once.
+    """
+    if name not in _RAW_END or name in unclosed or source.endswith(b"/>", 0, start):
+        return start
+    if closing := _RAW_END[name].search(source, start):
+        return closing.start()
+    unclosed.add(name)
+    return len(source) if name in (b"script", b"style") else start
 
 
 def in_css(sheet: bytes, offset: int = 0) -> Iterator[Place]:

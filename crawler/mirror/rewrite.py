@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.parse import quote
 
 from crawler.extract import css
@@ -14,6 +14,8 @@ from webbase import urls
 
 CSS = "text/css"
 
+_MOST_KNOWN = 50_000
+_quote = lru_cache(maxsize=8192)(quote)
 _Edit = tuple[int, int, bytes]
 _ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*://", re.I)
 _NEEDS_FILE_NAME = re.compile(rb"(?:[a-zA-Z]++:)?(?:\?|\Z)").match
@@ -33,6 +35,7 @@ class Rewriter:
         self._directory = ("", "")
         self._known: dict[bytes, bytes] = {}
         """What plain links become. The pages of one directory share most of theirs."""
+        self._known_tags: dict[bytes, list[_Edit]] = {}
 
     def rewrite(
         self, url: str, path: str, body: bytes, content_type: str, charset: str | None
@@ -45,7 +48,7 @@ class Rewriter:
             edits = [self._edit(page, place) for place in markup.in_css(page.source)]
         else:
             edits = self._html_edits(page)
-        pieces, copied = [], 0
+        pieces, copied = list[bytes](), 0
         for start, end, new in filter(None, edits):
             pieces += (body[copied:start], new)
             copied = end
@@ -62,10 +65,11 @@ class Rewriter:
 
     def _html_edits(self, page: "_Page") -> list[_Edit | None]:
         directory = (page.base.partition("?")[0].rpartition("/")[0], page.folder)
-        if directory != self._directory:
-            self._directory, self._known = directory, {}
+        if directory != self._directory or len(self._known) + len(self._known_tags) > _MOST_KNOWN:
+            self._directory, self._known, self._known_tags = directory, {}, {}
         edits: list[_Edit | None] = []
         source, known, position, next_tag = page.source, self._known, 0, markup.NEXT_TAG.match
+        unclosed: set[bytes] = set()
         while tag := next_tag(source, position):
             if (written := tag[1]) is not None:
                 position = tag.end()
@@ -79,13 +83,33 @@ class Rewriter:
                 if new != written:
                     edits.append((*tag.span(1), new))
                 continue
-            places, position = markup.in_tag(source, tag)
-            for place in places:
-                if place.syntax == "base" and not page.has_base:
-                    # It also governs the links that came before it.
-                    page.rebase(page.reference(place))
-                    return self._html_edits(page)
-                edits.append(self._edit(page, place))
+            name, start, end = tag["name"].lower(), tag.start("name"), tag.end()
+            if name == b"base" and not page.has_base:
+                for place in markup.in_tag(source, tag):
+                    if place.syntax == "base":
+                        # It also governs the links that came before it.
+                        page.rebase(page.reference(place))
+                        return self._html_edits(page)
+            if (own := self._known_tags.get(source[start:end])) is None:
+                own = self._tag_edits(page, tag)
+            for first, last, new in own:
+                edits.append((start + first, start + last, new))
+            position = markup.content_end(source, name, end, unclosed)
+            if name == b"style":
+                edits += (self._edit(page, at) for at in markup.in_css(source[end:position], end))
+        return edits
+
+    def _tag_edits(self, page: "_Page", tag: re.Match[bytes]) -> list[_Edit]:
+        """Counted from the tag's name, so that they serve wherever the same tag comes again."""
+        start, places = tag.start("name"), list(markup.in_tag(page.source, tag))
+        found = filter(None, (self._edit(page, place) for place in places))
+        edits = [(first - start, last - start, new) for first, last, new in found]
+        written = page.source[start : tag.end()]
+        if written.isascii() and not any(
+            place.syntax == "base" or _NEEDS_FILE_NAME(page.reference(place).encode())
+            for place in places
+        ):
+            self._known_tags[written] = edits
         return edits
 
     def _edit(self, page: "_Page", place: Place) -> _Edit | None:
@@ -116,11 +140,11 @@ class Rewriter:
 
     def _link(self, page: "_Page", path: str) -> str:
         if self._prefix:
-            return self._prefix + quote(path)
+            return self._prefix + _quote(path)
         folder, ups = page.folder, ""
         while not path.startswith(folder):
             folder, ups = folder[: folder.rfind("/", 0, -1) + 1], ups + "../"
-        return ups + quote(path[len(folder) :])
+        return ups + _quote(path[len(folder) :])
 
 
 class _Page:
