@@ -62,19 +62,19 @@ class Foreman:
         self._presence, self._progress, self._tick = presence, progress, tick
         self._reports: dict[str, tuple[int, dict[int, Wait]]] = {}
         self._tokens: set[str] = set()
+        self._lost: list[_Share] = []
 
     def run(self) -> Outcome:
         """One round does it all, unless a worker is lost: then another sees to what is left."""
         self._crew.client.subscribe_topic(share.TOPIC, self._hear)
-        outcome, lost, idle = Outcome(), list[_Share](), 0
+        outcome, idle = Outcome(), 0
         while True:
             before = self._count()
-            silent = {each.worker for each in lost if not each.future.done()}
-            shares = self._round(self._crew.muster(silent), before)
+            shares = self._round(self._crew.muster(self._silent()), before)
             outcome.busy.clear()
             for each in shares:
                 if each.outcome is None:
-                    lost.append(each)
+                    self._lost.append(each)
                     self._crew.say(f"the worker {each.worker} was lost; others take over its work")
                 else:
                     outcome.home_pages |= each.outcome.home_pages
@@ -88,10 +88,14 @@ class Foreman:
                 break
             if idle >= _IDLE_ROUNDS:
                 raise WebbaseError("-cluster: workers keep being lost before they get anywhere")
-        if lost:
+        if self._lost:
             for ids in chunks(self._db.read(starts.ids, self._plan.selection)):
                 outcome.home_pages |= self._db.read(_tried, ids, self._plan)
         return outcome
+
+    def _silent(self) -> set[str]:
+        """The lost workers that Dask may still count on, as it does on frozen ones."""
+        return {each.worker for each in self._lost if not each.future.done()}
 
     def _round(self, workers: list[str], requests: int) -> list[_Share]:
         plan, shares = replace(self._plan, standby=True), list[_Share]()
@@ -143,7 +147,7 @@ class Foreman:
                 each.lost_at = min(each.lost_at, monotonic() + _ABSENT_SECONDS)
         if self._plan.budget is not None or any(each.outcome for each in shares):
             return []
-        return sorted(set(fit) - {each.worker for each in shares})
+        return sorted(set(fit) - {each.worker for each in shares} - self._silent())
 
     def _look(self, shares: list[_Share]) -> None:
         for each in shares:
@@ -184,7 +188,7 @@ class Foreman:
         """Called in Dask's thread, for the reports of every run on the cluster."""
         report, now = share.Report(*event[1]), monotonic()
         if report.token in self._tokens:
-            waits = {k: Wait(name, now + (left or 0), why) for k, name, left, why in report.waits}
+            waits = {k: Wait(name, now + left, why) for k, name, left, why in report.waits}
             self._reports[report.token] = (report.under_way, waits)
             for name, line in report.lines:
                 logging.getLogger(name).debug("%s", line)

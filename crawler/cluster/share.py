@@ -66,7 +66,7 @@ class Order:
 class Report(NamedTuple):
     token: str
     under_way: int
-    waits: list[tuple[int, str, float | None, str]]
+    waits: list[tuple[int, str, float, str]]
     """A server's id and name, the seconds left, and why."""
     lines: list[tuple[str, str]]
 
@@ -115,11 +115,11 @@ def _crawl(order: Order, base: Base, lines: deque[tuple[str, str]]) -> Outcome:
     def report() -> None:
         now = monotonic()
         waits = [
-            (key, wait.server, wait.until and wait.until - now, wait.why)
+            (key, wait.server, wait.until - now, wait.why)
             for key, wait in progress.waits.copy().items()
             if wait.until
         ]
-        waits.sort(key=lambda wait: wait[2] or 0)
+        waits.sort(key=lambda wait: wait[2])
         said = [lines.popleft() for _ in range(len(lines))]
         worker.log_event(TOPIC, tuple(Report(order.token, progress.under_way, waits[:100], said)))
 
