@@ -9,6 +9,7 @@ import tempfile
 import time
 import uuid
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -33,8 +34,6 @@ class S3Server:
     """Runs inside its `with` block. `stop` and `start` keep the data and the port."""
 
     def __init__(self):
-        from importlib.util import find_spec
-
         tools = os.environ.get("WEBBASE_TEST_TOOLS")
         found = (tools and shutil.which("weed", path=Path(tools, "bin"))) or shutil.which("weed")
         self._program = need("SeaweedFS's weed, on PATH or in $WEBBASE_TEST_TOOLS/bin", found)
@@ -133,7 +132,9 @@ class S3Server:
         try:
             if not self.client.list_buckets()["Buckets"]:
                 self.client.create_bucket(Bucket=self.bucket)
-            self.client.put_object(Bucket=self.bucket, Key="ready", Body=b"yes")
+            # It can stall for a while after its first write.
+            for number in range(5):
+                self.client.put_object(Bucket=self.bucket, Key=f"ready/{number}", Body=b"yes")
         except (BotoCoreError, ClientError):
             return False
         return True

@@ -16,7 +16,7 @@ log = logging.getLogger("webbase.webbase")
 T = TypeVar("T")
 
 OUTAGE_SECONDS = 30
-"""With one attempt's timeouts, this must stay below the time that reading a body may take."""
+"""With the first and last attempts, this must stay below the time that reading a body may take."""
 OWNER = "base_id"
 
 _URL = re.compile(r"s3://([A-Za-z0-9][\w.-]{1,254})((?:/[^/\s?#\x00-\x1f]+)*)/?", re.ASCII)
@@ -75,7 +75,7 @@ class _Prefix:
         return {"Bucket": self._bucket, "Key": self._prefix + name}
 
     def _persist(self, verb: str, call: Callable[[Any], T]) -> T:
-        began, pause = time.monotonic(), 0.1
+        failing_since, pause = None, 0.1
         # Whoever is in line behind a call that gave up does not wait all over again.
         while time.monotonic() - self._gave_up[0] > self._patience:
             try:
@@ -89,7 +89,8 @@ class _Prefix:
                 message = f"cannot {verb} the cache {self.url}: {cause}"
                 if not _is_passing(error):
                     raise WebbaseError(message) from error
-                if time.monotonic() - began >= self._patience:
+                failing_since = failing_since or time.monotonic()
+                if time.monotonic() - failing_since >= self._patience:
                     self._gave_up = (time.monotonic(), message)
                     break
                 log.debug("trying again after: %s", message)
