@@ -12,6 +12,7 @@ from webbase.schema import edges, events, fetches, listings, members, run_log, s
 from webbase.tx import KEYS, Tx
 from webbase.urls import digest
 
+_SMALL_HOME = 1000
 _COUNT = sa.func.count()
 _INDEXED = fetches.c.indexed_version.is_not(None)
 _HELD = fetches.c.removal == "held"
@@ -34,10 +35,14 @@ class Broken(NamedTuple):
     links: int
 
 
-def _under(url_id: Any, start_id: int | None) -> Any:
+def _under(tx: Tx, url_id: Any, start_id: int | None) -> Any:
     if start_id is None:
         return sa.true()
-    return url_id.in_(sa.select(members.c.url_id).where(members.c.start_id == start_id))
+    own = sa.select(members.c.url_id).where(members.c.start_id == start_id)
+    # SQLite starts from the list after IN, which is the short way only for a small home page.
+    if tx.rows(own.limit(1).offset(_SMALL_HOME)):
+        return own.where(members.c.url_id == url_id).exists()
+    return url_id.in_(own)
 
 
 def _day(value: str | date) -> date:
@@ -76,7 +81,7 @@ def due_by_day(tx: Tx, start_id: int | None) -> dict[date, int]:
     """What is not due yet."""
     day = sa.func.date(fetches.c.due_at)
     query = sa.select(day, _COUNT).where(
-        fetches.c.due_at > tx.now, _under(fetches.c.url_id, start_id)
+        fetches.c.due_at > tx.now, _under(tx, fetches.c.url_id, start_id)
     )
     return {_day(key): count for key, count in tx.rows(query.group_by(day))}
 
@@ -84,7 +89,7 @@ def due_by_day(tx: Tx, start_id: int | None) -> dict[date, int]:
 def changes_by_day(tx: Tx, start_id: int | None, since: datetime) -> dict[tuple[date, str], int]:
     day = sa.func.date(events.c.happened_at)
     query = sa.select(day, events.c.kind, _COUNT).where(
-        events.c.happened_at >= since, _under(events.c.url_id, start_id)
+        events.c.happened_at >= since, _under(tx, events.c.url_id, start_id)
     )
     return {(_day(key), kind): n for key, kind, n in tx.rows(query.group_by(day, events.c.kind))}
 
@@ -94,7 +99,7 @@ def changes(
 ) -> list[Any]:
     """Rows of `events` with their `url`, the newest first."""
     query = sa.select(events).where(
-        events.c.happened_at >= since, _under(events.c.url_id, start_id)
+        events.c.happened_at >= since, _under(tx, events.c.url_id, start_id)
     )
     if kind:
         query = query.where(events.c.kind == kind)
@@ -114,7 +119,7 @@ def last_two_texts(tx: Tx, url_id: int, at: datetime | None, most_bytes: int) ->
 
 def held(tx: Tx, start_id: int | None, limit: int, offset: int = 0) -> list[Any]:
     query = sa.select(urls.c.url, *fetches.c["status", "reason", "http_code", "checked_at"]).where(
-        _HELD, urls.c.id == fetches.c.url_id, _under(fetches.c.url_id, start_id)
+        _HELD, urls.c.id == fetches.c.url_id, _under(tx, fetches.c.url_id, start_id)
     )
     return tx.rows(query.order_by(fetches.c.url_id).limit(limit).offset(offset))
 
@@ -129,7 +134,7 @@ def broken(tx: Tx, start_id: int | None, limit: int) -> tuple[int, list[Broken]]
     missing = (
         sa.select(fetches.c.url_id, urls.c.url, fetches.c.http_code, fetches.c.reason, links)
         .where(fetches.c.status == "not_found", urls.c.id == fetches.c.url_id)
-        .where(_under(fetches.c.url_id, start_id))
+        .where(_under(tx, fetches.c.url_id, start_id))
         .subquery()
     )
     linked = missing.c.links > 0

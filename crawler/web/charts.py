@@ -35,6 +35,14 @@ class Chart:
     """The value at the upper edge."""
     totals: list[Segment]
 
+    @property
+    def labelled(self) -> set[int]:
+        """As many columns as a phone has room to name."""
+        last = len(self.columns) - 1
+        if last < 12:
+            return set(range(last, -1, -(last // 5 + 1)))
+        return {round(n * last / 4) for n in range(5)}
+
 
 def _stack(counts: Mapping[str, int], whole: int) -> list[Segment]:
     shares = {name: max(100 * n / whole, _LEAST_VISIBLE) for name, n in counts.items() if n}

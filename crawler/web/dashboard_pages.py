@@ -71,7 +71,7 @@ def overview(request: Request, source: Served, home: HomeId = None) -> Response:
         changes_chart=charts.changes(trends),
         days=CHART_DAYS,
         changes=source.db.read(_changes, home, CHART_DAYS, "", _GLANCE, 1),
-        held=source.db.read(dashboard.held, home, _GLANCE),
+        held=source.db.read(dashboard.held, home, 3),
         broken=_broken(source, home, _GLANCE, 1),
         runs=source.runs(_GLANCE),
     )

@@ -11,8 +11,7 @@ from webbase import dashboard, texts
 from webbase.tx import Tx
 
 _TOKEN = re.compile(r"\w+|\s+|.")
-_MOST_LINE = 5000
-_MOST_TOKENS = 600
+_MOST_TOKENS = 1000
 
 
 class Effort(NamedTuple):
@@ -25,8 +24,8 @@ class Effort(NamedTuple):
     steady_characters: int
 
 
-PREVIEW = Effort(200_000, 500, 4, 0, 60)
-FULL = Effort(8_000_000, 4000, 600, 2, _MOST_LINE)
+PREVIEW = Effort(200_000, 500, 4, 0, 40)
+FULL = Effort(8_000_000, 4000, 600, 2, 500)
 
 
 class Line(NamedTuple):
@@ -91,19 +90,13 @@ def _replaced(gone: list[str], come: list[str], effort: Effort) -> list[Line]:
     for old, new in zip(gone, come, strict=False):
         before, after = _by_word(old, new, effort.steady_characters)
         lines += [Line("old", before), Line("new", after)]
-    most = min(_MOST_LINE, 4 * effort.steady_characters)
+    most = 4 * effort.steady_characters
     lines += [Line("old", [(_short(line, most), False)]) for line in gone[len(come) :]]
     return lines + [Line("new", [(_short(line, most), False)]) for line in come[len(gone) :]]
 
 
 def _by_word(old: str, new: str, steady: int) -> tuple[Pieces, Pieces]:
-    # A long line is shown from shortly before its first difference.
-    skipped = max(0, _common(old, new) - min(steady, 500))
-    skipped = old.rfind(" ", max(0, skipped - 20), skipped) + 1 or skipped
-    most = min(_MOST_LINE, 4 * steady)
-    a, b = (
-        _TOKEN.findall("… " * bool(skipped) + _short(line[skipped:], most)) for line in (old, new)
-    )
+    a, b = (_TOKEN.findall(line) for line in _around_difference(old, new, steady))
     plain = [("".join(a), False)], [("".join(b), False)]
     if max(len(a), len(b)) > _MOST_TOKENS:
         return plain
@@ -115,6 +108,21 @@ def _by_word(old: str, new: str, steady: int) -> tuple[Pieces, Pieces]:
         [("".join(a[i:j]), tag != "equal") for tag, i, j, _, _ in steps if j > i],
         [("".join(b[k:m]), tag != "equal") for tag, _, _, k, m in steps if m > k],
     )
+
+
+def _around_difference(old: str, new: str, steady: int) -> list[str]:
+    """Both lines, with about `steady` characters of what they share at each end."""
+    same = _common(old, new)
+    head = max(0, same - steady)
+    head = old.rfind(" ", max(0, head - 20), head) + 1 or head
+    tail = max(0, _common(old[same:][::-1], new[same:][::-1]) - steady)
+    if tail:
+        space = old.find(" ", len(old) - tail)
+        tail = len(old) - space if space >= 0 else tail
+    return [
+        _short("… " * bool(head) + line[head : len(line) - tail] + " …" * bool(tail), 8 * steady)
+        for line in (old, new)
+    ]
 
 
 def _short(line: str, most: int) -> str:

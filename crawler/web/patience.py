@@ -19,7 +19,7 @@ K = TypeVar("K", bound=Hashable)
 
 ANSWER_SECONDS = 8
 _REST = 20
-"""A count is kept for this many times what it took, so counting takes a twentieth of a core."""
+"""A slow count is kept for this many times what it took, which leaves the base to the crawl."""
 _BRIEF_SECONDS = 0.5
 _KEPT = 64
 
@@ -96,6 +96,7 @@ class Recent(Generic[K, T]):
         began = time.monotonic()
         value = self._make(key)
         slot.cost = time.monotonic() - began
-        # The cap is for a count that sat out an outage.
-        slot.value, slot.good_until = value, time.monotonic() + min(slot.cost * _REST, 600)
+        # A small base can afford to be current. The cap is for a count that sat out an outage.
+        rest = min(slot.cost * _REST * min(1, slot.cost / _BRIEF_SECONDS), 600)
+        slot.value, slot.good_until = value, time.monotonic() + rest
         return value

@@ -46,7 +46,7 @@ class Problems:
                 return error.status_code, error.detail
             case RequestValidationError():
                 first = error.errors()[0]
-                return 400, f"{first['loc'][-1]}: {first['msg'][:1].lower()}{first['msg'][1:]}"
+                return 400, f"{first['loc'][1]}: {first['msg'][:1].lower()}{first['msg'][1:]}"
             case UsageError():
                 return 400, str(error)
             case Busy():

@@ -56,12 +56,13 @@ def search(
 @searching
 def text(request: Request, source: Served, url: Url, q: Words = "", page: Part = 1) -> Response:
     found, parsed = finding.indexed_text(source, url, page), query.parse(q)
+    lines = [finding.marked(line, parsed) for line in found.text.splitlines() if line.strip()]
     return render.page(
         request,
         "text",
         found=found,
         q=q,
-        pieces=render.Paged(finding.marked(found.text, parsed), page, page < found.parts),
+        pieces=render.Paged(lines, page, page < found.parts),
     )
 
 
