@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from webbase.records import Page, Removal
-from webbase.schema import events, fetches, indexes, members, texts, urls
+from webbase.schema import fetches, indexes, texts, urls
 from webbase.tx import KEYS, Tx
 from webbase.urls import digest
 
@@ -92,6 +92,5 @@ def purge(tx: Tx) -> None:
         texts.c.url_id.in_(KEYS), texts.c.cache_file.is_not(None)
     )
     evidence = {url_id for (url_id,) in tx.among(kept, ids)}
-    for table in (texts, events, members):
-        tx.among(table.delete().where(table.c.url_id.in_(KEYS)), set(ids) - evidence)
+    tx.among(texts.delete().where(texts.c.url_id.in_(KEYS)), set(ids) - evidence)
     tx.among(fetches.delete().where(fetches.c.url_id.in_(KEYS)), ids)

@@ -37,7 +37,9 @@ class Presence:
                 self._ping()
             except DBAPIError as error:
                 raise self._db.explain(error) from error
-            threading.Thread(target=self._keep, name="webbase-presence", daemon=True).start()
+            keeper = threading.Thread(target=self._keep, name="webbase-presence", daemon=True)
+            keeper.start()
+            self._stack.callback(keeper.join, 1)
         else:
             self._stack.enter_context(locks.locked(self._folder / self.token))
             self._stack.callback((self._folder / self.token).unlink, missing_ok=True)

@@ -57,7 +57,8 @@ VIEWS = {
         SELECT s.name AS host,
             (SELECT COUNT(*) FROM fetches f WHERE f.server_id = s.id AND {_REMEMBERED}) AS pages,
             s.banner AS server_banner,
-            (SELECT MAX(r.status) FROM robots r WHERE r.server_id = s.id) AS robots_status,
+            (SELECT CAST(MAX(r.status) AS SIGNED) FROM robots r
+                WHERE r.server_id = s.id AND r.status < 'a') AS robots_status,
             s.last_request_at, s.retry_at
         FROM servers s
         WHERE EXISTS (SELECT 1 FROM fetches f WHERE f.server_id = s.id AND {_REMEMBERED})""",

@@ -37,6 +37,7 @@ URL_ATTRIBUTES = {
 """Beside `a` and `link`: each element's attributes that hold URLs, and their kind."""
 
 _EMBEDDING_REL = re.compile(r"stylesheet|icon|preload|manifest")
+_HINT_REL = re.compile(r"canonical|dns-prefetch|preconnect", re.I)
 _REFRESH = re.compile(
     r"\s*([0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[\s;,]+(?:url\s*=\s*)?(.*))?", re.I | re.S
 )
@@ -68,6 +69,11 @@ def read_html(
     references["embed"] += [each.value for sheet in sheets for each in css.references(sheet)]
     for kind, found in references.items():
         links.add(found, kind)
+    # A feed or a `rel=next` page that no anchor names is still part of a mirror.
+    related = [
+        e.get("href", "") for e in elements["link"] if not _HINT_REL.search(e.get("rel", ""))
+    ]
+    links.add(related, "embed", unless="link")
     if any(not form.get("action", "").partition("#")[0].strip() for form in elements["form"]):
         links.add_url(url, "form")
 

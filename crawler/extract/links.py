@@ -47,10 +47,11 @@ class Links:
         url = urls.normalize(reference, self._base)
         return None if url is None or url.startswith(_NOT_TARGETS) else url
 
-    def add(self, references: Iterable[str], kind: str) -> None:
+    def add(self, references: Iterable[str], kind: str, unless: str = "") -> None:
+        """`unless` leaves out the URLs that are already there as that kind."""
         for reference in dict.fromkeys([each.partition("#")[0] for each in references]):
             url = self.resolve(reference)
-            if url is not None and not self.add_url(url, kind):
+            if url and (url, unless) not in self._found and not self.add_url(url, kind):
                 return
 
     def add_url(self, url: str, kind: str) -> bool:

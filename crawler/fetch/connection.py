@@ -21,7 +21,7 @@ class Connection(asyncio.BufferedProtocol):
         self._unread = b""
         self._waiter: asyncio.Future[None] | None = None
         self._alarm: asyncio.TimerHandle | None = None
-        self._silence = self._deadline = self._expiry = 0.0
+        self._silence = self._whole = self._deadline = self._expiry = 0.0
         self._error: Exception | None = None
         self._closed = False
         self.idle = False
@@ -40,7 +40,7 @@ class Connection(asyncio.BufferedProtocol):
             self._transport.write(data)
 
     def limit(self, silence: float, whole: float) -> None:
-        self._silence = silence
+        self._silence, self._whole = silence, whole
         self._deadline = self._loop.time() + whole
 
     async def read(self) -> bytes:
@@ -134,4 +134,4 @@ class Connection(asyncio.BufferedProtocol):
             self._waiter.set_exception(FetchError("silence", detail, server_down=not self.answered))
 
     def _lateness(self) -> FetchError:
-        return FetchError("too_slow", f"not complete after {WHOLE_RESPONSE * self._silence:g} s")
+        return FetchError("too_slow", f"not complete after {self._whole:g} s")

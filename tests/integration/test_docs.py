@@ -22,7 +22,7 @@ def test_each_query_of_the_cookbook_finds_something(crawler, serve):
     site = serve({"/": page("home", "a", "b", "dead", "sick", "old"), "/old": redirect("/a")})
     site.pages |= {"/a": page("twin"), "/b": page("twin"), "/sick": Reply("", 500)}
     crawler.crawl(site.url())
-    site["/"] += "more"
+    site.pages["/"] += "more"
     crawler.refresh()
     queries = re.findall(r"```sql\n(.*?)```", COOKBOOK, re.DOTALL)
     assert len(queries) > 5

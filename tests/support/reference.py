@@ -10,8 +10,8 @@ INTRO = """\
 # Options of `crawler`
 
 Options take one dash or two, and no abbreviation. Delays take fractions, and sizes `k`, `M` or `G`.
-`-include`, `-exclude`, `-sitemap`, `-unset`, `-hook` and `-unhook` may be repeated. An option that a
-command has no use for is refused. [crawling.md](crawling.md) explains how they work together.
+`-include`, `-exclude`, `-sitemap`, `-unset`, `-hook` and `-unhook` may be repeated. An option that
+a command has no use for is refused. [crawling.md](crawling.md) explains how they work together.
 """
 
 

@@ -113,12 +113,14 @@ def test_the_first_usable_base_applies_to_the_whole_page():
 
 
 def test_each_reference_has_its_kind():
-    markup = """<link rel="Shortcut Icon" href=i><link rel=stylesheet href=s><link rel=dns href=no>
+    markup = """<link rel="Shortcut Icon" href=i><link rel=stylesheet href=s>
+        <link rel=preconnect href=no>
         <style>@import "m"; a {b: url(u)}</style><p style="b: URL('v')"><script src=j></script>
         <img src=g srcset="g1 1x,g,2 2x, g3,"><video src=f poster=p></video><object data=o></object>
+        <link rel=next href=2><link rel=search href=q>
         <iframe src=1></iframe><area href=2><form action=send></form><form></form>"""
     assert targets(markup) == ["2", "1"]
-    assert set(targets(markup, "embed")) == {*"ismuvjgfpo", "g1", "g,2", "g3"}
+    assert set(targets(markup, "embed")) == {*"ismuvjgfpoq", "g1", "g,2", "g3"}
     assert targets(markup, "form") == ["send", "page.html"]
 
 
