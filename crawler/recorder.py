@@ -89,7 +89,7 @@ class Recorder:
         self._finish()
 
     def _fits(self, reading: Reading) -> bool:
-        # The driver may spell each byte with two.
+        # Each byte is spelt with two.
         return 2 * len(reading.packed_text) + 8192 < self._max_packet
 
     def _screen(self, visit: Visit) -> Visit | None:

@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
@@ -51,9 +52,7 @@ class Database:
     def make_engine(self, url: sa.URL) -> sa.Engine:
         arguments: dict[str, Any] = {"timeout": 1, "check_same_thread": False}
         if self.address.is_mysql:
-            arguments = {"charset": "utf8mb4", "connect_timeout": 10}
-            if url.password:
-                arguments["password"] = str(url.password).encode()
+            arguments = _mysql_arguments(url)
         engine = sa.create_engine(
             url,
             connect_args=arguments,
@@ -64,8 +63,6 @@ class Database:
             hide_parameters=True,
         )
         sa.event.listen(engine, "connect", self._prepare)
-        if self.address.is_mysql:
-            sa.event.listen(engine, "do_executemany", self._limit_batch)
         return engine
 
     def _prepare(self, connection: Any, _: object) -> None:
@@ -87,9 +84,6 @@ class Database:
     @property
     def batch_bytes(self) -> int:
         return min(self.address.net_buffer, self.max_packet - 1024)
-
-    def _limit_batch(self, cursor: Any, *_: object) -> None:
-        cursor.max_stmt_length = self.batch_bytes
 
     def close(self) -> None:
         self.engine.dispose()
@@ -158,6 +152,29 @@ class Database:
 
     def explain(self, error: DBAPIError) -> DatabaseError:
         return DatabaseError(f"{self.address}: {cause(error)}", _code(error))
+
+
+def _mysql_arguments(url: sa.URL) -> dict[str, Any]:
+    from pymysql.constants import FIELD_TYPE
+    from pymysql.converters import conversions
+
+    arguments: dict[str, Any] = {"charset": "utf8mb4", "connect_timeout": 10}
+    arguments["conv"] = {**conversions, FIELD_TYPE.DATETIME: _moment}
+    if url.password:
+        # PyMySQL would send it in Latin-1, unlike MySQL's own clients.
+        arguments["password"] = str(url.password).encode()
+    if url.query.keys() == {"unix_socket"}:
+        # TLS adds nothing to a socket, and loading the system's certificates takes long.
+        arguments["ssl_disabled"] = True
+    return arguments
+
+
+def _moment(text: str) -> datetime | str:
+    """The driver's own parser is a large part of reading a page, which has eight of these."""
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return text
 
 
 def _roll_back(tx: Tx) -> None:

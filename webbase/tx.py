@@ -1,16 +1,15 @@
-"""One transaction, with the bulk operations that both databases need spelt differently."""
+"""One transaction."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
-from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from webbase import bulk
 from webbase.records import utcnow
-from webbase.schema import Time, meta
+from webbase.schema import meta
 
 T = TypeVar("T")
 
@@ -35,6 +34,7 @@ class Tx:
         self.writing = False
         self.after_commit: list[Callable[[], None]] = []
         self.after_rollback: list[Callable[[], None]] = []
+        self._batch_bytes = batch_bytes
         self._chunk = max(1, min(1000, batch_bytes // 64))
         self._read: tuple[int, ...] | None = None
         self._counters: list[int] = []
@@ -111,34 +111,9 @@ class Tx:
 
     def insert(self, table: sa.Table, rows: Iterable[Sequence[Any]], replace: bool = False) -> None:
         """Insert whole rows, given in the order of the columns."""
-        statement, times = _insert(table, self.is_mysql, replace)
-        values = [_with_text_times(row, times) if times else tuple(row) for row in rows]
-        if values:
-            self.connection.exec_driver_sql(statement, values)
-
-
-def _with_text_times(row: Sequence[Any], times: tuple[int, ...]) -> tuple[Any, ...]:
-    values = list(row)
-    for position in times:
-        moment: datetime | None = values[position]
-        if moment is not None:
-            values[position] = moment.isoformat(" ", "microseconds")
-    return tuple(values)
-
-
-@cache
-def _insert(table: sa.Table, is_mysql: bool, replace: bool) -> tuple[str, tuple[int, ...]]:
-    """The statement in the driver's own form: Core's handling of each row costs twice as much."""
-    names = ", ".join(f"`{column.name}`" for column in table.columns)
-    marks = ", ".join(["%s" if is_mysql else "?"] * len(table.columns))
-    statement = f"INSERT INTO `{table.name}` ({names}) VALUES ({marks})"
-    if replace:
-        rest = [f"`{column.name}`" for column in table.columns if not column.primary_key]
-        rest = rest or [f"`{table.columns[0].name}`"]
-        if is_mysql:
-            statement += " ON DUPLICATE KEY UPDATE " + ", ".join(f"{n} = VALUES({n})" for n in rest)
+        if not (rows := list(rows)):
+            return
+        if self.is_mysql:
+            bulk.into_mysql(self.connection, table, rows, replace, self._batch_bytes)
         else:
-            statement += " ON CONFLICT DO UPDATE SET "
-            statement += ", ".join(f"{name} = excluded.{name}" for name in rest)
-    times = tuple(n for n, column in enumerate(table.columns) if isinstance(column.type, Time))
-    return statement, times
+            bulk.into_sqlite(self.connection, table, rows, replace)
