@@ -30,9 +30,10 @@ def _import_dask() -> Any:
 
     if is_ours:
         warnings.filterwarnings("ignore", module=r"distributed\b")
-        for name in ("distributed", "tornado", "tornado.application"):
-            logger = logging.getLogger(name)
-            logger.handlers, logger.propagate = [logging.NullHandler()], False
+        for name in {"distributed", "tornado", *logging.root.manager.loggerDict}:
+            if name.partition(".")[0] in ("distributed", "tornado"):
+                logger = logging.getLogger(name)
+                logger.handlers, logger.propagate = [logging.NullHandler()], False
     return distributed
 
 

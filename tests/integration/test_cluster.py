@@ -206,3 +206,14 @@ def test_what_cannot_work_is_refused_before_a_run_opens(crawler, shell, web):
     nobody = f"tcp://127.0.0.1:{free_ports(1)[0]}"
     assert f"cannot reach the Dask scheduler at {nobody}" in refusal(nobody, code=1)
     assert not web.requests() and not crawler.sql("SELECT * FROM runs")
+
+
+def test_losing_the_scheduler_is_exit_1_in_our_own_words(crawler, shell, tmp_path):
+    own = copy.copy(shell)
+    own.home = tmp_path
+    doomed = Cluster(own, 1)
+    process = crawler.start("-update", "-json", "-cluster", doomed.address, "-robot_delay", 60)
+    wait_until(lambda: holders(crawler))
+    doomed.scheduler.kill()
+    _, messages = finish(process, code=1)
+    assert "lost the Dask scheduler" in messages and "distributed" not in messages
