@@ -99,6 +99,9 @@ class Lane:
     async def run(self) -> None:
         """Returns when nothing is due here."""
         try:
+            if self._is_fixed:
+                still_due, chosen = self._shared.queue.still_due, list(self._jobs)
+                self._jobs = deque(await self._shared.scribe.read(still_due, self._id, chosen))
             while job := await self._next():
                 await self._dispatch(job)
             late = self._shared.to_probe.get(self._id, {})
@@ -342,6 +345,11 @@ class Lane:
         shared, row = self._shared, job.row
         try:
             request = await shared.visitor.prepare(job, self.pace.sent)
+            if not self._is_ours():
+                # A remote cache can take long to answer. The job stays due.
+                self._open.discard(key_of(job))
+                shared.requests -= isinstance(row, Page)
+                return
             answer = await self._fetch(request)
         finally:
             self._free(address)

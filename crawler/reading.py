@@ -1,5 +1,6 @@
 """From a body to a `Reading`: hash, cache, extract, compress. Done in worker processes."""
 
+import signal
 from typing import NamedTuple
 
 from crawler.extract.body import extract
@@ -12,6 +13,8 @@ from webbase.cache import Cache, file_name
 from webbase.packing import pack
 from webbase.records import HAS_TEXT, META_NOFOLLOW, META_NOINDEX, LinkKind
 
+_SECONDS = 62
+"""Then the alarm ends the worker. A document's own process, with 60 s, should be first to act."""
 _KINDS = {kind.name.lower(): kind.value for kind in LinkKind}
 
 
@@ -70,4 +73,8 @@ def _extract(task: Task, body: bytes) -> Extraction:
     if task.problem:
         return Extraction(problem=task.problem)
     css, agent = task.recipe.ignore_css, task.recipe.agent
-    return extract(task.url, body, task.content_type, task.charset, ignore_css=css, agent=agent)
+    signal.alarm(_SECONDS)
+    try:
+        return extract(task.url, body, task.content_type, task.charset, ignore_css=css, agent=agent)
+    finally:
+        signal.alarm(0)

@@ -90,7 +90,8 @@ def run(
     """`named` are home pages given by URL. Without `hooks` nothing is fed, without `engine` only
     the hooks are."""
     session, db = workspace.session(one_run, obeys), workspace.base.db
-    _ = workspace.base.cache, workspace.catalog
+    workspace.base.cache.check()
+    _ = workspace.catalog
     db.hurry.clear()
     with Presence(db) as presence:
         run_id = session.run_id = db.write(runs.begin, presence, plan.started_at)

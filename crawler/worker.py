@@ -3,17 +3,13 @@
 import os
 import pickle
 import resource
-import signal
 from typing import Any, BinaryIO
 
 from crawler.reading import perform
 from webbase import WebbaseError
 from webbase.cache import open_cache
 
-SECONDS = 60
 MEMORY = 1 << 30
-_GRACE = 15
-"""Documents have a process and a limit of their own, which should be the first to act."""
 
 
 def frame(message: object) -> bytes:
@@ -37,12 +33,10 @@ def serve() -> None:
             _cap_memory()
             while True:
                 task = _receive(tasks)
-                signal.alarm(SECONDS + _GRACE)
                 try:
                     answer: object = perform(cache, task)
                 except WebbaseError as error:
                     answer = error
-                signal.alarm(0)
                 answers.write(frame(answer))
                 answers.flush()
         except (EOFError, ConnectionError):

@@ -75,6 +75,7 @@ class Workspace:
             catalog.hook_class(name)
         self.close()
         self.base = base.create(self.address, cache)
+        self.base.cache.check()
         with rebuild.exclusively(self.base):
             current = rebuild.current_name(self.base)
             if index and current not in (None, index) and self.base.db.read(indexes.count_indexed):
