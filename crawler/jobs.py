@@ -71,7 +71,9 @@ class Queue:
         """Jobs that were chosen before the lease, as they are now: others may have done some."""
         start, keys = self._plan.started_at, [key_of(job) for job in chosen]
         found = pages.load(tx, [key for key in keys if key > 0]).values()
-        unchecked = [p for p in found if self._plan.only or not p.checked_at or p.checked_at < start]
+        unchecked = [
+            p for p in found if self._plan.only or not p.checked_at or p.checked_at < start
+        ]
         jobs = self._page_jobs(tx, unchecked)
         jobs += self._sitemap_jobs(tx, server_id) if min(keys) < 0 else ()
         current = {key_of(job): job for job in jobs}

@@ -49,7 +49,9 @@ def perform(cache: Cache, task: Task) -> Reading | str | None:
         if name == task.known_file:
             return None
     found, clean = _extract(task, body), task.recipe.clean
-    links = tuple(dict.fromkeys((clean(url), _KINDS[kind]) for url, kind in found.links))
+    # Nearly all links have no parameter, and the test for that is cheaper than the call.
+    cleaned = ((clean(u) if "?" in u or ";" in u else u, _KINDS[kind]) for u, kind in found.links)
+    links = tuple(dict.fromkeys(cleaned))
     refresh_to = found.refresh_to and clean(found.refresh_to)
     return Reading(
         cache_file=name,

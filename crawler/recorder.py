@@ -174,6 +174,7 @@ class Recorder:
         texts.add(self._tx, self._texts)
         ledger.relink(self._links)
         offers: dict[Home, list[Member | None]] = {}
+        offered: dict[tuple[int, int, int], set[tuple[int, int]]] = {}
         for url_id, found in self._links.items():
             page = ledger.pages[url_id]
             for member, home in ledger.keepers(url_id) if ledger.follows(page) else ():
@@ -181,7 +182,12 @@ class Recorder:
                 rerouted = member.level == 1 and page.redirect_id
                 if home.rules.depth < 0 and member.reason is None and not rerouted:
                     own = offers.setdefault(home, [])
-                    own += (admission.offer(home, member, *link) for link in found)
+                    # Most links of a batch lead to the same few pages.
+                    fresh = set(found) - offered.setdefault(
+                        (home.id, member.level, member.hops), set()
+                    )
+                    offered[home.id, member.level, member.hops] |= fresh
+                    own += (admission.offer(home, member, *link) for link in fresh)
         names = {url_id: url for url, url_id in self._ids.items()}
         for home, own in offers.items():
             admission.spread(ledger, home, admission.nearest(own), names)

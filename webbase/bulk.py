@@ -30,6 +30,11 @@ def _times(table: sa.Table) -> list[int]:
     return [n for n, column in enumerate(table.columns) if isinstance(column.type, Time)]
 
 
+@cache
+def _holds_only_numbers(table: sa.Table) -> bool:
+    return all(isinstance(c.type, sa.Integer) and c.primary_key for c in table.columns)
+
+
 def into_sqlite(connection: sa.Connection, table: sa.Table, rows: Rows, replace: bool) -> None:
     head, tail = _statement(table, False, replace)
     times = _times(table)
@@ -50,8 +55,13 @@ def into_mysql(
     connection: sa.Connection, table: sa.Table, rows: Rows, replace: bool, batch_bytes: int
 ) -> None:
     head, tail = _statement(table, True, replace)
+    literals: Iterator[str]
     driver: Any = connection.connection.dbapi_connection
-    for values in _batches(_literals(rows, driver.escape), batch_bytes - len(head) - len(tail)):
+    if _holds_only_numbers(table):
+        literals = map(",".join(["%d"] * len(table.columns)).__mod__, map(tuple, rows))
+    else:
+        literals = _literals(rows, driver.escape)
+    for values in _batches(literals, batch_bytes - len(head) - len(tail)):
         connection.exec_driver_sql(head + values + tail, execution_options={"no_parameters": True})
 
 

@@ -15,7 +15,11 @@ class Docs(scrapy.Spider):
     def __init__(self, urls):
         super().__init__()
         self.start_urls = urls
-        self.links = LinkExtractor(allow=["^" + re.escape(u.rpartition("/")[0]) for u in urls])
+        self.links = LinkExtractor(
+            allow=["^" + re.escape(url.rpartition("/")[0]) for url in urls],
+            # Otherwise it would build a request for each fragment of a page, only to drop it.
+            process_value=lambda url: url.partition("#")[0],
+        )
 
     def parse(self, response):
         if isinstance(response, HtmlResponse):

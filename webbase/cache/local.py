@@ -36,18 +36,18 @@ class LocalCache(Cache):
 
     def _write(self, name: str, packed: bytes) -> None:
         path = self._root + name
-        draft = Path(f"{path}.{os.getpid()}")
+        draft = f"{path}.{os.getpid()}"
         try:
             try:
-                draft.write_bytes(packed)
+                _put(draft, packed)
             except FileNotFoundError:
-                draft.parent.parent.mkdir(exist_ok=True)
-                draft.parent.mkdir(exist_ok=True)
-                draft.write_bytes(packed)
+                for folder in reversed(Path(draft).parents[:2]):
+                    folder.mkdir(exist_ok=True)
+                _put(draft, packed)
             os.replace(draft, path)
         except OSError as error:
             with contextlib.suppress(OSError):
-                draft.unlink()
+                os.unlink(draft)
             raise self._failure("write", name, error) from error
 
     def _read(self, name: str) -> bytes | None:
@@ -61,3 +61,12 @@ class LocalCache(Cache):
 
     def _failure(self, verb: str, name: str, error: OSError) -> WebbaseError:
         return WebbaseError(f"cannot {verb} the cache file {self._root}{name}: {error.strerror}")
+
+
+def _put(path: str, data: bytes) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    finally:
+        os.close(descriptor)
