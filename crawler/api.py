@@ -161,6 +161,9 @@ class Crawler:
             *(utcnow(), selection, resume, how.get("noheuristics", False), only),
             **{name: how[name] for name in limits if name in how},
         )
+        one_run = {name: how[name] for name in options.ONE_RUN if name in how}
+        if one_run.get("min_delay", 0) > one_run.get("max_delay", values.MAX_DAYS):
+            raise UsageError("-min_delay is above -max_delay")
         crawl = None
         if "cluster" in how:
             from crawler.cluster.client import on_cluster
@@ -170,7 +173,7 @@ class Crawler:
             self._workspace,
             plan,
             crawl=crawl,
-            one_run={name: how[name] for name in options.ONE_RUN if name in how},
+            one_run=one_run,
             obeys=not how.get("norobot_exclusion"),
             named=selection if named and selection else (),
             hooks=not how.get("no_hook"),

@@ -105,6 +105,9 @@ def run(
                     outcome = (crawl or locally())(
                         session, plan, presence, workspace.progress, tick
                     )
+                if outcome.did_everything:
+                    # One that was taken down is never tried, and the user should hear of it.
+                    outcome.home_pages.update(named)
                 workspace.progress.stage = "settling"
                 problems, is_news = _settle(session, plan, presence, outcome)
         except BaseException as error:

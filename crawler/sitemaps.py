@@ -117,6 +117,8 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
     ledger.load(newer)
     for url_id, lastmod in newer.items():
         page = ledger.pages.get(url_id)
-        if page and page.due_at and page.checked_at and page.checked_at < min(lastmod, run_start):
+        # A date in the future is no reason to ask again for what this very run has checked.
+        changed_by = lastmod if lastmod <= tx.now else run_start
+        if page and page.due_at and page.checked_at and page.checked_at < changed_by:
             ledger.put(decide.due_now(page, tx.now))
     return set(readers) if nested else set()

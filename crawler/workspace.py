@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from indexer_hooks import Hook
     from indexer_hooks.catalog import Catalog
     from indexer_hooks.search import Searcher
+    from indexer_hooks.tuning import Tuning
 
 
 @dataclass
@@ -38,9 +39,15 @@ class Workspace:
     @cached_property
     def catalog(self) -> "Catalog":
         from indexer_hooks.catalog import Catalog
+
+        return Catalog(self.base, self._tuning, self.hooks)
+
+    @cached_property
+    def _tuning(self) -> "Tuning":
+        """Read before anything is changed, since its file may be wrong."""
         from indexer_hooks.tuning import Tuning
 
-        return Catalog(self.base, Tuning.load(**self.tuning), self.hooks)
+        return Tuning.load(**self.tuning)
 
     @cached_property
     def searcher(self) -> "Searcher":
@@ -93,6 +100,7 @@ class Workspace:
         """SQLite needs no set-up. That includes finishing one that was killed half way."""
         from indexer_hooks import rebuild
 
+        _ = self._tuning
         try:
             if self.address.is_mysql or rebuild.current_name(self.base):
                 _ = self.base.directory

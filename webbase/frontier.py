@@ -10,7 +10,7 @@ from webbase import pages
 from webbase.records import Page
 from webbase.schema import fetches, members, sitemaps, start, start_sitemaps
 from webbase.starts import Selection
-from webbase.tx import KEYS, Tx
+from webbase.tx import KEYS, Tx, through
 
 Cursor = tuple[datetime, int]
 
@@ -44,7 +44,7 @@ def due(
 ) -> list[Page]:
     """The next pages of one server that may be due, in the order of the index."""
     query = pages.SELECT.where(fetches.c.server_id == server_id, _waiting(fetches, horizon, since))
-    query = query.with_hint(fetches, "FORCE INDEX (fetches_queue)", "mysql")
+    query = through(query, fetches, "fetches_queue")
     if after is not None:
         query = query.where(
             fetches.c.due_at >= after[0],

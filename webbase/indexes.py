@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from webbase.records import Index
 from webbase.schema import fetches, indexes, texts, urls
-from webbase.tx import KEYS, Tx
+from webbase.tx import KEYS, Tx, through
 from webbase.urls import digest
 
 
@@ -67,7 +67,7 @@ def delete(tx: Tx, index_id: int) -> None:
 
 def entries_after(tx: Tx, revision: int, limit: int) -> list[Entry]:
     query = _ENTRIES.where(fetches.c.revision > revision).order_by(fetches.c.revision)
-    query = query.with_hint(fetches, "FORCE INDEX (fetches_revision)", "mysql")
+    query = through(query, fetches, "fetches_revision")
     return list(map(Entry._make, tx.rows(query.limit(limit))))
 
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from webbase.records import Member
 from webbase.schema import fetches, members
-from webbase.tx import KEYS, Tx
+from webbase.tx import KEYS, Tx, through
 
 _OF_URLS = sa.select(members).where(members.c.url_id.in_(KEYS))
 _OF_START = _OF_URLS.where(members.c.start_id == sa.bindparam("start"))
@@ -40,7 +40,9 @@ def url_ids(tx: Tx, start_ids: Collection[int], after: tuple[int, int]) -> list[
 
 def deferred(tx: Tx, start_id: int, limit: int = 500) -> list[Member]:
     query = sa.select(members).where(members.c.deferred == 1, members.c.start_id == start_id)
-    return list(map(Member._make, tx.rows(query.limit(limit))))
+    return list(
+        map(Member._make, tx.rows(through(query, members, "members_deferred").limit(limit)))
+    )
 
 
 def starts_with_deferred(tx: Tx) -> list[int]:

@@ -7,14 +7,15 @@ import sqlalchemy as sa
 
 from webbase.records import Page, Removal
 from webbase.schema import fetches, indexes, texts, urls
-from webbase.tx import KEYS, Tx
+from webbase.tx import KEYS, Tx, through
 from webbase.urls import digest
 
 SELECT = sa.select(fetches, urls.c.url).join_from(fetches, urls, urls.c.id == fetches.c.url_id)
 _BY_ID = SELECT.where(fetches.c.url_id.in_(KEYS))
 _BY_HASH = SELECT.where(urls.c.hash.in_(KEYS))
-_BY_TEXT = sa.select(fetches.c.url_id).where(fetches.c.text_key.in_(KEYS))
-_BY_CANONICAL = sa.select(fetches.c.url_id).where(fetches.c.canonical_id.in_(KEYS))
+_IDS = sa.select(fetches.c.url_id)
+_BY_TEXT = through(_IDS.where(fetches.c.text_key.in_(KEYS)), fetches, "fetches_text")
+_BY_CANONICAL = through(_IDS.where(fetches.c.canonical_id.in_(KEYS)), fetches, "fetches_canonical")
 
 
 def from_rows(rows: Iterable[Any]) -> list[Page]:
@@ -36,12 +37,6 @@ def cache_files(tx: Tx, after: int, limit: int = 1000) -> dict[int, str]:
     return dict(tx.rows(query.limit(limit)))
 
 
-def scan(tx: Tx, after: int, limit: int = 500) -> list[Page]:
-    """The next pages in the order of their ids."""
-    query = SELECT.where(fetches.c.url_id > after).order_by(fetches.c.url_id).limit(limit)
-    return from_rows(tx.rows(query))
-
-
 def save(tx: Tx, pages: Iterable[Page]) -> None:
     tx.insert(fetches, (page[:-1] for page in pages), replace=True)
 
@@ -55,7 +50,7 @@ def with_canonicals(tx: Tx, ids: Iterable[int]) -> list[int]:
 
 
 def in_removal(tx: Tx, state: Removal, after: int, limit: int = 500) -> list[int]:
-    query = sa.select(fetches.c.url_id).where(fetches.c.removal == state.value)
+    query = through(_IDS.where(fetches.c.removal == state.value), fetches, "fetches_removal")
     return tx.column(query.where(fetches.c.url_id > after).order_by(fetches.c.url_id).limit(limit))
 
 

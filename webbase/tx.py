@@ -12,12 +12,18 @@ from webbase.records import utcnow
 from webbase.schema import meta
 
 T = TypeVar("T")
+Query = TypeVar("Query", bound=sa.Select[*tuple[Any, ...]])
 
 KEYS: sa.BindParameter[Any] = sa.bindparam("keys", expanding=True)
 """Stands for the list in `column.in_(KEYS)`, which `Tx.among` fills a chunk at a time."""
 
 _META = sa.select(meta.c.generation, meta.c.last_revision, meta.c.last_url_id)
 _LOCK = _META.with_for_update()
+
+
+def through(query: Query, table: sa.Table, index: str) -> Query:
+    """Name the index: where a column is mostly NULL or all alike, MySQL's statistics mislead it."""
+    return query.with_hint(table, f"FORCE INDEX ({index})", "mysql")
 
 
 def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
@@ -35,7 +41,8 @@ class Tx:
         self.after_commit: list[Callable[[], None]] = []
         self.after_rollback: list[Callable[[], None]] = []
         self._batch_bytes = batch_bytes
-        self._chunk = max(1, min(1000, batch_bytes // 64))
+        # From 1,000 values on, MariaDB turns a list into a temporary table.
+        self._chunk = max(1, min(900, batch_bytes // 64))
         self._read: tuple[int, ...] | None = None
         self._counters: list[int] = []
 

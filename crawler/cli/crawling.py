@@ -27,6 +27,10 @@ def do_crawl(call: Call) -> int:
     if addresses:
         if "where_start" in given:
             raise UsageError("-where_start and URLs both choose the home pages; give one of them")
+        if "cluster" in given:
+            from crawler.cluster.client import check_usage
+
+            check_usage(call.workspace, given["cluster"], "sleepy" in given)
         registered = crawler._register(addresses, *call.stored())
         announce(call.console, registered, "norobot_exclusion" in given)
         how, selection = call.arguments.pick(RUN_OPTIONS), frozenset(r.id for r in registered)
@@ -87,8 +91,8 @@ def _notices(each: "Registered", impolite: bool) -> Iterator[str]:
         yield f"registered {each.url} with the base {each.base}: {limits}; {pace}"
     else:
         for name, pair in each.changes.items():
-            old, new = ("the default" if v is None else as_option(name, v) for v in pair)
-            yield f"{each.url}: -{name} was {old.removeprefix(f'-{name} ')}, and is now {new}"
+            old, new = (f"no -{name}" if v is None else as_option(name, v) for v in pair)
+            yield f"{each.url}: {new} replaces {old}"
     if rules.level and rules.depth == 0:
         yield "-level has no effect with -depth 0, which follows no link; add -depth -1"
     is_page = each.url.startswith("http") and each.url.endswith(("/", ".html", ".htm"))

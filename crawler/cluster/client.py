@@ -20,17 +20,22 @@ _MOST_LOCAL = 64
 _SCHEDULER = re.compile(r"(?:(?:tcp|tls)://)?(?:\[[0-9A-Fa-f:.]+]|[\w.-]+):([0-9]{1,5})")
 
 
-def on_cluster(workspace: Workspace, address: str, plan: Plan) -> Crawl:
-    """Crawl on the cluster at `address`. Raises at once if that cannot work."""
-    local = _local_size(address)
+def check_usage(workspace: Workspace, address: str, sleepy: bool) -> None:
+    _local_size(address)
     if not workspace.address.is_mysql:
         raise UsageError(
             f"-cluster needs a MySQL base that its workers share, not {workspace.address}"
         )
-    if plan.sleepy:
+    if sleepy:
         raise UsageError("-sleepy makes one request at a time, so it cannot go with -cluster")
     if find_spec("distributed") is None:
         raise WebbaseError("-cluster needs its library: pip install 'webbase[cluster]'")
+
+
+def on_cluster(workspace: Workspace, address: str, plan: Plan) -> Crawl:
+    """Crawl on the cluster at `address`. Raises at once if that cannot work."""
+    check_usage(workspace, address, plan.sleepy)
+    local = _local_size(address)
     workspace.base.cache.check()
     if not local:
         # Nothing is kept open, since a run with nothing due never calls for the crawl.

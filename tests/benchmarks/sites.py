@@ -22,9 +22,9 @@ def text(n, edition=0):
 
 
 def tree_page(n, size, edition=0, cut=False):
-    """Page n links to ten children and back up. `cut` makes orphans of all the others."""
+    """Page n links to ten children and back up. `cut` makes orphans of page 2 and its branch."""
     children = range(10 * n + 1, min(10 * n + 11, size))
-    targets = [] if cut and n == 0 else [*children, (n - 1) // 10] if n else children
+    targets = [*children, (n - 1) // 10] if n else [c for c in children if not cut or c != 2]
     links = "".join(f'<a href="/{target or ""}">more</a> ' for target in targets)
     return f"<!doctype html><title>Page {n}</title><p>{text(n, edition)}</p>{links}".encode()
 
