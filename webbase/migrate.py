@@ -9,6 +9,7 @@ from webbase import schema
 from webbase.db import Database, DatabaseError
 from webbase.errors import WebbaseError
 from webbase.tx import Tx
+from webbase.urls import digest
 from webbase.views import VIEWS
 
 _NO_SUCH_BASE, _NO_SUCH_TABLE = 1049, 1146
@@ -55,7 +56,8 @@ def upgrade(db: Database) -> None:
             sql = connection.exec_driver_sql
             if db.address.is_mysql:
                 sql("SET lock_wait_timeout = 600")
-                sql("SELECT GET_LOCK(CONCAT('webbase-', MD5(DATABASE())), 600)")
+                lock = f"webbase-{digest(str(db.address.url.database)).hex()}"
+                connection.execute(sa.select(sa.func.get_lock(lock, 600)))
             else:
                 sql("PRAGMA busy_timeout = 600000")
                 sql("PRAGMA journal_mode = WAL")
