@@ -8,12 +8,13 @@ from time import monotonic
 
 from crawler.fetch.fetcher import Fetcher
 from crawler.jobs import Job, Queue
-from crawler.lane import Lane, Leave, Shared
+from crawler.lane import Lane
 from crawler.pace import Slots
 from crawler.plan import Outcome, Plan, Progress, Wait
 from crawler.recorder import Recorded
 from crawler.scribe import Scribe
 from crawler.session import Session
+from crawler.turns import Leave, Shared
 from crawler.visit import Visitor
 from crawler.walk import walk_dirty
 from crawler.workers import Workers
@@ -113,9 +114,9 @@ class _Engine:
         for _, task in running:
             task.cancel()
         await asyncio.gather(*(task for _, task in running), return_exceptions=True)
-        if patient and (fetching := {task for lane, _ in running for task in lane.fetching}):
+        if patient and (fetching := {task for lane, _ in running for task in lane.turns.fetching}):
             await asyncio.wait(fetching, timeout=1)
-        for task in [task for lane, _ in running for task in lane.fetching]:
+        for task in [task for lane, _ in running for task in lane.turns.fetching]:
             task.cancel()
         if reading := {task for lane, _ in running for task in lane.tasks}:
             self._scribe.hurry()
@@ -214,8 +215,7 @@ class _Engine:
     async def _look_around(self) -> None:
         for server_id in await self._scribe.read(servers.asked_for, self._presence):
             if running := self._lanes.get(server_id):
-                running[0].must_leave = True
-                running[0].changed.announce()
+                running[0].turns.give_way()
         for server_id in self._awaited:
             self._enqueue(server_id)
 

@@ -1,100 +1,43 @@
 """All of a run's dealings with one server, for as long as it holds the lease."""
 
 import asyncio
-import logging
 import random
 from collections import deque
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Awaitable
 from functools import partial
-from time import monotonic
 
 from crawler import robotstxt
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
-from crawler.jobs import Job, Queue, key_of
-from crawler.pace import LONGEST_RETRY_WAIT, Pace, Slots
-from crawler.plan import Plan, Progress, Wait
+from crawler.jobs import Job, key_of
 from crawler.policy.robots import Robots
 from crawler.results import Banned, Visit
-from crawler.scribe import Item, Scribe
-from crawler.session import Session
+from crawler.scribe import Item
 from crawler.sitemaps import SitemapVisit
-from crawler.visit import Visitor, probe_url, request_for
-from crawler.waiting import Signal
+from crawler.turns import Shared, Turns
+from crawler.visit import probe_url, request_for
 from crawler.walk import walk_dirty
-from crawler.workers import Workers
-from webbase import servers, starts, urls
+from webbase import starts, urls
 from webbase.frontier import Cursor
-from webbase.presence import Presence
 from webbase.records import Page, Server, utcnow
-
-log = logging.getLogger("webbase.crawl")
 
 _ALLOW_ALL = Robots(b"")
 
 
-@dataclass
-class Shared:
-    """What the lanes of one run have in common."""
-
-    session: Session
-    plan: Plan
-    presence: Presence
-    progress: Progress
-    queue: Queue
-    scribe: Scribe
-    visitor: Visitor
-    workers: Workers
-    slots: Slots
-    fail: Callable[[BaseException], None]
-    changed: Signal = field(default_factory=Signal)
-    """Announced when a lane ends or needs fewer connections."""
-    demand: int = 0
-    """The connections that the lanes could use now."""
-    requests: int = 0
-    probed: set[int] = field(default_factory=set)
-    to_probe: dict[int, dict[int, Job]] = field(default_factory=dict)
-    """By server and home page: a job that loaded a body there."""
-    dead: dict[str, Failed] = field(default_factory=dict)
-    """The origins that were given up for this run."""
-
-
-class Leave(Exception):
-    """The lane must let go of its server with work left."""
-
-    def __init__(self, until: datetime | None = None) -> None:
-        self.until = until
-
-
 class Lane:
     def __init__(self, shared: Shared, server: Server, fixed: list[Job] | None) -> None:
-        self._shared, self.pace = shared, Pace(server)
-        self._id, self._name = server.id, server.name
+        self._shared, self._id, self.turns = shared, server.id, Turns(shared, server)
+        self.pace, self.changed = self.turns.pace, self.turns.changed
         self._jobs = deque(fixed or ())
         self._is_fixed = fixed is not None
         self._cursor: Cursor | None = None
-        self._batch_size = 50
         self.more = not self._is_fixed
         """Whether the base may hold jobs that we have not seen."""
-        self.must_leave = False
-        self._lapses = shared.presence.lapses
         self._robots: dict[str, robotstxt.Known] = {}
         self._open: set[int] = set()
         """Jobs taken and not yet recorded."""
         self._homes: set[int] = set()
-        self.fetching: set[asyncio.Task[None]] = set()
         self.tasks: set[asyncio.Task[None]] = set()
-        self.changed = Signal()
-        self._demand = 0
-        self._asked_time = self._shuffled = False
-        self._want(min(8, shared.plan.max_connections))
-
-    def _want(self, connections: int) -> None:
-        self._shared.demand += connections - self._demand
-        if connections < self._demand:
-            self._shared.changed.announce()
-        self._demand = connections
+        self._is_shuffled = self._is_skipping = False
 
     async def run(self) -> None:
         """Returns when nothing is due here."""
@@ -109,8 +52,7 @@ class Lane:
             for job in [job for job in late.values() if job.level > 1]:
                 await self._probe(job)
         finally:
-            self._shared.progress.waits.pop(self._id, None)
-            self._want(0)
+            self.turns.end()
 
     async def close(self) -> None:
         """Wait for what is under way, and give the lease back."""
@@ -134,11 +76,15 @@ class Lane:
                 homes, self._homes = self._homes, set()
                 if homes and (dirty := await shared.scribe.read(starts.dirty, homes)):
                     await shared.scribe.call(walk_dirty, shared.session, dirty)
-                self.restart()
+                self._restart()
                 checked = True
+        if self.pace.is_shaky and not self._is_shuffled:
+            # Perhaps only one part of the site is failing: try a fair sample of the rest.
+            self._jobs = deque(random.sample(self._jobs, len(self._jobs)))
+        self._is_shuffled = self.pace.is_shaky
         return self._jobs.popleft()
 
-    def restart(self) -> None:
+    def _restart(self) -> None:
         """Drop the jobs in hand, which changed rules may have outdated."""
         if not self._is_fixed:
             self._jobs.clear()
@@ -150,9 +96,8 @@ class Lane:
             best = await shared.scribe.read(shared.queue.most_useful, [self._id], 5000, skip)
             self._jobs += best
             return
-        batch = await shared.scribe.read(
-            shared.queue.take, self._id, self._cursor, self._batch_size, skip
-        )
+        size = 20 if self.turns.is_slow and not self._is_skipping else 500
+        batch = await shared.scribe.read(shared.queue.take, self._id, self._cursor, size, skip)
         self._jobs += batch.jobs
         self._cursor, self.more = batch.cursor, self.more or batch.more
 
@@ -169,7 +114,7 @@ class Lane:
             if self._id in shared.to_probe:
                 for loaded in list(shared.to_probe[self._id].values()):
                     await self._probe(loaded)
-            address = await self._turn(job, robots)
+            address = await self.turns.take(job, robots)
             if address is not None:
                 self._open.add(key_of(job))
                 shared.requests += isinstance(job.row, Page)
@@ -177,7 +122,7 @@ class Lane:
                 return None
             failure = Failed("server_down", "not requested, since the server kept failing")
             shared.dead[urls.origin(url)] = failure
-        self._batch_size = 500
+        self._is_skipping = True
         return await self._skip(job, failure)
 
     async def _skip(self, job: Job, result: Banned | Failed) -> None:
@@ -204,14 +149,14 @@ class Lane:
             return _ALLOW_ALL
         known, before = await shared.scribe.read(robotstxt.stored, origin, shared.plan)
         if known is None:
-            await self._rest(lambda: None)
+            await self.turns.rest()
             if not isinstance(job.row, Page) or not job.row.cache_file:
                 shared.workers.warm()
-            address = await self._slot(job)
+            address = await self.turns.slot(job)
             try:
                 visit = await robotstxt.read(shared.visitor.fetcher, origin, job, self.pace.learn)
             finally:
-                self._free(address)
+                self.turns.free(address)
             if visit.body is None:
                 await self._record(visit)
                 shared.dead[origin] = Failed("robots_unreachable", visit.detail)
@@ -223,115 +168,20 @@ class Lane:
                 await self._record(visit)
                 if not self._is_fixed:
                     self._robots[origin] = known
-                    self.restart()
+                    self._restart()
                     return None
         self._robots[origin] = known
         return known.robots
 
-    async def _turn(self, job: Job, robots: Robots) -> str | None:
-        """Wait until a request may start, and take a connection. None if the server is dead."""
-        shared, pace, rules = self._shared, self.pace, job.rules
-        is_polite = shared.session.context.obeys
-        if is_polite and rules.delay.has_ranges and rules.delay_offset is None:
-            await self._ask_time(job)
-        crawl_delay = robots.crawl_delay(rules.robot)
-
-        def delay() -> tuple[float, float]:
-            return pace.delay(rules, crawl_delay) if is_polite else (0, 0)
-
-        def most() -> int:
-            return 1 if delay()[0] or pace.is_shaky or shared.plan.sleepy else rules.connections
-
-        def wait() -> tuple[float, str] | None:
-            between, pause = delay()
-            why = (
-                "its Crawl-delay" if between == crawl_delay else f"-robot_delay {rules.robot_delay}"
-            )
-            seconds = max(pause, pace.wait(between))
-            return (seconds, why) if seconds > 0 else None
-
-        self._batch_size = 20 if delay()[0] else 500
-        while True:
-            self._want(most())
-            await self.changed.until(lambda: len(self.fetching) < most())
-            if pace.is_shaky != self._shuffled:
-                # Perhaps only one part of the site is failing: try a fair sample of the rest.
-                self._shuffled = pace.is_shaky
-                self._jobs = (
-                    deque(random.sample(self._jobs, len(self._jobs)))
-                    if pace.is_shaky
-                    else self._jobs
-                )
-            if pace.is_dead:
-                return None
-            await self._rest(wait)
-            await shared.scribe.drained.until(lambda: shared.scribe.has_room)
-            await shared.workers.done.until(shared.workers.has_room)
-            address = await self._slot(job)
-            if pace.retry_wait <= 0 and len(self.fetching) < most() and self._is_ours():
-                pace.begin(delay()[0])
-                return address
-            self._free(address)
-
-    def _is_ours(self) -> bool:
-        presence = self._shared.presence
-        return presence.certain and presence.lapses == self._lapses and not self.must_leave
-
-    async def _rest(self, wait: Callable[[], tuple[float, str] | None]) -> None:
-        shared, demand = self._shared, self._demand
-        while True:
-            await self._confirm_lease()
-            if self.pace.retry_wait > LONGEST_RETRY_WAIT:
-                raise Leave(self.pace.server.retry_at)
-            retry = self.pace.retry_wait
-            if (rest := (retry, "its Retry-After") if retry > 0 else wait()) is None:
-                shared.progress.waits.pop(self._id, None)
-                return self._want(demand)
-            shared.progress.waits[self._id] = Wait(self._name, monotonic() + rest[0], rest[1])
-            self._want(0)
-            await self.changed.until(lambda: self.must_leave, min(rest[0], 60))
-
-    async def _confirm_lease(self) -> None:
-        presence = self._shared.presence
-        while not self._is_ours():
-            if self.must_leave:
-                raise Leave
-            lapses = presence.lapses
-            was_certain = presence.certain
-            rows = await self._shared.scribe.read(servers.load, [self._id])
-            self.must_leave = rows[self._id].holder != presence.token
-            if was_certain:
-                self._lapses = lapses
-            else:
-                await asyncio.sleep(0.1)
-
-    async def _ask_time(self, job: Job) -> None:
-        if not self._asked_time:
-            self._asked_time = True
-            request = request_for(job.row.url, job)
-            if clock := await self._shared.visitor.fetcher.time_of_day(request):
-                self.pace.clock_offset = datetime.combine(datetime.now(), clock) - datetime.now()
-
-    async def _slot(self, job: Job) -> str:
-        shared = self._shared
-        address = await shared.visitor.fetcher.address(job.row.url) or self._name
-        await shared.slots.take(address, job.rules.connections)
-        shared.progress.under_way += 1
-        return address
-
-    def _free(self, address: str) -> None:
-        self._shared.progress.under_way -= 1
-        self._shared.slots.give_back(address)
-
     def _start(self, work: Awaitable[None]) -> None:
         task = asyncio.ensure_future(work)
         self.tasks.add(task)
-        self.fetching.add(task)
+        self.turns.fetching.add(task)
         task.add_done_callback(self._ended)
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self.tasks.discard(task)
-        self.fetching.discard(task)
+        self.turns.fetching.discard(task)
         self.changed.announce()
         if not task.cancelled() and (error := task.exception()):
             self._shared.fail(error)
@@ -345,15 +195,15 @@ class Lane:
         shared, row = self._shared, job.row
         try:
             request = await shared.visitor.prepare(job, self.pace.sent)
-            if not self._is_ours():
+            if not self.turns.is_ours():
                 # A remote cache can take long to answer. The job stays due.
                 self._open.discard(key_of(job))
                 shared.requests -= isinstance(row, Page)
                 return
             answer = await self._fetch(request)
         finally:
-            self._free(address)
-            self.fetching.discard(asyncio.current_task())
+            self.turns.free(address)
+            self.turns.fetching.discard(asyncio.current_task())
             self.changed.announce()
         item: Item
         if isinstance(row, Page):
@@ -383,12 +233,14 @@ class Lane:
             del shared.to_probe[self._id]
         url, known = probe_url(home), self._robots.get(urls.origin(home.start.base))
         robots = known.robots if known else _ALLOW_ALL
-        if robots.ban(url, loaded.rules.robot) or not (address := await self._turn(loaded, robots)):
+        if robots.ban(url, loaded.rules.robot) or not (
+            address := await self.turns.take(loaded, robots)
+        ):
             return
         try:
             answer = await self._fetch(request_for(url, loaded, self.pace.sent))
         finally:
-            self._free(address)
+            self.turns.free(address)
         visit = await shared.visitor.probe(home, url, answer)
         shared.scribe.submit(self.pace, visit, partial(self._recorded, 0))
 
@@ -405,6 +257,6 @@ class Lane:
 
     def _recorded(self, key: int, ours: bool) -> None:
         self._open.discard(key)
-        self.must_leave |= not ours
+        self.turns.must_leave |= not ours
         if not self._open or not ours:
             self.changed.announce()

@@ -1,17 +1,19 @@
 """The speed benchmark: `python -m tests.benchmarks.speed [--chart FILE] [PART...]`
 
-Prints each part's figures as JSON. It needs the extra `bench`, MariaDB, nginx, wget2, and Debian's
-python3.11-doc, postgresql-doc-15 and sqlite3-doc.
+Prints each part's figures as JSON. It needs the extra `bench`, MariaDB, nginx, wget, wget2, and
+Debian's python3.11-doc, postgresql-doc-15 and sqlite3-doc.
 """
 
 import argparse
 import json
 
-from tests.benchmarks import peers, scale
+from tests.benchmarks import peers, real_sites, scale
 from tests.support.mariadb import MariaDB
 
 PARTS = {
     "peers": peers.run,
+    "main-job": real_sites.main_job,
+    "mirror": lambda _: real_sites.mirror(),
     "start-up": lambda _: peers.start_up(),
     "politeness": scale.politeness,
     "big-base": scale.big_base,
