@@ -115,6 +115,15 @@ def test_a_clean_run_prints_one_line_and_a_quiet_one_none(crawler, serve):
     assert "nothing to resume" in crawler.run().stderr
 
 
+def test_search_prints_a_page_of_hits_as_json(crawler, serve):
+    site = serve(hub(3))
+    crawler.crawl(site.url())
+    result = crawler.json("-search", "leaf -home", "-limit", 2, "-offset", 2)
+    (hit,) = result["hits"]
+    assert result["total"] == 3 and hit == crawler.hits("leaf -home")[2]
+    assert hit.keys() == {"url", "title", "snippet", "score"}
+
+
 def test_a_terminal_is_told_what_the_run_waits_for(shell, serve):
     site, (ours, theirs), shown = serve(hub(1)), pty.openpty(), b""
     env = shell.env | {"TERM": "xterm", "COLUMNS": "200"}

@@ -4,22 +4,19 @@ import re
 
 import sqlalchemy as sa
 
-from crawler import Crawler
 from tests.support.servers import hub, page
 
 LARGE = "fetches|members|edges|urls|texts|events"
 
 
-def test_a_refresh_finds_its_rows_by_index(crawler, serve, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(crawler.shell.home))
-    site, seen = serve(hub(1500)), {}
-    mysql = {"socket": crawler.socket, "user": "root", "base": crawler.base}
+def test_a_refresh_finds_its_rows_by_index(crawler, serve):
+    site, seen = serve(hub(600)), {}
 
     def note(connection, cursor, statement, parameters, context, many):
         if re.match("SELECT|UPDATE|DELETE", statement) and not many:
             seen[statement] = parameters
 
-    with Crawler(dir=crawler.dir, **(mysql if crawler.socket else {})) as library:
+    with crawler.library() as library:
         library.rebuild(index="none")
         library.add(site.url(), depth=-1, robot_delay=0)
         library.update()

@@ -10,7 +10,6 @@ import subprocess
 import time
 from collections import Counter
 
-from crawler import Crawler
 from tests.support.servers import Reply, page
 
 PAGES = 60
@@ -51,12 +50,10 @@ class Edition:
         ) + Counter(library.rehook(dry_run=True))
 
 
-def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(crawler.shell.home))
+def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve):
     dice = random.Random(int(os.environ.get("WEBBASE_PROOF_SEED", 1)))
     wanted = int(os.environ.get("WEBBASE_PROOF_KILLS", 4))
     site = Edition(serve, dice)
-    mysql = {"socket": crawler.socket, "user": "root", "base": crawler.base}
     register = ["-robot_delay", 0, "-depth", -1, "-max_removal", 100, site.site.url()]
     crawler.shell.env["ECILA_NO_CRAWL"] = "1"
     crawler.run(*register)
@@ -89,7 +86,7 @@ def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve, monkeypatch):
             longest[job] *= 1.1
         process.communicate()
         crawler.run(*successor)
-        with Crawler(dir=crawler.dir, **(mysql if crawler.socket else {})) as library:
+        with crawler.library() as library:
             if faults := site.faults(library):
                 faulty.append((job, faults))
     print(f"{dict(kills)} kills, of which {len(faulty)} left a fault")

@@ -117,7 +117,15 @@ class Crawler:
         return self.update("-noheuristics", *options, **how)
 
     def hits(self, query):
-        return self.json("-limit", 1000, "-search", query)["hits"]
+        with self.library() as library:
+            return library.search(query, 1000).as_json()["hits"]
+
+    def library(self):
+        """For setting up and checking: starting a command takes longer than either."""
+        where = {"socket": self.socket, "user": "root", "base": self.base}
+        if not self.socket:
+            where = {"db": f"sqlite:///{self.dir}/webbase.sqlite3"}
+        return Library(dir=self.dir, config=os.devnull, **where)
 
     def search(self, query):
         urls = [hit["url"] for hit in self.hits(query)]
@@ -163,12 +171,7 @@ def shell(tmp_path):
 @pytest.fixture
 def crawler(shell, mysql_socket, request):
     crawler = Crawler(shell, mysql_socket)
-    # In this process, which has already paid for importing Alembic.
-    (shell.home.parent / "empty.toml").touch()
-    where = {"socket": mysql_socket, "user": "root", "base": crawler.base}
-    if not mysql_socket:
-        where = {"db": f"sqlite:///{crawler.dir}/webbase.sqlite3"}
-    with Library(dir=crawler.dir, config=shell.home.parent / "empty.toml", **where) as library:
+    with crawler.library() as library:
         library.create(index=request.config.getoption("--index"))
     yield crawler
     if mysql_socket:
