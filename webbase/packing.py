@@ -10,7 +10,7 @@ def _codec() -> Any:
     if not hasattr(_local, "compressor"):
         import zstandard
 
-        _local.compressor = zstandard.ZstdCompressor(level=1)
+        _local.compressor = zstandard.ZstdCompressor(level=3)
         _local.decompressor = zstandard.ZstdDecompressor()
         _local.errors = (zstandard.ZstdError, MemoryError, OverflowError)
     return _local
