@@ -13,6 +13,7 @@ from datetime import datetime
 import pytest
 
 from crawler import Crawler as Library
+from tests.support import forked
 from tests.support.mariadb import MariaDB, connect
 from tests.support.servers import Gopher, Site
 
@@ -76,27 +77,31 @@ class Shell:
         self.started.append(process)
         return process
 
-    def run(self, *words, code=0, env=None, seconds=50):
-        process = self.start(*words, env=env)
-        out, err = process.communicate(timeout=seconds)
+    def run(self, *words, code=0, env=None, seconds=50, fork=False):
+        if fork:
+            status, out, err = forked.run(words, self.env | (env or {}), self.cwd, seconds)
+        else:
+            process = self.start(*words, env=env)
+            out, err = process.communicate(timeout=seconds)
+            status = process.returncode
         err = err.decode(errors="replace")
-        assert process.returncode in (code if isinstance(code, tuple) else (code,)), err
+        assert status in (code if isinstance(code, tuple) else (code,)), err
         assert "Traceback" not in err, err
-        return subprocess.CompletedProcess(words, process.returncode, out, err)
+        return subprocess.CompletedProcess(words, status, out, err)
 
 
 class Crawler:
     """The crawler command, bound to one base."""
 
-    def __init__(self, shell, socket):
-        self.shell, self.socket = shell, socket
+    def __init__(self, shell, socket, fork=False):
+        self.shell, self.socket, self.fork = shell, socket, fork
         self.dir, self.base = shell.home / "data", f"t{uuid.uuid4().hex}"
         self.command = ["crawler", "-dir", self.dir]
         if socket:
             self.command += ["-socket", socket, "-user", "root", "-base", self.base]
 
     def run(self, *words, **how):
-        return self.shell.run(*self.command, *words, **how)
+        return self.shell.run(*self.command, *words, fork=self.fork, **how)
 
     def start(self, *words):
         return self.shell.start(*self.command, *words)
@@ -170,7 +175,7 @@ def shell(tmp_path):
 
 @pytest.fixture
 def crawler(shell, mysql_socket, request):
-    crawler = Crawler(shell, mysql_socket)
+    crawler = Crawler(shell, mysql_socket, fork=True)
     with crawler.library() as library:
         library.create(index=request.config.getoption("--index"))
     yield crawler
