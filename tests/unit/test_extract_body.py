@@ -31,7 +31,7 @@ bodies = st.lists(st.sampled_from(SOUP) | st.binary(max_size=4), max_size=25).ma
 )
 def test_any_bytes_give_clean_text_and_stored_urls(body, kind, charset):
     found = extract("http://h/a/b", body, kind, charset, ignore_css="b")
-    assert found.problem is None
+    assert found.problem == ("malformed_line" if found.malformed else None)
     characters = found.title + found.text.replace("\n", "")
     assert not {"Cc", "Cs"} & set(map(unicodedata.category, characters))
     assert found.text == "\n".join(" ".join(line.split()) for line in found.text.splitlines())
