@@ -193,6 +193,14 @@ class _Engine:
 
     async def _lease(self, wanted: list[int]) -> None:
         insist = self._plan.only is not None
+        if self._fixed is None:
+            done = set(wanted).difference(await self._scribe.read(self._queue.with_work, wanted))
+            for known in (self._queued, self._awaited, self._outcome.busy):
+                known -= done
+            for server_id in done:
+                self._shared.progress.waits.pop(server_id, None)
+            if not (wanted := [key for key in wanted if key not in done]):
+                return
         lease = self._session.db.write
         taken = await self._scribe.call(
             lambda: lease(servers.lease, wanted, self._presence, insist)

@@ -49,6 +49,16 @@ class Queue:
     def servers(self, tx: Tx) -> list[int]:
         return frontier.servers(tx, self._horizon(), self._plan.started_at, self._plan.selection)
 
+    def with_work(self, tx: Tx, server_ids: Iterable[int]) -> list[int]:
+        """Those that may still have something due, though other processes have been at them."""
+        since = self._plan.started_at
+        return [
+            key
+            for key in server_ids
+            if frontier.due(tx, key, self._horizon(), since, None, 1)
+            or any(self._sitemap_jobs(tx, key))
+        ]
+
     def take(
         self, tx: Tx, server_id: int, after: Cursor | None, limit: int, skip: Collection[int] = ()
     ) -> Batch:

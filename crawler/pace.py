@@ -15,7 +15,7 @@ LONGEST_RETRY_WAIT = 300
 _SHAKY, _DEAD = 8, 30
 """Strikes in a row. An error page is one, and no answer at all is three."""
 _SHAKY_PAUSE = 0.1
-_MARGIN = 0.005
+_MARGIN = 0.02
 """So that the delay also holds by the server's clock, whatever the network does to it."""
 
 

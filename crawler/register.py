@@ -94,6 +94,9 @@ def enter(ledger: Ledger, start_ids: Collection[int]) -> None:
         refusal = ledger.homes.refusal(ledger.tx, home, home.start.url, 1)
         placed.append(Member(home.id, home.start.url_id, 1, reason=refusal and refusal.reason))
     ledger.place(placed, {home.start.url_id: home.start.url for home in homes})
-    ledger.dirty.update(
-        home.id for home in homes if home.rules.depth or ledger.pages[home.start.url_id].redirect_id
-    )
+    for home in homes:
+        robots = ledger.homes.robots(ledger.tx, home.start.url)
+        has_sitemaps = home.rules.depth and (home.rules.sitemap or (robots and robots.sitemaps))
+        # Otherwise there is nothing to walk yet.
+        if has_sitemaps or ledger.pages[home.start.url_id].links_hash:
+            ledger.dirty.add(home.id)

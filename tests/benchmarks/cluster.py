@@ -17,7 +17,7 @@ from tests.support.mariadb import MariaDB, connect
 from tests.support.opensearch import OpenSearchServer
 from tests.support.servers import Reply, Site, page
 
-SERVERS, PAGES, LATENCY, CONNECTIONS = 36, 7, 0.8, 4
+SERVERS, PAGES, LATENCY, CONNECTIONS = 120, 4, 0.8, 4
 
 
 def speed(shell, mariadb):

@@ -30,6 +30,9 @@ def politeness(server, servers=200, size=41):
     return {
         "pages": requests,
         "pages a second, whole command": round(requests / cost.seconds, 1),
+        "pages a second, first request to last": round(
+            requests / (max(map(max, arrivals)) - min(map(min, arrivals))), 1
+        ),
         "shortest gap": round(min(b - a for own in arrivals for a, b in pairwise(own)), 4),
     }
 

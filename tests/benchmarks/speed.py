@@ -42,14 +42,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
     parser.add_argument("--chart", help="draw the part `peers` into this file")
+    parser.add_argument("--turns", type=int, default=3, help="of the part `peers`")
     parser.add_argument("--whoosh-seconds", type=float, default=900)
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - PARTS.keys():
         parser.error(f"there is no part {min(unknown)}")
     with MariaDB(*DURABLE, "--innodb-buffer-pool-size=1G") as server:
         for name in arguments.parts or PARTS:
-            more = {"seconds": arguments.whoosh_seconds} if name == "big-whoosh" else {}
-            results = PARTS[name](server, **more)
+            more = {
+                "peers": {"turns": arguments.turns},
+                "big-whoosh": {"seconds": arguments.whoosh_seconds},
+            }
+            results = PARTS[name](server, **more.get(name, {}))
             print(json.dumps({name: results}), flush=True)
             if name == "peers" and arguments.chart:
                 chart(results, arguments.chart)
