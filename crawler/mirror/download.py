@@ -8,7 +8,7 @@ from datetime import datetime
 from time import monotonic
 
 from crawler import options, run
-from crawler.mirror.export import Style, Written, export
+from crawler.mirror.export import Source, Style, Written, export
 from crawler.mirror.fetching import GaveUp, GromitFetcher, Journal
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.plan import Outcome, Plan, Progress
@@ -17,7 +17,7 @@ from crawler.review import check_cache
 from crawler.session import Session
 from crawler.workspace import Workspace
 from indexer_hooks import rebuild
-from webbase import WebbaseError, copies, frontier, starts
+from webbase import WebbaseError, copies, frontier, pages, starts
 from webbase.address import SQLITE_FILE, locate
 from webbase.locks import locked
 from webbase.presence import Presence
@@ -160,6 +160,7 @@ class Download:
                 return False
             db = self.workspace.base.db
             result.taken = db.read(copies.count_confirmed, self._selection, began)
+            result.taken += len(self._refreshing())
             if result.taken >= most_files or summary.requests < (budget or 0):
                 return result.taken >= most_files
             plan = replace(plan, resume=True)
@@ -183,19 +184,28 @@ class Download:
                 self._save_in_passing()
                 due = monotonic() + max(_SAVE_SECONDS, 10 * (monotonic() - now))
 
-        crawl = run.locally(lambda: GromitFetcher(self._settings, self._journal))
+        crawl = run.locally(
+            lambda: GromitFetcher(self._settings, self._journal, session.base.cache)
+        )
         return crawl(session, plan, presence, progress, save_now_and_then)
+
+    def _refreshing(self) -> list[Source]:
+        """The pages that refresh at once: redirects to the engine, but files of their sites."""
+        seen = self._journal.refreshing.copy()
+        found = self.workspace.base.db.read(pages.find, seen)
+        return [seen[url] for url, page in found.items() if page.redirect_id is not None]
 
     def _save(self) -> None:
         self.workspace.progress.stage = "writing files"
         base, root = self.workspace.base, self._settings.root
-        written = export(base, root, self._selection, self._style, self._on_error)
+        further = self._refreshing()
+        written = export(base, root, self._selection, self._style, self._on_error, further=further)
         written.files |= self._result.written.files
         self._result.written = written
 
     def _save_in_passing(self, seconds: float = float("inf")) -> None:
         """Only what is new. The last save mends the links, and reports what fails."""
         base, root = self.workspace.base, self._settings.root
-        style = replace(self._style, relink=False, verify=False)
-        written = export(base, root, self._selection, style, lambda _: None, seconds)
+        style, further = replace(self._style, relink=False, verify=False), self._refreshing()
+        written = export(base, root, self._selection, style, lambda _: None, seconds, further)
         self._result.written.files |= written.files

@@ -3,9 +3,10 @@
 import errno
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
 from crawler.extract.types import HTML
@@ -41,6 +42,15 @@ class Style:
     """Also rewrite unchanged pages whose targets have come or gone."""
 
 
+class Source(NamedTuple):
+    """A cached body that the base does not list among its documents."""
+
+    url: str
+    cache_file: str
+    content_type: str
+    charset: str | None
+
+
 @dataclass
 class Written:
     pages: int = 0
@@ -61,6 +71,7 @@ def export(
     style: Style,
     on_error: Callable[[OSError], None] = _reraise,
     seconds: float = float("inf"),
+    further: Iterable[Source] = (),
 ) -> Written:
     """Write the pages of these home pages. `on_error` hears of each file that cannot be written."""
     deadline = monotonic() + seconds
@@ -70,7 +81,7 @@ def export(
         tree = _Tree(base, Folder(root), manifest.load(file), style)
         wanted = [
             copy
-            for copy in copies.every(base.db, selection)
+            for copy in chain[Copy | Source](copies.every(base.db, selection), further)
             if style.types is None or copy.content_type in style.types
         ]
         # Names are stored first, so that a run that is killed gives none of them out twice.
@@ -102,7 +113,7 @@ class _Tree:
         self._local: dict[str, str] = {}
         self._rewriters: dict[str, Rewriter] = {}
 
-    def name(self, wanted: list[Copy]) -> bool:
+    def name(self, wanted: list[Copy | Source]) -> bool:
         new = {
             copy.url: paths.natural(copy.url, copy.content_type)
             for copy in wanted
@@ -128,7 +139,7 @@ class _Tree:
                 self._folder.delete(self.entries[url].path)
                 self._present.remove(url)
 
-    def outdated(self, wanted: list[Copy]) -> Iterator[tuple[str, Entry]]:
+    def outdated(self, wanted: list[Copy | Source]) -> Iterator[tuple[str, Entry]]:
         """Each URL whose file may have to change, with what it is to be made from."""
         style, entries = self._style, self.entries
         plans = {

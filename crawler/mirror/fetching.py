@@ -1,15 +1,23 @@
 """What gromit adds to each request, and what it notes of each answer."""
 
+import asyncio
+import re
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TextIO
 
+from crawler.extract.types import HTML
 from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.messages import Failed, FetchResult, Refused, Request
+from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.mirror.export import Source
 from crawler.mirror.settings import Settings
 from crawler.reports.plain import printable
 from crawler.visit import is_passing
 from webbase import WebbaseError
+from webbase.cache import Cache, file_name
+
+_REFRESH = re.compile(rb"""=\s*+["']?\s*+refresh""", re.I)
+_AT_ONCE = re.compile(rb"""content\s*+=\s*+["']?\s*+(?=[01.])0*+1?(?![0-9])""", re.I)
 
 
 class GaveUp(WebbaseError):
@@ -23,6 +31,8 @@ class Journal:
     file: TextIO | None
     errors_in_a_row: int = 0
     last_error: str = ""
+    refreshing: dict[str, Source] = field(default_factory=dict)
+    """Pages that the engine may take for redirects. It keeps no body of those."""
 
     def note(self, line: str) -> None:
         if self.file:
@@ -30,9 +40,9 @@ class Journal:
 
 
 class GromitFetcher(Fetcher):
-    def __init__(self, settings: Settings, journal: Journal) -> None:
+    def __init__(self, settings: Settings, journal: Journal, cache: Cache) -> None:
         super().__init__()
-        self._settings, self._journal = settings, journal
+        self._settings, self._journal, self._cache = settings, journal, cache
 
     async def fetch(self, request: Request) -> FetchResult:
         settings, journal = self._settings, self._journal
@@ -50,7 +60,15 @@ class GromitFetcher(Fetcher):
             self._check()
         elif not request.url.endswith("/robots.txt"):
             journal.errors_in_a_row = 0
+        if isinstance(result, Answer) and _may_refresh_at_once(result):
+            await asyncio.to_thread(self._keep, request.url, result)
         return result
+
+    def _keep(self, url: str, answer: Answer) -> None:
+        # Under the URL's own name, the engine would delete it.
+        name = file_name(f"refresh {url}", answer.body)
+        self._cache.store(name, answer.body)
+        self._journal.refreshing[url] = Source(url, name, answer.content_type or "", answer.charset)
 
     def _check(self) -> None:
         most, journal = self._settings.max_consec_errors, self._journal
@@ -59,6 +77,11 @@ class GromitFetcher(Fetcher):
                 f"gave up after {most} errors in a row (--max_consec_errors);"
                 f" the last was {journal.last_error}"
             )
+
+
+def _may_refresh_at_once(answer: Answer) -> bool:
+    is_page = answer.code < 300 and answer.content_type in HTML
+    return is_page and bool(_REFRESH.search(answer.body) and _AT_ONCE.search(answer.body))
 
 
 def _describe(result: FetchResult) -> str:

@@ -155,3 +155,17 @@ def test_a_mirror_opens_from_disk_in_a_browser(shell, serve):
         tab.click("a")
         tab.wait_for_url("**/d/sub/_index.html")
         assert tab.inner_text("p") == "leaf sub"
+
+
+def test_a_page_that_refreshes_at_once_has_a_file(shell, serve):
+    stub = page("moved", head='<META HTTP-EQUIV="Refresh" content="0; url=/en/#top">')
+    site = serve({"/": stub, "/en/": page("english", "/en/more"), "/en/more": page("more")})
+    root = folder(shell, site)
+    shell.run(*GROMIT, "--max_files", 2, site.url())
+    assert set(stamps(root)) == {"_index.html", "en/_index.html"}
+    assert (root / "_index.html").read_text() == stub
+    shell.run(*GROMIT, "-mirror", site.url())
+    assert (root / "_index.html").read_text() == stub.replace("/en/", "en/_index.html")
+    before = stamps(root)
+    shell.run(*GROMIT, "-mirror", site.url())
+    assert stamps(root) == before
