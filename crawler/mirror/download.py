@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from time import monotonic
@@ -148,14 +148,12 @@ class Download:
         while True:
             # Not every request brings a file, so a limit may take several budgets.
             budget = None if most_files is None else most_files - result.taken
-            limited = replace(plan, budget=budget)
+            limited, result.notes = replace(plan, budget=budget), []
             summary = run.run(
                 self.workspace, limited, one_run=manners, hooks=False, crawl=self._crawl
             )
             result.requests += summary.requests
             result.problems = list(summary.problems)
-            # The engine's other notes are advice on options that only `crawler` has.
-            result.notes = [n for n in summary.notes if "-depth" not in n and "-budget" not in n]
             if most_files is None:
                 return False
             db = self.workspace.base.db
@@ -187,7 +185,9 @@ class Download:
         crawl = run.locally(
             lambda: GromitFetcher(self._settings, self._journal, session.base.cache)
         )
-        return crawl(session, plan, presence, progress, save_now_and_then)
+        outcome = crawl(session, plan, presence, progress, save_now_and_then)
+        self._result.notes = list(_notes(outcome))
+        return outcome
 
     def _refreshing(self) -> list[Source]:
         """The pages that refresh at once: redirects to the engine, but files of their sites."""
@@ -209,3 +209,11 @@ class Download:
         style, further = replace(self._style, relink=False, verify=False), self._refreshing()
         written = export(base, root, self._selection, style, lambda _: None, seconds, further)
         self._result.written.files |= written.files
+
+
+def _notes(outcome: Outcome) -> Iterator[str]:
+    """Why work was left. The engine's own notes give advice on options that gromit lacks."""
+    if outcome.busy:
+        yield f"{len(outcome.busy)} servers are in the hands of other runs"
+    for server, until in list(outcome.postponed.items())[:3]:
+        yield f"{server} asked to be left alone until {until:%Y-%m-%d %H:%M} UTC"

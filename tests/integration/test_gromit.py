@@ -169,3 +169,15 @@ def test_a_page_that_refreshes_at_once_has_a_file(shell, serve):
     before = stamps(root)
     shell.run(*GROMIT, "-mirror", site.url())
     assert stamps(root) == before
+
+
+def test_messages_name_no_option_of_crawler(shell, serve):
+    away = serve(hub(1))
+    site = serve(hub(2) | {"/away": redirect(away.url()), "/i.svg": SVG})
+    site["/p0"] = Reply(status=429, headers={"Retry-After": "3600"})
+    words = ["gromit", "--delay", 0.01, "--retry_max", 0]
+    done = shell.run(*words, site.url("/away"), site.url("/i.svg"), code=3)
+    assert "-mirror" in done.stderr and "-include" in done.stderr
+    assert not re.search("-move|-accept", done.stderr)
+    done = shell.run(*words, "--no_recurse", 1, site.url(), "--no_recurse", 0, site.url())
+    assert b"left alone until" in done.stdout and b"-depth" not in done.stdout
