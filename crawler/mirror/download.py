@@ -8,12 +8,13 @@ from datetime import datetime
 from time import monotonic
 
 from crawler import options, run
+from crawler.jobs import Queue
 from crawler.mirror.export import Source, Style, Written, export
 from crawler.mirror.fetching import GaveUp, GromitFetcher, Journal
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.plan import Outcome, Plan, Progress
 from crawler.register import register
-from crawler.review import check_cache
+from crawler.review import check_cache, member_batches
 from crawler.session import Session
 from crawler.workspace import Workspace
 from indexer_hooks import rebuild
@@ -154,14 +155,24 @@ class Download:
             )
             result.requests += summary.requests
             result.problems = list(summary.problems)
-            if most_files is None:
-                return False
-            db = self.workspace.base.db
-            result.taken = db.read(copies.count_confirmed, self._selection, began)
-            result.taken += len(self._refreshing())
-            if result.taken >= most_files or summary.requests < (budget or 0):
-                return result.taken >= most_files
+            if most_files is not None:
+                db = self.workspace.base.db
+                result.taken = db.read(copies.count_confirmed, self._selection, began)
+                result.taken += len(self._refreshing())
+                if result.taken >= most_files:
+                    return True
             plan = replace(plan, resume=True)
+            if not (summary.requests and self._has_work(plan, began)):
+                return False
+
+    def _has_work(self, plan: Plan, began: datetime) -> bool:
+        """Whether anything is left to ask for, once that is due too which has joined meanwhile."""
+        session, ours = self.workspace.session(), self._selection or frozenset()
+        # Links may have led to pages that another URL brought, and that were not ours at first.
+        if not ours.issuperset(session.db.read(starts.ids)):
+            for ids in member_batches(session, ours):
+                session.db.write(frontier.force, ids, began)
+        return bool(session.db.read(Queue(session, plan).servers))
 
     def _crawl(
         self,

@@ -181,3 +181,14 @@ def test_messages_name_no_option_of_crawler(shell, serve):
     assert not re.search("-move|-accept", done.stderr)
     done = shell.run(*words, "--no_recurse", 1, site.url(), "--no_recurse", 0, site.url())
     assert b"left alone until" in done.stdout and b"-depth" not in done.stdout
+
+
+def test_pages_that_another_url_brought_are_asked_for_too(shell, serve):
+    site = serve({"/": page("home", "/a/"), "/a/": page("a", "x"), "/a/x": page("old")})
+    shell.run(*GROMIT, site.url("/a/"))
+    site.visits()
+    site["/a/x"] = page("new")
+    shell.run(*GROMIT, site.url())
+    visits = sorted((visit.path, visit.status) for visit in site.visits())
+    assert visits == [("/", 200), ("/a/", 304), ("/a/x", 200)]
+    assert "new" in (folder(shell, site) / "a/x").read_text()
