@@ -57,6 +57,7 @@ class Download:
         )
         self._journal = Journal(None)
         self._selection: frozenset[int] | None = None
+        self._tried: set[int] = set()
         self._result = Result()
 
     def run(self, addresses: list[str], most_files: int | None) -> Result:
@@ -198,6 +199,8 @@ class Download:
         )
         outcome = crawl(session, plan, presence, progress, save_now_and_then)
         self._result.notes = list(_notes(outcome))
+        # The engine reports on the home pages that it has tried, and a retry tries only some.
+        self._tried = outcome.home_pages = outcome.home_pages | self._tried
         return outcome
 
     def _refreshing(self) -> list[Source]:

@@ -192,3 +192,10 @@ def test_pages_that_another_url_brought_are_asked_for_too(shell, serve):
     visits = sorted((visit.path, visit.status) for visit in site.visits())
     assert visits == [("/", 200), ("/a/", 304), ("/a/x", 200)]
     assert "new" in (folder(shell, site) / "a/x").read_text()
+
+
+def test_a_missing_start_page_is_not_forgotten_over_a_retry(shell, serve):
+    missing, site = serve({}), serve(hub(1) | {"/p0": Reply(status=500)})
+    retries = ["--retry_delay", 0, "--retry_max", 1]
+    assert "404" in shell.run(*GROMIT, *retries, missing.url(), site.url(), code=3).stderr
+    assert missing.asked() == ["/"]
