@@ -117,6 +117,7 @@ class Download:
         settings, db, began = self._settings, self.workspace.base.db, utcnow()
         plan, retries, has_mended = Plan(began, self._selection, forced=True), 0, False
         while True:
+            requests = self._result.requests
             is_full = self._fetch(plan, began, most_files)
             self._save()
             failing = db.read(copies.failing, self._selection, began)
@@ -130,11 +131,21 @@ class Download:
             elif failing and retries < settings.retry_max:
                 retries += 1
                 self._wait(len(failing), retries)
-                for ids in chunks(failing):
-                    db.write(frontier.force, ids, utcnow())
+                self._force(failing)
+            elif self._result.requests > requests and (unasked := self._unasked(failing)):
+                self._force(unasked)
             else:
                 return
             plan = Plan(utcnow(), self._selection)
+
+    def _unasked(self, failing: list[int]) -> list[int]:
+        """What the engine gave up with its server. Here `max_consec_errors` is to decide that."""
+        found = self.workspace.base.db.read(pages.load, failing).values()
+        return [page.url_id for page in found if page.reason == "server_down"]
+
+    def _force(self, url_ids: list[int]) -> None:
+        for ids in chunks(url_ids):
+            self.workspace.base.db.write(frontier.force, ids, utcnow())
 
     def _wait(self, failing: int, retry: int) -> None:
         seconds, most = self._settings.retry_delay, self._settings.retry_max

@@ -199,3 +199,10 @@ def test_a_missing_start_page_is_not_forgotten_over_a_retry(shell, serve):
     retries = ["--retry_delay", 0, "--retry_max", 1]
     assert "404" in shell.run(*GROMIT, *retries, missing.url(), site.url(), code=3).stderr
     assert missing.asked() == ["/"]
+
+
+def test_only_max_consec_errors_gives_a_server_up(shell, serve):
+    site = serve(hub(60) | {f"/p{n}": Reply(status=500) for n in range(60)})
+    done = shell.run(*GROMIT, "--delay", 0.001, "--retry_max", 0, site.url(), code=1)
+    asked = site.asked()
+    assert "50 errors in a row" in done.stderr and len(asked) == len(set(asked)) == 51
