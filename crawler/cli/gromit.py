@@ -19,6 +19,7 @@ from webbase import WebbaseError, __version__
 
 if TYPE_CHECKING:
     from crawler.mirror.download import Result
+    from crawler.mirror.fetching import Memory
 
 _USAGE = """\
 usage: gromit [option]... URL [[option]... URL]...
@@ -64,6 +65,7 @@ class _Gromit:
         self._errors: set[str] = set()
         self._needs_a_look = self._is_logging = False
         self._files_left: int | None = None
+        self._memory: Memory | None = None
 
     def run(self, words: Sequence[str]) -> int:
         if asked := {"-help", "--help", "-h", "-version", "--version"}.intersection(words):
@@ -106,6 +108,7 @@ class _Gromit:
 
     def _take(self, addresses: list[str]) -> None:
         from crawler.mirror.download import Download
+        from crawler.mirror.fetching import Memory
 
         settings, console = self._settings, self._console
         # What was imported lives for good, so the collector need never look at it.
@@ -117,7 +120,8 @@ class _Gromit:
             return
         if settings.delay and not (settings.skip_download or settings.no_recurse):
             console.say(f"seconds between requests to a server: {settings.delay} (--delay)")
-        download = Download(settings, console.say, self._unwritable)
+        self._memory = self._memory or Memory()
+        download = Download(settings, self._memory, console.say, self._unwritable)
         with console.showing(download.workspace.progress):
             result = download.run(addresses, self._files_left)
         if self._files_left is not None:

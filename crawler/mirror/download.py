@@ -10,7 +10,7 @@ from time import monotonic
 from crawler import options, run
 from crawler.jobs import Queue
 from crawler.mirror.export import Source, Style, Written, export
-from crawler.mirror.fetching import GaveUp, GromitFetcher, Journal
+from crawler.mirror.fetching import GaveUp, GromitFetcher, Journal, Memory
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.plan import Outcome, Plan, Progress
 from crawler.register import register
@@ -44,10 +44,11 @@ class Download:
     def __init__(
         self,
         settings: Settings,
+        memory: Memory,
         say: Callable[[str], None],
         on_error: Callable[[OSError], None],
     ) -> None:
-        self._settings, self._on_error = settings, on_error
+        self._settings, self._memory, self._on_error = settings, memory, on_error
         self.workspace = Workspace(locate(directory=settings.state.absolute()), say=say)
         self._style = Style(
             types=TEXT_TYPES if settings.text_only and not settings.skip_download else None,
@@ -206,7 +207,7 @@ class Download:
                 due = monotonic() + max(_SAVE_SECONDS, 10 * (monotonic() - now))
 
         crawl = run.locally(
-            lambda: GromitFetcher(self._settings, self._journal, session.base.cache)
+            lambda: GromitFetcher(self._settings, self._journal, self._memory, session.base.cache)
         )
         outcome = crawl(session, plan, presence, progress, save_now_and_then)
         self._result.notes = list(_notes(outcome))

@@ -1,6 +1,7 @@
 """What gromit adds to each request, and what it notes of each answer."""
 
 import asyncio
+import datetime as dt
 import re
 import time
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from crawler.mirror.export import Source
 from crawler.mirror.settings import Settings
 from crawler.reports.plain import printable
 from crawler.visit import is_passing
-from webbase import WebbaseError
+from webbase import WebbaseError, urls
 from webbase.cache import Cache, file_name
 
 _REFRESH = re.compile(rb"""=\s*+["']?\s*+refresh""", re.I)
@@ -39,10 +40,26 @@ class Journal:
             print(time.strftime("%Y-%m-%d %H:%M:%S"), printable(line), file=self.file, flush=True)
 
 
+@dataclass
+class Memory:
+    """What one command has learnt of servers. It outlasts the settings of its URLs."""
+
+    clocks: dict[str, dt.timedelta | None] = field(default_factory=dict)
+    """By host: how far its time of day is ahead of ours. None if it told none."""
+
+
 class GromitFetcher(Fetcher):
-    def __init__(self, settings: Settings, journal: Journal, cache: Cache) -> None:
+    def __init__(self, settings: Settings, journal: Journal, memory: Memory, cache: Cache) -> None:
         super().__init__()
-        self._settings, self._journal, self._cache = settings, journal, cache
+        self._settings, self._journal, self._memory, self._cache = settings, journal, memory, cache
+
+    async def time_of_day(self, request: Request) -> dt.time | None:
+        clocks, host = self._memory.clocks, urls.hostname(request.url)
+        if host not in clocks:
+            told, now = await super().time_of_day(request), dt.datetime.now()
+            clocks[host] = None if told is None else dt.datetime.combine(now, told) - now
+        offset = clocks[host]
+        return None if offset is None else (dt.datetime.now() + offset).time()
 
     async def fetch(self, request: Request) -> FetchResult:
         settings, journal = self._settings, self._journal

@@ -1,14 +1,29 @@
 import re
 import shutil
 import signal
+import sys
 
 import pytest
 
 from tests.support.mariadb import program
-from tests.support.servers import Reply, hub, page, redirect
+from tests.support.servers import Reply, Server, hub, page, redirect
 
 GROMIT = ["gromit", "-q", "--delay", "0"]
 SVG = Reply('<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>', type="image/svg+xml")
+# Port 13 takes root, so this is gromit with another as its first argument.
+WITH_DAYTIME_PORT = """
+import functools, sys
+from crawler.cli.gromit import main
+from crawler.fetch import fetcher
+fetcher.daytime = functools.partial(fetcher.daytime, port=int(sys.argv.pop(1)))
+main()
+"""
+
+
+class Daytime(Server):
+    def _talk(self, connection, _):
+        self.log.append("asked")
+        connection.sendall(self.pages["reply"])
 
 
 def folder(shell, site):
@@ -206,3 +221,22 @@ def test_only_max_consec_errors_gives_a_server_up(shell, serve):
     done = shell.run(*GROMIT, "--delay", 0.001, "--retry_max", 0, site.url(), code=1)
     asked = site.asked()
     assert "50 errors in a row" in done.stderr and len(asked) == len(set(asked)) == 51
+
+
+@pytest.mark.parametrize(
+    ("reply", "spec"),
+    [
+        (b"Tue Feb 22 03:10:00 1982\r\n", "60,0309-0315=0.3"),
+        (b"no idea\r\n", "0.3,0000-2359=60"),
+    ],
+)
+def test_the_daytime_port_is_asked_once(shell, serve, request, reply, spec):
+    site = serve(hub(1) | {"/p0": Reply(status=500), "/other/": page("other")})
+    clock = Daytime({"reply": reply}, site.host)
+    request.addfinalizer(clock.stop)
+    gromit = [sys.executable, "-c", WITH_DAYTIME_PORT, clock.port, "--delay", spec]
+    retries = ["--retry_delay", 0, "--retry_max", 1]
+    shell.run(*gromit, *retries, site.url(), "-mirror", site.url("/other/"), seconds=30)
+    first, second, *others = site.visits()
+    assert second.time - first.time > 0.25 and len(others) == 2
+    assert clock.log == ["asked"]
