@@ -105,6 +105,7 @@ class Download:
         unset = options.DEFAULTS.keys() - given.keys()
         homes = register(self.workspace.session(), addresses, given, unset)
         self._selection = frozenset(home.id for home in homes)
+        self.workspace.base.db.write(self._memory.tell)
         try:
             self._fetch_patiently(most_files)
         except KeyboardInterrupt:

@@ -14,8 +14,10 @@ from crawler.mirror.export import Source
 from crawler.mirror.settings import Settings
 from crawler.reports.plain import printable
 from crawler.visit import is_passing
-from webbase import WebbaseError, urls
+from webbase import WebbaseError, servers, urls
 from webbase.cache import Cache, file_name
+from webbase.records import utcnow
+from webbase.tx import Tx
 
 _REFRESH = re.compile(rb"""=\s*+["']?\s*+refresh""", re.I)
 _AT_ONCE = re.compile(rb"""content\s*+=\s*+["']?\s*+(?=[01.])0*+1?(?![0-9])""", re.I)
@@ -46,6 +48,17 @@ class Memory:
 
     clocks: dict[str, dt.timedelta | None] = field(default_factory=dict)
     """By host: how far its time of day is ahead of ours. None if it told none."""
+    asked_at: dict[str, dt.datetime] = field(default_factory=dict)
+    """By server: a time no earlier than the last page request."""
+
+    def tell(self, tx: Tx) -> None:
+        """Have the delay hold in a state that did not see these requests, as under another -to."""
+        for server in servers.load(tx, servers.assign(tx, self.asked_at).values()).values():
+            if (
+                server.last_request_at is None
+                or server.last_request_at < self.asked_at[server.name]
+            ):
+                servers.save(tx, [server._replace(last_request_at=self.asked_at[server.name])])
 
 
 class GromitFetcher(Fetcher):
@@ -69,6 +82,8 @@ class GromitFetcher(Fetcher):
         if settings.force_cache:
             request = replace(request, etag=None, last_modified=None)
         result = await super().fetch(request)
+        if not request.url.endswith("/robots.txt"):
+            self._memory.asked_at[urls.server(request.url)] = utcnow()
         line = f"{request.url} {_describe(result)}"
         journal.note(line)
         if isinstance(result, Failed) or is_passing(result.code):

@@ -240,3 +240,10 @@ def test_the_daytime_port_is_asked_once(shell, serve, request, reply, spec):
     first, second, *others = site.visits()
     assert second.time - first.time > 0.25 and len(others) == 2
     assert clock.log == ["asked"]
+
+
+def test_the_delay_holds_from_one_folder_to_the_next(shell, serve):
+    site = serve({"/a": page("a"), "/b": page("b")})
+    shell.run(*GROMIT, "--delay", 2, "-to", "one", site.url("/a"), "-to", "two", site.url("/b"))
+    first, second = site.visits()
+    assert second.time - first.time >= 2
