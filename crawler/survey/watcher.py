@@ -14,8 +14,10 @@ from crawler.policy.robots import Robots
 from crawler.survey import results, spelling
 from crawler.survey.settings import Settings
 from crawler.survey.tally import Tally
+from crawler.visit import is_passing
 
 _NO_HEAD = (405, 501)
+_BUSY = (429, 503)
 
 
 class Watcher(Fetcher):
@@ -79,6 +81,9 @@ class Watcher(Fetcher):
                     tally.failed(url, "too large to be parsed")
                 return result
             found.response = response = _response(url, result)
+            if is_passing(result.code) and result.code not in _BUSY:
+                # The engine would soon give the server up, but here an error page is a finding.
+                return replace(result, code=404)
             if 300 <= result.code < 400:
                 return replace(result, location=self._move(url, result))
             is_page = result.code < 300 and result.content_type in HTML

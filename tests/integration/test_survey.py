@@ -203,3 +203,10 @@ def test_a_survey_needs_no_set_up_and_leaves_nothing(serve, tmp_path, monkeypatc
 
     assert len(asyncio.run(inside_a_loop()).track) == 2
     assert list(tmp_path.rglob("*")) == [scratch]
+
+
+def test_error_pages_do_not_end_a_survey(serve):
+    site = serve(hub(40) | {f"/p{n}": Reply(status=500) for n in range(40)})
+    survey = Survey(site.url())
+    survey.crawl()
+    assert list(survey.track.values()) == [200] + [500] * 40 and not survey.errors
