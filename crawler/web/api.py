@@ -34,7 +34,7 @@ def as_json(value: object, code: int = 200) -> Response:
 def search(
     source: Served,
     q: Words = "",
-    limit: Annotated[int, Query(ge=0, le=100, description="The most hits given.")] = 10,
+    limit: Annotated[int, Query(ge=0, le=1000, description="The most hits given.")] = 10,
     offset: Annotated[int, Query(ge=0, le=MOST_HITS, description="The hits skipped.")] = 0,
     site: Site = "",
     type: Type = "",

@@ -156,6 +156,7 @@ def test_prometheus_can_read_the_metrics(base):
 def test_wrong_requests_get_a_named_refusal(base):
     web = base.web
     assert "limit" in web.get("/api/search", 400, q="leaf", limit=-1).json()["error"]
+    assert "1000" in web.get("/api/search", 400, q="leaf", limit=1001).json()["error"]
     assert "1,000" in web.get("/api/search", 400, q="x" * 1001).json()["error"]
     assert "url" in web.get("/api/explain", 400).json()["error"]
     assert "home" in web.get("/api/changes", 400, home=10**30).json()["error"]
