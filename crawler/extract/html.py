@@ -42,7 +42,6 @@ _REFRESH = re.compile(
     r"\s*([0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[\s;,]+(?:url\s*=\s*)?(.*))?", re.I | re.S
 )
 _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]|\([^)]*+\)?)*+)", re.ASCII)
-_ANCHORS = etree.XPath("descendant::a/@href", smart_strings=False)
 _STYLES = etree.XPath("descendant::*/@style", smart_strings=False)
 
 
@@ -62,7 +61,7 @@ def read_html(
     for target in (canonical, None if at_once else refresh):
         if target:
             links.add_url(target, "link")
-    links.add(dict.fromkeys(_ANCHORS(page.root)), "link")
+    links.add(page.anchors, "link")
     references = _references(elements)
     sheets = [style.text or "" for style in elements["style"]]
     if b"url(" in page.source:

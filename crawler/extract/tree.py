@@ -1,5 +1,6 @@
 """Parsing HTML into a tree, and reading the text of it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -33,10 +34,20 @@ _TEXT = etree.XSLT(
         </stylesheet>"""
     )
 )
+_ANCHORS = etree.XPath("descendant::a/@href", smart_strings=False)
 _ROLES = etree.XPath("descendant::*/@role")
 _FLATTENED_DEPTHS = (200, 0)
 _SWALLOWING = ("title", "textarea", "iframe", "noembed", "noframes")
 _MOST_MENDED = 16
+
+_INLINE = ("span", "code", "em", "b", "i", "tt", "strong", "var", "kbd", "samp", "small")
+_STYLING = re.compile(
+    rb'</?(?:%b)(?: (?:class|id)="[^"<>]*+")*+>' % b"|".join(map(str.encode, _INLINE))
+)
+# The parser skips this where a tag could stand, and keeps it where a tag would be mere text.
+_NO_TAG = "</>"
+_LITERAL = ("title", "textarea", "xmp", "plaintext", "style")
+_HIDING = ("nav", "template", "rp", "rt")
 
 
 Elements = defaultdict[object, list["Element"]]
@@ -48,15 +59,53 @@ class Tree(NamedTuple):
     source: bytes
     """What was parsed, in lower case, to tell cheaply what the tree cannot hold."""
     elements: Elements
+    anchors: list[str]
+    """The `href` of each `a`."""
     hidden: list["Element"]
     """The elements whose links count, and whose text does not."""
 
 
 def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None) -> Tree:
     """The tree of UTF-8 source, which is mended and parsed again if the parser lost some of it."""
-    tags = (*wanted, *_SWALLOWING, "nav", "template")
-    root, source = _parse_whole(mend.prepare(source))
+    tags, source = (*wanted, *_SWALLOWING, *_LITERAL, *_HIDING), mend.prepare(source)
+    if not ignore_css and (quick := _parse_unstyled(source, tags)):
+        return quick
+    root, source = _parse_whole(source)
     tree = _survey(root, source, tags, ignore_css)
+    mended = _mend(tree, source)
+    return tree if mended == source else _survey(*_parse_whole(mended), tags, ignore_css)
+
+
+def _parse_unstyled(source: bytes, tags: Iterable[str]) -> Tree | None:
+    """The tree without the tags that only style words, unless that would change what it says.
+
+    They are half of the elements of a technical page, and the parser's time goes by elements.
+    """
+    source = _STYLING.sub(_NO_TAG.encode(), source)
+    root, whole = _parse(source)
+    if not whole:
+        return None
+    tree = _survey(root, source, tags, None)
+    return None if _misses_styling(tree) or _mend(tree, source) != source else tree
+
+
+def _misses_styling(tree: Tree) -> bool:
+    """Whether a styling tag that was left out was text, or may have ended a hidden element."""
+    elements = tree.elements
+    strings = [value for own in elements.values() for each in own for value in each.values()]
+    strings += [element.text or "" for tag in _LITERAL for element in elements[tag]]
+    return (
+        _NO_TAG in "".join(strings + tree.anchors)
+        or any(element.tag in _INLINE for element in tree.hidden)
+        or any(
+            len(own) > tree.source.count(b"</" + tag.encode())
+            for tag in _HIDING
+            if (own := elements[tag])
+        )
+    )
+
+
+def _mend(tree: Tree, source: bytes) -> bytes:
     mended = source
     for name in _SWALLOWING:
         if any("<" in (element.text or "") for element in tree.elements[name]):
@@ -68,8 +117,7 @@ def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None) -> Tree:
         for element in (*tree.hidden, *tree.elements["template"])
         if element.getnext() is None and element.find(".//div") is not None
     }
-    mended = mend.close_divs(mended, sorted(suspects - {"div"})[:_MOST_MENDED])
-    return tree if mended == source else _survey(*_parse_whole(mended), tags, ignore_css)
+    return mend.close_divs(mended, sorted(suspects - {"div"})[:_MOST_MENDED])
 
 
 def text_of(tree: Tree) -> str:
@@ -116,4 +164,4 @@ def _survey(root: "Element", source: bytes, tags: Iterable[str], ignore_css: str
         from crawler.extract.selector import matcher
 
         hidden += cast("list[Element]", matcher(ignore_css)(root))
-    return Tree(root, lower, elements, hidden)
+    return Tree(root, lower, elements, _ANCHORS(root), hidden)

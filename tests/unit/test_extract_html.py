@@ -1,6 +1,10 @@
-import pytest
+from unittest import mock
 
-from crawler.extract import selector
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crawler.extract import selector, tree
 from crawler.extract.body import extract
 from crawler.extract.extraction import Extraction
 
@@ -177,3 +181,31 @@ def test_a_refresh_for_browsers_without_scripts_is_only_a_link():
 def test_robots_meta_tags_speak_to_all_or_to_us(name, content, expected):
     page = read(f'<meta name={name} content="{content}">', agent="MyBot/2 (x)")
     assert (page.noindex, page.nofollow) == expected
+
+
+STYLING = ["<b>", "</b>", '<span class="n">', "</span>", "<code>", "</code>"]
+AROUND_STYLING = [
+    *(
+        "word",
+        " ",
+        "&am",
+        "p;",
+        "&",
+        "<",
+        "<br>",
+        "<!--",
+        "-->",
+        '<span role="navigation">x</span>',
+    ),
+    *("<title>", "</title>", "<textarea>", "</textarea>", "<xmp>", "</xmp>", "<script>"),
+    *("</script>", "<rt>", '<a href="/x?q=<b>">', '<a href="/y"', "<img src='<i>.png'>", "</a>"),
+]
+
+
+@settings(deadline=None, max_examples=1000, derandomize=True)
+@given(st.lists(st.sampled_from(STYLING + AROUND_STYLING), max_size=12))
+def test_the_shortcut_past_styling_tags_changes_no_word_and_no_link(pieces):
+    markup = "<body>start " + "".join(pieces)
+    with mock.patch.object(tree, "_parse_unstyled", return_value=None):
+        slowly = read(markup)
+    assert read(markup) == slowly
