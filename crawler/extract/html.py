@@ -17,6 +17,7 @@ from webbase import urls
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
+_TABLE_PARTS = ("table", "tr", "td", "th")
 URL_ATTRIBUTES = {
     "area": [("href", "link")],
     "frame": [("src", "link")],
@@ -33,9 +34,13 @@ URL_ATTRIBUTES = {
     "input": [("src", "embed"), ("formaction", "form")],
     "button": [("formaction", "form")],
     "form": [("action", "form")],
+    **{tag: [("href", "embed"), ("xlink:href", "embed")] for tag in ("use", "image")},
+    **{tag: [("background", "embed")] for tag in _TABLE_PARTS},
 }
 """Beside `a` and `link`: each element's attributes that hold URLs, and their kind."""
 
+_WANTED = ("base", "link", "meta", "style", *(t for t in URL_ATTRIBUTES if t not in _TABLE_PARTS))
+_BACKGROUND = re.compile(rb"background\s*=").search
 _EMBEDDING_REL = re.compile(r"stylesheet|icon|preload|manifest")
 _HINT_REL = re.compile(r"canonical|dns-prefetch|preconnect", re.I)
 _REFRESH = re.compile(
@@ -50,8 +55,10 @@ def read_html(
 ) -> Extraction:
     markup, encoding = decode(body, charset, declared_in_html)
     source = (mend.unwrap_cdata(markup) if xhtml else markup).encode()
-    page = tree.parse(source, ("base", "link", "meta", "style", *URL_ATTRIBUTES), ignore_css)
+    page = tree.parse(source, _WANTED, ignore_css)
     elements = page.elements
+    if _BACKGROUND(page.source):
+        elements |= {tag: list(page.root.iter(tag)) for tag in _TABLE_PARTS}
 
     links = Links(_base(url, elements["base"]), encoding)
     canonical = _canonical(elements["link"], links)

@@ -121,10 +121,11 @@ def test_each_reference_has_its_kind():
         <link rel=preconnect href=no>
         <style>@import "m"; a {b: url(u)}</style><p style="b: URL('v')"><script src=j></script>
         <img src=g srcset="g1 1x,g,2 2x, g3,"><video src=f poster=p></video><object data=o></object>
+        <svg><use href="w#a"/><use href="#b"/><image xlink:href=x /></svg><table BACKGROUND=t>
         <link rel=next href=2><link rel=search href=q>
         <iframe src=1></iframe><area href=2><form action=send></form><form></form>"""
     assert targets(markup) == ["2", "1"]
-    assert set(targets(markup, "embed")) == {*"ismuvjgfpoq", "g1", "g,2", "g3"}
+    assert set(targets(markup, "embed")) == {*"ismuvjgfpoqwxt", "g1", "g,2", "g3"}
     assert targets(markup, "form") == ["send", "page.html"]
 
 
