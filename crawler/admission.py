@@ -48,7 +48,8 @@ def spread(ledger: Ledger, home: Home, offers: dict[int, Member], names: Mapping
         ]
         names = {**links.names(tx, [m.url_id for m in better if m.url_id not in names]), **names}
         admitted = {}
-        for member in better:
+        # A program's veto may count what it lets in, so it is asked in a steady order.
+        for member in sorted(better, key=lambda each: names[each.url_id]):
             url = names[member.url_id]
             if refusal := ledger.homes.refusal(tx, home, url, member.level, member.hops):
                 log.debug("%s is not admitted: %s", url, refusal.rule)

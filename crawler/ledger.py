@@ -6,6 +6,7 @@ date, duplicates and place in the index, so that those are decided in one place.
 
 import contextlib
 from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 from functools import partial
 
 from crawler.homes import Home, Homes
@@ -32,7 +33,9 @@ Links = Collection[tuple[int, int]]
 
 
 class Ledger:
-    def __init__(self, tx: Tx, base: Base, homes: Homes, run_id: int | None = None) -> None:
+    def __init__(
+        self, tx: Tx, base: Base, homes: Homes, run_id: int | None, forced_since: datetime | None
+    ) -> None:
         self.tx, self.homes = tx, homes
         self.pages: dict[int, Page] = {}
         self.members: dict[int, dict[int, Member]] = {}
@@ -42,7 +45,7 @@ class Ledger:
         """The home pages that need a walk."""
         self.relinked_homes: set[int] = set()
         """Those whose links changed, which overtakes a walk that is under way."""
-        self._base, self._run_id = base, run_id
+        self._base, self._run_id, self._forced_since = base, run_id, forced_since
         self._before: dict[int, Page | None] = {}
         self._touched: set[int] = set()
         self._placed: dict[tuple[int, int], Member] = {}
@@ -78,9 +81,19 @@ class Ledger:
             self.pages[url_id] = page._replace(revision=old and old.revision)
             self._before.setdefault(url_id, None)
         for member in placed:
+            if self._joins_forced_run(member):
+                self.put(decide.due_now(self.pages[member.url_id], self.tx.now))
             self.members[member.url_id][member.start_id] = member
             self._placed[member.start_id, member.url_id] = member
             self._touched.add(member.url_id)
+
+    def _joins_forced_run(self, member: Member) -> bool:
+        """Whether links have led the run to a page that it had no cause to ask for at its start."""
+        since, checked_at = self._forced_since, self.pages[member.url_id].checked_at
+        if since is None or checked_at is None or checked_at >= since or member.reason:
+            return False
+        old = self.members[member.url_id].get(member.start_id)
+        return old is None or not old.keeps
 
     def _is_unknown(self, member: Member) -> bool:
         page = self.pages.get(member.url_id)

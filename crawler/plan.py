@@ -24,6 +24,10 @@ class Plan:
     standby: bool = False
     """Stay until the servers of other processes are done too, to take over should one die."""
 
+    @property
+    def forced_since(self) -> datetime | None:
+        return self.started_at if self.forced else None
+
 
 class Wait(NamedTuple):
     server: str

@@ -90,6 +90,7 @@ def run(
     """`named` are home pages given by URL. Without `hooks` nothing is fed, without `engine` only
     the hooks are."""
     session, db = workspace.session(one_run, obeys), workspace.base.db
+    session.forced_since = plan.forced_since
     workspace.base.cache.check()
     _ = workspace.catalog
     db.hurry.clear()

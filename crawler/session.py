@@ -1,6 +1,7 @@
 """A base together with the rules in force: what every step of the work is given."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Concatenate, ParamSpec, TypeVar
 
 from crawler.homes import Context, Homes
@@ -18,9 +19,11 @@ class Session:
     def __init__(self, base: Base, context: Context, run_id: int | None = None) -> None:
         self.base, self.db, self.run_id = base, base.db, run_id
         self.context, self.homes = context, Homes(context)
+        self.forced_since: datetime | None = None
+        """When the run began, if it asks for every page whether due or not."""
 
     def ledger(self, tx: Tx) -> Ledger:
-        return Ledger(tx, self.base, self.homes, self.run_id)
+        return Ledger(tx, self.base, self.homes, self.run_id, self.forced_since)
 
     def change(
         self, work: Callable[Concatenate[Ledger, P], T], *args: P.args, **kwargs: P.kwargs

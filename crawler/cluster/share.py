@@ -135,6 +135,7 @@ def _crawl(order: Order, base: Base, lines: deque[tuple[str, str]]) -> Outcome:
     with presence:
         tick()
         session = Session(base, order.context, order.run_id)
+        session.forced_since = order.plan.forced_since
         outcome = locally()(session, order.plan, presence, progress, tick)
         report()
         return outcome

@@ -14,7 +14,7 @@ from crawler.mirror.fetching import GaveUp, GromitFetcher, Journal, Memory
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.plan import Outcome, Plan, Progress
 from crawler.register import register
-from crawler.review import check_cache, member_batches
+from crawler.review import check_cache
 from crawler.session import Session
 from crawler.workspace import Workspace
 from indexer_hooks import rebuild
@@ -176,16 +176,11 @@ class Download:
                 if result.taken >= most_files:
                     return True
             plan = replace(plan, resume=True)
-            if not (summary.requests and self._has_work(plan, began)):
+            if not (summary.requests and self._has_work(plan)):
                 return False
 
-    def _has_work(self, plan: Plan, began: datetime) -> bool:
-        """Whether anything is left to ask for, once that is due too which has joined meanwhile."""
-        session, ours = self.workspace.session(), self._selection or frozenset()
-        # Links may have led to pages that another URL brought, and that were not ours at first.
-        if not ours.issuperset(session.db.read(starts.ids)):
-            for ids in member_batches(session, ours):
-                session.db.write(frontier.force, ids, began)
+    def _has_work(self, plan: Plan) -> bool:
+        session = self.workspace.session()
         return bool(session.db.read(Queue(session, plan).servers))
 
     def _crawl(

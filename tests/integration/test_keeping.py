@@ -3,6 +3,8 @@
 import os
 import time
 
+import pytest
+
 from tests.support.servers import Reply, hub, page, redirect
 
 
@@ -180,3 +182,12 @@ def test_explain_gives_the_rule_the_path_and_the_answers(crawler, serve):
     assert "answered     503" in said("/b")
     assert r"!/\.zip$/" in said("/c.zip")
     assert "line 3: Disallow: /d" in said("/d")
+
+
+@pytest.mark.parametrize("depth", [-1, 50])
+def test_a_forced_run_asks_for_the_known_pages_that_its_links_lead_to(crawler, serve, depth):
+    site = serve({"/": page("top", "/a/"), "/a/": page("a", "/a/x"), "/a/x": page("old")})
+    crawler.crawl(site.url("/a/"))
+    site.pages["/a/x"] = page("new")
+    crawler.run("-noheuristics", "-robot_delay", 0, "-depth", depth, site.url())
+    assert crawler.search("new") == site.urls("/a/x")
