@@ -155,8 +155,11 @@ class Removals:
         removed = history.removals_since(tx, ids, tx.now - brake.WINDOW)
         if not total.leaving[group] or total.leaving[group] + removed <= brake.FEW:
             return None
-        began, since = home.start.pass_started_at, total.since.get(group, self._since)
-        indexed, requested = history.count_indexed(tx, ids, min(began or since, since), since)
+        since = total.since.get(group, self._since)
+        # What a pass adds must not make its losses look small, unless it had nothing to replace.
+        began = _pass_start(home, since)
+        before = min(began, since) if began and history.any_indexed(tx, ids, began) else since
+        indexed, requested = history.count_indexed(tx, ids, before, since)
         return brake.Losses(total.leaving[group], removed, indexed, requested, total.gone[group])
 
     def _apply(self, ledger: Ledger, batch: list[int]) -> set[int]:
@@ -187,6 +190,12 @@ class Removals:
             return True
         waits = page.removal == Removal.HELD or page.indexed_version is None
         return waits and limit is not None and home.rules.max_removal <= limit
+
+
+def _pass_start(home: Home, since: datetime) -> datetime | None:
+    """When the home page's latest pass began, unless it was complete before `since`."""
+    began, completed = home.start.pass_started_at, home.start.crawled_at
+    return None if began and completed and began <= completed < since else began
 
 
 def _open_passes(tx: Tx, leaving: list[tuple[Page, list[Home]]]) -> Collection[int]:

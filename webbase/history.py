@@ -67,6 +67,15 @@ def forgive_removals(tx: Tx, start_ids: Collection[int]) -> None:
     tx.among(removals.delete().where(removals.c.start_id.in_(KEYS)), start_ids)
 
 
+def any_indexed(tx: Tx, start_ids: Collection[int], before: datetime) -> bool:
+    query = sa.select(members.c.url_id).where(
+        members.c.start_id.in_(KEYS),
+        fetches.c.url_id == members.c.url_id,
+        fetches.c.indexed_at < before,
+    )
+    return bool(tx.among(query.limit(1), start_ids))
+
+
 def count_indexed(
     tx: Tx, start_ids: Collection[int], before: datetime, checked_since: datetime
 ) -> tuple[int, int]:

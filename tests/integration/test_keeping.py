@@ -58,6 +58,29 @@ def test_a_run_that_finds_most_of_what_it_asks_for_gone_is_held(crawler, serve):
     assert crawler.update("-max_removal", 100)["removed"] == 12
 
 
+def test_the_brake_counts_the_pages_that_the_last_pass_added(crawler, serve):
+    site = serve(hub(100))
+    crawler.crawl(site.url())
+    crawler.run("-set", "-disallow", "/p1", site.url())
+    assert len(crawler.indexed()) == 90
+    refused = crawler.run("-set", "-disallow", "/p1 /p2", site.url(), code=3)
+    assert "22 of 101 pages" in refused.stderr
+
+
+def test_the_brake_counts_what_an_open_first_pass_has_added(crawler, serve):
+    site = serve(hub(100))
+    crawler.crawl(site.url(), "-budget", 99)
+    assert crawler.crawl(site.url(), "-disallow", "/p2")["held"] == 0
+
+
+def test_new_pages_do_not_hide_a_loss_that_their_own_pass_finds(crawler, serve):
+    site, new = serve(hub(12)), {f"/n{n}": page(f"new{n}") for n in range(80)}
+    crawler.crawl(site.url())
+    site.pages |= {"/": page("home", *new), **new}
+    crawler.refresh("-budget", 85)
+    assert crawler.json(code=3)["held"] == 12
+
+
 def test_single_urls_are_braked_together_and_fail_loudly_once(crawler, serve):
     site = serve(hub(24))
     crawler.run("-robot_delay", 0, *(site.url(f"/p{n}") for n in range(24)))
