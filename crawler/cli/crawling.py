@@ -8,7 +8,7 @@ from crawler.api import RUN_OPTIONS
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK, Console
 from crawler.reports.status import as_option
-from webbase import UsageError, starts
+from webbase import UsageError, pages, starts
 
 if TYPE_CHECKING:
     from crawler.register import Registered
@@ -47,8 +47,11 @@ def do_crawl(call: Call) -> int:
             from crawler.run import Summary
 
             call.console.say("no pass is open, so there is nothing to resume; -update starts one")
-            call.console.result(Summary().as_json(), [])
-            return DONE
+            held = call.workspace.base.db.read(pages.count_held)
+            call.console.result(Summary(held=held).as_json(), [])
+            if held:
+                call.console.warn(held_notice(held))
+            return LOOK if held else DONE
         chosen: frozenset[int] | None = frozenset(open_passes)
     else:
         chosen = crawler._select(given.get("where_start"))
@@ -84,10 +87,10 @@ def _notices(each: "Registered", impolite: bool) -> Iterator[str]:
         limits += f", {rules.level} levels" if rules.level else ""
         pace = "no delay"
         if (delay := rules.delay.default) and not impolite:
-            pages = rules.depth if rules.depth > 0 else 1000
+            count = rules.depth if rules.depth > 0 else 1000
             pace = f"{delay:g} s between requests (-robot_delay)"
             if rules.depth:
-                pace += f", so {pages:,} pages take at least {_duration((pages - 1) * delay)}"
+                pace += f", so {count:,} pages take at least {_duration((count - 1) * delay)}"
         yield f"registered {each.url} with the base {each.base}: {limits}; {pace}"
     else:
         for name, pair in each.changes.items():

@@ -89,6 +89,7 @@ def test_single_urls_are_braked_together_and_fail_loudly_once(crawler, serve):
     crawler.refresh()
     site.pages = {}
     assert crawler.refresh(code=3)["held"] == 23
+    assert crawler.json(code=3)["held"] == 23
 
 
 def test_a_banned_home_page_is_tried_again_and_loses_nothing(crawler, serve):
