@@ -24,6 +24,10 @@ def decide(
     word = result.cause if isinstance(result, Failed) else code
     answers = [*page.answers.split(), f"{at.replace(tzinfo=UTC).timestamp():.0f}:{word}"]
     failing_since = page.failing_since or at
+    # A page that was removed has no copy left for a longer delay to protect.
+    give_up = (page.reason == "given_up" and page.indexed_version is None) or (
+        at - failing_since >= timedelta(days=rules.give_up_delay)
+    )
     page = page._replace(
         checked_at=at,
         visited_at=run_start,
@@ -52,19 +56,17 @@ def decide(
             page = page._replace(content_type=result.content_type, size=size)
             return gone(page, Status.EXCLUDED, result.reason)
         case Trouble():
-            return _failing(page, failing_since, result.reason, None, rules, at)
+            return _failing(page, failing_since, result.reason, None, give_up)
         case Failed():
-            return _failing(page, failing_since, result.cause, result.detail[:255], rules, at)
+            return _failing(page, failing_since, result.cause, result.detail[:255], give_up)
 
 
 def _failing(
-    page: Page, since: datetime, reason: str | None, detail: str | None, rules: Rules, at: datetime
+    page: Page, since: datetime, reason: str | None, detail: str | None, give_up: bool
 ) -> Page:
     # An outage says nothing about the page, so its copy and links stand.
     page = page._replace(status=Status.TIMEOUT, reason=reason, detail=detail, failing_since=since)
-    if at - since >= timedelta(days=rules.give_up_delay):
-        return gone(page, Status.TIMEOUT, "given_up")
-    return page
+    return gone(page, Status.TIMEOUT, "given_up") if give_up else page
 
 
 def _loaded(page: Page, body: Body, at: datetime, ids: Mapping[str, int]) -> Page:

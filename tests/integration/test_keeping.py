@@ -92,6 +92,17 @@ def test_single_urls_are_braked_together_and_fail_loudly_once(crawler, serve):
     assert crawler.json(code=3)["held"] == 23
 
 
+def test_a_page_stays_given_up_until_it_answers(crawler, serve):
+    site = serve(hub(1))
+    crawler.crawl(site.url())
+    site["/p0"] = Reply(status=500)
+    assert crawler.refresh("-give_up_delay", 0)["removed"] == 1
+    crawler.refresh()
+    assert crawler.row(site.url("/p0"))["reason"] == "given_up"
+    site.pages = hub(1)
+    assert crawler.refresh()["added"] == 1
+
+
 def test_a_banned_home_page_is_tried_again_and_loses_nothing(crawler, serve):
     site = serve(hub(2))
     crawler.crawl(site.url())
