@@ -2,7 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from sqlalchemy.exc import DBAPIError
@@ -24,6 +25,27 @@ def _bare(db: Database, sql: str) -> str:
 
 
 @contextlib.contextmanager
+def _abandonable(driver: Any) -> Iterator[Callable[[Callable[[], Any]], Any]]:
+    """Gives a way to call the driver, such that a signal or a closed pipe ends the query."""
+    if not hasattr(driver, "interrupt"):
+        try:
+            yield lambda work: work()
+        finally:
+            # PyMySQL's finalizers would read the remaining rows from the closed connection.
+            if unread := getattr(driver, "_result", None):
+                unread.unbuffered_active = False
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    # A thread handles no signal while it is inside SQLite.
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            yield lambda work: thread.submit(work).result()
+        finally:
+            driver.interrupt()
+
+
+@contextlib.contextmanager
 def select(
     db: Database, sql: str, option: str = "-sql"
 ) -> Iterator[tuple[list[str], Iterator[Sequence[Any]]]]:
@@ -42,8 +64,10 @@ def select(
         else:
             connection.exec_driver_sql("PRAGMA query_only = ON")
         how = {"no_parameters": True, "stream_results": db.address.is_mysql}
-        result = connection.exec_driver_sql(sql, execution_options=how)
-        yield list(result.keys()), iter(result)
+        with _abandonable(connection.connection.driver_connection) as call:
+            result = call(lambda: connection.exec_driver_sql(sql, execution_options=how))
+            batches = iter(lambda: call(lambda: result.fetchmany(1000)), [])
+            yield list(result.keys()), chain.from_iterable(batches)
     except DBAPIError as error:
         if error.connection_invalidated:
             raise db.explain(error) from error

@@ -124,6 +124,21 @@ def test_search_prints_a_page_of_hits_as_json(crawler, serve):
     assert hit.keys() == {"url", "title", "snippet", "score"}
 
 
+def test_a_long_query_ends_with_a_signal_or_with_its_reader(crawler):
+    numbers = "WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t WHERE n < 900)"
+    process = crawler.start("-sql", f"{numbers} SELECT a.n FROM t a, t b, t c")
+    process.stdout.read(10)
+    process.stdout.close()
+    assert (process.wait(20), process.stderr.read()) == (141, b"")
+    slow = f"{numbers} SELECT COUNT(*) FROM t a, t b, t c, t d"
+    slow = "SELECT SLEEP(30)" if crawler.socket else slow
+    process = crawler.start("-verbose_webbase", "-sql", slow)
+    assert b"connected" in process.stderr.readline()
+    time.sleep(0.5)
+    process.terminate()
+    assert process.wait(5) == 143
+
+
 def test_a_terminal_is_told_what_the_run_waits_for(shell, serve):
     site, (ours, theirs), shown = serve(hub(1)), pty.openpty(), b""
     env = shell.env | {"TERM": "xterm", "COLUMNS": "200"}
