@@ -8,7 +8,7 @@ from crawler import options
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.reports import status
-from crawler.reports.plain import cell, printable, to_json
+from crawler.reports.plain import cell, printable
 from webbase import UsageError, history, query, texts
 from webbase.records import utcnow
 
@@ -100,12 +100,25 @@ def do_changes(call: Call) -> int:
     return DONE
 
 
+def _distinct(names: list[str]) -> list[str]:
+    """A join may give a name twice, and an object can hold it only once."""
+    keys: list[str] = []
+    for name in names:
+        key, number = name, 1
+        while key in keys or (number > 1 and key in names):
+            number += 1
+            key = f"{name}_{number}"
+        keys.append(key)
+    return keys
+
+
 def do_sql(call: Call) -> int:
     import csv
 
     with query.select(call.workspace.base.db, call.given["sql"]) as (names, rows):
         if call.console.json:
-            print(to_json([dict(zip(names, row, strict=True)) for row in rows]))
+            keys = _distinct(names)
+            call.console.result([dict(zip(keys, row, strict=True)) for row in rows], ())
         else:
             writer = csv.writer(sys.stdout, lineterminator="\n")
             writer.writerow(map(cell, names))

@@ -115,6 +115,11 @@ def test_a_clean_run_prints_one_line_and_a_quiet_one_none(crawler, serve):
     assert "nothing to resume" in crawler.run().stderr
 
 
+def test_columns_of_one_name_all_reach_the_json(crawler):
+    rows = crawler.json("-sql", "SELECT 1 AS a, 2 AS a, 3 AS a_2")
+    assert rows == [{"a": 1, "a_3": 2, "a_2": 3}]
+
+
 def test_search_prints_a_page_of_hits_as_json(crawler, serve):
     site = serve(hub(3))
     crawler.crawl(site.url())
