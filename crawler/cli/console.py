@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
-from typing import Any
+from typing import Any, TextIO
 
 from crawler.plan import Progress
 from crawler.reports.plain import printable, to_json
@@ -24,11 +24,19 @@ class Stopped(KeyboardInterrupt):
 class Console:
     def __init__(self, program: str, quiet: bool = False, json: bool = False) -> None:
         self._program, self.quiet, self.json = program, quiet, json
+        self._results: TextIO | None = None
+
+    @contextlib.contextmanager
+    def reserving_stdout(self) -> Iterator[None]:
+        """With `-json`, whatever else is printed, as by a user's hook, counts as a message."""
+        self._results = sys.stdout
+        with contextlib.redirect_stdout(sys.stderr if self.json else sys.stdout):
+            yield
 
     def result(self, value: object, lines: Iterable[str]) -> None:
         """What was asked for."""
         for line in [to_json(value)] if self.json else lines:
-            print(printable(line))
+            print(printable(line), file=self._results, flush=self.json)
 
     def summary(self, value: object, line: str) -> None:
         """What was done."""

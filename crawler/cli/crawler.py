@@ -72,10 +72,13 @@ def _choose(found: arguments.Arguments) -> tuple[str, Job]:
 def _run(console: Console, words: Sequence[str]) -> int:
     found = arguments.parse(words)
     given = found.given
-    if "help" in given or "version" in given:
-        console.result(
-            None, arguments.help_lines() if "help" in given else [f"webbase {__version__}"]
-        )
+    console.json = "json" in given
+    if "help" in given:
+        lines = list(arguments.help_lines())
+        console.result({"help": "\n".join(lines)}, lines)
+        return 0
+    if "version" in given:
+        console.result({"version": __version__}, [f"webbase {__version__}"])
         return 0
     name, job = _choose(found)
     from crawler.api import Crawler, named_errors
@@ -89,14 +92,14 @@ def _run(console: Console, words: Sequence[str]) -> int:
     with Crawler(config=given.get("config"), **found.pick((*_DATABASE, *_TUNING))) as crawler:
         call = Call(crawler, found, console)
         settings = {**call.workspace.config.settings, **given}
-        console.quiet, console.json = settings.get("quiet", False), "json" in given
+        console.quiet = settings.get("quiet", False)
         console.log(
             channel
             for option, (channel, _) in options.CHANNELS.items()
             if settings.get(option) or settings.get("babil_crawl")
         )
         call.workspace.say = console.say
-        with named_errors():
+        with named_errors(), console.reserving_stdout():
             return int(command(call))
 
 

@@ -19,6 +19,12 @@ from tests.support.servers import hub, page
 from webbase import UsageError, WebbaseError
 
 ROOT = Path(__file__).parents[2]
+HOOKS = """
+class Talks:
+    def put(self, document): print("got", document.url)
+    def delete(self, url): pass
+    def commit(self): pass
+"""
 
 
 @pytest.mark.parametrize(
@@ -165,6 +171,14 @@ def test_crawled_text_cannot_steer_the_terminal(crawler, serve):
     crawler.crawl(site.url())
     for words in (["-search", "alpha"], ["-text", site.url()], ["-sql", "SELECT * FROM pages"]):
         assert not set(crawler.run(*words).stdout.decode()) & set("\x1b\x9b\u202e")
+
+
+def test_with_json_stdout_holds_one_value_whoever_prints(crawler, serve):
+    (crawler.shell.cwd / "mine.py").write_text(HOOKS)
+    crawler.fork, crawler.shell.env["PYTHONPATH"] = False, str(crawler.shell.cwd)
+    crawler.run("-create", "-hook", "mine:Talks")
+    assert crawler.crawl(serve(hub(0)).url())["added"] == 1
+    assert crawler.json("-version").keys() == {"version"}
 
 
 def test_a_hook_given_from_python_keeps_its_backlog(tmp_path, serve, monkeypatch):
