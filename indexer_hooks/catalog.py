@@ -32,6 +32,10 @@ def engine_of(base: Base, index: Index, tuning: Tuning | None = None) -> Engine:
     return registry.open_engine(index.name, folder_of(base, index), tuning=tuning)
 
 
+def _foreign(error: Exception | SystemExit) -> str:
+    return f"it called exit({error.code!r})" if isinstance(error, SystemExit) else one_line(error)
+
+
 def hook_class(name: str) -> Callable[[], Hook]:
     """What `-hook NAME` names."""
     module, colon, attribute = name.partition(":")
@@ -49,9 +53,10 @@ def hook_class(name: str) -> Callable[[], Hook]:
                     f"it is neither module:Class nor an entry point of {ENTRY_POINTS}"
                 )
             found = next(iter(points)).load()
-    except Exception as error:
-        raise UsageError(f"-hook {name}: {one_line(error)}") from error
-    if not callable(found) or getattr(found, "__abstractmethods__", None):
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"-hook {name}: {_foreign(error)}") from error
+    lacks = isinstance(found, type) and not all(hasattr(found, m) for m in Hook.__abstractmethods__)
+    if lacks or not callable(found) or getattr(found, "__abstractmethods__", None):
         raise UsageError(f"-hook {name}: it must be a class with put, delete and commit")
     return found
 
@@ -63,10 +68,10 @@ def named_failures(index: Index) -> Iterator[None]:
         yield
     except IndexUnreadable as error:
         raise IndexUnreadable(f"{error}; crawler -rehook makes it anew") from error
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if isinstance(error, WebbaseError) and index.kind in ("engine", "building"):
             raise
-        raise WebbaseError(f"the hook {index.name} failed: {one_line(error)}") from error
+        raise WebbaseError(f"the hook {index.name} failed: {_foreign(error)}") from error
 
 
 class Catalog:

@@ -24,6 +24,9 @@ class Talks:
     def put(self, document): print("got", document.url)
     def delete(self, url): pass
     def commit(self): pass
+
+class Quits(Talks):
+    def commit(self): raise SystemExit(0)
 """
 
 
@@ -62,6 +65,7 @@ def test_values_may_look_like_options_and_some_may_be_left_out():
         (["-status", "-rehook"], "cannot be combined"),
         (["example.org"], "https://example.org/"),
         (["-db", "postgresql://u:s3cret@h/b", "-status"], "not postgresql"),
+        (["-create", "-hook", "json:JSONDecoder"], "put, delete and commit"),
         (["-create", "-index", "lucene"], "lucene"),
         (["-create", "-hook", "no.such:Hook"], "no.such"),
     ],
@@ -179,6 +183,15 @@ def test_with_json_stdout_holds_one_value_whoever_prints(crawler, serve):
     crawler.run("-create", "-hook", "mine:Talks")
     assert crawler.crawl(serve(hub(0)).url())["added"] == 1
     assert crawler.json("-version").keys() == {"version"}
+
+
+def test_a_hook_that_exits_has_failed(crawler, serve):
+    (crawler.shell.cwd / "mine.py").write_text(HOOKS)
+    crawler.fork, crawler.shell.env["PYTHONPATH"] = False, str(crawler.shell.cwd)
+    site = serve(hub(0))
+    crawler.run("-create", "-hook", "mine:Quits")
+    assert "mine:Quits failed" in crawler.run(site.url(), code=1).stderr
+    assert crawler.indexed() == site.urls("/")
 
 
 def test_a_hook_given_from_python_keeps_its_backlog(tmp_path, serve, monkeypatch):
