@@ -14,12 +14,14 @@ def _session(call: Call) -> Session:
 
 
 def _listed(call: Call, addresses: list[str], verb: str) -> int:
-    """Let the index follow, and name the pages."""
+    """Let the index follow, and name the pages. They are done with even if a hook fails."""
     dry_run = "dry_run" in call.given
-    if not dry_run and "no_hook" not in call.given:
-        call.workspace.sync()
-    call.console.result(addresses, addresses if dry_run or not call.console.quiet else ())
-    call.console.say(f"{len(addresses):,} pages {'would be' if dry_run else 'were'} {verb}")
+    try:
+        if not dry_run and "no_hook" not in call.given:
+            call.workspace.sync()
+    finally:
+        call.console.result(addresses, addresses if dry_run or not call.console.quiet else ())
+        call.console.say(f"{len(addresses):,} pages {'would be' if dry_run else 'were'} {verb}")
     return DONE
 
 

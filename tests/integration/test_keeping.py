@@ -204,6 +204,13 @@ def test_a_takedown_takes_duplicates_along_and_restore_brings_them_back(crawler,
     assert crawler.search("secret") == site.urls("/a")
 
 
+def test_a_takedown_lists_its_pages_though_the_index_is_lost(crawler, serve):
+    site = serve(hub(1))
+    crawler.crawl(site.url())
+    (crawler.dir / "index").rename(crawler.dir / "aside")
+    assert crawler.json("-takedown", site.url("/p0"), code=(0, 1)) == [site.url("/p0")]
+
+
 def test_explain_gives_the_rule_the_path_and_the_answers(crawler, serve):
     site = serve({"/": page("home", "a"), "/a": page("alpha", "b", "c.zip", "d")})
     site["/robots.txt"] = Reply("User-agent: *\n\nDisallow: /d", type="text/plain")
