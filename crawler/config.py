@@ -36,7 +36,7 @@ class Config:
 def load(named: str | os.PathLike[str] | None = None) -> Config:
     named = named or os.environ.get("WEBBASE_CONFIG")
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    path = Path(named).expanduser() if named else folder / "webbase/config.toml"
+    path = Path(os.path.expanduser(named)) if named else folder / "webbase/config.toml"
     if not named and not path.exists():
         return Config()
     table = _read(path)
@@ -46,7 +46,7 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
         option = options.find(name, (*options.STORED, *SETTINGS), f"{path}: ")
         checked[option.name] = option.read(value, f"{path}: ")
     if "dir" in checked:
-        checked["dir"] = str(path.absolute().parent / Path(checked["dir"]).expanduser())
+        checked["dir"] = str(path.absolute().parent / os.path.expanduser(checked["dir"]))
     settings = {name: checked.pop(name) for name in SETTINGS if name in checked}
     if host_tables is None:
         return Config(options.spell_out(checked), settings)

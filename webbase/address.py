@@ -48,11 +48,11 @@ def locate(
     if unknown := given.keys() - set(MYSQL_OPTIONS):
         raise UsageError(f"{min(unknown)} is no database option")
     named = directory or os.environ.get("WEBBASE_DIR")
-    folder = Path(named).expanduser().absolute() if named else None
+    folder = _path(named) if named else None
     if given and db:
         raise UsageError(f"-db and -{min(given)} both name the database; give one of them")
     if given:
-        return Address(_mysql_url(given), folder, net_buffer)
+        return Address(_checked(_mysql_url(given), "-host"), folder, net_buffer)
     if db := db or os.environ.get("WEBBASE_DB"):
         url = _parse(db)
         if url.get_backend_name() == "sqlite" and Path(str(url.database)).name == SQLITE_FILE:
@@ -60,6 +60,11 @@ def locate(
         return Address(url, folder, net_buffer)
     folder = folder or _data_home() / "sqlite"
     return Address(URL.create("sqlite", database=str(folder / SQLITE_FILE)), folder, net_buffer)
+
+
+def _path(name: str | os.PathLike[str]) -> Path:
+    """As in a shell, the `~` of an unknown user stays as it is."""
+    return Path(os.path.expanduser(name)).absolute()
 
 
 def _data_home() -> Path:
@@ -75,12 +80,29 @@ def _parse(text: str) -> URL:
     if backend == "sqlite":
         if url.database in (None, "", ":memory:"):
             raise UsageError("-db: a SQLite base needs a file, as in sqlite:///base.sqlite3")
-        return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
+        return URL.create("sqlite", database=str(_path(str(url.database))))
     if backend not in ("mysql", "mariadb"):
         raise UsageError(f"-db: the database must be MySQL, MariaDB or SQLite, not {backend}")
     if "@" in (url.host or ""):
         raise UsageError("-db: write an @ in the password as %40")
-    return url.set(drivername="mysql+pymysql", database=_base_name(url.database or "webbase"))
+    url = url.set(drivername="mysql+pymysql", database=_base_name(url.database or "webbase"))
+    return _checked(url, "-db")
+
+
+def _checked(url: URL, option: str) -> URL:
+    """Refuses what the driver would stumble over with an error that is not the database's."""
+    try:
+        (url.host or "").encode("idna")
+    except UnicodeError:
+        raise UsageError(f"{option}: {url.host!r} is no host name") from None
+    if url.port is not None and not 0 < url.port < 65536:
+        raise UsageError(f"{option}: expected a port from 1 to 65535")
+    for name, value in url.query.items():
+        if name.endswith("_timeout") and not (str(value).isdecimal() and int(str(value))):
+            raise UsageError(f"{option}: {name} takes a whole number of seconds above 0")
+        if name in ("ssl_ca", "ssl_cert", "ssl_key") and not os.path.isfile(str(value)):
+            raise UsageError(f"the MySQL setting {name} names {value}, which is no file")
+    return url
 
 
 def _base_name(name: str) -> str:
