@@ -1,6 +1,7 @@
 """The library's face. It prints nothing, and installs no signal handler."""
 
 import contextlib
+import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -117,8 +118,20 @@ class Crawler:
     ) -> "list[Registered]":
         from crawler.register import register
 
-        self._workspace.create_if_embedded()
+        self._create_for(given, unset)
         return register(self._workspace.session(), addresses, given, unset)
+
+    def _create_for(self, given: Mapping[str, Any], unset: Collection[str]) -> None:
+        """Make a SQLite base if there is none, unless these options would then be refused."""
+        from crawler.homes import Context
+        from crawler.register import check
+
+        workspace = self._workspace
+        if both := options.spell_out(dict.fromkeys(unset)).keys() & given.keys():
+            raise UsageError(f"-{min(both)} is both given and named by -unset")
+        if not workspace.address.is_mysql and not workspace.exists():
+            check(Context(workspace.config), json.dumps(given))
+        workspace.create_if_embedded()
 
     def update(self, **how: Any) -> "Summary":
         """Refresh what is due, and bring the index and the hooks up to date.

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from crawler.config import Config
 from crawler.plan import Progress
-from webbase import UsageError, base, indexes
+from webbase import UsageError, base, indexes, migrate
 from webbase.address import Address
 from webbase.base import Base, MissingBase
+from webbase.db import Database
 
 if TYPE_CHECKING:
     from crawler.session import Session
@@ -80,6 +81,8 @@ class Workspace:
             check_store(cache)
         for name in hook:
             catalog.hook_class(name)
+        if unhook and not self.exists():
+            raise UsageError(f"-unhook: {self.address} does not exist, so it has no hook")
         self.close()
         self.base = base.create(self.address, cache)
         self.base.cache.check()
@@ -95,6 +98,13 @@ class Workspace:
             if current is None or index not in (None, current) or is_lost:
                 rebuild.begin(self.catalog, index or current or catalog.DEFAULT)
                 rebuild.finish(self.catalog)
+
+    def exists(self) -> bool:
+        db = Database(self.address)
+        try:
+            return migrate.revision_of(db) is not None
+        finally:
+            db.close()
 
     def create_if_embedded(self) -> None:
         """SQLite needs no set-up. That includes finishing one that was killed half way."""

@@ -33,7 +33,7 @@ def do_set(call: Call) -> int:
         chosen = call.workspace.base.db.read(starts.load, call.selection() or ())
         addresses = [start.url for start in chosen.values()]
     elif "dry_run" not in call.given:
-        call.workspace.create_if_embedded()
+        call.crawler._create_for(given, unset)
     session = _session(call)
     if "dry_run" in call.given:
         return _listed(call, admin.would_leave(session, addresses, given, unset), "removed")

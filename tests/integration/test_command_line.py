@@ -61,6 +61,9 @@ def test_values_may_look_like_options_and_some_may_be_left_out():
     ("words", "named"),
     [
         (["-update", "-depth", 3], "-depth is stored"),
+        (["-min_delay", 100, "http://127.0.0.1:1/"], "above -max_delay"),
+        (["-set", "-level", 1, "-unset", "level", "http://127.0.0.1:1/"], "both given"),
+        (["-create", "-unhook", "mine:Hook"], "-unhook"),
         (["-limit", 3], "-limit goes with -search"),
         (["-status", "-rehook"], "cannot be combined"),
         (["-config", "~no_such_user/c.toml", "-status"], "~no_such_user"),
