@@ -38,6 +38,8 @@ class Option:
                 if value not in (True, False):
                     raise values.expected("true or false", str(value))
                 return bool(value)
+            if isinstance(value, bool) and self.parse is not _bit:
+                raise values.expected(f"a value, {self.metavar}", str(value).lower())
             several = list(value) if isinstance(value, list | tuple) else [value]
             if self.repeatable:
                 return [self.parse(_text(each)) for each in several]

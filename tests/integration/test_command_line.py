@@ -90,6 +90,7 @@ def test_wrong_usage_is_one_line_and_makes_nothing(shell, words, named):
         ("dept = 3", "did you mean -depth"),
         ("depth = 'deep'", "-depth: expected"),
         ("adaptive = 'no'", "true or false"),
+        ("robot_delay = false", "-robot_delay: expected a value"),
         ("update = true", "cannot be used here"),
         ("depth: 3", "line 1"),
     ],
