@@ -102,7 +102,7 @@ class Removals:
                 leaving.append((page, homes))
         moves, passes = Moves(ledger, leaving), _open_passes(ledger.tx, leaving)
         for page, homes in leaving:
-            if _was_never_right(page, homes):
+            if _was_never_right(page, homes, self._since):
                 history.retract_added(ledger.tx, [page.url_id], page.indexed_at or ledger.tx.now)
                 ledger.put(decide.removed(page))
             elif isinstance(found := moves.find(page), Page):
@@ -207,10 +207,10 @@ def _since_pass(moment: datetime | None, home: Home) -> bool:
     return moment is not None and began is not None and moment >= began
 
 
-def _was_never_right(page: Page, homes: list[Home]) -> bool:
+def _was_never_right(page: Page, homes: list[Home], since: datetime) -> bool:
     """Whether it was indexed in this very pass, before its double or the probe was seen."""
     unchanged = page.indexed_at and page.changed_at and page.changed_at <= page.indexed_at
-    is_fresh = all(_since_pass(page.indexed_at, home) for home in homes)
+    is_fresh = all(_pass_start(h, since) and _since_pass(page.indexed_at, h) for h in homes)
     return page.reason in _LOOKALIKE and bool(unchanged) and is_fresh
 
 

@@ -48,6 +48,15 @@ def test_duplicates_found_late_in_a_first_crawl_are_no_removals(crawler, serve):
     assert crawler.row(site.url("/long3"))["duplicate_of"] == site.url("/3")
 
 
+def test_duplicates_that_an_option_makes_after_the_pass_are_braked(crawler, serve):
+    own = {f"/p{n}": page(f"<b>word{n}</b>") for n in range(20)}
+    site = serve({"/": page("home", *own), **own})
+    crawler.crawl(site.url())
+    crawler.run("-set", "-ignore_css", "b", site.url(), code=3)
+    assert crawler.search("word7") == site.urls("/p7")
+    assert kinds(crawler) == {"added": 21, "held": 19}
+
+
 def test_a_run_that_finds_most_of_what_it_asks_for_gone_is_held(crawler, serve):
     site = serve(hub(80))
     crawler.crawl(site.url())
