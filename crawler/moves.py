@@ -53,7 +53,7 @@ class Moves:
         ledger, tx = self._ledger, self._ledger.tx
         if target.version == 1 and target.first_seen_at > page.first_seen_at:
             same = target.text_hash == page.text_hash
-            history.retract_added(tx, [target.url_id], target.first_seen_at)
+            history.retract(tx, "added", [target.url_id], target.first_seen_at)
             history.hand_over(tx, page.url_id, target.url_id)
             texts.hand_over(tx, page.url_id, target.url_id, page.version, drop_own=same)
             if page.cache_file and home.rules.keep_versions:

@@ -102,8 +102,11 @@ class Removals:
                 leaving.append((page, homes))
         moves, passes = Moves(ledger, leaving), _open_passes(ledger.tx, leaving)
         for page, homes in leaving:
+            if page.reason == "soft_404" and page.removal == Removal.PENDING and page.checked_at:
+                # Its last answer was taken for a new text if it came before the probe's.
+                history.retract(ledger.tx, "changed", [page.url_id], page.checked_at)
             if _was_never_right(page, homes, self._since):
-                history.retract_added(ledger.tx, [page.url_id], page.indexed_at or ledger.tx.now)
+                history.retract(ledger.tx, "added", [page.url_id], page.indexed_at or ledger.tx.now)
                 ledger.put(decide.removed(page))
             elif isinstance(found := moves.find(page), Page):
                 moves.apply(page, found, homes[0])

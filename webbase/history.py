@@ -16,9 +16,9 @@ def add(tx: Tx, happened: Iterable[Event]) -> None:
     tx.insert(events, ((None, *event) for event in happened))
 
 
-def retract_added(tx: Tx, url_ids: Collection[int], since: datetime) -> None:
-    """Take back `added` for pages that turned out to be no addition."""
-    statement = events.delete().where(events.c.kind == "added", events.c.happened_at >= since)
+def retract(tx: Tx, kind: str, url_ids: Collection[int], since: datetime) -> None:
+    """Take back `added` or `changed` for pages of which it turned out to be untrue."""
+    statement = events.delete().where(events.c.kind == kind, events.c.happened_at >= since)
     tx.among(statement.where(events.c.url_id.in_(KEYS)), url_ids)
 
 

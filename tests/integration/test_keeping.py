@@ -57,6 +57,15 @@ def test_duplicates_that_an_option_makes_after_the_pass_are_braked(crawler, serv
     assert kinds(crawler) == {"added": 21, "held": 19}
 
 
+def test_a_page_that_turns_into_the_not_found_page_has_not_changed(crawler, serve):
+    site = serve(hub(2))
+    crawler.crawl(site.url())
+    site.fallback = page("no such page")
+    del site["/p1"]
+    summary = crawler.refresh()
+    assert (summary["changed"], summary["removed"]) == (0, 1)
+
+
 def test_a_run_that_finds_most_of_what_it_asks_for_gone_is_held(crawler, serve):
     site = serve(hub(80))
     crawler.crawl(site.url())
