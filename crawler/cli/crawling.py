@@ -47,6 +47,9 @@ def do_crawl(call: Call) -> int:
             from crawler.run import Summary
 
             call.console.say("no pass is open, so there is nothing to resume; -update starts one")
+            if not {**call.workspace.config.settings, **given}.get("no_hook"):
+                with call.showing_progress():
+                    call.workspace.sync()
             held = call.workspace.base.db.read(pages.count_held)
             call.console.result(Summary(held=held).as_json(), [])
             if held:

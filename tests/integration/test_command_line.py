@@ -134,6 +134,14 @@ def test_a_clean_run_prints_one_line_and_a_quiet_one_none(crawler, serve):
     assert "nothing to resume" in crawler.run().stderr
 
 
+def test_the_index_catches_up_though_there_is_no_pass_to_resume(crawler, serve):
+    crawler.crawl(serve(hub(1)).url(), "-no_hook")
+    crawler.run("-no_hook")
+    assert not crawler.indexed()
+    crawler.run()
+    assert len(crawler.indexed()) == 2
+
+
 def test_columns_of_one_name_all_reach_the_json(crawler):
     rows = crawler.json("-sql", "SELECT 1 AS a, 2 AS a, 3 AS a_2")
     assert rows == [{"a": 1, "a_3": 2, "a_2": 3}]
