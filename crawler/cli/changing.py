@@ -9,7 +9,8 @@ from webbase import UsageError, pages, starts
 
 
 def _session(call: Call) -> Session:
-    _ = call.workspace.base.directory
+    # A wrong directory or tuning file must be found before anything is changed.
+    _ = call.workspace.base.directory, call.workspace.catalog
     return call.workspace.session()
 
 

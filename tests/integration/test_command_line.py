@@ -113,6 +113,14 @@ def test_the_config_file_gives_way_to_stored_options_and_reaches_stored_pages(cr
     assert crawler.search("tag:b") == site.urls("/", "/p0")
 
 
+def test_a_wrong_tuning_file_is_found_before_anything_is_removed(crawler, serve):
+    site = serve(hub(0))
+    crawler.crawl(site.url())
+    (crawler.shell.home / ".mifluz").write_text("wordlist_cache_size: much")
+    crawler.run("-remove", site.url(), code=2)
+    assert crawler.sql("SELECT url FROM start")
+
+
 def test_the_account_comes_from_my_cnf_and_a_wrong_password_is_not_shown(shell, scratch_mariadb):
     with connect(scratch_mariadb.socket) as connection, connection.cursor() as cursor:
         cursor.execute("CREATE USER reader@localhost IDENTIFIED BY 'pä#ss'")
