@@ -257,10 +257,11 @@ class _Walk:
         old = {member.url_id: member for member in orphans}
         self._seen = IdSet()
         asked = [m._replace(level=max(m.level, 2), hops=0, reason=None) for m in orphans]
-        judged = []
+        judged, rules = [], self._home.rules
+        stands = {"level": rules.level, "depth": rules.depth >= 0, "orphan": True}
         for url, member in self._session.db.read(self._gate, asked):
             before = old[member.url_id].reason
-            reason = member.reason or (before if before in DEFERRED else None)
-            reason = reason or ("orphan" if self._home.rules.depth else "depth")
+            reason = member.reason or (before if before and stands.get(before) else None)
+            reason = reason or ("orphan" if rules.depth else "depth")
             judged.append((url, member._replace(reason=reason, parent_id=None, deferred=None)))
         self._store(judged)

@@ -229,6 +229,16 @@ def test_a_takedown_lists_its_pages_though_the_index_is_lost(crawler, serve):
     assert crawler.json("-takedown", site.url("/p0"), code=(0, 1)) == [site.url("/p0")]
 
 
+def test_a_limit_that_was_lifted_is_no_longer_given_as_the_reason(crawler, serve):
+    site = serve({"/": page("home", "a"), "/a": page("alpha", "b"), "/b": page("beta")})
+    crawler.crawl(site.url())
+    crawler.crawl(site.url(), "-level", 2)
+    site["/a"] = page("alpha")
+    crawler.refresh()
+    crawler.crawl(site.url(), "-unset", "level")
+    assert crawler.json("-explain", site.url("/b"))["reason"] == "orphan"
+
+
 def test_explain_gives_the_rule_the_path_and_the_answers(crawler, serve):
     site = serve({"/": page("home", "a"), "/a": page("alpha", "b", "c.zip", "d")})
     site["/robots.txt"] = Reply("User-agent: *\n\nDisallow: /d", type="text/plain")
