@@ -81,8 +81,11 @@ class Console:
         """Run a command, and turn whatever ends it into one line and an exit code."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, _stop)
-        for stream in (sys.stdout, sys.stderr):
-            if reconfigure := getattr(stream, "reconfigure", None):
+        for name in ("stdout", "stderr"):
+            if getattr(sys, name) is None:
+                # It was closed, as by `>&-` in a crontab.
+                setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
+            if reconfigure := getattr(getattr(sys, name), "reconfigure", None):
                 reconfigure(errors="backslashreplace")
         try:
             code = command()

@@ -150,6 +150,11 @@ def test_the_index_catches_up_though_there_is_no_pass_to_resume(crawler, serve):
     assert len(crawler.indexed()) == 2
 
 
+def test_a_run_needs_no_open_output(shell, serve):
+    shell.run("sh", "-c", 'crawler "$0" >&- 2>&-', serve(hub(0)).url())
+    assert b"leaf" in shell.run("crawler", "-search", "home").stdout
+
+
 def test_columns_of_one_name_all_reach_the_json(crawler):
     rows = crawler.json("-sql", "SELECT 1 AS a, 2 AS a, 3 AS a_2")
     assert rows == [{"a": 1, "a_3": 2, "a_2": 3}]
