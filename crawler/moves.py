@@ -82,6 +82,9 @@ def _guesses(page: Page, homes: list[Home]) -> dict[str, bool]:
     for start in (home.start for home in homes):
         if start.moved_from and (url := scope.carry(page.url, start.moved_from, start.base)):
             guesses[url] = start.moved_by_user
+            if start.moved_by_user:
+                # The home page itself may have another name there.
+                guesses.setdefault(start.url, False)
     if page.url.startswith("http"):
         place = urls.place(page.url)
         for prefix in ("http://", "https://", "http://www.", "https://www."):

@@ -39,6 +39,15 @@ def test_a_site_that_changes_its_port_moves_though_no_page_is_due(crawler, serve
     assert kinds(crawler) == {"added": 21, "moved": 21}
 
 
+def test_a_home_page_moves_to_another_file_name(crawler, serve):
+    site = serve({"/old/index.html": page("home"), "/new/": page("home")})
+    crawler.crawl(site.url("/old/index.html"))
+    crawler.run("-move", site.url("/old/index.html"), site.url("/new/"))
+    crawler.update()
+    assert crawler.indexed() == site.urls("/new/")
+    assert kinds(crawler) == {"added": 1, "moved": 1}
+
+
 def test_duplicates_found_late_in_a_first_crawl_are_no_removals(crawler, serve):
     long = {f"/long{n}": page(f"word{n}", f"/{n}") for n in range(15)}
     site = serve({"/": page("home", *long), **long})
