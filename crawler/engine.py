@@ -131,6 +131,7 @@ class _Engine:
 
     async def _work(self) -> None:
         scribe, plan = self._scribe, self._plan
+        await scribe.read(scribe.notice_upheaval)
         if plan.only is not None:
             return await self._drain(jobs=await scribe.read(self._queue.named))
         while True:
@@ -221,6 +222,7 @@ class _Engine:
             self._lanes[server.id] = (lane, asyncio.create_task(self._follow(lane)))
 
     async def _look_around(self) -> None:
+        await self._scribe.read(self._scribe.notice_upheaval)
         for server_id in await self._scribe.read(servers.asked_for, self._presence):
             if running := self._lanes.get(server_id):
                 running[0].turns.give_way()

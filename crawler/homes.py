@@ -84,8 +84,9 @@ class Homes:
         """Those of the home pages that still exist."""
         self._check(tx)
         wanted = set(start_ids)
-        for start in starts.load(tx, wanted - self._homes.keys()).values():
-            self._homes[start.id] = Home(start, self.context)
+        if unknown := [key for key in wanted if key not in self._homes]:
+            for start in starts.load(tx, unknown).values():
+                self._homes[start.id] = Home(start, self.context)
         return {key: self._homes[key] for key in wanted if key in self._homes}
 
     def get(self, tx: Tx, start_id: int) -> Home | None:

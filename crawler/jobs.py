@@ -55,8 +55,7 @@ class Queue:
         return [
             key
             for key in server_ids
-            if frontier.due(tx, key, self._horizon(), since, None, 1)
-            or any(self._sitemap_jobs(tx, key))
+            if frontier.any_due(tx, key, self._horizon(), since) or any(self._sitemap_jobs(tx, key))
         ]
 
     def take(
@@ -78,7 +77,7 @@ class Queue:
         return self._page_jobs(tx, pages.load(tx, self._plan.only or ()).values())
 
     def still_due(self, tx: Tx, server_id: int, chosen: list[Job]) -> list[Job]:
-        """Jobs that were chosen before the lease, as they are now: others may have done some."""
+        """Jobs that were chosen earlier, as they are now: others may have done or dropped some."""
         start, keys = self._plan.started_at, [key_of(job) for job in chosen]
         found = pages.load(tx, [key for key in keys if key > 0]).values()
         unchecked = [

@@ -21,6 +21,10 @@ from webbase.frontier import Cursor
 from webbase.records import Page, Server, utcnow
 
 _ALLOW_ALL = Robots(b"")
+_VISIT_SECONDS = 0.001
+"""For about this long each visit under way keeps the workers busy."""
+_COMPANY_SECONDS = 0.1
+"""A lane that must wait anyway lets its results wait for those of other lanes."""
 
 
 class Lane:
@@ -38,6 +42,7 @@ class Lane:
         self._homes: set[int] = set()
         self.tasks: set[asyncio.Task[None]] = set()
         self._is_shuffled = self._is_skipping = False
+        self._upheavals = shared.scribe.upheavals
 
     async def run(self) -> None:
         """Returns when nothing is due here."""
@@ -65,10 +70,7 @@ class Lane:
             if self.more:
                 await self._refill()
             elif self._open:
-                await self.changed.until(lambda: self.more or not self.tasks)
-                if not self.more and self._open:
-                    shared.scribe.hurry()
-                    await self.changed.until(lambda: self.more or not self._open)
+                await self._await_links()
             elif checked or self._is_fixed:
                 return None
             else:
@@ -83,6 +85,27 @@ class Lane:
             self._jobs = deque(random.sample(self._jobs, len(self._jobs)))
         self._is_shuffled = self.pace.is_shaky
         return self._jobs.popleft()
+
+    async def _await_links(self) -> None:
+        """Wait until the base may have more jobs, or nothing is open."""
+
+        def is_over() -> bool:
+            if len(self.tasks) < len(self._open) and not self.more:
+                rest = min(self.pace.wait(0), _COMPANY_SECONDS)
+                self._shared.scribe.hurry(max(rest, len(self.tasks) * _VISIT_SECONDS))
+            return self.more or not self._open
+
+        await self.changed.until(is_over)
+
+    async def _is_still_due(self, job: Job) -> bool:
+        """Drop the jobs in hand that another command has excluded while we waited."""
+        scribe = self._shared.scribe
+        if self._upheavals == scribe.upheavals:
+            return True
+        self._upheavals, in_hand = scribe.upheavals, [job, *self._jobs]
+        current = await scribe.read(self._shared.queue.still_due, self._id, in_hand)
+        self._jobs = deque(each for each in current if key_of(each) != key_of(job))
+        return len(self._jobs) < len(current)
 
     def _restart(self) -> None:
         """Drop the jobs in hand, which changed rules may have outdated."""
@@ -116,14 +139,23 @@ class Lane:
                     await self._probe(loaded)
             address = await self.turns.take(job, robots)
             if address is not None:
-                self._open.add(key_of(job))
-                shared.requests += isinstance(job.row, Page)
-                self._start(self._visit(job, address))
-                return None
+                return await self._begin(job, address)
             failure = Failed("server_down", "not requested, since the server kept failing")
             shared.dead[urls.origin(url)] = failure
         self._is_skipping = True
         return await self._skip(job, failure)
+
+    async def _begin(self, job: Job, address: str) -> None:
+        is_due = False
+        try:
+            is_due = await self._is_still_due(job)
+        finally:
+            if not is_due:
+                self.turns.free(address)
+        if is_due:
+            self._open.add(key_of(job))
+            self._shared.requests += isinstance(job.row, Page)
+            self._start(self._visit(job, address))
 
     async def _skip(self, job: Job, result: Banned | Failed) -> None:
         row, scribe = job.row, self._shared.scribe

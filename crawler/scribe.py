@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from time import monotonic
 from typing import Concatenate, ParamSpec, TypeVar
 
 from crawler import recorder, robotstxt, sitemaps
@@ -60,7 +61,11 @@ class Scribe:
         self._thread = ThreadPoolExecutor(1, "webbase-db")
         self._entries: list[_Entry] = []
         self._weight = 0
-        self._urgent = self._closing = False
+        self._closing = False
+        self._write_at = 0.0
+        self._generation: int | None = None
+        self.upheavals = 0
+        """How often others were seen to have changed the rules, which outdates jobs in hand."""
         self._arrived, self.drained = Signal(), Signal()
 
     async def call(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -81,30 +86,36 @@ class Scribe:
         entry = _Entry(pace, item, _weight(item), done)
         self._entries.append(entry)
         self._weight += entry.weight
+        if len(self._entries) == 1:
+            self._write_at = monotonic() + _SECONDS
         if len(self._entries) == 1 or self._weight >= _BATCH:
             self._arrived.announce()
 
-    def hurry(self) -> None:
+    def hurry(self, within: float = 0) -> None:
         """A lane has nothing to do until what it brought is recorded."""
-        self._urgent = True
-        self._arrived.announce()
+        if monotonic() + within < self._write_at:
+            self._write_at = monotonic() + within
+            self._arrived.announce()
 
     def finish(self) -> None:
         self._closing = True
-        self.hurry()
+        self._arrived.announce()
+
+    def notice_upheaval(self, tx: Tx) -> None:
+        self.upheavals += self._generation not in (None, tx.generation)
+        self._generation = tx.generation
 
     async def run(self) -> None:
         while True:
             await self._arrived.until(lambda: self._entries or self._closing)
             if not self._entries:
                 return
-            await self._arrived.until(lambda: self._urgent or self._weight >= _BATCH, _SECONDS)
+            await self._gather()
             count = weight = 0
             while count < len(self._entries) and weight < _BATCH:
                 weight += self._entries[count].weight
                 count += 1
             batch, self._entries = self._entries[:count], self._entries[count:]
-            self._urgent = self._closing or (self._urgent and bool(self._entries))
             items = [(entry.pace.server, entry.item) for entry in batch]
             ours, recorded = await self.call(self._record, items)
             self._weight -= weight
@@ -112,6 +123,10 @@ class Scribe:
             for entry in batch:
                 entry.done(entry.pace.server.id in ours)
             self.drained.announce()
+
+    async def _gather(self) -> None:
+        while not self._closing and self._weight < _BATCH and self._write_at > monotonic():
+            await self._arrived.once(self._write_at - monotonic())
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
@@ -131,6 +146,7 @@ class Scribe:
         self, tx: Tx, items: list[tuple[Server, Item]]
     ) -> tuple[set[int], Recorded, list[int]]:
         session, start = self._session, self._plan.started_at
+        self.notice_upheaval(tx)
         states = {server.id: server for server, _ in items}
         leases = {
             k: s for k, s in servers.load(tx, states).items() if s.holder == self._presence.token
@@ -161,5 +177,7 @@ class Scribe:
         ledger.close()
         recorded.woken |= ledger.woken
         recorded.progressed = any(isinstance(item, Visit | SitemapVisit) for _, item in items)
-        recorded.rerouted = set(starts.dirty(tx, recorded.rerouted | urgent))
+        if urgent := recorded.rerouted | urgent:
+            recorded.rerouted = set(starts.dirty(tx, urgent))
+        self._generation = tx.generation
         return set(leases), recorded, suspicious

@@ -20,6 +20,11 @@ class Signal:
         self._event.set()
         self._event.clear()
 
+    async def once(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._event.wait()
+
     async def until(self, condition: Callable[[], object], seconds: float | None = None) -> None:
         if condition():
             return

@@ -220,6 +220,9 @@ class _Walk:
         ledger = self._session.ledger(tx)
         ledger.place(changed, names)
         ledger.close()
+        if not all(member.keeps for member in changed):
+            # Running crawls may have those in hand.
+            tx.invalidate()
         self._woken |= ledger.woken
         self._edits = starts.load(tx, [self._id])[self._id].edits
 

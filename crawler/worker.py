@@ -5,6 +5,7 @@ import pickle
 import resource
 from typing import Any, BinaryIO
 
+import crawler.extract.html  # noqa: F401  (while the first body is still on its way)
 from crawler.reading import perform
 from webbase import WebbaseError
 from webbase.cache import open_cache

@@ -41,16 +41,20 @@ class _Worker(asyncio.Protocol):
 
     def send(self, waiting: _Waiting) -> None:
         self.waiting.append(waiting)
-        if self._transport is None:
-            self._unsent.append(frame(waiting[0]))
-        else:
-            self._transport.write(frame(waiting[0]))
+        if not self._unsent:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._unsent.append(frame(waiting[0]))
+
+    def _flush(self) -> None:
+        """One write for all that a turn of the loop has brought."""
+        if self._transport and not self._transport.is_closing():
+            self._transport.write(b"".join(self._unsent))
+            self._unsent.clear()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.WriteTransport)
         self._transport = transport
-        transport.write(b"".join(self._unsent))
-        self._unsent.clear()
+        self._flush()
 
     def data_received(self, data: bytes) -> None:
         buffer = self._buffer

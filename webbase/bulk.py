@@ -69,7 +69,7 @@ _PLAIN: dict[type, Callable[[Any], str]] = {
     int: str,
     bool: str,
     bytes: lambda value: f"x'{value.hex()}'",
-    datetime: lambda value: f"'{value}'",
+    datetime: lambda value: f"'{value.isoformat(' ')}'",
 }
 
 

@@ -70,7 +70,9 @@ class Database:
         if self.address.is_mysql:
             cursor.execute(
                 f"SET wait_timeout = {IDLE_SECONDS}, innodb_lock_wait_timeout = 2,"
-                " lock_wait_timeout = 2, time_zone = '+00:00'"
+                " lock_wait_timeout = 2, time_zone = '+00:00',"
+                # Otherwise a long IN list on a column that is mostly NULL reads the whole index.
+                " eq_range_index_dive_limit = 0"
             )
             cursor.execute("SELECT @@max_allowed_packet")
             self.max_packet = cursor.fetchone()[0]

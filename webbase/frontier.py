@@ -15,9 +15,25 @@ from webbase.tx import KEYS, Tx, through
 Cursor = tuple[datetime, int]
 
 
-def _waiting(table: sa.Table, horizon: datetime, unchecked_since: datetime) -> Any:
+def _waiting(table: sa.Table, horizon: Any, unchecked_since: Any) -> Any:
     unchecked = sa.or_(table.c.checked_at.is_(None), table.c.checked_at < unchecked_since)
     return sa.and_(table.c.due_at <= horizon, unchecked)
+
+
+_QUEUED = sa.and_(
+    fetches.c.server_id == sa.bindparam("server"),
+    _waiting(fetches, sa.bindparam("horizon"), sa.bindparam("since")),
+)
+_ANY = through(sa.select(fetches.c.url_id).where(_QUEUED).limit(1), fetches, "fetches_queue")
+_FIRST = (
+    through(pages.SELECT.where(_QUEUED), fetches, "fetches_queue")
+    .order_by(fetches.c.due_at, fetches.c.url_id)
+    .limit(sa.bindparam("limit"))
+)
+_NEXT = _FIRST.where(
+    fetches.c.due_at >= sa.bindparam("at"),
+    sa.or_(fetches.c.due_at > sa.bindparam("at"), fetches.c.url_id > sa.bindparam("id")),
+)
 
 
 def servers(tx: Tx, horizon: datetime, since: datetime, selection: Selection) -> list[int]:
@@ -32,7 +48,7 @@ def servers(tx: Tx, horizon: datetime, since: datetime, selection: Selection) ->
         query = sa.select(sa.func.min(table.c.due_at), server).group_by(server)
         query = query.where(_waiting(table, horizon, since))
         if selection is None:
-            rows += tx.rows(query)
+            rows += tx.rows(through(query, table, f"{table.name}_due"))
         else:
             query = query.where(key == table.c.url_id, link.c.start_id.in_(KEYS))
             rows += tx.among(query, selection)
@@ -43,14 +59,14 @@ def due(
     tx: Tx, server_id: int, horizon: datetime, since: datetime, after: Cursor | None, limit: int
 ) -> list[Page]:
     """The next pages of one server that may be due, in the order of the index."""
-    query = pages.SELECT.where(fetches.c.server_id == server_id, _waiting(fetches, horizon, since))
-    query = through(query, fetches, "fetches_queue")
-    if after is not None:
-        query = query.where(
-            fetches.c.due_at >= after[0],
-            sa.or_(fetches.c.due_at > after[0], fetches.c.url_id > after[1]),
-        )
-    return pages.from_rows(tx.rows(query.order_by(fetches.c.due_at, fetches.c.url_id).limit(limit)))
+    values = {"server": server_id, "horizon": horizon, "since": since, "limit": limit}
+    if after is None:
+        return pages.from_rows(tx.rows(_FIRST, values))
+    return pages.from_rows(tx.rows(_NEXT, values | {"at": after[0], "id": after[1]}))
+
+
+def any_due(tx: Tx, server_id: int, horizon: datetime, since: datetime) -> bool:
+    return bool(tx.rows(_ANY, {"server": server_id, "horizon": horizon, "since": since}))
 
 
 def force(tx: Tx, url_ids: Collection[int], at: datetime) -> None:

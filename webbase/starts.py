@@ -15,6 +15,8 @@ Selection = Collection[int] | None
 """The ids of some home pages, or None for all."""
 
 _BY_ID = sa.select(start).where(start.c.id.in_(KEYS))
+_EDITED = start.update().where(start.c.id.in_(KEYS)).values(edits=start.c.edits + 1)
+_DIRTIED = _EDITED.values(dirty=True)
 
 
 def load(tx: Tx, ids: Iterable[int]) -> dict[int, Start]:
@@ -104,7 +106,7 @@ def update(tx: Tx, start_ids: Collection[int], **values: Any) -> None:
 
 
 def edited(tx: Tx, start_ids: Collection[int], dirty: bool = True) -> None:
-    _update(tx, start_ids, edits=start.c.edits + 1, **({"dirty": True} if dirty else {}))
+    tx.among(_DIRTIED if dirty else _EDITED, start_ids)
 
 
 def delete(tx: Tx, start_id: int) -> None:

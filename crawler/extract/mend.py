@@ -72,16 +72,19 @@ def close_divs(source: bytes, names: Iterable[str]) -> bytes:
         lower = source.lower()
         pieces, copied, counted = [], 0, 0
         open_divs: list[int] = []
-        for tag in re.finditer(rb"<(/?)%b[\s>]" % re.escape(name.encode()), lower):
+        # A search for the name is many times as fast as one for what comes before it.
+        pattern = rb"%b(?:(?<=<%b)|(?<=</%b)())[\s>]" % ((re.escape(name.encode()),) * 3)
+        for tag in re.finditer(pattern, lower):
+            start = tag.start() - (1 if tag[1] is None else 2)
             if open_divs:
-                between = lower[counted : tag.start()]
+                between = lower[counted:start]
                 open_divs[-1] += between.count(b"<div") - between.count(b"</div")
             counted = tag.end()
-            if not tag[1]:
+            if tag[1] is None:
                 open_divs.append(0)
             elif open_divs and (missing := open_divs.pop()) > 0:
-                pieces += [source[copied : tag.start()], b"</div>" * missing]
-                copied = tag.start()
+                pieces += [source[copied:start], b"</div>" * missing]
+                copied = start
         source = b"".join([*pieces, source[copied:]])
     return source
 

@@ -105,3 +105,13 @@ def test_limits_cost_one_url_each(crawler, serve):
         assert crawler.json("-explain", site.url(path))["reason"] == "trap"
     assert crawler.row(site.url("/many"))["reason"] == "too_many_links"
     assert "1,000" in crawler.run("-search", "a " * 600, code=2).stderr
+
+
+def test_a_slow_crawl_drops_the_pages_that_another_command_excludes(crawler, serve):
+    site = serve(hub(8))
+    running = crawler.start("-depth", -1, "-robot_delay", 1, "-noprobe", site.url())
+    site.wait_for(2)
+    crawler.run("-takedown", site.url("/p6"))
+    crawler.run("-set", "-disallow", "/p7", site.url())
+    assert running.wait(30) == 0
+    assert site.asked() == ["/", *(f"/p{n}" for n in range(6))]

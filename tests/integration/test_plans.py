@@ -21,7 +21,8 @@ def test_a_refresh_finds_its_rows_by_index(crawler, serve):
         library.add(site.url(), depth=-1, robot_delay=0)
         library.update()
         if crawler.socket:
-            crawler.sql(f"ANALYZE TABLE {LARGE.replace('|', ', ')}")
+            # Unlike ANALYZE, this also drops the index entries that are only marked as deleted.
+            crawler.sql(f"OPTIMIZE TABLE {LARGE.replace('|', ', ')}")
         crawler.sql("UPDATE fetches SET due_at = first_seen_at WHERE url_id BETWEEN 2 AND 4")
         site["/p0"] = page("rewritten", "/p1", "/new")
         del site["/p1"]
