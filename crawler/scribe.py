@@ -33,7 +33,7 @@ Item = Visit | SitemapVisit | ProbeVisit | RobotsVisit | None
 """None gives the lease back."""
 
 _SECONDS = 0.5
-_BATCH = 50_000
+_BATCH = 25_000
 """In weight: a link is one, and a page a hundred."""
 
 
@@ -80,7 +80,7 @@ class Scribe:
 
     @property
     def has_room(self) -> bool:
-        return self._weight < 3 * _BATCH
+        return self._weight < 6 * _BATCH
 
     def submit(self, pace: Pace, item: Item, done: Callable[[bool], None]) -> None:
         entry = _Entry(pace, item, _weight(item), done)

@@ -32,6 +32,8 @@ def serve() -> None:
             directory, cache_url = _receive(tasks)
             cache = open_cache(directory, cache_url)
             _cap_memory()
+            # The crawl and the database feed the workers, and so must not wait for them.
+            os.nice(5)
             while True:
                 task = _receive(tasks)
                 try:

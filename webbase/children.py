@@ -16,6 +16,6 @@ def start(module: str, **streams: Any) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         [sys.executable, "-P", "-W", "ignore", "-c", code],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
-        start_new_session=True,
+        process_group=0,
         **streams,
     )

@@ -7,7 +7,6 @@ MAX_TITLE = 1000
 # Folding works on UTF-8, where it takes half the time that it does on a `str`.
 _TO_SPACE = bytes.maketrans(b"\t\n\v\f", b"    ")
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x20), 0x7F])
-_SPACES = re.compile(b"  +")
 _BEYOND_ASCII = (
     # C1 controls; and soft hyphens and byte order marks, which would split a word in the index.
     (0xC2, re.compile(b"\xc2[\x80-\x84\x86-\x9f\xad]"), b""),
@@ -26,8 +25,11 @@ def fold_blocks(text: bytes) -> str:
     for first_byte, pattern, replacement in _BEYOND_ASCII:
         if first_byte in text:
             text = pattern.sub(replacement, text)
-    blocks = _SPACES.sub(b" ", text).split(b"\r")
-    return b"\n".join(filter(None, map(bytes.strip, blocks))).decode(errors="replace")
+    return _rejoin(_rejoin(text, b"\r", b"\n"), b"  ", b" ").decode(errors="replace")
+
+
+def _rejoin(text: bytes, old: bytes, new: bytes) -> bytes:
+    return new.join(filter(None, map(bytes.strip, text.split(old))))
 
 
 def fold_lines(text: str) -> str:

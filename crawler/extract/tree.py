@@ -41,9 +41,10 @@ _SWALLOWING = ("title", "textarea", "iframe", "noembed", "noframes")
 _MOST_MENDED = 16
 
 _INLINE = ("span", "code", "em", "b", "i", "tt", "strong", "var", "kbd", "samp", "small")
-_STYLING = re.compile(
-    rb'</?(?:%b)(?: (?:class|id)="[^"<>]*+")*+>' % b"|".join(map(str.encode, _INLINE))
+_STYLING_TAG = r'<(?:/(?:{0})>|(?:{0})(?:>|(?: (?:class|id)="[^"<>]*+")++>))'.format(
+    "|".join(_INLINE)
 )
+_STYLING = re.compile(f"{_STYLING_TAG}(?:{_STYLING_TAG})*+".encode())
 # The parser skips this where a tag could stand, and keeps it where a tag would be mere text.
 _NO_TAG = "</>"
 _LITERAL = ("title", "textarea", "xmp", "plaintext", "style")
