@@ -94,6 +94,7 @@ def check_cache(session: Session, mend: bool) -> int:
     db, cache, damaged, after = session.db, session.base.cache, 0, 0
     while files := db.read(pages.cache_files, after):
         after = max(files)
+        cache.expect(files.values())
         lost = {url_id: name for url_id, name in files.items() if cache.load(name) is None}
         # A run may have replaced a file since it was listed.
         now = db.read(pages.load, lost)

@@ -16,6 +16,8 @@ log = logging.getLogger("webbase.hooks")
 
 COMMIT_SECONDS = 10
 _BATCH = 200
+_MOST_UNCOMMITTED = 30_000
+"""Engines keep something in memory for each."""
 
 
 def document(entry: Entry) -> Document:
@@ -55,7 +57,7 @@ def feed(
     """
     cursor, deadline = index.synced_revision, monotonic() + (seconds or COMMIT_SECONDS)
     delivered, caught_up = 0, False
-    while monotonic() < deadline:
+    while monotonic() < deadline and delivered < _MOST_UNCOMMITTED:
         entries = base.db.read(indexes.entries_after, cursor, _BATCH)
         for entry in entries:
             if entry.packed is not None:

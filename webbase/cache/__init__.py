@@ -1,7 +1,7 @@
 """The compressed bodies. The database names each file, and the name proves its content."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from webbase.packing import pack, unpack
@@ -21,6 +21,9 @@ class Cache(ABC):
 
     def check(self) -> None:  # noqa: B027
         """Raise now what any use would: that the store is away, or another base's."""
+
+    def expect(self, names: Iterable[str]) -> None:  # noqa: B027
+        """A hint that these are about to be loaded."""
 
     def store(self, name: str, body: bytes) -> None:
         self._write(name, pack(body))

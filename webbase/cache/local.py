@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from webbase.cache import Cache
@@ -18,6 +18,12 @@ class LocalCache(Cache):
             return os.stat(self._root + name).st_size > 0
         except OSError:
             return False
+
+    def expect(self, names: Iterable[str]) -> None:
+        # The disk then reads many at once.
+        for name in names if hasattr(os, "posix_fadvise") else ():
+            with contextlib.suppress(OSError), open(self._root + name, "rb", 0) as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
 
     def delete(self, name: str) -> None:
         try:
