@@ -106,6 +106,7 @@ class Crawler:
         unhook: Collection[str] = (),
     ) -> None:
         """Create the base or upgrade it. On SQLite, `add` does so by itself."""
+        hook, unhook = ([each] if isinstance(each, str) else each for each in (hook, unhook))
         self._workspace.create(index, cache, hook, unhook)
 
     def add(self, url: str, **stored: Any) -> None:

@@ -126,7 +126,7 @@ class Robots:
         if not rules:
             return None
         match = _PATH.match(url)
-        path = _spell(f"/{match[1]}") if match else "/"
+        path = spell_path(f"/{match[1]}") if match else "/"
         rule = rules.deciding(path)
         return None if rule is None or rule.allows or path == "/robots.txt" else rule.line
 
@@ -179,7 +179,7 @@ def _lines(body: bytes) -> Iterator[tuple[int, str, str]]:
 
 def _rule(number: int, name: str, value: str) -> _Rule:
     anchored = value.endswith("$")
-    parts = tuple(map(_spell, value.removesuffix("$").split("*")))
+    parts = tuple(map(spell_path, value.removesuffix("$").split("*")))
     length = len("*".join(parts)) + anchored
     line = f"line {number}: {name.capitalize()}: {_printable(value[:200])}"
     return _Rule(length, name == "allow", parts, anchored, line)
@@ -189,7 +189,7 @@ def _rank(rule: _Rule) -> tuple[int, bool]:
     return rule.length, rule.allows
 
 
-def _spell(path: str) -> str:
+def spell_path(path: str) -> str:
     """The one spelling in which patterns and paths are compared."""
     return _RESPELT.sub(_respell, path)
 
@@ -204,7 +204,7 @@ def _respell(match: re.Match[str]) -> str:
 def _printable(value: str) -> str:
     if value.isprintable():
         return value
-    return "".join(each if each.isprintable() else _spell(each) for each in value)
+    return "".join(each if each.isprintable() else spell_path(each) for each in value)
 
 
 def _delay(value: str) -> float | None:

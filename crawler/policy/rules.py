@@ -11,7 +11,7 @@ from zlib import crc32
 from crawler.extract.extraction import VERSION
 from crawler.policy.filter import Filter
 from crawler.policy.politeness import Delay
-from crawler.policy.robots import agent_token
+from crawler.policy.robots import agent_token, spell_path
 from webbase import urls
 
 _ESCAPES = re.compile(r"(?:%(?!2[0356b]|3d|[01][0-9a-f])[0-9a-f]{2})+", re.IGNORECASE)
@@ -130,7 +130,9 @@ class Rules:
             (p, False) for p in self.disallow.split()
         ]
         written = [(urls.normalize(f"http://h{p}") or p, allows) for p, allows in listed]
-        paths = [(prefix.removeprefix("http://h"), allows) for prefix, allows in written]
+        paths = [
+            (spell_path(prefix.removeprefix("http://h")), allows) for prefix, allows in written
+        ]
         return sorted(paths, key=lambda pair: -len(pair[0]))
 
     def accepts(self, content_type: str) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from crawler.policy.robots import spell_path
 from crawler.policy.rules import Rules
 from webbase import urls
 
@@ -106,7 +107,8 @@ class Scope:
         path, included = _path(url), url.startswith(rules.include)
         at_home = urls.server(url) == self._server and url.startswith("g") == self._is_gopher
         inside = included or (at_home and path.startswith(self._directory))
-        if at_home or included:
+        if rules.prefixes and (at_home or included):
+            path = spell_path(path)
             prefix, allows = next((p for p in rules.prefixes if path.startswith(p[0])), ("", None))
             if allows is False and (inside or self._is_opened(path)):
                 return Refusal("disallow", f"it is under {prefix} of -disallow")

@@ -30,7 +30,11 @@ def simple(value: object) -> object:
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, default=simple)
+    try:
+        return json.dumps(value, default=simple, allow_nan=False)
+    except ValueError:
+        # JSON has no infinity.
+        return json.dumps(json.loads(json.dumps(value, default=simple), parse_constant=str))
 
 
 def cell(value: object) -> object:

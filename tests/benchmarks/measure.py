@@ -31,6 +31,8 @@ ENVIRONMENT = {
 class Cost:
     seconds: float
     megabytes: float
+    private: float
+    """The peak in megabytes without mapped files, which the system can take back at any time."""
     output: bytes = b""
 
     @property
@@ -38,25 +40,26 @@ class Cost:
         return json.loads(self.output)
 
 
-def _resident(process):
-    total = 0
+def _memories(process):
     with contextlib.suppress(psutil.Error, OSError):
-        total = process.memory_info().rss
+        yield process.memory_info()
         # psutil's own search for children reads all of /proc, which would cost a part of a core.
         for listing in Path(f"/proc/{process.pid}/task").glob("*/children"):
-            total += sum(_resident(psutil.Process(int(n))) for n in listing.read_text().split())
-    return total
+            for child in listing.read_text().split():
+                yield from _memories(psutil.Process(int(child)))
 
 
 def measure(*words, codes=(0,), cwd=None, env=None, timeout=None):
-    peak, done = 0, threading.Event()
+    peak, private, done = 0, 0, threading.Event()
 
     def watch():
-        nonlocal peak
+        nonlocal peak, private
         with contextlib.suppress(psutil.Error):
             root = psutil.Process(process.pid)
             while not done.wait(0.1):
-                peak = max(peak, _resident(root))
+                memories = list(_memories(root))
+                peak = max(peak, sum(each.rss for each in memories))
+                private = max(private, sum(each.rss - each.shared for each in memories))
 
     began = time.perf_counter()
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -71,13 +74,14 @@ def measure(*words, codes=(0,), cwd=None, env=None, timeout=None):
             process.kill()
     seconds = time.perf_counter() - began
     assert process.returncode in codes, errors.decode()
-    return Cost(seconds, peak / 2**20, output)
+    return Cost(seconds, peak / 2**20, private / 2**20, output)
 
 
 def median(costs):
     return {
         "seconds": round(statistics.median(cost.seconds for cost in costs), 3),
         "megabytes": round(statistics.median(cost.megabytes for cost in costs)),
+        "private": round(statistics.median(cost.private for cost in costs)),
     }
 
 

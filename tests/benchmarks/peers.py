@@ -25,28 +25,35 @@ def _twice(command):
             yield measure(*command(folder), cwd=folder, codes=(0, 8))
 
 
-def run(server, turns=3, only=None):
+def run(server, turns=3):
     results = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as root, Nginx(Path(root), REVALIDATE) as nginx:
         urls = [nginx.url(path) for path in copy_debian_docs(nginx.root)]
         spider = [sys.executable, Path(__file__).with_name("spider.py")]
         wget = ["wget2", "-q", "-r", "-l", 0, "-np", "-N", f"--max-threads={CONNECTIONS}"]
         wget += ["--follow-tags=a/href", "--ignore-tags=img,script,link,object"]
+
+        def scrapy(variant):
+            return _twice(lambda cache: [*spider, variant, cache, CONNECTIONS, *urls])
+
         crawlers = {
-            "Scrapy": lambda: _twice(lambda cache: [*spider, cache, CONNECTIONS, *urls]),
+            "Scrapy": lambda: scrapy("stock"),
+            "Scrapy, tuned": lambda: scrapy("tuned"),
             "webbase, Whoosh": lambda: _webbase(server, "whoosh", urls),
             "webbase, Tantivy": lambda: _webbase(server, "tantivy", urls),
             "wget2": lambda: _twice(lambda _: [*wget, *urls]),
         }
         for _ in range(turns):
-            for name in only or crawlers:
+            for name in crawlers:
                 for work, cost in zip(("first crawl", "refresh"), crawlers[name](), strict=True):
                     status = 200 if work == "first crawl" else 304
                     paths = {path for code, _, path in nginx.answers() if code == status}
                     results[work][name].append((cost, sum(p.endswith(".html") for p in paths)))
     return {
         work: {
-            name: median([cost for cost, _ in runs]) | {"pages": min(n for _, n in runs)}
+            name: median([cost for cost, _ in runs])
+            | {"turns": [round(cost.seconds, 1) for cost, _ in runs]}
+            | {"pages": min(n for _, n in runs)}
             for name, runs in by_name.items()
         }
         for work, by_name in results.items()

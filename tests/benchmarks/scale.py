@@ -127,29 +127,36 @@ def big_site(server, sizes=(20_000, 200_000)):
     return results
 
 
+def _query_p95(base):
+    dice, times = random.Random(1), []
+    with Crawler(dir=base.dir, **base.settings) as crawler:
+        for _ in range(100):
+            ranks = (int(len(WORDS) ** dice.random()) - 1 for _ in range(dice.randint(1, 2)))
+            began = time.perf_counter()
+            crawler.search(" ".join(WORDS[rank] for rank in ranks))
+            times.append(time.perf_counter() - began)
+    return round(statistics.quantiles(times, n=20)[-1], 3)
+
+
 def big_whoosh(server, seconds=900, most=1_000_000):
     """Index for that long, then measure the index that has come of it."""
     with Generated(1000) as site, ScratchBase(server, "whoosh") as base:
         base.run(*ALL, *site.urls)
-        size, spent, peak = 1000, 0.0, 0.0
+        size, spent, peak, p95 = 1000, 0.0, 0.0, {}
         while spent < seconds and size < most:
-            step = 20_000
+            step = 24_000 if size == 1000 else 25_000
             fill(base, site.urls[0], range(size, size + step), with_texts=True)
             cost = base.run("-update")
             size, spent, peak = size + step, spent + cost.seconds, max(peak, cost.megabytes)
-        dice, times = random.Random(1), []
-        with Crawler(dir=base.dir, **base.settings) as crawler:
-            for _ in range(200):
-                ranks = (int(len(WORDS) ** dice.random()) - 1 for _ in range(dice.randint(1, 2)))
-                began = time.perf_counter()
-                crawler.search(" ".join(WORDS[rank] for rank in ranks))
-                times.append(time.perf_counter() - began)
+            if size >= 2 * max(p95, default=0):
+                p95[size] = _query_p95(base)
+        p95[size] = _query_p95(base)
         site.edition.value += 1
         _due_again(base)
         update = base.run("-update")
     return {
         "pages": size,
         "build": {"seconds": round(spent), "megabytes": round(peak)},
-        "query p95, seconds": round(statistics.quantiles(times, n=20)[-1], 3),
+        "query p95, seconds": p95,
         "update of 1,000 pages": median([update]),
     }

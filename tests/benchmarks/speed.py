@@ -26,7 +26,7 @@ DURABLE = ("--innodb-flush-log-at-trx-commit=1", "--innodb-doublewrite=1")
 def chart(results, path):
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 2.4), layout="constrained")
+    figure = Figure(figsize=(9, 2.7), layout="constrained")
     for axes, (work, by_name) in zip(
         figure.subplots(1, 2, sharey=True), results.items(), strict=True
     ):

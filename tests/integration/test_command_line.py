@@ -14,6 +14,7 @@ import pytest
 
 from crawler import Crawler, config
 from crawler.cli import arguments
+from crawler.reports.plain import to_json
 from tests.support.mariadb import connect
 from tests.support.servers import hub, page
 from webbase import UsageError, WebbaseError
@@ -268,3 +269,7 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(shell, serve):
     result = shell.run(sys.executable, "-c", script, "-depth", 9, "-robot_delay", 0, site.url())
     assert str(shell.cwd / "webbase/_migrations").encode() in result.stdout
     assert b"2 added" in result.stdout
+
+
+def test_an_infinite_number_is_valid_json():
+    assert to_json([{"n": float("inf"), "m": 1.5}]) == '[{"n": "Infinity", "m": 1.5}]'

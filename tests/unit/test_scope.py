@@ -54,3 +54,10 @@ def test_an_id_set_is_a_set():
     ids, keys = IdSet(), [0, 7, 8, 8191, 8192, 10**12]
     assert all(map(ids.add, reversed(keys))) and not any(map(ids.add, keys))
     assert list(ids) == keys and 9 not in ids
+
+
+@pytest.mark.parametrize(("prefix", "path"), [("/~u", "/%7Eu/x"), ("/%7eu", "/~u/x")])
+def test_a_prefix_matches_however_its_characters_are_escaped(prefix, path):
+    rules = Context().rules(f'{{"depth": -1, "disallow": "{prefix}"}}', for_this_run=False)
+    gate = scope.Scope("http://h/", "http://h/", rules)
+    assert gate.refusal(f"http://h{path}", 2, 0).reason == "disallow"
