@@ -8,6 +8,7 @@ import socket
 import subprocess
 from collections import deque
 from typing import Any
+from weakref import WeakSet
 
 from crawler.reading import Task
 from crawler.waiting import Signal
@@ -89,6 +90,7 @@ class Workers:
         self._workers: list[_Worker] = []
         self._most = min(4, os.cpu_count() or 1)
         self._unread = 0
+        self._tried_twice: WeakSet[asyncio.Future[Any]] = WeakSet()
         self.done = Signal()
 
     def has_room(self) -> bool:
@@ -118,14 +120,18 @@ class Workers:
         worker.send(waiting)
 
     def replace(self, worker: _Worker) -> None:
-        """Blame a dead worker's task for it, and hand the others on."""
+        """Hand a dead worker's tasks on, and blame the one that has now ended two of them."""
         if worker not in self._workers:
             return
         self._workers.remove(worker)
         code = worker.process.wait()
         if worker.waiting:
             task, future = worker.waiting.popleft()
-            if task.problem is None:
+            if code != -signal.SIGALRM and future not in self._tried_twice:
+                # The signal may have come from outside: systemd sends it to every process.
+                self._tried_twice.add(future)
+                worker.waiting.appendleft((task, future))
+            elif task.problem is None:
                 problem = "too_slow" if code == -signal.SIGALRM else "unreadable"
                 worker.waiting.append((task._replace(problem=problem), future))
             elif not future.done():
