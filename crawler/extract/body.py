@@ -10,6 +10,11 @@ from crawler.extract.text import fold_lines
 
 log = logging.getLogger(__name__)
 
+_NOT_CONTROLS = bytes(range(0x20, 0x100)) + b"\t\n\f\r"
+_SAMPLE_BYTES = 1024
+_KINDS_OF_CONTROLS = 12
+"""Overstrikes, colours and separators take a few. Compressed data has them all."""
+
 
 def extract(
     url: str,
@@ -39,6 +44,10 @@ def _read(
     ignore_css: str | None,
     agent: str,
 ) -> Extraction:
+    is_text = content_type.startswith("text/") or content_type in types.HTML
+    # The bytes of UTF-16 may look like noise where its characters do not.
+    if is_text and _is_noise(body) and _is_noise(decode(body, charset).text.encode()):
+        return Extraction()
     if content_type in types.HTML:
         from crawler.extract.html import read_html
 
@@ -60,3 +69,12 @@ def _read(
     if content_type.startswith("text/"):
         return Extraction(text=fold_lines(decode(body, charset).text))
     return Extraction()
+
+
+def _is_noise(body: bytes) -> bool:
+    """Whether it is binary data, both at its start and in its middle."""
+    middle = max(len(body) - _SAMPLE_BYTES, 0) // 2
+    samples = (body[start : start + _SAMPLE_BYTES] for start in (0, middle))
+    return all(
+        len(set(sample.translate(None, _NOT_CONTROLS))) >= _KINDS_OF_CONTROLS for sample in samples
+    )

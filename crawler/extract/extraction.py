@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-VERSION: int = 1
+VERSION: int = 2
 """Raise this when the same body would give another result, so that cached ones are read again."""
 
 

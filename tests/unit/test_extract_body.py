@@ -1,5 +1,7 @@
+import random
 import unicodedata
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -90,3 +92,13 @@ def test_a_gopher_menu_has_text_links_and_malformed_lines():
     assert found.malformed == ("no tabs", "0Port\t/p\th\tseventy")
     item = parse_menu(menu).items[3]
     assert (item.type, item.selector, item.host, item.port) == ("9", "/x/../y", "h", 70)
+
+
+@pytest.mark.parametrize("kind", ["text/html", "text/plain"])
+def test_binary_data_with_no_signature_has_no_text(kind):
+    noise = random.Random(1).randbytes(5000)
+    assert extract("http://h/", noise, kind, None) == Extraction()
+    assert extract("http://h/", noise[:300] + b" word" * 1000, kind, None).text.endswith("word")
+    assert extract("http://h/", b"\x1b[1mw\x08word\0 " * 500, kind, None).text.endswith("word")
+    wide = "".join(map(chr, range(0x4E00, 0x5000)))
+    assert extract("http://h/", wide.encode("utf-16"), kind, None).text == wide
