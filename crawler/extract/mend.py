@@ -66,24 +66,25 @@ def close_raw_text(source: bytes, name: str) -> bytes:
     return b"%b</%b>%b" % (source[:end], tag, source[end:])
 
 
-def close_divs(source: bytes, names: Iterable[str]) -> bytes:
-    """Close the `div`s left open in these elements: libxml2 would ignore their own end tags."""
+def close_inner(source: bytes, inner: str, names: Iterable[str]) -> bytes:
+    """Close each `inner` left open in these elements: libxml2 would ignore their own end tags."""
+    opening, closing = f"<{inner}".encode(), f"</{inner}".encode()
     for name in names:
         lower = source.lower()
         pieces, copied, counted = [], 0, 0
-        open_divs: list[int] = []
+        unclosed: list[int] = []
         # A search for the name is many times as fast as one for what comes before it.
         pattern = rb"%b(?:(?<=<%b)|(?<=</%b)())[\s>]" % ((re.escape(name.encode()),) * 3)
         for tag in re.finditer(pattern, lower):
             start = tag.start() - (1 if tag[1] is None else 2)
-            if open_divs:
+            if unclosed:
                 between = lower[counted:start]
-                open_divs[-1] += between.count(b"<div") - between.count(b"</div")
+                unclosed[-1] += between.count(opening) - between.count(closing)
             counted = tag.end()
             if tag[1] is None:
-                open_divs.append(0)
-            elif open_divs and (missing := open_divs.pop()) > 0:
-                pieces += [source[copied:start], b"</div>" * missing]
+                unclosed.append(0)
+            elif unclosed and (missing := unclosed.pop()) > 0:
+                pieces += [source[copied:start], (closing + b">") * missing]
                 copied = start
         source = b"".join([*pieces, source[copied:]])
     return source

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from lxml import etree
@@ -39,6 +40,7 @@ _ROLES = etree.XPath("descendant::*/@role")
 _FLATTENED_DEPTHS = (200, 0)
 _SWALLOWING = ("title", "textarea", "iframe", "noembed", "noframes")
 _MOST_MENDED = 16
+_TABLE = ("td", "th", "tr", "thead", "tbody", "tfoot", "table")
 
 _INLINE = ("span", "code", "em", "b", "i", "tt", "strong", "var", "kbd", "samp", "small")
 _STYLING_TAG = r'<(?:/(?:{0})>|(?:{0})(?:>|(?: (?:class|id)="[^"<>]*+")++>))'.format(
@@ -62,8 +64,13 @@ class Tree(NamedTuple):
     elements: Elements
     anchors: list[str]
     """The `href` of each `a`."""
-    hidden: list["Element"]
-    """The elements whose links count, and whose text does not."""
+    navigation: list["Element"]
+    ignored: list["Element"]
+
+    @property
+    def hidden(self) -> list["Element"]:
+        """The elements whose links count, and whose text does not."""
+        return self.navigation + self.ignored
 
 
 def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None) -> Tree:
@@ -112,21 +119,39 @@ def _mend(tree: Tree, source: bytes) -> bytes:
         if any("<" in (element.text or "") for element in tree.elements[name]):
             noframes = name == "noframes"
             mended = mend.open_noframes(mended) if noframes else mend.close_raw_text(mended, name)
+    if any(
+        each.getnext() is None and next(each.iter(*_TABLE), None) is not None
+        for each in tree.elements["template"]
+    ):
+        for part in _TABLE:
+            mended = mend.close_inner(mended, part, ["template"])
     # An element that is followed by another was closed, and so has swallowed nothing.
     suspects = {
         str(element.tag)
         for element in (*tree.hidden, *tree.elements["template"])
         if element.getnext() is None and element.find(".//div") is not None
     }
-    return mend.close_divs(mended, sorted(suspects - {"div"})[:_MOST_MENDED])
+    return mend.close_inner(mended, "div", sorted(suspects - {"div"})[:_MOST_MENDED])
 
 
 def text_of(tree: Tree) -> str:
     """The text of the page. This empties the hidden elements, so read their links first."""
-    for element in reversed(tree.hidden):
+    menus = [each for each in tree.navigation if not _has_swallowed(each, tree.source)]
+    for element in reversed(menus + tree.ignored):
         element.clear(keep_tail=True)
     # The result is a buffer, which the stubs do not know.
     return fold_blocks(bytes(cast(bytes, _TEXT(tree.root))))
+
+
+def _has_swallowed(menu: "Element", source: bytes) -> bool:
+    """Whether navigation lacks its end tag, and so holds the page's own text."""
+    if menu.tag in ("html", "body") or next(menu.iter("main"), None) is not None:
+        return True
+    for element in chain([menu], menu.iterancestors()):
+        if element.getnext() is not None or (element.tail or "").strip():
+            return False
+    tag = str(menu.tag).encode()
+    return len(re.findall(rb"<%b[\s>]" % re.escape(tag), source)) > source.count(b"</" + tag)
 
 
 def _parse_whole(source: bytes) -> tuple["Element", bytes]:
@@ -158,11 +183,12 @@ def _survey(root: "Element", source: bytes, tags: Iterable[str], ignore_css: str
     for element in root.iter(*tags):
         elements[element.tag].append(element)
     # A `nav` with no end tag has swallowed the page's own text.
-    hidden = list(elements["nav"]) if elements["nav"] and b"</nav" in lower else []
+    menus = list(elements["nav"]) if elements["nav"] and b"</nav" in lower else []
     if b"navigation" in lower and b"role" in lower:
-        hidden += [r.getparent() for r in _ROLES(root) if "navigation" in r.lower().split()]
+        menus += [r.getparent() for r in _ROLES(root) if "navigation" in r.lower().split()]
+    ignored: list[Element] = []
     if ignore_css:
         from crawler.extract.selector import matcher
 
-        hidden += cast("list[Element]", matcher(ignore_css)(root))
-    return Tree(root, lower, elements, _ANCHORS(root), hidden)
+        ignored = cast("list[Element]", matcher(ignore_css)(root))
+    return Tree(root, lower, elements, _ANCHORS(root), menus, ignored)

@@ -70,6 +70,11 @@ def test_control_characters_are_dropped():
         "<nav><div><nav><div>menu</nav></nav>",
         "<header role=navigation><div>menu</header>",
         "<template><div></template>",
+        "<template><tr><td>one<td>two</template>",
+        "<template><table><tbody><tr><th>one</template>",
+        "<nav>closed</nav><nav>open",
+        "<div><div role=navigation>open<div>menu</div>",
+        "<body role=navigation>",
         "<frameset><frame></frameset><noframes>",
         "<select><option>one",
         "<head><main>",
@@ -84,6 +89,12 @@ def test_broken_html_loses_no_text_and_no_link(before):
 def test_a_very_deep_page_keeps_its_blocks_and_hides_its_navigation():
     markup = "<span>" * 5000 + "<nav>menu</nav><p>un<b>broken</b></p>next<script>x</script>"
     assert read(markup).text == "unbroken\nnext"
+
+
+def test_navigation_is_text_only_if_it_has_swallowed_the_page():
+    assert "marker" in read("<div><div role=navigation><main>marker</main></div><p>foot").text
+    assert read("<p>words<div role=navigation><div>menu</div></div>").text == "words"
+    assert read("<nav><div>menu</nav><main>words</main>").text == "words"
 
 
 def test_cdata_is_text_in_xhtml():
