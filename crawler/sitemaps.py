@@ -27,6 +27,8 @@ class SitemapVisit:
     """None leaves the stored ones standing."""
     etag: str | None = None
     last_modified: str | None = None
+    again: int | None = None
+    """A sitemap to ask for once more, now that a redirect has set a cookie."""
 
 
 def pages_of(tx: Tx, sitemap_id: int) -> list[int]:
@@ -91,6 +93,9 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
         row = row._replace(etag=visit.etag, last_modified=visit.last_modified)
     sitemaps.save(tx, [row])
     reschedule(tx, ledger.homes, [key])
+    if visit.again and (gated := sitemaps.load(tx, [visit.again]).get(visit.again)):
+        sitemaps.save(tx, [gated._replace(due_at=run_start, checked_at=None, visited_at=None)])
+        ledger.woken.add(gated.server_id)
     if visit.entries is None:
         return set()
     readers = ledger.homes.load(tx, sitemaps.readers(tx, [key])[key])

@@ -49,12 +49,38 @@ def request_for(url: str, job: Job, on_send: Callable[[], None] | None = None) -
     )
 
 
+class _Gates:
+    """Redirects that lead back to their start once they have set a cookie."""
+
+    def __init__(self) -> None:
+        self._redirects: dict[str, tuple[int, str, bool]] = {}
+        """Of this run: the row's id, its target, and whether it set a cookie."""
+        self._retried: set[int] = set()
+
+    def opened(self, row: Page | Sitemap, target: str, has_cookie: bool) -> int | None:
+        """The row to ask once more, if this redirect closes a circle that set a cookie."""
+        redirects = self._redirects
+        if len(redirects) > _REDIRECTS_REMEMBERED:
+            del redirects[next(iter(redirects))]
+        redirects[row.url] = (row.url_id, target, has_cookie)
+        circle: list[str] = []
+        url = target
+        while url in redirects and url not in circle and len(circle) <= 10:
+            circle.append(url)
+            url = redirects[url][1]
+        if url != target or row.url not in circle or not any(redirects[u][2] for u in circle):
+            return None
+        ids = {redirects[url][0] for url in circle}
+        if ids & self._retried:
+            return None
+        self._retried |= ids
+        return redirects[target][0]
+
+
 class Visitor:
     def __init__(self, fetcher: Fetcher, workers: Workers, cache: Cache) -> None:
         self.fetcher, self._workers, self._cache = fetcher, workers, cache
-        self._redirects: dict[str, tuple[int, str, bool]] = {}
-        """Of this run: the page's id, its target, and whether it set a cookie."""
-        self._retried: set[int] = set()
+        self._page_gates, self._sitemap_gates = _Gates(), _Gates()
 
     async def prepare(self, job: Job, on_send: Callable[[], None]) -> Request:
         row, request = job.row, request_for(job.row.url, job, on_send)
@@ -84,7 +110,7 @@ class Visitor:
                 if "=" in each
             )
             if isinstance(result, Redirect):
-                again = self._gate_opened(page, result.target, bool(answer.set_cookies))
+                again = self._page_gates.opened(page, result.target, bool(answer.set_cookies))
         else:
             result = answer
         return Visit(page.url_id, page.server_id, at, result, again=again, cookie_names=cookies)
@@ -121,25 +147,6 @@ class Visitor:
             code, content_type, answer.charset, answer.etag, answer.last_modified, marks, reading
         )
 
-    def _gate_opened(self, page: Page, target: str, has_cookie: bool) -> int | None:
-        """The page to ask once more, if this redirect closes a circle that set a cookie."""
-        redirects = self._redirects
-        if len(redirects) > _REDIRECTS_REMEMBERED:
-            del redirects[next(iter(redirects))]
-        redirects[page.url] = (page.url_id, target, has_cookie)
-        circle: list[str] = []
-        url = target
-        while url in redirects and url not in circle and len(circle) <= 10:
-            circle.append(url)
-            url = redirects[url][1]
-        if url != target or page.url not in circle or not any(redirects[u][2] for u in circle):
-            return None
-        ids = {redirects[url][0] for url in circle}
-        if ids & self._retried:
-            return None
-        self._retried |= ids
-        return redirects[target][0]
-
     async def sitemap(self, row: Sitemap, answer: FetchResult) -> SitemapVisit:
         from crawler.extract.sitemap import parse_sitemap
 
@@ -148,9 +155,14 @@ class Visitor:
             return SitemapVisit(row.url_id, cause, None)
         if is_passing(answer.code) or answer.code == 304:
             return SitemapVisit(row.url_id, str(answer.code), None)
+        if answer.location:
+            again = self._sitemap_gates.opened(row, answer.location, bool(answer.set_cookies))
+            moved: Entries | None = {(True, answer.location): None}
+            if answer.location == row.url:
+                moved = None
+            return SitemapVisit(row.url_id, str(answer.code), moved, again=again)
         if answer.code >= 300:
-            moved: Entries = {(True, answer.location): None} if answer.location else {}
-            return SitemapVisit(row.url_id, str(answer.code), moved if answer.code < 400 else {})
+            return SitemapVisit(row.url_id, str(answer.code), {})
         found = await asyncio.to_thread(parse_sitemap, row.url, answer.body)
         entries: Entries = {(False, entry.url): entry.lastmod for entry in found.pages}
         entries |= {(True, entry.url): None for entry in found.sitemaps}

@@ -270,3 +270,19 @@ def test_a_forced_run_asks_for_the_known_pages_that_its_links_lead_to(crawler, s
     site.pages["/a/x"] = page("new")
     crawler.run("-noheuristics", "-robot_delay", 0, "-depth", depth, site.url())
     assert crawler.search("new") == site.urls("/a/x")
+
+
+@pytest.mark.parametrize("gate", ["/map", "/gate"])
+def test_a_sitemap_behind_a_cookie_gate_is_read_in_every_run(crawler, serve, gate):
+    def sitemap(request):
+        if "cookie" in request.headers:
+            return Reply(site.url("/listed"), type="text/plain")
+        return site.pages["/gate"] if gate == "/map" else redirect(gate)
+
+    site = serve({"/": page("home"), "/listed": page("listed"), "/map": sitemap})
+    site["/gate"] = redirect("/map", **{"Set-Cookie": "open=1"})
+    crawler.crawl(site.url(), "-sitemap", site.url("/map"))
+    assert crawler.indexed() == site.urls("/", "/listed")
+    for _ in range(2):
+        assert crawler.refresh()["removed"] == 0
+        assert crawler.indexed() == site.urls("/", "/listed")
