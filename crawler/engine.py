@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import os
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from time import monotonic
 
 from crawler.fetch.fetcher import Fetcher
@@ -43,6 +45,9 @@ async def crawl(
     """Request and record all that is due. If cancelled, it saves every answer received first."""
     fetcher = make_fetcher() if make_fetcher else Fetcher(session.context.config.hosts)
     workers = Workers(session.base)
+    if (descriptors := os.sysconf("SC_OPEN_MAX")) > 0:
+        # A quarter of them may be idle connections, and the database and the workers need some.
+        plan = replace(plan, max_connections=min(plan.max_connections, descriptors // 4))
     try:
         return await _Engine(session, plan, presence, progress, fetcher, workers).run()
     finally:

@@ -32,7 +32,10 @@ class Base:
         row = revision and self.db.read(_meta)
         if not row:
             self.db.close()
-            raise MissingBase(f"{address} does not exist; crawler -create makes it")
+            advice = "crawler -create makes it"
+            if _id_in(directory := address.directory or address.default_directory):
+                advice += f" with an empty -dir, since {directory} belongs to another base"
+            raise MissingBase(f"{address} does not exist; {advice}")
         self.id: str = row.base_id
         self.cache_url: str | None = row.cache_url
         self.named_directory: Path = address.directory or Path(row.data_dir)

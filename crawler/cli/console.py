@@ -94,7 +94,7 @@ class Console:
             self.warn(str(error))
             return WRONG_USAGE if isinstance(error, UsageError) else FAILED
         except Stopped as stopped:
-            self.warn("stopped; what was received is saved, and the next run goes on from here")
+            self.warn("stopped; the next run goes on from here")
             return 128 + stopped.number
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

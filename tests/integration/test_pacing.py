@@ -115,3 +115,12 @@ def test_a_slow_crawl_drops_the_pages_that_another_command_excludes(crawler, ser
     crawler.run("-set", "-disallow", "/p7", site.url())
     assert running.wait(30) == 0
     assert site.asked() == ["/", *(f"/p{n}" for n in range(6))]
+
+
+def test_a_low_limit_on_open_files_costs_no_page(crawler, serve):
+    sites = [serve(hub(10)) for _ in range(12)]
+    for site in sites:
+        site.pages |= {f"/p{n}": Reply(page(f"word{n}"), pause=0.1) for n in range(10)}
+    command = [*crawler.command, "-robot_delay", 0, "-depth", -1, *(site.url() for site in sites)]
+    crawler.shell.run("sh", "-c", 'ulimit -n 64 && exec "$@"', "sh", *command)
+    assert len(crawler.indexed()) == 132
