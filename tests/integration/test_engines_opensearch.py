@@ -1,13 +1,16 @@
 """What is particular to an index on a server."""
 
+import json
 import uuid
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from indexer_hooks import Document
 from indexer_hooks.engines.base import IndexUnreadable
+from indexer_hooks.engines.opensearch import bulk
 from indexer_hooks.engines.registry import open_engine
 from indexer_hooks.query import parse
 from indexer_hooks.tuning import Tuning
@@ -72,6 +75,49 @@ def test_one_refused_item_fails_the_commit_and_is_named(server, name, engine):
     server.request("PUT", f"/{name}-one/_settings", {"default_pipeline": name})
     with pytest.raises(WebbaseError, match=r"refused http://h\.test/2: .*not this one"):
         fill(engine, page(1), page(2), page(3))
+
+
+@pytest.fixture
+def overload(server):
+    """Switches a circuit breaker, so that the server answers 429 to any request with a body."""
+
+    def switch(is_on):
+        limit = {"network.breaker.inflight_requests.limit": "1b" if is_on else None}
+        assert server.request("PUT", "/_cluster/settings", {"transient": limit})["acknowledged"]
+
+    yield switch
+    switch(False)
+
+
+def test_a_busy_server_is_asked_again_but_not_for_ever(engine, overload, monkeypatch):
+    pauses = []
+    overload(True)
+    monkeypatch.setattr(bulk, "time", SimpleNamespace(sleep=pauses.append))
+    with pytest.raises(WebbaseError, match=r"keeps refusing http://h\.test/1: .*429") as failure:
+        fill(engine, page(1))
+    assert not isinstance(failure.value, IndexUnreadable)
+    assert 7 < sum(pauses) < 9
+
+    monkeypatch.setattr(bulk.time, "sleep", lambda seconds: overload(seconds < 1))
+    fill(engine, page(2), page(3))
+    assert dict(engine.revisions()) == {page(2).url: 1, page(3).url: 1}
+
+
+def test_only_the_items_that_were_turned_away_are_sent_again(engine, monkeypatch):
+    """A server cannot be made to turn away one item of several, so that answer is made here."""
+    send, sent = engine._client.bulk, []
+    refusal = {"index": {"status": 429, "error": {"type": "rejected_execution_exception"}}}
+
+    def take_only_the_first(body, **how):
+        lines = body.splitlines(keepends=True)
+        sent.append([json.loads(line)["url"][-1] for line in lines[1::2]])
+        answer = send(body=b"".join(lines[:2]), **how)
+        return {"items": answer["items"] + [refusal] * (len(sent[-1]) - 1)}
+
+    monkeypatch.setattr(engine._client, "bulk", take_only_the_first)
+    fill(engine, page(1), page(2), page(3))
+    assert sent == [["1", "2", "3"], ["2", "3"], ["3"]]
+    assert len(dict(engine.revisions())) == 3
 
 
 def test_a_full_cluster_is_not_damage(server, name, engine):
