@@ -35,7 +35,11 @@ class Guard:
             app = PlainTextResponse(advice, 421)
         # The server leaves out the body of an answer to HEAD.
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
-        await app({**scope, "method": method}, receive, send_guarded)
+        # A form sends a field even when it is left empty, and that means its default.
+        given = (pair for pair in scope["query_string"].split(b"&") if pair.partition(b"=")[2])
+        await app(
+            {**scope, "method": method, "query_string": b"&".join(given)}, receive, send_guarded
+        )
 
     def _is_addressed(self, host: str) -> bool:
         """Another site could read a loopback dashboard by pointing its own name at loopback."""

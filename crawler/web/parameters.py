@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import Query
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from crawler import values
 from webbase import UsageError
@@ -37,8 +37,6 @@ Part = Annotated[int, Query(ge=1, le=100_000, description="Which part of a long 
 HomeId = Annotated[
     Annotated[int, Field(ge=1, lt=2**63)] | None,
     Query(description="Only this home page's, by its id."),
-    # A form sends the field even when it is left empty.
-    BeforeValidator(lambda value: value or None),
 ]
 Days = Annotated[float, Query(ge=0, le=36_500, description="How far to look back.")]
 Kind = Annotated[

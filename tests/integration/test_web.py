@@ -153,6 +153,16 @@ def test_prometheus_can_read_the_metrics(base):
     assert values["webbase_last_run_outcome", "attention"] == 1
 
 
+def test_a_parameter_that_is_left_empty_takes_its_default(base):
+    def answer(path, **query):
+        return base.web.get(path, **query).json()
+
+    assert answer("/api/search", q="leaf", limit="", offset="") == answer("/api/search", q="leaf")
+    assert answer("/api/search", q="", limit="", offset="") == {"total": 0, "hits": []}
+    assert answer("/api/changes", days="", kind="", home="") == answer("/api/changes")
+    base.web.get("/dashboard/changes", days="", page="")
+
+
 def test_wrong_requests_get_a_named_refusal(base):
     web = base.web
     assert "limit" in web.get("/api/search", 400, q="leaf", limit=-1).json()["error"]
