@@ -63,6 +63,13 @@ def test_activating_swaps_the_alias(server, name, engine):
         assert live() == [f"{name}-two"]
 
 
+def test_a_name_that_an_index_has_is_refused_before_anything_is_built(server, name):
+    server.request("PUT", f"/{name}")
+    with pytest.raises(WebbaseError, match=f"already has an index called {name}"):
+        open_engine(server.spec(name), Path("one"), create=True)
+    assert list(server.request("GET", f"/{name}*")) == [name]
+
+
 def test_a_revision_is_the_external_version(server, name, engine):
     fill(engine, page(1, revision=1_800_000_000_000_000))
     (hit,) = server.request("GET", f"/{name}-one/_search?version=true")["hits"]["hits"]

@@ -53,6 +53,13 @@ class OpenSearchEngine(Engine):
                 raise
 
     def _create(self) -> None:
+        name = self._address.name
+        # Otherwise only `activate` would find out, after the whole build.
+        if name in self._client.indices.get_alias(index=name, ignore_unavailable=True):
+            raise WebbaseError(
+                f"OpenSearch at {self._address.origin} already has an index called {name},"
+                " and -index needs that name for an alias: choose another"
+            )
         self._erase()
         settings = {
             "auto_expand_replicas": "0-1",
