@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 
 from indexer_hooks import sync
-from indexer_hooks.catalog import NONE, Catalog, engine_of, folder_of
+from indexer_hooks.catalog import NONE, Catalog, engine_of
 from indexer_hooks.engines import registry
 from indexer_hooks.engines.base import IndexUnreadable
 from webbase import WebbaseError, indexes, locks
@@ -22,6 +22,9 @@ def exclusively(base: Base) -> contextlib.AbstractContextManager[None]:
 def begin(catalog: Catalog, name: str) -> None:
     """Start an empty successor, in place of any that was left unfinished."""
     base, location = catalog.base, indexes.new_location()
+    for row in base.db.read(indexes.everyone):
+        _note(base, row.name, row.location)
+    _note(base, name, location)
     if name != NONE:
         folder = base.directory / "index" / location
         registry.open_engine(name, folder, tuning=catalog.tuning, create=True).close()
@@ -67,15 +70,33 @@ def current_name(base: Base) -> str | None:
     return next((row.name for row in rows if row.kind in ("engine", NONE)), None)
 
 
+def _note(base: Base, name: str, location: str) -> None:
+    """An index on a server has no folder, so a file stands for it until it is erased."""
+    if "://" in name:
+        note = base.directory / "index" / f"{location}.remote"
+        note.parent.mkdir(exist_ok=True)
+        note.write_text(name, "utf-8")
+
+
 def _destroy(base: Base, index: Index | None) -> None:
-    """Erase it, and any folder that a killed process or a restored backup left behind."""
+    """Erase it, and any that a killed process, an outage or a restored backup left behind."""
     if index is not None and index.name != NONE:
-        with sync.holding(base, index), contextlib.suppress(WebbaseError):
-            if not folder_of(base, index).exists():
-                engine_of(base, index).destroy()
-            shutil.rmtree(folder_of(base, index), ignore_errors=True)
+        with sync.holding(base, index):
+            _sweep(base)
         (base.directory / "locks" / f"index-{index.id}").unlink(missing_ok=True)
+    else:
+        _sweep(base)
+
+
+def _sweep(base: Base) -> None:
     used = {row.location for row in base.db.read(indexes.everyone)}
-    for folder in (base.directory / "index").glob("[0-9a-f]" * 12):
-        if folder.name not in used:
-            shutil.rmtree(folder, ignore_errors=True)
+    for path in (base.directory / "index").glob("[0-9a-f]" * 12 + "*"):
+        if path.stem in used:
+            continue
+        if path.suffix == ".remote":
+            with contextlib.suppress(WebbaseError):
+                with contextlib.suppress(IndexUnreadable):
+                    registry.open_engine(path.read_text("utf-8"), path.with_suffix("")).destroy()
+                path.unlink()
+        elif len(path.name) == 12:
+            shutil.rmtree(path, ignore_errors=True)

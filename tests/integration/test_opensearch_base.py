@@ -47,6 +47,21 @@ def test_the_index_follows_the_site_and_is_rebuilt_and_mended(server, name, shel
     assert crawler.indexed() == site.urls("/", "/p0", "/p1")
 
 
+def test_an_index_that_could_not_be_erased_goes_with_the_next_rebuild(server, name, shell, serve):
+    crawler, site = Crawler(shell, None), serve(hub(3))
+    crawler.run("-create", "-index", server.spec(name))
+    crawler.crawl(site.url())
+    (old,) = server.request("GET", f"/{name}-*")
+    server.request("PUT", f"/{old}/_settings", {"index.blocks.read_only": True})
+    crawler.run("-rebuild", "-index", "whoosh")
+    server.request("PUT", f"/{old}/_settings", {"index.blocks.read_only": False})
+    assert list(server.request("GET", f"/{name}-*")) == [old]
+
+    crawler.run("-rebuild")
+    assert server.request("GET", f"/{name}-*") == {}
+    assert len(list((crawler.dir / "index").iterdir())) == 1
+
+
 def test_a_cluster_crawls_on_through_an_outage_and_the_index_catches_up(
     server, name, shell, scratch_mariadb
 ):
