@@ -72,17 +72,25 @@ class Searcher:
                 try:
                     with named_failures(index):
                         if self._open is None or self._open[0] != index.id:
-                            self.close()
+                            self._let_go()
                             self._open = (index.id, engine_of(self._base, index))
                         return question(self._open[1])
                 except IndexUnreadable:
-                    self.close()
+                    self._let_go()
                     now = self._base.db.read(indexes.of_kind, "engine")
                     if now is not None and now.id == index.id:
                         raise
         raise WebbaseError("the base has no index; crawler -rebuild -index whoosh makes one")
 
     def close(self) -> None:
+        """Does not wait for a search under way, whose server may never answer."""
+        if self._mutex.acquire(blocking=False):
+            try:
+                self._let_go()
+            finally:
+                self._mutex.release()
+
+    def _let_go(self) -> None:
         if self._open is not None:
             engine, self._open = self._open[1], None
             engine.close()

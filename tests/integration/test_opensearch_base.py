@@ -1,9 +1,11 @@
 """A base whose index is on OpenSearch, from the command line."""
 
+import signal
 import uuid
 
 import pytest
 
+from tests.support.browser import Web
 from tests.support.cluster import finish, need_dask, new_base, web_of
 from tests.support.harness import Crawler
 from tests.support.opensearch import shared_server
@@ -60,6 +62,20 @@ def test_an_index_that_could_not_be_erased_goes_with_the_next_rebuild(server, na
     crawler.run("-rebuild")
     assert server.request("GET", f"/{name}-*") == {}
     assert len(list((crawler.dir / "index").iterdir())) == 1
+
+
+def test_serving_stops_on_a_signal_while_a_search_hangs(server, name, shell):
+    crawler = Crawler(shell, None)
+    crawler.run("-create", "-index", server.spec(name))
+    web = Web(crawler)
+    web.get("/healthz")
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        web.get("/healthz", 503)
+        web.process.terminate()
+        assert web.process.wait(5) == 143
+    finally:
+        server.process.send_signal(signal.SIGCONT)
 
 
 def test_a_cluster_crawls_on_through_an_outage_and_the_index_catches_up(
