@@ -84,13 +84,18 @@ def create(address: Address, cache_url: str | None = None) -> Base:
         for name in ("cache", "index"):
             (directory / name).mkdir(parents=True, exist_ok=True)
         migrate.upgrade(db)
-        base_id = db.read(_bind, directory, cache_url)
+        base_id = db.read(_bind, directory)
         if not found:
             draft = directory / f"{ID_FILE}.{os.getpid()}"
             with draft.open("w") as file:
                 print(base_id, file=file, flush=True)
                 os.fsync(file.fileno())
             draft.replace(directory / ID_FILE)
+        if cache_url:
+            from webbase.cache import open_cache
+
+            open_cache(directory, cache_url).check()
+            db.read(lambda tx: tx.run(meta.update(), {"cache_url": cache_url}))
     except OSError as error:
         raise WebbaseError(f"cannot make {error.filename}: {error.strerror}") from error
     finally:
@@ -106,12 +111,11 @@ def _has_copies(tx: Tx) -> bool:
     return bool(tx.rows(schema.fetches.select().where(schema.fetches.c.is_document).limit(1)))
 
 
-def _bind(tx: Tx, directory: Path, cache_url: str | None) -> str:
+def _bind(tx: Tx, directory: Path) -> str:
     first = meta.insert().prefix_with("IGNORE" if tx.is_mysql else "OR IGNORE")
     counters = {"last_revision": 0, "last_url_id": 0, "generation": 0}
     tx.run(first, {"id": 1, "base_id": os.urandom(16).hex(), "data_dir": "", **counters})
-    changes = {"cache_url": cache_url} if cache_url else {}
-    tx.run(meta.update(), {"data_dir": str(directory), **changes})
+    tx.run(meta.update(), {"data_dir": str(directory)})
     return str(_meta(tx).base_id)
 
 

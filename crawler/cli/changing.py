@@ -4,6 +4,7 @@ from crawler import admin, removal
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.crawling import announce, held_notice
+from crawler.reports.plain import counted
 from crawler.session import Session
 from webbase import UsageError, pages, starts
 
@@ -22,7 +23,7 @@ def _listed(call: Call, addresses: list[str], verb: str) -> int:
             call.workspace.sync()
     finally:
         call.console.result(addresses, addresses if dry_run or not call.console.quiet else ())
-        call.console.say(f"{len(addresses):,} pages {'would be' if dry_run else 'were'} {verb}")
+        call.console.say(f"{counted(len(addresses), 'page')} {'would be ' * dry_run}{verb}")
     return DONE
 
 

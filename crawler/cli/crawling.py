@@ -7,6 +7,7 @@ from crawler import options
 from crawler.api import RUN_OPTIONS
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK, Console
+from crawler.reports.plain import counted
 from crawler.reports.status import as_option
 from webbase import UsageError, pages, starts
 
@@ -128,7 +129,7 @@ def report(console: Console, summary: "Summary") -> int:
         return ", ".join(f"{counts[name]:,} {name}" for name in names)
 
     line = (
-        f"{listed('requests')} in {summary.seconds:.1f} s:"
+        f"{counted(summary.requests, 'request')} in {summary.seconds:.1f} s:"
         f" {listed('loaded', 'not_modified', 'not_found', 'timeout')};"
         f" {listed('added', 'changed', 'removed', 'held')}"
     )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.crawling import for_this_run, report
+from crawler.reports.plain import counted
 from indexer_hooks import rebuild
 from webbase import indexes, starts
 
@@ -46,6 +47,10 @@ def do_rebuild(call: Call) -> int:
     offline = "ECILA_NO_CRAWL" in os.environ
     if offline and how:
         call.console.say(f"$ECILA_NO_CRAWL is set, so -{min(how)} has no effect")
+    elif "cluster" in how:
+        from crawler.cluster.client import check_usage
+
+        check_usage(call.workspace, how["cluster"], "sleepy" in how)
     selection = call.selection()
 
     def refresh() -> "Summary | None":
@@ -75,7 +80,7 @@ def _built_line(call: Call) -> tuple[int, str]:
     count, name = base.db.read(indexes.count_indexed), rebuild.current_name(base)
     if name == "none":
         return 0, "the base has no index now"
-    return count, f"the new {name} index is live, with {count:,} documents"
+    return count, f"the new {name} index is live, with {counted(count, 'document')}"
 
 
 def _built(call: Call) -> int:

@@ -8,7 +8,7 @@ from crawler import options
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.reports import status
-from crawler.reports.plain import cell, printable
+from crawler.reports.plain import cell, counted, printable
 from webbase import UsageError, history, query, texts
 from webbase.records import utcnow
 
@@ -45,7 +45,7 @@ def do_search(call: Call) -> int:
     if not call.console.json:
         shown = f"{offset + 1} to {offset + len(result.hits)} of " if result.hits else ""
         hint = f"; did you mean {result.suggestion}?" if result.suggestion else ""
-        call.console.say(f"{shown}{result.total:,} hits{hint}")
+        call.console.say(f"{shown}{counted(result.total, 'hit')}{hint}")
     return DONE
 
 

@@ -14,6 +14,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def simple(value: object) -> object:
     """What JSON and CSV show for a value that they have no form for."""
     if isinstance(value, datetime):

@@ -273,3 +273,9 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(shell, serve):
 
 def test_an_infinite_number_is_valid_json():
     assert to_json([{"n": float("inf"), "m": 1.5}]) == '[{"n": "Infinity", "m": 1.5}]'
+
+
+def test_a_refused_cluster_starts_no_rebuild(crawler):
+    crawler.run("-create")
+    crawler.run("-rebuild", "-cluster", "nonsense", code=2)
+    assert crawler.json("-rebuild_resume") == {"documents": None}

@@ -102,8 +102,7 @@ def test_a_second_base_is_refused_a_prefix_that_is_in_use(crawler, store, url, s
     with Library(dir=tmp_path / "other") as other:
         with pytest.raises(WebbaseError, match="belongs to another base"):
             other.create(cache=url)
-            other.add(site.url())
-            other.update()
+        assert other._workspace.base.cache_url is None
         other.create(cache=store.new_url())
         other.add(site.url())
         assert other.update().loaded == 1
