@@ -1,5 +1,6 @@
 """The index in Tantivy."""
 
+import ctypes
 import json
 import struct
 from collections.abc import Iterator
@@ -50,6 +51,7 @@ class TantivyEngine(FolderEngine):
         self._writer: tantivy.IndexWriter | None = None
         self._committed: tantivy.Searcher
         self._added: set[str] = set()
+        self._doomed: set[str] = set()
         with self._named_errors():
             if create:
                 self._make_folder()
@@ -92,10 +94,13 @@ class TantivyEngine(FolderEngine):
             entry.add_text("labels", label)
         for field, words in searchable(document).items():
             entry.add_text(field, words)
-        self._delete(document.url)
+        writer = self._begin()
+        self._doomed.discard(document.url)
+        if self._holds(document.url):
+            writer.delete_documents_by_term("url", document.url)
         self._added.add(document.url)
         try:
-            self._begin().add_document(entry)
+            writer.add_document(entry)
         except ValueError:
             # This only says that the indexing thread died. Joining it tells why, and commits
             # nothing.
@@ -103,13 +108,20 @@ class TantivyEngine(FolderEngine):
             raise
 
     def _delete(self, url: str) -> None:
-        writer = self._begin()
+        self._begin()
+        if self._holds(url):
+            self._doomed.add(url)
+
+    def _holds(self, url: str) -> bool:
         # Tantivy replays each deletion on every segment and merge, even one that matches nothing.
-        if url in self._added or self._committed.doc_freq("url", url):
-            writer.delete_documents_by_term("url", url)
+        return url in self._added or bool(self._committed.doc_freq("url", url))
 
     def _commit(self) -> None:
         if self._writer is not None:
+            if self._doomed:
+                # As one query, since each deletion holds some kilobytes until the commit.
+                doomed = Native.term_set_query(self._schema, "url", list(self._doomed))
+                self._writer.delete_documents_by_query(doomed)
             self._writer.commit()
             self._end()
             sync(self._location)
@@ -118,9 +130,11 @@ class TantivyEngine(FolderEngine):
         writer, self._writer = self._writer, None
         if writer is not None:
             self._added.clear()
+            self._doomed.clear()
             del self._committed
             # Dropping the writer instead would abandon its merges, and segments would pile up.
             writer.wait_merging_threads()
+            _return_free_memory()
 
     def _rollback(self) -> None:
         if self._writer is not None:
@@ -197,6 +211,12 @@ class TantivyEngine(FolderEngine):
         if "LockBusy" in str(error):
             return self._unusable("another process is writing to it")
         return super()._explain(error)
+
+
+def _return_free_memory() -> None:
+    """Each writer has new threads, and glibc would keep what the old ones have freed."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _count(searcher: tantivy.Searcher, query: Native) -> int:
