@@ -179,7 +179,7 @@ def _feeding(workspace: Workspace, hooks: bool, engine: bool) -> Iterator[Callab
     if not hooks:
         yield lambda: None
         return
-    catalog, counts = workspace.catalog, workspace.progress.counts
+    catalog, progress, counts = workspace.catalog, workspace.progress, workspace.progress.counts
     present = catalog.present(engine)
     live = next((row for row in present if row.kind == "engine"), None)
     for notice in registry.notices(live.name, catalog.tuning) if live else ():
@@ -188,7 +188,8 @@ def _feeding(workspace: Workspace, hooks: bool, engine: bool) -> Iterator[Callab
 
     def tick() -> None:
         nonlocal follower, fed
-        worth_it = counts["loaded"] >= 20 or (counts["loaded"] and monotonic() - began > 5)
+        is_slow = monotonic() - began > 5 and (progress.waits or progress.under_way)
+        worth_it = counts["loaded"] >= 20 or (counts["loaded"] and is_slow)
         if live and follower is None and worth_it:
             follower = Follower(catalog.base, catalog.tuning)
         if monotonic() - fed > sync.COMMIT_SECONDS:

@@ -8,8 +8,10 @@ from webbase.records import Member
 from webbase.schema import fetches, members
 from webbase.tx import KEYS, Tx, through
 
-_OF_URLS = sa.select(members).where(members.c.url_id.in_(KEYS))
-_OF_START = _OF_URLS.where(members.c.start_id == sa.bindparam("start"))
+_OF_URLS = through(sa.select(members).where(members.c.url_id.in_(KEYS)), members, "members_url")
+# The sum keeps MySQL from reading all members of the home page to find these few.
+_IS_OF_START = members.c.start_id + sa.literal_column("0", sa.Integer) == sa.bindparam("start")
+_OF_START = _OF_URLS.where(_IS_OF_START)
 
 
 def of_urls(tx: Tx, url_ids: Iterable[int]) -> dict[int, dict[int, Member]]:
@@ -61,6 +63,5 @@ def save(tx: Tx, rows: Iterable[Member]) -> None:
 
 
 def delete(tx: Tx, start_id: int, url_ids: Iterable[int]) -> None:
-    tx.among(
-        members.delete().where(members.c.start_id == start_id, members.c.url_id.in_(KEYS)), url_ids
-    )
+    statement = members.delete().where(_IS_OF_START, members.c.url_id.in_(KEYS))
+    tx.among(statement, url_ids, start=start_id)
