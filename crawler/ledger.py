@@ -163,12 +163,17 @@ class Ledger:
             page = decide.admitted(page, shared([h.rules for _, h in keepers]), self.tx.now)
             if page.is_document and page.text_hash and not self._has(page, NOINDEX):
                 tags = "\n".join(sorted({home.rules.tag for _, home in keepers if home.rules.tag}))
-                key = urls.digest(f"{page.server_id} {tags}\n".encode() + page.text_hash)
+                key = _text_key(page, tags)
         elif own := self.members[page.url_id]:
             page = decide.excluded(page, own[min(own)].reason or "orphan")
         if (key, tags) == (page.text_key, page.tags):
             return page
         return page._replace(text_key=key, tags=tags, duplicate_of=None)
+
+    def has_double(self, page: Page) -> bool:
+        """Whether another page has its text, even if it is excluded and so no duplicate."""
+        found = pages.with_text_keys(self.tx, [_text_key(page, page.tags)])
+        return any(url_id != page.url_id for url_id in found)
 
     def _has(self, page: Page, marks: int) -> bool:
         return bool(page.marks & marks) and self.homes.context.obeys_robots(page.url)
@@ -289,6 +294,10 @@ class Ledger:
             # The commit stands whatever happens here, and -prune finds what is left over.
             with contextlib.suppress(WebbaseError):
                 self._base.cache.delete(name)
+
+
+def _text_key(page: Page, tags: str) -> bytes:
+    return urls.digest(f"{page.server_id} {tags}\n".encode() + (page.text_hash or b""))
 
 
 def takes_place(page: Page | None) -> bool:

@@ -222,9 +222,9 @@ def _hold(ledger: Ledger, page: Page, home: Home) -> None:
         return
     version = page.indexed_version
     if (
-        page.reason in _LOOKALIKE
-        and version == page.version > 1
+        version == page.version > 1
         and _since_pass(page.changed_at, home)
+        and (page.reason in _LOOKALIKE or (page.reason == "orphan" and ledger.has_double(page)))
     ):
         # It was the first to show a maintenance notice, which took the place of its text.
         version = page.version - 1

@@ -13,10 +13,12 @@ def kinds(crawler):
     return {row["kind"]: row["n"] for row in rows}
 
 
-def test_a_maintenance_notice_on_every_page_replaces_no_text(crawler, serve):
+@pytest.mark.parametrize("pause", [0, 1], ids=["home page first", "home page last"])
+def test_a_maintenance_notice_on_every_page_replaces_no_text(crawler, serve, pause):
     site = serve(hub(20))
     crawler.crawl(site.url())
     site.pages = {path: page("back soon") for path in site.pages}
+    site["/"] = Reply(page("back soon"), pause=pause)
     assert crawler.refresh(code=3)["held"] == 20
     assert crawler.search("soon") == site.urls("/")
     site.pages = hub(20)
