@@ -22,16 +22,21 @@ def for_this_run(call: Call) -> dict[str, Any]:
     return options.spell_out(call.arguments.pick({*RUN_OPTIONS, *options.ONE_RUN}))
 
 
+def check_cluster(call: Call) -> None:
+    """Refuse a `-cluster` that cannot work, before the job stores anything."""
+    if "cluster" in call.given:
+        from crawler.cluster.client import check_usage
+
+        check_usage(call.workspace, call.given["cluster"], "sleepy" in call.given)
+
+
 def do_crawl(call: Call) -> int:
     crawler, given, addresses = call.crawler, call.given, call.urls()
     resume = "update" not in given
     if addresses:
         if "where_start" in given:
             raise UsageError("-where_start and URLs both choose the home pages; give one of them")
-        if "cluster" in given:
-            from crawler.cluster.client import check_usage
-
-            check_usage(call.workspace, given["cluster"], "sleepy" in given)
+        check_cluster(call)
         registered = crawler._register(addresses, *call.stored())
         announce(call.console, registered, "norobot_exclusion" in given)
         how, selection = call.arguments.pick(RUN_OPTIONS), frozenset(r.id for r in registered)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
-from crawler.cli.crawling import for_this_run, report
+from crawler.cli.crawling import check_cluster, for_this_run, report
 from crawler.reports.plain import counted
 from indexer_hooks import rebuild
 from webbase import indexes, starts
@@ -47,10 +47,8 @@ def do_rebuild(call: Call) -> int:
     offline = "ECILA_NO_CRAWL" in os.environ
     if offline and how:
         call.console.say(f"$ECILA_NO_CRAWL is set, so -{min(how)} has no effect")
-    elif "cluster" in how:
-        from crawler.cluster.client import check_usage
-
-        check_usage(call.workspace, how["cluster"], "sleepy" in how)
+    else:
+        check_cluster(call)
     selection = call.selection()
 
     def refresh() -> "Summary | None":

@@ -18,6 +18,7 @@ from crawler.cluster.connection import ANSWER_SECONDS
 from crawler.cluster.crew import Crew
 from crawler.jobs import Queue
 from crawler.plan import Outcome, Plan, Progress, Wait
+from crawler.reports.plain import counted
 from crawler.session import Session
 from webbase import WebbaseError, pages, runs, starts
 from webbase.db import IDLE_SECONDS
@@ -158,7 +159,7 @@ class Foreman:
         working = [each.token for each in shares if each.is_working]
         reports = [self._reports[token] for token in working if token in self._reports]
         progress = self._progress
-        progress.stage = f"crawling on {len(working)} worker{'s' * (len(working) != 1)}"
+        progress.stage = f"crawling on {counted(len(working), 'worker')}"
         progress.under_way = sum(under_way for under_way, _ in reports)
         progress.waits = {key: wait for _, waits in reports for key, wait in waits.items()}
         self._count()

@@ -11,7 +11,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
-from crawler.reports.plain import printable
+from crawler.reports.plain import counted, printable
 from crawler.reports.status import as_option
 from crawler.web import charts
 from crawler.web.parameters import LAST_PAGE
@@ -43,7 +43,7 @@ def _plain(value: object) -> object:
 
 
 def _count(number: int, noun: str = "") -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}" if noun else f"{number:,}"
+    return counted(number, noun) if noun else f"{number:,}"
 
 
 def _relative(moment: datetime) -> str:
