@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from datetime import datetime, timedelta
 from time import monotonic
+from weakref import WeakValueDictionary
 
 from crawler.fetch.messages import Answer, Failed, FetchResult
 from crawler.policy.rules import Rules
@@ -25,10 +26,11 @@ class Slots:
     def __init__(self, total: int) -> None:
         self._free = asyncio.Semaphore(total)
         self._used: Counter[str] = Counter()
-        self._freed: dict[str, Signal] = {}
+        self._freed: WeakValueDictionary[str, Signal] = WeakValueDictionary()
+        """Each signal lives for as long as someone waits on it."""
 
     async def take(self, address: str, most: int) -> None:
-        while self._used[address] >= most:
+        if self._used[address] >= most:
             signal = self._freed.setdefault(address, Signal())
             await signal.until(lambda: self._used[address] < most)
         self._used[address] += 1
@@ -48,7 +50,6 @@ class Slots:
             signal.announce()
         if not self._used[address]:
             del self._used[address]
-            self._freed.pop(address, None)
 
 
 class Pace:
