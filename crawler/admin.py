@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import timedelta
 from typing import Any
 
-from crawler import removal, settle
-from crawler.ledger import Ledger
 from crawler.policy import decide, scope
-from crawler.register import Registered, enter, register
-from crawler.review import member_batches, review
-from crawler.session import Session
-from crawler.walk import walk_dirty
+from crawler.state import passes, removal
+from crawler.state.ledger import Ledger
+from crawler.state.reachability import walk_dirty
+from crawler.state.reapply import member_batches, review
+from crawler.state.register import Registered, enter, register
+from crawler.state.session import Session
 from webbase import (
     UsageError,
     links,
@@ -47,7 +47,7 @@ def set_options(
     ids = {each.id for each in registered}
     review(session, ids)
     if not walk_dirty(session, session.db.read(starts.dirty, ids)):
-        settle.apply_deferred(session, ids)
+        passes.apply_deferred(session, ids)
     return registered, removal.Removals(session, ids, began).run()
 
 
@@ -61,7 +61,7 @@ def would_leave(
         review(session, ids)
         walk_dirty(session, ids)
         starts.update(tx, ids, status="explored")
-        settle.apply_deferred(session, ids)
+        passes.apply_deferred(session, ids)
         found = (pages.load(tx, batch).values() for batch in member_batches(session, ids))
         return sorted({p.url for batch in found for p in batch if p.removal and p.indexed_version})
 

@@ -6,18 +6,19 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from crawler import config as configs
-from crawler import options, values
-from crawler.plan import Plan
+from crawler.loop.plan import Plan
+from crawler.policy import values
+from crawler.settings import config as configs
+from crawler.settings import options
 from crawler.workspace import Workspace
 from webbase import UsageError, WebbaseError, indexes, query, starts
 from webbase.address import MYSQL_OPTIONS, locate
 from webbase.records import utcnow
 
 if TYPE_CHECKING:
-    from crawler.register import Registered
     from crawler.reports.explain import Explanation
     from crawler.run import Summary
+    from crawler.state.register import Registered
     from indexer_hooks import Document, Hook
     from indexer_hooks.search import SearchResult
 
@@ -117,15 +118,15 @@ class Crawler:
     def _register(
         self, addresses: list[str], given: Mapping[str, Any], unset: Collection[str]
     ) -> "list[Registered]":
-        from crawler.register import register
+        from crawler.state.register import register
 
         self._create_for(given, unset)
         return register(self._workspace.session(), addresses, given, unset)
 
     def _create_for(self, given: Mapping[str, Any], unset: Collection[str]) -> None:
         """Make a SQLite base if there is none, unless these options would then be refused."""
-        from crawler.homes import Context
-        from crawler.register import check
+        from crawler.state.homes import Context
+        from crawler.state.register import check
 
         workspace = self._workspace
         if both := options.spell_out(dict.fromkeys(unset)).keys() & given.keys():
@@ -197,7 +198,7 @@ class Crawler:
     @named_errors()
     def rehook(self, *, dry_run: bool = False) -> dict[str, int]:
         """Compare database, cache and index, and mend them. Returns what was wrong."""
-        from crawler.review import check_cache
+        from crawler.state.reapply import check_cache
         from indexer_hooks.repair import compare_all
 
         workspace = self._workspace
@@ -215,7 +216,7 @@ class Crawler:
 
     @named_errors()
     def _rebuild(self, index: str | None, refresh: Callable[[], T]) -> T:
-        from crawler.review import reread
+        from crawler.state.reapply import reread
         from indexer_hooks import catalog, rebuild
         from indexer_hooks.engines import registry
 

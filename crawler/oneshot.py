@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from crawler import options
 from crawler.api import named_errors
 from crawler.fetch.fetcher import Fetcher
-from crawler.plan import Plan
-from crawler.register import register
+from crawler.loop.plan import Plan
 from crawler.run import locally, run
+from crawler.settings import options
+from crawler.state.register import register
 from crawler.workspace import Workspace
 from indexer_hooks.catalog import NONE, Catalog
 from indexer_hooks.tuning import Tuning

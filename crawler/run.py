@@ -7,16 +7,16 @@ from dataclasses import asdict, dataclass, field, fields
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from crawler import health, settle, sitemaps
-from crawler.jobs import Queue
-from crawler.ledger import Ledger
-from crawler.plan import Outcome, Plan, Progress
+from crawler.loop.plan import Outcome, Plan, Progress
+from crawler.loop.queue import Queue
 from crawler.policy import decide
-from crawler.removal import Removals
-from crawler.review import member_batches, review
-from crawler.session import Session
+from crawler.state import health, passes, sitemaps
+from crawler.state.ledger import Ledger
+from crawler.state.reachability import walk_dirty
+from crawler.state.reapply import member_batches, review
+from crawler.state.removal import Removals
+from crawler.state.session import Session
 from crawler.waiting import in_background
-from crawler.walk import walk_dirty
 from crawler.workspace import Workspace
 from indexer_hooks import sync
 from indexer_hooks.engines import registry
@@ -27,7 +27,7 @@ from webbase.records import utcnow
 from webbase.tx import Tx, chunks
 
 if TYPE_CHECKING:
-    from crawler.engine import MakeFetcher
+    from crawler.loop.scheduler import MakeFetcher
 
 log = logging.getLogger("webbase.main")
 
@@ -68,7 +68,7 @@ def locally(make_fetcher: "MakeFetcher | None" = None) -> Crawl:
         progress: Progress,
         tick: Callable[[], None],
     ) -> Outcome:
-        from crawler.engine import crawl
+        from crawler.loop.scheduler import crawl
 
         coroutine = crawl(session, plan, presence, progress, make_fetcher)
         return in_background(coroutine, tick, session.db.hurry.set)
@@ -163,13 +163,13 @@ def _settle(
 ) -> tuple[list[str], bool]:
     if plan.only is None:
         trust = outcome.did_everything and Queue(session, plan).has_own_delays
-        settle.complete_passes(session, plan.selection, plan.started_at, trust)
-        settle.apply_deferred(session, plan.selection)
+        passes.complete_passes(session, plan.selection, plan.started_at, trust)
+        passes.apply_deferred(session, plan.selection)
     else:
         walk_dirty(session, session.db.read(starts.dirty, plan.selection))
     busy = session.db.read(servers.held_by_others, presence)
     held = Removals(session, plan.selection, plan.started_at, busy).run()
-    failing, is_news = settle.failing_homes(session, outcome.home_pages)
+    failing, is_news = passes.failing_homes(session, outcome.home_pages)
     return failing + [f"removals are held for {cause}" for cause in held], is_news
 
 

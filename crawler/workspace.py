@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from crawler.config import Config
-from crawler.plan import Progress
+from crawler.loop.plan import Progress
+from crawler.settings.config import Config
 from webbase import UsageError, base, indexes, migrate
 from webbase.address import Address
 from webbase.base import Base, MissingBase
 from webbase.db import Database
 
 if TYPE_CHECKING:
-    from crawler.session import Session
+    from crawler.state.session import Session
     from indexer_hooks import Hook
     from indexer_hooks.catalog import Catalog
     from indexer_hooks.search import Searcher
@@ -57,8 +57,8 @@ class Workspace:
         return Searcher(self.base)
 
     def session(self, one_run: Mapping[str, Any] | None = None, obeys: bool = True) -> "Session":
-        from crawler.homes import Context
-        from crawler.session import Session
+        from crawler.state.homes import Context
+        from crawler.state.session import Session
 
         return Session(self.base, Context(self.config, one_run or {}, obeys, self.veto))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler import options
+from crawler.settings import options
 from webbase import UsageError
 
 USAGE = """\

@@ -3,10 +3,10 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from crawler import options
 from crawler.api import Crawler, checked_urls
 from crawler.cli.arguments import Arguments
 from crawler.cli.console import Console
+from crawler.settings import options
 from webbase import UsageError
 
 
@@ -19,7 +19,7 @@ class Call:
         """Those on the command line and in the file of `-urls`."""
         found = checked_urls(self.arguments.words)
         if "urls" in self.given:
-            from crawler.textfiles import read_urls
+            from crawler.settings.textfiles import read_urls
 
             if not (listed := read_urls(self.given["urls"])):
                 raise UsageError(f"-urls: {self.given['urls']} holds no URL")

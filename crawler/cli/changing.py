@@ -1,11 +1,12 @@
 """The jobs that change what a base keeps."""
 
-from crawler import admin, removal
+from crawler import admin
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.crawling import announce, held_notice
 from crawler.reports.plain import counted
-from crawler.session import Session
+from crawler.state import removal
+from crawler.state.session import Session
 from webbase import UsageError, pages, starts
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import Any, TextIO
 
-from crawler.plan import Progress
+from crawler.loop.plan import Progress
 from crawler.reports.plain import printable, to_json
 from webbase import UsageError, WebbaseError
 

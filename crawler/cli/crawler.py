@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 
-from crawler import options
 from crawler.cli import arguments
 from crawler.cli.console import Console, leave
+from crawler.settings import options
 from webbase import UsageError, __version__
 
 _DATABASE = ("base", "host", "port", "socket", "user", "password", "db", "dir", "net_buffer")

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from crawler import options
 from crawler.api import RUN_OPTIONS
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK, Console
 from crawler.reports.plain import counted
 from crawler.reports.status import as_option
+from crawler.settings import options
 from webbase import UsageError, pages, starts
 
 if TYPE_CHECKING:
-    from crawler.register import Registered
     from crawler.run import Summary
+    from crawler.state.register import Registered
 
 _MOST_SHOWN = 20
 

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crawler import options
 from crawler.cli.console import DONE, FAILED, LOOK, Console, leave
 from crawler.cli.gromit_script import Script
 from crawler.mirror.settings import NAMES, Settings
+from crawler.settings import options
 from webbase import WebbaseError, __version__
 
 if TYPE_CHECKING:

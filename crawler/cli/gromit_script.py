@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from crawler import values
 from crawler.mirror.settings import NAMES, Settings
-from crawler.textfiles import read_text
+from crawler.policy import values
+from crawler.settings.textfiles import read_text
 from webbase import UsageError
 
 RC_NAME = ".gromitrc"

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Iterator
 from datetime import timedelta
 
-from crawler import options
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.reports import status
 from crawler.reports.plain import cell, counted, printable
+from crawler.settings import options
 from webbase import UsageError, history, query, texts
 from webbase.records import utcnow
 

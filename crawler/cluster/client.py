@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from crawler.cluster.connection import connect, start_here
 from crawler.cluster.crew import Crew
 from crawler.cluster.foreman import Foreman
-from crawler.jobs import Queue
-from crawler.plan import Outcome, Plan, Progress
+from crawler.loop.plan import Outcome, Plan, Progress
+from crawler.loop.queue import Queue
 from crawler.run import Crawl
-from crawler.session import Session
+from crawler.state.session import Session
 from crawler.workspace import Workspace
 from webbase import UsageError, WebbaseError, servers
 from webbase.presence import Presence

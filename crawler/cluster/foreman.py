@@ -12,14 +12,14 @@ from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
 
-from crawler import options
 from crawler.cluster import share
 from crawler.cluster.connection import ANSWER_SECONDS
 from crawler.cluster.crew import Crew
-from crawler.jobs import Queue
-from crawler.plan import Outcome, Plan, Progress, Wait
+from crawler.loop.plan import Outcome, Plan, Progress, Wait
+from crawler.loop.queue import Queue
 from crawler.reports.plain import counted
-from crawler.session import Session
+from crawler.settings import options
+from crawler.state.session import Session
 from webbase import WebbaseError, pages, runs, starts
 from webbase.db import IDLE_SECONDS
 from webbase.presence import Presence

@@ -14,10 +14,10 @@ from time import monotonic, time
 from typing import NamedTuple
 
 from crawler.cluster.connection import one_line
-from crawler.homes import Context
-from crawler.plan import Outcome, Plan, Progress
+from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.run import locally
-from crawler.session import Session
+from crawler.state.homes import Context
+from crawler.state.session import Session
 from webbase import WebbaseError, __version__
 from webbase.address import Address
 from webbase.base import Base

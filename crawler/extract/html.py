@@ -10,8 +10,8 @@ from crawler.extract import css, mend, tree
 from crawler.extract.encoding import declared_in_html, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.links import Links
+from crawler.extract.robots import agent_token, directives
 from crawler.extract.text import fold_title
-from crawler.policy.robots import agent_token, directives
 from webbase import urls
 
 if TYPE_CHECKING:

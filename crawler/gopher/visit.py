@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
-from crawler import oneshot, options, values
+from crawler import oneshot
 from crawler.api import named_errors
 from crawler.gopher import artifacts
 from crawler.gopher.report import Report
 from crawler.gopher.watcher import Watcher
+from crawler.policy import values
+from crawler.settings import options
 from webbase import UsageError, urls
 
 _LEAST_MENU_LIMIT = 1_000_000

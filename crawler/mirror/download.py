@@ -7,15 +7,16 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from time import monotonic
 
-from crawler import options, run
-from crawler.jobs import Queue
+from crawler import run
+from crawler.loop.plan import Outcome, Plan, Progress
+from crawler.loop.queue import Queue
 from crawler.mirror.export import Source, Style, Written, export
 from crawler.mirror.fetching import GaveUp, GromitFetcher, Journal, Memory
 from crawler.mirror.settings import TEXT_TYPES, Settings
-from crawler.plan import Outcome, Plan, Progress
-from crawler.register import register
-from crawler.review import check_cache
-from crawler.session import Session
+from crawler.settings import options
+from crawler.state.reapply import check_cache
+from crawler.state.register import register
+from crawler.state.session import Session
 from crawler.workspace import Workspace
 from indexer_hooks import rebuild
 from webbase import WebbaseError, copies, frontier, pages, starts

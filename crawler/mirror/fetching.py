@@ -10,10 +10,10 @@ from typing import TextIO
 from crawler.extract.types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.loop.visitor import is_passing
 from crawler.mirror.export import Source
 from crawler.mirror.settings import Settings
 from crawler.reports.plain import printable
-from crawler.visit import is_passing
 from webbase import WebbaseError, servers, urls
 from webbase.cache import Cache, file_name
 from webbase.records import utcnow

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from crawler import options, values
 from crawler.mirror.paths import STATE
+from crawler.policy import values
+from crawler.settings import options
 from webbase import __version__, urls
 
 TEXT_TYPES = ("text/html", "text/plain")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from crawler.fetch.messages import Failed, Refused
 from crawler.policy import revisit
 from crawler.policy.rules import Rules
-from crawler.results import Banned, Body, Gone, Reading, Redirect, Trouble, Unchanged, Visit
+from crawler.policy.visits import Banned, Body, Gone, Reading, Redirect, Trouble, Unchanged, Visit
 from webbase.records import HEADER_NOFOLLOW, HEADER_NOINDEX, Page, Status
 
 _HEADER_MARKS = HEADER_NOINDEX | HEADER_NOFOLLOW

@@ -9,9 +9,9 @@ from urllib.parse import unquote
 from zlib import crc32
 
 from crawler.extract.extraction import VERSION
+from crawler.extract.robots import agent_token, spell_path
 from crawler.policy.filter import Filter
 from crawler.policy.politeness import Delay
-from crawler.policy.robots import agent_token, spell_path
 from webbase import urls
 
 _ESCAPES = re.compile(r"(?:%(?!2[0356b]|3d|[01][0-9a-f])[0-9a-f]{2})+", re.IGNORECASE)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from crawler.policy.robots import spell_path
+from crawler.extract.robots import spell_path
 from crawler.policy.rules import Rules
 from webbase import urls
 

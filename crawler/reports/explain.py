@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from crawler import health, values
-from crawler.homes import Home
+from crawler.policy import values
 from crawler.policy.scope import Refusal
 from crawler.reports.status import when
-from crawler.session import Session
+from crawler.state import health
+from crawler.state.homes import Home
+from crawler.state.session import Session
 from webbase import UsageError, links, members, pages, servers, sitemaps, starts, urls
 from webbase.records import HEALTHY, NOFOLLOW, LinkKind, Member, Page, Removal, Status
 from webbase.tx import Tx

@@ -7,14 +7,14 @@ import threading
 from dataclasses import replace
 from urllib.parse import quote
 
+from crawler.extract.robots import Robots
 from crawler.extract.types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.policy.robots import Robots
+from crawler.loop.visitor import is_passing
 from crawler.survey import results, spelling
 from crawler.survey.settings import Settings
 from crawler.survey.tally import Tally
-from crawler.visit import is_passing
 
 _NO_HEAD = (405, 501)
 _BUSY = (429, 503)

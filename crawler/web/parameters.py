@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Query
 from pydantic import AfterValidator, Field
 
-from crawler import values
+from crawler.policy import values
 from webbase import UsageError
 
 LAST_PAGE = 1000

@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from crawler.extract.encoding import declared_in_html, decode
+from crawler.extract.robots import Robots
 from crawler.extract.sitemap import parse_sitemap
-from crawler.policy.robots import Robots
 from webbase import urls
 
 ESCAPES = "RFC 9309 compares paths after normalising percent-encoding"

@@ -12,9 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from crawler import Crawler, config
+from crawler import Crawler
 from crawler.cli import arguments
 from crawler.reports.plain import to_json
+from crawler.settings import config
 from tests.support.mariadb import connect
 from tests.support.servers import hub, page
 from webbase import UsageError, WebbaseError

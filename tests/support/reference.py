@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from crawler import options
 from crawler.cli.arguments import described
+from crawler.settings import options
 
 PAGE = Path(__file__).parents[2] / "docs/options.md"
 INTRO = """\

@@ -1,7 +1,7 @@
 import pytest
 
-from crawler.homes import Context
 from crawler.policy import scope, soft404
+from crawler.state.homes import Context
 from webbase.idset import IdSet
 
 RULES = Context().rules('{"depth": -1}', for_this_run=False)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from crawler.textfiles import read_text, read_urls
+from crawler.settings.textfiles import read_text, read_urls
 from webbase import UsageError
 
 seeded = settings(

@@ -10,8 +10,8 @@ import pytest
 from crawler.extract.documents import read_document
 from crawler.extract.types import PDF
 from crawler.policy.rules import Recipe
-from crawler.reading import Task
-from crawler.workers import Workers
+from crawler.workers.pool import Workers
+from crawler.workers.tasks import Task
 from tests.support.documents import pdf
 from webbase import children
 

@@ -10,11 +10,11 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from crawler import admission, sitemaps
-from crawler.homes import Home
-from crawler.ledger import takes_place
 from crawler.policy.scope import follow_base
-from crawler.session import Session
+from crawler.state import admission, sitemaps
+from crawler.state.homes import Home
+from crawler.state.ledger import takes_place
+from crawler.state.session import Session
 from webbase import links, members, pages, starts
 from webbase.idset import IdSet
 from webbase.records import NOFOLLOW, LinkKind, Member, Status

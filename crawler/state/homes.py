@@ -7,11 +7,11 @@ from functools import cached_property, lru_cache
 from typing import Any
 from zlib import crc32
 
-from crawler import options
-from crawler.config import Config
-from crawler.policy.robots import Robots
+from crawler.extract.robots import Robots
 from crawler.policy.rules import Rules
 from crawler.policy.scope import Refusal, Scope
+from crawler.settings import options
+from crawler.settings.config import Config
 from webbase import links, servers, starts, takedowns, urls
 from webbase.records import Start
 from webbase.tx import Tx

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterable, Mapping
 
-from crawler.homes import Home
-from crawler.ledger import Ledger
+from crawler.state.homes import Home
+from crawler.state.ledger import Ledger
 from webbase import links, members
 from webbase.records import LinkKind, Member
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from crawler.homes import Home
-from crawler.ledger import is_watched
-from crawler.plan import Plan
+from crawler.loop.plan import Plan
 from crawler.policy import revisit, schedule
 from crawler.policy.rules import Rules, shared
-from crawler.session import Session
+from crawler.state.homes import Home
+from crawler.state.ledger import is_watched
+from crawler.state.session import Session
 from webbase import frontier, members, pages, sitemaps
 from webbase.frontier import Cursor
 from webbase.records import Page, Sitemap, utcnow

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from time import monotonic
 
+from crawler.extract.robots import Robots
 from crawler.fetch.messages import Failed
-from crawler.jobs import Job, Queue
-from crawler.pace import LONGEST_RETRY_WAIT, Pace, Slots
-from crawler.plan import Plan, Progress, Wait
-from crawler.policy.robots import Robots
-from crawler.scribe import Scribe
-from crawler.session import Session
-from crawler.visit import Visitor, request_for
+from crawler.loop.pace import LONGEST_RETRY_WAIT, Pace, Slots
+from crawler.loop.plan import Plan, Progress, Wait
+from crawler.loop.queue import Job, Queue
+from crawler.loop.visitor import Visitor, request_for
+from crawler.loop.writer import Scribe
+from crawler.state.session import Session
 from crawler.waiting import Signal
-from crawler.workers import Workers
+from crawler.workers.pool import Workers
 from webbase import servers
 from webbase.presence import Presence
 from webbase.records import Server

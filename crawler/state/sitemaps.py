@@ -4,10 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from crawler import admission
-from crawler.homes import Home, Homes
-from crawler.ledger import Ledger
 from crawler.policy import decide
+from crawler.state import admission
+from crawler.state.homes import Home, Homes
+from crawler.state.ledger import Ledger
 from webbase import links, servers, sitemaps, urls
 from webbase.records import Member, Sitemap
 from webbase.tx import Tx

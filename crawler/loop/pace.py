@@ -7,8 +7,8 @@ from time import monotonic
 from weakref import WeakValueDictionary
 
 from crawler.fetch.messages import Answer, Failed, FetchResult
+from crawler.loop.visitor import is_passing
 from crawler.policy.rules import Rules
-from crawler.visit import is_passing
 from crawler.waiting import Signal
 from webbase.records import Server, utcnow
 

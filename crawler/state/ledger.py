@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from functools import partial
 
-from crawler.homes import Home, Homes
 from crawler.policy import decide, duplicates, schedule
 from crawler.policy.rules import shared
+from crawler.state.homes import Home, Homes
 from webbase import WebbaseError, history, links, members, pages, servers, starts, texts, urls
 from webbase.base import Base
 from webbase.records import (

@@ -9,17 +9,17 @@ from dataclasses import replace
 from time import monotonic
 
 from crawler.fetch.fetcher import Fetcher
-from crawler.jobs import Job, Queue
-from crawler.lane import Lane
-from crawler.pace import Slots
-from crawler.plan import Outcome, Plan, Progress, Wait
-from crawler.recorder import Recorded
-from crawler.scribe import Scribe
-from crawler.session import Session
-from crawler.turns import Leave, Shared
-from crawler.visit import Visitor
-from crawler.walk import walk_dirty
-from crawler.workers import Workers
+from crawler.loop.lane import Lane
+from crawler.loop.pace import Slots
+from crawler.loop.plan import Outcome, Plan, Progress, Wait
+from crawler.loop.queue import Job, Queue
+from crawler.loop.throttle import Leave, Shared
+from crawler.loop.visitor import Visitor
+from crawler.loop.writer import Scribe
+from crawler.state.reachability import walk_dirty
+from crawler.state.recorder import Recorded
+from crawler.state.session import Session
+from crawler.workers.pool import Workers
 from webbase import servers, starts
 from webbase.presence import Presence
 from webbase.records import utcnow

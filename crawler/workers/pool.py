@@ -10,9 +10,9 @@ from collections import deque
 from typing import Any
 from weakref import WeakSet
 
-from crawler.reading import Task
 from crawler.waiting import Signal
-from crawler.worker import frame
+from crawler.workers.process import frame
+from crawler.workers.tasks import Task
 from webbase import WebbaseError, children
 from webbase.base import Base
 
@@ -35,7 +35,10 @@ class _Worker(asyncio.Protocol):
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 << 20)
         with theirs:
             self.process = children.start(
-                "crawler.worker", stdin=theirs, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+                "crawler.workers.process",
+                stdin=theirs,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
             )
         loop = asyncio.get_running_loop()
         self._opening = loop.create_task(loop.create_unix_connection(lambda: self, sock=ours))
@@ -101,7 +104,7 @@ class Workers:
             self._workers.append(_Worker(self, self._greeting))
 
     async def perform(self, task: Task) -> Any:
-        """What `crawler.reading.perform` gives."""
+        """What `crawler.workers.tasks.perform` gives."""
         future = asyncio.get_running_loop().create_future()
         self._send((task, future))
         weight = len(task.body or b"") + _MOST_UNREAD // 400

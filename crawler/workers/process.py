@@ -6,7 +6,7 @@ import resource
 from typing import Any, BinaryIO
 
 import crawler.extract.html  # noqa: F401  (while the first body is still on its way)
-from crawler.reading import perform
+from crawler.workers.tasks import perform
 from webbase import WebbaseError
 from webbase.cache import open_cache
 

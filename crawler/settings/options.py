@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from crawler import values
 from crawler.extract.types import DOCUMENTS, GOPHER_MENU, HTML
+from crawler.policy import values
 from webbase import UsageError, __version__
 
 DATA, HOMES, RUNS, INDEX, REMOVAL, LOOKING, OUTPUT = TOPICS = (

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from crawler.extract.robots import header_directives
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.homes import Home
-from crawler.jobs import Job
+from crawler.loop.queue import Job
 from crawler.policy import soft404
-from crawler.policy.robots import header_directives
-from crawler.reading import Task
-from crawler.results import Body, Gone, Redirect, Result, Trouble, Unchanged, Visit
-from crawler.sitemaps import Entries, SitemapVisit
-from crawler.workers import Workers
+from crawler.policy.visits import Body, Gone, Redirect, Result, Trouble, Unchanged, Visit
+from crawler.state.homes import Home
+from crawler.state.sitemaps import Entries, SitemapVisit
+from crawler.workers.pool import Workers
+from crawler.workers.tasks import Task
 from webbase import urls
 from webbase.cache import Cache
 from webbase.records import HEADER_NOFOLLOW, HEADER_NOINDEX, Page, Sitemap, utcnow

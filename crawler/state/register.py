@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from crawler import options
-from crawler.homes import Context
-from crawler.ledger import Ledger
 from crawler.policy import scope
 from crawler.policy.rules import Rules
-from crawler.session import Session
+from crawler.settings import options
+from crawler.state.homes import Context
+from crawler.state.ledger import Ledger
+from crawler.state.session import Session
 from webbase import UsageError, servers, starts, urls
 from webbase.records import Member
 from webbase.tx import chunks

@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from crawler import admission, sitemaps
 from crawler.fetch.messages import Failed
-from crawler.homes import Home
-from crawler.ledger import Ledger, Links
 from crawler.policy import decide, soft404
 from crawler.policy.rules import shared
-from crawler.results import Banned, Body, Gone, Reading, Redirect, Visit, reading_of
+from crawler.policy.visits import Banned, Body, Gone, Reading, Redirect, Visit, reading_of
+from crawler.state import admission, sitemaps
+from crawler.state.homes import Home
+from crawler.state.ledger import Ledger, Links
 from webbase import members, runs, servers, starts, texts
 from webbase.records import LinkKind, Member, Page, Status, Text
 

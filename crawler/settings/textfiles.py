@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from crawler import values
+from crawler.policy import values
 from webbase.errors import UsageError
 
 # UTF-32 comes first, since its little-endian mark starts with that of UTF-16.

@@ -6,16 +6,16 @@ from collections import deque
 from collections.abc import Awaitable
 from functools import partial
 
-from crawler import robotstxt
+from crawler.extract.robots import Robots
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
-from crawler.jobs import Job, key_of
-from crawler.policy.robots import Robots
-from crawler.results import Banned, Visit
-from crawler.scribe import Item
-from crawler.sitemaps import SitemapVisit
-from crawler.turns import Shared, Turns
-from crawler.visit import probe_url, request_for
-from crawler.walk import walk_dirty
+from crawler.loop import robotstxt
+from crawler.loop.queue import Job, key_of
+from crawler.loop.throttle import Shared, Turns
+from crawler.loop.visitor import probe_url, request_for
+from crawler.loop.writer import Item
+from crawler.policy.visits import Banned, Visit
+from crawler.state.reachability import walk_dirty
+from crawler.state.sitemaps import SitemapVisit
 from webbase import starts, urls
 from webbase.frontier import Cursor
 from webbase.records import Page, Server, utcnow

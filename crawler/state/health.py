@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crawler.homes import Home, Homes
+from crawler.state.homes import Home, Homes
 from webbase import links, members, pages
 from webbase.records import HEALTHY, Page, Status
 from webbase.tx import Tx

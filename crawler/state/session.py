@@ -4,8 +4,8 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Concatenate, ParamSpec, TypeVar
 
-from crawler.homes import Context, Homes
-from crawler.ledger import Ledger
+from crawler.state.homes import Context, Homes
+from crawler.state.ledger import Ledger
 from webbase.base import Base
 from webbase.tx import Tx
 

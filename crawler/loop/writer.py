@@ -9,17 +9,18 @@ from functools import partial
 from time import monotonic
 from typing import Concatenate, ParamSpec, TypeVar
 
-from crawler import recorder, robotstxt, sitemaps
-from crawler.pace import Pace
-from crawler.plan import Plan
-from crawler.recorder import Recorded, Recorder
-from crawler.results import Visit, reading_of
-from crawler.robotstxt import RobotsVisit
-from crawler.session import Session
-from crawler.sitemaps import SitemapVisit
-from crawler.visit import ProbeVisit
+from crawler.loop import robotstxt
+from crawler.loop.pace import Pace
+from crawler.loop.plan import Plan
+from crawler.loop.robotstxt import RobotsVisit
+from crawler.loop.visitor import ProbeVisit
+from crawler.policy.visits import Visit, reading_of
+from crawler.state import recorder, sitemaps
+from crawler.state.reachability import walk_dirty
+from crawler.state.recorder import Recorded, Recorder
+from crawler.state.session import Session
+from crawler.state.sitemaps import SitemapVisit
 from crawler.waiting import Signal
-from crawler.walk import walk_dirty
 from webbase import servers, starts
 from webbase.presence import Presence
 from webbase.records import Server

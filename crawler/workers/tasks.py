@@ -7,7 +7,7 @@ from crawler.extract.body import extract
 from crawler.extract.extraction import Extraction
 from crawler.policy import soft404
 from crawler.policy.rules import Recipe
-from crawler.results import Reading
+from crawler.policy.visits import Reading
 from webbase import urls
 from webbase.cache import Cache, file_name
 from webbase.packing import pack

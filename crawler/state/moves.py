@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from crawler.homes import Home
-from crawler.ledger import Ledger
 from crawler.policy import decide, scope
+from crawler.state.homes import Home
+from crawler.state.ledger import Ledger
 from webbase import history, links, texts, urls
 from webbase.records import Page, Status
 

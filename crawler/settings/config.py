@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crawler import options
+from crawler.settings import options
 from webbase import UsageError
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
 def _read(path: Path) -> dict[str, Any]:
     import tomllib
 
-    from crawler.textfiles import read_text
+    from crawler.settings.textfiles import read_text
 
     try:
         return tomllib.loads(read_text(path))

@@ -10,12 +10,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from crawler import health
-from crawler.homes import Home
-from crawler.ledger import Ledger
-from crawler.moves import Moves
 from crawler.policy import brake, decide
-from crawler.session import Session
+from crawler.state import health
+from crawler.state.homes import Home
+from crawler.state.ledger import Ledger
+from crawler.state.moves import Moves
+from crawler.state.session import Session
 from webbase import history, pages, starts
 from webbase.idset import IdSet
 from webbase.records import Page, Removal, Status

@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from crawler.extract.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult
-from crawler.jobs import Job
-from crawler.plan import Plan
-from crawler.policy.robots import Robots
-from crawler.visit import is_passing, request_for
+from crawler.loop.plan import Plan
+from crawler.loop.queue import Job
+from crawler.loop.visitor import is_passing, request_for
 from webbase import members, servers, starts, urls
 from webbase.records import RobotsFile, utcnow
 from webbase.tx import Tx

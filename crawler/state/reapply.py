@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from crawler.ledger import Ledger
+from crawler.loop.visitor import reread_task
 from crawler.policy import decide
-from crawler.reading import Task
-from crawler.recorder import Recorder
-from crawler.results import Reading
-from crawler.session import Session
-from crawler.sitemaps import reschedule
-from crawler.visit import reread_task
+from crawler.policy.visits import Reading
+from crawler.state.ledger import Ledger
+from crawler.state.recorder import Recorder
+from crawler.state.session import Session
+from crawler.state.sitemaps import reschedule
 from crawler.waiting import in_background
-from crawler.workers import Workers
+from crawler.workers.pool import Workers
+from crawler.workers.tasks import Task
 from webbase import members, pages, sitemaps, starts
 from webbase.starts import Selection
 from webbase.tx import Tx, chunks

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from crawler import health
-from crawler.ledger import Ledger
-from crawler.session import Session
-from crawler.walk import walk_dirty
+from crawler.state import health
+from crawler.state.ledger import Ledger
+from crawler.state.reachability import walk_dirty
+from crawler.state.session import Session
 from webbase import frontier, members, starts
 from webbase.starts import Selection
 from webbase.tx import Tx, chunks

@@ -1,0 +1,1 @@
+"""The crawl loop, on asyncio: whose turn it is."""

@@ -1,0 +1,1 @@
+"""The options, and the files that they come from."""

@@ -1,0 +1,1 @@
+"""Transactions on a base. No network and no asyncio."""

@@ -1,0 +1,1 @@
+"""The subprocesses that cache and read bodies."""
