@@ -50,6 +50,9 @@ class Summary:
     held: int = 0
     """All that are held now, not only by this run."""
     seconds: float = 0.0
+    redirected: int = 0
+    denied: int = 0
+    excluded: int = 0
     needs_a_look: bool = field(default=False, kw_only=True)
     problems: tuple[str, ...] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)

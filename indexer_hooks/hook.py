@@ -19,6 +19,12 @@ class Document:
     tags: tuple[str, ...]
     changed_at: datetime
     """When the title or text last changed, in UTC."""
+    language: str | None = None
+    """The primary tag, such as `en`."""
+    description: str | None = None
+    published_at: datetime | None = None
+    keywords: tuple[str, ...] = ()
+    """Words that the text does not show: declared keywords, alt texts, a file's name."""
 
 
 class Hook(ABC):

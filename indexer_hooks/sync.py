@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from time import monotonic
 
 from indexer_hooks.hook import Document, Hook
-from webbase import indexes, locks
+from webbase import content, indexes, locks
 from webbase.base import Base
 from webbase.indexes import Entry
-from webbase.packing import unpack
 from webbase.records import Index
 
 log = logging.getLogger("webbase.hooks")
@@ -21,14 +20,19 @@ _MOST_UNCOMMITTED = 30_000
 
 
 def document(entry: Entry) -> Document:
+    said = content.unpack(entry)
     return Document(
         url=entry.url,
         revision=entry.revision,
-        title=entry.title,
-        text=unpack(entry.packed or b"").decode(),
+        title=said.title,
+        text=said.text,
         content_type=entry.content_type,
         tags=tuple(filter(None, entry.tags.split("\n"))),
         changed_at=entry.at,
+        language=said.metadata.language,
+        description=said.metadata.description,
+        published_at=said.metadata.published_at,
+        keywords=said.metadata.keywords,
     )
 
 

@@ -24,6 +24,8 @@ class Entry(NamedTuple):
     content_type: str
     at: datetime
     packed: bytes | None
+    outline: bytes | None
+    metadata: str | None
 
 
 def _entries(version: Any) -> sa.Select[*tuple[Any, ...]]:
@@ -31,7 +33,8 @@ def _entries(version: Any) -> sa.Select[*tuple[Any, ...]]:
         texts, (texts.c.url_id == fetches.c.url_id) & (texts.c.version == version)
     )
     own = (fetches.c.url_id, urls.c.url, fetches.c.revision, fetches.c.tags)
-    return sa.select(*own, *texts.c["title", "content_type", "at", "packed"]).select_from(joined)
+    said = texts.c["title", "content_type", "at", "packed", "outline", "metadata"]
+    return sa.select(*own, *said).select_from(joined)
 
 
 _ENTRIES = _entries(fetches.c.indexed_version)

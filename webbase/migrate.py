@@ -10,7 +10,7 @@ from webbase.db import Database, DatabaseError
 from webbase.errors import WebbaseError
 from webbase.tx import Tx
 from webbase.urls import digest
-from webbase.views import VIEWS
+from webbase.views import views
 
 _NO_SUCH_BASE, _NO_SUCH_TABLE = 1049, 1146
 
@@ -48,7 +48,7 @@ def upgrade(db: Database) -> None:
     from alembic import command
     from alembic.config import Config
 
-    known = revision_of(db)
+    known, queries = revision_of(db), views(db.address.is_mysql)
     try:
         if known is None:
             _create_database(db)
@@ -63,14 +63,14 @@ def upgrade(db: Database) -> None:
                 sql("PRAGMA journal_mode = WAL")
                 sql("BEGIN IMMEDIATE")
             if known != schema.REVISION or not db.address.is_mysql:
-                for name in VIEWS:
+                for name in queries:
                     sql(f"DROP VIEW IF EXISTS {name}")
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(scripts()).replace("%", "%%"))
             command.upgrade(config, "head")
             # INVOKER, so that a dump can be restored on a server that lacks our account.
             verb = "OR REPLACE SQL SECURITY INVOKER VIEW" if db.address.is_mysql else "VIEW"
-            for name, query in VIEWS.items():
+            for name, query in queries.items():
                 sql(f"CREATE {verb} {name} AS {query}")
             sql("COMMIT")
     except DBAPIError as error:

@@ -91,6 +91,12 @@ class Page(NamedTuple):
     indexed_at: datetime | None = None
     revision: int | None = None
     removal: str | None = None
+    details_hash: bytes | None = None
+    """Of what an index holds besides title and text: the type, the outline and the metadata."""
+    loaded_at: datetime | None = None
+    """When its whole body last came."""
+    modified_at: datetime | None = None
+    """The time in `Last-Modified`."""
     url: str = ""
 
 
@@ -186,6 +192,8 @@ class Text(NamedTuple):
     packed: bytes
     cache_file: str | None = None
     """Set if the bytes are kept as well."""
+    outline: bytes | None = None
+    metadata: str | None = None
 
 
 class Event(NamedTuple):

@@ -8,7 +8,7 @@ from sqlalchemy import Boolean, Column, Index, Integer, SmallInteger, String, Ta
 from sqlalchemy.engine import Dialect
 from sqlalchemy.types import TypeEngine
 
-REVISION = "0001"
+REVISION = "0002"
 """The Alembic revision that these tables are."""
 
 
@@ -172,6 +172,9 @@ fetches = _table(
     Column("indexed_at", Time),
     Column("revision", Id),
     Column("removal", String(16)),
+    Column("details_hash", Hash),
+    Column("loaded_at", Time),
+    Column("modified_at", Time),
     Index("fetches_queue", "server_id", "due_at"),
     Index("fetches_due", "due_at"),
     Index("fetches_revision", "revision"),
@@ -244,6 +247,8 @@ texts = _table(
     _must("content_type", String(255)),
     _must("packed", Blob),
     Column("cache_file", String(100)),
+    Column("outline", Blob),
+    Column("metadata", sa.Text),
 )
 
 takedowns = _table(
@@ -295,7 +300,8 @@ removals = _table(
     sqlite_autoincrement=True,
 )
 
-ANSWER_COUNTS = ("requests", "loaded", "not_modified", "not_found", "timeout")
+ANSWERS = ("loaded", "not_modified", "redirected", "not_found", "denied", "timeout", "excluded")
+ANSWER_COUNTS = ("requests", *ANSWERS)
 COUNTS = (*ANSWER_COUNTS, "added", "changed", "removed", "held")
 
 run_log = _table(

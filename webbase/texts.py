@@ -5,6 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from webbase.content import Packed
 from webbase.packing import unpack
 from webbase.records import Text
 from webbase.schema import texts
@@ -17,6 +18,14 @@ def content(text: Text) -> str:
 
 def add(tx: Tx, rows: Iterable[Text]) -> None:
     tx.insert(texts, rows, replace=True)
+
+
+def revise(tx: Tx, url_id: int, number: int, content_type: str, said: Packed) -> None:
+    """Replace what a version holds besides its title and text."""
+    statement = texts.update().where(texts.c.url_id == url_id, texts.c.version == number)
+    tx.run(
+        statement.values(content_type=content_type, outline=said.outline, metadata=said.metadata)
+    )
 
 
 def latest(tx: Tx, url_id: int, count: int = 1, at: datetime | None = None) -> list[Text]:

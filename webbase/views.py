@@ -1,65 +1,83 @@
 """The views that users query. Their names and columns are a promise; the tables are not."""
 
 from webbase.records import LinkKind
-from webbase.schema import COUNTS
 
 _KINDS = " ".join(f"WHEN {kind.value} THEN '{kind.name.lower()}'" for kind in LinkKind)
 _REMEMBERED = "(f.removal IS NULL OR f.removal <> 'forgotten')"
 
-VIEWS = {
-    "pages": f"""
-        SELECT u.url, s.name AS host, f.status, f.reason, f.http_code, f.content_type,
-            CASE WHEN f.reason = 'size' THEN NULL ELSE f.size END AS size,
-            t.title, f.etag, f.first_seen_at, f.checked_at, f.changed_at, f.due_at, f.cache_file,
-            d.url AS duplicate_of,
-            CASE WHEN f.indexed_version IS NULL THEN 0 ELSE 1 END AS in_index,
-            CASE WHEN f.removal = 'held' THEN 1 ELSE 0 END AS held,
-            f.detail
-        FROM fetches f
-        JOIN urls u ON u.id = f.url_id
-        JOIN servers s ON s.id = f.server_id
-        LEFT JOIN texts t
-            ON t.url_id = f.url_id AND t.version = COALESCE(f.indexed_version, f.version)
-        LEFT JOIN urls d ON d.id = f.duplicate_of
-        WHERE {_REMEMBERED}""",
-    "start_pages": """
-        SELECT m.start_id, u.url, m.level
-        FROM members m JOIN urls u ON u.id = m.url_id
-        WHERE m.reason IS NULL OR m.deferred = 1""",
-    "links": f"""
-        SELECT s.url AS source_url, t.url AS target_url, CASE e.kind {_KINDS} END AS kind
-        FROM edges e JOIN urls s ON s.id = e.source_id JOIN urls t ON t.id = e.target_id
-        UNION ALL
-        SELECT s.url, t.url, 'sitemap'
-        FROM listings l JOIN urls s ON s.id = l.sitemap_id JOIN urls t ON t.id = l.target_id""",
-    "broken_links": """
-        SELECT s.url AS source_url, t.url AS target_url, f.http_code
-        FROM fetches f
-        JOIN edges e ON e.target_id = f.url_id
-        JOIN urls s ON s.id = e.source_id
-        JOIN urls t ON t.id = f.url_id
-        WHERE f.status = 'not_found' AND NOT EXISTS (
-            SELECT 1 FROM edges o
-            WHERE o.source_id = e.source_id AND o.target_id = e.target_id AND o.kind < e.kind)
-        UNION ALL
-        SELECT s.url, t.url, f.http_code
-        FROM fetches f
-        JOIN listings l ON l.target_id = f.url_id
-        JOIN urls s ON s.id = l.sitemap_id
-        JOIN urls t ON t.id = f.url_id
-        WHERE f.status = 'not_found'""",
-    "changes": """
-        SELECT u.url, e.kind, e.reason, e.happened_at, e.run_id
-        FROM events e JOIN urls u ON u.id = e.url_id""",
-    "runs": f"""
-        SELECT id, started_at, finished_at, outcome, {", ".join(COUNTS)}, seconds FROM run_log""",
-    "hosts": f"""
-        SELECT s.name AS host,
-            (SELECT COUNT(*) FROM fetches f WHERE f.server_id = s.id AND {_REMEMBERED}) AS pages,
-            s.banner AS server_banner,
-            (SELECT CAST(MAX(r.status) AS SIGNED) FROM robots r
-                WHERE r.server_id = s.id AND r.status < 'a') AS robots_status,
-            s.last_request_at, s.retry_at
-        FROM servers s
-        WHERE EXISTS (SELECT 1 FROM fetches f WHERE f.server_id = s.id AND {_REMEMBERED})""",
-}
+
+def views(is_mysql: bool) -> dict[str, str]:
+    """The query of each view, by its name."""
+
+    def said(name: str) -> str:
+        value = f"JSON_EXTRACT(t.metadata, '$.{name}')"
+        return f"JSON_UNQUOTE({value})" if is_mysql else value
+
+    def said_time(name: str) -> str:
+        return f"CAST({said(name)} AS DATETIME)" if is_mysql else said(name)
+
+    return {
+        "pages": f"""
+            SELECT u.url, s.name AS host, f.status, f.reason, f.http_code, f.content_type,
+                CASE WHEN f.reason = 'size' THEN NULL ELSE f.size END AS size,
+                t.title, f.etag, f.first_seen_at, f.checked_at, f.changed_at, f.due_at,
+                f.cache_file, d.url AS duplicate_of,
+                CASE WHEN f.indexed_version IS NULL THEN 0 ELSE 1 END AS in_index,
+                CASE WHEN f.removal = 'held' THEN 1 ELSE 0 END AS held,
+                f.detail,
+                {said("language")} AS language,
+                {said("description")} AS description,
+                {said_time("published_at")} AS published_at,
+                COALESCE({said_time("modified_at")}, f.modified_at) AS last_modified,
+                CAST({said("words")} AS SIGNED) AS words
+            FROM fetches f
+            JOIN urls u ON u.id = f.url_id
+            JOIN servers s ON s.id = f.server_id
+            LEFT JOIN texts t
+                ON t.url_id = f.url_id AND t.version = COALESCE(f.indexed_version, f.version)
+            LEFT JOIN urls d ON d.id = f.duplicate_of
+            WHERE {_REMEMBERED}""",
+        "start_pages": """
+            SELECT m.start_id, u.url, m.level
+            FROM members m JOIN urls u ON u.id = m.url_id
+            WHERE m.reason IS NULL OR m.deferred = 1""",
+        "links": f"""
+            SELECT s.url AS source_url, t.url AS target_url, CASE e.kind {_KINDS} END AS kind
+            FROM edges e JOIN urls s ON s.id = e.source_id JOIN urls t ON t.id = e.target_id
+            UNION ALL
+            SELECT s.url, t.url, 'sitemap'
+            FROM listings l JOIN urls s ON s.id = l.sitemap_id JOIN urls t ON t.id = l.target_id""",
+        "broken_links": """
+            SELECT s.url AS source_url, t.url AS target_url, f.http_code
+            FROM fetches f
+            JOIN edges e ON e.target_id = f.url_id
+            JOIN urls s ON s.id = e.source_id
+            JOIN urls t ON t.id = f.url_id
+            WHERE f.status = 'not_found' AND NOT EXISTS (
+                SELECT 1 FROM edges o
+                WHERE o.source_id = e.source_id AND o.target_id = e.target_id AND o.kind < e.kind)
+            UNION ALL
+            SELECT s.url, t.url, f.http_code
+            FROM fetches f
+            JOIN listings l ON l.target_id = f.url_id
+            JOIN urls s ON s.id = l.sitemap_id
+            JOIN urls t ON t.id = f.url_id
+            WHERE f.status = 'not_found'""",
+        "changes": """
+            SELECT u.url, e.kind, e.reason, e.happened_at, e.run_id
+            FROM events e JOIN urls u ON u.id = e.url_id""",
+        "runs": """
+            SELECT id, started_at, finished_at, outcome, requests, loaded, not_modified, not_found,
+                timeout, added, changed, removed, held, seconds, redirected, denied, excluded
+            FROM run_log""",
+        "hosts": f"""
+            SELECT s.name AS host,
+                (SELECT COUNT(*) FROM fetches f WHERE f.server_id = s.id AND {_REMEMBERED})
+                    AS pages,
+                s.banner AS server_banner,
+                (SELECT CAST(MAX(r.status) AS SIGNED) FROM robots r
+                    WHERE r.server_id = s.id AND r.status < 'a') AS robots_status,
+                s.last_request_at, s.retry_at
+            FROM servers s
+            WHERE EXISTS (SELECT 1 FROM fetches f WHERE f.server_id = s.id AND {_REMEMBERED})""",
+    }

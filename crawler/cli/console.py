@@ -12,6 +12,7 @@ from typing import Any, TextIO
 from crawler.loop.plan import Progress
 from crawler.reports.plain import printable, to_json
 from webbase import UsageError, WebbaseError
+from webbase.errors import FrozenRun
 
 DONE, FAILED, WRONG_USAGE, LOOK = 0, 1, 2, 3
 
@@ -90,6 +91,9 @@ class Console:
         try:
             code = command()
             sys.stdout.flush()
+        except FrozenRun as error:
+            self.warn(str(error))
+            return LOOK
         except WebbaseError as error:
             self.warn(str(error))
             return WRONG_USAGE if isinstance(error, UsageError) else FAILED

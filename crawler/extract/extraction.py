@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
+from webbase.content import Content
+
 VERSION: int = 2
 """Raise this when the same body would give another result, so that cached ones are read again."""
 
 
 @dataclass(frozen=True, slots=True)
-class Extraction:
-    title: str = ""
-    text: str = ""
-    """One line for each block, with white space folded."""
+class Extraction(Content):
+    """What a page says, and what it tells a crawler."""
+
     links: tuple[tuple[str, str], ...] = ()
     """Distinct pairs of a URL in stored form and its kind: `link`, `embed` or `form`."""
     canonical: str | None = None

@@ -51,7 +51,7 @@ def _weight(item: Item) -> int:
     if isinstance(item, SitemapVisit):
         return 100 + 3 * len(item.entries or ())
     reading = reading_of(item.result) if isinstance(item, Visit) else None
-    return 100 + (len(reading.links) + len(reading.packed_text) // 200 if reading else 0)
+    return 100 + (len(reading.links) + len(reading.content.packed) // 200 if reading else 0)
 
 
 class Scribe:

@@ -106,6 +106,7 @@ def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> 
         recipe=reading.recipe,
         links_hash=reading.links_hash,
         text_hash=reading.text_hash,
+        details_hash=reading.details_hash,
         problem=reading.problem,
         marks=page.marks & _HEADER_MARKS | reading.marks,
         version=page.version + differs,

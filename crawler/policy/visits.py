@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from crawler.fetch.messages import Failed, Refused
+from webbase.content import Packed
 
 
 class Reading(NamedTuple):
@@ -13,9 +14,9 @@ class Reading(NamedTuple):
     cache_file: str
     size: int
     recipe: int
-    title: str
-    packed_text: bytes
+    content: Packed
     text_hash: bytes
+    details_hash: bytes
     links: tuple[tuple[str, int], ...]
     links_hash: bytes | None
     canonical: str | None

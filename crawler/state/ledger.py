@@ -264,9 +264,7 @@ class Ledger:
             due = schedule.due_at(page, (h.stored for _, h in waiting), is_watched(page, waiting))
         else:
             due = page.due_at or self.tx.now
-        before = self._before[page.url_id]
-        indexed = (before.indexed_version, before.tags) if before else (None, "")
-        if indexed != (page.indexed_version, page.tags) and (indexed[0] or page.indexed_version):
+        if _as_indexed(page) != _as_indexed(self._before[page.url_id]):
             page = page._replace(revision=self.tx.next_revision())
         return page if due == page.due_at else page._replace(due_at=due)
 
@@ -294,6 +292,13 @@ class Ledger:
             # The commit stands whatever happens here, and -prune finds what is left over.
             with contextlib.suppress(WebbaseError):
                 self._base.cache.delete(name)
+
+
+def _as_indexed(page: Page | None) -> tuple[int, str, bytes | None] | None:
+    """All that decides what an index holds for a page."""
+    if page is None or page.indexed_version is None:
+        return None
+    return page.indexed_version, page.tags, page.details_hash
 
 
 def _text_key(page: Page, tags: str) -> bytes:

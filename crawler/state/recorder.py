@@ -90,7 +90,7 @@ class Recorder:
 
     def _fits(self, reading: Reading) -> bool:
         # Each byte is spelt with two.
-        return 2 * len(reading.packed_text) + 8192 < self._max_packet
+        return 2 * sum(len(part or b"") for part in reading.content) + 8192 < self._max_packet
 
     def _screen(self, visit: Visit) -> Visit | None:
         """The visit as it counts now, or None if the page has left while it was under way."""
@@ -140,11 +140,16 @@ class Recorder:
             at = page.changed_at if page.changed_at != old.changed_at else None
             self._texts.append(
                 Text(
-                    *(url_id, page.version, at or self._tx.now, reading.title),
-                    *(page.content_type or "", reading.packed_text),
-                    reading.cache_file if keep else None,
+                    url_id=url_id,
+                    version=page.version,
+                    at=at or self._tx.now,
+                    content_type=page.content_type or "",
+                    cache_file=reading.cache_file if keep else None,
+                    **reading.content._asdict(),
                 )
             )
+        elif reading and page.details_hash != old.details_hash:
+            texts.revise(self._tx, url_id, page.version, page.content_type or "", reading.content)
         if page.links_hash != old.links_hash:
             if page.redirect_id:
                 self._links[url_id] = {(page.redirect_id, LinkKind.REDIRECT.value)}

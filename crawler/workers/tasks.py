@@ -8,9 +8,8 @@ from crawler.extract.extraction import Extraction
 from crawler.policy import soft404
 from crawler.policy.rules import Recipe
 from crawler.policy.visits import Reading
-from webbase import urls
+from webbase import content, urls
 from webbase.cache import Cache, file_name
-from webbase.packing import pack
 from webbase.records import HAS_TEXT, META_NOFOLLOW, META_NOINDEX, LinkKind
 
 _SECONDS = 62
@@ -53,12 +52,13 @@ def perform(cache: Cache, task: Task) -> Reading | str | None:
     cleaned = ((clean(u) if "?" in u or ";" in u else u, _KINDS[kind]) for u, kind in found.links)
     links = tuple(dict.fromkeys(cleaned))
     refresh_to = found.refresh_to and clean(found.refresh_to)
+    said = content.pack(found)
     return Reading(
         cache_file=name,
         size=len(body),
         recipe=task.recipe.number,
-        title=found.title,
-        packed_text=pack(found.text.encode()),
+        content=said,
+        details_hash=urls.digest(repr((task.content_type, said.outline, said.metadata))),
         text_hash=soft404.text_hash(found.title, found.text) if found.text else urls.digest(body),
         links=links,
         links_hash=urls.digest(repr(sorted(links))) if links else None,

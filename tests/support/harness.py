@@ -137,6 +137,18 @@ class Crawler:
         assert len(urls) == len(set(urls)), "a URL is in the index twice"
         return set(urls)
 
+    def text(self, url):
+        return self.run("-text", url).stdout.decode()
+
+    def changes(self, kind):
+        rows = self.sql(f"SELECT url FROM changes WHERE kind = '{kind}'")
+        return {row["url"] for row in rows}
+
+    def configure(self, toml):
+        path = self.shell.home / ".config/webbase/config.toml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(toml)
+
     def indexed(self):
         return self.search("leaf")
 

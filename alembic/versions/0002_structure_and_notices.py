@@ -1,0 +1,38 @@
+"""A page's outline and metadata, and all kinds of answer in the log of runs."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects import mysql
+
+revision = "0002"
+down_revision = "0001"
+
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+HASH = sa.LargeBinary().with_variant(sa.BINARY(16), "mysql")
+BLOB = sa.LargeBinary().with_variant(mysql.LONGBLOB(), "mysql")
+TIME = sa.DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql")
+
+
+def _add(table: str, *columns: sa.Column[Any]) -> None:
+    """Safe to repeat, since MySQL commits each statement on its own."""
+    present = {column["name"] for column in sa.inspect(op.get_bind()).get_columns(table)}
+    for column in columns:
+        if column.name not in present:
+            op.add_column(table, column)
+
+
+def _count(name: str) -> sa.Column[Any]:
+    return sa.Column(name, ID, nullable=False, server_default="0")
+
+
+def upgrade() -> None:
+    _add("texts", sa.Column("outline", BLOB), sa.Column("metadata", sa.Text))
+    _add(
+        "fetches",
+        sa.Column("details_hash", HASH),
+        sa.Column("loaded_at", TIME),
+        sa.Column("modified_at", TIME),
+    )
+    _add("run_log", _count("redirected"), _count("denied"), _count("excluded"))

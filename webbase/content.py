@@ -1,0 +1,98 @@
+"""What a page says: the one record that readers make, the base stores and indexes are fed."""
+
+import json
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+from webbase import packing
+
+
+class Heading(NamedTuple):
+    """Where a section of the text begins."""
+
+    offset: int
+    """In code points. It is the start of a line, and that line is the heading."""
+    level: int
+    """From 1 to 6. A part that has no heading, such as a page of a PDF, has 0."""
+    anchor: str | None
+    """The fragment that leads there, without its `#` and not escaped."""
+
+
+@dataclass(frozen=True, slots=True)
+class Metadata:
+    """What a page says about itself. Times are naive UTC."""
+
+    language: str | None = None
+    """The primary tag, such as `en`."""
+    description: str | None = None
+    keywords: tuple[str, ...] = ()
+    """Words that the text does not show: declared keywords, alt texts, a file's name."""
+    published_at: datetime | None = None
+    modified_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    """Any difference here is a new revision. Only one in the title or the text is a change."""
+
+    title: str = ""
+    text: str = ""
+    """One line for each block."""
+    outline: tuple[Heading, ...] = ()
+    metadata: Metadata = Metadata()
+
+
+class Packed(NamedTuple):
+    """A `Content` as the table `texts` holds it."""
+
+    title: str
+    packed: bytes
+    outline: bytes | None
+    metadata: str | None
+    """JSON, which the view `pages` reads. Like the outline, it is None in a text of 1.0.0."""
+
+
+class PackedRow(Protocol):
+    """Any row that has the fields of `Packed`."""
+
+    @property
+    def title(self) -> str: ...
+    @property
+    def packed(self) -> bytes | None: ...
+    @property
+    def outline(self) -> bytes | None: ...
+    @property
+    def metadata(self) -> str | None: ...
+
+
+def pack(content: Content) -> Packed:
+    known = {name: value for name, value in asdict(content.metadata).items() if value}
+    known["words"] = len(content.text.split())
+    return Packed(
+        title=content.title,
+        packed=packing.pack(content.text.encode()),
+        outline=packing.pack(json.dumps(content.outline).encode()),
+        metadata=json.dumps(known, default=str, ensure_ascii=False),
+    )
+
+
+def unpack(row: PackedRow) -> Content:
+    headings = json.loads(packing.unpack(row.outline)) if row.outline else ()
+    return Content(
+        title=row.title,
+        text=packing.unpack(row.packed).decode() if row.packed else "",
+        outline=tuple(map(Heading._make, headings)),
+        metadata=_metadata(row.metadata or "{}"),
+    )
+
+
+def _metadata(stored: str) -> Metadata:
+    known = json.loads(stored)
+    known.pop("words", None)
+    for name, value in known.items():
+        if name.endswith("_at"):
+            known[name] = datetime.fromisoformat(value)
+        elif isinstance(value, list):
+            known[name] = tuple(value)
+    return Metadata(**known)
