@@ -14,7 +14,7 @@ from webbase.records import HAS_TEXT, META_NOFOLLOW, META_NOINDEX, LinkKind
 
 _SECONDS = 62
 """Then the alarm ends the worker. A document's own process, with 60 s, should be first to act."""
-_KINDS = {kind.name.lower(): kind.value for kind in LinkKind}
+_KINDS = {kind.name.lower(): kind.value for kind in LinkKind} | {"related": LinkKind.LINK.value}
 
 
 class Task(NamedTuple):
