@@ -69,6 +69,14 @@ class Fetcher:
             return None
         return None if route.proxy else await daytime(route.endpoint.host)
 
+    async def is_reachable(
+        self, host: str, port: int, timeout: float, named_by_user: tuple[str, ...] = ()
+    ) -> bool:
+        """Whether a Gopher server accepts a connection. One that the guard refuses is not tried."""
+        return await gopher.reachable(
+            host, port, timeout, named_by_user=named_by_user, dialer=self._dialer
+        )
+
     async def aclose(self) -> None:
         if self._http:
             await self._http.aclose()

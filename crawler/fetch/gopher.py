@@ -47,7 +47,7 @@ async def fetch(
     connection = await dialer.connect(route, request.timeout)
     try:
         connection.send(selector + b"\r\n", request.timeout)
-        if seconds is not None:
+        if seconds := seconds or request.total_seconds:
             connection.limit(request.timeout, seconds)
         return await _read_reply(request, _Reply(connection, declared), declared)
     except Unwanted as unwanted:

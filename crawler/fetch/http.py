@@ -66,7 +66,8 @@ class Http:
             if head.code < 300 and head.code != 204 and outgoing.method != "HEAD":
                 body, content_type = await _read_body(request, response, head, content_type)
         except Unwanted as unwanted:
-            return Refused(unwanted.reason, head.code, unwanted.content_type, fields.banner(head))
+            banner = fields.banner(head)
+            return Refused(unwanted.reason, head.code, unwanted.content_type, banner, head.fields)
         finally:
             await response.aclose()
         return Answer(

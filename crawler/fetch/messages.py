@@ -24,10 +24,38 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict)
     on_send: Callable[[], None] | None = None
     """Called as an HTTP request leaves, which is the moment that a delay counts from."""
+    body: bytes | None = field(default=None, repr=False)
+    """For POST. Its `Content-Type` goes in `headers`."""
+    total_seconds: float | None = None
+    """The limit for the whole response, in place of five times `timeout`."""
+    keeps_cookies: bool = True
+    """If not, only the cookies of the config file, a login or a chain of redirects are sent."""
+    is_login: bool = False
+    """Cookies set in answer are the login's: they are always sent, however many others come."""
+
+
+class _WithHeaders:
+    __slots__ = ()
+    code: int
+    headers: tuple[tuple[str, str], ...]
+
+    def header(self, name: str) -> str | None:
+        """The first value of a response header."""
+        name = name.lower()
+        return next((value for key, value in self.headers if key.lower() == name), None)
+
+    @property
+    def is_challenge(self) -> bool:
+        """Whether this is a bot check or a "come back later", and so says nothing of the page."""
+        return (
+            self.code == 202
+            or (self.header("cf-mitigated") or "").lower() == "challenge"
+            or self.header("x-amzn-waf-action") is not None
+        )
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(_WithHeaders):
     """A whole response. Gopher answers 200, or 404 for an error line."""
 
     code: int
@@ -51,7 +79,7 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Refused:
+class Refused(_WithHeaders):
     """A 2xx response whose body we would not take."""
 
     reason: str
@@ -59,6 +87,7 @@ class Refused:
     code: int
     content_type: str | None = None
     banner: str | None = None
+    headers: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
