@@ -1,55 +1,50 @@
-"""Reading a PDF or an office document in a process of its own, within limits."""
+"""Reading a PDF or an office document. The calling process sets the limits on time and memory."""
 
-import json
-import os
-import signal
-import subprocess
-import sys
+from collections.abc import Callable, Iterator
 
-from crawler.extract.extraction import Extraction
+from crawler.extract import types
+from crawler.extract.extraction import Extraction, Unreadable
+from crawler.extract.text import fold_lines, fold_title
 
-MAX_SECONDS = 60.0
-MAX_MEMORY = 1 << 30
+MAX_CHARACTERS = 32 * 1024 * 1024
 
-# PDFium aborts when it is refused memory, and the kernel kills when there is none.
-_OUT_OF_MEMORY = (signal.SIGABRT, signal.SIGTRAP, signal.SIGILL, signal.SIGKILL)
-_FROM_OUTSIDE = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL)
+Reader = Callable[[bytes, str], tuple[str, Iterator[str]]]
+"""From a body and its type to the title, and the text in pieces."""
 
 
 def read_document(
-    body: bytes, content_type: str, *, seconds: float = MAX_SECONDS, memory: int = MAX_MEMORY
+    body: bytes,
+    content_type: str,
+    *,
+    url: str = "",
+    file_name: str | None = None,
+    charset: str | None = None,
 ) -> Extraction:
+    """What was read before a fault is kept."""
+    reader = _reader(content_type)
+    title, pieces, size, problem = "", [], 0, None
     try:
-        child = _run(body, content_type, seconds, memory)
-        if -child.returncode in _FROM_OUTSIDE:
-            child = _run(body, content_type, seconds, memory)
-    except subprocess.TimeoutExpired:
-        return Extraction(problem="too_slow")
-    if child.returncode == 0:
-        return Extraction(**json.loads(child.stdout))
-    if child.returncode > 0:
-        return Extraction(problem="unreadable")
-    return Extraction(problem="too_big" if -child.returncode in _OUT_OF_MEMORY else "damaged")
+        title, text = reader(body, content_type)
+        for piece in text:
+            pieces.append(piece[: MAX_CHARACTERS - size])
+            size += len(piece)
+            if size > MAX_CHARACTERS:
+                raise Unreadable("too_big")
+    except Unreadable as error:
+        problem = str(error)
+    except MemoryError:
+        return Extraction(problem="too_big")
+    except Exception:
+        # The libraries for zip, XML and PDF have many ways to say this.
+        problem = "damaged"
+    return Extraction(fold_title(title), fold_lines("".join(pieces)), problem=problem)
 
 
-def _run(
-    body: bytes, content_type: str, seconds: float, memory: int
-) -> "subprocess.CompletedProcess[bytes]":
-    # The child watches one end of this pipe. The other closes when we die, however we die.
-    watched, held = os.pipe()
-    command = [sys.executable, "-P", "-m", "crawler.extract.document_process"]
-    try:
-        return subprocess.run(
-            [*command, content_type, str(memory), str(watched)],
-            input=body,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            timeout=seconds,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            pass_fds=[watched],
-            # Otherwise a Ctrl-C at the terminal would be recorded as the document's fault.
-            start_new_session=True,
-        )
-    finally:
-        os.close(watched)
-        os.close(held)
+def _reader(content_type: str) -> Reader:
+    if content_type == types.PDF:
+        from crawler.extract.pdf import read_pdf
+
+        return read_pdf
+    from crawler.extract.office import read_office
+
+    return read_office

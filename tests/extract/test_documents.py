@@ -1,11 +1,6 @@
-import os
-import subprocess
-import sys
-
 import pytest
 
 from crawler.extract.body import extract
-from crawler.extract.documents import read_document
 from crawler.extract.extraction import Extraction
 from crawler.extract.types import DOCUMENTS, DOCX, ODT, PDF, PPTX, XLSX
 from tests.support.documents import archive, pdf
@@ -87,21 +82,3 @@ def test_a_part_that_would_inflate_past_the_limit_is_not_opened():
     size = file.index(b"PK\1\2") + 24
     file[size : size + 4] = (2 << 30).to_bytes(4, "little")
     assert read(bytes(file), DOCX) == Extraction(problem="too_big")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory limit")
-def test_a_document_that_needs_too_much_memory_is_too_big():
-    assert read_document(bytes(64 << 20), DOCX, memory=64 << 20) == Extraction(problem="too_big")
-
-
-def test_a_document_that_takes_too_long_is_too_slow():
-    assert read_document(pdf("words"), PDF, seconds=0.001) == Extraction(problem="too_slow")
-
-
-def test_the_reading_process_ends_when_its_parent_is_gone():
-    watched, held = os.pipe()
-    command = [sys.executable, "-m", "crawler.extract.document_process", DOCX, str(1 << 30)]
-    with subprocess.Popen([*command, str(watched)], stdin=subprocess.PIPE, pass_fds=[watched]) as p:
-        os.close(watched)
-        os.close(held)
-        assert p.wait(30) == 1
