@@ -1,10 +1,14 @@
 """Reading any body, by its type."""
 
 import logging
+from collections.abc import Callable, Mapping
+from functools import partial
+from types import MappingProxyType
 
 from crawler.extract import css, types
 from crawler.extract.encoding import declared_in_css, decode
 from crawler.extract.extraction import Extraction
+from crawler.extract.headers import with_headers
 from crawler.extract.links import Links
 from crawler.extract.text import fold_lines
 
@@ -24,39 +28,55 @@ def extract(
     *,
     ignore_css: str | None = None,
     agent: str = "webbase",
+    content: str = "all",
+    file_name: str | None = None,
+    headers: Mapping[str, str] = MappingProxyType({}),
 ) -> Extraction:
-    """What a body says. A body that cannot be read gives a `problem`, never an exception."""
+    """What a body says. A body that cannot be read gives a `problem`.
+
+    An exception means that the fault is ours, and that the body should be read again later.
+    `content` is `all`, `main` or a CSS selector. Of `headers`, whose names are in lower case,
+    `link`, `refresh` and `content-language` count.
+    """
+    # Imports come before the `try`: whatever they raise, the page did not cause it.
+    read: Callable[[], Extraction]
+    if _is_mislabelled_binary(body, content_type, charset):
+        read = Extraction
+    elif content_type in types.HTML:
+        from crawler.extract.html import read_html
+
+        read = partial(
+            read_html,
+            url,
+            body,
+            charset,
+            xhtml=content_type != "text/html",
+            ignore_css=ignore_css,
+            agent=agent,
+            content=content,
+        )
+    elif content_type in types.DOCUMENTS:
+        from crawler.extract.documents import read_document
+
+        read = partial(
+            read_document, body, content_type, url=url, file_name=file_name, charset=charset
+        )
+    else:
+        read = partial(_read_plain, url, body, content_type, charset)
     try:
-        return _read(url, body, content_type, charset, ignore_css, agent)
+        return with_headers(read(), url, headers)
     except MemoryError:
         return Extraction(problem="too_big")
+    except (ImportError, OSError):
+        # The body is in memory, so what is missing is a part of the installation.
+        raise
     except Exception:
         # One page must not end a crawl, whatever it does to a parser.
         log.debug("could not read %s", url, exc_info=True)
         return Extraction(problem="unreadable")
 
 
-def _read(
-    url: str,
-    body: bytes,
-    content_type: str,
-    charset: str | None,
-    ignore_css: str | None,
-    agent: str,
-) -> Extraction:
-    is_text = content_type.startswith("text/") or content_type in types.HTML
-    # The bytes of UTF-16 may look like noise where its characters do not.
-    if is_text and _is_noise(body) and _is_noise(decode(body, charset).text.encode()):
-        return Extraction()
-    if content_type in types.HTML:
-        from crawler.extract.html import read_html
-
-        xhtml = content_type != "text/html"
-        return read_html(url, body, charset, xhtml=xhtml, ignore_css=ignore_css, agent=agent)
-    if content_type in types.DOCUMENTS:
-        from crawler.extract.documents import read_document
-
-        return read_document(body, content_type)
+def _read_plain(url: str, body: bytes, content_type: str, charset: str | None) -> Extraction:
     if content_type == types.GOPHER_MENU:
         from crawler.extract.gophermap import read_menu
 
@@ -69,6 +89,12 @@ def _read(
     if content_type.startswith("text/"):
         return Extraction(text=fold_lines(decode(body, charset).text))
     return Extraction()
+
+
+def _is_mislabelled_binary(body: bytes, content_type: str, charset: str | None) -> bool:
+    is_text = content_type.startswith("text/") or content_type in types.HTML
+    # The bytes of UTF-16 may look like noise where its characters do not.
+    return is_text and _is_noise(body) and _is_noise(decode(body, charset).text.encode())
 
 
 def _is_noise(body: bytes) -> bool:

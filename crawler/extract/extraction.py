@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from webbase.content import Content
 
-VERSION: int = 2
+VERSION: int = 3
 """Raise this when the same body would give another result, so that cached ones are read again."""
 
 
@@ -13,12 +13,19 @@ class Extraction(Content):
     """What a page says, and what it tells a crawler."""
 
     links: tuple[tuple[str, str], ...] = ()
-    """Distinct pairs of a URL in stored form and its kind: `link`, `embed` or `form`."""
+    """Distinct pairs of a URL in stored form and its kind: `link`, `related`, `embed` or `form`.
+
+    A crawl follows a `related` link like any other, and a mirror does not.
+    """
     canonical: str | None = None
     refresh_to: str | None = None
-    """The target of a meta refresh of at most a second, which makes the page a redirect."""
+    """The target of a refresh of at most a second, which makes the page a redirect."""
     noindex: bool = False
     nofollow: bool = False
+    needs_scripts: bool = False
+    """The page has scripts, and next to no text outside `noscript`."""
+    feeds: tuple[str, ...] = ()
+    """The URLs of the RSS and Atom feeds that the page announces."""
     problem: str | None = None
     """Why there is no text, or not all of it: `damaged`, `encrypted`, `too_many_links`..."""
     malformed: tuple[str, ...] = ()

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+from urllib.parse import parse_qs
 
 from lxml import etree
 
-from crawler.extract import css, mend, tree
+from crawler.extract import css, mend, tree, types
 from crawler.extract.encoding import declared_in_html, decode
 from crawler.extract.extraction import Extraction
-from crawler.extract.links import Links
+from crawler.extract.headers import parse_refresh
+from crawler.extract.links import Links, is_related
 from crawler.extract.robots import agent_token, directives
 from crawler.extract.text import fold_title
 from webbase import urls
@@ -43,15 +45,26 @@ _WANTED = ("base", "link", "meta", "style", *(t for t in URL_ATTRIBUTES if t not
 _BACKGROUND = re.compile(rb"background\s*=").search
 _EMBEDDING_REL = re.compile(r"stylesheet|icon|preload|manifest")
 _HINT_REL = re.compile(r"canonical|dns-prefetch|preconnect", re.I)
-_REFRESH = re.compile(
-    r"\s*([0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[\s;,]+(?:url\s*=\s*)?(.*))?", re.I | re.S
-)
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
+_SCRIPT_TYPE = re.compile(r"|module|.*(?:java|ecma)script.*").fullmatch
+_DOCUMENT_NAME = re.compile(
+    r"[^?#]*\.(?:pdf|docx?|xls[xbm]?|pptx?|od[tsp]|rtf|epub|csv)(?:[?#]|$)", re.I
+).match
+_NEXT_TO_NO_TEXT = 50
+"""In characters: room for a site's name and "Loading", and not for a sentence more."""
 _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]|\([^)]*+\)?)*+)", re.ASCII)
 _STYLES = etree.XPath("descendant::*/@style", smart_strings=False)
 
 
 def read_html(
-    url: str, body: bytes, charset: str | None, *, xhtml: bool, ignore_css: str | None, agent: str
+    url: str,
+    body: bytes,
+    charset: str | None,
+    *,
+    xhtml: bool,
+    ignore_css: str | None,
+    agent: str,
+    content: str,
 ) -> Extraction:
     markup, encoding = decode(body, charset, declared_in_html)
     source = (mend.unwrap_cdata(markup) if xhtml else markup).encode()
@@ -77,14 +90,14 @@ def read_html(
     for kind, found in references.items():
         links.add(found, kind)
     # A feed or a `rel=next` page that no anchor names is still part of a mirror.
-    related = [
-        e.get("href", "") for e in elements["link"] if not _HINT_REL.search(e.get("rel", ""))
-    ]
-    links.add(related, "embed", unless="link")
+    named = [e.get("href", "") for e in elements["link"] if not _HINT_REL.search(e.get("rel", ""))]
+    links.add(named, "embed", unless="link")
+    links.add(_related(elements, links), "related", unless="link")
     if any(not form.get("action", "").partition("#")[0].strip() for form in elements["form"]):
         links.add_url(url, "form")
 
     noindex, nofollow = _robots(elements["meta"], agent)
+    feeds, needs_scripts = _feeds(elements["link"], links), _needs_scripts(page)
     return Extraction(
         title=_title(elements["title"]),
         text=tree.text_of(page),
@@ -93,6 +106,8 @@ def read_html(
         refresh_to=refresh if at_once else None,
         noindex=noindex,
         nofollow=nofollow,
+        needs_scripts=needs_scripts,
+        feeds=feeds,
         problem=links.problem,
     )
 
@@ -119,6 +134,51 @@ def _references(elements: tree.Elements) -> dict[str, list[str]]:
     return references
 
 
+def _related(elements: tree.Elements, links: Links) -> Iterator[str]:
+    """Translations, the next and previous page, and the documents shown inside this one."""
+    for link in elements["link"]:
+        if is_related(dict(link.items())):
+            yield link.get("href", "")
+    for tag, attribute in (("object", "data"), ("embed", "src")):
+        for element in elements[tag]:
+            reference = element.get(attribute, "")
+            if element.get("type", "").lower() in types.DOCUMENTS or _DOCUMENT_NAME(reference):
+                yield reference
+    for viewer, kind in links.pairs():
+        if "file=" in viewer and kind != "form":
+            yield from _viewed(viewer)
+
+
+def _viewed(viewer: str) -> Iterator[str]:
+    """The document that a page such as PDF.js's `viewer.html?file=...` would load."""
+    address, _, query = viewer.partition("?")
+    is_viewer = "viewer" in address.lower()
+    for file in parse_qs(query).get("file", ()):
+        # The `file=` of a download script names a file on the server's disk, and no URL.
+        is_url = file.startswith(("/", "http://", "https://"))
+        if (is_viewer and (is_url or _DOCUMENT_NAME(file))) or (
+            "://" in file and _DOCUMENT_NAME(file)
+        ):
+            yield urls.normalize(file, viewer) or ""
+
+
+def _feeds(elements: list["Element"], links: Links) -> tuple[str, ...]:
+    announced = (
+        links.target(link.get("href", ""))
+        for link in elements
+        if "alternate" in link.get("rel", "").lower().split()
+        and link.get("type", "").strip().lower().startswith(_FEED_TYPES)
+    )
+    return tuple(dict.fromkeys(filter(None, announced)))
+
+
+def _needs_scripts(page: tree.Tree) -> bool:
+    types_of_scripts = (each.get("type", "").strip().lower() for each in page.elements["script"])
+    if not any(map(_SCRIPT_TYPE, types_of_scripts)):
+        return False
+    return not tree.shows_more_than(page.root, _NEXT_TO_NO_TEXT)
+
+
 def _is_inside(element: "Element", *tags: str) -> bool:
     return next(element.iterancestors(*tags), None) is not None
 
@@ -142,7 +202,7 @@ def _title(titles: list["Element"]) -> str:
 def _canonical(elements: list["Element"], links: Links) -> str | None:
     for link in elements:
         if "canonical" in link.get("rel", "").lower().split():
-            return _target(link.get("href", ""), links)
+            return links.target(link.get("href", ""))
     return None
 
 
@@ -151,19 +211,11 @@ def _refresh(metas: list["Element"], links: Links) -> tuple[str | None, bool]:
     for meta in metas:
         if meta.get("http-equiv", "").strip().lower() != "refresh":
             continue
-        if match := _REFRESH.fullmatch(meta.get("content", "")):
-            reference = match[2] or ""
-            if reference.startswith(("'", '"')):
-                reference = reference[1:].partition(reference[0])[0]
+        if refresh := parse_refresh(meta.get("content", "")):
             # A browser that runs scripts shows the page itself.
-            at_once = float(match[1]) <= 1 and not _is_inside(meta, "noscript")
-            return _target(reference, links), at_once
+            at_once = refresh.is_prompt and not _is_inside(meta, "noscript")
+            return links.target(refresh.reference), at_once
     return None, False
-
-
-def _target(reference: str, links: Links) -> str | None:
-    url = links.resolve(reference.partition("#")[0])
-    return url if url and len(url) <= urls.MAX_BYTES else None
 
 
 def _robots(metas: list["Element"], agent: str) -> tuple[bool, bool]:

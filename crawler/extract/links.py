@@ -1,7 +1,7 @@
 """Turning one body's references into distinct links in stored form."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
@@ -47,6 +47,11 @@ class Links:
         url = urls.normalize(reference, self._base)
         return None if url is None or url.startswith(_NOT_TARGETS) else url
 
+    def target(self, reference: str) -> str | None:
+        """The same without its fragment, if it is short enough to store."""
+        url = self.resolve(reference.partition("#")[0])
+        return url if url and len(url) <= urls.MAX_BYTES else None
+
     def add(self, references: Iterable[str], kind: str, unless: str = "") -> None:
         """`unless` leaves out the URLs that are already there as that kind."""
         for reference in dict.fromkeys([each.partition("#")[0] for each in references]):
@@ -67,6 +72,15 @@ class Links:
 
     def pairs(self) -> tuple[tuple[str, str], ...]:
         return tuple(self._found)
+
+
+def is_related(attributes: Mapping[str, str]) -> bool:
+    """Whether a `link` element or header names a translation, or the next or previous page."""
+    relations = attributes.get("rel", "").lower().split()
+    if "alternate" in relations:
+        # A feed may have a language too.
+        return "hreflang" in attributes and "html" in attributes.get("type", "html").lower()
+    return not {"next", "prev", "previous"}.isdisjoint(relations)
 
 
 def _encode_query(reference: str, base: str, encoding: str) -> str:

@@ -26,6 +26,7 @@ _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:#\d+|#x[0-9a-fA-F]+)
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LINE = re.compile(r"""(?:^|(?<=\r))[^\S\r\n]*+["']?(https?://[^\t\r\n]+)""", re.I | re.M)
 _PARTIAL_DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?=$|[T ])")
+_TIME = re.compile(r"\d[Tt]\d|\s\d\d?:\d\d")
 _ENTRIES = {
     "urlset": "url",
     "sitemapindex": "sitemap",
@@ -41,6 +42,8 @@ class Entry:
     url: str
     lastmod: datetime | None = None
     """In UTC, without a time zone."""
+    is_day: bool = False
+    """Whether `lastmod` was given with no time, and so is only the start of its day."""
 
 
 @dataclass(slots=True)
@@ -110,7 +113,9 @@ class _Entries:
         if len(self.found) == MAX_URLS:
             self.problem = "too_many_urls"
             raise _Full
-        self.found[url] = Entry(url, parse_date(date) if date else None)
+        lastmod = parse_date(date) if date else None
+        is_day = lastmod is not None and not _TIME.search(date)
+        self.found[url] = Entry(url, lastmod, is_day)
 
 
 def _unpack(body: bytes) -> tuple[bytes, str | None]:

@@ -143,6 +143,19 @@ def text_of(tree: Tree) -> str:
     return fold_blocks(bytes(cast(bytes, _TEXT(tree.root))))
 
 
+def shows_more_than(root: "Element", characters: int) -> bool:
+    """Whether a browser shows that much before any script has run, menus aside."""
+    unseen = {*NOT_TEXT.split("|"), "noscript", "iframe", "nav"}
+    shown, waiting = 0, [root]
+    while waiting and shown <= characters:
+        element = waiting.pop()
+        shown += len((element.tail or "").strip())
+        if element.tag not in unseen:
+            shown += len((element.text or "").strip())
+            waiting.extend(element)
+    return shown > characters
+
+
 def _has_swallowed(menu: "Element", source: bytes) -> bool:
     """Whether navigation lacks its end tag, and so holds the page's own text."""
     if menu.tag in ("html", "body") or next(menu.iter("main"), None) is not None:
