@@ -1,0 +1,310 @@
+"""What changed between two texts, by line and by word, for the dashboard, the feed and messages.
+
+`compare` finds a difference, `group` tells the same edit on many pages once, and
+`Difference.brief` shortens one for a list. Whatever leaves out an edit sets `is_cut`.
+"""
+
+import bisect
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+from rapidfuzz.distance import Indel, Postfix, Prefix
+
+from webbase import dashboard, texts
+from webbase.tx import Tx
+
+P = TypeVar("P", bound=Hashable)
+
+# Aligning takes time and memory with the square of the length, so each step has a bound.
+MOST_ALIGNED = 20_000
+"""Lines of a text, or words of a line, from the first that differs to the last."""
+MOST_LINES = 2000
+MOST_CHARACTERS = 500_000
+MOST_PACKED_BYTES = 8_000_000
+_REACH = 30
+"""How many lines away a line's new form is looked for."""
+
+# Thai, Lao, Myanmar, Khmer, hiragana and Han have no spaces, so each character is a word.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u309f\u3400-\u9fff"
+_KATAKANA = "\u30a1-\u30ff"
+_PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿،؟।\u2010-\u205e\u3001-\u303f！（），：；？"
+_TOKEN = re.compile(
+    rf"\d+(?:[.,:]\d+)+|[{_KATAKANA}]+|[^\s{_PUNCTUATION}{_UNSPACED}{_KATAKANA}]+|\s+|."
+)
+_LAST_WORD, _FIRST_WORD = re.compile(r"\S*\s*\S*$"), re.compile(r"\S*\s*\S*")
+
+
+class Piece(NamedTuple):
+    """It may be empty: an empty mark is the place of words that only the other form has."""
+
+    text: str
+    is_marked: bool
+
+
+class Line(NamedTuple):
+    """Only a line that was edited has marks, and then its old form stands right before its new.
+
+    A `gap` stands for unchanged lines. It and `same` occur only where context was asked for.
+    """
+
+    kind: Literal["same", "old", "new", "gap"]
+    pieces: tuple[Piece, ...] = ()
+    edit: Hashable = None
+    """Equal wherever the same edit was made. The two forms of a line share it."""
+
+    @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+
+@dataclass(frozen=True)
+class Difference:
+    lines: tuple[Line, ...]
+    is_cut: bool = False
+    """There are, or may be, more edits than the lines show."""
+
+    def brief(self, lines: int = 6, margin: int = 40, width: int = 400) -> "Difference":
+        """The first lines, with `margin` characters around each edit and `width` in all."""
+        kept = list(self.lines[:lines])
+        if 1 < lines < len(self.lines) and _is_pair(kept[-1], self.lines[lines]):
+            kept.pop()
+        is_cut, shown = self.is_cut or len(kept) < len(self.lines), []
+        for line in kept:
+            line = _around_marks(line, margin)
+            is_cut = is_cut or len(line.text) > width
+            shown.append(_start_of(line, width))
+        return Difference(tuple(shown), is_cut)
+
+
+@dataclass(frozen=True)
+class Change:
+    """The difference between two versions of a page, whose first line is the title."""
+
+    old_at: datetime
+    new_at: datetime
+    difference: Difference
+
+
+@dataclass(frozen=True)
+class Group(Generic[P]):
+    """Edits that were made on exactly these pages, as they read on the first."""
+
+    pages: list[P]
+    difference: Difference
+
+
+def last_change(
+    tx: Tx,
+    url_id: int,
+    at: datetime | None = None,
+    context: int = 0,
+    most_bytes: int = MOST_PACKED_BYTES,
+) -> Change | None:
+    """A page's last change, or the last by the time `at`. None unless two texts are known."""
+    found = dashboard.last_two_texts(tx, url_id, at, most_bytes)
+    if len(found) < 2:
+        return None
+    new, old = found
+    if new.packed is None or old.packed is None:
+        return Change(old.at, new.at, Difference((), is_cut=True))
+    before, after = (f"{each.title}\n{texts.content(each)}" for each in (old, new))
+    return Change(old.at, new.at, compare(before, after, context))
+
+
+def compare(old: str, new: str, context: int = 0) -> Difference:
+    """The changed lines, each whole, with `context` unchanged lines around them."""
+    before, after = ([line for line in text.splitlines() if line.strip()] for text in (old, new))
+    stretches, is_cut = _align(before, after)
+    if is_cut and len(stretches) > 3:
+        # The last stretch that differs was not compared to its end, so it may not differ at all.
+        stretches = stretches[:-2]
+    lines: list[Line] = []
+    room = MOST_CHARACTERS
+    for line in _lines(stretches, context):
+        if len(lines) == MOST_LINES or room <= 0:
+            return Difference(tuple(lines), is_cut=True)
+        # A line that is too long by itself still shows its edits.
+        if len(line.text) > MOST_CHARACTERS / 2:
+            line, is_cut = _start_of(_around_marks(line, 500), MOST_CHARACTERS // 4), True
+        lines.append(line)
+        room -= len(line.text)
+    return Difference(tuple(lines), is_cut)
+
+
+def group(differences: Mapping[P, Difference]) -> list[Group[P]]:
+    """Each edit once, with the pages that have it, in the order of the first of them.
+
+    A page with an edit of its own and one that it shares is in two groups. Every page is in one.
+    """
+    pages_by_edit: dict[Hashable, list[P]] = {}
+    for page, difference in differences.items():
+        for edit in {line.edit for line in difference.lines}:
+            pages_by_edit.setdefault(edit, []).append(page)
+    groups = []
+    for page, difference in differences.items():
+        lines_by_pages: dict[tuple[P, ...], list[Line]] = {}
+        for line in difference.lines:
+            if line.edit is not None and pages_by_edit[line.edit][0] == page:
+                lines_by_pages.setdefault(tuple(pages_by_edit[line.edit]), []).append(line)
+        # What was cut may be this page's alone.
+        if difference.is_cut or not difference.lines:
+            lines_by_pages.setdefault((page,), [])
+        for pages in sorted(lines_by_pages, key=len):
+            is_cut = difference.is_cut and len(pages) == 1
+            groups.append(Group(list(pages), Difference(tuple(lines_by_pages[pages]), is_cut)))
+    return groups
+
+
+class _Stretch(NamedTuple):
+    is_same: bool
+    old: Sequence[str]
+    new: Sequence[str]
+
+
+def _align(old: Sequence[str], new: Sequence[str]) -> tuple[list[_Stretch], bool]:
+    """Stretches that are the same and that differ, in turn, and whether the bound was met.
+
+    What lies past the bound joins the last stretch that differs.
+    """
+    numbers: dict[str, int] = {}
+    a, b = ([numbers.setdefault(each, len(numbers)) for each in side] for side in (old, new))
+    head = Prefix.similarity(a, b)
+    tail = Postfix.similarity(a[head:], b[head:])
+    a, b = a[head : len(a) - tail], b[head : len(b) - tail]
+    blocks = Indel.editops(a[:MOST_ALIGNED], b[:MOST_ALIGNED]).as_matching_blocks()
+    matches = [(head + block.a, head + block.b, block.size) for block in blocks if block.size]
+    stretches = [_Stretch(True, old[:head], new[:head])]
+    i = j = head
+    for k, m, size in [*matches, (len(old) - tail, len(new) - tail, tail)]:
+        if k > i or m > j:
+            stretches.append(_Stretch(False, old[i:k], new[j:m]))
+        i, j = k + size, m + size
+        stretches.append(_Stretch(True, old[k:i], new[m:j]))
+    return stretches, max(len(a), len(b)) > MOST_ALIGNED
+
+
+def _lines(stretches: list[_Stretch], context: int) -> Iterator[Line]:
+    if all(each.is_same for each in stretches):
+        return
+    for index, stretch in enumerate(stretches):
+        if not stretch.is_same:
+            # One more than is ever shown, so that a cut is noticed.
+            yield from _replaced(stretch.old[: MOST_LINES + 1], stretch.new[: MOST_LINES + 1])
+        elif context:
+            same = [_whole("same", text) for text in stretch.old]
+            if index == 0:
+                yield from same[-context:]
+            elif index == len(stretches) - 1:
+                yield from same[:context]
+            elif len(same) > 2 * context:
+                yield from (*same[:context], Line("gap"), *same[-context:])
+            else:
+                yield from same
+
+
+def _whole(kind: Literal["same", "old", "new"], text: str) -> Line:
+    return Line(kind, (Piece(text, False),), None if kind == "same" else (kind, text))
+
+
+def _replaced(gone: Sequence[str], come: Sequence[str]) -> Iterator[Line]:
+    i = j = 0
+    for k, m in _pairs(gone, come):
+        if edited := _edited(gone[k], come[m]):
+            yield from (_whole("old", text) for text in gone[i:k])
+            yield from (_whole("new", text) for text in come[j:m])
+            yield from edited
+            i, j = k + 1, m + 1
+    yield from (_whole("old", text) for text in gone[i:])
+    yield from (_whole("new", text) for text in come[j:])
+
+
+def _pairs(gone: Sequence[str], come: Sequence[str]) -> list[tuple[int, int]]:
+    """Which old line became which new one: the most alike first, and no two pairs crossing."""
+    if not gone or not come:
+        return []
+    old, new = ([set(_TOKEN.findall(text[:2000])) - {" "} for text in s] for s in (gone, come))
+    candidates = []
+    for i, words in enumerate(old):
+        # Lines may have been inserted before it, or after.
+        places = (i, i + len(new) - len(old))
+        for j in {j for at in places for j in range(at - _REACH, at + _REACH + 1)}:
+            if 0 <= j < len(new) and (shared := len(words & new[j])):
+                candidates.append((-shared / (len(words) + len(new[j])), abs(i - j), i, j))
+    pairs = [(-1, -1), (len(old), len(new))]
+    for _, _, i, j in sorted(candidates):
+        place = bisect.bisect(pairs, (i, j))
+        (i_before, j_before), (i_after, j_after) = pairs[place - 1], pairs[place]
+        if i_before < i < i_after and j_before < j < j_after:
+            pairs.insert(place, (i, j))
+    return pairs[1:-1]
+
+
+def _edited(old: str, new: str) -> tuple[Line, Line] | None:
+    """Both forms with their changed words marked, or None if they have little in common."""
+    stretches, _ = _align(_TOKEN.findall(old), _TOKEN.findall(new))
+    inner = range(1, len(stretches) - 1)
+    # A space or an "of" that two different phrases happen to share would shred the marks.
+    stretches = [
+        each._replace(is_same=False) if index in inner and _is_slight(each.old) else each
+        for index, each in enumerate(stretches)
+    ]
+    before, after, edit = [], [], []
+    for is_same, run in groupby(stretches, key=lambda each: each.is_same):
+        parts = list(run)
+        gone = "".join(token for each in parts for token in each.old)
+        come = "".join(token for each in parts for token in each.new)
+        before.append(Piece(gone, not is_same))
+        after.append(Piece(come, not is_same))
+    if 3 * sum(len(p.text) for p in before if not p.is_marked) < min(len(old), len(new)):
+        return None
+    # The first and last pieces are unchanged, if empty, so each edit has two neighbours.
+    for index in range(1, len(before), 2):
+        left = _LAST_WORD.findall(before[index - 1].text[-12:])[0]
+        right = _FIRST_WORD.findall(before[index + 1].text[:12])[0]
+        edit.append((left, before[index].text, after[index].text, right))
+    return Line("old", tuple(before), tuple(edit)), Line("new", tuple(after), tuple(edit))
+
+
+def _is_slight(tokens: Sequence[str]) -> bool:
+    words = [token for token in tokens if token.isalnum()]
+    return len(words) <= 1 and len("".join(words)) <= 3
+
+
+def _is_pair(old: Line, new: Line) -> bool:
+    return (old.kind, new.kind) == ("old", "new") and old.edit == new.edit
+
+
+def _around_marks(line: Line, margin: int) -> Line:
+    """An edited line, with an ellipsis for what is far from every edit."""
+    if not any(piece.is_marked for piece in line.pieces):
+        return line
+    pieces = list(line.pieces)
+    for index, (text, is_marked) in enumerate(line.pieces):
+        if not is_marked:
+            start = _head(text, margin) if index > 0 else ""
+            end = _head(text[::-1], margin)[::-1] if index < len(pieces) - 1 else ""
+            short = " ".join(filter(None, (start, "…", end)))
+            if len(short) < len(text):
+                pieces[index] = Piece(short, False)
+    return line._replace(pieces=tuple(pieces))
+
+
+def _head(text: str, length: int) -> str:
+    """At most so much of a text, ending with a whole word where there are spaces."""
+    space = text.rfind(" ", length // 2, length + 1)
+    return text[: length if space < 0 or len(text) <= length else space]
+
+
+def _start_of(line: Line, width: int) -> Line:
+    pieces = []
+    for piece in line.pieces:
+        if len(piece.text) > width:
+            pieces += [piece._replace(text=_head(piece.text, width)), Piece(" …", False)]
+            break
+        pieces.append(piece)
+        width -= len(piece.text)
+    return line._replace(pieces=tuple(pieces))
