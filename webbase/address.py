@@ -29,6 +29,11 @@ class Address:
     def default_directory(self) -> Path:
         return _data_home() / (f"mysql-{self.url.database}" if self.is_mysql else "sqlite")
 
+    @property
+    def runs_folder(self) -> Path:
+        """Where the processes that use a SQLite base keep their locks."""
+        return Path(f"{self.url.database}-runs")
+
     def __str__(self) -> str:
         url = self.url
         if not self.is_mysql:
@@ -85,12 +90,16 @@ def _parse(text: str) -> URL:
         raise UsageError(f"-db: the database must be MySQL, MariaDB or SQLite, not {backend}")
     if "@" in (url.host or ""):
         raise UsageError("-db: write an @ in the password as %40")
+    # MySQL's own URLs say ssl-mode.
+    url = url.set(query={name.replace("-", "_"): value for name, value in url.query.items()})
     url = url.set(drivername="mysql+pymysql", database=_base_name(url.database or "webbase"))
     return _checked(url, "-db")
 
 
 def _checked(url: URL, option: str) -> URL:
     """Refuses what the driver would stumble over with an error that is not the database's."""
+    from webbase.mysql import tls
+
     try:
         (url.host or "").encode("idna")
     except UnicodeError:
@@ -100,8 +109,7 @@ def _checked(url: URL, option: str) -> URL:
     for name, value in url.query.items():
         if name.endswith("_timeout") and not (str(value).isdecimal() and int(str(value))):
             raise UsageError(f"{option}: {name} takes a whole number of seconds above 0")
-        if name in ("ssl_ca", "ssl_cert", "ssl_key") and not os.path.isfile(str(value)):
-            raise UsageError(f"the MySQL setting {name} names {value}, which is no file")
+    tls.check(tls.settings_among(url.query))
     return url
 
 
@@ -112,7 +120,9 @@ def _base_name(name: str) -> str:
 
 
 def _mysql_url(given: dict[str, str]) -> URL:
-    values = _my_cnf()
+    from webbase.mysql import option_file, tls
+
+    values = option_file.client_options()
     if (values | given).get("host", "localhost") != "localhost" or "port" in given:
         values.pop("socket", None)
     values |= given
@@ -125,8 +135,9 @@ def _mysql_url(given: dict[str, str]) -> URL:
     port = values.get("port", "3306")
     if not (port.isdecimal() and 0 < int(port) < 65536):
         raise UsageError(f"-port {port}: expected a number from 1 to 65535")
-    names = {"socket": "unix_socket", "ssl_ca": "ssl_ca", "ssl_cert": "ssl_cert"}
-    names["ssl_key"] = "ssl_key"
+    query = tls.settings_among(values)
+    if "socket" in values:
+        query["unix_socket"] = values["socket"]
     return URL.create(
         "mysql+pymysql",
         username=values.get("user"),
@@ -134,22 +145,5 @@ def _mysql_url(given: dict[str, str]) -> URL:
         host=values.get("host", "localhost"),
         port=int(port),
         database=_base_name(given.get("base", "webbase")),
-        query={theirs: values[ours] for ours, theirs in names.items() if ours in values},
+        query=query,
     )
-
-
-def _my_cnf() -> dict[str, str]:
-    """The `[client]` group. configparser cannot read `!include` lines or MySQL's quoting."""
-    try:
-        lines = (Path.home() / ".my.cnf").read_text("utf-8-sig", "replace").splitlines()
-    except OSError:
-        return {}
-    values, group = {}, ""
-    for line in map(str.strip, lines):
-        if line.startswith("["):
-            group = line[1:].partition("]")[0].strip().lower()
-        elif group == "client" and (match := re.match(r"([\w-]+)\s*=\s*(.*)", line)):
-            quoted = re.match(r"""(["'])(.*)\1\s*(#.*)?$""", match[2])
-            value = quoted[2] if quoted else match[2].partition("#")[0].strip()
-            values[match[1].lower().replace("-", "_")] = re.sub(r"""\\([\\"'])""", r"\1", value)
-    return values

@@ -3,19 +3,18 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import sqlalchemy as sa
 
 from webbase import migrate, schema
 from webbase.address import Address
+from webbase.cache import Cache, open_cache
 from webbase.db import Database
+from webbase.directory import id_in, put_id
 from webbase.errors import UsageError, WebbaseError
-from webbase.schema import meta
+from webbase.schema import fetches, meta
 from webbase.tx import Tx
-
-if TYPE_CHECKING:
-    from webbase.cache import Cache
-
-ID_FILE = "base_id"
 
 
 class MissingBase(WebbaseError):
@@ -24,16 +23,22 @@ class MissingBase(WebbaseError):
 
 class Base:
     def __init__(self, address: Address) -> None:
-        """Open a base that exists and has today's schema."""
+        """Open a base that exists. An older one on SQLite is migrated now."""
         self.address, self.db = address, Database(address)
         revision = migrate.revision_of(self.db)
         if revision not in (None, schema.REVISION):
-            raise WebbaseError(f"{address} has an older schema; crawler -create upgrades it")
+            if address.is_mysql:
+                self.db.close()
+                raise WebbaseError(
+                    f"{address} has an older schema; stop its other runs, and upgrade it with"
+                    " crawler -create"
+                )
+            migrate.upgrade(self.db)
         row = revision and self.db.read(_meta)
         if not row:
             self.db.close()
             advice = "crawler -create makes it"
-            if _id_in(directory := address.directory or address.default_directory):
+            if id_in(directory := address.directory or address.default_directory):
                 advice += f" with an empty -dir, since {directory} belongs to another base"
             raise MissingBase(f"{address} does not exist; {advice}")
         self.id: str = row.base_id
@@ -43,7 +48,7 @@ class Base:
     @cached_property
     def directory(self) -> Path:
         """The data directory, once it is known to be ours."""
-        found = _id_in(self.named_directory)
+        found = id_in(self.named_directory)
         if found != self.id:
             state = "belongs to another base" if found else "is missing or empty"
             raise WebbaseError(
@@ -53,9 +58,7 @@ class Base:
         return self.named_directory
 
     @cached_property
-    def cache(self) -> "Cache":
-        from webbase.cache import open_cache
-
+    def cache(self) -> Cache:
         return open_cache(self.directory, self.cache_url)
 
     def close(self) -> None:
@@ -68,7 +71,7 @@ def create(address: Address, cache_url: str | None = None) -> Base:
     try:
         row = db.read(_meta) if migrate.revision_of(db) else None
         directory = address.directory or (Path(row.data_dir) if row else address.default_directory)
-        found = _id_in(directory)
+        found = id_in(directory)
         if found and found != (row.base_id if row else None):
             raise WebbaseError(
                 f"the data directory {directory} belongs to another base than {address};"
@@ -86,14 +89,8 @@ def create(address: Address, cache_url: str | None = None) -> Base:
         migrate.upgrade(db)
         base_id = db.read(_bind, directory)
         if not found:
-            draft = directory / f"{ID_FILE}.{os.getpid()}"
-            with draft.open("w") as file:
-                print(base_id, file=file, flush=True)
-                os.fsync(file.fileno())
-            draft.replace(directory / ID_FILE)
+            put_id(directory, base_id)
         if cache_url:
-            from webbase.cache import open_cache
-
             open_cache(directory, cache_url).check()
             db.read(lambda tx: tx.run(meta.update(), {"cache_url": cache_url}))
     except OSError as error:
@@ -104,11 +101,13 @@ def create(address: Address, cache_url: str | None = None) -> Base:
 
 
 def _meta(tx: Tx) -> Any:
-    return next(iter(tx.rows(meta.select())), None)
+    """Like `_has_copies`, it reads only columns that a base has before it is migrated."""
+    query = sa.select(meta.c.base_id, meta.c.data_dir, meta.c.cache_url)
+    return next(iter(tx.rows(query)), None)
 
 
 def _has_copies(tx: Tx) -> bool:
-    return bool(tx.rows(schema.fetches.select().where(schema.fetches.c.is_document).limit(1)))
+    return bool(tx.rows(sa.select(fetches.c.url_id).where(fetches.c.is_document).limit(1)))
 
 
 def _bind(tx: Tx, directory: Path) -> str:
@@ -117,12 +116,3 @@ def _bind(tx: Tx, directory: Path) -> str:
     tx.run(first, {"id": 1, "base_id": os.urandom(16).hex(), "data_dir": "", **counters})
     tx.run(meta.update(), {"data_dir": str(directory)})
     return str(_meta(tx).base_id)
-
-
-def _id_in(directory: Path) -> str | None:
-    try:
-        return (directory / ID_FILE).read_text(errors="replace").strip()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        raise WebbaseError(f"cannot read {error.filename}: {error.strerror}") from error

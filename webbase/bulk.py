@@ -22,7 +22,11 @@ def _statement(table: sa.Table, is_mysql: bool, replace: bool) -> tuple[str, str
     rest = [column.name for column in table.columns if not column.primary_key]
     form = "`{0}` = VALUES(`{0}`)" if is_mysql else "`{0}` = excluded.`{0}`"
     changes = ", ".join(map(form.format, rest or [table.columns[0].name]))
-    return head, f" ON {'DUPLICATE KEY UPDATE' if is_mysql else 'CONFLICT DO UPDATE SET'} {changes}"
+    if is_mysql:
+        return head, f" ON DUPLICATE KEY UPDATE {changes}"
+    # SQLite before 3.35 must be told the key.
+    key = ", ".join(f"`{column.name}`" for column in table.primary_key)
+    return head, f" ON CONFLICT ({key}) DO UPDATE SET {changes}"
 
 
 @cache

@@ -5,12 +5,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from datetime import datetime
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
+from webbase import clock, locks, sqlite
 from webbase.address import Address
 from webbase.errors import UsageError, WebbaseError
 from webbase.tx import Tx
@@ -25,6 +26,7 @@ OUTAGE_SECONDS = 120
 LOCK_SECONDS = 3600
 
 _LOCKED = {1205, 1213}
+_FULL = {1021, 1114}
 _AWAY = {0, 1040, 1053, 1152, 1158, 1159, 1160, 1161, 1317, 1927, 2002, 2003, 2006, 2013, 4031}
 
 
@@ -50,18 +52,18 @@ class Database:
         self.engine = self.make_engine(address.url)
 
     def make_engine(self, url: sa.URL) -> sa.Engine:
-        arguments: dict[str, Any] = {"timeout": 1, "check_same_thread": False}
+        options: dict[str, Any] = {
+            "isolation_level": "AUTOCOMMIT",
+            "pool_reset_on_return": None,
+            "max_overflow": -1,
+            "hide_parameters": True,
+        }
         if self.address.is_mysql:
-            arguments = _mysql_arguments(url)
-        engine = sa.create_engine(
-            url,
-            connect_args=arguments,
-            isolation_level="AUTOCOMMIT",
-            pool_reset_on_return=None,
-            pool_recycle=IDLE_SECONDS - 10 if self.address.is_mysql else -1,
-            max_overflow=-1,
-            hide_parameters=True,
-        )
+            engine = _mysql_engine(url, pool_recycle=IDLE_SECONDS - 10, **options)
+        else:
+            sqlite.check_library()
+            arguments = {"timeout": 1, "check_same_thread": False}
+            engine = sa.create_engine(url, connect_args=arguments, **options)
         sa.event.listen(engine, "connect", self._prepare)
         return engine
 
@@ -106,24 +108,31 @@ class Database:
         outer: Tx | None = getattr(self._local, "tx", None)
         if outer is not None:
             return work(outer)
-        failing_since = None
+        deadlines: dict[float, float] = {}
         while True:
             try:
                 return self._attempt(work, write, keep)
             except DBAPIError as error:
-                failing_since = failing_since or time.monotonic()
+                # Time spent on waiting for a lock does not count against an outage.
                 patience = 0 if self.hurry.is_set() else self._patience(error)
-                if time.monotonic() - failing_since >= patience:
-                    raise self.explain(error) from error
+                deadline = deadlines.setdefault(patience, time.monotonic() + patience)
+                if time.monotonic() >= deadline:
+                    raise self.explain(error, patience) from error
                 log.debug("trying again after: %s", self.explain(error))
-                time.sleep(0.1)
+                clock.sleep(0.1)
+
+    def turn_to_write(self) -> contextlib.AbstractContextManager[object]:
+        """SQLite's own lock says neither who holds it nor whether they are frozen. This one does.
+
+        MySQL needs none, since it drops the connection of a frozen process.
+        """
+        if self.address.is_mysql:
+            return contextlib.nullcontext()
+        return locks.Lock(self.address.runs_folder / "writer", self.hurry.is_set)
 
     def _attempt(self, work: Callable[[Tx], T], write: bool, keep: bool) -> T:
-        try:
-            connection = self.engine.connect()
-        except TypeError as error:
-            raise UsageError(f"-db: {error}") from None
-        with connection:
+        turn = self.turn_to_write() if write else contextlib.nullcontext()
+        with turn, self.engine.connect() as connection:
             self._reached = True
             tx = Tx(connection, self.batch_bytes)
             if not write:
@@ -152,31 +161,34 @@ class Database:
         away = code in _AWAY or error.connection_invalidated
         return OUTAGE_SECONDS if away and self._reached else 0
 
-    def explain(self, error: DBAPIError) -> DatabaseError:
-        return DatabaseError(f"{self.address}: {cause(error)}", _code(error))
+    def explain(self, error: DBAPIError, tried_seconds: float = 0) -> DatabaseError:
+        message = f"{self.address}: {cause(error)}"
+        if not self.address.is_mysql:
+            message += sqlite.advice(error.orig, Path(str(self.address.url.database)))
+        elif _code(error) in _FULL:
+            message += "; make room on the server's disk"
+        if tried_seconds:
+            message += f"; gave up after {tried_seconds:.0f} s"
+        return DatabaseError(message, _code(error))
 
 
-def _mysql_arguments(url: sa.URL) -> dict[str, Any]:
-    from pymysql.constants import FIELD_TYPE
-    from pymysql.converters import conversions
+def _mysql_engine(url: sa.URL, **options: Any) -> sa.Engine:
+    from webbase.mysql import connection, tls
 
-    arguments: dict[str, Any] = {"charset": "utf8mb4", "connect_timeout": 10}
-    arguments["conv"] = {**conversions, FIELD_TYPE.DATETIME: _moment}
-    if url.password:
-        # PyMySQL would send it in Latin-1, unlike MySQL's own clients.
-        arguments["password"] = str(url.password).encode()
-    if url.query.keys() == {"unix_socket"}:
-        # TLS adds nothing to a socket, and loading the system's certificates takes long.
-        arguments["ssl_disabled"] = True
-    return arguments
+    settings = tls.settings_among(url.query)
 
+    def connect(_dialect: object, _record: object, _args: object, arguments: dict[str, Any]) -> Any:
+        try:
+            return connection.connect(arguments, settings)
+        except (TypeError, ValueError, NotImplementedError) as error:
+            raise UsageError(f"-db: {error}") from None
 
-def _moment(text: str) -> datetime | str:
-    """The driver's own parser is a large part of reading a page, which has eight of these."""
     try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        return text
+        engine = sa.create_engine(url.difference_update_query(settings), **options)
+    except ValueError as error:
+        raise UsageError(f"-db: {error}") from None
+    sa.event.listen(engine, "do_connect", connect)
+    return engine
 
 
 def _roll_back(tx: Tx) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError, InvalidRequestError
 
-from webbase import schema
+from webbase import locks, schema
 from webbase.db import Database, DatabaseError
 from webbase.errors import WebbaseError
 from webbase.tx import Tx
@@ -13,6 +13,8 @@ from webbase.urls import digest
 from webbase.views import views
 
 _NO_SUCH_BASE, _NO_SUCH_TABLE = 1049, 1146
+_LOCK_SECONDS = 600
+"""How long an upgrade on MySQL waits for other programs to let go of the tables."""
 
 
 def revision_of(db: Database) -> str | None:
@@ -44,41 +46,61 @@ def scripts() -> Path:
 
 
 def upgrade(db: Database) -> None:
-    """Bring the base to today's schema. Safe to repeat after a kill at any point."""
-    from alembic import command
-    from alembic.config import Config
-
-    known, queries = revision_of(db), views(db.address.is_mysql)
+    """Bring the base to today's schema. Safe beside another upgrade, and after a kill."""
     try:
-        if known is None:
+        if revision_of(db) is None:
             _create_database(db)
-        with db.engine.connect() as connection:
-            sql = connection.exec_driver_sql
-            if db.address.is_mysql:
-                sql("SET lock_wait_timeout = 600")
-                lock = f"webbase-{digest(str(db.address.url.database)).hex()}"
-                connection.execute(sa.select(sa.func.get_lock(lock, 600)))
-            else:
-                sql("PRAGMA busy_timeout = 600000")
-                sql("PRAGMA journal_mode = WAL")
-                sql("BEGIN IMMEDIATE")
-            if known != schema.REVISION or not db.address.is_mysql:
-                for name in queries:
-                    sql(f"DROP VIEW IF EXISTS {name}")
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(scripts()).replace("%", "%%"))
-            command.upgrade(config, "head")
-            # INVOKER, so that a dump can be restored on a server that lacks our account.
-            verb = "OR REPLACE SQL SECURITY INVOKER VIEW" if db.address.is_mysql else "VIEW"
-            for name, query in queries.items():
-                sql(f"CREATE {verb} {name} AS {query}")
-            sql("COMMIT")
+        if db.address.is_mysql:
+            with db.engine.connect() as connection:
+                _upgrade_mysql(db, connection)
+        else:
+            with db.turn_to_write():
+                # Not `write`, which needs the tables that may be yet to come.
+                db.read(_upgrade_sqlite)
     except DBAPIError as error:
         raise db.explain(error) from error
     except InvalidRequestError as error:
         raise WebbaseError(f"cannot use {db.address}: {error}") from error
     finally:
         db.close()
+
+
+def _upgrade_sqlite(tx: Tx) -> None:
+    """One transaction, so that others see the old base or the new one."""
+    sql, queries = tx.connection.exec_driver_sql, views(is_mysql=False)
+    sql("PRAGMA journal_mode = WAL")
+    sql("BEGIN IMMEDIATE")
+    for name in queries:
+        sql(f"DROP VIEW IF EXISTS {name}")
+    _run_migrations(tx.connection)
+    for name, query in queries.items():
+        sql(f"CREATE VIEW {name} AS {query}")
+    sql("COMMIT")
+
+
+def _upgrade_mysql(db: Database, connection: sa.Connection) -> None:
+    """MySQL commits each step on its own, so each can be repeated."""
+    sql = connection.exec_driver_sql
+    # Its holder is at work, or the server would have dropped it.
+    name = f"webbase-{digest(str(db.address.url.database)).hex()}"
+    if not connection.scalar(sa.select(sa.func.get_lock(name, locks.BUSY_HOURS * 3600))):
+        raise WebbaseError(f"another -create is still at work on {db.address}")
+    sql(f"SET lock_wait_timeout = {_LOCK_SECONDS}")
+    _run_migrations(connection)
+    # A view's own strings keep this collation, and only a binary one compares with any other.
+    sql("SET NAMES utf8mb4 COLLATE utf8mb4_bin")
+    for name, query in views(is_mysql=True).items():
+        # INVOKER, so that they work on a server that lacks our account.
+        sql(f"CREATE OR REPLACE SQL SECURITY INVOKER VIEW {name} AS {query}")
+
+
+def _run_migrations(connection: sa.Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(scripts()).replace("%", "%%"))
+    command.upgrade(config, "head")
 
 
 def _create_database(db: Database) -> None:

@@ -1,5 +1,7 @@
 """The cache in an S3 store. The endpoint and the login come from the usual AWS settings."""
 
+import base64
+import hashlib
 import logging
 import os
 import re
@@ -9,7 +11,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from webbase import clock
 from webbase.cache import Cache
+from webbase.directory import id_in
 from webbase.errors import UsageError, WebbaseError
 
 log = logging.getLogger("webbase.webbase")
@@ -56,7 +60,10 @@ class _Prefix:
         return self._persist("read", read)
 
     def put(self, name: str, data: bytes) -> None:
-        self._persist("write to", lambda client: client.put_object(**self._at(name), Body=data))
+        # The one checksum that every store takes. A bucket with Object Lock demands one.
+        md5 = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+        content = {"Body": data, "ContentMD5": md5}
+        self._persist("write to", lambda client: client.put_object(**self._at(name), **content))
 
     def delete(self, name: str) -> None:
         self._persist("delete from", lambda client: client.delete_object(**self._at(name)))
@@ -82,7 +89,7 @@ class _Prefix:
                 with self._lock:
                     self._client = self._client or _connect()
                 return call(self._client)
-            except WebbaseError:
+            except (WebbaseError, MemoryError):
                 raise
             except Exception as error:
                 cause = " ".join(str(error).split())[:300]
@@ -94,7 +101,7 @@ class _Prefix:
                     self._gave_up = (time.monotonic(), message)
                     break
                 log.debug("trying again after: %s", message)
-            time.sleep(pause)
+            clock.sleep(pause)
             pause = min(2 * pause, 1)
         raise WebbaseError(self._gave_up[1])
 
@@ -110,6 +117,9 @@ def _connect() -> Any:
         read_timeout=10,
         retries={"total_max_attempts": 1},
         max_pool_connections=32,
+        # Many stores refuse boto3's own checksums or answer them wrongly. A file's name proves it.
+        request_checksum_calculation="when_required",
+        response_checksum_validation="when_required",
     )
     return boto3.Session().client("s3", config=config)
 
@@ -153,12 +163,10 @@ class S3Cache(Cache):
         self._is_checked = False
 
     def check(self) -> None:
-        from webbase.base import ID_FILE
-
         if self._is_checked:
             return
-        if (self._directory / ID_FILE).is_file():
-            ours, objects = (self._directory / ID_FILE).read_bytes().strip(), self._objects
+        if base_id := id_in(self._directory):
+            ours, objects = base_id.encode(), self._objects
             if objects.get(OWNER) is None:
                 objects.put(OWNER, ours)
             if objects.get(OWNER) != ours:

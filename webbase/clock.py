@@ -1,0 +1,8 @@
+"""Letting time pass."""
+
+import threading
+
+
+def sleep(seconds: float) -> None:
+    """`time.sleep` raises EINVAL under libfaketime, with which people try out a schedule."""
+    threading.Event().wait(seconds)
