@@ -1,4 +1,8 @@
-"""SQL that users write: `-sql` and `-where_start`. None of it can change anything."""
+"""SQL that users write: `-sql` and `-where_start`. None of it can change anything.
+
+It runs as one statement on a read-only connection. That leaves the writing of other files, which
+`_sends_rows` and `_confine_sqlite` rule out through the database's own parser.
+"""
 
 import contextlib
 import re
@@ -6,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
 from webbase.db import Database, cause
@@ -15,8 +20,11 @@ _SQLITE_NOISE = r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/"""
 _MYSQL_NOISE = (
     r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|(?:--(?=\s)|#)[^\n]*|/\*(?!M?!).*?\*/"""
 )
-_READS = re.compile(r"[\s(]*(SELECT|WITH|VALUES|EXPLAIN|SHOW|DESCRIBE|DESC)\b", re.IGNORECASE)
-_WRITES = re.compile(r";|/\*M?!|\bINTO\b|\bFOR\s+UPDATE\b", re.IGNORECASE)
+_QUERY = re.compile(r"[\s(]*(SELECT|WITH|VALUES)\b", re.IGNORECASE)
+_DESCRIPTION = re.compile(
+    r"(?:\s|(?:--|#)[^\n]*|/\*.*?\*/)*+((?:EXPLAIN|SHOW|DESCRIBE|DESC)\b.*)", re.I | re.DOTALL
+)
+"""A statement that tells of tables or of a query's plan, after any comments."""
 
 
 def _bare(db: Database, sql: str) -> str:
@@ -45,24 +53,53 @@ def _abandonable(driver: Any) -> Iterator[Callable[[Callable[[], Any]], Any]]:
             driver.interrupt()
 
 
+def _confine_sqlite(connection: sa.Connection) -> None:
+    """Another file can only be written by attaching it."""
+    import sqlite3
+
+    connection.exec_driver_sql("PRAGMA query_only = ON")
+    driver: Any = connection.connection.driver_connection
+    driver.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+
+
+def _confine_mysql(connection: sa.Connection) -> None:
+    connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
+    connection.exec_driver_sql("SET net_write_timeout = 3600")
+
+
+def _sends_rows(connection: sa.Connection, sql: str) -> bool:
+    """With INTO, however it is spelled, the rows go elsewhere, and MySQL announces no columns."""
+    import pymysql
+
+    driver: Any = connection.connection.driver_connection
+    try:
+        return bool(driver.count_columns(sql))
+    except pymysql.Error as error:
+        raise DBAPIError(None, None, error, connection_invalidated=not driver.open) from error
+
+
 @contextlib.contextmanager
 def select(
     db: Database, sql: str, option: str = "-sql"
 ) -> Iterator[tuple[list[str], Iterator[Sequence[Any]]]]:
     """The column names and a stream of the rows."""
-    bare = _bare(db, sql).rstrip().removesuffix(";")
-    if not _READS.match(bare) or _WRITES.search(bare):
-        raise UsageError(f"{option} takes one query that only reads")
+    refusal = UsageError(f"{option} takes one query that only reads")
+    if description := _DESCRIPTION.match(sql):
+        # Without its comments, so that the database sees the same first word as we do.
+        sql = description[1]
+    elif not _QUERY.match(_bare(db, sql)):
+        raise refusal
     try:
         connection = db.engine.connect()
     except DBAPIError as error:
         raise db.explain(error) from error
     try:
         if db.address.is_mysql:
-            connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
-            connection.exec_driver_sql("SET net_write_timeout = 3600")
+            _confine_mysql(connection)
+            if not description and not _sends_rows(connection, sql):
+                raise refusal
         else:
-            connection.exec_driver_sql("PRAGMA query_only = ON")
+            _confine_sqlite(connection)
         how = {"no_parameters": True, "stream_results": db.address.is_mysql}
         with _abandonable(connection.connection.driver_connection) as call:
             result = call(lambda: connection.exec_driver_sql(sql, execution_options=how))
