@@ -1,13 +1,50 @@
 """The protocol between the base and whatever keeps a copy of its pages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class Section:
+    """A page from one heading to the next, or one page of a PDF."""
+
+    anchor: str | None
+    """The fragment that leads there, without its `#`."""
+    headings: tuple[str, ...]
+    """From the top level down to its own. What precedes the first heading has none."""
+    markdown: str
+    """It begins with its own heading."""
+    hash: str
+    """Of `markdown`, so it changes only when this section does."""
+
+
+class _MarkdownOnDemand:
+    """Leaves a document's `markdown` and `sections` unset until one of them is read."""
+
+    __slots__ = ("_make_sections",)
+
+    def _defer(self, make_sections: Callable[[], tuple[Section, ...]]) -> None:
+        object.__setattr__(self, "_make_sections", make_sections)
+        object.__delattr__(self, "markdown")
+        object.__delattr__(self, "sections")
+
+    # A type checker that saw this would accept any misspelt field.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in ("markdown", "sections"):
+                sections = self._make_sections()
+                markdown = "\n\n".join(each.markdown for each in sections if each.markdown)
+                object.__setattr__(self, "sections", sections)
+                object.__setattr__(self, "markdown", markdown)
+            return object.__getattribute__(self, name)
+
+
+@dataclass(frozen=True, slots=True)
+class Document(_MarkdownOnDemand):
     """A page as the index should hold it."""
 
     url: str
@@ -25,6 +62,9 @@ class Document:
     published_at: datetime | None = None
     keywords: tuple[str, ...] = ()
     """Words that the text does not show: declared keywords, alt texts, a file's name."""
+    markdown: str = field(default="", compare=False, repr=False)
+    """Made when it is first read, as `sections` are. Comparing documents does not make them."""
+    sections: tuple[Section, ...] = field(default=(), compare=False, repr=False)
 
 
 class Hook(ABC):

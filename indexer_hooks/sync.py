@@ -2,10 +2,11 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from time import monotonic
 
 from indexer_hooks.hook import Document, Hook
+from indexer_hooks.sections import sections
 from webbase import content, indexes, locks
 from webbase.base import Base
 from webbase.indexes import Entry
@@ -18,10 +19,17 @@ _BATCH = 200
 _MOST_UNCOMMITTED = 30_000
 """Engines keep something in memory for each."""
 
+MarkdownReader = Callable[[Entry], Sequence[str] | None]
+"""Makes a page's Markdown from its cached body, in the parts that `sections` takes, if it can."""
 
-def document(entry: Entry) -> Document:
+
+def no_markdown(entry: Entry) -> None:
+    """The `MarkdownReader` of those who have only the stored text."""
+
+
+def document(entry: Entry, read_markdown: MarkdownReader = no_markdown) -> Document:
     said = content.unpack(entry)
-    return Document(
+    made = Document(
         url=entry.url,
         revision=entry.revision,
         title=said.title,
@@ -34,6 +42,8 @@ def document(entry: Entry) -> Document:
         published_at=said.metadata.published_at,
         keywords=said.metadata.keywords,
     )
+    made._defer(lambda: sections(said, read_markdown(entry)))
+    return made
 
 
 @contextlib.contextmanager
@@ -54,6 +64,7 @@ def feed(
     count: Callable[[int], None] = lambda _: None,
     linger: Callable[[], bool] = lambda: False,
     seconds: float | None = None,
+    read_markdown: MarkdownReader = no_markdown,
 ) -> bool:
     """Deliver for one commit's worth of time, under `holding`. Returns whether it has caught up.
 
@@ -65,7 +76,7 @@ def feed(
         entries = base.db.read(indexes.entries_after, cursor, _BATCH)
         for entry in entries:
             if entry.packed is not None:
-                hook.put(document(entry))
+                hook.put(document(entry, read_markdown))
             elif entry.revision > index.first_revision:
                 hook.delete(entry.url)
             cursor = entry.revision
@@ -83,10 +94,14 @@ def feed(
 
 
 def catch_up(
-    base: Base, index: Index, hook: Hook, count: Callable[[int], None] = lambda _: None
+    base: Base,
+    index: Index,
+    hook: Hook,
+    count: Callable[[int], None] = lambda _: None,
+    read_markdown: MarkdownReader = no_markdown,
 ) -> None:
     """Deliver to the end. Others get their turn between commits."""
     while True:
         with holding(base, index) as current:
-            if current is None or feed(base, current, hook, count):
+            if current is None or feed(base, current, hook, count, read_markdown=read_markdown):
                 return
