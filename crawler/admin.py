@@ -1,5 +1,6 @@
 """The commands that change what a base keeps, and request nothing."""
 
+import json
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import timedelta
@@ -7,11 +8,13 @@ from typing import Any
 
 from crawler.policy import decide, scope
 from crawler.state import passes, removal
+from crawler.state.homes import Context
 from crawler.state.ledger import Ledger
 from crawler.state.reachability import walk_dirty
 from crawler.state.reapply import member_batches, review
-from crawler.state.register import Registered, enter, register
+from crawler.state.register import Registered, check, check_unset, enter, register
 from crawler.state.session import Session
+from crawler.workspace import Workspace
 from webbase import (
     UsageError,
     links,
@@ -36,6 +39,22 @@ def find_starts(session: Session, addresses: Collection[str]) -> list[Start]:
         if url not in found:
             raise UsageError(f"{url} is no home page; -status lists them")
     return list(found.values())
+
+
+def create_for(workspace: Workspace, given: Mapping[str, Any], unset: Collection[str]) -> None:
+    """Make a SQLite base if there is none, unless these options would then be refused."""
+    check_unset(given, unset)
+    if not workspace.address.is_mysql and not workspace.exists():
+        check(Context(workspace.config), json.dumps(given))
+    workspace.create_if_embedded()
+
+
+def add_homes(
+    workspace: Workspace, addresses: list[str], given: Mapping[str, Any], unset: Collection[str]
+) -> list[Registered]:
+    """Register home pages, or change their options."""
+    create_for(workspace, given, unset)
+    return register(workspace.session(), addresses, given, unset)
 
 
 def set_options(

@@ -7,17 +7,19 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from crawler.api import named_errors
 from crawler.fetch.fetcher import Fetcher
+from crawler.loop.launch import locally
 from crawler.loop.plan import Plan
-from crawler.run import locally, run
+from crawler.run import run
 from crawler.settings import options
+from crawler.settings.run_options import RunOptions
 from crawler.state.register import register
 from crawler.workspace import Workspace
 from indexer_hooks.catalog import NONE, Catalog
 from indexer_hooks.tuning import Tuning
 from webbase.address import SQLITE_FILE, locate
 from webbase.base import Base
+from webbase.errors import named_errors
 from webbase.records import utcnow
 
 _OPTIONS = {
@@ -52,9 +54,9 @@ def crawled(
             # Naming both keeps the environment out. The path is set apart, as it may hold a "?".
             address = locate(f"sqlite:///{SQLITE_FILE}", folder)
             address = replace(address, url=address.url.set(database=f"{folder}/{SQLITE_FILE}"))
-            workspace = _Scratch(address, veto=veto)
+            workspace = _Scratch(address, veto=veto, verbatim=True)
             stack.callback(workspace.close)
             workspace.create(NONE)
             register(workspace.session(), [url], given)
-        run(workspace, Plan(utcnow()), hooks=False, crawl=locally(lambda: fetcher))
+        run(workspace, Plan(utcnow(), RunOptions(no_hook=True)), crawl=locally(lambda: fetcher))
         yield workspace.base

@@ -5,34 +5,30 @@ import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from crawler.loop.launch import Crawl, locally
 from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.loop.queue import Queue
-from crawler.policy import decide
+from crawler.policy import decide, values
+from crawler.settings import options
+from crawler.settings.run_options import RunOptions
 from crawler.state import health, passes, sitemaps
 from crawler.state.ledger import Ledger
 from crawler.state.reachability import walk_dirty
 from crawler.state.reapply import member_batches, review
 from crawler.state.removal import Removals
 from crawler.state.session import Session
-from crawler.waiting import in_background
 from crawler.workspace import Workspace
 from indexer_hooks import sync
 from indexer_hooks.engines import registry
 from indexer_hooks.follower import Follower
-from webbase import WebbaseError, frontier, history, pages, runs, servers, starts
+from webbase import UsageError, WebbaseError, frontier, history, pages, runs, servers, starts
 from webbase.presence import Presence
 from webbase.records import utcnow
 from webbase.tx import Tx, chunks
 
-if TYPE_CHECKING:
-    from crawler.loop.scheduler import MakeFetcher
-
 log = logging.getLogger("webbase.main")
-
-Crawl = Callable[[Session, Plan, Presence, Progress, Callable[[], None]], Outcome]
-"""Does a run's requests. It calls the last argument now and then, from the calling thread."""
 
 
 @dataclass(frozen=True)
@@ -61,22 +57,36 @@ class Summary:
         return {each.name: asdict(self)[each.name] for each in fields(self) if not each.kw_only}
 
 
-def locally(make_fetcher: "MakeFetcher | None" = None) -> Crawl:
-    """Crawl in this process."""
+def update(
+    workspace: Workspace,
+    given: Mapping[str, Any],
+    selection: frozenset[int] | None,
+    *,
+    resume: bool = False,
+    named: bool = False,
+    only: tuple[int, ...] | None = None,
+    engine: bool = True,
+) -> Summary:
+    """Run under these checked options, and those of the config file.
 
-    def work(
-        session: Session,
-        plan: Plan,
-        presence: Presence,
-        progress: Progress,
-        tick: Callable[[], None],
-    ) -> Outcome:
-        from crawler.loop.scheduler import crawl
+    `named` says that the home pages were given by URL.
+    """
+    how = {**workspace.config.settings, **given}
+    chosen = RunOptions(**{name: how[name] for name in options.RUN if name in how})
+    plan = Plan(utcnow(), chosen, selection, resume, only)
+    if only:
+        # The config file's limits are for passes, not for pages asked for by name.
+        plan = plan.with_options(budget=None, max_time=None)
+    one_run = {name: how[name] for name in options.ONE_RUN if name in how}
+    if one_run.get("min_delay", 0) > one_run.get("max_delay", values.MAX_DAYS):
+        raise UsageError("-min_delay is above -max_delay")
+    crawl = None
+    if chosen.cluster is not None:
+        from crawler.cluster.client import on_cluster
 
-        coroutine = crawl(session, plan, presence, progress, make_fetcher)
-        return in_background(coroutine, tick, session.db.hurry.set)
-
-    return work
+        crawl = on_cluster(workspace, chosen.cluster, plan)
+    by_url = selection if named and selection else ()
+    return run(workspace, plan, one_run=one_run, named=by_url, engine=engine, crawl=crawl)
 
 
 def run(
@@ -84,15 +94,13 @@ def run(
     plan: Plan,
     *,
     one_run: Mapping[str, Any] | None = None,
-    obeys: bool = True,
     named: Collection[int] = (),
-    hooks: bool = True,
     engine: bool = True,
     crawl: Crawl | None = None,
 ) -> Summary:
-    """`named` are home pages given by URL. Without `hooks` nothing is fed, without `engine` only
-    the hooks are."""
-    session, db = workspace.session(one_run, obeys), workspace.base.db
+    """`named` are home pages given by URL. Without `engine` only the hooks are fed."""
+    session = workspace.session(one_run, obeys=not plan.options.norobot_exclusion)
+    db, hooks = workspace.base.db, not plan.options.no_hook
     session.forced_since = plan.forced_since
     workspace.base.cache.check()
     _ = workspace.catalog
@@ -139,8 +147,8 @@ def _open(session: Session, plan: Plan, named: Collection[int], progress: Progre
     walk_dirty(session, db.read(starts.dirty, plan.selection))
     if plan.only is not None:
         return
-    db.write(starts.open_passes, plan.selection, at, plan.forced and not plan.resume)
-    if plan.forced:
+    db.write(starts.open_passes, plan.selection, at, plan.options.noheuristics and not plan.resume)
+    if plan.options.noheuristics:
         began: dict[Any, list[int]] = {}
         for start in db.read(starts.load, db.read(starts.ids, plan.selection)).values():
             began.setdefault(start.pass_started_at, []).append(start.id)

@@ -1,14 +1,17 @@
 """A base as one process sees it: where it is, the config file, and who listens."""
 
+import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from crawler.loop.plan import Progress
+from crawler.settings import options
 from crawler.settings.config import Config
-from webbase import UsageError, base, indexes, migrate
-from webbase.address import Address
+from crawler.settings.config import load as load_config
+from webbase import UsageError, WebbaseError, base, indexes, migrate, query, starts
+from webbase.address import MYSQL_OPTIONS, Address, locate
 from webbase.base import Base, MissingBase
 from webbase.db import Database
 
@@ -32,6 +35,8 @@ class Workspace:
     """Takes notices for the user."""
     progress: Progress = field(default_factory=Progress)
     veto: Callable[[str], bool] | None = None
+    verbatim: bool = False
+    """See `Rules.verbatim`."""
 
     @cached_property
     def base(self) -> Base:
@@ -56,11 +61,25 @@ class Workspace:
 
         return Searcher(self.base)
 
+    def select(self, condition: str | None) -> frozenset[int] | None:
+        """The home pages that `-where_start` means. There must be some."""
+        base = self.base
+        chosen = None if condition is None else frozenset(query.where_start(base.db, condition))
+        if not base.db.read(starts.exist):
+            raise WebbaseError(
+                f"{base.address} has no home page; register one with crawler URL,"
+                " or check that this is the base that -create made"
+            )
+        if chosen is not None and not chosen:
+            raise WebbaseError(f"no home page in {base.address} matches -where_start {condition}")
+        return chosen
+
     def session(self, one_run: Mapping[str, Any] | None = None, obeys: bool = True) -> "Session":
         from crawler.state.homes import Context
         from crawler.state.session import Session
 
-        return Session(self.base, Context(self.config, one_run or {}, obeys, self.veto))
+        context = Context(self.config, one_run or {}, obeys, self.veto, self.verbatim)
+        return Session(self.base, context)
 
     def create(
         self,
@@ -133,3 +152,33 @@ class Workspace:
             if name in vars(self):
                 vars(self).pop(name).close()
         vars(self).pop("catalog", None)
+
+
+def open_workspace(
+    named: Mapping[str, Any],
+    config_file: str | os.PathLike[str] | None = None,
+    hooks: "Mapping[str, Hook] | None" = None,
+) -> Workspace:
+    """The base that these options name, with the environment and the config file behind them."""
+    given = {
+        name: options.find(name, (*options.DATABASE, *options.TUNING)).read(value)
+        for name, value in named.items()
+        if value is not None
+    }
+    config = load_config(config_file)
+    saved = dict(config.settings)
+    names_mysql = not given.keys().isdisjoint(MYSQL_OPTIONS)
+    # A database that is named here or in the environment replaces the file's as a whole.
+    if given.get("db") or (os.environ.get("WEBBASE_DB") and not names_mysql):
+        saved = {name: saved[name] for name in saved.keys() - {"db", *MYSQL_OPTIONS}}
+    elif names_mysql:
+        saved.pop("db", None)
+    settings = saved | given
+    address = locate(
+        given.get("db") or saved.get("db"),
+        given.get("dir") or os.environ.get("WEBBASE_DIR") or saved.get("dir"),
+        settings.get("net_buffer", options.OPTIONS["net_buffer"].default),
+        **{name: settings.get(name) for name in MYSQL_OPTIONS},
+    )
+    tuning = {name.removeprefix("hook_"): settings.get(name) for name in options.TUNING}
+    return Workspace(address, config, dict(hooks or {}), tuning)

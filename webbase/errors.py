@@ -1,5 +1,8 @@
 """The errors that reach users. Each message is one line that names the cause."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class WebbaseError(Exception):
     """The job could not be done."""
@@ -11,3 +14,17 @@ class FrozenRun(WebbaseError):
 
 class UsageError(WebbaseError):
     """The request was wrong, and nothing was changed."""
+
+
+@contextlib.contextmanager
+def named_errors() -> Iterator[None]:
+    """A full disk, a refused permission or a lack of memory is one line, wherever it strikes."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        raise WebbaseError(f"{where}{error.strerror or error}") from error
+    except MemoryError as error:
+        raise WebbaseError("out of memory; the next run goes on from here") from error

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from crawler.policy.option import Option
 from crawler.settings import options
 from webbase import UsageError
 
@@ -59,11 +60,13 @@ def parse(words: Sequence[str]) -> Arguments:
         checked = option.read(value)
         if option.repeatable:
             checked = list(dict.fromkeys([*found.given.get(option.name, ()), *checked]))
+        elif option.joins_repeats and option.name in found.given:
+            checked = found.given[option.name] + option.separator + checked
         found.given[option.name] = checked
     return found
 
 
-def described(option: options.Option) -> str:
+def described(option: Option) -> str:
     default = option.default
     if not option.metavar or option.metavar.startswith("[") or option.name == "accept":
         return option.help
@@ -77,11 +80,10 @@ def described(option: options.Option) -> str:
 def help_lines() -> Iterator[str]:
     width = min(100, max(60, shutil.get_terminal_size().columns))
     yield USAGE
-    for topic in options.TOPICS:
+    for topic, listed in options.TOPICS.items():
         yield f"\n{topic}"
-        for option in options.OPTIONS.values():
-            if option.topic == topic:
-                head = f"  -{option.name} {option.metavar}".ljust(27)
-                yield textwrap.fill(
-                    described(option), width, initial_indent=head, subsequent_indent=" " * 27
-                )
+        for option in listed:
+            head = f"  -{option.name} {option.metavar}".ljust(27)
+            yield textwrap.fill(
+                described(option), width, initial_indent=head, subsequent_indent=" " * 27
+            )

@@ -3,21 +3,21 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from crawler.api import Crawler, checked_urls
 from crawler.cli.arguments import Arguments
 from crawler.cli.console import Console
 from crawler.settings import options
+from crawler.workspace import Workspace
 from webbase import UsageError
 
 
 class Call:
-    def __init__(self, crawler: Crawler, arguments: Arguments, console: Console) -> None:
-        self.crawler, self.arguments, self.console = crawler, arguments, console
-        self.given, self.workspace = arguments.given, crawler._workspace
+    def __init__(self, workspace: Workspace, arguments: Arguments, console: Console) -> None:
+        self.workspace, self.arguments, self.console = workspace, arguments, console
+        self.given = arguments.given
 
     def urls(self, needed_by: str | None = None) -> list[str]:
         """Those on the command line and in the file of `-urls`."""
-        found = checked_urls(self.arguments.words)
+        found = options.checked_urls(self.arguments.words)
         if "urls" in self.given:
             from crawler.settings.textfiles import read_urls
 
@@ -36,7 +36,7 @@ class Call:
 
     def selection(self) -> frozenset[int] | None:
         condition = self.given.get("where_start")
-        return None if condition is None else self.crawler._select(condition)
+        return None if condition is None else self.workspace.select(condition)
 
     def showing_progress(self) -> AbstractContextManager[None]:
         return self.console.showing(self.workspace.progress)

@@ -24,7 +24,8 @@ def _listed(call: Call, addresses: list[str], verb: str) -> int:
             call.workspace.sync()
     finally:
         call.console.result(addresses, addresses if dry_run or not call.console.quiet else ())
-        call.console.say(f"{counted(len(addresses), 'page')} {'would be ' * dry_run}{verb}")
+        done = f"would be {verb}" if dry_run else verb
+        call.console.say(f"{counted(len(addresses), 'page')} {done}")
     return DONE
 
 
@@ -36,7 +37,7 @@ def do_set(call: Call) -> int:
         chosen = call.workspace.base.db.read(starts.load, call.selection() or ())
         addresses = [start.url for start in chosen.values()]
     elif "dry_run" not in call.given:
-        call.crawler._create_for(given, unset)
+        admin.create_for(call.workspace, given, unset)
     session = _session(call)
     if "dry_run" in call.given:
         return _listed(call, admin.would_leave(session, addresses, given, unset), "removed")

@@ -1,25 +1,23 @@
 """The jobs that request pages."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from crawler.api import RUN_OPTIONS
+from crawler import admin, run
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK, Console
 from crawler.reports.plain import counted
 from crawler.reports.status import as_option
+from crawler.run import Summary
 from crawler.settings import options
+from crawler.state.register import Registered
 from webbase import UsageError, pages, starts
-
-if TYPE_CHECKING:
-    from crawler.run import Summary
-    from crawler.state.register import Registered
 
 _MOST_SHOWN = 20
 
 
 def for_this_run(call: Call) -> dict[str, Any]:
-    return options.spell_out(call.arguments.pick({*RUN_OPTIONS, *options.ONE_RUN}))
+    return options.spell_out(call.arguments.pick({*options.RUN, *options.ONE_RUN}))
 
 
 def check_cluster(call: Call) -> None:
@@ -31,17 +29,17 @@ def check_cluster(call: Call) -> None:
 
 
 def do_crawl(call: Call) -> int:
-    crawler, given, addresses = call.crawler, call.given, call.urls()
+    workspace, given, addresses = call.workspace, call.given, call.urls()
     resume = "update" not in given
     if addresses:
         if "where_start" in given:
             raise UsageError("-where_start and URLs both choose the home pages; give one of them")
         check_cluster(call)
-        registered = crawler._register(addresses, *call.stored())
+        registered = admin.add_homes(workspace, addresses, *call.stored())
         announce(call.console, registered, "norobot_exclusion" in given)
-        how, selection = call.arguments.pick(RUN_OPTIONS), frozenset(r.id for r in registered)
+        how, selection = call.arguments.pick(options.RUN), frozenset(r.id for r in registered)
         with call.showing_progress():
-            summary = crawler._run(how, selection, resume=resume, named=True)
+            summary = run.update(workspace, how, selection, resume=resume, named=True)
         return report(call.console, summary)
     for name in given.keys() & {*options.STORED, "unset"} - options.ONE_RUN:
         raise UsageError(
@@ -50,8 +48,6 @@ def do_crawl(call: Call) -> int:
     if resume:
         open_passes = call.workspace.base.db.read(starts.exploring, call.selection())
         if not open_passes:
-            from crawler.run import Summary
-
             call.console.say("no pass is open, so there is nothing to resume; -update starts one")
             if not {**call.workspace.config.settings, **given}.get("no_hook"):
                 with call.showing_progress():
@@ -63,23 +59,21 @@ def do_crawl(call: Call) -> int:
             return LOOK if held else DONE
         chosen: frozenset[int] | None = frozenset(open_passes)
     else:
-        chosen = crawler._select(given.get("where_start"))
+        chosen = workspace.select(given.get("where_start"))
     with call.showing_progress():
-        summary = crawler._run(for_this_run(call), chosen, resume=resume)
+        summary = run.update(workspace, for_this_run(call), chosen, resume=resume)
     return report(call.console, summary)
 
 
 def do_refresh(call: Call) -> int:
-    from crawler.admin import known_pages
-
     addresses = call.urls("-refresh")
-    ids, homes = known_pages(call.workspace.session(), addresses)
+    ids, homes = admin.known_pages(call.workspace.session(), addresses)
     with call.showing_progress():
-        summary = call.crawler._run(for_this_run(call), frozenset(homes), only=ids)
+        summary = run.update(call.workspace, for_this_run(call), frozenset(homes), only=ids)
     return report(call.console, summary)
 
 
-def announce(console: Console, registered: "list[Registered]", impolite: bool = False) -> None:
+def announce(console: Console, registered: list[Registered], impolite: bool = False) -> None:
     news = [each for each in registered if each.is_new or each.changes]
     for each in news[:_MOST_SHOWN]:
         for line in _notices(each, impolite):
@@ -88,7 +82,7 @@ def announce(console: Console, registered: "list[Registered]", impolite: bool = 
         console.say(f"and {len(news) - _MOST_SHOWN:,} more home pages; -status lists them all")
 
 
-def _notices(each: "Registered", impolite: bool) -> Iterator[str]:
+def _notices(each: Registered, impolite: bool) -> Iterator[str]:
     rules = each.rules
     if each.is_new:
         limits = {0: "this URL alone", -1: "all documents"}.get(rules.depth)
@@ -119,7 +113,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds:g} s"
 
 
-def report(console: Console, summary: "Summary") -> int:
+def report(console: Console, summary: Summary) -> int:
     for problem in (
         summary.problems[:_MOST_SHOWN] if summary.needs_a_look or not console.quiet else ()
     ):

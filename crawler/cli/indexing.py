@@ -1,8 +1,8 @@
 """The jobs that make a base, and that make or mend its index."""
 
 import os
-from typing import TYPE_CHECKING
 
+from crawler import indexing, run
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.crawling import check_cluster, for_this_run, report
@@ -10,12 +10,9 @@ from crawler.reports.plain import counted
 from indexer_hooks import rebuild
 from webbase import indexes, starts
 
-if TYPE_CHECKING:
-    from crawler.run import Summary
-
 
 def do_create(call: Call) -> int:
-    call.crawler.create(**call.arguments.pick(("index", "cache", "hook", "unhook")))
+    call.workspace.create(**call.arguments.pick(("index", "cache", "hook", "unhook")))
     base = call.workspace.base
     made = {
         "database": str(base.address),
@@ -30,7 +27,7 @@ def do_create(call: Call) -> int:
 def do_rehook(call: Call) -> int:
     dry_run = "dry_run" in call.given
     with call.showing_progress():
-        counts = call.crawler.rehook(dry_run=dry_run)
+        counts = indexing.rehook(call.workspace, dry_run)
     line = ", ".join(f"{count:,} {name}" for name, count in counts.items())
     if not any(counts.values()):
         call.console.summary(counts, "the database, the cache and the index agree")
@@ -43,7 +40,7 @@ def do_rehook(call: Call) -> int:
 
 
 def do_rebuild(call: Call) -> int:
-    crawler, how = call.crawler, for_this_run(call)
+    how = for_this_run(call)
     offline = "ECILA_NO_CRAWL" in os.environ
     if offline and how:
         call.console.say(f"$ECILA_NO_CRAWL is set, so -{min(how)} has no effect")
@@ -51,13 +48,13 @@ def do_rebuild(call: Call) -> int:
         check_cluster(call)
     selection = call.selection()
 
-    def refresh() -> "Summary | None":
+    def refresh() -> run.Summary | None:
         if offline or not call.workspace.base.db.read(starts.exist):
             return None
-        return crawler._run(how, selection, engine=False)
+        return run.update(call.workspace, how, selection, engine=False)
 
     with call.showing_progress():
-        summary = crawler._rebuild(call.given.get("index"), refresh)
+        summary = indexing.build_anew(call.workspace, call.given.get("index"), refresh)
     if summary is None:
         return _built(call)
     call.console.say(_built_line(call)[1])
@@ -66,7 +63,7 @@ def do_rebuild(call: Call) -> int:
 
 def do_rebuild_resume(call: Call) -> int:
     with call.showing_progress(), rebuild.exclusively(call.workspace.base):
-        finished = call.crawler._finish_rebuild()
+        finished = indexing.finish_building(call.workspace)
     if finished:
         return _built(call)
     call.console.summary({"documents": None}, "there is no interrupted rebuild")

@@ -35,7 +35,7 @@ def do_status(call: Call) -> int:
 def do_search(call: Call) -> int:
     given = {**call.workspace.config.settings, **call.given}
     limit, offset = (given.get(name, options.OPTIONS[name].default) for name in ("limit", "offset"))
-    result = call.crawler.search(given["search"], limit, offset)
+    result = call.workspace.searcher.search(given["search"], limit, offset)
 
     def lines() -> Iterator[str]:
         for hit in result.hits:
@@ -50,9 +50,9 @@ def do_search(call: Call) -> int:
 
 
 def do_explain(call: Call) -> int:
-    from crawler.reports.explain import lines
+    from crawler.reports.explain import explain, lines
 
-    found = call.crawler.explain(call.given["explain"])
+    found = explain(call.workspace.session(), call.given["explain"])
     call.console.result(found, lines(found))
     return DONE
 

@@ -8,9 +8,9 @@ from importlib.util import find_spec
 from crawler.cluster.connection import connect, start_here
 from crawler.cluster.crew import Crew
 from crawler.cluster.foreman import Foreman
+from crawler.loop.launch import Crawl
 from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.loop.queue import Queue
-from crawler.run import Crawl
 from crawler.state.session import Session
 from crawler.workspace import Workspace
 from webbase import UsageError, WebbaseError, servers
@@ -34,7 +34,7 @@ def check_usage(workspace: Workspace, address: str, sleepy: bool) -> None:
 
 def on_cluster(workspace: Workspace, address: str, plan: Plan) -> Crawl:
     """Crawl on the cluster at `address`. Raises at once if that cannot work."""
-    check_usage(workspace, address, plan.sleepy)
+    check_usage(workspace, address, plan.options.sleepy)
     local = _local_size(address)
     workspace.base.cache.check()
     if not local:
@@ -56,7 +56,7 @@ def on_cluster(workspace: Workspace, address: str, plan: Plan) -> Crawl:
         due = set(session.db.read(Queue(session, plan).servers))
         if due <= session.db.read(servers.held_by_others, presence):
             return Outcome(busy=due)
-        if plan.budget is not None:
+        if plan.options.budget is not None:
             workspace.say("-budget is spent on the most useful pages first, by a single worker")
         progress.stage = "starting the workers"
         with (

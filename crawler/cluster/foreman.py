@@ -100,9 +100,9 @@ class Foreman:
 
     def _round(self, workers: list[str], requests: int) -> list[_Share]:
         plan, shares = replace(self._plan, standby=True), list[_Share]()
-        if self._plan.budget is not None:
+        if self._plan.options.budget is not None:
             # Workers that each picked the most useful pages would all pick the same.
-            plan = replace(self._plan, budget=max(0, self._plan.budget - requests))
+            plan = self._plan.with_options(budget=max(0, self._plan.options.budget - requests))
             workers = workers[:1]
         try:
             with Presence(self._db) as leash:
@@ -146,7 +146,7 @@ class Foreman:
         for each in shares:
             if each.worker not in fit and each.lost_at:
                 each.lost_at = min(each.lost_at, monotonic() + _ABSENT_SECONDS)
-        if self._plan.budget is not None or any(each.outcome for each in shares):
+        if self._plan.options.budget is not None or any(each.outcome for each in shares):
             return []
         return sorted(set(fit) - {each.worker for each in shares} - self._silent())
 

@@ -14,8 +14,8 @@ from time import monotonic, time
 from typing import NamedTuple
 
 from crawler.cluster.connection import one_line
+from crawler.loop.launch import locally
 from crawler.loop.plan import Outcome, Plan, Progress
-from crawler.run import locally
 from crawler.state.homes import Context
 from crawler.state.session import Session
 from webbase import WebbaseError, __version__

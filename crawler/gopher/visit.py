@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 
 from crawler import oneshot
-from crawler.api import named_errors
 from crawler.gopher import artifacts
 from crawler.gopher.report import Report
 from crawler.gopher.watcher import Watcher
 from crawler.policy import values
 from crawler.settings import options
 from webbase import UsageError, urls
+from webbase.errors import named_errors
 
 _LEAST_MENU_LIMIT = 1_000_000
 _HOST = re.compile(r"[\w.-]+|\[[0-9a-fA-F:.]+\]")

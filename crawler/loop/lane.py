@@ -115,7 +115,7 @@ class Lane:
 
     async def _refill(self) -> None:
         shared, skip, self.more = self._shared, frozenset(self._open), False
-        if shared.plan.max_time is not None:
+        if shared.plan.options.max_time is not None:
             best = await shared.scribe.read(shared.queue.most_useful, [self._id], 5000, skip)
             self._jobs += best
             return

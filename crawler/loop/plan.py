@@ -1,32 +1,33 @@
 """What a run is to do, and what it has done so far."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
+
+from crawler.settings.run_options import RunOptions
 
 
 @dataclass(frozen=True)
 class Plan:
     started_at: datetime
+    options: RunOptions = field(default_factory=RunOptions)
     selection: frozenset[int] | None = None
     """The home pages to work on. None is all."""
     resume: bool = False
     """Leave alone what an open pass has already tried."""
-    forced: bool = False
     only: tuple[int, ...] | None = None
     """These pages and no others."""
-    budget: int | None = None
-    max_time: float | None = None
-    sleepy: bool = False
-    max_connections: int = 256
     standby: bool = False
     """Stay until the servers of other processes are done too, to take over should one die."""
 
     @property
     def forced_since(self) -> datetime | None:
-        return self.started_at if self.forced else None
+        return self.started_at if self.options.noheuristics else None
+
+    def with_options(self, **changed: Any) -> Self:
+        return replace(self, options=replace(self.options, **changed))
 
 
 class Wait(NamedTuple):

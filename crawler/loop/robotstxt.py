@@ -41,7 +41,9 @@ def stored(tx: Tx, origin: str, plan: Plan) -> tuple[Known | None, bytes]:
     file = servers.robots_of(tx, [origin]).get(origin)
     if file is None or file.read_at is None:
         return None, b""
-    if file.read_at + MAX_AGE < utcnow() or (plan.forced and file.read_at < plan.started_at):
+    if file.read_at + MAX_AGE < utcnow() or (
+        plan.options.noheuristics and file.read_at < plan.started_at
+    ):
         return None, file.body
     log.debug("%s/robots.txt was read at %s", origin, file.read_at)
     return Known(Robots(file.body), file.read_at + MAX_AGE), file.body

@@ -5,7 +5,6 @@ import logging
 import os
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from time import monotonic
 
 from crawler.fetch.fetcher import Fetcher
@@ -47,7 +46,9 @@ async def crawl(
     workers = Workers(session.base)
     if (descriptors := os.sysconf("SC_OPEN_MAX")) > 0:
         # A quarter of them may be idle connections, and the database and the workers need some.
-        plan = replace(plan, max_connections=min(plan.max_connections, descriptors // 4))
+        plan = plan.with_options(
+            max_connections=min(plan.options.max_connections, descriptors // 4)
+        )
     try:
         return await _Engine(session, plan, presence, progress, fetcher, workers).run()
     finally:
@@ -71,7 +72,7 @@ class _Engine:
         self._shared = Shared(
             *(session, plan, presence, progress, self._queue, self._scribe),
             *(Visitor(fetcher, workers, session.base.cache), workers),
-            Slots(1 if plan.sleepy else plan.max_connections),
+            Slots(1 if plan.options.sleepy else plan.options.max_connections),
             self._fail,
         )
         self._outcome = Outcome()
@@ -94,7 +95,7 @@ class _Engine:
             asyncio.create_task(self._scribe.run()),
             asyncio.create_task(self._work()),
         )
-        seconds = self._plan.max_time
+        seconds = self._plan.options.max_time
         if seconds is not None:
             seconds -= (utcnow() - self._plan.started_at).total_seconds()
         waited = {writing, working, self._failure}
@@ -145,10 +146,10 @@ class _Engine:
             await scribe.call(walk_dirty, self._session, dirty)
             due = [key for key in await scribe.read(self._queue.servers) if key not in self._left]
             self._outcome.busy.intersection_update(due)
-            if plan.budget is None:
+            if plan.options.budget is None:
                 await self._drain(due)
             elif not await self._spend(
-                plan.budget, [k for k in due if k not in self._outcome.busy]
+                plan.options.budget, [k for k in due if k not in self._outcome.busy]
             ):
                 return None
             if not due or before == (self._batches, len(self._left), self._outcome.busy):
@@ -192,9 +193,9 @@ class _Engine:
 
     def _room(self) -> int:
         """How many more servers to lease: only as many as we have connections for."""
-        if self._plan.sleepy:
+        if self._plan.options.sleepy:
             return 1 - len(self._lanes)
-        free = self._plan.max_connections - self._shared.demand
+        free = self._plan.options.max_connections - self._shared.demand
         return max(0, min(-(-free // 8), _MOST_LANES - len(self._lanes)))
 
     async def _lease(self, wanted: list[int]) -> None:

@@ -66,7 +66,7 @@ class Turns:
         self.must_leave = False
         self.fetching: set[asyncio.Task[None]] = set()
         self.changed = Signal()
-        self._want(min(8, shared.plan.max_connections))
+        self._want(min(8, shared.plan.options.max_connections))
 
     def end(self) -> None:
         self._shared.progress.waits.pop(self._id, None)
@@ -94,7 +94,11 @@ class Turns:
             return pace.delay(rules, crawl_delay) if is_polite else (0, 0)
 
         def most() -> int:
-            return 1 if delay()[0] or pace.is_shaky or shared.plan.sleepy else rules.connections
+            return (
+                1
+                if delay()[0] or pace.is_shaky or shared.plan.options.sleepy
+                else rules.connections
+            )
 
         def wait() -> tuple[float, str] | None:
             between, pause = delay()

@@ -8,12 +8,14 @@ from datetime import datetime
 from time import monotonic
 
 from crawler import run
+from crawler.loop.launch import locally
 from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.loop.queue import Queue
 from crawler.mirror.export import Source, Style, Written, export
 from crawler.mirror.fetching import GaveUp, GromitFetcher, Journal, Memory
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.settings import options
+from crawler.settings.run_options import RunOptions
 from crawler.state.reapply import check_cache
 from crawler.state.register import register
 from crawler.state.session import Session
@@ -50,7 +52,9 @@ class Download:
         on_error: Callable[[OSError], None],
     ) -> None:
         self._settings, self._memory, self._on_error = settings, memory, on_error
-        self.workspace = Workspace(locate(directory=settings.state.absolute()), say=say)
+        self.workspace = Workspace(
+            locate(directory=settings.state.absolute()), say=say, verbatim=True
+        )
         self._style = Style(
             types=TEXT_TYPES if settings.text_only and not settings.skip_download else None,
             prefix=settings.link_prefix,
@@ -118,7 +122,11 @@ class Download:
 
     def _fetch_patiently(self, most_files: int | None) -> None:
         settings, db, began = self._settings, self.workspace.base.db, utcnow()
-        plan, retries, has_mended = Plan(began, self._selection, forced=True), 0, False
+        plan, retries, has_mended = (
+            Plan(began, RunOptions(noheuristics=True, no_hook=True), self._selection),
+            0,
+            False,
+        )
         while True:
             requests = self._result.requests
             is_full = self._fetch(plan, began, most_files)
@@ -139,7 +147,7 @@ class Download:
                 self._force(unasked)
             else:
                 return
-            plan = Plan(utcnow(), self._selection)
+            plan = Plan(utcnow(), RunOptions(no_hook=True), self._selection)
 
     def _unasked(self, failing: list[int]) -> list[int]:
         """What the engine gave up with its server. Here `max_consec_errors` is to decide that."""
@@ -164,10 +172,8 @@ class Download:
         while True:
             # Not every request brings a file, so a limit may take several budgets.
             budget = None if most_files is None else most_files - result.taken
-            limited, result.notes = replace(plan, budget=budget), []
-            summary = run.run(
-                self.workspace, limited, one_run=manners, hooks=False, crawl=self._crawl
-            )
+            limited, result.notes = plan.with_options(budget=budget), []
+            summary = run.run(self.workspace, limited, one_run=manners, crawl=self._crawl)
             result.requests += summary.requests
             result.problems = list(summary.problems)
             if most_files is not None:
@@ -203,7 +209,7 @@ class Download:
                 self._save_in_passing()
                 due = monotonic() + max(_SAVE_SECONDS, 10 * (monotonic() - now))
 
-        crawl = run.locally(
+        crawl = locally(
             lambda: GromitFetcher(self._settings, self._journal, self._memory, session.base.cache)
         )
         outcome = crawl(session, plan, presence, progress, save_now_and_then)

@@ -1,110 +1,154 @@
-"""The options of a home page, ready for use, and those of a URL that several share."""
+"""The options that are stored with a home page, and those of a URL that several share."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import translate
-from functools import cached_property, lru_cache
-from urllib.parse import unquote
-from zlib import crc32
+from functools import cached_property, lru_cache, partial
 
-from crawler.extract.extraction import VERSION
+from crawler.extract import types
 from crawler.extract.robots import agent_token, spell_path
 from crawler.policy.filter import Filter
+from crawler.policy.option import declare
 from crawler.policy.politeness import Delay
-from webbase import urls
+from crawler.policy.recipe import Recipe, any_of
+from crawler.policy.values import (
+    between,
+    days,
+    home_url,
+    line,
+    mime_types,
+    path_prefixes,
+    plain,
+    positive_size,
+    seconds,
+    whole,
+)
+from webbase import __version__, urls
 
-_ESCAPES = re.compile(r"(?:%(?!2[0356b]|3d|[01][0-9a-f])[0-9a-f]{2})+", re.IGNORECASE)
+stored = partial(declare, jobs="crawl set", in_file=True)
+one_run = partial(declare, jobs="crawl set refresh rebuild", in_file=True)
+"""Stored if it comes with a URL. Without one it holds for that run."""
 
-
-@dataclass(frozen=True)
-class Recipe:
-    """All that decides what is read out of a body."""
-
-    ignore_css: str | None
-    agent: str
-    drop_params: str
-    unescape: bool
-
-    @cached_property
-    def number(self) -> int:
-        return crc32(f"{VERSION} {self!r}".encode())
-
-    def clean(self, url: str) -> str:
-        """A found link without its session parameters."""
-        if ("?" not in url and ";" not in url) or not url.startswith("http"):
-            return url
-        dropped = _any_of(self.drop_params).match
-
-        def kept(parameter: str) -> bool:
-            return not dropped(parameter.partition("=")[0])
-
-        def without(match: re.Match[str]) -> str:
-            return match[0] if kept(match[1]) else ""
-
-        path, mark, query = url.partition("?")
-        path = re.sub(r";([^;/]*)", without, path)
-        groups = ([*filter(kept, group.split(";"))] for group in query.split("&"))
-        parameters = [";".join(group) for group in groups if group]
-        if query and not parameters:
-            mark = ""
-        query = "&".join(parameters)
-        if self.unescape:
-            query = _ESCAPES.sub(_unescape, query)
-        cleaned = path + mark + query
-        return url if cleaned == url else urls.normalize(cleaned) or url
+_ACCEPT = ",".join((*types.HTML, "text/plain", *types.DOCUMENTS, types.GOPHER_MENU))
+_DROP = "phpsessid jsessionid aspsessionid* sessionid cfid cftoken utm_*"
 
 
-def _unescape(match: re.Match[str]) -> str:
-    # Bytes above ASCII would only be escaped again.
-    return re.sub(r"%[2-7].", lambda escape: unquote(escape[0]), match[0])
+def _filter(text: str) -> str:
+    return Filter(text).expression
 
 
-@lru_cache(maxsize=256)
-def _any_of(patterns: str) -> re.Pattern[str]:
-    either = "|".join(map(translate, patterns.replace(",", " ").split()))
-    return re.compile(either or r"(?!)", re.IGNORECASE)
+def _delay(text: str) -> float | str:
+    delay = Delay.parse(text)
+    return text if delay.has_ranges else plain(delay.default)
+
+
+def _selector(text: str) -> str:
+    from crawler.extract.selector import check
+
+    check(text)
+    return text
+
+
+def _accept(text: str) -> str:
+    return ",".join(mime_types(text))
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Each field is the option of that name."""
+    """Each field but the last is the option of that name."""
 
-    depth: int
-    level: int | None
-    filter: str | None
-    allow: str
-    disallow: str
-    include: tuple[str, ...]
-    exclude: tuple[str, ...]
-    embeds: bool
-    accept: str
-    size_limit: int
-    timeout: float
-    loaded_delay: float
-    modified_delay: float
-    not_found_delay: float
-    timeout_delay: float
-    robot_delay: float | str
-    delay_offset: float | None
-    connections: int
-    agent: str
-    robots_agent: str | None
-    unescape: bool
-    drop_params: str
-    sitemap: tuple[str, ...]
-    nositemaps: bool
-    noprobe: bool
-    sitemap_delay: float
-    ignore_css: str | None
-    keep_versions: bool
-    keep_orphans: bool
-    max_removal: float
-    give_up_delay: float
-    adaptive: bool
-    min_delay: float
-    max_delay: float
-    tag: str | None
+    depth: int = stored(
+        "N", "The most documents kept. 0 is the URL alone, -1 no limit.", whole(-1), 0
+    )
+    level: int | None = stored("N", "The most link levels. The home page is level 1.", whole(1))
+    filter: str | None = stored(
+        "EXPR", "Load only URLs that match, such as '/docs/ && !/old/i'.", _filter
+    )
+    noindex: str | None = stored("EXPR", "Follow but do not index URLs that match.", _filter)
+    allow: str = stored("LIST", "Path prefixes to load, also outside the base.", path_prefixes, "")
+    disallow: str = stored(
+        "LIST", "Path prefixes to leave out. The longest match wins.", path_prefixes, ""
+    )
+    include: tuple[str, ...] = stored(
+        "URL", "A further URL prefix, on any server.", home_url, (), repeatable=True
+    )
+    exclude: tuple[str, ...] = stored(
+        "URL", "A URL prefix to leave out, whatever else admits it.", home_url, (), repeatable=True
+    )
+    all_links: bool = stored("", "Also follow links that act, such as log out, edit and sort.")
+    embeds: bool = stored("", "Also load images, styles and scripts, if -accept takes them.")
+    accept: str = stored(
+        "TYPES",
+        "The MIME types kept (HTML, text, documents, Gopher menus).",
+        _accept,
+        _ACCEPT,
+        separator=",",
+    )
+    size_limit: int = stored("BYTES", "Exclude larger bodies.", positive_size, 32 << 20)
+    timeout: float = one_run(
+        "SEC", "For connecting and for silence; five times that in all.", seconds, 30
+    )
+    loaded_delay: float = one_run("DAYS", "Until a loaded or redirected URL is due again.", days, 7)
+    modified_delay: float = one_run(
+        "DAYS", "The same for not_modified (-not_modified_delay).", days, 30
+    )
+    not_found_delay: float = one_run(
+        "DAYS", "The same for not_found, and wrong type or size.", days, 60
+    )
+    timeout_delay: float = one_run("DAYS", "The same for timeout, denied and held pages.", days, 3)
+    robot_delay: float | str = one_run(
+        "SEC",
+        "Between requests to one server. By its time of day: 60,0800-1800=120,0200-0300=wait.",
+        _delay,
+        60,
+    )
+    delay_offset: float | None = one_run(
+        "HOURS", "The server's time is ours plus this.", between(-24, 24)
+    )
+    connections: int = one_run("N", "Requests at once to a server whose delay is 0.", whole(1), 8)
+    agent: str = one_run(
+        "NAME",
+        "The User-Agent, and the name looked up in robots.txt.",
+        line,
+        f"webbase/{__version__}",
+    )
+    robots_agent: str | None = stored(
+        "NAME", "Another name to look up in robots.txt and robots tags.", line
+    )
+    nocookies: bool = stored(
+        "", "Send back only the cookies of the config file, a login or a chain of redirects."
+    )
+    unescape: bool = stored("", "Decode escapes in the queries of found links.")
+    drop_params: str = stored("LIST", "Parameters removed from found links.", str, _DROP)
+    sitemap: tuple[str, ...] = stored(
+        "URL", "A further sitemap or feed.", home_url, (), repeatable=True
+    )
+    nositemaps: bool = stored("", "Read no sitemap and no feed.")
+    noprobe: bool = stored("", "Do not ask for a made-up URL to learn the not-found page.")
+    sitemap_delay: float = one_run("DAYS", "How often sitemaps are read.", days, 1)
+    content: str = stored(
+        "WHAT", "A page's text: its main content, all of it, or a CSS selector.", _selector, "main"
+    )
+    ignore_css: str | None = stored(
+        "SELECTOR",
+        "Leave these elements out of a page's text.",
+        _selector,
+        separator=",",
+        joins_repeats=True,
+    )
+    keep_versions: bool = stored("", "Keep the bytes of every changed version for good.")
+    keep_orphans: bool = stored("", "Keep and refresh pages that nothing links to.")
+    max_removal: float = one_run(
+        "PERCENT", "Hold removals above this share. 100 turns the brake off.", between(0, 100), 20
+    )
+    give_up_delay: float = one_run("DAYS", "Remove a page that has failed for this long.", days, 90)
+    adaptive: bool = one_run("", "Schedule each page by its rate of change.")
+    min_delay: float = one_run("DAYS", "The shortest delay of -adaptive.", days, 0.04)
+    max_delay: float = one_run("DAYS", "The longest delay of -adaptive.", days, 60)
+    tag: str | None = stored("TEXT", "A label for -where_start and for search.", line)
+
+    verbatim: bool = False
+    """For the mirror, the survey and the Gopher report, which show a site as it is: follow what
+    its markup links to and nothing more, and take each answer at its word."""
 
     @property
     def robot(self) -> str:
@@ -116,12 +160,23 @@ class Rules:
         return Filter(self.filter) if self.filter else None
 
     @cached_property
+    def noindex_filter(self) -> Filter | None:
+        return Filter(self.noindex) if self.noindex else None
+
+    @cached_property
     def delay(self) -> Delay:
         return Delay.parse(str(self.robot_delay))
 
     @cached_property
     def recipe(self) -> Recipe:
-        return Recipe(self.ignore_css, agent_token(self.robot), self.drop_params, self.unescape)
+        return Recipe(
+            ignore_css=self.ignore_css,
+            agent=agent_token(self.robot),
+            drop_params=self.drop_params,
+            unescape=self.unescape,
+            content=self.content,
+            verbatim=self.verbatim,
+        )
 
     @cached_property
     def prefixes(self) -> list[tuple[str, bool]]:
@@ -136,7 +191,7 @@ class Rules:
         return sorted(paths, key=lambda pair: -len(pair[0]))
 
     def accepts(self, content_type: str) -> bool:
-        return _any_of(self.accept).match(content_type) is not None
+        return any_of(self.accept).match(content_type) is not None
 
 
 def shared(oldest_first: Sequence[Rules]) -> Rules:

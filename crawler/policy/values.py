@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from webbase import urls
@@ -14,6 +15,7 @@ MAX_SIZE = 2**62
 _NUMBER = r"\+?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 _SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmg])i?)?b?", re.IGNORECASE | re.ASCII)
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
+_MINUTES = {"m": 1, "h": 60, "d": 24 * 60, "w": 7 * 24 * 60}
 _MIME_NAME = r"(?:\*|[a-z0-9][a-z0-9!#$&^_.+-]*)"
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?![0-9]+(?:[/?#]|$))", re.IGNORECASE | re.ASCII)
 _ADDRESS = re.compile(r"(?:\w[\w.-]*+|\[[0-9A-Fa-f:.]++\])(?:[:/?#][^\s@]*+)?")
@@ -43,21 +45,48 @@ def size(text: str) -> int:
     return int(count)
 
 
-def number(text: str) -> float:
-    return _number(text, "a number, 0 or more, such as 30 or 0.5")
-
-
-def days(text: str) -> float:
-    count = _number(text, "a number of days, 0 or more, such as 7 or 0.5")
-    if count > MAX_DAYS:
-        raise expected(f"at most {MAX_DAYS} days (100 years)", text)
+def positive_size(text: str) -> int:
+    if (count := size(text)) < 1:
+        raise expected("a size above 0", text)
     return count
 
 
-def _number(text: str, wanted: str) -> float:
+def number(text: str) -> float:
     if not re.fullmatch(_NUMBER, text.strip()) or math.isinf(value := float(text.strip())):
-        raise expected(wanted, text)
+        raise expected("a number, 0 or more, such as 30 or 0.5", text)
     return value
+
+
+def days(text: str) -> float:
+    """From `7`, `0.5`, or with a unit: `30m`, `6h`, `2d`, `1w`."""
+    match = re.fullmatch(rf"({_NUMBER})\s*([mhdw]?)", text.strip())
+    if match is None:
+        raise expected("a number of days, 0 or more, such as 7 or 0.5, or 30m, 6h, 2d or 1w", text)
+    count = float(match[1])
+    if match[2]:
+        count = count * _MINUTES[match[2]] / _MINUTES["d"]
+    if count > MAX_DAYS:
+        raise expected(f"at most {MAX_DAYS} days (100 years)", text)
+    return plain(count)
+
+
+def plain(count: float) -> float:
+    """A whole number as an int, so that it is stored and shown without `.0`."""
+    return int(count) if count == int(count) else count
+
+
+def between(low: float, high: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        is_negative = low < 0 and text.startswith("-")
+        count = -number(text[1:]) if is_negative else number(text)
+        if not low <= count <= high:
+            raise expected(f"a number from {low:g} to {high:g}", text)
+        return plain(count)
+
+    return parse
+
+
+seconds = between(0.001, 10**7)
 
 
 def integer(text: str, minimum: int = 0) -> int:
@@ -65,6 +94,29 @@ def integer(text: str, minimum: int = 0) -> int:
     if not re.fullmatch(r"[-+]?[0-9]{1,20}", digits) or not minimum <= int(digits) <= MAX_INTEGER:
         raise expected(f"a whole number from {minimum} to {MAX_INTEGER}", text)
     return int(digits)
+
+
+def whole(minimum: int) -> Callable[[str], int]:
+    return lambda text: integer(text, minimum)
+
+
+def bit(text: str) -> bool:
+    if text not in ("0", "1"):
+        raise expected("1 or 0", text)
+    return text == "1"
+
+
+def line(text: str) -> str:
+    if not text.strip() or len(text) > 255 or re.search(r"[\x00-\x1f\x7f]", text):
+        raise expected("one line of 1 to 255 characters", text)
+    return text.strip()
+
+
+def path_prefixes(text: str) -> str:
+    for prefix in text.split():
+        if not prefix.startswith("/"):
+            raise expected("path prefixes that start with /", prefix)
+    return " ".join(text.split())
 
 
 def moment(text: str) -> datetime:

@@ -12,13 +12,6 @@ from webbase import UsageError
 if TYPE_CHECKING:
     from crawler.fetch.hosts import HostSettings
 
-SETTINGS = (
-    *("base", "host", "port", "socket", "user", "password", "db", "dir", "net_buffer"),
-    *("sleepy", "no_hook", "budget", "max_time", "max_connections", "limit", "quiet"),
-    *("hook_cache_size", "hook_page_size", "hook_compress", "babil_crawl", *options.CHANNELS),
-)
-"""What the file may hold besides the options of home pages."""
-
 
 @dataclass(frozen=True)
 class Config:
@@ -41,13 +34,14 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
         return Config()
     table = _read(path)
     host_tables = table.pop("hosts", None)
+    allowed = [name for name, option in options.OPTIONS.items() if option.in_file]
     checked = {}
     for name, value in table.items():
-        option = options.find(name, (*options.STORED, *SETTINGS), f"{path}: ")
+        option = options.find(name, allowed, f"{path}: ")
         checked[option.name] = option.read(value, f"{path}: ")
     if "dir" in checked:
         checked["dir"] = str(path.absolute().parent / os.path.expanduser(checked["dir"]))
-    settings = {name: checked.pop(name) for name in SETTINGS if name in checked}
+    settings = {name: checked.pop(name) for name in list(checked) if name not in options.STORED}
     if host_tables is None:
         return Config(options.spell_out(checked), settings)
     from crawler.fetch.hosts import HostSettings

@@ -1,139 +1,18 @@
-"""Every option, declared once. This table drives parsing, `-help`, storage and the config file."""
+"""The table of all options, in the order of `-help`.
 
-import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+Those that are stored with a home page are declared in `Rules`, and those of a run in `RunOptions`.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
-from crawler.extract.types import DOCUMENTS, GOPHER_MENU, HTML
 from crawler.policy import values
-from webbase import UsageError, __version__
-
-DATA, HOMES, RUNS, INDEX, REMOVAL, LOOKING, OUTPUT = TOPICS = (
-    "Where the data lives",
-    "Stored with a home page",
-    "Runs",
-    "The index",
-    "Removal",
-    "Looking",
-    "Output",
-)
-
-
-@dataclass(frozen=True)
-class Option:
-    topic: str
-    name: str
-    metavar: str
-    """Empty for a switch, and in brackets if the value may be left out."""
-    help: str
-    parse: Callable[[str], Any] = str
-    default: Any = None
-    repeatable: bool = False
-
-    def read(self, value: object, place: str = "") -> Any:
-        """The checked value, from the command line's text or from a TOML or Python value."""
-        try:
-            if not self.metavar:
-                if value not in (True, False):
-                    raise values.expected("true or false", str(value))
-                return bool(value)
-            if isinstance(value, bool) and self.parse is not _bit:
-                raise values.expected(f"a value, {self.metavar}", str(value).lower())
-            several = list(value) if isinstance(value, list | tuple) else [value]
-            if self.repeatable:
-                return [self.parse(_text(each)) for each in several]
-            return self.parse(("," if self.name == "accept" else " ").join(map(_text, several)))
-        except ValueError as error:
-            raise UsageError(f"{place}-{self.name}: {error}") from None
-
-
-def _text(value: object) -> str:
-    if isinstance(value, Mapping):
-        raise ValueError("expected a plain value, not a table")
-    text = str(int(value) if isinstance(value, bool) else value)
-    if re.search(r"[\x00\ud800-\udfff]", text):
-        raise values.expected("text in UTF-8", text)
-    return text
-
-
-def _whole(minimum: int) -> Callable[[str], int]:
-    return lambda text: values.integer(text, minimum)
-
-
-def _plain(number: float) -> float:
-    return int(number) if number == int(number) else number
-
-
-def _days(text: str) -> float:
-    return _plain(values.days(text))
-
-
-def _between(low: float, high: float) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        sign = -1 if low < 0 and text.startswith("-") else 1
-        number = sign * values.number(text[1:] if sign < 0 else text)
-        if not low <= number <= high:
-            raise values.expected(f"a number from {low:g} to {high:g}", text)
-        return _plain(number)
-
-    return parse
-
-
-def _size(text: str) -> int:
-    if (size := values.size(text)) < 1:
-        raise values.expected("a size above 0", text)
-    return size
-
-
-def _filter(text: str) -> str:
-    from crawler.policy.filter import Filter
-
-    Filter(text)
-    return text
-
-
-def _delay(text: str) -> float | str:
-    from crawler.policy.politeness import Delay
-
-    delay = Delay.parse(text)
-    return text if delay.has_ranges else _plain(delay.default)
-
-
-def _selector(text: str) -> str:
-    from crawler.extract.selector import check
-
-    check(text)
-    return text
-
-
-def _prefixes(text: str) -> str:
-    for prefix in text.split():
-        if not prefix.startswith("/"):
-            raise values.expected("path prefixes that start with /", prefix)
-    return " ".join(text.split())
-
-
-def _line(text: str) -> str:
-    if not text.strip() or len(text) > 255 or re.search(r"[\x00-\x1f\x7f]", text):
-        raise values.expected("one line of 1 to 255 characters", text)
-    return text.strip()
-
-
-def _bit(text: str) -> bool:
-    if text not in ("0", "1"):
-        raise values.expected("1 or 0", text)
-    return text == "1"
-
-
-def _accept(text: str) -> str:
-    return ",".join(values.mime_types(text))
-
-
-_ACCEPT = ",".join((*HTML, "text/plain", *DOCUMENTS, GOPHER_MENU))
-_DROP = "phpsessid jsessionid aspsessionid* sessionid cfid cftoken utm_*"
-_SECONDS = _between(0.001, 10**7)
-_URL = values.home_url
+from crawler.policy.option import Option, declared_in
+from crawler.policy.rules import Rules
+from crawler.policy.values import days, home_url, positive_size, whole
+from crawler.settings.run_options import RunOptions
+from webbase import UsageError
 
 CHANNELS = {
     "verbose": ("main", "the main program"),
@@ -148,140 +27,129 @@ CHANNELS = {
 }
 """The logger below `webbase.` that each option opens, and what it tells of."""
 
+_general = partial(Option, jobs=None, in_file=True)
+_tuning = partial(Option, jobs="crawl refresh rehook rebuild rebuild_resume", in_file=True)
+
 # fmt: off
-_TABLE: dict[str, list[tuple[Any, ...]]] = {
-    DATA: [
-        ("create", "", "Create the base or upgrade it. Never drops data."),
-        ("base", "NAME", "The MySQL base (webbase). This and the next five select MySQL."),
-        ("host", "HOST", "The MySQL server."),
-        ("port", "PORT", "Its port.", _whole(1)),
-        ("socket", "PATH", "Its socket."),
-        ("user", "NAME", "The MySQL account."),
-        ("password", "TEXT", "Its password. Safer in [client] of ~/.my.cnf."),
-        ("db", "URL", "A SQLAlchemy URL instead ($WEBBASE_DB). With neither: SQLite."),
-        ("dir", "PATH", "The data directory, which holds cache/ and index/ ($WEBBASE_DIR)."),
-        ("net_buffer", "SIZE", "The largest batch sent to the database.", _size, 1 << 20),
-        ("cache", "URL", "With -create: keep the cache in s3://bucket/prefix."),
+_DATABASE = [
+    _general("base", "NAME", "The MySQL base (webbase). This and the next five select MySQL."),
+    _general("host", "HOST", "The MySQL server."),
+    _general("port", "PORT", "Its port.", whole(1)),
+    _general("socket", "PATH", "Its socket."),
+    _general("user", "NAME", "The MySQL account."),
+    _general("password", "TEXT", "Its password. Safer in [client] of ~/.my.cnf."),
+    _general("db", "URL", "A SQLAlchemy URL instead ($WEBBASE_DB). With neither: SQLite."),
+    _general("dir", "PATH", "The data directory, which holds cache/ and index/ ($WEBBASE_DIR)."),
+    _general("net_buffer", "SIZE", "The largest batch sent to the database.", positive_size,
+             1 << 20),
+]
+_TUNING = [
+    _tuning("hook_cache_size", "BYTES", "The engine's memory for writing (10000000).",
+            positive_size),
+    _tuning("hook_page_size", "BYTES", "The engine's block size (4096).", positive_size),
+    _tuning("hook_compress", "{1,0}", "Whether the engine compresses (1).", values.bit),
+]
+_EVERY = Option("every", "DAYS", "Set -loaded_delay and -modified_delay together.", days,
+                jobs="crawl set refresh rebuild", in_file=True)
+
+TOPICS: dict[str, list[Option]] = {
+    "Where the data lives": [
+        Option("create", "", "Create the base or upgrade it. Never drops data.",
+               command="indexing"),
+        *_DATABASE,
+        Option("cache", "URL", "With -create: keep the cache in s3://bucket/prefix.",
+               jobs="create"),
     ],
-    HOMES: [
-        ("depth", "N", "The most documents kept. 0 is the URL alone, -1 no limit.", _whole(-1), 0),
-        ("level", "N", "The most link levels. The home page is level 1.", _whole(1)),
-        ("filter", "EXPR", "Load only URLs that match, such as '/docs/ && !/old/i'.", _filter),
-        ("allow", "LIST", "Path prefixes to load, also outside the base.", _prefixes, ""),
-        ("disallow", "LIST", "Path prefixes to leave out. The longest match wins.", _prefixes, ""),
-        ("include", "URL", "A further URL prefix, on any server.", _URL, (), True),
-        ("exclude", "URL", "A URL prefix to leave out, whatever else admits it.", _URL, (), True),
-        ("embeds", "", "Also load images, styles and scripts, if -accept takes them.", str, False),
-        ("accept", "TYPES", "The MIME types kept (HTML, text, PDF, Office, Gopher menus).",
-         _accept, _ACCEPT),
-        ("size_limit", "BYTES", "Exclude larger bodies.", _size, 32 << 20),
-        ("timeout", "SEC", "For connecting and for silence; five times that in all.", _SECONDS, 30),
-        ("loaded_delay", "DAYS", "Until a loaded or redirected URL is due again.", _days, 7),
-        ("modified_delay", "DAYS", "The same for not_modified (-not_modified_delay).", _days, 30),
-        ("every", "DAYS", "Set those two together.", _days),
-        ("not_found_delay", "DAYS", "The same for not_found, and wrong type or size.", _days, 60),
-        ("timeout_delay", "DAYS", "The same for timeout, denied and held pages.", _days, 3),
-        ("robot_delay", "SEC", "Between requests to one server. By its time of day:"
-         " 60,0800-1800=120,0200-0300=wait.", _delay, 60),
-        ("delay_offset", "HOURS", "The server's time is ours plus this.", _between(-24, 24)),
-        ("connections", "N", "Requests at once to a server whose delay is 0.", _whole(1), 8),
-        ("agent", "NAME", "The User-Agent, and the name looked up in robots.txt.", _line,
-         f"webbase/{__version__}"),
-        ("robots_agent", "NAME", "Another name to look up in robots.txt and robots tags.", _line),
-        ("unescape", "", "Decode escapes in the queries of found links.", str, False),
-        ("drop_params", "LIST", "Parameters removed from found links.", str, _DROP),
-        ("sitemap", "URL", "A further sitemap or feed.", _URL, (), True),
-        ("nositemaps", "", "Read no sitemap.", str, False),
-        ("noprobe", "", "Do not ask for a made-up URL to learn the not-found page.", str, False),
-        ("sitemap_delay", "DAYS", "How often sitemaps are read.", _days, 1),
-        ("ignore_css", "SELECTOR", "Leave these elements out of a page's text.", _selector),
-        ("keep_versions", "", "Keep the bytes of every changed version for good.", str, False),
-        ("keep_orphans", "", "Keep and refresh pages that nothing links to.", str, False),
-        ("max_removal", "PERCENT", "Hold removals above this share. 100 turns the brake off.",
-         _between(0, 100), 20),
-        ("give_up_delay", "DAYS", "Remove a page that has failed for this long.", _days, 90),
-        ("adaptive", "", "Schedule each page by its rate of change.", str, False),
-        ("min_delay", "DAYS", "The shortest delay of -adaptive.", _days, 0.04),
-        ("max_delay", "DAYS", "The longest delay of -adaptive.", _days, 60),
-        ("tag", "TEXT", "A label for -where_start and for search.", _line),
+    "Stored with a home page": [*declared_in(Rules), _EVERY],
+    "Runs": [
+        Option("update", "", "Refresh what is due. Without it an interrupted pass is resumed.",
+               jobs="crawl rebuild"),
+        Option("urls", "FILE", "Read home pages from a file, one a line; - is standard input.",
+               jobs="crawl set remove takedown restore refresh"),
+        Option("set", "", "Store options and request nothing.", command="changing",
+               takes_urls=True),
+        Option("unset", "NAME", "Reset a stored option.", repeatable=True, jobs="crawl set"),
+        *declared_in(RunOptions),
+        Option("refresh", "", "Request the known pages named, and no others.", command="crawling",
+               takes_urls=True),
+        Option("config", "FILE", "Defaults and per-host settings, in TOML ($WEBBASE_CONFIG).",
+               jobs=None),
     ],
-    RUNS: [
-        ("update", "", "Refresh what is due. Without it an interrupted pass is resumed."),
-        ("urls", "FILE", "Read home pages from a file, one a line; - is standard input."),
-        ("set", "", "Store options and request nothing."),
-        ("unset", "NAME", "Reset a stored option.", str, None, True),
-        ("where_start", "SQL", "Only home pages whose row of start matches."),
-        ("noheuristics", "", "Everything is due. Requests stay conditional."),
-        ("norobot_exclusion", "", "Ignore robots.txt, robots tags and the robot delay."),
-        ("sleepy", "", "One request at a time, one server after another."),
-        ("no_hook", "", "Leave the index alone; a later run catches up."),
-        ("budget", "N", "Stop after this many page requests, the most useful first.", _whole(0)),
-        ("max_time", "SEC", "Stop after this long, the most useful first.", _SECONDS),
-        ("max_connections", "N", "Requests at once in one process; at most a quarter of ulimit -n.",
-         _whole(1), 256),
-        ("cluster", "ADDRESS", "Crawl on this Dask cluster; local:N starts one here."),
-        ("refresh", "", "Request the known pages named, and no others."),
-        ("config", "FILE", "Defaults and per-host settings, in TOML ($WEBBASE_CONFIG)."),
+    "The index": [
+        Option("search", "QUERY", 'Search: words, "a phrase", -word, OR, title:, site:, tag:,'
+               " type:.", command="looking"),
+        Option("limit", "N", "The most hits shown.", whole(0), 10, jobs="search", in_file=True),
+        Option("offset", "N", "The hits skipped.", whole(0), 0, jobs="search"),
+        Option("rehook", "", "Compare database, cache and index, and mend them.",
+               command="indexing"),
+        Option("rebuild", "", "Refresh (unless $ECILA_NO_CRAWL is set), then index every page"
+               " anew.", command="indexing"),
+        Option("rebuild_resume", "", "Carry on with an interrupted rebuild.", command="indexing"),
+        Option("index", "NAME", "With -create or -rebuild: whoosh, tantivy,"
+               " opensearch+http://host:port/name or none.", jobs="create rebuild"),
+        Option("hook", "NAME", "With -create: add a hook, as module:Class or an entry point.",
+               repeatable=True, jobs="create"),
+        Option("unhook", "NAME", "With -create: drop one.", repeatable=True, jobs="create"),
+        *_TUNING,
     ],
-    INDEX: [
-        ("search", "QUERY", 'Search: words, "a phrase", -word, OR, title:, site:, tag:, type:.'),
-        ("limit", "N", "The most hits shown.", _whole(0), 10),
-        ("offset", "N", "The hits skipped.", _whole(0), 0),
-        ("rehook", "", "Compare database, cache and index, and mend them."),
-        ("rebuild", "", "Refresh (unless $ECILA_NO_CRAWL is set), then index every page anew."),
-        ("rebuild_resume", "", "Carry on with an interrupted rebuild."),
-        ("index", "NAME", "With -create or -rebuild: whoosh, tantivy,"
-         " opensearch+http://host:port/name or none."),
-        ("hook", "NAME", "With -create: add a hook, as module:Class or an entry point.", str, None,
-         True),
-        ("unhook", "NAME", "With -create: drop one.", str, None, True),
-        ("hook_cache_size", "BYTES", "The engine's memory for writing (10000000).", _size),
-        ("hook_page_size", "BYTES", "The engine's block size (4096).", _size),
-        ("hook_compress", "{1,0}", "Whether the engine compresses (1).", _bit),
+    "Removal": [
+        Option("approve", "", "Apply held removals, and accept held notices as text.",
+               command="changing"),
+        Option("remove", "", "Forget the home pages named, and the pages that only they kept.",
+               command="changing", takes_urls=True),
+        Option("move", "", "Give the home page OLD the URL NEW.", command="changing",
+               takes_urls=True),
+        Option("takedown", "", "Erase the pages named, with twins and duplicates, and keep them"
+               " out.", command="changing", takes_urls=True),
+        Option("restore", "", "End the takedown of the pages named.", command="changing",
+               takes_urls=True),
+        Option("prune", "[DAYS]", "Delete older history (365) and unused cache files.", days, 365,
+               command="changing"),
+        Option("dry_run", "", "With -set, -approve, -remove or -rehook: report and change nothing.",
+               jobs="rehook set approve remove"),
     ],
-    REMOVAL: [
-        ("approve", "", "Apply held removals."),
-        ("remove", "", "Forget the home pages named, and the pages that only they kept."),
-        ("move", "", "Give the home page OLD the URL NEW."),
-        ("takedown", "", "Erase the pages named, with twins and duplicates, and keep them out."),
-        ("restore", "", "End the takedown of the pages named."),
-        ("prune", "[DAYS]", "Delete older history (365) and unused cache files.", _days, 365),
-        ("dry_run", "", "With -set, -approve, -remove or -rehook: report and change nothing."),
+    "Looking": [
+        Option("status", "", "Each home page's options, counts, freshness and last pass.",
+               command="looking"),
+        Option("max_age", "DAYS", "With -status: exit 3 if one has completed no pass since.", days,
+               jobs="status"),
+        Option("explain", "URL", "Why a URL is or is not in the index.", command="looking"),
+        Option("cat", "URL", "Print the cached body.", home_url, command="looking"),
+        Option("text", "URL", "Print the extracted text.", home_url, command="looking"),
+        Option("diff", "URL", "Compare a page's last two texts.", home_url, command="looking"),
+        Option("at", "TIME", "With those three: as of this time.", values.moment,
+               jobs="cat text diff"),
+        Option("changes", "[DAYS]", "What was added, changed, moved or removed of late (7).", days,
+               7, command="looking"),
+        Option("sql", "QUERY", "Run one read-only query, and print CSV.", command="looking"),
+        Option("inventory", "", "Each home page's servers, cookies, forms, off-site links and"
+               " errors.", command="inventory"),
+        Option("export", "DIR", "Write the cached bodies as a folder tree.", command="exporting"),
+        Option("warc", "FILE", "Write them as a WARC file.", command="exporting"),
+        Option("serve", "ADDRESS", "Serve the search page, dashboard and API on [HOST:]PORT.",
+               command="serving"),
+        Option("search_only", "", "With -serve: the search alone, for the public.", jobs="serve"),
     ],
-    LOOKING: [
-        ("status", "", "Each home page's options, counts, freshness and last pass."),
-        ("max_age", "DAYS", "With -status: exit 3 if one has completed no pass since.", _days),
-        ("explain", "URL", "Why a URL is or is not in the index."),
-        ("cat", "URL", "Print the cached body.", _URL),
-        ("text", "URL", "Print the extracted text.", _URL),
-        ("diff", "URL", "Compare a page's last two texts.", _URL),
-        ("at", "TIME", "With those three: as of this time.", values.moment),
-        ("changes", "[DAYS]", "What was added, changed, moved or removed of late (7).", _days, 7),
-        ("sql", "QUERY", "Run one read-only query, and print CSV."),
-        ("inventory", "", "Each home page's servers, cookies, forms, off-site links and errors."),
-        ("export", "DIR", "Write the cached bodies as a folder tree."),
-        ("warc", "FILE", "Write them as a WARC file."),
-        ("serve", "ADDRESS", "Serve the search page, dashboard and API on [HOST:]PORT."),
-        ("search_only", "", "With -serve: the search alone, for the public."),
-    ],
-    OUTPUT: [
-        ("json", "", "Print the result as one JSON value."),
-        ("quiet", "", "Print nothing unless something is wrong."),
-        *((name, "", f"Log {subject}.") for name, (_, subject) in CHANNELS.items()),
-        ("babil_crawl", "", "Log all of these."),
-        ("help", "", "Print this."),
-        ("version", "", "Print the version."),
+    "Output": [
+        Option("json", "", "Print the result as one JSON value.", jobs=None),
+        _general("quiet", "", "Print nothing unless something is wrong."),
+        *(_general(name, "", f"Log {subject}.") for name, (_, subject) in CHANNELS.items()),
+        _general("babil_crawl", "", "Log all of these."),
+        Option("help", "", "Print this."),
+        Option("version", "", "Print the version."),
     ],
 }
 # fmt: on
 
-OPTIONS = {row[0]: Option(topic, *row) for topic, rows in _TABLE.items() for row in rows}
+OPTIONS = {option.name: option for listed in TOPICS.values() for option in listed}
 ALIASES = {"not_modified_delay": "modified_delay"}
-STORED = [name for name, option in OPTIONS.items() if option.topic == HOMES]
-DEFAULTS = {name: OPTIONS[name].default for name in STORED if name != "every"}
-ONE_RUN = {name for name in STORED if name.endswith("_delay")} | {
-    *("every", "timeout", "connections", "agent", "adaptive", "max_removal", "delay_offset")
-}
+DATABASE = [option.name for option in _DATABASE]
+TUNING = [option.name for option in _TUNING]
+RUN = [option.name for option in declared_in(RunOptions)]
+DEFAULTS = {option.name: option.default for option in declared_in(Rules)}
+STORED = [*DEFAULTS, _EVERY.name]
+ONE_RUN = {name for name in STORED if OPTIONS[name].goes_with("refresh")}
+"""The stored options that may also be given for one run."""
 
 
 def find(name: str, among: Iterable[str] = OPTIONS, place: str = "") -> Option:
@@ -310,3 +178,11 @@ def spell_out(checked: dict[str, Any]) -> dict[str, Any]:
         return checked
     both = dict.fromkeys(("loaded_delay", "modified_delay"), checked["every"])
     return both | {name: value for name, value in checked.items() if name != "every"}
+
+
+def checked_urls(addresses: str | Iterable[str]) -> list[str]:
+    try:
+        several = [addresses] if isinstance(addresses, str) else addresses
+        return list(dict.fromkeys(map(home_url, several)))
+    except ValueError as error:
+        raise UsageError(str(error)) from None

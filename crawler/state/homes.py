@@ -10,7 +10,6 @@ from zlib import crc32
 from crawler.extract.robots import Robots
 from crawler.policy.rules import Rules
 from crawler.policy.scope import Refusal, Scope
-from crawler.settings import options
 from crawler.settings.config import Config
 from webbase import links, servers, starts, takedowns, urls
 from webbase.records import Start
@@ -29,6 +28,8 @@ class Context:
     obeys: bool = True
     veto: Callable[[str], bool] | None = None
     """A program's own rule, asked last: True keeps a URL out. It may be asked more than once."""
+    verbatim: bool = False
+    """See `Rules.verbatim`."""
 
     def obeys_robots(self, url: str) -> bool:
         return self.obeys and self.config.obeys_robots(url)
@@ -43,14 +44,17 @@ class Context:
         given = {**self.config.defaults, **json.loads(stored)}
         if for_this_run:
             given |= self.one_run
+        if self.verbatim:
+            given |= {"verbatim": True, "content": "all", "all_links": True}
         return _rules(json.dumps(given, sort_keys=True))
 
 
 @lru_cache(maxsize=1024)
 def _rules(given: str) -> Rules:
-    values = options.DEFAULTS | json.loads(given)
+    # Rules are hashed, so their lists must be tuples.
+    values: dict[str, Any] = json.loads(given)
     values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
-    return Rules(**{name: values[name] for name in options.DEFAULTS})
+    return Rules(**values)
 
 
 class Home:

@@ -34,15 +34,19 @@ def check(context: Context, stored: str) -> Rules:
     return rules
 
 
+def check_unset(given: Mapping[str, Any], unset: Collection[str]) -> None:
+    if both := options.spell_out(dict.fromkeys(unset)).keys() & given.keys():
+        raise UsageError(f"-{min(both)} is both given and named by -unset")
+
+
 def register(
     session: Session,
     addresses: Iterable[str],
     given: Mapping[str, Any],
     unset: Collection[str] = (),
 ) -> list[Registered]:
+    check_unset(given, unset)
     dropped = options.spell_out(dict.fromkeys(unset))
-    if both := dropped.keys() & given.keys():
-        raise UsageError(f"-{min(both)} is both given and named by -unset")
 
     def work(_: object) -> list[Registered]:
         found = chunks(dict.fromkeys(addresses))

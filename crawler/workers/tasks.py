@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crawler.extract.body import extract
 from crawler.extract.extraction import Extraction
 from crawler.policy import soft404
-from crawler.policy.rules import Recipe
+from crawler.policy.recipe import Recipe
 from crawler.policy.visits import Reading
 from webbase import content, urls
 from webbase.cache import Cache, file_name

@@ -46,7 +46,7 @@ def test_values_are_read_as_people_write_them(parse, text, value):
     [
         (values.size, ["", "M", "-1", "1,000", "1T", "1kk", "1e999", "1e18G"]),
         (values.number, ["", "soon", "-1", "nan", "inf", "1e999", "1_0", "0,5"]),
-        (values.days, ["7d", "36526"]),
+        (values.days, ["7y", "-1d", "h", "36526", "6000w"]),
         (values.integer, ["", "1.5", "-1", "2147483648", "²"]),
         (values.moment, ["", "01/02/2024", "2024-02-30", "2024-05-01+02:00", "0001-01-01T00+02"]),
         (values.mime_types, ["", ",", "html", "text/", "text/h*", "text/html text/plain"]),
@@ -134,3 +134,14 @@ def test_any_text_gives_a_sound_value_or_one_line_of_ours(parse, is_sound, text)
         assert str(error).isprintable()
     else:
         assert is_sound(value)
+
+
+def test_days_take_units():
+    assert list(map(values.days, ["30m", "6h", "2d", "1w", "1.5 d", "7"])) == [
+        1 / 48,
+        0.25,
+        2,
+        7,
+        1.5,
+        7,
+    ]

@@ -9,20 +9,20 @@ PAGE = Path(__file__).parents[2] / "docs/options.md"
 INTRO = """\
 # Options of `crawler`
 
-Options take one dash or two, and no abbreviation. Delays take fractions, and sizes `k`, `M` or `G`.
-`-include`, `-exclude`, `-sitemap`, `-unset`, `-hook` and `-unhook` may be repeated. An option that
-a command has no use for is refused. [crawling.md](crawling.md) explains how they work together.
+Options take one dash or two, and no abbreviation. `DAYS` take fractions or a unit: `30m`, `6h`,
+`2d`, `1w`. Sizes take `k`, `M` or `G`. `-include`, `-exclude`, `-sitemap`, `-ignore_css`, `-unset`,
+`-hook` and `-unhook` may be repeated. An option that a command has no use for is refused.
+[crawling.md](crawling.md) explains how they work together.
 """
 
 
 def render():
     lines = [INTRO]
-    for topic in options.TOPICS:
+    for topic, listed in options.TOPICS.items():
         lines += [f"## {topic}", "", "| Option | Meaning |", "|---|---|"]
-        for option in options.OPTIONS.values():
-            if option.topic == topic:
-                usage = f"-{option.name} {option.metavar}".strip()
-                lines.append(f"| `{usage}` | {described(option).replace('*', '&#42;')} |")
+        for option in listed:
+            usage = f"-{option.name} {option.metavar}".strip()
+            lines.append(f"| `{usage}` | {described(option).replace('*', '&#42;')} |")
         lines.append("")
     return "\n".join(lines)
 

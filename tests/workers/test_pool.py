@@ -9,7 +9,7 @@ import pytest
 
 from crawler.extract.documents import read_document
 from crawler.extract.types import PDF
-from crawler.policy.rules import Recipe
+from crawler.policy.recipe import Recipe
 from crawler.workers.pool import Workers
 from crawler.workers.tasks import Task
 from tests.support.documents import pdf

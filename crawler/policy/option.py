@@ -1,0 +1,80 @@
+"""What an option is. Its one declaration drives parsing, `-help`, storage and the config file."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from typing import Any
+
+from crawler.policy import values
+from webbase import UsageError
+
+CRAWL = "crawl"
+"""The job of a command line that names no other."""
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    metavar: str
+    """Empty for a switch, and in brackets if the value may be left out."""
+    help: str
+    parse: Callable[[str], Any] = str
+    default: Any = None
+    _: KW_ONLY
+    jobs: str | None = ""
+    """The jobs that take it, separated by spaces. None is all."""
+    in_file: bool = False
+    """Whether the config file may hold it."""
+    repeatable: bool = False
+    """Its value is a list, with an item for each time that it is given."""
+    separator: str = " "
+    """Joins a list from TOML or Python, where the value is one string."""
+    joins_repeats: bool = False
+    """Repeats are joined like such a list. Otherwise the last one counts."""
+    command: str | None = None
+    """Makes it a job: the module of `crawler.cli` that holds `do_<name>`."""
+    takes_urls: bool = False
+
+    def goes_with(self, job: str) -> bool:
+        return job == self.name or self.jobs is None or job in self.jobs.split()
+
+    def read(self, value: object, place: str = "") -> Any:
+        """The checked value, from the command line's text or from a TOML or Python value."""
+        try:
+            if not self.metavar:
+                if value not in (True, False):
+                    raise values.expected("true or false", str(value))
+                return bool(value)
+            if isinstance(value, bool) and self.parse is not values.bit:
+                raise values.expected(f"a value, {self.metavar}", str(value).lower())
+            several = list(value) if isinstance(value, list | tuple) else [value]
+            if self.repeatable:
+                return [self.parse(_text(each)) for each in several]
+            return self.parse(self.separator.join(map(_text, several)))
+        except ValueError as error:
+            raise UsageError(f"{place}-{self.name}: {error}") from None
+
+
+def _text(value: object) -> str:
+    if isinstance(value, Mapping):
+        raise ValueError("expected a plain value, not a table")
+    text = str(int(value) if isinstance(value, bool) else value)
+    if re.search(r"[\x00\ud800-\udfff]", text):
+        raise values.expected("text in UTF-8", text)
+    return text
+
+
+def declare(
+    metavar: str, help: str, parse: Callable[[str], Any] = str, default: Any = None, **more: Any
+) -> Any:
+    """A field of a dataclass that is also the option of its name."""
+    if not metavar:
+        default = False
+    option = Option("", metavar, help, parse, default, **more)
+    return field(default=default, metadata={"option": option})
+
+
+def declared_in(record: Any) -> list[Option]:
+    """The options that a dataclass declares."""
+    own = (each for each in fields(record) if "option" in each.metadata)
+    return [replace(each.metadata["option"], name=each.name) for each in own]

@@ -1,0 +1,67 @@
+"""How a body is to be read, and how its links are to be spelt."""
+
+import re
+from dataclasses import astuple, dataclass
+from fnmatch import translate
+from functools import cached_property, lru_cache
+from urllib.parse import unquote
+from zlib import crc32
+
+from crawler.extract.extraction import VERSION
+from webbase import urls
+
+_ESCAPES = re.compile(r"(?:%(?!2[0356b]|3d|[01][0-9a-f])[0-9a-f]{2})+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides what is read out of a body."""
+
+    ignore_css: str | None
+    agent: str
+    drop_params: str
+    unescape: bool
+    content: str = "main"
+    verbatim: bool = False
+    """Leave out what `Rules.verbatim` does."""
+
+    @cached_property
+    def number(self) -> int:
+        """Stored with a page. If it differs, the page's cached body is read again."""
+        return crc32(f"{VERSION} {astuple(self)}".encode())
+
+    def clean(self, url: str) -> str:
+        """A found link without its session parameters."""
+        if ("?" not in url and ";" not in url) or not url.startswith("http"):
+            return url
+        dropped = any_of(self.drop_params).match
+
+        def kept(parameter: str) -> bool:
+            return not dropped(parameter.partition("=")[0])
+
+        def without(match: re.Match[str]) -> str:
+            return match[0] if kept(match[1]) else ""
+
+        path, mark, query = url.partition("?")
+        path = re.sub(r";([^;/]*)", without, path)
+        groups = ([*filter(kept, group.split(";"))] for group in query.split("&"))
+        parameters = [";".join(group) for group in groups if group]
+        if query and not parameters:
+            mark = ""
+        query = "&".join(parameters)
+        if self.unescape:
+            query = _ESCAPES.sub(_unescape, query)
+        cleaned = path + mark + query
+        return url if cleaned == url else urls.normalize(cleaned) or url
+
+
+def _unescape(match: re.Match[str]) -> str:
+    # Bytes above ASCII would only be escaped again.
+    return re.sub(r"%[2-7].", lambda escape: unquote(escape[0]), match[0])
+
+
+@lru_cache(maxsize=256)
+def any_of(patterns: str) -> re.Pattern[str]:
+    """Matches a name that fits one of these shell patterns, in any case."""
+    either = "|".join(map(translate, patterns.replace(",", " ").split()))
+    return re.compile(either or r"(?!)", re.IGNORECASE)
