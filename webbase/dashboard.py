@@ -1,21 +1,33 @@
 """What the web pages ask of a base. `start_id` narrows a question to one home page."""
 
 import contextlib
-from collections.abc import Collection
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from webbase.presence import Presence
-from webbase.schema import edges, events, fetches, listings, members, run_log, servers, texts, urls
-from webbase.tx import KEYS, Tx
+from webbase.schema import (
+    edges,
+    events,
+    fetches,
+    listings,
+    members,
+    run_log,
+    servers,
+    start_sitemaps,
+    texts,
+    urls,
+)
+from webbase.tx import Tx
 from webbase.urls import digest
 
+FAILING = ("timeout", "denied")
 _SMALL_HOME = 1000
 _COUNT = sa.func.count()
 _INDEXED = fetches.c.indexed_version.is_not(None)
 _HELD = fetches.c.removal == "held"
+_REMEMBERED = sa.func.coalesce(fetches.c.removal, "") != "forgotten"
 
 
 class Totals(NamedTuple):
@@ -45,17 +57,30 @@ def _under(tx: Tx, url_id: Any, start_id: int | None) -> Any:
     return url_id.in_(own)
 
 
+def _kept_by(url_id: Any, start_id: int | None) -> Any:
+    """Unlike `_under`, not true of a URL that the home page only links to, or has let go."""
+    if start_id is None:
+        return sa.true()
+    is_kept = sa.or_(members.c.reason.is_(None), members.c.deferred == 1)
+    own = sa.exists().where(members.c.start_id == start_id, members.c.url_id == url_id, is_kept)
+    return own.correlate_except(members)
+
+
 def _day(value: str | date) -> date:
     return date.fromisoformat(str(value))
 
 
 def totals(tx: Tx) -> Totals:
-    conditions = (_INDEXED, fetches.c.due_at <= tx.now, _HELD)
-    query = sa.select(
-        fetches.c.status, _COUNT, *(sa.func.count(sa.case((each, 1))) for each in conditions)
-    ).where(sa.func.coalesce(fetches.c.removal, "") != "forgotten")
+    conditions = {"in_index": _INDEXED, "due": fetches.c.due_at <= tx.now, "held": _HELD}
+    counts = [sa.func.count(sa.case((each, 1))).label(name) for name, each in conditions.items()]
+    query = sa.select(fetches.c.status, _COUNT.label("pages"), *counts).where(_REMEMBERED)
     rows = tx.rows(query.group_by(fetches.c.status))
-    return Totals({row[0]: row[1] for row in rows}, *(sum(r[n] for r in rows) for n in (2, 3, 4)))
+    return Totals(
+        counts={row.status: row.pages for row in rows},
+        in_index=sum(row.in_index for row in rows),
+        due=sum(row.due for row in rows),
+        held=sum(row.held for row in rows),
+    )
 
 
 def indexed_kinds(tx: Tx) -> list[tuple[str, str | None]]:
@@ -117,24 +142,46 @@ def last_two_texts(tx: Tx, url_id: int, at: datetime | None, most_bytes: int) ->
     return tx.rows(query.order_by(texts.c.version.desc()).limit(2))
 
 
-def held(tx: Tx, start_id: int | None, limit: int, offset: int = 0) -> list[Any]:
-    query = sa.select(urls.c.url, *fetches.c["status", "reason", "http_code", "checked_at"]).where(
-        _HELD, urls.c.id == fetches.c.url_id, _under(tx, fetches.c.url_id, start_id)
+def moved_to(tx: Tx, url_id: int) -> str | None:
+    query = sa.select(events.c.reason).where(events.c.url_id == url_id, events.c.kind == "moved")
+    return next(iter(tx.column(query.order_by(events.c.id.desc()).limit(1))), None)
+
+
+def held(tx: Tx, start_id: int | None, limit: int, offset: int = 0) -> list[int]:
+    query = sa.select(fetches.c.url_id).where(_HELD, _under(tx, fetches.c.url_id, start_id))
+    return tx.column(query.order_by(fetches.c.url_id).limit(limit).offset(offset))
+
+
+def failing(tx: Tx, start_id: int | None, limit: int, offset: int = 0) -> list[int]:
+    """The URLs that last gave no answer or a refusal, those with a copy in the index first."""
+    query = sa.select(fetches.c.url_id).where(
+        fetches.c.status.in_(FAILING), _REMEMBERED, _kept_by(fetches.c.url_id, start_id)
     )
-    return tx.rows(query.order_by(fetches.c.url_id).limit(limit).offset(offset))
+    return tx.column(query.order_by(~_INDEXED, fetches.c.url_id).limit(limit).offset(offset))
+
+
+def _naming(target_id: Any, start_id: int | None) -> tuple[Any, Any]:
+    """The conditions on `edges` and on `listings` for what a home page has that names a URL."""
+    linking = sa.and_(edges.c.target_id == target_id, _kept_by(edges.c.source_id, start_id))
+    listing = listings.c.target_id == target_id
+    if start_id is not None:
+        own = sa.select(start_sitemaps.c.sitemap_id).where(start_sitemaps.c.start_id == start_id)
+        listing &= listings.c.sitemap_id.in_(own)
+    return linking, listing
 
 
 def broken(tx: Tx, start_id: int | None, limit: int) -> tuple[int, list[Broken]]:
-    """How many missing pages something links to, and those with the most links."""
-    linking = sa.select(sa.func.count(edges.c.source_id.distinct())).where(
-        edges.c.target_id == fetches.c.url_id
-    )
-    listing = sa.select(_COUNT).where(listings.c.target_id == fetches.c.url_id)
-    links = (linking.scalar_subquery() + listing.scalar_subquery()).label("links")
+    """How many missing pages something links to, and those with the most links.
+
+    A link belongs to the home page that keeps the page on which it stands.
+    """
+    linking, listing = _naming(fetches.c.url_id, start_id)
+    on_pages = sa.select(sa.func.count(edges.c.source_id.distinct())).where(linking)
+    in_sitemaps = sa.select(_COUNT).select_from(listings).where(listing)
+    links = (on_pages.scalar_subquery() + in_sitemaps.scalar_subquery()).label("links")
     missing = (
         sa.select(fetches.c.url_id, urls.c.url, fetches.c.http_code, fetches.c.reason, links)
         .where(fetches.c.status == "not_found", urls.c.id == fetches.c.url_id)
-        .where(_under(tx, fetches.c.url_id, start_id))
         .subquery()
     )
     linked = missing.c.links > 0
@@ -145,18 +192,15 @@ def broken(tx: Tx, start_id: int | None, limit: int) -> tuple[int, list[Broken]]
     return tx.value(sa.select(_COUNT).select_from(missing).where(linked)), rows
 
 
-def some_sources(tx: Tx, target_ids: Collection[int], each: int) -> dict[int, list[str]]:
-    """A few of the pages and sitemaps that name each URL."""
-    found = {}
-    for key in target_ids:
-        linking = sa.select(edges.c.source_id).where(edges.c.target_id == key).distinct()
-        ids = tx.column(linking.limit(each))
-        if len(ids) < each:
-            listing = sa.select(listings.c.sitemap_id).where(listings.c.target_id == key)
-            ids += tx.column(listing.limit(each - len(ids)))
-        named = tx.among(sa.select(urls.c.url).where(urls.c.id.in_(KEYS)), ids)
-        found[key] = sorted(url for (url,) in named)
-    return found
+def sources(tx: Tx, target_id: int, start_id: int | None, limit: int, offset: int = 0) -> list[str]:
+    """The pages and sitemaps that name a URL."""
+    linking, listing = _naming(target_id, start_id)
+    both = sa.union(
+        sa.select(edges.c.source_id.label("id")).where(linking),
+        sa.select(listings.c.sitemap_id).where(listing),
+    )
+    page = both.order_by("id").limit(limit).offset(offset).subquery()
+    return tx.column(sa.select(urls.c.url).where(urls.c.id == page.c.id).order_by(page.c.id))
 
 
 def runs(tx: Tx, witness: Presence, limit: int, offset: int = 0) -> list[dict[str, Any]]:

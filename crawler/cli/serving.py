@@ -7,6 +7,7 @@ import re
 import socket
 import sys
 import threading
+from pathlib import Path
 
 from crawler.cli.call import Call
 from crawler.cli.console import Stopped
@@ -57,11 +58,18 @@ def _serve(call: Call, listener: socket.socket, name: str) -> int:
     import uvicorn
 
     from crawler.web.app import create_app
+    from crawler.web.offer import Offer
 
     host, port = listener.getsockname()[:2]
     search_only = bool({**call.workspace.config.settings, **call.given}.get("search_only"))
     is_private = ipaddress.ip_address(host).is_loopback and not search_only
-    app = create_app(call.workspace, call.console.warn, search_only, name if is_private else None)
+    config_file = call.given.get("config") or os.environ.get("WEBBASE_CONFIG")
+    offer = Offer(
+        search_only,
+        private_name=name if is_private else None,
+        config=Path(config_file).expanduser().absolute() if config_file else None,
+    )
+    app = create_app(call.workspace, call.console.warn, offer)
     # What it would log is the visitors' malformed requests.
     logging.getLogger("uvicorn").addHandler(logging.NullHandler())
     config = uvicorn.Config(app, log_config=None, lifespan="off", ws="none", server_header=False)

@@ -11,19 +11,14 @@ from starlette.types import ASGIApp
 
 from crawler.web import api, dashboard_pages, feed, metrics, search_pages
 from crawler.web.guard import Guard
+from crawler.web.offer import Offer
 from crawler.web.problems import Problems
 from crawler.web.source import Source
 from crawler.workspace import Workspace
 from webbase import WebbaseError, __version__
 
 
-def create_app(
-    workspace: Workspace,
-    warn: Callable[[str], None],
-    search_only: bool = False,
-    private_name: str | None = None,
-) -> ASGIApp:
-    """With `private_name`, only requests for that name, localhost or an address are answered."""
+def create_app(workspace: Workspace, warn: Callable[[str], None], offer: Offer) -> ASGIApp:
     app = FastAPI(
         title="webbase",
         version=__version__,
@@ -33,14 +28,14 @@ def create_app(
         docs_url=None,
         redoc_url=None,
     )
-    app.state.source = Source(workspace, search_only)
+    app.state.source = Source(workspace, offer)
     routers = [search_pages.router, api.public]
-    if not search_only:
+    if not offer.search_only:
         routers += [dashboard_pages.router, api.private, feed.router, metrics.router]
     for router in routers:
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    problems = Problems(warn, search_only)
+    problems = Problems(warn, app.state.source)
     for kind in (HTTPException, RequestValidationError, WebbaseError, OSError, Exception):
         app.add_exception_handler(kind, problems.answer)
-    return Guard(app, private_name)
+    return Guard(app, offer.private_name)

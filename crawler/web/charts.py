@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from crawler.web.parameters import KINDS
 from crawler.web.source import CHART_DAYS, Trends
+from webbase.schema import ANSWERS
 
 STATUSES = (
     *("loaded", "not_modified", "redirected", "new"),
     *("timeout", "denied", "not_found", "excluded"),
 )
-_ANSWERS = ("loaded", "not_modified", "not_found", "timeout")
 _LEAST_VISIBLE = 1.5
 
 
@@ -100,7 +100,7 @@ def changes(trends: Trends) -> Chart:
 def runs(newest_first: Sequence[Mapping[str, Any]]) -> Chart:
     columns = []
     for run in reversed(newest_first):
-        counts = {name: run[name] for name in _ANSWERS}
+        counts = {name: run[name] for name in ANSWERS}
         counts["other"] = max(0, run["requests"] - sum(counts.values()))
         columns.append((f"run {run['id']}", counts))
     return _chart(columns)

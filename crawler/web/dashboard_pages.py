@@ -1,17 +1,21 @@
 """The dashboard. Counts come from `Source`, and lists are read one page at a time."""
 
-from datetime import timedelta
-from typing import Annotated, Any
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from crawler.reports import explain as explaining
 from crawler.reports.status import HomeStatus
-from crawler.web import charts, diffs, render
+from crawler.web import addresses, charts, render
+from crawler.web.changes import listing, whole
 from crawler.web.parameters import KINDS, Days, HomeId, Kind, Moment, PageNumber, Url, stored_url
 from crawler.web.patience import Busy, reporting
 from crawler.web.source import CHART_DAYS, Served, Source
-from webbase import UsageError, dashboard, links
+from crawler.web.trouble import Trouble, trouble
+from webbase import UsageError, dashboard, links, pages
+from webbase.records import utcnow
 from webbase.tx import Tx
 
 ROWS = 25
@@ -25,26 +29,27 @@ def _by_urgency(homes: list[HomeStatus]) -> list[HomeStatus]:
     return sorted(homes, key=lambda home: (not home.failing, not home.held, home.id))
 
 
-def _changes(
-    tx: Tx, home: int | None, days: float, kind: str, size: int, page: int
-) -> render.Paged[tuple[Any, diffs.Diff | None]]:
-    since = tx.now - timedelta(days=days)
-    rows = dashboard.changes(tx, home, since, kind, size + 1, (page - 1) * size)
-
-    def preview(row: Any) -> diffs.Diff | None:
-        if row.kind != "changed":
-            return None
-        return diffs.last_change(tx, row.url_id, row.happened_at, diffs.PREVIEW)
-
-    return render.paged([(row, preview(row)) for row in rows], page, size)
-
-
 def _broken(
     source: Source, home: int | None, size: int, page: int
 ) -> render.Paged[tuple[dashboard.Broken, list[str]]]:
     rows = source.trends(home).worst_broken[(page - 1) * size : page * size + 1]
-    sources = source.db.read(dashboard.some_sources, [row.url_id for row in rows], 3)
-    return render.paged([(row, sources[row.url_id]) for row in rows], page, size)
+
+    def with_sources(tx: Tx) -> list[tuple[dashboard.Broken, list[str]]]:
+        return [(row, dashboard.sources(tx, row.url_id, home, 3)) for row in rows]
+
+    return render.paged(source.db.read(with_sources), page, size)
+
+
+def _troubled(
+    tx: Tx, find: Callable[..., list[int]], home: int | None, size: int, page: int = 1
+) -> render.Paged[Trouble]:
+    ids = find(tx, home, size + 1, (page - 1) * size)
+    found = pages.load(tx, ids)
+    return render.paged([trouble(found[key]) for key in ids if key in found], page, size)
+
+
+def _since(days: float) -> datetime:
+    return utcnow() - timedelta(days=days)
 
 
 @router.get("")
@@ -70,8 +75,10 @@ def overview(request: Request, source: Served, home: HomeId = None) -> Response:
         due_chart=charts.due(trends, figures.due),
         changes_chart=charts.changes(trends),
         days=CHART_DAYS,
-        changes=source.db.read(_changes, home, CHART_DAYS, "", _GLANCE, 1),
-        held=source.db.read(dashboard.held, home, 3),
+        changes=source.db.read(listing, home, _since(CHART_DAYS), "", 1).entries[:_GLANCE],
+        held=source.db.read(_troubled, dashboard.held, home, 3).rows,
+        failing_urls=sum(figures.counts.get(status, 0) for status in dashboard.FAILING),
+        advice=map(source.with_our_options, census.report.advice),
         broken=_broken(source, home, _GLANCE, 1),
         runs=source.runs(_GLANCE),
     )
@@ -100,9 +107,9 @@ def changes(
     kind: Kind = "",
     page: PageNumber = 1,
 ) -> Response:
-    start, rows = source.home(home), source.db.read(_changes, home, days, kind, ROWS, page)
+    start, found = source.home(home), source.db.read(listing, home, _since(days), kind, page)
     return render.page(
-        request, "changes", home=start, changes=rows, days=days, kind=kind, kinds=KINDS
+        request, "changes", home=start, changes=found, page=page, days=days, kind=kind, kinds=KINDS
     )
 
 
@@ -111,21 +118,38 @@ def changes(
 def diff(
     request: Request, source: Served, url: Url, at: Annotated[Moment | None, Query()] = None
 ) -> Response:
-    url = stored_url(url)
-    url_id = source.db.read(links.find, [url]).get(url)
-    found = source.db.read(diffs.last_change, url_id, at, diffs.FULL) if url_id else None
-    if url_id is None or found is None:
+    if (found := source.db.read(whole, stored_url(url), at)) is None:
         raise HTTPException(404, "no two texts of this page are known, so there is no difference")
-    earlier = source.db.read(dashboard.last_two_texts, url_id, found.old_at, 0)
-    return render.page(request, "diff", url=url, diff=found, has_earlier=len(earlier) == 2)
+    url, change, has_earlier = found
+    return render.page(request, "diff", url=url, change=change, has_earlier=has_earlier)
 
 
 @router.get("/held")
 @reporting
 def held(request: Request, source: Served, home: HomeId = None, page: PageNumber = 1) -> Response:
-    start, size = source.home(home), 4 * ROWS
-    rows = source.db.read(dashboard.held, home, size + 1, (page - 1) * size)
-    return render.page(request, "held", home=start, held=render.paged(rows, page, size))
+    start, rows = source.home(home), source.db.read(_troubled, dashboard.held, home, 4 * ROWS, page)
+    return render.page(request, "held", home=start, held=rows)
+
+
+@router.get("/failing")
+@reporting
+def failing(
+    request: Request, source: Served, home: HomeId = None, page: PageNumber = 1
+) -> Response:
+    start, rows = source.home(home), source.db.read(_troubled, dashboard.failing, home, ROWS, page)
+    return render.page(request, "failing", home=start, failing=rows)
+
+
+@router.get("/links")
+@reporting
+def linking(
+    request: Request, source: Served, url: Url, home: HomeId = None, page: PageNumber = 1
+) -> Response:
+    start, url, size = source.home(home), stored_url(url), 4 * ROWS
+    if (url_id := source.db.read(links.find, [url]).get(url)) is None:
+        raise HTTPException(404, "no known page links to this URL")
+    rows = source.db.read(dashboard.sources, url_id, home, size + 1, (page - 1) * size)
+    return render.page(request, "links", home=start, url=url, rows=render.paged(rows, page, size))
 
 
 @router.get("/broken")
@@ -143,8 +167,9 @@ def runs(request: Request, source: Served, page: PageNumber = 1) -> Response:
 
 
 def explanation(source: Source, url: str) -> explaining.Explanation:
+    session = source.workspace.session()
     try:
-        return explaining.explain(source.workspace.session(), url)
+        return explaining.explain(session, source.db.read(addresses.as_known, session, url))
     except UsageError as error:
         raise UsageError(f"url: {str(error).removeprefix('-explain: ')}") from None
 

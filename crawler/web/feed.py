@@ -1,26 +1,39 @@
 """The changes as an Atom feed."""
 
+from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 from uuid import UUID, uuid5
 
 from fastapi import APIRouter, Request, Response
 
-from crawler.web import diffs, render
+from crawler.reports.differences import Group
+from crawler.web import changes, render
 from crawler.web.api import PROBLEMS
 from crawler.web.parameters import Days, HomeId, Kind
 from crawler.web.patience import reporting
 from crawler.web.source import Served
 from webbase import dashboard
 from webbase.records import utcnow
+from webbase.tx import Tx
 
 _ENTRIES = 100
-_PREVIEWS = 25
 
 router = APIRouter(responses=PROBLEMS)
 
 
 class Atom(Response):
     media_type = "application/atom+xml"
+
+
+def _edits(tx: Tx, events: Sequence[Any]) -> dict[int, list[Group[Any]]]:
+    """The groups that each event is in, by its id."""
+    previews, found = changes.Previews(tx), dict[int, list[Group[Any]]]()
+    previews.add(events)
+    for group in previews.groups():
+        for event in group.pages:
+            found.setdefault(event.id, []).append(group)
+    return found
 
 
 @router.get("/changes.atom", response_class=Atom)
@@ -31,10 +44,6 @@ def feed(
     """The last 100 changes as an Atom feed."""
     start, now, base_id = source.home(home), utcnow(), UUID(source.base.id)
     rows = source.db.read(dashboard.changes, home, now - timedelta(days=days), kind, _ENTRIES)
-    previews = {
-        row.id: source.db.read(diffs.last_change, row.url_id, row.happened_at, diffs.PREVIEW)
-        for row in [row for row in rows if row.kind == "changed"][:_PREVIEWS]
-    }
     return Atom(
         render.fill(
             request,
@@ -42,6 +51,7 @@ def feed(
             home=start,
             id=uuid5(base_id, f"changes {home} {kind}").urn,
             updated=rows[0].happened_at if rows else now,
-            entries=[(uuid5(base_id, str(row.id)).urn, row, previews.get(row.id)) for row in rows],
+            entries=[(uuid5(base_id, str(row.id)).urn, row) for row in rows],
+            edits=source.db.read(_edits, rows),
         )
     )

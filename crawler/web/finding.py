@@ -38,7 +38,7 @@ def search(
     result = source.searcher.search(prefix + text, limit, offset)
     if result.suggestion:
         result = replace(result, suggestion=result.suggestion.removeprefix(prefix))
-    if source.search_only:
+    if source.offer.search_only:
         # An index that lags still holds pages that have left.
         kept = source.db.read(indexes.revisions_of, [hit.url for hit in result.hits])
         hits = [hit for hit in result.hits if hit.url in kept]

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -11,6 +12,7 @@ from starlette.exceptions import HTTPException
 from crawler.web import render
 from crawler.web.api import as_json
 from crawler.web.patience import Busy
+from crawler.web.source import Source
 from webbase import UsageError, WebbaseError
 
 log = logging.getLogger("webbase.main")
@@ -18,11 +20,27 @@ log = logging.getLogger("webbase.main")
 _FOR_PROGRAMS = ("/api/", "/healthz", "/metrics", "/changes.atom")
 _RETRY_SECONDS = "5"
 _SILENCE_SECONDS = 60
+_FAULTS = {
+    "missing": "is missing",
+    "int_parsing": "must be a whole number",
+    "int_parsing_size": "is too large",
+    "float_parsing": "must be a number",
+    "greater_than_equal": "must be {ge:.0f} or more",
+    "less_than_equal": "must be {le:.0f} or less",
+    "string_too_long": "must be {max_length} characters or fewer",
+    "literal_error": "must be {expected}",
+    "datetime_from_date_parsing": "must be a time such as 2024-05-01T14:30",
+}
+
+
+def _in_words(fault: Mapping[str, Any]) -> str:
+    words = _FAULTS.get(fault["type"], "has a value that cannot be used")
+    return f'"{fault["loc"][1]}" in the address {words.format_map(fault.get("ctx", {}))}'
 
 
 class Problems:
-    def __init__(self, warn: Callable[[str], None], search_only: bool) -> None:
-        self._warn, self._search_only, self._silent_until = warn, search_only, 0.0
+    def __init__(self, warn: Callable[[str], None], source: Source) -> None:
+        self._warn, self._source, self._silent_until = warn, source, 0.0
 
     async def answer(self, request: Request, error: Exception) -> Response:
         code, message = self._describe(error)
@@ -45,15 +63,16 @@ class Problems:
             case HTTPException():
                 return error.status_code, error.detail
             case RequestValidationError():
-                first = error.errors()[0]
-                return 400, f"{first['loc'][1]}: {first['msg'][:1].lower()}{first['msg'][1:]}"
+                return 400, _in_words(error.errors()[0])
             case UsageError():
                 return 400, str(error)
             case Busy():
                 return 503, str(error)
             case WebbaseError() | OSError():
                 self._tell(str(error))
-                return 503, "the search is unavailable" if self._search_only else str(error)
+                if self._source.offer.search_only:
+                    return 503, "the search is unavailable"
+                return 503, self._source.with_our_options(str(error))
         log.debug("a request failed", exc_info=error)
         self._tell(f"a request failed: {error!r}")
         return 500, "the server could not answer this request"

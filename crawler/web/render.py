@@ -1,5 +1,7 @@
 """Templates, and the few ways in which values are written in them."""
 
+import re
+import shlex
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +13,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
-from crawler.reports.plain import counted, printable
+from crawler.reports.plain import counted
 from crawler.reports.status import as_option
 from crawler.web import charts
 from crawler.web.parameters import LAST_PAGE
@@ -20,7 +22,9 @@ from webbase.records import utcnow
 
 T = TypeVar("T")
 
-_NOT_IN_XML = {0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD}
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+# Right-to-left text needs its direction marks. These two would show any text backwards.
+_OVERRIDES = re.compile("[\u202d\u202e]")
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
@@ -38,7 +42,7 @@ def paged(rows: list[T], number: int, size: int) -> Paged[T]:
 
 def _plain(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
-        return printable(value).translate(_NOT_IN_XML)
+        return _UNPRINTABLE.sub("\ufffd", _OVERRIDES.sub("", value))
     return "" if value is None else value
 
 
@@ -71,8 +75,9 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 templates.filters |= {"count": _count, "relative": _relative, "duration": _duration}
+templates.filters["quoted"] = shlex.quote
 templates.tests["linkable"] = urls.is_fetchable
-templates.globals |= {"as_option": as_option, "version": __version__}
+templates.globals |= {"as_option": as_option, "version": __version__, "last_page": LAST_PAGE}
 templates.globals |= {"statuses": charts.statuses, "status_names": charts.STATUSES}
 
 
@@ -89,7 +94,12 @@ def fill(request: Request, name: str, /, **values: Any) -> str:
 
     source = request.app.state.source
     return templates.get_template(name).render(
-        to=to, again=again, path=request.scope["path"], search_only=source.search_only, **values
+        to=to,
+        again=again,
+        path=request.scope["path"],
+        search_only=source.offer.search_only,
+        program=source.program,
+        **values,
     )
 
 

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 
 from crawler.reports import status
+from crawler.web import commands
+from crawler.web.offer import Offer
 from crawler.web.patience import Busy, Recent
 from crawler.workspace import Workspace
 from indexer_hooks.query import TYPE_NAMES
@@ -50,8 +52,9 @@ class Filters:
 
 
 class Source:
-    def __init__(self, workspace: Workspace, search_only: bool) -> None:
-        self.workspace, self.search_only = workspace, search_only
+    def __init__(self, workspace: Workspace, offer: Offer) -> None:
+        self.workspace, self.offer = workspace, offer
+        self.program = commands.program(workspace.address, offer.config)
         self.base, self.searcher = workspace.base, workspace.searcher
         self.db = self.base.db
         # A visitor is better served by a prompt 503 than by waiting out an outage.
@@ -59,6 +62,10 @@ class Source:
         self._census = Recent[None, Census](lambda _: self._count())
         self._trends = Recent[int | None, Trends](lambda key: self.db.read(_trends, key))
         self._filters = Recent[None, Filters](lambda _: self.db.read(_filters))
+
+    def with_our_options(self, advice: str) -> str:
+        """Advice whose commands name this base."""
+        return advice.replace("crawler -", f"{self.program} -")
 
     def _count(self) -> Census:
         at, totals = self.db.read(lambda tx: (tx.now, dashboard.totals(tx)))

@@ -42,6 +42,11 @@ class Answer:
         found = html.fromstring(self.text).cssselect(selector)
         return [" ".join(each.text_content().split()) for each in found]
 
+    def links(self, selector):
+        """The targets of links to the server itself, as paths."""
+        found = html.fromstring(self.text).cssselect(selector)
+        return ["/" + each.get("href").lstrip("./") for each in found]
+
 
 class Web:
     """`-serve` on a free port. The shell that started it ends it."""

@@ -65,7 +65,17 @@ def every_page(base):
     return [
         *("/", "/?q=fee+OR+wide", "/?q=leaf&page=2", f"/text?url={fees}&q=fee", "/api"),
         *(f"/dashboard{end}" for end in ("", "?home=1", "?home=2", "/homes", "/changes", "/held")),
-        *(f"/dashboard/{end}" for end in ("broken", "runs", "explain", f"diff?url={fees}")),
+        *(
+            f"/dashboard/{end}"
+            for end in (
+                "broken",
+                "failing",
+                f"links?url={fees}",
+                "runs",
+                "explain",
+                f"diff?url={fees}",
+            )
+        ),
         *(f"/dashboard/explain?url={url}" for url in (fees, "javascript:go()")),
     ]
 
@@ -171,7 +181,7 @@ def test_wrong_requests_get_a_named_refusal(base):
     assert "url" in web.get("/api/explain", 400).json()["error"]
     assert "home" in web.get("/api/changes", 400, home=10**30).json()["error"]
     assert "days" in web.get("/api/changes", 400, days="nan").json()["error"]
-    assert web.get("/dashboard/explain", 400, url="example.org").texts("[role=alert]")
+    assert web.get("/dashboard/explain", 400, url="no address").texts("[role=alert]")
     web.get("/dashboard/diff", 400, url=base.town.url(), at="0001-01-01T00:00+09:00")
     web.get("/dashboard", 404, home=99)
     web.get("/api/search", 405, method="POST")
