@@ -4,12 +4,14 @@ import contextlib
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
+from functools import partial
 from time import monotonic
 from typing import Any
 
 from crawler.loop.launch import Crawl, locally
 from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.loop.queue import Queue
+from crawler.notify.telling import run_and_tell
 from crawler.policy import decide, values
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
@@ -52,6 +54,7 @@ class Summary:
     needs_a_look: bool = field(default=False, kw_only=True)
     problems: tuple[str, ...] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
+    run_id: int | None = field(default=None, kw_only=True, compare=False)
 
     def as_json(self) -> dict[str, Any]:
         return {each.name: asdict(self)[each.name] for each in fields(self) if not each.kw_only}
@@ -86,7 +89,8 @@ def update(
 
         crawl = on_cluster(workspace, chosen.cluster, plan)
     by_url = selection if named and selection else ()
-    return run(workspace, plan, one_run=one_run, named=by_url, engine=engine, crawl=crawl)
+    work = partial(run, workspace, plan, one_run=one_run, named=by_url, engine=engine, crawl=crawl)
+    return run_and_tell(workspace, work)
 
 
 def run(
@@ -135,7 +139,9 @@ def run(
             look = is_news or totals["held"] > 0
             runs.finish(tx, run_id, "attention" if look else "done", totals)
             notes = tuple(_notes(tx, plan, outcome, totals["requests"]))
-            return Summary(**totals, needs_a_look=look, problems=tuple(problems), notes=notes)
+            return Summary(
+                **totals, needs_a_look=look, problems=tuple(problems), notes=notes, run_id=run_id
+            )
 
         return db.write(finish)
 

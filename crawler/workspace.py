@@ -46,7 +46,12 @@ class Workspace:
     def catalog(self) -> "Catalog":
         from indexer_hooks.catalog import Catalog
 
-        return Catalog(self.base, self._tuning, self.hooks)
+        return Catalog(self.base, self._tuning, self.hooks, post=self._post)
+
+    def _post(self, url: str, body: bytes) -> None:
+        from crawler.posting import post_json
+
+        post_json(url, body, self.config.hosts)
 
     @cached_property
     def _tuning(self) -> "Tuning":
@@ -89,7 +94,7 @@ class Workspace:
         unhook: Collection[str] = (),
     ) -> None:
         """Make or upgrade the base, and see to it that it has a working index."""
-        from indexer_hooks import catalog, rebuild
+        from indexer_hooks import catalog, loading, rebuild
         from indexer_hooks.engines import registry
 
         if index not in (None, catalog.NONE):
@@ -99,7 +104,7 @@ class Workspace:
 
             check_store(cache)
         for name in hook:
-            catalog.hook_class(name)
+            loading.hook_maker(name, self._post)
         if unhook and not self.exists():
             raise UsageError(f"-unhook: {self.address} does not exist, so it has no hook")
         self.close()

@@ -1,14 +1,14 @@
 """The engine and the hooks that a base has, as objects."""
 
 import contextlib
-import importlib
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
-from indexer_hooks import sync
+from indexer_hooks import loading, sync
+from indexer_hooks.builtin.webhook import Post
 from indexer_hooks.engines import registry
-from indexer_hooks.engines.base import Engine, IndexUnreadable, one_line
+from indexer_hooks.engines.base import Engine, IndexUnreadable
 from indexer_hooks.hook import Hook
 from indexer_hooks.tuning import Tuning
 from webbase import UsageError, WebbaseError, indexes, pages
@@ -20,7 +20,6 @@ log = logging.getLogger("webbase.hook")
 
 NONE = "none"
 DEFAULT = "whoosh"
-ENTRY_POINTS = "webbase.hooks"
 
 
 def folder_of(base: Base, index: Index) -> Path:
@@ -30,35 +29,6 @@ def folder_of(base: Base, index: Index) -> Path:
 def engine_of(base: Base, index: Index, tuning: Tuning | None = None) -> Engine:
     log.debug("opening the %s index %s", index.name, index.location)
     return registry.open_engine(index.name, folder_of(base, index), tuning=tuning)
-
-
-def _foreign(error: Exception | SystemExit) -> str:
-    return f"it called exit({error.code!r})" if isinstance(error, SystemExit) else one_line(error)
-
-
-def hook_class(name: str) -> Callable[[], Hook]:
-    """What `-hook NAME` names."""
-    module, colon, attribute = name.partition(":")
-    try:
-        if colon:
-            found = importlib.import_module(module)
-            for part in attribute.split("."):
-                found = getattr(found, part)
-        else:
-            from importlib.metadata import entry_points
-
-            points = entry_points(group=ENTRY_POINTS, name=name)
-            if not points:
-                raise LookupError(
-                    f"it is neither module:Class nor an entry point of {ENTRY_POINTS}"
-                )
-            found = next(iter(points)).load()
-    except (Exception, SystemExit) as error:
-        raise UsageError(f"-hook {name}: {_foreign(error)}") from error
-    lacks = isinstance(found, type) and not all(hasattr(found, m) for m in Hook.__abstractmethods__)
-    if lacks or not callable(found) or getattr(found, "__abstractmethods__", None):
-        raise UsageError(f"-hook {name}: it must be a class with put, delete and commit")
-    return found
 
 
 @contextlib.contextmanager
@@ -71,11 +41,14 @@ def named_failures(index: Index) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if isinstance(error, WebbaseError) and index.kind in ("engine", "building"):
             raise
-        raise WebbaseError(f"the hook {index.name} failed: {_foreign(error)}") from error
+        raise WebbaseError(f"the hook {index.name} failed: {loading.describe(error)}") from error
 
 
 class Catalog:
-    def __init__(self, base: Base, tuning: Tuning, objects: Mapping[str, Hook]) -> None:
+    def __init__(
+        self, base: Base, tuning: Tuning, objects: Mapping[str, Hook], post: Post | None = None
+    ) -> None:
+        self._post = post
         self.base, self.tuning = base, tuning
         self._objects, self._loaded = objects, dict[int, Hook]()
 
@@ -99,7 +72,7 @@ class Catalog:
                 yield self._objects[index.name]
             elif index.kind == "hook":
                 if index.id not in self._loaded:
-                    self._loaded[index.id] = hook_class(index.name)()
+                    self._loaded[index.id] = loading.hook_maker(index.name, self._post)()
                 yield self._loaded[index.id]
             else:
                 with engine_of(self.base, index, self.tuning) as engine:

@@ -300,6 +300,15 @@ removals = _table(
     sqlite_autoincrement=True,
 )
 
+recipients = _table(
+    "recipients",
+    _key("address_hash", Hash),
+    _must("last_event", Id),
+    _must("open_runs", sa.Text),
+    _must("failing", Boolean),
+    _must("alarms", Blob),
+)
+
 ANSWERS = ("loaded", "not_modified", "redirected", "not_found", "denied", "timeout", "excluded")
 ANSWER_COUNTS = ("requests", *ANSWERS)
 COUNTS = (*ANSWER_COUNTS, "added", "changed", "removed", "held")

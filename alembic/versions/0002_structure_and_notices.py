@@ -36,3 +36,15 @@ def upgrade() -> None:
         sa.Column("modified_at", TIME),
     )
     _add("run_log", _count("redirected"), _count("denied"), _count("excluded"))
+    op.create_table(
+        "recipients",
+        sa.Column("address_hash", HASH, primary_key=True, autoincrement=False),
+        sa.Column("last_event", ID, nullable=False),
+        sa.Column("open_runs", sa.Text, nullable=False),
+        sa.Column("failing", sa.Boolean, nullable=False),
+        sa.Column("alarms", BLOB, nullable=False),
+        mysql_engine="InnoDB",
+        mysql_charset="utf8mb4",
+        mysql_collate="utf8mb4_bin",
+        if_not_exists=True,
+    )

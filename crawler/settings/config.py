@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crawler.settings import options
+from crawler.settings import addresses, options
+from crawler.settings.addresses import Address
 from webbase import UsageError
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ class Config:
     hosts: "HostSettings | None" = None
     ruleless: tuple[str, ...] = ()
     """The host tables that say whether robots.txt counts there, and what they say."""
+    addresses: tuple[Address, ...] = ()
+    """Who is told of changes."""
 
     def obeys_robots(self, url: str) -> bool:
         return self.hosts is None or self.hosts.obeys_robots(url)
@@ -32,8 +35,12 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
     path = Path(os.path.expanduser(named)) if named else folder / "webbase/config.toml"
     if not named and not path.exists():
         return Config()
-    table = _read(path)
+    table = read_toml(path)
     host_tables = table.pop("hosts", None)
+    try:
+        told = addresses.parse(table.pop("notify", []))
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
     allowed = [name for name, option in options.OPTIONS.items() if option.in_file]
     checked = {}
     for name, value in table.items():
@@ -43,7 +50,7 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
         checked["dir"] = str(path.absolute().parent / os.path.expanduser(checked["dir"]))
     settings = {name: checked.pop(name) for name in list(checked) if name not in options.STORED}
     if host_tables is None:
-        return Config(options.spell_out(checked), settings)
+        return Config(options.spell_out(checked), settings, addresses=told)
     from crawler.fetch.hosts import HostSettings
 
     try:
@@ -51,10 +58,10 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
     said = (f"{name}={own['robots']}" for name, own in host_tables.items() if "robots" in own)
-    return Config(options.spell_out(checked), settings, hosts, tuple(sorted(said)))
+    return Config(options.spell_out(checked), settings, hosts, tuple(sorted(said)), addresses=told)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     import tomllib
 
     from crawler.settings.textfiles import read_text

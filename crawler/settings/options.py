@@ -69,11 +69,18 @@ TOPICS: dict[str, list[Option]] = {
         Option("set", "", "Store options and request nothing.", command="changing",
                takes_urls=True),
         Option("unset", "NAME", "Reset a stored option.", repeatable=True, jobs="crawl set"),
+        Option("apply", "FILE", "Make the home pages and their options what this sites file says.",
+               command="sitefile"),
+        Option("remove_others", "", "With -apply: forget the home pages that the file lacks.",
+               jobs="apply"),
+        Option("dump", "", "Print the sites file of this base.", command="sitefile"),
         *declared_in(RunOptions),
         Option("refresh", "", "Request the known pages named, and no others.", command="crawling",
                takes_urls=True),
         Option("config", "FILE", "Defaults and per-host settings, in TOML ($WEBBASE_CONFIG).",
                jobs=None),
+        Option("notify_test", "", "Send a trial message to each [[notify]] of the config file.",
+               command="notifying"),
     ],
     "The index": [
         Option("search", "QUERY", 'Search: words, "a phrase", -word, OR, title:, site:, tag:,'
@@ -87,7 +94,8 @@ TOPICS: dict[str, list[Option]] = {
         Option("rebuild_resume", "", "Carry on with an interrupted rebuild.", command="indexing"),
         Option("index", "NAME", "With -create or -rebuild: whoosh, tantivy,"
                " opensearch+http://host:port/name or none.", jobs="create rebuild"),
-        Option("hook", "NAME", "With -create: add a hook, as module:Class or an entry point.",
+        Option("hook", "NAME", "With -create: add a hook: markdown+file:///DIR,"
+               " webhook+https://host/path, module:Class or an entry point.",
                repeatable=True, jobs="create"),
         Option("unhook", "NAME", "With -create: drop one.", repeatable=True, jobs="create"),
         *_TUNING,
@@ -105,8 +113,8 @@ TOPICS: dict[str, list[Option]] = {
                takes_urls=True),
         Option("prune", "[DAYS]", "Delete older history (365) and unused cache files.", days, 365,
                command="changing"),
-        Option("dry_run", "", "With -set, -approve, -remove or -rehook: report and change nothing.",
-               jobs="rehook set approve remove"),
+        Option("dry_run", "", "With -set, -apply, -approve, -remove or -rehook: report and change"
+               " nothing.", jobs="rehook set apply approve remove"),
     ],
     "Looking": [
         Option("status", "", "Each home page's options, counts, freshness and last pass.",

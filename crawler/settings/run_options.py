@@ -29,7 +29,7 @@ class RunOptions:
     no_hook: bool = declare(
         "",
         "Leave the index alone; a later run catches up.",
-        jobs="crawl refresh set approve remove",
+        jobs="crawl refresh set apply approve remove",
         in_file=True,
     )
     budget: int | None = declare(

@@ -1,0 +1,122 @@
+"""The end of a run: at most one message to each address, and its cursor moves once that is sent."""
+
+import contextlib
+import dataclasses
+import logging
+from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING
+
+from crawler.notify import alarms, message, news, sending
+from crawler.notify.sending import NotSent, Sender
+from crawler.settings.addresses import Address
+from crawler.workspace import Workspace
+from webbase import WebbaseError, locks, recipients, starts
+from webbase.errors import FrozenRun
+from webbase.recipients import Alarm, Cursor, Recipient
+from webbase.tx import Tx
+
+if TYPE_CHECKING:
+    from crawler.run import Summary
+
+log = logging.getLogger("webbase.main")
+
+
+def run_and_tell(workspace: Workspace, run: Callable[[], "Summary"]) -> "Summary":
+    if not workspace.config.addresses:
+        return run()
+    # Before the run, so that a new address hears of it even if it is killed.
+    workspace.base.db.write(_enrol, workspace.config.addresses)
+    try:
+        summary = run()
+    except WebbaseError as error:
+        # A hook that is down must not silence the messages. The run's own error comes first.
+        found = [Alarm("frozen", None, str(error))] if isinstance(error, FrozenRun) else []
+        with contextlib.suppress(WebbaseError):
+            for failure in _tell(workspace, found):
+                workspace.say(failure)
+        raise
+    if not (failures := _tell(workspace, [])):
+        return summary
+    assert summary.run_id is not None
+    workspace.base.db.write(recipients.mark_run, summary.run_id)
+    return dataclasses.replace(summary, needs_a_look=True, problems=(*failures, *summary.problems))
+
+
+def _enrol(tx: Tx, addresses: Collection[Address]) -> None:
+    """A new address hears of what happens from now on.
+
+    But if one that failed has left the file, this is taken for its correction and gets its backlog.
+    """
+    known = recipients.everyone(tx)
+    listed = {address.hash for address in addresses}
+    stranded = [each for key, each in known.items() if each.is_failing and key not in listed]
+    for address in addresses:
+        if not address.url or address.hash in known:
+            continue
+        recipient = Recipient(address.hash, recipients.settled(tx))
+        if stranded:
+            predecessor = stranded.pop()
+            recipients.delete(tx, predecessor.address_hash)
+            recipient = predecessor._replace(address_hash=address.hash)
+        recipients.save(tx, recipient)
+
+
+def _tell(workspace: Workspace, found: list[Alarm]) -> list[str]:
+    """Returns a line for each address that could not be told."""
+    workspace.progress.stage = "sending messages"
+    failures = []
+    with locks.locked(workspace.base.directory / "locks" / "notify"):
+        until = workspace.base.db.write(_note_alarms, workspace, found)
+        for address in workspace.config.addresses:
+            try:
+                _tell_one(workspace, address, until)
+            except NotSent as error:
+                failures.append(
+                    f"{address.name} could not be told: {error}; its message goes with the next"
+                    " run, and -notify_test tries the address"
+                )
+    return failures
+
+
+def _note_alarms(tx: Tx, workspace: Workspace, found: list[Alarm]) -> Cursor:
+    homes = {start.id: start for start in starts.everyone(tx)}
+    now = [*alarms.standing(tx, workspace.session().homes, homes.values()), *found]
+    known = recipients.everyone(tx)
+    for address in workspace.config.addresses:
+        if recipient := known.get(address.hash):
+            recipients.save(tx, alarms.note(recipient, address, now, homes))
+    return recipients.settled(tx)
+
+
+def _tell_one(workspace: Workspace, address: Address, until: Cursor) -> None:
+    sending.check(address)
+    db = workspace.base.db
+    recipient = db.read(recipients.everyone).get(address.hash)
+    if recipient is None:
+        return  # A run with another config file has handed its backlog to a new address.
+    if untold := db.read(news.gather, address, recipient, until):
+        try:
+            _send(address, untold)
+        except NotSent:
+            db.write(recipients.save, recipient._replace(is_failing=True))
+            raise
+    db.write(recipients.save, recipient._replace(cursor=until, is_failing=False, unsent=()))
+
+
+def _send(address: Address, untold: news.News) -> None:
+    sender, subject = Sender(address), message.subject(untold)
+    body = message.body(untold, sender.style, lambda body: sender.fits(subject, body))
+    sender.send(subject, body, is_warning=untold.needs_attention)
+    log.debug("%s was told: %s", address.name, subject)
+
+
+def try_all(addresses: Collection[Address]) -> Iterator[tuple[Address, str | None]]:
+    """Send each a trial message. Gives the cause where that fails."""
+    for address in addresses:
+        try:
+            sender = Sender(address)
+            line = f"This is a trial of {address.name}. Messages about changes will come this way."
+            sender.send("webbase: a trial message", sender.style.paragraph([line]))
+            yield address, None
+        except NotSent as error:
+            yield address, str(error)

@@ -1,0 +1,32 @@
+"""Posting JSON for the webhook, with the credentials, certificates and proxies of a crawl."""
+
+from crawler.fetch.fetcher import Fetcher
+from crawler.fetch.hosts import HostSettings
+from crawler.fetch.messages import Failed, FetchResult, Request
+from crawler.waiting import in_background
+from webbase import WebbaseError, __version__
+
+
+def post_json(url: str, body: bytes, hosts: HostSettings | None) -> None:
+    """Raises WebbaseError unless the answer is a 2xx."""
+    request = Request(
+        url,
+        agent=f"webbase/{__version__}",
+        method="POST",
+        headers={"Content-Type": "application/json"},
+        body=body,
+        accepts=lambda _: False,  # Only the status matters.
+    )
+
+    async def post() -> FetchResult:
+        fetcher = Fetcher(hosts)
+        try:
+            return await fetcher.fetch(request)
+        finally:
+            await fetcher.aclose()
+
+    result = in_background(post())
+    if isinstance(result, Failed):
+        raise WebbaseError(f"no answer came ({result.cause}): {result.detail}")
+    if not 200 <= result.code < 300:
+        raise WebbaseError(f"it answered {result.code}")

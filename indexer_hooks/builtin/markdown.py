@@ -1,0 +1,133 @@
+"""`-hook markdown+file:///DIR`: one Markdown file for each indexed page.
+
+A file's path follows from its URL alone, so the folder needs no list of what is ours.
+"""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import unquote
+
+from indexer_hooks.hook import Document, Hook
+from webbase import urls
+
+PREFIX = "markdown+file:"
+
+_MOST_FOLDERS = 8
+_LONGEST_NAME = 80
+_OUR_NAME = re.compile(r".+\.[0-9a-f]{12}\.md")
+_HEAD = re.compile(
+    rb'---\nurl: ("(?:[ !#-\[\]-~]|\\["\\])+")\nrevision: (\d+)\nchecksum: "(\w+)"\n'
+)
+# JSON leaves these as they are, but YAML refuses them or takes them for the end of a line.
+_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+def folder_of(name: str) -> Path:
+    """The folder that a hook's name means. Raises ValueError."""
+    if not name.startswith(f"{PREFIX}///"):
+        raise ValueError(f"give an absolute path after two slashes, as in {PREFIX}///srv/pages")
+    folder = Path(unquote(name.removeprefix(f"{PREFIX}//")))
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is not a folder")
+    return folder
+
+
+class MarkdownFolder(Hook):
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._unsynced: set[Path] = set()
+
+    def put(self, document: Document) -> None:
+        path = self._path(document.url)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _draft(path).write_bytes(_file(document))
+        _draft(path).replace(path)
+        self._unsynced |= {path, path.parent}
+
+    def delete(self, url: str) -> None:
+        path = self._path(url)
+        _draft(path).unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            path.unlink()
+            self._unsynced.add(self._remove_if_empty(path.parent))
+
+    def commit(self) -> None:
+        while self._unsynced:
+            # It may have been deleted again since.
+            with contextlib.suppress(FileNotFoundError):
+                descriptor = os.open(self._unsynced.pop(), os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+
+    def revisions(self) -> Iterator[tuple[str, int]]:
+        """A file that was edited or damaged has revision 0, which makes it stale."""
+        for path in self._folder.rglob("*.md"):
+            if not _OUR_NAME.fullmatch(path.name) or not path.is_file():
+                continue
+            data = path.read_bytes()
+            if head := _HEAD.match(data):
+                url = json.loads(head[1])
+                is_whole = head[3].decode() == _checksum(data[head.end() :])
+                # Anywhere else it is a copy that the user made.
+                if path == self._path(url):
+                    yield url, int(head[2]) if is_whole else 0
+
+    def _path(self, url: str) -> Path:
+        _, host, rest = urls.split(url)
+        segments = [_slug(unquote(each)) for each in rest.partition("?")[0].split("/") if each]
+        name = segments.pop() if segments else "index"
+        site = ".".join(map(_slug, host.split(".")))[:_LONGEST_NAME].rstrip(".")
+        # The hash tells apart the URLs that the slugs do not.
+        file = f"{name}.{urls.digest(url).hex()[:12]}.md"
+        return self._folder.joinpath(site, *segments[:_MOST_FOLDERS], file)
+
+    def _remove_if_empty(self, folder: Path) -> Path:
+        """Its name could betray a page that was taken down. Returns the nearest folder left."""
+        while folder != self._folder and not any(folder.iterdir()):
+            folder.rmdir()
+            folder = folder.parent
+        return folder
+
+
+def _slug(segment: str) -> str:
+    """A name that any file system takes. It has no dot, so no folder is named like a file."""
+    plain = re.sub(r"[\W_]+", "-", segment.lower())
+    return plain.encode()[:_LONGEST_NAME].decode(errors="ignore").strip("-") or "_"
+
+
+def _draft(path: Path) -> Path:
+    return path.with_name(f".{path.name}.new")
+
+
+def _checksum(data: bytes) -> str:
+    return urls.digest(data).hex()
+
+
+def _file(document: Document) -> bytes:
+    about = {
+        "title": document.title,
+        "description": document.description,
+        "language": document.language,
+        "content_type": document.content_type,
+        "tags": document.tags,
+        "published_at": document.published_at,
+        "changed_at": document.changed_at,
+    }
+    fields = "".join(f"{name}: {_yaml(value)}\n" for name, value in about.items() if value)
+    checked = f"{fields}---\n\n{document.markdown.rstrip()}\n".encode()
+    head = f"---\nurl: {_yaml(document.url)}\nrevision: {document.revision}\n"
+    return f'{head}checksum: "{_checksum(checked)}"\n'.encode() + checked
+
+
+def _yaml(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=UTC).isoformat(timespec="seconds")
+    text = json.dumps(value, ensure_ascii=False)
+    return _NOT_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

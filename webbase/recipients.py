@@ -1,0 +1,131 @@
+"""The addresses that are told of changes, and the events that each is yet to hear of."""
+
+import json
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from webbase.schema import events, recipients, run_log, urls
+from webbase.tx import Tx
+
+
+class Cursor(NamedTuple):
+    """Covers the events up to an id, except those of runs that were not settled by then.
+
+    So a run that takes days holds up no message about the runs beside it.
+    """
+
+    last_event: int
+    open_runs: list[int]
+
+
+class Alarm(NamedTuple):
+    """A cause of exit 3."""
+
+    kind: str
+    start_id: int | None
+    message: str
+    is_over: bool = False
+
+    @property
+    def key(self) -> tuple[str, int | None]:
+        """The same for as long as the cause lasts, though its message may vary."""
+        return self.kind, self.start_id
+
+
+class Recipient(NamedTuple):
+    address_hash: bytes
+    cursor: Cursor
+    is_failing: bool = False
+    """Whether its last message could not be sent."""
+    alarms: tuple[Alarm, ...] = ()
+    """Those that have begun and not ended."""
+    unsent: tuple[Alarm, ...] = ()
+    """The beginnings and ends that it is yet to hear of."""
+
+
+class Happening(NamedTuple):
+    """A row of `events`, with its URL."""
+
+    id: int
+    url_id: int
+    url: str
+    kind: str
+    reason: str | None
+    at: datetime
+    run_started_at: datetime
+
+
+def everyone(tx: Tx) -> dict[bytes, Recipient]:
+    found = {}
+    for row in tx.rows(recipients.select()):
+        alarms = json.loads(row.alarms)
+        found[row.address_hash] = Recipient(
+            address_hash=row.address_hash,
+            cursor=Cursor(row.last_event, json.loads(row.open_runs)),
+            is_failing=row.failing,
+            alarms=tuple(map(Alarm._make, alarms["standing"])),
+            unsent=tuple(map(Alarm._make, alarms["unsent"])),
+        )
+    return found
+
+
+def save(tx: Tx, recipient: Recipient) -> None:
+    delete(tx, recipient.address_hash)
+    tx.add(
+        recipients,
+        address_hash=recipient.address_hash,
+        last_event=recipient.cursor.last_event,
+        open_runs=json.dumps(recipient.cursor.open_runs),
+        failing=recipient.is_failing,
+        alarms=json.dumps({"standing": recipient.alarms, "unsent": recipient.unsent}).encode(),
+    )
+
+
+def delete(tx: Tx, address_hash: bytes) -> None:
+    tx.run(recipients.delete().where(recipients.c.address_hash == address_hash))
+
+
+def settled(tx: Tx) -> Cursor:
+    """Covers every event that can no longer be taken back. Needs a write transaction.
+
+    A run takes some of its own back at its end, and those of a run before it that never got there.
+    """
+    has_ended = run_log.c.outcome.in_(("done", "attention", "failed"))
+    last_ended = tx.value(sa.select(sa.func.max(run_log.c.id)).where(has_ended)) or 0
+    is_open = (run_log.c.outcome == "running") | (run_log.c.id > last_ended)
+    return Cursor(
+        last_event=tx.value(sa.select(sa.func.max(events.c.id))) or 0,
+        open_runs=sorted(tx.column(sa.select(run_log.c.id).where(is_open))),
+    )
+
+
+def _covered(cursor: Cursor) -> Any:
+    is_settled = events.c.run_id.is_(None) | events.c.run_id.not_in(cursor.open_runs)
+    return (events.c.id <= cursor.last_event) & is_settled
+
+
+def first_untold(tx: Tx, told: Cursor) -> int:
+    """No event before this id is outside the cursor."""
+    waiting = sa.select(sa.func.min(events.c.id)).where(events.c.run_id.in_(told.open_runs))
+    return min(tx.value(waiting) or told.last_event + 1, told.last_event + 1)
+
+
+def happenings(tx: Tx, told: Cursor, until: Cursor, first_id: int) -> list[Happening]:
+    """The next events that `until` covers and `told` does not, the oldest first."""
+    began = sa.func.coalesce(run_log.c.started_at, events.c.happened_at)
+    query = (
+        sa.select(
+            *events.c["id", "url_id"], urls.c.url, *events.c["kind", "reason", "happened_at"], began
+        )
+        .join_from(events, urls, urls.c.id == events.c.url_id)
+        .outerjoin(run_log, run_log.c.id == events.c.run_id)
+        .where(events.c.id >= first_id, _covered(until), ~_covered(told))
+    )
+    return list(map(Happening._make, tx.rows(query.order_by(events.c.id).limit(1000))))
+
+
+def mark_run(tx: Tx, run_id: int) -> None:
+    """Note that a run which had ended well needs a look after all."""
+    tx.run(run_log.update().where(run_log.c.id == run_id).values(outcome="attention"))
