@@ -3,51 +3,22 @@
 import codecs
 import re
 
+from crawler.extract import types
+from crawler.fetch import containers
+from crawler.fetch.containers import COMPOUND, ZIP
+from crawler.fetch.signatures import SIGNATURES
+
 SAMPLE_BYTES = 1024
 BINARY = "application/octet-stream"
-ZIP = "application/zip"
-OFFICE = {
-    b"word": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
-    b"xl": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    b"ppt": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
-}
 
-_UNINFORMATIVE = {None, BINARY, "binary/octet-stream", "application/unknown", "unknown/unknown"}
+_UNINFORMATIVE = re.compile(r"|\w+/(?:octet-stream|unknown|(?:x-|force-)?download)")
+_SYNONYMS = {
+    **dict.fromkeys(("application/csv", "text/x-csv", "text/comma-separated-values"), types.CSV),
+    "text/x-markdown": types.MARKDOWN,
+}
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-[0-9]")
-# These count only in a sample with binary bytes, so a text may start with "BM" or "GIF89a".
-_SIGNATURES = [
-    (re.compile(signature, re.DOTALL), kind)
-    for signature, kind in [
-        (rb"\x89PNG\r\n\x1a\n", "image/png"),
-        (rb"\xff\xd8\xff", "image/jpeg"),
-        (rb"GIF8[79]a", "image/gif"),
-        (rb"RIFF....WEBP", "image/webp"),
-        (rb"BM....\0\0\0\0", "image/bmp"),
-        (rb"II\*\0|MM\0\*", "image/tiff"),
-        (rb"\0\0\x01\0[^\0]\0", "image/x-icon"),
-        (rb"....ftypavi[fs]", "image/avif"),
-        (rb"....ftyp", "video/mp4"),
-        (rb"\x1a\x45\xdf\xa3", "video/webm"),
-        (rb"RIFF....AVI ", "video/x-msvideo"),
-        (rb"RIFF....WAVE", "audio/wav"),
-        (rb"ID3[\x02-\x04]", "audio/mpeg"),
-        (rb"fLaC", "audio/flac"),
-        (rb"OggS\0", "application/ogg"),
-        (rb"wOFF", "font/woff"),
-        (rb"wOF2", "font/woff2"),
-        (rb"PK\x03\x04|PK\x05\x06", ZIP),
-        (rb"\x1f\x8b\x08", "application/gzip"),
-        (rb"\x28\xb5\x2f\xfd", "application/zstd"),
-        (rb"BZh[1-9]1AY&SY", "application/x-bzip2"),
-        (rb"\xfd7zXZ\0", "application/x-xz"),
-        (rb"7z\xbc\xaf\x27\x1c", "application/x-7z-compressed"),
-        (rb"Rar!\x1a\x07", "application/vnd.rar"),
-        (rb".{257}ustar[\0 ]", "application/x-tar"),
-        (rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "application/x-ole-storage"),
-        (rb"\x7fELF|MZ.[\0\x01]|\0asm|SQLite format 3\0", BINARY),
-    ]
-]
+_RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 _HTML = re.compile(
     rb"\s*<(?:!--|(?:!doctype\s+html|html|head|body|title|meta|link|base|script|style|iframe"
     rb"|frameset|h[1-6]|div|span|font|center|table|form|nav|main|header|article|section|ul|ol"
@@ -55,20 +26,11 @@ _HTML = re.compile(
     re.IGNORECASE,
 )
 _HTML_FURTHER_ON = re.compile(rb"<(?:!doctype\s+html|html)[\s>]", re.IGNORECASE)
-_OPEN_DOCUMENT = re.compile(
-    rb"mimetype.{0,64}?(application/(?:vnd\.oasis\.opendocument\.[a-z-]+|epub\+zip))", re.DOTALL
-)
-_OFFICE_PART = re.compile(
-    rb"\[Content_Types\]|\[trash\]|_rels/|docProps/|customXml/|(word|xl|ppt)/"
-)
-_DIRECTORY_ENTRY = re.compile(rb"PK\x01\x02.{42}(word|xl|ppt)/", re.DOTALL)
-_FIRST_NAME = 30
-"""Where the name of the first file starts in a zip archive."""
 
 
 def is_trusted(declared: str | None) -> bool:
-    """Whether a label stands whatever the bytes are."""
-    return declared not in _UNINFORMATIVE and not str(declared).startswith("text/")
+    """Whether a label stands whatever the bytes are, so that none need be read to refuse it."""
+    return (declared or "").startswith(("image/", "audio/", "video/", "font/"))
 
 
 def is_binary(sample: bytes) -> bool:
@@ -76,37 +38,50 @@ def is_binary(sample: bytes) -> bool:
 
 
 def signature_type(sample: bytes) -> str | None:
-    """The binary format that a body starts like."""
+    """The format that a body starts like."""
     if _PDF.match(sample):
-        return "application/pdf"
+        return types.PDF
+    if _RTF.match(sample):
+        return types.RTF
     if is_binary(sample) or sample.startswith((b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")):
-        return next((kind for pattern, kind in _SIGNATURES if pattern.match(sample)), None)
+        return next((kind for pattern, kind in SIGNATURES if pattern.match(sample)), None)
     return None
 
 
 def possible_types(declared: str | None, sample: bytes) -> tuple[str, ...]:
-    """What a body that starts so may be. That is one type, unless a zip's directory must tell."""
+    """What a body that starts so may be: one type, then any documents that its end may show."""
     if declared and is_trusted(declared):
         return (declared,)
     kind = signature_type(sample)
-    if kind == ZIP:
-        if named := _OPEN_DOCUMENT.match(sample, _FIRST_NAME):
-            return (named[1].decode(),)
-        return (ZIP, *OFFICE.values()) if _OFFICE_PART.match(sample, _FIRST_NAME) else (ZIP,)
-    if kind is None and declared not in _UNINFORMATIVE:
-        kind = declared
-    return (kind or _unlabelled_type(sample),)
+    inside = containers.candidates(kind, declared, sample) if kind in (ZIP, COMPOUND) else ()
+    return (_outer_type(declared or "", kind, sample), *inside)
 
 
 def sniff(declared: str | None, body: bytes) -> str:
     """The type of a whole body."""
-    kinds = possible_types(declared, body[:SAMPLE_BYTES])
-    if len(kinds) == 1:
-        return kinds[0]
-    end = body.rfind(b"PK\x05\x06")
-    size = int.from_bytes(body[end + 12 : end + 16], "little")
-    entry = _DIRECTORY_ENTRY.search(body, max(end - size, 0), max(end, 0))
-    return OFFICE[entry[1]] if entry else ZIP
+    sample = body[:SAMPLE_BYTES]
+    outer, *inside = possible_types(declared, sample)
+    container = signature_type(sample)
+    if inside and container:
+        return containers.document_in(container, declared, body) or outer
+    return outer
+
+
+def _outer_type(label: str, signature: str | None, sample: bytes) -> str:
+    if signature in types.DOCUMENTS:
+        return signature
+    if _UNINFORMATIVE.fullmatch(label):
+        return signature or _unlabelled_type(sample)
+    if signature and label.startswith("text/"):
+        return signature
+    # Sites label HTML and CSV so, to have them open in Word or Excel.
+    if label in (types.DOC, types.XLS) and sample and not signature:
+        kind = _unlabelled_type(sample)
+        if kind in types.HTML:
+            return kind
+        if kind == "text/plain" and label == types.XLS:
+            return types.CSV
+    return _SYNONYMS.get(label, label)
 
 
 def _is_utf16(sample: bytes) -> bool:

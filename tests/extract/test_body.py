@@ -52,7 +52,7 @@ def test_the_fast_ways_to_resolve_a_link_agree_with_the_plain_one(base, pieces):
 
 def test_plain_text_keeps_its_lines_and_has_no_links():
     body = b"one  \t two\r\n\r\n<a href=x>\rla\0st"
-    found = extract("http://h/", body, "text/csv", None)
+    found = extract("http://h/", body, "text/x-log", None)
     assert found == Extraction(text="one two\n<a href=x>\nlast")
 
 

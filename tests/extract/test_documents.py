@@ -4,6 +4,7 @@ from crawler.extract.body import extract
 from crawler.extract.extraction import Extraction
 from crawler.extract.types import DOCUMENTS, DOCX, ODT, PDF, PPTX, XLSX
 from tests.support.documents import archive, pdf
+from webbase.content import Heading
 
 CORE = {
     "docProps/core.xml": "<c><dc:title>Annual\n report</dc:title><dc:creator>x</dc:creator></c>"
@@ -20,7 +21,8 @@ def docx(content):
 
 def test_a_pdf_gives_its_title_and_the_text_of_every_page():
     body = pdf("first page", "second page", title="Minutes")
-    assert read(body, PDF) == Extraction("Minutes", "first page\nsecond page")
+    pages = (Heading(0, 0, "page=1"), Heading(11, 0, "page=2"))
+    assert read(body, PDF) == Extraction("Minutes", "first page\nsecond page", pages)
 
 
 def test_a_word_file_joins_runs_and_leaves_out_deleted_text():
@@ -51,10 +53,10 @@ def test_slides_are_read_in_the_order_of_their_numbers():
 def test_an_odt_file_gives_headings_paragraphs_and_spaces():
     content = "<d><t:h>Head</t:h><t:p>a<t:s/>b<t:span>c</t:span><t:line-break/>d</t:p></d>"
     file = archive({"content.xml": content, "meta.xml": "<m><dc:title>T</dc:title></m>"})
-    assert read(file, ODT) == Extraction("T", "Head\na bc\nd")
+    assert read(file, ODT) == Extraction("T", "Head\na bc\nd", (Heading(0, 1, None),))
 
 
-@pytest.mark.parametrize("kind", DOCUMENTS)
+@pytest.mark.parametrize("kind", [kind for kind in DOCUMENTS if not kind.startswith("text/")])
 def test_rubbish_is_damaged(kind):
     assert read(b"%PDF-1.4 PK\3\4 rubbish", kind) == Extraction(problem="damaged")
 

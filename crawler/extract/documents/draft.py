@@ -1,0 +1,173 @@
+"""What every reader of documents is given, and what it writes into."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from typing import NamedTuple
+
+from crawler.extract import titles, types
+from crawler.extract.extraction import Extraction, Unreadable
+from crawler.extract.links import Links
+from crawler.extract.text import fold_lines, fold_title
+from webbase.content import Heading, Metadata
+
+MAX_CHARACTERS = 32 * 1024 * 1024
+MAX_KEYWORD_CHARACTERS = 8000
+"""The metadata must fit a column of 64 KB, whatever its script."""
+
+_OPENING_LINES = 10
+_LANGUAGE = re.compile(r"(?!und|zxx|mul)([a-z]{2,3})(?:[-_].*)?")
+_AUTHORS_DISK = re.compile(r"file:|[a-z]:[/\\]|\\\\", re.IGNORECASE)
+
+
+class File(NamedTuple):
+    body: bytes
+    content_type: str
+    url: str
+    name: str | None
+    """From `Content-Disposition`."""
+    charset: str | None
+
+
+@dataclass(slots=True)
+class Properties:
+    """What a file declares about itself, as it is written. Times are in ISO 8601."""
+
+    title: str = ""
+    language: str = ""
+    description: str = ""
+    keywords: str = ""
+    created: str = ""
+    modified: str = ""
+
+
+class Draft:
+    """An `Extraction` in the making, which can be finished at any point."""
+
+    def __init__(self, file: File) -> None:
+        self.properties = Properties()
+        self.other_spellings: list[str] = []
+        self._file = file
+        self._pieces: list[str] = []
+        self._size = 0
+        self._outline: list[Heading] = []
+        self._opening: list[str] = []
+        """The first lines that could serve as a title."""
+        self._opening_heading = ""
+        self._links = Links(file.url)
+
+    def add(self, text: str) -> None:
+        """Add one line or several."""
+        text = fold_lines(text)
+        if len(self._opening) < _OPENING_LINES:
+            lines = filter(titles.is_telling, text.split("\n"))
+            self._opening += islice(lines, _OPENING_LINES)
+        self._append(text)
+
+    def add_heading(self, text: str, level: int) -> None:
+        if text := fold_title(text):
+            is_first = not self._opening_heading and len(self._opening) < _OPENING_LINES
+            if is_first and titles.is_telling(text):
+                self._opening_heading = text
+            self._outline.append(Heading(self._size, min(max(level, 1), 6), None))
+            self._append(text)
+
+    def add_sheet_name(self, name: str) -> None:
+        """It heads a section, but is too terse for a title. `Sheet1` is left out."""
+        name = fold_title(name)
+        if titles.is_telling(name) or name.isdigit():
+            self._outline.append(Heading(self._size, 1, None))
+            self._append(name)
+
+    def add_row(self, cells: Iterable[str]) -> None:
+        self.add(" ".join(cells).replace("\n", " ").replace("\r", " "))
+
+    def add_page(self, text: str, number: int) -> None:
+        if fold_lines(text):
+            self._outline.append(Heading(self._size, 0, f"page={number}"))
+            self.add(text)
+
+    def add_html(self, page: Extraction) -> None:
+        """Add the text and the headings of a page."""
+        levels = {heading.offset: heading.level for heading in page.outline}
+        offset = 0
+        for line in page.text.split("\n"):
+            if level := levels.get(offset):
+                self.add_heading(line, level)
+            else:
+                self.add(line)
+            offset += len(line) + 1
+
+    def add_link(self, reference: str) -> None:
+        if not _AUTHORS_DISK.match(reference):
+            self._links.add([reference], "related")
+
+    def _append(self, text: str) -> None:
+        if text:
+            self._pieces.append(text)
+            self._size += len(text) + 1
+            if self._size > MAX_CHARACTERS + 1:
+                raise Unreadable("too_big")
+
+    def finish(self, problem: str | None = None) -> Extraction:
+        text = "\n".join(self._pieces)[:MAX_CHARACTERS]
+        if problem and not text:
+            return Extraction(problem=problem)
+        name = self._file.name or titles.name_in(self._file.url)
+        return Extraction(
+            title=self._title(name),
+            text=text,
+            outline=tuple(heading for heading in self._outline if heading.offset < len(text)),
+            metadata=self._metadata(name),
+            links=self._links.pairs(),
+            problem=problem or self._links.problem,
+        )
+
+    def _title(self, name: str) -> str:
+        declared, named = fold_title(self.properties.title), titles.name_as_words(name)
+        if titles.is_telling(declared):
+            return declared
+        line = self._opening_heading or next(iter(self._opening), "")
+        is_prose = len(line) > titles.MAX_LINE
+        names_columns = self._file.content_type == types.CSV
+        has_good_name = titles.has_extension(name) and titles.is_telling(named)
+        if not line or ((is_prose or names_columns) and has_good_name):
+            return named
+        return line[: titles.MAX_LINE].rsplit(" ", 1)[0] + "…" if is_prose else line
+
+    def _metadata(self, name: str) -> Metadata:
+        declared = self.properties
+        language = _LANGUAGE.fullmatch(declared.language.strip().lower())
+        keywords = re.split("[,;\n]", declared.keywords) + self.other_spellings
+        if self._file.name or titles.has_extension(name):
+            keywords.insert(0, titles.name_as_words(name))
+        return Metadata(
+            language=language[1] if language else None,
+            description=fold_title(declared.description) or None,
+            keywords=_within_limit(keywords),
+            published_at=_time(declared.created),
+            modified_at=_time(declared.modified),
+        )
+
+
+def _within_limit(keywords: list[str]) -> tuple[str, ...]:
+    kept, size = [], 0
+    for keyword in dict.fromkeys(filter(None, map(fold_title, keywords))):
+        size += len(keyword) + 1
+        if size > MAX_KEYWORD_CHARACTERS:
+            break
+        kept.append(keyword)
+    return tuple(kept)
+
+
+def _time(written: str) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(written.strip())
+        if time.tzinfo:
+            time = time.astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
+    # Programs write the start of their clock, in 1601 or 1970, when they know no date.
+    return time.replace(tzinfo=None, microsecond=0) if time.year > 1970 else None

@@ -1,0 +1,61 @@
+"""Lines out of the paragraphs and tables of a stream of XML."""
+
+from typing import Self
+
+from crawler.extract.documents.draft import Draft
+
+_MAX_ROW = 2000
+"""A longer row belongs to a table that lays out a page, so its paragraphs stay lines."""
+
+
+class Lines:
+    """Makes a line of each paragraph, or of each row within a table."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._level = 0
+        """Of the heading that the present paragraph is, or 0."""
+        self._draft = draft
+        self._pieces: list[str] = []
+        self._open_rows = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """The last words before a fault are kept too."""
+        self._flush()
+
+    def write(self, text: str) -> None:
+        self._pieces.append(text.replace("\n", " "))
+
+    def break_line(self) -> None:
+        self._pieces.append("\n")
+
+    def break_paragraph(self) -> None:
+        if self._open_rows and not self._level:
+            self.break_line()
+        else:
+            self._flush()
+
+    def start_heading(self, level: int) -> None:
+        self._flush()
+        self._level = level
+
+    def start_row(self) -> None:
+        self._flush()
+        self._open_rows += 1
+
+    def end_row(self) -> None:
+        self._flush()
+        self._open_rows -= 1
+
+    def _flush(self) -> None:
+        text = "".join(self._pieces)
+        self._pieces.clear()
+        if self._level:
+            self._draft.add_heading(text, self._level)
+        elif self._open_rows and len(text) <= _MAX_ROW:
+            self._draft.add_row([text])
+        elif text:
+            self._draft.add(text)
+        self._level = 0

@@ -1,0 +1,62 @@
+"""ODT, ODS and ODP. They store each cell's text as it is shown."""
+
+from crawler.extract import types
+from crawler.extract.documents.draft import Draft, File
+from crawler.extract.documents.lines import Lines
+from crawler.extract.documents.package import Package
+from crawler.extract.extraction import Unreadable
+
+# Deleted text, the marks of notes, reading aids, stand-ins for page numbers, and pictures.
+_SKIPPED = frozenset(
+    {"tracked-changes", "note-citation", "ruby-text", "page-number", "page-count", "binary-data"}
+)
+
+
+def read(file: File, draft: Draft) -> None:
+    package = Package(file.body)
+    if any(package.elements("META-INF/manifest.xml", "encryption-data")):
+        raise Unreadable("encrypted")
+    if "content.xml" not in package:
+        raise Unreadable("damaged")
+    draft.properties = package.properties("meta.xml")
+    _read_part(package, "content.xml", draft, has_sheets=file.content_type == types.ODS)
+    # Headers and footers. Those of sheets and slides hold little but stand-ins.
+    if file.content_type == types.ODT:
+        _read_part(package, "styles.xml", draft, has_sheets=False)
+
+
+def _read_part(package: Package, part: str, draft: Draft, *, has_sheets: bool) -> None:
+    open_paragraphs, is_slide_title, in_comment_head = 0, False, False
+    with Lines(draft) as lines:
+        for event in package.events(part, _SKIPPED):
+            match event.kind, event.value:
+                case "text", text if open_paragraphs and not in_comment_head:
+                    lines.write(text)
+                case "start", "p" | "h":
+                    open_paragraphs += 1
+                    if event.value == "h" or is_slide_title or event.get("style-name") == "Title":
+                        level = event.get("outline-level")
+                        lines.start_heading(int(level[0]) if level.isdecimal() else 1)
+                    else:
+                        lines.break_paragraph()
+                    is_slide_title = in_comment_head = False
+                case "end", "p" | "h":
+                    open_paragraphs -= 1
+                    lines.break_paragraph()
+                case (("start" | "end"), "annotation"):  # opens with who wrote it, and when
+                    in_comment_head = event.kind == "start"
+                case "start", "frame":
+                    is_slide_title = event.get("class") == "title"
+                case "start", "table" if has_sheets:
+                    draft.add_sheet_name(event.get("name"))
+                case "start", "table-row":
+                    lines.start_row()
+                case "end", "table-row":
+                    lines.end_row()
+                case "start", "line-break":
+                    lines.break_line()
+                case (("start" | "end"), "s" | "tab" | "title" | "desc"):
+                    lines.write(" ")
+                case "start", "a":
+                    # A relative link starts from inside the package, as if that were a folder.
+                    draft.add_link(event.get("href").removeprefix("../"))

@@ -1,0 +1,96 @@
+"""PDF, by PDFium."""
+
+import ctypes
+import re
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+import pypdfium2
+from pypdfium2 import raw
+
+from crawler.extract.documents.draft import MAX_CHARACTERS, Draft, File, Properties
+from crawler.extract.extraction import Unreadable
+
+# PDFium joins a line that ends in a hyphen to the next, and puts a mark in the hyphen's place.
+_MARKS = "\x02\ufffe"
+_BROKEN_WORD = re.compile(rf"(?<![\w-])([\w-]++)[{_MARKS}]([\w-]++)")
+_WORD = re.compile(rf"[\w{_MARKS}-]+")
+_TIME = re.compile(r"(?:D:)?(\d{8})(\d{6}|\d{4})?(?:([+-]\d\d)'?(\d\d)?)?")
+
+
+def read(file: File, draft: Draft) -> None:
+    try:
+        document = pypdfium2.PdfDocument(file.body)
+    except pypdfium2.PdfiumError as error:
+        locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+        raise Unreadable("encrypted" if locked else "damaged") from error
+    pages: dict[int, str] = {}
+    size, is_damaged = 0, False
+    with closing(document):
+        draft.properties = _properties(document)
+        for number in range(1, len(document) + 1):
+            try:
+                with closing(document[number - 1]) as page, closing(page.get_textpage()) as text:
+                    pages[number] = text.get_text_range()
+                    for link in _links(document, page):
+                        draft.add_link(link)
+                size += len(pages[number])
+            except pypdfium2.PdfiumError:
+                is_damaged = True
+            if size > MAX_CHARACTERS:
+                break
+    _add_pages(pages, draft)
+    if size > MAX_CHARACTERS:
+        raise Unreadable("too_big")
+    if is_damaged:
+        raise Unreadable("damaged")
+
+
+def _add_pages(pages: dict[int, str], draft: Draft) -> None:
+    """`compen-sation` and `third-party` look alike at a line's end, so both spellings are kept."""
+    words = {word for text in pages.values() for word in _WORD.findall(text.lower())}
+
+    def mend(broken: re.Match[str]) -> str:
+        left, right = broken.groups()
+        joined, hyphenated = left + right, f"{left}-{right}"
+        is_compound = joined.lower() not in words and (
+            hyphenated.lower() in words or (right[0].isupper() and not left.isupper())
+        )
+        draft.other_spellings.append(joined if is_compound else hyphenated)
+        return hyphenated if is_compound else joined
+
+    for number, text in pages.items():
+        draft.add_page(_BROKEN_WORD.sub(mend, text), number)
+
+
+def _links(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[str]:
+    position, link = ctypes.c_int(0), raw.FPDF_LINK()
+    while raw.FPDFLink_Enumerate(page, ctypes.byref(position), ctypes.byref(link)):
+        action = raw.FPDFLink_GetAction(link)
+        if size := raw.FPDFAction_GetURIPath(document, action, None, 0):
+            target = ctypes.create_string_buffer(size)
+            raw.FPDFAction_GetURIPath(document, action, target, size)
+            yield target.value.decode(errors="replace")
+
+
+def _properties(document: pypdfium2.PdfDocument) -> Properties:
+    def value(key: str) -> str:
+        with suppress(UnicodeDecodeError):
+            return str(document.get_metadata_value(key))
+        return ""
+
+    return Properties(
+        title=value("Title"),
+        description=value("Subject"),
+        keywords=value("Keywords"),
+        created=_iso_time(value("CreationDate")),
+        modified=_iso_time(value("ModDate")),
+    )
+
+
+def _iso_time(written: str) -> str:
+    """From the likes of `D:20240315093000+01'00'`."""
+    if not (match := _TIME.match(written)):
+        return ""
+    day, time, zone_hours, zone_minutes = match.groups("")
+    return f"{day}T{time}{zone_hours}{zone_minutes}" if time else day
