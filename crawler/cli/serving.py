@@ -1,17 +1,24 @@
 """`-serve`: the listening socket, and the server's life."""
 
 import errno
+import ipaddress
 import logging
 import os
 import re
 import socket
 import sys
 import threading
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from crawler.cli.call import Call
 from crawler.cli.console import Stopped
-from webbase import UsageError, WebbaseError
+from crawler.policy import values
+from crawler.settings.textfiles import read_text
+from crawler.web.offer import Offer
+from webbase import UsageError, WebbaseError, urls
 
 _ADDRESS = re.compile(r"(?:(?:\[(?P<v6>[^]]+)]|(?P<host>[^\s:/\[\]]+)):)?(?P<port>[0-9]{1,5})")
 _LAST_ANSWERS_SECONDS = 2
@@ -44,31 +51,57 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+def _origin(text: str) -> str:
+    """As a browser names a site."""
+    if text == "*":
+        return text
+    try:
+        url = values.home_url(text)
+    except ValueError as error:
+        raise UsageError(f"-allow_origin: {error}") from None
+    origin = urls.origin(url)
+    if url != f"{origin}/" or "*" in origin or not origin.startswith("http"):
+        raise UsageError(
+            "-allow_origin: expected one site with no path, such as https://www.example.org,"
+            f" not {values.quote(text)}"
+        )
+    return origin
+
+
+def _stylesheet(path: str) -> str:
+    try:
+        return read_text(Path(path).expanduser())
+    except UsageError as error:
+        raise UsageError(f"-stylesheet: {error}") from None
+
+
+def _offer(given: Mapping[str, Any]) -> Offer:
+    config = given.get("config") or os.environ.get("WEBBASE_CONFIG")
+    return Offer(
+        search_only="search_only" in given,
+        config=Path(config).expanduser().absolute() if config else None,
+        origins=tuple(map(_origin, given.get("allow_origin", ()))),
+        site_name=given.get("site_name"),
+        stylesheet=_stylesheet(given["stylesheet"]) if "stylesheet" in given else None,
+    )
+
+
 def do_serve(call: Call) -> int:
-    host, port = _parse(call.given["serve"])
+    (host, port), offer = _parse(call.given["serve"]), _offer(call.given)
     # A base that cannot be served is better heard of now than at the first request.
     _ = call.workspace.base.directory
     with _listen(host, port) as listener:
-        return _serve(call, listener, host)
+        if ipaddress.ip_address(listener.getsockname()[0]).is_loopback and not offer.search_only:
+            offer = replace(offer, private_name=host)
+        return _serve(call, listener, offer)
 
 
-def _serve(call: Call, listener: socket.socket, name: str) -> int:
-    import ipaddress
-
+def _serve(call: Call, listener: socket.socket, offer: Offer) -> int:
     import uvicorn
 
     from crawler.web.app import create_app
-    from crawler.web.offer import Offer
 
     host, port = listener.getsockname()[:2]
-    search_only = bool({**call.workspace.config.settings, **call.given}.get("search_only"))
-    is_private = ipaddress.ip_address(host).is_loopback and not search_only
-    config_file = call.given.get("config") or os.environ.get("WEBBASE_CONFIG")
-    offer = Offer(
-        search_only,
-        private_name=name if is_private else None,
-        config=Path(config_file).expanduser().absolute() if config_file else None,
-    )
     app = create_app(call.workspace, call.console.warn, offer)
     # What it would log is the visitors' malformed requests.
     logging.getLogger("uvicorn").addHandler(logging.NullHandler())
@@ -85,7 +118,7 @@ def _serve(call: Call, listener: socket.socket, name: str) -> int:
         # Off the main thread uvicorn leaves the signals to us.
         threading.Thread(target=run, name="webbase-web", daemon=True).start()
         url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-        more = "" if search_only else f", and the dashboard at {url}dashboard"
+        more = "" if offer.search_only else f", and the dashboard at {url}dashboard"
         call.console.summary({"url": url}, f"serving the search at {url}{more}")
         sys.stdout.flush()
         # A signal that lands on another thread is only acted on when this one wakes.

@@ -137,6 +137,11 @@ TOPICS: dict[str, list[Option]] = {
         Option("serve", "ADDRESS", "Serve the search page, dashboard and API on [HOST:]PORT.",
                command="serving"),
         Option("search_only", "", "With -serve: the search alone, for the public.", jobs="serve"),
+        Option("allow_origin", "ORIGIN", "With -serve: a site whose pages may embed the search.",
+               repeatable=True, jobs="serve"),
+        Option("site_name", "TEXT", "With -serve: the name on the search page.", values.line,
+               jobs="serve"),
+        Option("stylesheet", "FILE", "With -serve: CSS for the search page.", jobs="serve"),
     ],
     "Output": [
         Option("json", "", "Print the result as one JSON value.", jobs=None),

@@ -10,7 +10,7 @@ from crawler.reports.plain import to_json
 from crawler.web import finding, render, shapes
 from crawler.web.dashboard_pages import explanation
 from crawler.web.parameters import MOST_HITS, Days, HomeId, Kind, Part, Site, Type, Url, Words
-from crawler.web.patience import checking, reporting, searching
+from crawler.web.patience import checking, reading, reporting, searching
 from crawler.web.source import Served
 from webbase import dashboard, indexes
 from webbase.records import utcnow
@@ -44,7 +44,7 @@ def search(
 
 
 @public.get("/api/text", response_model=shapes.Text)
-@searching
+@reading
 def text(source: Served, url: Url, part: Part = 1) -> Response:
     """The text that the index holds for a page, in parts of about 100,000 characters."""
     return as_json(finding.indexed_text(source, url, part))

@@ -1,7 +1,6 @@
 """The application: which routes there are."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -9,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from crawler.web import api, dashboard_pages, feed, metrics, search_pages
+from crawler.web import api, assets, dashboard_pages, feed, metrics, search_pages
 from crawler.web.guard import Guard
 from crawler.web.offer import Offer
 from crawler.web.problems import Problems
@@ -29,13 +28,13 @@ def create_app(workspace: Workspace, warn: Callable[[str], None], offer: Offer) 
         redoc_url=None,
     )
     app.state.source = Source(workspace, offer)
-    routers = [search_pages.router, api.public]
+    routers = [search_pages.router, assets.router, api.public]
     if not offer.search_only:
         routers += [dashboard_pages.router, api.private, feed.router, metrics.router]
     for router in routers:
         app.include_router(router)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount("/static", StaticFiles(directory=assets.FOLDER))
     problems = Problems(warn, app.state.source)
     for kind in (HTTPException, RequestValidationError, WebbaseError, OSError, Exception):
         app.add_exception_handler(kind, problems.answer)
-    return Guard(app, offer.private_name)
+    return Guard(app, offer)

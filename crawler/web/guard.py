@@ -4,32 +4,52 @@ import ipaddress
 
 from fastapi.responses import PlainTextResponse
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self';"
-    " form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-    "Cross-Origin-Resource-Policy": "same-origin",
-}
+from crawler.web.offer import Offer
+
+_SEARCH_ROUTES = ("/api/find", "/api/search", "/api/text")
+_WIDGET = "/widget.js"
+_UNCHANGING = ("/static/", _WIDGET, "/site.css")
+
+
+def _headers(offer: Offer) -> dict[str, str]:
+    # A site's own style sheet may use that site's fonts and logo.
+    named = [origin for origin in offer.origins if origin != "*"]
+    looks = " ".join(["'self'", "data:", *named]) if offer.stylesheet else "'self'"
+    return {
+        "Content-Security-Policy": f"default-src 'none'; style-src {looks}; img-src {looks};"
+        f" font-src {looks}; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "no-referrer",
+        "Cross-Origin-Resource-Policy": "same-origin",
+    }
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, private_name: str | None) -> None:
-        self._app, self._private_name = app, private_name
+    """Decides who is answered and who may read the answer, and adds the headers that say so."""
+
+    def __init__(self, app: ASGIApp, offer: Offer) -> None:
+        self._app, self._private_name, self._headers = app, offer.private_name, _headers(offer)
+        self._for_other_sites = CORSMiddleware(
+            app, allow_origins=offer.origins, expose_headers=["Retry-After"]
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers.update(_HEADERS)
+                headers.update(self._headers)
+                if scope["path"] == _WIDGET:
+                    headers["Cross-Origin-Resource-Policy"] = "cross-origin"
+                    headers["Access-Control-Allow-Origin"] = "*"
                 # A page that is taken down must not live on in a cache.
-                is_static = scope["path"].startswith("/static/") and message["status"] < 400
+                is_static = scope["path"].startswith(_UNCHANGING) and message["status"] < 400
                 headers["Cache-Control"] = "max-age=3600" if is_static else "no-store"
             await send(message)
 
-        app = self._app
+        app = self._for_other_sites if scope["path"] in _SEARCH_ROUTES else self._app
         if not self._is_addressed(Headers(scope=scope).get("host", "localhost")):
             advice = "This dashboard is private. Ask for it as localhost or by its IP address.\n"
             app = PlainTextResponse(advice, 421)

@@ -13,3 +13,10 @@ class Offer:
     """If set, only requests for this name, localhost or an address are answered."""
     config: Path | None = None
     """The config file, if one was named."""
+    scope: str = ""
+    """Filters outside of which nothing shows."""
+    origins: tuple[str, ...] = ()
+    """The sites whose pages may call the search routes."""
+    site_name: str | None = None
+    stylesheet: str | None = None
+    """Its text."""

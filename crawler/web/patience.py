@@ -5,11 +5,13 @@ import functools
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
+from indexer_hooks import analysis
+from indexer_hooks.query import MAX_LENGTH
 from webbase import WebbaseError
 from webbase.db import DatabaseError
 
@@ -22,6 +24,8 @@ _REST = 20
 """A slow count is kept for this many times what it took, which leaves the base to the crawl."""
 _BRIEF_SECONDS = 0.5
 _KEPT = 64
+_LIGHT_WORDS = 12
+_LIGHT_HITS = 50
 
 
 class Busy(WebbaseError):
@@ -29,10 +33,14 @@ class Busy(WebbaseError):
 
 
 class Desk:
-    """Threads for one kind of request, so that a slow kind holds up no other."""
+    """Threads for one kind of request, so that a slow kind holds up no other.
 
-    def __init__(self, threads: int) -> None:
+    A request that finds the line full is refused at once.
+    """
+
+    def __init__(self, threads: int, line: int) -> None:
         self._pool = ThreadPoolExecutor(threads, "webbase-web")
+        self._places = threading.Semaphore(threads + line)
 
     def __call__(self, route: Callable[P, T]) -> Callable[P, Awaitable[T]]:
         def attempt(*args: P.args, **kwargs: P.kwargs) -> T:
@@ -44,16 +52,41 @@ class Desk:
 
         @functools.wraps(route)
         async def answer(*args: P.args, **kwargs: P.kwargs) -> T:
-            work = asyncio.wrap_future(self._pool.submit(attempt, *args, **kwargs))
+            if not self._places.acquire(blocking=False):
+                raise Busy("too many requests like this one are waiting")
+            work = self._pool.submit(attempt, *args, **kwargs)
+            # Work that has begun cannot be stopped, and keeps its place after we give up on it.
+            work.add_done_callback(lambda _: self._places.release())
             try:
-                return await asyncio.wait_for(work, ANSWER_SECONDS)
+                return await asyncio.wait_for(asyncio.wrap_future(work), ANSWER_SECONDS)
             except TimeoutError:
                 raise Busy(f"no answer came from the base within {ANSWER_SECONDS} s") from None
 
         return answer
 
 
-searching, reporting, checking = Desk(4), Desk(4), Desk(1)
+reporting, reading, checking = Desk(4, line=60), Desk(2, line=20), Desk(1, line=20)
+_light, _heavy = Desk(4, line=60), Desk(2, line=6)
+
+
+def searching(route: Callable[P, T]) -> Callable[P, Awaitable[T]]:
+    """Costly searches have a desk of their own, so that they cannot keep the usual ones waiting."""
+    light, heavy = _light(route), _heavy(route)
+
+    @functools.wraps(route)
+    async def answer(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await (heavy if _is_heavy(kwargs) else light)(*args, **kwargs)
+
+    return answer
+
+
+def _is_heavy(parameters: Mapping[str, Any]) -> bool:
+    text = parameters["q"]
+    return (
+        len(analysis.words(text[:MAX_LENGTH])) > _LIGHT_WORDS
+        or "*" in text
+        or parameters.get("limit", 0) > _LIGHT_HITS
+    )
 
 
 @dataclass

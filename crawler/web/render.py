@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
+from zlib import crc32
 
 import jinja2
 from fastapi import Request
@@ -99,6 +100,8 @@ def fill(request: Request, name: str, /, **values: Any) -> str:
         path=request.scope["path"],
         search_only=source.offer.search_only,
         program=source.program,
+        site_name=source.offer.site_name,
+        look=source.offer.stylesheet and crc32(source.offer.stylesheet.encode()),
         **values,
     )
 

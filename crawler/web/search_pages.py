@@ -1,11 +1,10 @@
 """The search page and the text view: what the public may see."""
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse
 
 from crawler.web import finding, render
 from crawler.web.parameters import LAST_PAGE, PageNumber, Part, Site, Type, Url, Words
-from crawler.web.patience import searching
+from crawler.web.patience import reading, searching
 from crawler.web.source import Served, type_name
 from indexer_hooks import query
 
@@ -53,7 +52,7 @@ def search(
 
 
 @router.get("/text")
-@searching
+@reading
 def text(request: Request, source: Served, url: Url, q: Words = "", page: Part = 1) -> Response:
     found, parsed = finding.indexed_text(source, url, page), query.parse(q)
     lines = [finding.marked(line, parsed) for line in found.text.splitlines() if line.strip()]
@@ -64,8 +63,3 @@ def text(request: Request, source: Served, url: Url, q: Words = "", page: Part =
         q=q,
         pieces=render.Paged(lines, page, page < found.parts),
     )
-
-
-@router.get("/robots.txt")
-async def robots() -> Response:
-    return PlainTextResponse("User-agent: *\nDisallow: /\n")

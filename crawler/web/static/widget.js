@@ -1,0 +1,321 @@
+/* <webbase-search>: a search box with hits as you type. It asks the server that sent this file.
+ *
+ * It is a combobox as WAI-ARIA describes one: the focus stays in the field while the arrow keys
+ * choose among the hits. Crawled text only ever becomes text nodes.
+ */
+(() => {
+  "use strict";
+  if (customElements.get("webbase-search")) return;
+
+  // A module has no currentScript.
+  const script = document.currentScript ?? document.querySelector('script[src*="widget.js"]');
+  const SERVER = new URL(".", script.src);
+  const TYPING_PAUSE_MS = 120;
+  const RETRY_MS = 1000;
+  const PATIENCE_MS = 10000;
+  const MARGIN = 8;
+  const LEAST_WIDTH = 440;
+  const LEAST_HEIGHT = 240;
+
+  /** An attribute of the same name replaces each. */
+  const WORDS = {
+    "label": "Search",
+    "text-count": "Results: {total}",
+    "text-all": "All results ({total})",
+    "text-none": "No page matches.",
+    "text-instead": "Results for “{query}”",
+    "text-failed": "The search is not available just now.",
+  };
+  const DOCUMENT = /\.(pdf|docx?|xls[xbm]?|pptx?|od[tsp]|rtf|epub|csv)$/i;
+
+  // A constructed sheet is allowed even where a page's security policy forbids <style>.
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(`
+    :host {
+      display: block; max-width: 100%;
+      --paper: var(--webbase-background, Field); --ink: var(--webbase-color, FieldText);
+      --accent: var(--webbase-accent, color-mix(in srgb, #2468d8 85%, var(--ink)));
+      --faint: color-mix(in srgb, var(--ink) 70%, var(--paper));
+      --line: color-mix(in srgb, var(--ink) 14%, var(--paper));
+      --radius: var(--webbase-radius, 8px);
+    }
+    :host([hidden]), [hidden], .note:empty { display: none !important; }
+    * { box-sizing: border-box; }
+    form { position: relative; margin: 0; }
+    input {
+      width: 100%; min-height: 44px; margin: 0; padding: .4em .6em; padding-inline-start: 42px;
+      font: inherit; font-size: max(16px, 1em); /* iOS zooms in on anything smaller */
+      color: var(--ink); background: var(--paper); appearance: none;
+      border: 1px solid var(--faint); border-radius: var(--radius);
+    }
+    input::placeholder { color: var(--faint); opacity: 1; }
+    input:focus { outline: 2px solid var(--accent); outline-offset: -1px; }
+    .lens {
+      position: absolute; inset-inline-start: 15px; top: calc(50% - 9px); width: 14px; height: 14px;
+      border: 2px solid var(--faint); border-radius: 50%; pointer-events: none;
+    }
+    .lens::after {
+      content: ""; position: absolute; left: 8px; top: 11px; width: 7px;
+      border-top: 2px solid var(--faint); rotate: 45deg;
+    }
+    .panel {
+      position: fixed; inset: auto; z-index: 2147483647; margin: 0; padding: 0;
+      overflow: hidden auto; overscroll-behavior: contain; overflow-wrap: anywhere;
+      font-size: 16px; font-weight: 400; line-height: 1.4; text-align: start;
+      text-transform: none; letter-spacing: normal; white-space: normal;
+      color: var(--ink); background: var(--paper);
+      border: 1px solid var(--line); border-radius: var(--radius); box-shadow: 0 8px 28px #0003;
+    }
+    .note { margin: 0; padding: 12px 16px; color: var(--faint); font-size: 15px; }
+    a { display: block; min-height: 44px; padding: 10px 16px; color: inherit; text-decoration: none; }
+    a + a, .note:not(:empty) + * a { border-top: 1px solid var(--line); }
+    a:hover, [aria-selected=true] { background: color-mix(in srgb, var(--accent) 9%, var(--paper)); }
+    [aria-selected=true] { outline: 2px solid var(--accent); outline-offset: -2px; }
+    .title, .snippet { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden; }
+    .title, .all { color: var(--accent); font-weight: 600; }
+    .section { color: var(--ink); font-weight: 400; }
+    .type { margin-inline-end: 6px; padding: 1px 6px; border-radius: 4px; background: var(--line); color: var(--ink); font-size: 12px; }
+    .snippet { margin-top: 2px; color: var(--faint); font-size: 14px; }
+    mark { background: none; color: var(--ink); font-weight: 700; }
+    .all { font-size: 15px; padding-block: 12px; }
+    .unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
+  `);
+
+  function element(tag, attributes, ...children) {
+    const made = document.createElement(tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    made.append(...children);
+    return made;
+  }
+
+  /** The offsets count code points, and those of a string would not. */
+  function marked(text, spans) {
+    const characters = [...text];
+    const pieces = [];
+    let done = 0;
+    for (const [start, end] of spans) {
+      pieces.push(characters.slice(done, start).join(""));
+      pieces.push(element("mark", { part: "mark" }, characters.slice(start, end).join("")));
+      done = end;
+    }
+    return [...pieces, characters.slice(done).join("")];
+  }
+
+  function hitLink(hit) {
+    const title = element("span", { class: "title", part: "title", dir: "auto" }, hit.title || hit.url);
+    const type = DOCUMENT.exec(new URL(hit.url).pathname)?.[1];
+    if (type) title.prepend(element("span", { class: "type" }, type.toUpperCase()), " ");
+    if (hit.section && !hit.title.includes(hit.section)) {
+      title.append(element("span", { class: "section" }, ` › ${hit.section}`));
+    }
+    const snippet = element(
+      "span", { class: "snippet", part: "snippet", dir: "auto" }, ...marked(hit.snippet, hit.highlights),
+    );
+    const link = element("a", { href: hit.link, part: "hit" }, title, " ", snippet);
+    if (hit.language) link.lang = hit.language;
+    return link;
+  }
+
+  const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+  class WebbaseSearch extends HTMLElement {
+    static observedAttributes = ["label", "placeholder"];
+
+    #input = element("input", {
+      type: "search", part: "input", role: "combobox", dir: "auto", maxlength: 1000,
+      autocomplete: "off", autocapitalize: "none", spellcheck: "false", enterkeyhint: "search",
+      "aria-autocomplete": "list", "aria-controls": "hits", "aria-expanded": "false",
+    });
+    #form = element("form", { role: "search" }, element("span", { class: "lens" }), this.#input);
+    #note = element("p", { class: "note", part: "note" });
+    #list = element("div", { id: "hits", role: "listbox" });
+    // A popover lies above everything, and no ancestor's overflow can clip it.
+    #panel = element(
+      "div", { class: "panel", part: "panel", popover: "manual", tabindex: -1, hidden: "" },
+      this.#note, this.#list,
+    );
+    #status = element("div", { class: "unseen", role: "status" });
+    #chosen = null;
+    #asking = null;
+    #whileOpen = null;
+
+    constructor() {
+      super();
+      const root = this.attachShadow({ mode: "open", delegatesFocus: true });
+      root.adoptedStyleSheets = [sheet];
+      root.append(this.#form, this.#panel, this.#status);
+      this.#input.addEventListener("input", () => this.#ask());
+      this.#input.addEventListener("click", () => this.#reopen());
+      this.#input.addEventListener("keydown", (event) => this.#onKey(event));
+      // Putting a phone's keyboard away moves the focus nowhere, and the hits should stay.
+      this.#input.addEventListener("blur", (event) => event.relatedTarget && this.#close());
+      this.#panel.addEventListener("mousedown", (event) => event.preventDefault());
+      this.#list.addEventListener("click", () => this.#close());
+      this.#form.addEventListener("submit", (event) => {
+        event.preventDefault();
+        if (this.#chosen) this.#chosen.click();
+        else if (this.#input.value.trim()) location.assign(this.#address("."));
+      });
+    }
+
+    connectedCallback() {
+      this.attributeChangedCallback();
+    }
+
+    disconnectedCallback() {
+      this.#close();
+    }
+
+    attributeChangedCallback() {
+      const label = this.#say("label");
+      for (const each of [this.#input, this.#list]) each.setAttribute("aria-label", label);
+      this.#input.placeholder = this.getAttribute("placeholder") ?? label;
+    }
+
+    #say(name, values = {}) {
+      const words = this.getAttribute(name) ?? WORDS[name];
+      return words.replace(/\{(\w+)\}/g, (whole, key) => values[key] ?? whole);
+    }
+
+    #address(path) {
+      const url = new URL(path, SERVER);
+      url.searchParams.set("q", this.#input.value);
+      for (const name of ["site", "type"]) {
+        if (this.getAttribute(name)) url.searchParams.set(name, this.getAttribute(name));
+      }
+      return url;
+    }
+
+    async #ask() {
+      this.#asking?.abort();
+      this.#choose(null);
+      if (!this.#input.value.trim()) {
+        this.#list.replaceChildren();
+        return this.#close();
+      }
+      const { signal } = (this.#asking = new AbortController());
+      const url = this.#address("api/find");
+      url.searchParams.set("limit", this.getAttribute("limit") ?? 6);
+      const get = () => fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]) });
+      try {
+        await pause(TYPING_PAUSE_MS);
+        let response = await get();
+        if (response.status === 503) response = await pause(RETRY_MS).then(get);
+        const answer = await response.json();
+        if (response.ok) this.#showHits(answer);
+        else this.#show(response.status === 400 ? answer.error : this.#say("text-failed"), []);
+      } catch (error) {
+        if (signal.aborted) return;
+        console.error(`webbase-search: is ${SERVER} up, with -allow_origin ${location.origin}?`, error);
+        this.#show(this.#say("text-failed"), []);
+      }
+    }
+
+    #showHits(answer) {
+      const links = answer.hits.filter((hit) => /^(https?|gopher):/.test(hit.link)).map(hitLink);
+      if (!links.length) return this.#show(this.#say("text-none"), []);
+      const total = answer.total.toLocaleString();
+      if (answer.total > links.length) {
+        const all = { href: this.#address("."), class: "all", part: "all" };
+        links.push(element("a", all, this.#say("text-all", { total })));
+      }
+      // That a half-typed word was completed is no news.
+      const used = answer.searched_for ?? "";
+      const isNews = used && !used.toLowerCase().startsWith(this.#input.value.trim().toLowerCase());
+      this.#show(isNews ? this.#say("text-instead", { query: used }) : "", links);
+      this.#status.append(" ", this.#say("text-count", { total }));
+    }
+
+    #show(note, links) {
+      for (const [index, link] of links.entries()) {
+        Object.assign(link, { id: `hit-${index}`, role: "option", tabIndex: -1 });
+      }
+      this.#choose(null);
+      this.#note.textContent = this.#status.textContent = note;
+      this.#list.replaceChildren(...links);
+      this.#list.hidden = !links.length;
+      this.#open();
+      this.#panel.scrollTop = 0;
+    }
+
+    #reopen() {
+      if (this.#panel.hidden) this.#ask();
+    }
+
+    #open() {
+      if (this.#panel.hidden) {
+        this.#panel.hidden = false;
+        this.#panel.showPopover();
+        this.#whileOpen = new AbortController();
+        const how = { capture: true, passive: true, signal: this.#whileOpen.signal };
+        for (const target of [window, visualViewport]) {
+          for (const name of ["scroll", "resize"]) target.addEventListener(name, () => this.#place(), how);
+        }
+        addEventListener("pointerdown", (event) => event.composedPath().includes(this) || this.#close(), how);
+      }
+      this.#input.setAttribute("aria-expanded", !this.#list.hidden);
+      this.#place();
+    }
+
+    #close() {
+      this.#asking?.abort();
+      this.#whileOpen?.abort();
+      this.#choose(null);
+      if (this.#panel.matches(":popover-open")) this.#panel.hidePopover();
+      this.#panel.hidden = true;
+      this.#status.textContent = "";
+      this.#input.setAttribute("aria-expanded", false);
+    }
+
+    /** Under the field, or over it if there is no room, and clear of a phone's keyboard. */
+    #place() {
+      const field = this.#input.getBoundingClientRect();
+      const page = document.documentElement;
+      const width = Math.min(Math.max(field.width, LEAST_WIDTH), page.clientWidth - 2 * MARGIN);
+      const fitsRight = field.left + width <= page.clientWidth - MARGIN;
+      const left = Math.max(MARGIN, fitsRight ? field.left : field.right - width);
+      const above = field.top - visualViewport.offsetTop;
+      const below = visualViewport.height - above - field.height;
+      const isAbove = below < LEAST_HEIGHT && above > below;
+      Object.assign(this.#panel.style, {
+        width: `${width}px`,
+        left: `${left}px`,
+        top: `${isAbove ? field.top - MARGIN / 2 : field.bottom + MARGIN / 2}px`,
+        translate: isAbove ? "0 -100%" : "",
+        maxHeight: `${(isAbove ? above : below) - 2 * MARGIN}px`,
+      });
+    }
+
+    #choose(link) {
+      this.#chosen?.removeAttribute("aria-selected");
+      this.#chosen = link;
+      if (!link) return this.#input.removeAttribute("aria-activedescendant");
+      link.setAttribute("aria-selected", true);
+      this.#input.setAttribute("aria-activedescendant", link.id);
+      link.scrollIntoView({ block: "nearest" });
+    }
+
+    #onKey(event) {
+      // An input method uses these keys to pick among its own candidates.
+      if (event.isComposing) return;
+      // The page sees the host element and no field, so its one-letter shortcuts would fire.
+      if (event.key.length === 1 && !event.ctrlKey && !event.metaKey) event.stopPropagation();
+      const isDown = event.key === "ArrowDown";
+      if (isDown || event.key === "ArrowUp") {
+        event.preventDefault();
+        if (this.#panel.hidden) this.#reopen();
+        else if (this.#chosen) this.#choose(isDown ? this.#chosen.nextSibling : this.#chosen.previousSibling);
+        else this.#choose(isDown ? this.#list.firstChild : this.#list.lastChild);
+      } else if (event.key === "Escape" && !this.#panel.hidden) {
+        // The first Escape closes the hits, and is not meant for the field or a dialog around it.
+        event.preventDefault();
+        event.stopPropagation();
+        this.#close();
+      } else if (event.key === "Tab") {
+        this.#close();
+      }
+    }
+  }
+
+  customElements.define("webbase-search", WebbaseSearch);
+})();
