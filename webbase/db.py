@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -27,6 +28,7 @@ LOCK_SECONDS = 3600
 
 _LOCKED = {1205, 1213}
 _FULL = {1021, 1114}
+_OUT_OF_MEMORY = {5, 1037, 1038, 1041}
 _AWAY = {0, 1040, 1053, 1152, 1158, 1159, 1160, 1161, 1317, 1927, 2002, 2003, 2006, 2013, 4031}
 
 
@@ -165,8 +167,10 @@ class Database:
         message = f"{self.address}: {cause(error)}"
         if not self.address.is_mysql:
             message += sqlite.advice(error.orig, Path(str(self.address.url.database)))
-        elif _code(error) in _FULL:
+        elif _is_disk_full(error):
             message += "; make room on the server's disk"
+        elif _code(error) in _LOCKED:
+            message += "; SHOW PROCESSLIST names the sessions that may hold the lock"
         if tried_seconds:
             message += f"; gave up after {tried_seconds:.0f} s"
         return DatabaseError(message, _code(error))
@@ -205,6 +209,16 @@ def _roll_back(tx: Tx) -> None:
 def _code(error: DBAPIError) -> int | None:
     first = error.orig.args[0] if error.orig and error.orig.args else None
     return first if isinstance(first, int) else None
+
+
+def _is_disk_full(error: DBAPIError) -> bool:
+    """MySQL passes on the system's error 28 inside many errors of its own."""
+    return _code(error) in _FULL or bool(re.search(r"(?i)err(or|no|code):? 28\b", cause(error)))
+
+
+def is_shortage(error: DBAPIError) -> bool:
+    """Whether disk or memory ran out, which is no fault of the statement."""
+    return _is_disk_full(error) or _code(error) in _OUT_OF_MEMORY or sqlite.failed_io(error.orig)
 
 
 def cause(error: DBAPIError) -> str:

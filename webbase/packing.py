@@ -10,21 +10,33 @@ def _codec() -> Any:
     if not hasattr(_local, "compressor"):
         import zstandard
 
-        _local.compressor = zstandard.ZstdCompressor(level=3)
         _local.decompressor = zstandard.ZstdDecompressor()
-        _local.errors = (zstandard.ZstdError, MemoryError, OverflowError)
+        _local.Error = zstandard.ZstdError
+        _local.compressor = zstandard.ZstdCompressor(level=3)
     return _local
 
 
 def pack(data: bytes) -> bytes:
-    packed: bytes = _codec().compressor.compress(data)
+    codec = _codec()
+    try:
+        packed: bytes = codec.compressor.compress(data)
+    except codec.Error as error:
+        # Any bytes can be compressed, so nothing else can have failed.
+        raise MemoryError from error
     return packed
 
 
 def unpack(packed: bytes) -> bytes:
+    """Raises `ValueError` for damage, and never takes a lack of memory for that."""
     codec = _codec()
+    # As a stream, since a damaged header may claim a size that no memory holds.
+    stream = codec.decompressor.decompressobj()
     try:
-        data: bytes = codec.decompressor.decompress(packed)
-    except codec.errors as error:
+        data: bytes = stream.decompress(packed)
+    except codec.Error as error:
+        if "not enough memory" in str(error):
+            raise MemoryError from error
         raise ValueError("damaged zstd data") from error
+    if not stream.eof:
+        raise ValueError("damaged zstd data")
     return data

@@ -13,7 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
-from webbase.db import Database, cause
+from webbase.db import Database, cause, is_shortage
 from webbase.errors import UsageError
 
 _SQLITE_NOISE = r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/"""
@@ -106,7 +106,7 @@ def select(
             batches = iter(lambda: call(lambda: result.fetchmany(1000)), [])
             yield list(result.keys()), chain.from_iterable(batches)
     except DBAPIError as error:
-        if error.connection_invalidated:
+        if error.connection_invalidated or is_shortage(error):
             raise db.explain(error) from error
         raise UsageError(f"{option}: {cause(error)}") from error
     finally:

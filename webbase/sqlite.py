@@ -11,7 +11,7 @@ from webbase.errors import WebbaseError
 
 OLDEST = (3, 34)
 _NO_ROOM_BYTES = 1 << 20
-_FAILED_WRITES = ("SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_FULL")
+_FAILED_IO = ("SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_FULL")
 
 
 @functools.cache
@@ -29,12 +29,16 @@ def check_library() -> None:
             raise WebbaseError(f"{found} without JSON1; upgrade it, or use MySQL") from None
 
 
+def failed_io(error: BaseException | None) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(_FAILED_IO)
+
+
 def advice(error: BaseException | None, file: Path) -> str:
     """What to add to its words. It calls a full disk an I/O error, or a file that will not open."""
     name: str = getattr(error, "sqlite_errorname", "")
     if name.startswith("SQLITE_BUSY"):
         return f" by another program, which fuser {file} names"
-    if not name.startswith(_FAILED_WRITES):
+    if not failed_io(error):
         return ""
     with contextlib.suppress(OSError):
         if shutil.disk_usage(file.parent).free < _NO_ROOM_BYTES:

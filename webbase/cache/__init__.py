@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from webbase.errors import WebbaseError
 from webbase.packing import pack, unpack
 from webbase.urls import digest
 
@@ -26,15 +27,20 @@ class Cache(ABC):
         """A hint that these are about to be loaded."""
 
     def store(self, name: str, body: bytes) -> None:
-        self._write(name, pack(body))
+        try:
+            self._write(name, pack(body))
+        except MemoryError:
+            raise WebbaseError(f"out of memory while writing the cache file {name}") from None
 
     def load(self, name: str) -> bytes | None:
         """The body, or None if the file is missing or damaged."""
-        packed = self._read(name)
         try:
+            packed = self._read(name)
             body = None if packed is None else unpack(packed)
         except ValueError:
             return None
+        except MemoryError:
+            raise WebbaseError(f"out of memory while reading the cache file {name}") from None
         return body if body is not None and name.endswith(f"-{digest(body).hex()}.zst") else None
 
     @abstractmethod

@@ -13,10 +13,10 @@ import struct
 import time
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import pymysql
-from pymysql.constants import COMMAND, CR, FIELD_TYPE
+from pymysql.constants import COMMAND, CR, ER, FIELD_TYPE
 from pymysql.converters import conversions
 
 from webbase import locks
@@ -29,7 +29,7 @@ UNKNOWN_SECONDS = 3600
 """How long we wait where the server lives but admits no second connection."""
 _SLOWEST_BYTES_A_SECOND = 50_000
 
-_DOING = "SELECT id, command, state FROM information_schema.processlist WHERE id = IS_USED_LOCK(%s)"
+_OUT_OF_DISK = ("Waiting for disk space", "Waiting for someone to free space")
 _SENDING = ("Writing to net", "Sending to client")
 _NO_ANSWER = (CR.CR_CONN_HOST_ERROR, CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST)
 
@@ -38,6 +38,11 @@ class _Finding(enum.Enum):
     AT_WORK = enum.auto()
     SILENT = enum.auto()
     UNKNOWN = enum.auto()
+
+
+class _Session(NamedTuple):
+    command: str
+    state: str | None
 
 
 def connect(arguments: dict[str, Any], settings: tls.Settings) -> "Connection":
@@ -72,6 +77,18 @@ class _Plain(pymysql.Connection):  # type: ignore[type-arg]
             self.ssl, self.ctx = True, tls.context(settings)
         self.connect()
 
+    def sessions(self) -> dict[int, _Session]:
+        """Those of our account, by id. `information_schema` would need room on the disk."""
+        with self.cursor(pymysql.cursors.DictCursor) as cursor:
+            cursor.execute("SHOW PROCESSLIST")
+            return {row["Id"]: _Session(row["Command"], row["State"]) for row in cursor}
+
+
+def _check_room(sessions: dict[int, _Session]) -> None:
+    """A server with a full disk reports no error. It waits, and so do all who need its locks."""
+    if any(session.state in _OUT_OF_DISK for session in sessions.values()):
+        raise pymysql.OperationalError(ER.DISK_FULL, "the server is waiting for disk space")
+
 
 class Connection(_Plain):
     """A `read_timeout` or `write_timeout` among the arguments is a plain limit instead."""
@@ -80,8 +97,9 @@ class Connection(_Plain):
     _rfile: io.BufferedReader
 
     def __init__(self, arguments: dict[str, Any], settings: tls.Settings) -> None:
-        super().__init__(arguments, settings)
         self._arguments, self._settings = arguments, settings
+        self._sending_seconds = 0
+        super().__init__(arguments, settings)
         # A session's id will not do to find it by: after a restart that is somebody else's.
         self._name = f"webbase-session-{os.urandom(16).hex()}"
         self.query(f"DO GET_LOCK('{self._name}', 0)")
@@ -95,7 +113,12 @@ class Connection(_Plain):
         self._sending_seconds = len(sql) // _SLOWEST_BYTES_A_SECOND
         if "write_timeout" not in self._arguments:
             self._write_timeout = QUIET_SECONDS + self._sending_seconds
-        return int(super().query(sql, unbuffered))
+        try:
+            return int(super().query(sql, unbuffered))
+        except pymysql.OperationalError as error:
+            if error.args[0] == ER.LOCK_WAIT_TIMEOUT:
+                _check_room(self.sessions())
+            raise
 
     def count_columns(self, sql: str) -> int:
         """How many columns the statement would send. The server parses it, and runs nothing.
@@ -131,17 +154,19 @@ class Connection(_Plain):
         """To end the session frees its locks now, rather than when the server tires of it."""
         try:
             with _Plain(self._arguments, self._settings) as second, second.cursor() as cursor:
-                cursor.execute(_DOING, [self._name])
-                for session, command, state in cursor.fetchall():
-                    if command != "Sleep" and state not in _SENDING:
-                        return _Finding.AT_WORK
-                    if end_if_silent:
+                cursor.execute("SELECT IS_USED_LOCK(%s)", [self._name])
+                ((our_id,),) = cursor.fetchall()
+                sessions = second.sessions()
+                ours = sessions.get(our_id)
+                if ours is None or ours.command == "Sleep" or ours.state in _SENDING:
+                    if ours and end_if_silent:
                         with contextlib.suppress(pymysql.Error):
-                            cursor.execute(f"KILL {session:d}")
+                            cursor.execute("KILL %s", [our_id])
+                    return _Finding.SILENT
         except pymysql.Error as error:
-            if error.args[0] not in _NO_ANSWER:
-                return _Finding.UNKNOWN
-        return _Finding.SILENT
+            return _Finding.SILENT if error.args[0] in _NO_ANSWER else _Finding.UNKNOWN
+        _check_room(sessions)
+        return _Finding.AT_WORK
 
 
 class _Stream(io.RawIOBase):
