@@ -116,7 +116,9 @@ def run(
             with _feeding(workspace, hooks, engine) as tick:
                 _open(session, plan, named, workspace.progress)
                 outcome = Outcome()
-                if plan.only or db.read(Queue(session, plan).servers):
+                server_ids = db.read(_servers_with_work, session, plan)
+                db.write(runs.note_sites, run_id, server_ids)
+                if plan.only or server_ids:
                     workspace.progress.stage = "crawling"
                     outcome = (crawl or locally())(
                         session, plan, presence, workspace.progress, tick
@@ -131,6 +133,8 @@ def run(
             with contextlib.suppress(WebbaseError):
                 ending = "failed" if isinstance(error, Exception) else "interrupted"
                 db.write(lambda tx: runs.finish(tx, run_id, ending, _totals(tx, run_id, plan)))
+                if isinstance(error, WebbaseError):
+                    db.write(runs.add_causes, run_id, [str(error)])
             db.hurry.clear()
             raise
 
@@ -138,12 +142,19 @@ def run(
             totals = _totals(tx, run_id, plan)
             look = is_news or totals["held"] > 0
             runs.finish(tx, run_id, "attention" if look else "done", totals)
+            runs.add_causes(tx, run_id, problems)
             notes = tuple(_notes(tx, plan, outcome, totals["requests"]))
             return Summary(
                 **totals, needs_a_look=look, problems=tuple(problems), notes=notes, run_id=run_id
             )
 
         return db.write(finish)
+
+
+def _servers_with_work(tx: Tx, session: Session, plan: Plan) -> list[int]:
+    if plan.only:
+        return sorted({page.server_id for page in pages.load(tx, plan.only).values()})
+    return Queue(session, plan).servers(tx)
 
 
 def _open(session: Session, plan: Plan, named: Collection[int], progress: Progress) -> None:

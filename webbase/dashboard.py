@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from webbase.presence import Presence
+from webbase.runs import listed
 from webbase.schema import (
     edges,
     events,
@@ -209,6 +210,7 @@ def runs(tx: Tx, witness: Presence, limit: int, offset: int = 0) -> list[dict[st
     found = [dict(row._mapping) for row in tx.rows(query)]
     for run in found:
         holder = run.pop("holder")
+        run |= {"sites": listed(run["sites"]), "causes": listed(run["causes"])}
         with contextlib.suppress(OSError):
             if run["outcome"] == "running" and not witness.is_alive(tx, holder):
                 # It may have ended well since it was read.

@@ -147,6 +147,8 @@ class Start(NamedTuple):
     moved_by_user: bool
     soft_404: str | None
     probed_at: datetime | None
+    held_cause: str | None
+    """What the brake said when it last held its removals."""
 
 
 class Server(NamedTuple):

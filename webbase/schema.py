@@ -94,6 +94,7 @@ start = _table(
     _must("moved_by_user", Boolean),
     Column("soft_404", sa.Text),
     Column("probed_at", Time),
+    Column("held_cause", sa.Text),
     Index("start_url", "url_id", unique=True),
     Index("start_server", "server_id"),
     Index("start_dirty", "dirty"),
@@ -322,6 +323,8 @@ run_log = _table(
     _must("outcome", String(16)),
     *(_must(name, Id) for name in COUNTS),
     Column("seconds", sa.Double),
+    Column("sites", sa.Text),
+    Column("causes", sa.Text),
     Index("run_log_outcome", "outcome"),
     sqlite_autoincrement=True,
 )

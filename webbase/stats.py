@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from webbase.schema import fetches, members, run_log
+from webbase.schema import fetches, members
 from webbase.tx import Tx
 
 _JOINED = members.join(fetches, fetches.c.url_id == members.c.url_id)
@@ -41,11 +41,3 @@ def copies(tx: Tx, one_in: dict[int, int]) -> Iterator[tuple[int, bytes, datetim
         yield from tx.rows(
             query.where(members.c.start_id == start_id, members.c.url_id % step == 0)
         )
-
-
-def last_runs(tx: Tx, limit: int) -> list[dict[str, Any]]:
-    shown = [column for column in run_log.c if column.name != "holder"]
-    return [
-        dict(r._mapping)
-        for r in tx.rows(sa.select(*shown).order_by(run_log.c.id.desc()).limit(limit))
-    ]

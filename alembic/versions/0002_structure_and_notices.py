@@ -36,6 +36,8 @@ def upgrade() -> None:
         sa.Column("modified_at", TIME),
     )
     _add("run_log", _count("redirected"), _count("denied"), _count("excluded"))
+    _add("run_log", sa.Column("sites", sa.Text), sa.Column("causes", sa.Text))
+    _add("start", sa.Column("held_cause", sa.Text))
     op.create_table(
         "recipients",
         sa.Column("address_hash", HASH, primary_key=True, autoincrement=False),

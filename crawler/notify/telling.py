@@ -10,7 +10,7 @@ from crawler.notify import alarms, message, news, sending
 from crawler.notify.sending import NotSent, Sender
 from crawler.settings.addresses import Address
 from crawler.workspace import Workspace
-from webbase import WebbaseError, locks, recipients, starts
+from webbase import WebbaseError, locks, recipients, runs, starts
 from webbase.errors import FrozenRun
 from webbase.recipients import Alarm, Cursor, Recipient
 from webbase.tx import Tx
@@ -39,6 +39,7 @@ def run_and_tell(workspace: Workspace, run: Callable[[], "Summary"]) -> "Summary
         return summary
     assert summary.run_id is not None
     workspace.base.db.write(recipients.mark_run, summary.run_id)
+    workspace.base.db.write(runs.add_causes, summary.run_id, failures)
     return dataclasses.replace(summary, needs_a_look=True, problems=(*failures, *summary.problems))
 
 

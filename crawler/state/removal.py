@@ -182,6 +182,8 @@ class Removals:
                 remove(ledger, page)
         history.note_removals(ledger.tx, removed)
         for home in holding.values():
+            if cause := self._verdicts.get(home.id):
+                starts.update(ledger.tx, [home.id], held_cause=cause)
             if home.start.held_limit is None or home.rules.max_removal > home.start.held_limit:
                 _set_held(ledger, home, home.rules.max_removal)
         return set(holding)

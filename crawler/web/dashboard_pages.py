@@ -14,7 +14,7 @@ from crawler.web.parameters import KINDS, Days, HomeId, Kind, Moment, PageNumber
 from crawler.web.patience import Busy, reporting
 from crawler.web.source import CHART_DAYS, Served, Source
 from crawler.web.trouble import Trouble, trouble
-from webbase import UsageError, dashboard, links, pages
+from webbase import UsageError, dashboard, links, pages, starts
 from webbase.records import utcnow
 from webbase.tx import Tx
 
@@ -128,7 +128,9 @@ def diff(
 @reporting
 def held(request: Request, source: Served, home: HomeId = None, page: PageNumber = 1) -> Response:
     start, rows = source.home(home), source.db.read(_troubled, dashboard.held, home, 4 * ROWS, page)
-    return render.page(request, "held", home=start, held=rows)
+    ids = source.db.read(starts.holding, None if home is None else [home])
+    holders = source.db.read(starts.load, ids[:ROWS]).values()
+    return render.page(request, "held", home=start, held=rows, holders=holders)
 
 
 @router.get("/failing")

@@ -52,7 +52,12 @@ def test_held_and_failing_pages_say_why_and_the_command_reaches_this_base(crawle
     failing = web.get("/dashboard/failing", home=1)
     assert f"timeout {site.url('/slow')}" in failing.texts(".rows p")
     assert f"denied {site.url('/list')}" in failing.texts(".rows p")
-    assert "Denied" in web.get("/dashboard/runs").texts("thead th")
+    (reason,) = held.texts(".notice")
+    assert reason.startswith(f"{site.url()}: 13 of 15 pages")
+    runs = web.get("/dashboard/runs")
+    assert "Denied" in runs.texts("thead th")
+    assert runs.texts(".sites") == [site.url().split("/")[2]] * 2
+    assert f"removals are held for {reason}" in runs.texts(".causes p")
 
     (command,) = held.texts("main code")
     crawler.shell.run(*shlex.split(command))
