@@ -96,6 +96,13 @@ class Crawler:
 
         return explain(self._workspace.session(), url)
 
+    @named_errors()
+    def markdown(self, url: str) -> str:
+        """A page's content as Markdown. Requests nothing."""
+        from crawler.reports.markdown import markdown
+
+        return markdown(self._workspace.session(), options.OPTIONS["markdown"].read(url))
+
     def documents(self) -> "Iterator[Document]":
         """Every page that the index should hold."""
         from indexer_hooks.sync import document
@@ -103,4 +110,4 @@ class Crawler:
         db, after = self._workspace.base.db, 0
         while entries := db.read(indexes.indexed_entries, after):
             after = entries[-1].url_id
-            yield from map(document, entries)
+            yield from (document(entry, self._workspace.read_markdown) for entry in entries)

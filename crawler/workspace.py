@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from indexer_hooks.catalog import Catalog
     from indexer_hooks.search import Searcher
     from indexer_hooks.tuning import Tuning
+    from webbase.content import Content
 
 
 @dataclass
@@ -46,7 +47,14 @@ class Workspace:
     def catalog(self) -> "Catalog":
         from indexer_hooks.catalog import Catalog
 
-        return Catalog(self.base, self._tuning, self.hooks, post=self._post)
+        return Catalog(
+            self.base, self._tuning, self.hooks, post=self._post, read_markdown=self.read_markdown
+        )
+
+    def read_markdown(self, url: str, said: "Content") -> list[str] | None:
+        from crawler.reports.markdown import parts
+
+        return parts(self.session(), url, said)
 
     def _post(self, url: str, body: bytes) -> None:
         from crawler.posting import post_json

@@ -46,8 +46,14 @@ def named_failures(index: Index) -> Iterator[None]:
 
 class Catalog:
     def __init__(
-        self, base: Base, tuning: Tuning, objects: Mapping[str, Hook], post: Post | None = None
+        self,
+        base: Base,
+        tuning: Tuning,
+        objects: Mapping[str, Hook],
+        post: Post | None = None,
+        read_markdown: sync.MarkdownReader = sync.no_markdown,
     ) -> None:
+        self._read_markdown = read_markdown
         self._post = post
         self.base, self.tuning = base, tuning
         self._objects, self._loaded = objects, dict[int, Hook]()
@@ -99,7 +105,7 @@ class Catalog:
         if is_lost or sync.is_behind(self.base, index):
             try:
                 with self.opened(index) as hook:
-                    sync.catch_up(self.base, index, hook, count)
+                    sync.catch_up(self.base, index, hook, count, self._read_markdown)
             except IndexUnreadable:
                 successor = self.base.db.read(indexes.of_kind, "engine")
                 if successor is not None and successor.id == index.id:

@@ -24,10 +24,10 @@ class Section:
 class _MarkdownOnDemand:
     """Leaves a document's `markdown` and `sections` unset until one of them is read."""
 
-    __slots__ = ("_make_sections",)
+    __slots__ = ("_make",)
 
-    def _defer(self, make_sections: Callable[[], tuple[Section, ...]]) -> None:
-        object.__setattr__(self, "_make_sections", make_sections)
+    def _defer(self, make: Callable[[], tuple[str, tuple[Section, ...]]]) -> None:
+        object.__setattr__(self, "_make", make)
         object.__delattr__(self, "markdown")
         object.__delattr__(self, "sections")
 
@@ -36,8 +36,7 @@ class _MarkdownOnDemand:
 
         def __getattr__(self, name):
             if name in ("markdown", "sections"):
-                sections = self._make_sections()
-                markdown = "\n\n".join(each.markdown for each in sections if each.markdown)
+                markdown, sections = self._make()
                 object.__setattr__(self, "sections", sections)
                 object.__setattr__(self, "markdown", markdown)
             return object.__getattribute__(self, name)

@@ -29,6 +29,11 @@ def sections(said: Content, markdown: Sequence[str] | None) -> tuple[Section, ..
     return tuple(found)
 
 
+def joined(found: Sequence[Section]) -> str:
+    """The Markdown of the whole page."""
+    return "\n\n".join(each.markdown for each in found if each.markdown)
+
+
 def _section(anchor: str | None, headings: tuple[str, ...], markdown: str) -> Section:
     return Section(anchor, headings, markdown, hashlib.sha256(markdown.encode()).hexdigest()[:32])
 

@@ -5,10 +5,11 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from time import monotonic
 
-from indexer_hooks.hook import Document, Hook
-from indexer_hooks.sections import sections
+from indexer_hooks.hook import Document, Hook, Section
+from indexer_hooks.sections import joined, sections
 from webbase import content, indexes, locks
 from webbase.base import Base
+from webbase.content import Content
 from webbase.indexes import Entry
 from webbase.records import Index
 
@@ -19,11 +20,11 @@ _BATCH = 200
 _MOST_UNCOMMITTED = 30_000
 """Engines keep something in memory for each."""
 
-MarkdownReader = Callable[[Entry], Sequence[str] | None]
+MarkdownReader = Callable[[str, Content], Sequence[str] | None]
 """Makes a page's Markdown from its cached body, in the parts that `sections` takes, if it can."""
 
 
-def no_markdown(entry: Entry) -> None:
+def no_markdown(url: str, said: Content) -> None:
     """The `MarkdownReader` of those who have only the stored text."""
 
 
@@ -42,7 +43,12 @@ def document(entry: Entry, read_markdown: MarkdownReader = no_markdown) -> Docum
         published_at=said.metadata.published_at,
         keywords=said.metadata.keywords,
     )
-    made._defer(lambda: sections(said, read_markdown(entry)))
+
+    def make_markdown() -> tuple[str, tuple[Section, ...]]:
+        found = sections(said, read_markdown(entry.url, said))
+        return joined(found), found
+
+    made._defer(make_markdown)
     return made
 
 

@@ -78,6 +78,14 @@ def do_text(call: Call) -> int:
     return DONE
 
 
+def do_markdown(call: Call) -> int:
+    from crawler.reports.markdown import markdown
+
+    found = markdown(call.workspace.session(), call.given["markdown"])
+    call.console.result({"markdown": found}, [found])
+    return DONE
+
+
 def do_diff(call: Call) -> int:
     from crawler.reports import versions
 

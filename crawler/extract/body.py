@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 
-from crawler.extract import css, types
+from crawler.extract import css, language, types
 from crawler.extract.encoding import declared_in_css, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import with_headers
@@ -64,16 +65,26 @@ def extract(
     else:
         read = partial(_read_plain, url, body, content_type, charset)
     try:
-        return with_headers(read(), url, headers)
+        return _with_language(with_headers(read(), url, headers), headers)
     except MemoryError:
         return Extraction(problem="too_big")
     except (ImportError, OSError):
         # The body is in memory, so what is missing is a part of the installation.
         raise
     except Exception:
+        if content_type in types.DOCUMENTS:
+            # Their readers name every fault of a file themselves.
+            raise
         # One page must not end a crawl, whatever it does to a parser.
         log.debug("could not read %s", url, exc_info=True)
         return Extraction(problem="unreadable")
+
+
+def _with_language(found: Extraction, headers: Mapping[str, str]) -> Extraction:
+    if found.metadata.language or not found.text:
+        return found
+    tag = language.primary_tag(headers.get("content-language")) or language.detect(found.text)
+    return replace(found, metadata=replace(found.metadata, language=tag))
 
 
 def _read_plain(url: str, body: bytes, content_type: str, charset: str | None) -> Extraction:

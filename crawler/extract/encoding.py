@@ -1,4 +1,4 @@
-"""Choosing a body's character encoding, by the WHATWG's labels and by what the bytes allow."""
+"""Choosing a body's character encoding, by the WHATWG's labels or else by a detector."""
 
 import codecs
 import re
@@ -15,6 +15,18 @@ PRESCAN_BYTES = 65536
 
 _BOMS = {codecs.BOM_UTF8: UTF_8, codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
 _MULTIBYTE = frozenset({"big5", "euc-jp", "euc-kr", "gb18030", "gbk", "shift_jis"})
+_GUESSED = {
+    **{f"cp{number}": f"windows-{number}" for number in (874, *range(1250, 1258))},
+    **{name: name for name in ("koi8-r", "koi8-u", "gb18030")},
+    "big5hkscs": "big5",
+    "cp932": "shift_jis",
+    "cp949": "euc-kr",
+    "euc_jis_2004": "euc-jp",
+    "utf-16-be": "utf-16be",
+    "utf-16-le": "utf-16le",
+}
+"""What the detector may choose from: Python's name for each, and the WHATWG's."""
+_CONFIDENT = 0.2
 _CONTENT_CHARSET = re.compile(rb"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))""", re.I)
 _MAY_DECLARE = re.compile(rb"<meta[\s/].{0,1000}?charset", re.I | re.S)
 _XML_DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]{0,200}?encoding\s*=\s*["']([^"'>]*)""")
@@ -30,7 +42,7 @@ class Decoded(NamedTuple):
 def decode(
     body: bytes, charset: str | None, declared: Callable[[bytes], str | None] | None = None
 ) -> Decoded:
-    """Decode by the first of BOM, header, declaration, UTF-8 and windows-1252 that fits."""
+    """Decode by the first of BOM, header, declaration and UTF-8 that fits, or by a guess."""
     for bom, name in _BOMS.items():
         if body.startswith(bom):
             body = body[len(bom) :]
@@ -39,10 +51,14 @@ def decode(
             if (text := _fit(body, name)) is not None:
                 return Decoded(text, name)
             break
-    for candidate in _candidates(body, charset, declared):
-        if candidate and (text := _fit(body, candidate)) is not None:
-            return Decoded(text, candidate)
-    return Decoded(_decode(body, FALLBACK), FALLBACK)
+    # Markup does not begin with a zero byte, unless it is UTF-16 and has no BOM.
+    if 0 in body[:2] and (name := _guess(body)).startswith("utf-16"):
+        return Decoded(_decode(body, name), name)
+    for label in _labels(body, charset, declared):
+        if label and (text := _fit(body, label)) is not None:
+            return Decoded(text, label)
+    name = FALLBACK if body.isascii() else _guess(body)
+    return Decoded(_decode(body, name), name)
 
 
 def codec(encoding: str) -> codecs.CodecInfo:
@@ -94,10 +110,9 @@ def _known(label: str | None) -> str | None:
     return FALLBACK if found.name == "x-user-defined" else str(found.name)
 
 
-def _candidates(
+def _labels(
     body: bytes, charset: str | None, declared: Callable[[bytes], str | None] | None
 ) -> Iterator[str | None]:
-    yield _bare_utf16(body)
     yield _known(charset and charset.strip("\"' "))
     if declared:
         yield declared(body)
@@ -106,14 +121,14 @@ def _candidates(
         yield UTF_8
 
 
-def _bare_utf16(body: bytes) -> str | None:
-    """UTF-16 with no BOM shows in markup and Latin text, where every other byte is zero."""
-    even, odd = body[0:16:2], body[1:16:2]
-    if odd == bytes(8) and 0 not in even:
-        return "utf-16le"
-    if even == bytes(8) and 0 not in odd:
-        return "utf-16be"
-    return None
+def _guess(body: bytes) -> str:
+    import chardet  # Few pages need it, and it is slow to load.
+
+    guess = chardet.detect(body, include_encodings=_GUESSED, compat_names=False)
+    # A pound sign or an accent in English text fits many encodings equally badly.
+    if guess["encoding"] is None or guess["confidence"] < _CONFIDENT:
+        return FALLBACK
+    return _GUESSED.get(codecs.lookup(guess["encoding"]).name, FALLBACK)
 
 
 def _decode(body: bytes, encoding: str) -> str:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 from urllib.parse import parse_qs
 
 from lxml import etree
 
-from crawler.extract import css, mend, tree, types
+from crawler.extract import blocks, css, furniture, mend, metadata, tree, types
 from crawler.extract.encoding import declared_in_html, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import parse_refresh
@@ -18,6 +18,9 @@ from webbase import urls
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
+
+ALL, MAIN = "all", "main"
+"""The values of `-content` that are no selector."""
 
 _TABLE_PARTS = ("table", "tr", "td", "th")
 URL_ATTRIBUTES = {
@@ -66,14 +69,12 @@ def read_html(
     agent: str,
     content: str,
 ) -> Extraction:
-    markup, encoding = decode(body, charset, declared_in_html)
-    source = (mend.unwrap_cdata(markup) if xhtml else markup).encode()
-    page = tree.parse(source, _WANTED, ignore_css)
+    page, encoding = parse_page(body, charset, xhtml=xhtml, ignore_css=ignore_css, content=content)
     elements = page.elements
     if _BACKGROUND(page.source):
         elements |= {tag: list(page.root.iter(tag)) for tag in _TABLE_PARTS}
 
-    links = Links(_base(url, elements["base"]), encoding)
+    links = Links(base_of(page, url), encoding)
     canonical = _canonical(elements["link"], links)
     refresh, at_once = _refresh(elements["meta"], links)
     if refresh == url:
@@ -98,9 +99,13 @@ def read_html(
 
     noindex, nofollow = _robots(elements["meta"], agent)
     feeds, needs_scripts = _feeds(elements["link"], links), _needs_scripts(page)
+    title, declared = _title(elements["title"]), metadata.declared(page)
+    said = read_content(page, content)
     return Extraction(
-        title=_title(elements["title"]),
-        text=tree.text_of(page),
+        title=title,
+        text=said.text,
+        outline=said.outline,
+        metadata=metadata.with_content(declared, page.root),
         links=links.pairs(),
         canonical=canonical,
         refresh_to=refresh if at_once else None,
@@ -110,6 +115,31 @@ def read_html(
         feeds=feeds,
         problem=links.problem,
     )
+
+
+def parse_page(
+    body: bytes, charset: str | None, *, xhtml: bool, ignore_css: str | None, content: str
+) -> tuple[tree.Tree, str]:
+    """The tree, and the encoding that the body was in."""
+    markup, encoding = decode(body, charset, declared_in_html)
+    source = (mend.unwrap_cdata(markup) if xhtml else markup).encode()
+    return tree.parse(source, _WANTED, ignore_css, whole=content not in (ALL, MAIN)), encoding
+
+
+def read_content(page: tree.Tree, content: str) -> blocks.Blocks:
+    """The text that `-content` asks for. All else is emptied, so read the links first."""
+    chosen: list[Element] = []
+    if content not in (ALL, MAIN):
+        from crawler.extract.selector import matcher
+
+        chosen = cast("list[Element]", matcher(content)(page.root))
+    tree.hide(page, sparing=chosen)
+    if chosen:
+        tree.keep_only(page.root, chosen)
+        furniture.drop_marks(page.root)
+    elif content != ALL:
+        furniture.keep_main(page.root)
+    return blocks.read(page.root, tidy=content != ALL)
 
 
 def srcset_urls(srcset: str) -> Iterator[tuple[int, str]]:
@@ -183,8 +213,9 @@ def _is_inside(element: "Element", *tags: str) -> bool:
     return next(element.iterancestors(*tags), None) is not None
 
 
-def _base(url: str, bases: list["Element"]) -> str:
-    for element in bases:
+def base_of(page: tree.Tree, url: str) -> str:
+    """The URL against which the page's references resolve."""
+    for element in page.elements["base"]:
         if (href := element.get("href")) is not None:
             base = urls.normalize(href, url)
             usable = base and len(base) <= urls.MAX_BYTES and urls.resolve("x", base)

@@ -7,12 +7,12 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import datetime
 from html.entities import html5
 
 from lxml import etree
 
+from crawler.extract.dates import parse_date
 from crawler.extract.encoding import declared_in_xml, decode
 from webbase import urls
 
@@ -25,7 +25,6 @@ _ROOT = re.compile(
 _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:#\d+|#x[0-9a-fA-F]+);)(\w+;)?", re.S)
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LINE = re.compile(r"""(?:^|(?<=\r))[^\S\r\n]*+["']?(https?://[^\t\r\n]+)""", re.I | re.M)
-_PARTIAL_DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?=$|[T ])")
 _TIME = re.compile(r"\d[Tt]\d|\s\d\d?:\d\d")
 _ENTRIES = {
     "urlset": "url",
@@ -75,24 +74,6 @@ def parse_sitemap(url: str, body: bytes) -> Sitemap:
         _read_lines(text, entries)
     found, problem = list(entries.found.values()), problem or entries.problem
     return Sitemap([], found, problem) if kind == "sitemapindex" else Sitemap(found, [], problem)
-
-
-def parse_date(text: str) -> datetime | None:
-    """A W3C or RFC 822 date as naive UTC. One that could be read in two ways gives None."""
-    text = text.strip()[:100]
-    with suppress(ValueError, OverflowError):
-        return _naive(datetime.fromisoformat(text.upper().removesuffix(" UTC")))
-    with suppress(ValueError, OverflowError):
-        if match := _PARTIAL_DATE.match(text):
-            year, month, day = map(int, match.groups("1"))
-            time = text[match.end() :].replace(" +", "+").replace(" -", "-")
-            return _naive(datetime.fromisoformat(f"{year:04}-{month:02}-{day:02}{time}"))
-        return _naive(parsedate_to_datetime(text))
-    return None
-
-
-def _naive(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
 class _Full(Exception):

@@ -1,4 +1,4 @@
-"""Parsing HTML into a tree, and reading the text of it."""
+"""Parsing HTML into a tree, and emptying the parts of it that are not text."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from lxml import etree
 
 from crawler.extract import mend
-from crawler.extract.text import fold_blocks
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -22,19 +21,8 @@ BLOCKS = (
 )
 # Ruby annotations would split the words that they stand over.
 NOT_TEXT = "script|style|template|title|noembed|rp|rt"
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
-# The parser turns every CR of the source into LF, which frees CR to mark the ends of blocks.
-_TEXT = etree.XSLT(
-    etree.fromstring(
-        f"""<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
-          <output method="text" encoding="utf-8"/>
-          <template match="{BLOCKS}"><text>&#13;</text><apply-templates/><text>&#13;</text>
-          </template>
-          <template match="iframe"><text>&#13;</text></template>
-          <template match="{NOT_TEXT}"/>
-        </stylesheet>"""
-    )
-)
 _ANCHORS = etree.XPath("descendant::a/@href", smart_strings=False)
 _ROLES = etree.XPath("descendant::*/@role")
 _FLATTENED_DEPTHS = (200, 0)
@@ -42,11 +30,8 @@ _SWALLOWING = ("title", "textarea", "iframe", "noembed", "noframes")
 _MOST_MENDED = 16
 _TABLE = ("td", "th", "tr", "thead", "tbody", "tfoot", "table")
 
-_INLINE = ("span", "code", "em", "b", "i", "tt", "strong", "var", "kbd", "samp", "small")
-_STYLING_TAG = r'<(?:/(?:{0})>|(?:{0})(?:>|(?: (?:class|id)="[^"<>]*+")++>))'.format(
-    "|".join(_INLINE)
-)
-_STYLING = re.compile(f"{_STYLING_TAG}(?:{_STYLING_TAG})*+".encode())
+_CODE = re.compile(rb"<pre[\s>](?:[^<]++|<(?!/?pre[\s>]))*+</pre>")
+_STYLING = re.compile(rb'(?:<span(?: class="[\w -]*+")?>|</span>)++')
 # The parser skips this where a tag could stand, and keeps it where a tag would be mere text.
 _NO_TAG = "</>"
 _LITERAL = ("title", "textarea", "xmp", "plaintext", "style")
@@ -73,10 +58,13 @@ class Tree(NamedTuple):
         return self.navigation + self.ignored
 
 
-def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None) -> Tree:
-    """The tree of UTF-8 source, which is mended and parsed again if the parser lost some of it."""
+def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None, *, whole: bool) -> Tree:
+    """The tree of UTF-8 source, which is mended and parsed again if the parser lost some of it.
+
+    `whole` asks for every element, as a selector needs them.
+    """
     tags, source = (*wanted, *_SWALLOWING, *_LITERAL, *_HIDING), mend.prepare(source)
-    if not ignore_css and (quick := _parse_unstyled(source, tags)):
+    if not (whole or ignore_css) and (quick := _parse_unstyled(source, tags)):
         return quick
     root, source = _parse_whole(source)
     tree = _survey(root, source, tags, ignore_css)
@@ -85,16 +73,26 @@ def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None) -> Tree:
 
 
 def _parse_unstyled(source: bytes, tags: Iterable[str]) -> Tree | None:
-    """The tree without the tags that only style words, unless that would change what it says.
+    """The tree without the tags that colour code, unless that would change what it says.
 
-    They are half of the elements of a technical page, and the parser's time goes by elements.
+    They are many of the elements of a technical page, and a reader's time goes by elements.
     """
-    source = _STYLING.sub(_NO_TAG.encode(), source)
+    unstyled = _CODE.sub(_unstyle, source)
+    if len(unstyled) == len(source):
+        return None
+    source = unstyled
     root, whole = _parse(source)
     if not whole:
         return None
     tree = _survey(root, source, tags, None)
     return None if _misses_styling(tree) or _mend(tree, source) != source else tree
+
+
+def _unstyle(code: re.Match[bytes]) -> bytes:
+    # Line numbers are known by their tags, and the end of any other span must stay.
+    if b"lineno" in code[0] or b"<span" in (plain := _STYLING.sub(_NO_TAG.encode(), code[0])):
+        return code[0]
+    return plain
 
 
 def _misses_styling(tree: Tree) -> bool:
@@ -104,7 +102,7 @@ def _misses_styling(tree: Tree) -> bool:
     strings += [element.text or "" for tag in _LITERAL for element in elements[tag]]
     return (
         _NO_TAG in "".join(strings + tree.anchors)
-        or any(element.tag in _INLINE for element in tree.hidden)
+        or any(element.tag == "span" for element in tree.hidden)
         or any(
             len(own) > tree.source.count(b"</" + tag.encode())
             for tag in _HIDING
@@ -134,13 +132,30 @@ def _mend(tree: Tree, source: bytes) -> bytes:
     return mend.close_inner(mended, "div", sorted(suspects - {"div"})[:_MOST_MENDED])
 
 
-def text_of(tree: Tree) -> str:
-    """The text of the page. This empties the hidden elements, so read their links first."""
-    menus = [each for each in tree.navigation if not _has_swallowed(each, tree.source)]
+def hide(tree: Tree, sparing: Iterable["Element"]) -> None:
+    """Empty the navigation and what is ignored. Their links count, so read those first."""
+    spared = {each for element in sparing for each in (element, *element.iterancestors())}
+    menus = [m for m in tree.navigation if m not in spared and not _has_swallowed(m, tree.source)]
     for element in reversed(menus + tree.ignored):
         element.clear(keep_tail=True)
-    # The result is a buffer, which the stubs do not know.
-    return fold_blocks(bytes(cast(bytes, _TEXT(tree.root))))
+
+
+def keep_only(root: "Element", kept: Iterable["Element"]) -> None:
+    """Empty all that lies outside these elements. Each becomes a block of its own."""
+    chosen = set(kept)
+    around = {ancestor for element in chosen for ancestor in element.iterancestors()}
+    waiting = [] if root in chosen else [root]
+    while waiting:
+        element = waiting.pop()
+        element.text = None
+        for child in element:
+            child.tail = None
+            if child in chosen:
+                child.addprevious(etree.Element("div"))
+            elif child in around:
+                waiting.append(child)
+            else:
+                child.clear()
 
 
 def shows_more_than(root: "Element", characters: int) -> bool:

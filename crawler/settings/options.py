@@ -122,6 +122,8 @@ TOPICS: dict[str, list[Option]] = {
         Option("max_age", "DAYS", "With -status: exit 3 if one has completed no pass since.", days,
                jobs="status"),
         Option("explain", "URL", "Why a URL is or is not in the index.", command="looking"),
+        Option("markdown", "URL", "Print a page's content as Markdown.", home_url,
+               command="looking"),
         Option("cat", "URL", "Print the cached body.", home_url, command="looking"),
         Option("text", "URL", "Print the extracted text.", home_url, command="looking"),
         Option("diff", "URL", "Compare a page's last two texts.", home_url, command="looking"),

@@ -1,0 +1,180 @@
+"""From a tree to its text, with one line for each block, and to the outline of that text."""
+
+import os
+import re
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+from lxml import etree
+
+from crawler.extract.text import fold_blocks
+from crawler.extract.tree import BLOCKS, HEADINGS, NOT_TEXT
+from webbase.content import Heading
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
+_MAX_ANCHOR = 300
+_LONGEST_ROW = 1000
+"""In characters. A longer row lays out a page."""
+_NOT_IN_ROWS = ("table", "pre", "ul", "ol", "dl", *HEADINGS)
+
+# What Python knows of an element reaches the style sheet in these attributes. They are in upper
+# case, as no parsed attribute is.
+_NUMBER, _ONE_LINE, _APART = "NUMBER", "ONE-LINE", "APART"
+
+# The style sheet leaves marks in the text. No page can know the first, and the others are
+# characters that Unicode sets aside for such use.
+_HEADING = os.urandom(8).hex()
+_LINK_START, _LINK_END = "\ufdd0", "\ufdd1"
+_HEADING_LINE = re.compile(rf"{_HEADING}(\d*)\n?")
+_LETTER = r"[^\W_\u0e00-\u0eff\u3040-\u30ff\u3400-\ud7af]"
+"""Of a script that ends its words with spaces."""
+_GLUE = re.compile(
+    rf"{_LINK_START}(?<={_LETTER}.)(?={_LETTER})"
+    rf"|{_LINK_END}(?<=\w.)(?:{_LINK_START}(?=\w)|(?=[A-Z0-9]))"
+)
+
+# The parser turns every CR of the source into LF, which frees CR to mark the ends of blocks.
+_BLOCK_RULES = f"""
+    <template match="{BLOCKS}"><text>&#13;</text><apply-templates/><text>&#13;</text></template>
+    <template match="iframe"><text>&#13;</text></template>
+    <template match="{NOT_TEXT}"/>
+    <template match="{"|".join(HEADINGS)}" priority="1">
+      <text>&#13;{_HEADING}</text><value-of select="@{_NUMBER}"/><text>&#13;</text>
+      <call-template name="heading"/><text>&#13;{_HEADING}&#13;</text>
+    </template>"""
+_PLAIN_RULES = '<template name="heading"><apply-templates/></template>'
+_INLINE_RULES = """
+    <template match="a" {mode}>
+      <text>{start}</text><apply-templates {mode}/><text>{end}</text>
+    </template>
+    <template match="sup[@{apart}]" {mode}>
+      <text> </text><apply-templates {mode}/><text> </text>
+    </template>"""
+_MARKS = {"start": _LINK_START, "end": _LINK_END, "apart": _APART}
+_TIDY_RULES = f"""
+    {_INLINE_RULES.format(mode="", **_MARKS)}
+    <template name="heading">
+      <choose>
+        <when test="@{_ONE_LINE}"><apply-templates mode="line"/></when>
+        <otherwise><apply-templates/></otherwise>
+      </choose>
+    </template>
+
+    <template match="tr[@{_ONE_LINE}]">
+      <text>&#13;</text><apply-templates mode="line"/><text>&#13;</text>
+    </template>
+    <template match="{BLOCKS}" mode="line">
+      <text> </text><apply-templates mode="line"/><text> </text>
+    </template>
+    <template match="iframe|{NOT_TEXT}" mode="line"/>
+    {_INLINE_RULES.format(mode='mode="line"', **_MARKS)}
+
+    <template match="pre|xmp|listing|plaintext" priority="1">
+      <text>&#13;</text><apply-templates mode="code"/><text>&#13;</text>
+    </template>
+    <template match="{BLOCKS}" mode="code">
+      <text>&#13;</text><apply-templates mode="code"/><text>&#13;</text>
+    </template>
+    <template match="iframe|{NOT_TEXT}" mode="code"/>
+    <template match="text()" mode="code">
+      <value-of select="translate(., '&#10;', '&#13;')"/>
+    </template>"""
+
+
+def _style_sheet(rules: str) -> etree.XSLT:
+    return etree.XSLT(
+        etree.fromstring(
+            '<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
+            f'<output method="text" encoding="utf-8"/>{_BLOCK_RULES}{rules}</stylesheet>'
+        )
+    )
+
+
+_PLAIN, _TIDY = _style_sheet(_PLAIN_RULES), _style_sheet(_TIDY_RULES)
+_NOTE_NUMBER = re.compile(r"[\d\s,–-]+").fullmatch
+_ENDS_IN_WORD = re.compile(r"(?:[^\W\d_]{3}|\d)\Z").search
+_NAMES_INSIDE = etree.XPath("descendant::*/@id | descendant::a/@name", smart_strings=False)
+
+
+class Blocks(NamedTuple):
+    text: str
+    outline: tuple[Heading, ...]
+    headings: list["Element"]
+    """The element of each entry in the outline."""
+
+
+def read(root: "Element", *, tidy: bool) -> Blocks:
+    """`tidy` keeps the lines of code and the rows of tables, and parts words from links."""
+    headings = list(root.iter(*HEADINGS))
+    for number, heading in enumerate(headings):
+        heading.set(_NUMBER, str(number))
+    if tidy:
+        _mark(root)
+    # The result is a buffer, which the stubs do not know.
+    marked = bytes(cast(bytes, (_TIDY if tidy else _PLAIN)(root)))
+    if tidy:
+        parted = _GLUE.sub(" ", marked.decode(errors="replace"))
+        marked = parted.replace(_LINK_START, "").replace(_LINK_END, "").encode()
+
+    opening, *rest = _HEADING_LINE.split(fold_blocks(marked))
+    pieces, offset, outline, shown = [opening], len(opening), [], []
+    for number, piece in zip(rest[::2], rest[1::2], strict=True):
+        # The mark after a heading has no number.
+        if number and piece:
+            heading = headings[int(number)]
+            outline.append(Heading(offset, int(str(heading.tag)[1]), _anchor(heading)))
+            shown.append(heading)
+        pieces.append(piece)
+        offset += len(piece)
+    return Blocks("".join(pieces).rstrip("\n"), tuple(outline), shown)
+
+
+def is_one_line(row: "Element") -> bool:
+    """Whether a row or a heading holds a few words, and not a part of the page."""
+    if next(row.iterdescendants(*_NOT_IN_ROWS), None) is not None:
+        return False
+    if row.tag == "tr" and len(row) < 2:
+        return False
+    return len(etree.tostring(row, method="text", encoding=str).strip()) <= _LONGEST_ROW
+
+
+def _mark(root: "Element") -> None:
+    for element in root.iter("tr", "sup", *HEADINGS):
+        if element.tag == "sup":
+            if _is_note(element):
+                element.set(_APART, "")
+        elif is_one_line(element):
+            element.set(_ONE_LINE, "")
+
+
+def _is_note(sup: "Element") -> bool:
+    """Whether it is a footnote's number, unlike the `st` of 1st or the 2 of a square metre."""
+    parent, previous = sup.getparent(), sup.getprevious()
+    if parent is None or parent.tag == "a" or sup.find(".//a") is not None:
+        return True
+    before = parent.text if previous is None else previous.tail or previous.text
+    return bool(_NOTE_NUMBER("".join(sup.itertext())) and _ENDS_IN_WORD((before or "")[-3:]))
+
+
+def _anchor(heading: "Element") -> str | None:
+    """A name on the heading, in it, on an empty element before it, or on a block that it opens."""
+    name = heading.get("id") or next(iter(_NAMES_INSIDE(heading)), None)
+    element: Element | None = heading
+    while not name and element is not None:
+        name, element = _name_before(element)
+    return name if name and len(name) <= _MAX_ANCHOR else None
+
+
+def _name_before(element: "Element") -> tuple[str | None, "Element | None"]:
+    """A name that leads to where the element starts, or else a block that starts there too."""
+    parent, name = element.getparent(), None
+    for sibling in element.itersiblings(preceding=True):
+        if len(sibling) or (sibling.text or "").strip() or (sibling.tail or "").strip():
+            return name, None
+        if sibling.tag in ("a", "span"):
+            name = name or sibling.get("id") or sibling.get("name")
+    if parent is None or parent.tag in ("body", "main") or (parent.text or "").strip():
+        return name, None
+    own = parent.get("id") or (parent.get("name") if parent.tag == "a" else None)
+    return own or name, parent

@@ -1,0 +1,126 @@
+"""What an element's tag, role, class or id says that it is."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from lxml import etree
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
+
+class Kind(Enum):
+    MARK = auto()
+    """A few words that help to move about a page: a skip link, a permalink, `[edit]`."""
+    OVERLAY = auto()
+    """What lies over the page, or appears only on paper."""
+    HEADER = auto()
+    FRAME = auto()
+    """A footer or a side bar."""
+    PROMOTION = auto()
+    """What leads away from the page: related posts, sharing, a newsletter."""
+    MENU = auto()
+    """A list of links, which may be what an index page is for."""
+
+
+_TAGS = {
+    "dialog": Kind.OVERLAY,
+    "header": Kind.HEADER,
+    "footer": Kind.FRAME,
+    "aside": Kind.FRAME,
+    "search": Kind.PROMOTION,
+}
+_ROLES = {
+    "dialog": Kind.OVERLAY,
+    "alertdialog": Kind.OVERLAY,
+    "banner": Kind.HEADER,
+    "contentinfo": Kind.FRAME,
+    "complementary": Kind.FRAME,
+    "search": Kind.PROMOTION,
+    "menu": Kind.MENU,
+    "menubar": Kind.MENU,
+}
+# A name is matched as lower-case words: `siteFooter` and `site_footer` are both `site footer`.
+_NAMES = {
+    Kind.MARK: (
+        r"skip ?(?:links?|to|nav)|jump link|editsection|headerlink|hash link|linenos?"
+        r"|^(?:sr only|visually ?hidden|screen reader(?: text)?)$"
+    ),
+    Kind.OVERLAY: (
+        r"(?:cookies?|consent|gdpr) ?(?:banner|bar|notice|consent|popup|message|dialog|modal|law)"
+        r"|onetrust|cookiebot|printfooter"
+    ),
+    Kind.HEADER: (
+        r"^(?:(?:site|global|main|top|nav) ?)?header(?: (?:wrap|wrapper|container|top|area))?$"
+        r"|masthead|top ?bar"
+    ),
+    Kind.FRAME: r"(?:nav|site)?footer|colophon|side ?bar|widget area|off ?canvas",
+    Kind.PROMOTION: (
+        r"bread ?crumbs?|share|sharing|social|newsletter|subscribe|related(?:posts)?|recommended"
+        r"|(?:recent|latest|popular) (?:posts|comments|articles)|pagination|pager|respond"
+        r"|comment form|advert|advertisement|ads?|popup|modal|drawer|toolbar|navbox"
+        r"|(?:post|posts) (?:nav|navigation)|filters?|facets?"
+    ),
+    Kind.MENU: r"nav|navbar|navigation|menu|megamenu|submenu|toc|table of contents",
+}
+_IS_NAMED = {kind: re.compile(rf"\b(?:{names})\b").search for kind, names in _NAMES.items()}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_IS_STATE = re.compile(r"\b(?:has|with|without|no|is|content|tag|cat|category)\b").search
+"""A name such as `has-sidebar` or `tag-social` does not say what its element is."""
+
+CONTAINERS = ("div", "section", "ul", "ol", "dl", "table", "td", "form", "center")
+_INLINE = ("a", "span", "label")
+_PERMALINK_MARKS = ("¶", "#", "§", "🔗", "⚓", "⚓︎", "\uf0c1", "↩", "↩︎", "↑")
+_IS_SKIP_LINK = re.compile(r"(?:skip|jump) (?:to|navigation|over)\b", re.I).match
+_FOR_WRITING_IN = etree.XPath(
+    "boolean(.//textarea | .//input[@type='email' or @type='password' or @type='search'])"
+)
+
+
+def classified(root: "Element") -> Iterator[tuple["Element", Kind]]:
+    """The elements that are of some kind, in the order of the page."""
+    for element in root.iter(*CONTAINERS, *_TAGS, *_INLINE):
+        tag, kind = str(element.tag), _by_name(element.get("class"))
+        if tag in _INLINE:
+            if kind is Kind.MARK or (tag == "a" and _is_mark(element)):
+                yield element, Kind.MARK
+        elif kind := _ROLES.get(element.get("role", "")) or kind or _by_id_or_tag(element):
+            yield element, kind
+
+
+def _is_mark(link: "Element") -> bool:
+    if not link.get("href", "").startswith("#"):
+        return False
+    text = "".join(link.itertext()).strip()
+    return text in _PERMALINK_MARKS or bool(_IS_SKIP_LINK(text))
+
+
+def _by_id_or_tag(element: "Element") -> Kind | None:
+    if element.tag == "aside" and "footnote" in element.get("class", ""):
+        return None
+    if element.tag == "form" and _FOR_WRITING_IN(element):
+        return Kind.PROMOTION
+    return _by_id(element) or _TAGS.get(str(element.tag))
+
+
+def _by_id(element: "Element") -> Kind | None:
+    name = element.get("id", "")
+    kind = _by_name(name)
+    # A manual names each section after its heading, which may well be "Sidebar" or "Sharing".
+    heading = next(element.iterchildren("h1", "h2", "h3", "h4"), None) if kind else None
+    if heading is not None and _words(name) in _words(" ".join(heading.itertext())):
+        return None
+    return kind
+
+
+@lru_cache(maxsize=8192)
+def _by_name(names: str | None) -> Kind | None:
+    telling = [words for words in map(_words, (names or "").split()) if not _IS_STATE(words)]
+    return next((kind for kind, is_named in _IS_NAMED.items() if any(map(is_named, telling))), None)
+
+
+def _words(name: str) -> str:
+    return " ".join(_WORD.findall(name)).lower()

@@ -1,0 +1,185 @@
+"""The content of an HTML page as Markdown."""
+
+import re
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import quote
+
+from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+from lxml import etree
+
+from crawler.extract.html import base_of, parse_page, read_content
+from crawler.extract.links import Links
+from crawler.extract.tree import BLOCKS, HEADINGS, NOT_TEXT
+from webbase.content import Content
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
+# The library is to convert all that it is given: what counts as content is decided already.
+_OPTIONS = ConversionOptions(
+    preprocessing=PreprocessingOptions(enabled=False),
+    hidden_content="all",
+    extract_metadata=False,
+    expand_abbreviations=False,
+    compact_tables=True,
+    bullets="-",
+    sup_symbol="^",
+)
+_DEEPEST = 300
+"""The library leaves out what is nested much deeper."""
+_LONGEST_CELL = 2000
+_MOST_SPANNED = 50
+
+_UNSHOWN = {*NOT_TEXT.split("|"), "iframe"}
+_BLOCKS = set(BLOCKS.split("|"))
+_CODE = ("pre", "code", "kbd", "samp", "tt")
+_CONVERTED = {
+    *(*HEADINGS, *_CODE, "a", "img", "p", "br", "hr", "blockquote", "ul", "ol", "li", "dl", "dt"),
+    *("dd", "table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "b", "strong", "i"),
+    *("em", "del", "s", "sup"),
+}
+_SHOWN_WHEN_EMPTY = ("img", "br", "hr", "td", "th")
+_SCHEMES = ("http:", "https:", "mailto:", "tel:", "ftp:", "gopher:")
+
+# The library escapes either nothing, so that text turns into markup, or every dash and full stop.
+# So what needs a backslash passes through it as one of Unicode's non-characters.
+_STAND_INS = {mark: chr(0xFDD1 + number) for number, mark in enumerate("\\`*_[]<&~")}
+_ESCAPED = {ord(stand_in): f"\\{mark}" for mark, stand_in in _STAND_INS.items()}
+_MARKUP = re.compile(r"[\\`*\[\]<]|~(?=~)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_SECTION = "\ufdd0"
+_NOT_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ufdd0-\ufdef\ufeff\ufffe\uffff]")
+
+
+class Markdown(NamedTuple):
+    said: Content
+    """The text and outline that were converted."""
+    parts: list[str]
+    """What precedes the outline's first entry, and then a part for each entry."""
+
+
+def read_markdown(
+    url: str,
+    body: bytes,
+    content_type: str,
+    charset: str | None,
+    *,
+    ignore_css: str | None,
+    content: str,
+) -> Markdown | None:
+    """None if the page cannot be converted whole."""
+    xhtml = content_type != "text/html"
+    page, encoding = parse_page(body, charset, xhtml=xhtml, ignore_css=ignore_css, content=content)
+    links = Links(base_of(page, url), encoding)
+    said = read_content(page, content)
+    if not _simplify(page.root, links, url):
+        return None
+    for heading in said.headings:
+        heading.text = _SECTION + (heading.text or "").lstrip()
+    source = etree.tostring(page.root, method="html", encoding=str)
+    parts = _split((convert(source, _OPTIONS).content or "").translate(_ESCAPED))
+    if len(parts) != 1 + len(said.outline):
+        return None
+    return Markdown(Content(text=said.text, outline=said.outline), parts)
+
+
+def _split(markdown: str) -> list[str]:
+    parts: list[list[str]] = [[]]
+    for line in markdown.split("\n"):
+        parts += [[] for _ in range(line.count(_SECTION))]
+        parts[-1].append(line.replace(_SECTION, ""))
+    return ["\n".join(lines).strip("\n") for lines in parts]
+
+
+def _simplify(root: "Element", links: Links, url: str) -> bool:
+    """Leave only what Markdown can say. False if the tree is too deep."""
+    for element in list(root.iter(*_UNSHOWN)):
+        element.clear(keep_tail=True)
+    for table in root.iter("table"):
+        if _is_layout(table):
+            _dissolve(table)
+    waiting = [(root, 0, False)]
+    while waiting:
+        element, depth, is_in_code = waiting.pop()
+        if depth > _DEEPEST:
+            return False
+        is_code = is_in_code or element.tag in _CODE
+        element.text = _text(element.text, is_code)
+        element.tail = _text(element.tail, is_in_code)
+        attributes = _attributes(element, links, url)
+        element.attrib.clear()
+        element.attrib.update(attributes)
+        if not _is_converted(element):
+            element.tag = "div" if element.tag in _BLOCKS else "span"
+        waiting += [(child, depth + 1, is_code) for child in element]
+    for link in list(root.iter("a")):
+        _move_into_heading(link)
+    return True
+
+
+def _is_converted(element: "Element") -> bool:
+    if element.tag in ("a", "img") and not element.attrib:
+        return False
+    if element.tag in _SHOWN_WHEN_EMPTY:
+        return True
+    return element.tag in _CONVERTED and (
+        any(text.strip() for text in element.itertext()) or element.find(".//img") is not None
+    )
+
+
+def _text(text: str | None, is_code: bool = False) -> str:
+    text = _NOT_CHARACTERS.sub("", text or "").replace("\xa0", " ")
+    return text if is_code else _MARKUP.sub(lambda mark: _STAND_INS[mark[0]], text)
+
+
+def _attributes(element: "Element", links: Links, url: str) -> dict[str, str]:
+    if element.tag == "a" and (reference := element.get("href")):
+        is_in_heading = next(element.iterancestors(*HEADINGS), None) is not None
+        is_permalink = is_in_heading and reference.startswith("#")
+        target = None if is_permalink else _absolute(reference, links, url)
+        return {"href": target} if target else {}
+    if element.tag == "img" and (reference := element.get("src")):
+        source = _absolute(reference, links, url)
+        return {"src": source, "alt": " ".join(_text(element.get("alt")).split())} if source else {}
+    if element.tag in ("pre", "code"):
+        language = re.search(r"\blang(?:uage)?-[\w+#-]+", element.get("class", ""))
+        return {"class": language[0]} if language else {}
+    numbers = {name: element.get(name, "") for name in ("colspan", "rowspan", "start")}
+    return {
+        name: value
+        for name, value in numbers.items()
+        if re.fullmatch("[0-9]{1,6}", value) and (name == "start" or int(value) <= _MOST_SPANNED)
+    }
+
+
+def _absolute(reference: str, links: Links, url: str) -> str | None:
+    address, mark, fragment = reference.strip().partition("#")
+    target = links.target(address) if address else url
+    if target is None or not target.startswith(_SCHEMES):
+        return None
+    return quote(target + mark + fragment, safe="%/:?#@!$&'*+,;=()[]")
+
+
+def _is_layout(table: "Element") -> bool:
+    """Whether it holds what the one line of a row in Markdown cannot."""
+    if next(table.iterdescendants("table", "pre", *HEADINGS), None) is not None:
+        return True
+    return any(sum(map(len, cell.itertext())) > _LONGEST_CELL for cell in table.iter("td"))
+
+
+def _dissolve(table: "Element") -> None:
+    waiting = [table]
+    while waiting:
+        part = waiting.pop()
+        part.tag = "div"
+        waiting += part.iterchildren("caption", "thead", "tbody", "tfoot", "tr", "td", "th")
+
+
+def _move_into_heading(link: "Element") -> None:
+    """A link in Markdown cannot hold a heading, as the card of a product or a post does."""
+    heading = next(link.iter(*HEADINGS), None)
+    if heading is not None:
+        inner = etree.Element("a", href=link.get("href", ""))
+        inner.text, heading.text = heading.text, None
+        inner.extend(heading)
+        heading.append(inner)
+        link.tag = "div"

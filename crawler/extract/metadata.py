@@ -1,0 +1,115 @@
+"""What an HTML page says about itself: language, description, keywords and dates."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from crawler.extract.dates import parse_date
+from crawler.extract.language import primary_tag
+from crawler.extract.text import fold_title
+from crawler.extract.tree import Tree
+from webbase.content import Metadata
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
+MAX_DESCRIPTION = 1000
+MAX_KEYWORDS = 4000
+"""In characters, for all of them together."""
+_FIRST_YEAR = 1000
+"""An earlier date stands for none, and MySQL cannot hold it."""
+
+# The names of `meta` elements, the most trusted first.
+_DESCRIPTION = ("description", "og:description", "twitter:description", "dc.description")
+_LANGUAGE = ("content-language", "dc.language", "dcterms.language", "og:locale")
+_KEYWORDS = ("keywords", "news_keywords", "dc.subject")
+_PUBLISHED = (
+    *("article:published_time", "datepublished", "dcterms.issued", "dc.date.issued"),
+    *("citation_publication_date", "dcterms.created", "dc.date.created", "dcterms.date"),
+    *("dc.date", "date"),
+)
+_MODIFIED = (
+    *("article:modified_time", "datemodified", "og:updated_time", "dcterms.modified"),
+    "dc.date.modified",
+)
+# JSON-LD is often not valid JSON, and two strings are all that is wanted of it.
+_LINKED_DATE = re.compile(r'"date(Published|Modified)"\s*+:\s*+"([^"]{4,40})"')
+
+
+def declared(page: Tree) -> Metadata:
+    """What the page states for machines. Read it before anything is emptied."""
+    metas = _metas(page)
+    linked = _linked_dates(page)
+
+    def values(names: Iterable[str]) -> list[str]:
+        return [metas[name] for name in names if name in metas]
+
+    body = page.root.find("body")
+    tags = [page.root.get("lang"), page.root.get("xml:lang")]
+    tags += [None if body is None else body.get("lang"), *values(_LANGUAGE)]
+    descriptions = (fold_title(each)[:MAX_DESCRIPTION] for each in values(_DESCRIPTION))
+    return Metadata(
+        language=next(filter(None, map(primary_tag, tags)), None),
+        description=next(filter(None, descriptions), None),
+        keywords=tuple(word for each in values(_KEYWORDS) for word in each.split(",")),
+        published_at=_first_date([*values(_PUBLISHED), *linked["Published"]]),
+        modified_at=_first_date([*values(_MODIFIED), *linked["Modified"]]),
+    )
+
+
+def with_content(metadata: Metadata, root: "Element") -> Metadata:
+    """Add the alt texts and dates of what was kept as content. A side bar has its own."""
+    alts = [image.get("alt", "") for image in root.iter("img")]
+    times = list(root.iter("time"))
+    return replace(
+        metadata,
+        keywords=tuple(_within_limit([*metadata.keywords, *alts])),
+        published_at=metadata.published_at or _only_date(times, "published"),
+        modified_at=metadata.modified_at or _only_date(times, "modified", "updated"),
+    )
+
+
+def _metas(page: Tree) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for meta in page.elements["meta"]:
+        if content := meta.get("content", "").strip():
+            for attribute in ("name", "property", "itemprop", "http-equiv"):
+                if name := meta.get(attribute):
+                    found.setdefault(name.strip().lower(), content)
+    return found
+
+
+def _linked_dates(page: Tree) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {"Published": [], "Modified": []}
+    for script in page.elements["script"]:
+        if "ld+json" in script.get("type", ""):
+            for which, date in _LINKED_DATE.findall(script.text or ""):
+                found[which].append(date)
+    return found
+
+
+def _first_date(texts: Iterable[str]) -> datetime | None:
+    dates = filter(None, map(parse_date, texts))
+    return next((date.replace(microsecond=0) for date in dates if date.year >= _FIRST_YEAR), None)
+
+
+def _only_date(times: list["Element"], *words: str) -> datetime | None:
+    """The date of the `time` elements so named. A list of posts has many, and none is its own."""
+    dates = set()
+    for time in times:
+        names = f"{time.get('itemprop', '')} {time.get('class', '')}".lower()
+        if any(word in names for word in words):
+            dates.add(time.get("datetime") or time.text or "")
+    return _first_date(dates) if len(dates) == 1 else None
+
+
+def _within_limit(phrases: list[str]) -> Iterator[str]:
+    room = MAX_KEYWORDS
+    for phrase in dict.fromkeys(map(fold_title, dict.fromkeys(phrases))):
+        if len(phrase) >= room:
+            return
+        if phrase:
+            room -= len(phrase) + 1
+            yield phrase

@@ -1,0 +1,52 @@
+"""A page's Markdown, made from its cached body when somebody asks."""
+
+from crawler.extract import types
+from crawler.policy.rules import Recipe
+from crawler.reports import versions
+from crawler.state.session import Session
+from indexer_hooks.sections import joined, sections
+from webbase import content, pages
+from webbase.content import Content
+from webbase.records import Page
+from webbase.tx import Tx
+
+
+def markdown(session: Session, url: str) -> str:
+    """Of the text as last read, whether or not the page is indexed."""
+    said = content.unpack(versions.text(session.base, url))
+    return joined(sections(said, parts(session, url, said)))
+
+
+def parts(session: Session, url: str, said: Content) -> list[str] | None:
+    """The Markdown of `said` in the parts that `sections` takes, if the cached body gives it."""
+    page, recipes = session.db.read(_page_and_recipes, session, url)
+    if page is None or page.cache_file is None or page.content_type not in types.HTML:
+        return None
+    body = session.base.cache.load(page.cache_file)
+    if body is None:
+        return None
+    from crawler.extract.markdown import read_markdown
+
+    for recipe in recipes:
+        found = read_markdown(
+            url,
+            body,
+            page.content_type,
+            page.charset,
+            ignore_css=recipe.ignore_css,
+            content=recipe.content,
+        )
+        # The stored text need not be this body's: it may be held, or built by scripts.
+        if found and (found.said.text, found.said.outline) == (said.text, said.outline):
+            return found.parts
+    return None
+
+
+def _page_and_recipes(tx: Tx, session: Session, url: str) -> tuple[Page | None, list[Recipe]]:
+    """The recipes are those of the home pages that know the page."""
+    page = pages.find(tx, [url]).get(url)
+    if page is None:
+        return None, []
+    ledger = session.ledger(tx)
+    ledger.load([page.url_id])
+    return page, list(dict.fromkeys(home.stored.recipe for _, home in ledger.claims(page.url_id)))
