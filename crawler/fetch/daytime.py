@@ -24,7 +24,7 @@ async def daytime(host: str, port: int = 13, timeout: float = 5) -> datetime.tim
     with contextlib.suppress(OSError, ValueError, OverflowError, FetchError):
         async with asyncio.timeout(timeout):
             addresses = await system_resolver(host.strip("[]"))
-            connection = await open_connection(addresses, port, memoryview(bytearray(_MAX_BYTES)))
+            connection = await open_connection(addresses, port)
             with contextlib.closing(connection):
                 connection.limit(timeout, timeout)
                 while len(reply) < _MAX_BYTES and (more := await connection.read()):

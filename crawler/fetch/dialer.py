@@ -6,6 +6,7 @@ import ssl
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.request import getproxies_environment
 
 import aiohappyeyeballs
 
@@ -13,11 +14,10 @@ from crawler.fetch.connection import Connection
 from crawler.fetch.endpoint import Endpoint
 from crawler.fetch.failure import FetchError, connection_failure, describe
 from crawler.fetch.guard import Guard, pointed_at
-from crawler.fetch.head import read_head
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Request
 from crawler.fetch.names import Names, Resolver
-from crawler.fetch.proxies import Proxy, ProxyEnvironment
+from crawler.fetch.proxies import Proxy, proxy_for
 from crawler.fetch.tls import Tls
 
 _NEXT_ADDRESS_SECONDS = 0.25
@@ -37,10 +37,9 @@ class Dialer:
         self._hosts = hosts
         self._names = Names(resolver)
         self._guard = Guard(self._names)
-        self._environment = ProxyEnvironment()
+        self._proxy_variables = getproxies_environment()
         self._proxy_for = lru_cache(maxsize=4096)(self._choose_proxy)
-        self._contexts: dict[Tls, ssl.SSLContext] = {}
-        self._scratch = memoryview(bytearray(128 << 10))
+        self._context_for = lru_cache(maxsize=None)(Tls.context)
 
     async def address(self, endpoint: Endpoint, timeout: float) -> str | None:
         if self._proxy_for(endpoint):
@@ -62,25 +61,24 @@ class Dialer:
         return Route(endpoint, await self._guard.permitted(endpoint, addresses, request))
 
     async def connect(self, route: Route, timeout: float) -> Connection:
-        endpoint, addresses, proxy = route
-        peer = proxy.endpoint if proxy else endpoint
+        """A plain connection to the route's server, or to its proxy."""
+        peer = route.proxy.endpoint if route.proxy else route.endpoint
         try:
             async with asyncio.timeout(timeout):
-                connection = await open_connection(addresses, peer.port, self._scratch)
+                return await open_connection(route.addresses, peer.port)
         except OSError as error:
-            cause = "proxy" if proxy else "connect"
+            cause = "proxy" if route.proxy else "connect"
             raise connection_failure(error, cause, peer.host_and_port) from None
+
+    def tls_context(self, peer: Endpoint) -> ssl.SSLContext | None:
+        if peer.scheme != "https":
+            return None
+        host = self._hosts.find(peer)
         try:
-            if proxy and peer.scheme == "https":
-                await self._secure(connection, peer, timeout)
-            if proxy and endpoint.scheme != "http":
-                await _tunnel(connection, proxy, endpoint, timeout)
-            if endpoint.scheme == "https":
-                await self._secure(connection, endpoint, timeout)
-        except BaseException:
-            connection.close()
-            raise
-        return connection
+            return self._context_for(host.tls if host else Tls())
+        except OSError as error:
+            detail = f"cannot use the ca, cert or key of {peer.host}: {describe(error)}"
+            raise FetchError("tls", detail, server_down=True) from None
 
     async def aclose(self) -> None:
         await self._names.aclose()
@@ -89,25 +87,10 @@ class Dialer:
         host = self._hosts.find(endpoint)
         if host and (host.proxy or host.direct):
             return host.proxy
-        return self._environment.proxy_for(endpoint)
-
-    async def _secure(self, connection: Connection, peer: Endpoint, timeout: float) -> None:
-        host = self._hosts.find(peer)
-        tls = host.tls if host else Tls()
-        if tls not in self._contexts:
-            try:
-                self._contexts[tls] = tls.context()
-            except OSError as error:
-                detail = f"cannot use the ca, cert or key of {peer.host}: {describe(error)}"
-                raise FetchError("tls", detail, server_down=True) from None
-        try:
-            async with asyncio.timeout(timeout):
-                await connection.start_tls(self._contexts[tls], peer.host.rstrip("."), timeout + 1)
-        except OSError as error:
-            raise connection_failure(error, "tls", peer.host_and_port) from None
+        return proxy_for(endpoint, self._proxy_variables)
 
 
-async def open_connection(addresses: Sequence[str], port: int, scratch: memoryview) -> Connection:
+async def open_connection(addresses: Sequence[str], port: int) -> Connection:
     """Connect to whichever address answers first. Raises OSError."""
     candidates: list[aiohappyeyeballs.AddrInfoType] = [
         (socket.AF_INET6, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port, 0, 0))
@@ -118,19 +101,5 @@ async def open_connection(addresses: Sequence[str], port: int, scratch: memoryvi
     connected = await aiohappyeyeballs.start_connection(
         candidates, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS
     )
-    loop = asyncio.get_running_loop()
-    _, connection = await loop.create_connection(lambda: Connection(scratch), sock=connected)
+    _, connection = await asyncio.get_running_loop().create_connection(Connection, sock=connected)
     return connection
-
-
-async def _tunnel(connection: Connection, proxy: Proxy, to: Endpoint, timeout: float) -> None:
-    lines = f"CONNECT {to.host_and_port} HTTP/1.1\r\nHost: {to.host_and_port}\r\n"
-    connection.send(lines.encode() + proxy.header_line + b"\r\n", timeout)
-    code = (await read_head(connection)).code
-    if not 200 <= code < 300:
-        raise proxy_refusal(proxy, code)
-
-
-def proxy_refusal(proxy: Proxy, code: int) -> FetchError:
-    detail = f"the proxy {proxy.endpoint.host_and_port} answered {code}"
-    return FetchError("proxy", detail, server_down=True)

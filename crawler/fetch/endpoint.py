@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from webbase import urls
 
-PORTS = {"http": 80, "https": 443, "gopher": 70}
+PORTS = {"http": 80, "https": 443, "gopher": 70, "socks5": 1080, "socks5h": 1080}
 
 
 class Endpoint(NamedTuple):
@@ -17,8 +17,12 @@ class Endpoint(NamedTuple):
     """As in the URL."""
 
     @property
+    def host_in_url(self) -> str:
+        return f"[{self.host}]" if ":" in self.host else self.host
+
+    @property
     def host_and_port(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return f"{self.host_in_url}:{self.port}"
 
 
 def endpoint_of(url: str) -> Endpoint:

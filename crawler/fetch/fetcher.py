@@ -3,7 +3,6 @@
 import asyncio
 import datetime
 import logging
-import sys
 from typing import TYPE_CHECKING
 
 from crawler.fetch import gopher
@@ -79,7 +78,7 @@ class Fetcher:
 
     async def aclose(self) -> None:
         if self._http:
-            await self._http.aclose()
+            self._http.close()
             self._http = None
         await self._dialer.aclose()
         await asyncio.sleep(0)  # sockets are closed on the loop's next turn
@@ -91,21 +90,11 @@ class Fetcher:
         if route.endpoint.scheme == "gopher":
             return await gopher.fetch(request, route, self._dialer)
         if self._http is None:
-            _import_httpx()
+            # httpx is slow to import, and a run with nothing due has no use for it.
             from crawler.fetch.http import Http
 
             self._http = Http(self._dialer, self._hosts, cookies=self._cookies)
         return await self._http.fetch(request, route)
-
-
-def _import_httpx() -> None:
-    """Import httpx without its optional command line, which takes longer than all the rest."""
-    if "httpx" not in sys.modules:
-        sys.modules["httpx._main"] = None  # type: ignore[assignment]
-        try:
-            import httpx  # noqa: F401
-        finally:
-            sys.modules.pop("httpx._main", None)
 
 
 def _summary(result: FetchResult) -> str:

@@ -4,9 +4,11 @@ import re
 import time
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from functools import lru_cache
 
-from crawler.fetch.head import TOKEN, Head
+import httpx
+
+from crawler.fetch.head import TOKEN
+from crawler.fetch.messages import Answer
 from webbase import urls
 
 _MAX_VALIDATOR = 1000
@@ -19,18 +21,30 @@ _VALIDATOR = re.compile(rf"[ -~\x80-\xff]{{1,{_MAX_VALIDATOR}}}")
 _RAW_BYTE = re.compile(r"[^\t -~]")
 _SECONDS = re.compile(r"[0-9]+(?:\.[0-9]*)?")
 _RANGE = re.compile(r"bytes[ =]0-([0-9]{1,19})/([0-9]{1,19})")
+_CODED_ETAG = re.compile(r'(.+)-(?:gzip|br)"')
 
 
-def media_type(head: Head) -> tuple[str | None, str | None]:
-    """The bare type and the charset. Of several types the last counts, as in browsers."""
-    return _media_type(",".join(head.every("content-type"))[:1000])
+def answer(code: int, head: httpx.Headers, url: str) -> Answer:
+    """All that a response says before its body."""
 
+    def first(name: str) -> str:
+        return next(iter(head.get_list(name)), "")
 
-@lru_cache(maxsize=256)
-def _media_type(value: str) -> tuple[str | None, str | None]:
-    kinds = [kind for kind in _TYPE.findall(value) if "*" not in kind and len(kind) <= 127]
-    charsets = _CHARSET.findall(f";{value}")
-    return kinds[-1].lower() if kinds else None, charsets[0].lower() if charsets else None
+    content_type, charset = _media_type(head.get("content-type", "")[:1000])
+    is_redirect = 300 <= code < 400 and code != 304
+    return Answer(
+        code=code,
+        content_type=content_type,
+        charset=charset,
+        etag=validator(first("etag")),
+        last_modified=validator(first("last-modified")),
+        location=_location(first("location"), url) if is_redirect else None,
+        retry_after=_retry_after(first("retry-after"), first("date")),
+        banner="".join(filter(str.isprintable, first("server")))[:_MAX_BANNER] or None,
+        robots_tags=tuple(head.get_list("x-robots-tag")),
+        set_cookies=tuple(head.get_list("set-cookie")),
+        headers=tuple((key.decode("latin-1"), value.decode("latin-1")) for key, value in head.raw),
+    )
 
 
 def validator(value: str | None) -> str | None:
@@ -38,44 +52,42 @@ def validator(value: str | None) -> str | None:
     return value if value and _VALIDATOR.fullmatch(value) else None
 
 
-def banner(head: Head) -> str | None:
-    value = head.first("server")
-    if value and not value.isprintable():
-        value = "".join(filter(str.isprintable, value))
-    return value[:_MAX_BANNER] if value else None
+def etag_forms(etag: str) -> str:
+    """Apache adds `-gzip` to the ETag that it sends, but compares with the plain one."""
+    coded = _CODED_ETAG.fullmatch(etag)
+    return f'{coded[1]}", {etag}' if coded else etag
 
 
-def location(head: Head, base: str) -> str | None:
-    value = head.first("location")
-    if not value or not 300 <= head.code < 400 or head.code == 304:
-        return None
+def is_whole_range(content_range: str) -> bool:
+    """Some servers answer 206 although no range is ever asked for."""
+    found = _RANGE.fullmatch(content_range)
+    return found is not None and int(found[1]) + 1 >= int(found[2])
+
+
+def _media_type(value: str) -> tuple[str | None, str | None]:
+    """The bare type and the charset. Of several types the last counts, as in browsers."""
+    kinds = [kind for kind in _TYPE.findall(value) if "*" not in kind and len(kind) <= 127]
+    charsets = _CHARSET.findall(f";{value}")
+    return kinds[-1].lower() if kinds else None, charsets[0].lower() if charsets else None
+
+
+def _location(value: str, base: str) -> str | None:
     # Raw bytes go back to the server as they came, whichever encoding it had in mind.
-    return urls.normalize(_RAW_BYTE.sub(lambda byte: f"%{ord(byte[0]):02X}", value), base)
+    escaped = _RAW_BYTE.sub(lambda byte: f"%{ord(byte[0]):02X}", value)
+    return urls.normalize(escaped, base) if value else None
 
 
-def retry_after(head: Head) -> float | None:
-    value = head.first("retry-after")
-    if not value:
-        return None
+def _retry_after(value: str, date: str) -> float | None:
     if _SECONDS.fullmatch(value):
         return min(float(value), _MAX_RETRY_SECONDS)
-    then = timestamp(value)
-    if then is None:
+    if not value or (then := _timestamp(value)) is None:
         return None
     # The server's clock may be off, so the wait is measured on that clock where it is shown.
-    now = timestamp(head.first("date") or "") or time.time()
+    now = _timestamp(date) or time.time()
     return min(max(then - now, 0.0), _MAX_RETRY_SECONDS)
 
 
-def is_fragment(head: Head) -> bool:
-    """Whether this is only a part of the body, although no range is ever asked for."""
-    if head.code != 206:
-        return False
-    whole = _RANGE.fullmatch(head.first("content-range") or "")
-    return whole is None or int(whole[1]) + 1 < int(whole[2])
-
-
-def timestamp(date: str) -> float | None:
+def _timestamp(date: str) -> float | None:
     try:
         moment = parsedate_to_datetime(date)
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -44,11 +44,11 @@ async def fetch(
         raise FetchError("bad_selector", "the selector holds a line break")
     if declared is None or selector.startswith(b"URL:"):
         return Refused("type", 200)
-    connection = await dialer.connect(route, request.timeout)
+    connection = await _connect(route, dialer, request.timeout)
     try:
-        connection.send(selector + b"\r\n", request.timeout)
-        if seconds := seconds or request.total_seconds:
-            connection.limit(request.timeout, seconds)
+        connection.answered = False
+        connection.limit(request.timeout, seconds or request.whole_seconds)
+        connection.write(selector + b"\r\n")
         return await _read_reply(request, _Reply(connection, declared), declared)
     except Unwanted as unwanted:
         return Refused(unwanted.reason, 200, unwanted.content_type)
@@ -75,7 +75,7 @@ async def reachable(
     used = dialer or Dialer(HostSettings())
     try:
         request = Request(url, "", timeout, named_by_user=named_by_user)
-        (await used.connect(await used.route(endpoint_of(url), request), timeout)).close()
+        (await _connect(await used.route(endpoint_of(url), request), used, timeout)).close()
     except (FetchError, ValueError):
         return False
     finally:
@@ -83,6 +83,19 @@ async def reachable(
             await used.aclose()
     await asyncio.sleep(0)  # the socket is closed on the loop's next turn
     return True
+
+
+async def _connect(route: Route, dialer: Dialer, timeout: float) -> Connection:
+    connection = await dialer.connect(route, timeout)
+    if route.proxy:
+        from crawler.fetch.transport import open_tunnel
+
+        try:
+            await open_tunnel(connection, route, dialer, timeout)
+        except BaseException:
+            connection.close()
+            raise
+    return connection
 
 
 class _Reply:

@@ -1,15 +1,15 @@
 """Reads one host's table. A message may name a key, but never shows a value."""
 
+import base64
 import difflib
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from crawler.fetch.head import is_field
-from crawler.fetch.proxies import Proxy, basic_authorization
+from crawler.fetch.head import CONTROL, is_field
+from crawler.fetch.proxies import Proxy
 from crawler.fetch.tls import Tls
 from webbase import UsageError
 
@@ -17,6 +17,7 @@ _SPELLINGS = {
     "user": "username login",
     "password": "pass passwd",
     "auth": "basic basic_auth",
+    "digest": "",
     "token": "bearer bearer_token",
     "headers": "header",
     "cookies": "cookie",
@@ -36,6 +37,9 @@ _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 class Host:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Their values are Latin-1, so that each character stands for one byte."""
+    digest: tuple[str, str] | None = field(default=None, repr=False)
+    """The user and password to send by Digest."""
     tls: Tls = field(default_factory=Tls)
     proxy: Proxy | None = None
     direct: bool = False
@@ -65,8 +69,17 @@ class HostTable:
         values = general._values | self._values
         if "key" in values and "cert" not in values:
             raise self._error("key", "needs cert")
+        headers, digest = general._headers | self._headers, None
+        if values.get("digest"):
+            login = self._values if "Authorization" in self._headers else general._values
+            if "user" in login:
+                digest = login["user"], login.get("password", "")
+                del headers["Authorization"]
+            elif "digest" in self._values:
+                raise self._error("digest", "needs user")
         return Host(
-            headers=general._headers | self._headers,
+            headers=headers,
+            digest=digest,
             cookies=general._cookies | self._cookies,
             tls=Tls(
                 verify=values.get("verify", True),
@@ -88,7 +101,7 @@ class HostTable:
             raise self._error(key, f"and {spelling} are the same setting")
         self._spelt[key] = spelling
         match key:
-            case "robots" | "verify":
+            case "robots" | "verify" | "digest":
                 if not isinstance(value, bool):
                     raise self._error(key, "must be true or false")
                 self._values[key] = value
@@ -108,7 +121,7 @@ class HostTable:
     def _read_text(self, key: str, value: object) -> str:
         if not isinstance(value, str):
             raise self._error(key, "must be text in quotes")
-        if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+        if CONTROL.search(value):
             raise self._error(key, "holds a line break or another control character")
         return value
 
@@ -147,7 +160,7 @@ class HostTable:
         pairs = self._read_pairs(key, value, "=")
         if any(";" in text for text in pairs.values()):
             raise self._error(key, "has a value with a semicolon")
-        return pairs
+        return {name: text.encode().decode("latin-1") for name, text in pairs.items()}
 
     def _read_auth(self, value: object) -> None:
         if isinstance(value, str) and ":" in value:
@@ -166,7 +179,7 @@ class HostTable:
             return None
         if proxy := Proxy.parse(self._read_text("proxy", value)):
             return proxy
-        raise self._error("proxy", "must be an http or https URL, or false")
+        raise self._error("proxy", "must be an http, https or socks5 URL, or false")
 
     def _authorization(self) -> str | None:
         user, password, token = (self._values.get(key) for key in ("user", "password", "token"))
@@ -184,7 +197,7 @@ class HostTable:
             return None
         if ":" in user:
             raise self._error("user", "may not hold a colon")
-        return basic_authorization(user.encode(), (password or "").encode())
+        return "Basic " + base64.b64encode(f"{user}:{password or ''}".encode()).decode()
 
     def _unknown(self, spelling: str, value: object) -> UsageError:
         if nearest := difflib.get_close_matches(_plain(spelling), _KEYS, n=1, cutoff=0.75):

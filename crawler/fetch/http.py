@@ -1,8 +1,9 @@
 """One HTTP request, from our message to httpx and back."""
 
 import re
-from functools import lru_cache
+from dataclasses import replace
 
+import httpcore
 import httpx
 
 from crawler.fetch import fields
@@ -11,137 +12,149 @@ from crawler.fetch.cookies import CookieJar
 from crawler.fetch.dialer import Dialer, Route
 from crawler.fetch.endpoint import Endpoint
 from crawler.fetch.failure import FetchError
-from crawler.fetch.framing import declared_length
-from crawler.fetch.head import Head, is_field
+from crawler.fetch.head import is_field
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.intake import Intake, Unwanted
 from crawler.fetch.messages import Answer, Refused, Request
+from crawler.fetch.pool import Pool
 from crawler.fetch.transport import Transport
 from webbase import urls
 
-_TARGET = re.compile(r"/[!-~]*")
-_NO_CONTENT = httpx.ByteStream(b"")
-
-
-class _NoCookies(httpx.Cookies):
-    def extract_cookies(self, response: httpx.Response) -> None:
-        """Keep none. httpx's jar is slow even for a response that sets no cookie."""
-
-
-class _Client(httpx.AsyncClient):
-    cookies = _NoCookies()  # type: ignore[override]
+_ACCEPT = b"text/html,application/xhtml+xml,*/*;q=0.8"
+_TARGET = re.compile(r"[!-~]*")
+# What a connection shows that the server closed, or littered, while it was idle.
+_SIGNS_OF_STALENESS = ("closed", "tls", "not_http")
 
 
 class Http:
     def __init__(self, dialer: Dialer, hosts: HostSettings, *, cookies: bool) -> None:
-        self._hosts = hosts
-        self._jar = CookieJar() if cookies else None
-        self._client = _Client(transport=Transport(dialer), trust_env=False)
+        self._dialer, self._hosts, self._takes_cookies = dialer, hosts, cookies
+        self._jar, self._pool = CookieJar(), Pool()
+        self._digests: dict[Endpoint, httpx.DigestAuth] = {}
+        self._without_http2: set[Endpoint] = set()
 
     async def fetch(self, request: Request, route: Route) -> Answer | Refused:
-        endpoint, target = route.endpoint, urls.split(request.url)[2] or "/"
-        if not _TARGET.fullmatch(target):
+        if not _TARGET.fullmatch(urls.split(request.url)[2]):
             raise FetchError("bad_url", "the URL holds a character that must be escaped")
-        outgoing = httpx.Request(
-            request.method,
-            _origin(endpoint),
-            headers=self._headers(request, endpoint, target),
-            stream=_NO_CONTENT,
-            # httpx would parse the URL again, and escape it by rules other than WHATWG's.
-            extensions={
-                "target": target.encode(),
-                "route": route,
-                "on_send": request.on_send,
-                "timeout": {"read": request.timeout},
-            },
-        )
-        response = await self._client.send(outgoing, stream=True)
-        head: Head = response.extensions["head"]
-        content_type, charset = fields.media_type(head)
-        set_cookies, body = head.every("set-cookie"), b""
+        host = self._hosts.find(route.endpoint)
         try:
-            if self._jar:
-                for set_cookie in set_cookies:
-                    self._jar.receive(endpoint, target, set_cookie)
-            if head.code < 300 and head.code != 204 and outgoing.method != "HEAD":
-                body, content_type = await _read_body(request, response, head, content_type)
-        except Unwanted as unwanted:
-            banner = fields.banner(head)
-            return Refused(unwanted.reason, head.code, unwanted.content_type, banner, head.fields)
-        finally:
-            await response.aclose()
-        return Answer(
-            code=head.code,
-            body=body,
-            content_type=content_type,
-            charset=charset,
-            etag=fields.validator(head.first("etag")),
-            last_modified=fields.validator(head.first("last-modified")),
-            location=fields.location(head, request.url),
-            retry_after=fields.retry_after(head),
-            banner=fields.banner(head),
-            robots_tags=head.every("x-robots-tag"),
-            set_cookies=set_cookies,
-            headers=head.fields,
-        )
+            if host and host.digest:
+                digest = self._digests.setdefault(route.endpoint, httpx.DigestAuth(*host.digest))
+                return await self._ask_with_digest(request, route, digest)
+            return await self._ask(request, route)
+        except httpx.InvalidURL:
+            raise FetchError("bad_url", "the URL is not valid") from None
 
-    async def aclose(self) -> None:
-        await self._client.aclose()
+    def close(self) -> None:
+        self._pool.close()
 
-    def _headers(self, request: Request, endpoint: Endpoint, target: str) -> dict[bytes, bytes]:
+    async def _ask_with_digest(
+        self, request: Request, route: Route, digest: httpx.DigestAuth
+    ) -> Answer | Refused:
+        flow = digest.auth_flow(httpx.Request(request.method, request.url))
+        signed = next(flow)
+        answer = await self._ask(_authorized(request, signed), route)
+        head = [(k.encode(), v.encode("latin-1")) for k, v in answer.headers]
+        try:
+            signed = flow.send(httpx.Response(answer.code, headers=head, request=signed))
+        except (StopIteration, httpx.ProtocolError, LookupError, ValueError, NotImplementedError):
+            return answer  # it is no challenge, or none that httpx can meet
+        return await self._ask(_authorized(request, signed), route)
+
+    async def _ask(self, request: Request, route: Route) -> Answer | Refused:
+        """Ask once more where it was the connection that failed, rather than the server."""
+        headers = self._headers(request, route.endpoint)
+        # A POST must not be sent twice, so it gets the surest way: a new HTTP/1.1 connection.
+        may_repeat = request.method in ("GET", "HEAD")
+        transport = self._pool.take(route) if may_repeat else None
+        while True:
+            is_reused = transport is not None
+            if transport is None:
+                http2 = may_repeat and route.endpoint not in self._without_http2
+                transport = await Transport.open(route, self._dialer, request.timeout, http2)
+            try:
+                answer = await self._exchange(transport, request, headers)
+                # With a 408 the server's idle timer ran out while the request was on its way.
+                if not (is_reused and answer.code == 408):
+                    return answer
+            except FetchError as error:
+                if error.failed.cause == "http2" and (is_reused or http2):
+                    self._without_http2.add(route.endpoint)
+                elif not (is_reused and error.failed.cause in _SIGNS_OF_STALENESS):
+                    raise
+            transport = None
+
+    async def _exchange(
+        self, transport: Transport, request: Request, headers: dict[bytes, bytes]
+    ) -> Answer | Refused:
+        result: Answer | Refused
+        async with transport.exchange(request, headers) as response:
+            head = httpx.Headers(response.headers, encoding="latin-1")
+            result = fields.answer(response.status, head, request.url)
+            if result.code == 407 and transport.route.proxy:
+                raise transport.route.proxy.refusal("407")
+            if result.code >= 300 or result.code == 204 or request.method == "HEAD":
+                await transport.discard_body(response)
+            else:
+                result = await _with_body(result, request, transport, response, head)
+        self._pool.keep(transport)
+        if self._takes_cookies:
+            self._jar.receive(request, result)
+        return result
+
+    def _headers(self, request: Request, endpoint: Endpoint) -> dict[bytes, bytes]:
         headers = {
             b"Host": endpoint.authority.encode(),
-            b"User-Agent": _agent(request.agent),
-            b"Accept": b"*/*",
+            b"Accept": _ACCEPT,
             b"Accept-Encoding": ACCEPT_ENCODING.encode(),
         }
         if etag := fields.validator(request.etag):
-            headers[b"If-None-Match"] = etag.encode("latin-1")
+            headers[b"If-None-Match"] = fields.etag_forms(etag).encode("latin-1")
         if last_modified := fields.validator(request.last_modified):
             headers[b"If-Modified-Since"] = last_modified.encode("latin-1")
-        for name, value in request.headers.items():
-            headers[name.title().encode()] = _value(name, value)
-        received = self._jar.cookies_for(endpoint, target) if self._jar else []
-        cookies = [f"{name}={value}".encode("latin-1") for name, value in received]
-        if host := self._hosts.find(endpoint):
-            headers |= {name.encode(): value.encode() for name, value in host.headers.items()}
-            # A server that renews a configured cookie expects the new value.
-            renewed = dict(received)
-            cookies += [f"{n}={v}".encode() for n, v in host.cookies.items() if n not in renewed]
-        if cookies:
-            headers[b"Cookie"] = b"; ".join(filter(None, [headers.get(b"Cookie"), *cookies]))
+        host = self._hosts.find(endpoint)
+        given = {"User-Agent": request.agent, **request.headers, **(host.headers if host else {})}
+        for name, value in given.items():
+            if not is_field(name, value):
+                raise FetchError("bad_request", "a header holds a character that HTTP forbids")
+            headers[name.title().encode()] = value.strip().encode(errors="replace")
+        if request.body is not None:
+            headers[b"Content-Length"] = b"%d" % len(request.body)
+        if cookies := self._jar.cookies_for(request, host.cookies if host else {}):
+            pairs = [f"{name}={value}".encode("latin-1") for name, value in cookies]
+            headers[b"Cookie"] = b"; ".join(filter(None, [headers.get(b"Cookie"), *pairs]))
         return headers
 
 
-async def _read_body(
-    request: Request, response: httpx.Response, head: Head, declared_type: str | None
-) -> tuple[bytes, str]:
-    if fields.is_fragment(head):
+def _authorized(request: Request, signed: httpx.Request) -> Request:
+    if "authorization" not in signed.headers:
+        return request
+    headers = {**request.headers, "Authorization": signed.headers["authorization"]}
+    return replace(request, headers=headers)
+
+
+async def _with_body(
+    answer: Answer,
+    request: Request,
+    transport: Transport,
+    response: httpcore.Response,
+    head: httpx.Headers,
+) -> Answer | Refused:
+    if answer.code == 206 and not fields.is_whole_range(head.get("content-range", "")):
         raise FetchError("cut_off", "the server sent only a part of the body")
-    labels = head.words("content-encoding") + head.words("transfer-encoding")
-    codings = [label for label in labels if label in CODINGS]
-    intake = Intake(request, declared_type, declared_length(head), codings)
-    async for piece in response.aiter_raw():
-        intake.feed(piece)
-        if intake.full:
-            break
-    return intake.finish()
-
-
-@lru_cache(maxsize=4096)
-def _origin(endpoint: Endpoint) -> httpx.URL:
+    labels = head.get("content-encoding", "").lower().replace(",", " ").split()
+    length = head.get("content-length", "")
     try:
-        return httpx.URL(f"{endpoint.scheme}://{endpoint.authority}")
-    except httpx.InvalidURL:
-        raise FetchError("bad_url", "the host name is not valid") from None
-
-
-@lru_cache(maxsize=64)
-def _agent(agent: str) -> bytes:
-    return _value("User-Agent", agent)
-
-
-def _value(name: str, value: str) -> bytes:
-    if not is_field(name, value):
-        raise FetchError("bad_request", "a request header holds a character that HTTP forbids")
-    return value.encode(errors="replace")
+        codings = [label for label in labels if label in CODINGS]
+        size = int(length) if length.isdecimal() else None
+        intake = Intake(request, answer.content_type, size, codings)
+        async for piece in response.aiter_stream():
+            intake.feed(piece)
+            if intake.full:
+                transport.connection.close()
+                break
+        body, content_type = intake.finish()
+    except Unwanted as why:
+        transport.connection.close()
+        return Refused(why.reason, answer.code, why.content_type, answer.banner, answer.headers)
+    return replace(answer, body=body, content_type=content_type)

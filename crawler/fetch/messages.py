@@ -33,6 +33,10 @@ class Request:
     is_login: bool = False
     """Cookies set in answer are the login's: they are always sent, however many others come."""
 
+    @property
+    def whole_seconds(self) -> float:
+        return self.total_seconds or 5 * self.timeout
+
 
 class _WithHeaders:
     __slots__ = ()

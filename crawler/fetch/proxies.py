@@ -1,65 +1,57 @@
 """Proxies, as named by a URL or by the usual environment variables."""
 
-import base64
 import ipaddress
-import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from crawler.fetch.endpoint import Endpoint, endpoint_of
+from crawler.fetch.endpoint import PORTS, Endpoint, endpoint_of
 from crawler.fetch.failure import FetchError
 from webbase import urls
-
-
-def basic_authorization(user: bytes, password: bytes) -> str:
-    return f"Basic {base64.b64encode(user + b':' + password).decode()}"
 
 
 @dataclass(frozen=True, slots=True)
 class Proxy:
     endpoint: Endpoint
-    authorization: str | None = field(default=None, repr=False)
+    login: tuple[bytes, bytes] | None = field(default=None, repr=False)
 
     @classmethod
     def parse(cls, text: str) -> "Proxy | None":
-        """None unless the text is an http or https URL, or `host:port`."""
+        """None unless the text is an http, https or socks5 URL, or `host:port`."""
         whole = urls.resolve(text if "://" in text else f"http://{text}")
-        url = urls.normalize(whole) if whole else None
-        if not whole or not url or not url.startswith(("http://", "https://")):
+        parts = urlsplit(whole or "")
+        url = urls.normalize(f"http://{parts.netloc}")
+        if not url or parts.scheme not in ("http", "https", "socks5", "socks5h"):
             return None
-        parts = urlsplit(whole)
-        if not parts.username and not parts.password:
-            return cls(endpoint_of(url))
-        user, password = (unquote_to_bytes(part or "") for part in (parts.username, parts.password))
-        return cls(endpoint_of(url), basic_authorization(user, password))
+        port = parts.port or PORTS[parts.scheme]
+        endpoint = endpoint_of(url)._replace(scheme=parts.scheme, port=port)
+        login = unquote_to_bytes(parts.username or ""), unquote_to_bytes(parts.password or "")
+        return cls(endpoint, login if any(login) else None)
 
     @property
-    def header_line(self) -> bytes:
-        if self.authorization is None:
-            return b""
-        return f"Proxy-Authorization: {self.authorization}\r\n".encode()
+    def is_socks(self) -> bool:
+        return self.endpoint.scheme.startswith("socks")
+
+    def refusal(self, reason: str) -> FetchError:
+        detail = f"refused by the proxy {self.endpoint.host_and_port}: {reason}"
+        return FetchError("proxy", detail, server_down=True)
 
 
-class ProxyEnvironment:
-    def __init__(self) -> None:
-        self._variables = {
-            name: os.environ.get(name, os.environ.get(name.upper(), "")).strip()
-            for name in ("http_proxy", "https_proxy", "gopher_proxy", "all_proxy", "no_proxy")
-        }
-        self._exceptions = self._variables["no_proxy"].lower().replace(",", " ").split()
-
-    def proxy_for(self, endpoint: Endpoint) -> Proxy | None:
-        name = f"{endpoint.scheme}_proxy"
-        if not self._variables[name]:
-            name = "all_proxy"
-        if not self._variables[name] or any(_covers(e, endpoint) for e in self._exceptions):
-            return None
-        if proxy := Proxy.parse(self._variables[name]):
-            return proxy
-        raise FetchError("proxy", f"${name} is not an http or https URL", server_down=True)
+def proxy_for(endpoint: Endpoint, variables: Mapping[str, str]) -> Proxy | None:
+    """`variables` are as `urllib.request` gives them to httpx: `http`, `all`, `no` and so on."""
+    name = endpoint.scheme if variables.get(endpoint.scheme, "").strip() else "all"
+    text = variables.get(name, "").strip()
+    exceptions = variables.get("no", "").lower().replace(",", " ").split()
+    if not text or any(_covers(exception, endpoint) for exception in exceptions):
+        return None
+    if proxy := Proxy.parse(text):
+        return proxy
+    detail = f"${name}_proxy is not an http, https or socks5 URL"
+    raise FetchError("proxy", detail, server_down=True)
 
 
 def _covers(exception: str, endpoint: Endpoint) -> bool:
+    """Neither httpx nor urllib understands a network such as 10.0.0.0/8 in `no_proxy`."""
     if exception == "*":
         return True
     try:

@@ -4,6 +4,9 @@ import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 
+# For TLS 1.2. Python leaves out RSA key exchange and SHA-1 MACs, which browsers still offer last.
+_SUITES = "@SECLEVEL=2:ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:DHE+AES:RSA+AES:!aNULL:!aDSS:!AESCCM"
+
 
 @dataclass(frozen=True, slots=True)
 class Tls:
@@ -16,7 +19,7 @@ class Tls:
     def context(self) -> ssl.SSLContext:
         """Slow, since it reads certificates. Raises OSError if one cannot be used."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.set_alpn_protocols(["http/1.1"])
+        context.set_ciphers(_SUITES)
         # As in browsers, an intermediate or a server's own certificate can be what is trusted.
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         if not self.verify:

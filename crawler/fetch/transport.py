@@ -1,98 +1,157 @@
-"""The httpx transport: HTTP/1.1 over pooled connections.
+"""httpx's transport, httpcore, on one connection: HTTP/1.1 or HTTP/2, direct or by proxy."""
 
-A request carries the extensions `route`, `target`, `timeout` and `on_send`. A response carries its
-`head` as an extension and has no httpx headers, which keeps httpx from acting on `Location`.
-"""
+import contextlib
+import logging
+from collections.abc import AsyncIterator
+from typing import Any
 
-from collections.abc import AsyncIterator, Callable
+import h2.exceptions
+import httpcore
+import socksio
 
-import httpx
-
+from crawler.fetch.backend import GRACE_SECONDS, Backend
 from crawler.fetch.connection import Connection
-from crawler.fetch.dialer import Dialer, Route, proxy_refusal
+from crawler.fetch.dialer import Dialer, Route
 from crawler.fetch.failure import FetchError
-from crawler.fetch.framing import Frame
-from crawler.fetch.head import Head, read_head
-from crawler.fetch.pool import Pool
+from crawler.fetch.messages import Request
+from webbase import urls
+
+# At DEBUG these log every header, cookies and passwords included.
+logging.getLogger("httpcore").setLevel(logging.INFO)
+logging.getLogger("hpack").setLevel(logging.INFO)
 
 _MAX_DISCARDED = 64 << 10
-# What a connection shows that the server closed, or littered, while it was idle.
-_SIGNS_OF_STALENESS = ("closed", "tls", "not_http")
+_PROTOCOL_ERRORS = (httpcore.ProtocolError, httpcore.ConnectionNotAvailable, h2.exceptions.H2Error)
 
 
-class Transport(httpx.AsyncBaseTransport):
-    def __init__(self, dialer: Dialer) -> None:
-        self._dialer = dialer
-        self._pool = Pool()
+class Transport:
+    """It carries one request at a time, under HTTP/2 too.
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        route: Route = request.extensions["route"]
-        timeout: float = request.extensions["timeout"]["read"]
-        message, on_send = _serialize(request, route), request.extensions["on_send"]
-        connection, head = self._pool.take(route), None
-        if connection:
-            try:
-                head = await _exchange(connection, message, timeout, on_send)
-            except FetchError as error:
-                if error.failed.cause not in _SIGNS_OF_STALENESS:
-                    raise
-        if connection is None or head is None:
-            connection = await self._dialer.connect(route, timeout)
-            head = await _exchange(connection, message, timeout, on_send)
-        frame = Frame(connection, head, request.method)
-        body = _Body(frame, connection, self._pool if _keeps_alive(head) else None, route)
-        if head.code >= 300:
-            try:
-                if not frame.ended and _keeps_alive(head):
-                    await frame.discard(_MAX_DISCARDED)
-            finally:
-                await body.aclose()
-            if head.code == 407 and route.proxy:
-                raise proxy_refusal(route.proxy, head.code)
-        return httpx.Response(head.code, stream=body, extensions={"head": head})
+    httpcore cannot cancel a stream, so only hanging up stops a body that we do not want.
+    """
 
-    async def aclose(self) -> None:
-        self._pool.close()
-
-
-class _Body(httpx.AsyncByteStream):
-    def __init__(self, frame: Frame, connection: Connection, pool: Pool | None, route: Route):
-        self._frame, self._pool, self._route = frame, pool, route
-        self._connection: Connection | None = connection
-
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return self._frame.pieces()
-
-    async def aclose(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection and self._pool and self._frame.ended:
-            self._pool.keep(self._route, connection)
-        elif connection:
+    @classmethod
+    async def open(cls, route: Route, dialer: Dialer, timeout: float, http2: bool) -> "Transport":
+        connection = await dialer.connect(route, timeout)
+        try:
+            return cls(connection, route, dialer, http2)
+        except BaseException:
             connection.close()
+            raise
+
+    def __init__(self, connection: Connection, route: Route, dialer: Dialer, http2: bool) -> None:
+        self.connection, self.route = connection, route
+        self.is_http2 = self.has_head = False
+        self._backend = Backend(connection)
+        endpoint, proxy = route.endpoint, route.proxy
+        # httpcore writes the host into CONNECT as it is, where an IPv6 address needs brackets.
+        self._host = endpoint.host if proxy and proxy.is_socks else endpoint.host_in_url
+        pool = httpcore.AsyncConnectionPool(
+            ssl_context=dialer.tls_context(endpoint),
+            proxy=_proxy_of(route, dialer),
+            http2=http2,
+            network_backend=self._backend,
+        )
+        self._http = pool.create_connection(self._url("/").origin)
+
+    @property
+    def is_reusable(self) -> bool:
+        # Bytes that nobody asked for would be taken for the next response.
+        return not (self.connection.is_closed or self.connection.unread)
+
+    @contextlib.asynccontextmanager
+    async def exchange(
+        self, request: Request, headers: dict[bytes, bytes]
+    ) -> AsyncIterator[httpcore.Response]:
+        """A response whose body is yet to be read. Any failure closes the connection."""
+
+        async def trace(event: str, info: dict[str, Any]) -> None:
+            if event.endswith(".receive_response_headers.started"):
+                self.is_http2 = event.startswith("http2")
+                self.connection.answered = False
+                self.connection.limit(request.timeout, request.whole_seconds)
+                if not self.is_http2:
+                    self._backend.expect_http1()
+                if request.on_send and info["request"].method != b"CONNECT":
+                    request.on_send()
+
+        self.has_head = False
+        self.connection.limit(request.timeout, request.whole_seconds)
+        outgoing = httpcore.Request(
+            request.method,
+            self._url(urls.split(request.url)[2] or "/"),
+            headers=list(headers.items()),
+            content=request.body,
+            extensions={"trace": trace, "timeout": {"connect": request.timeout}},
+        )
+        try:
+            response = await self._http.handle_async_request(outgoing)
+            self.has_head = True
+            yield response
+            await response.aclose()
+        except BaseException as error:
+            self.connection.close()
+            raise self._failure(error) from None
+
+    async def discard_body(self, response: httpcore.Response) -> None:
+        """Skip a body that is short and prompt, so that the connection can be used again."""
+        self.connection.limit(GRACE_SECONDS, GRACE_SECONDS)
+        size = 0
+        try:
+            async for piece in response.aiter_stream():
+                size += len(piece)
+                if size > _MAX_DISCARDED:
+                    self.connection.close()
+                    break
+        except (FetchError, *_PROTOCOL_ERRORS):
+            self.connection.close()
+
+    def _url(self, target: str) -> httpcore.URL:
+        """The target goes out as stored: httpx's URL would escape it by rules not WHATWG's."""
+        endpoint = self.route.endpoint
+        port = None if endpoint.authority == endpoint.host_in_url else endpoint.port
+        return httpcore.URL(scheme=endpoint.scheme, host=self._host, port=port, target=target)
+
+    def _failure(self, error: BaseException) -> BaseException:
+        """The words of h11 and h2 are left out, since they can quote a header."""
+        if self.route.proxy and isinstance(error, httpcore.ProxyError | socksio.SOCKSError):
+            return self.route.proxy.refusal(str(error).strip())
+        if not isinstance(error, _PROTOCOL_ERRORS):
+            return error
+        if self.is_http2:
+            return FetchError("http2", "the exchange over HTTP/2 broke off")
+        if isinstance(error, httpcore.LocalProtocolError):
+            return FetchError("bad_request", "the request is not valid HTTP")
+        if self.has_head:
+            return FetchError("cut_off", "the end of the body never came")
+        return FetchError("bad_response", "the headers cannot be read")
 
 
-async def _exchange(
-    connection: Connection, message: bytes, timeout: float, on_send: Callable[[], None] | None
-) -> Head:
-    try:
-        connection.send(message, timeout)
-        if on_send:
-            on_send()
-        return await read_head(connection)
-    except BaseException:
-        connection.close()
-        raise
+def _proxy_of(route: Route, dialer: Dialer) -> httpcore.Proxy | None:
+    if route.proxy is None:
+        return None
+    peer = route.proxy.endpoint
+    url = f"{peer.scheme}://{peer.host_and_port}"
+    return httpcore.Proxy(url, auth=route.proxy.login, ssl_context=dialer.tls_context(peer))
 
 
-def _serialize(request: httpx.Request, route: Route) -> bytes:
-    target, for_proxy = request.extensions["target"], b""
-    if route.proxy and route.endpoint.scheme == "http":
-        target = b"http://" + route.endpoint.authority.encode() + target
-        for_proxy = route.proxy.header_line
-    fields = b"\r\n".join(map(b": ".join, request.headers.raw))
-    return b"%b %b HTTP/1.1\r\n%b\r\n%b\r\n" % (request.method.encode(), target, fields, for_proxy)
-
-
-def _keeps_alive(head: Head) -> bool:
-    words = head.words("connection")
-    return "close" not in words and (head.version == "1.1" or "keep-alive" in words)
+async def open_tunnel(connection: Connection, route: Route, dialer: Dialer, timeout: float) -> None:
+    """Have an HTTP proxy pass a connection on to a Gopher server."""
+    proxy, backend, target = _proxy_of(route, dialer), Backend(connection), route.endpoint
+    assert proxy and route.proxy
+    if route.proxy.is_socks:
+        raise route.proxy.refusal("Gopher needs an http or https proxy")
+    backend.expect_http1()
+    connection.limit(timeout, timeout)
+    http = httpcore.AsyncHTTPConnection(
+        proxy.url.origin, proxy.ssl_context, network_backend=backend
+    )
+    request = httpcore.Request(
+        "CONNECT",
+        proxy.url,
+        headers=[(b"Host", target.host_and_port.encode()), *proxy.headers],
+        extensions={"target": target.host_and_port.encode(), "timeout": {"connect": timeout}},
+    )
+    status = (await http.handle_async_request(request)).status
+    if status >= 300:
+        raise route.proxy.refusal(str(status))

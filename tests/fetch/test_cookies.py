@@ -1,18 +1,18 @@
 import pytest
 
 from crawler.fetch import cookies
-from crawler.fetch.endpoint import endpoint_of
-from webbase import urls
+from crawler.fetch.messages import Answer, Request
 
 
 class Jar(cookies.CookieJar):
-    def set(self, url, *values):
-        for value in values:
-            self.receive(endpoint_of(url), urls.split(url)[2], value)
+    def set(self, url, *values, location=None, **options):
+        headers = tuple(("Set-Cookie", value) for value in values)
+        answer = Answer(302 if location else 200, location=location, headers=headers)
+        self.receive(Request(url, "tester", **options), answer)
         return self
 
-    def get(self, url):
-        return self.cookies_for(endpoint_of(url), urls.split(url)[2])
+    def get(self, url, configured=None, **options):
+        return self.cookies_for(Request(url, "tester", **options), configured or {})
 
 
 @pytest.mark.parametrize(
@@ -59,3 +59,48 @@ def test_the_oldest_cookies_make_room(monkeypatch):
     assert [name for name, _ in jar.get("http://a.test/")] == [f"k{n}" for n in range(20, 70)]
     jar.set("http://b.test/", *(f"k{n}=v" for n in range(20)))
     assert (len(jar.get("http://a.test/")), len(jar.get("http://b.test/"))) == (0, 20)
+
+
+@pytest.mark.parametrize(
+    "attributes", ["Max-Age", "Max-Age=soon", "Domain=", "Path", "Path=x", "Version=2", "Port=1"]
+)
+def test_an_unfit_attribute_does_not_cost_the_cookie(attributes):
+    assert Jar().set("http://a.test/", f"k=v; {attributes}").get("http://a.test/") == [("k", "v")]
+
+
+@pytest.mark.parametrize("value", ["voil\xc3\xa0", '"a b"', "%41=%", ""])
+def test_a_value_goes_back_byte_for_byte(value):
+    assert Jar().set("http://a.test/", f"k={value}").get("http://a.test/") == [("k", value)]
+
+
+def test_cookies_of_a_login_or_the_config_file_outlast_any_others(monkeypatch):
+    monkeypatch.setattr(cookies, "MAX_COOKIES", 60)
+    jar = Jar().set("http://a.test/", "session=1", is_login=True)
+    jar.set("http://a.test/", "session=2", *(f"k{n}={'x' * 500}" for n in range(70)))
+    jar.set("http://b.test/", *(f"k{n}=v" for n in range(20)))
+    sent = dict(jar.get("http://a.test/", {"sso": "y" * 3000}))
+    assert list(sent) == ["session", *(f"k{n}" for n in range(65, 70)), "sso"]
+    assert sent["session"] == "2"
+
+
+def test_without_keeps_cookies_only_those_of_a_login_or_the_config_file_are_sent():
+    jar = Jar().set("http://a.test/", "session=1", is_login=True)
+    jar.set("http://a.test/", "seen=1", "sso=new", keeps_cookies=False)
+    sent = jar.get("http://a.test/", {"sso": "old"}, keeps_cookies=False)
+    assert sent == [("session", "1"), ("sso", "new")]
+
+
+def test_without_keeps_cookies_those_of_a_redirect_stay_in_its_chain_unless_it_is_a_gate():
+    jar = Jar()
+
+    def redirect(source, target, *values):
+        jar.set(f"http://a.test{source}", *values, location=f"http://a.test{target}", **off)
+
+    off = {"keeps_cookies": False}
+    redirect("/german", "/start", "language=de")
+    redirect("/start", "/home")
+    assert jar.get("http://a.test/home", **off) == [("language", "de")]
+    assert jar.get("http://a.test/other", **off) == []
+    redirect("/doc", "/gate")
+    redirect("/gate", "/doc", "ok=1")
+    assert jar.get("http://a.test/other", **off) == [("ok", "1")]

@@ -118,3 +118,9 @@ def test_daytime_is_read_in_the_usual_formats(bench, reply, told):
 def test_a_silent_clock_tells_nothing(bench):
     clock = bench.serve({"reply": Raw([b""], pause=60)}, Clock)
     assert asyncio.run(daytime(clock.host, clock.port, timeout=0.1)) is None
+
+
+def test_a_fetcher_tries_only_the_servers_that_the_guard_allows(bench):
+    hole, fetch = bench.serve({}, Gopher), bench.client()
+    assert fetch.run(fetch.fetcher.is_reachable(hole.host, hole.port, 5))
+    assert not fetch.run(fetch.fetcher.is_reachable(hole.host, hole.port, 5, ("gopher://a.test/",)))

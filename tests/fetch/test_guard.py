@@ -15,7 +15,7 @@ HOME = ("http://home.test/",)
 def dialled(bench, monkeypatch):
     addresses = []
 
-    async def note(candidates, port, scratch):
+    async def note(candidates, port):
         addresses.extend(candidates)
         raise ConnectionRefusedError
 

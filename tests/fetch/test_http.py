@@ -276,14 +276,81 @@ def test_the_systems_resolver_is_the_default(bench):
     assert isinstance(bench.client(resolver=None)(f"http://localhost:{site.port}/"), Answer)
 
 
-def test_httpx_is_loaded_late_and_without_its_command_line(bench):
+def test_httpx_is_loaded_late(bench):
     program = """if True:
         import asyncio, sys
         from crawler.fetch.fetcher import Fetcher, Request
         fetcher = Fetcher()
         print("httpx" in sys.modules)
         print(asyncio.run(fetcher.fetch(Request(sys.argv[1], "tester"))).code)
-        print("httpx" in sys.modules, "click" in sys.modules)
+        print("httpx" in sys.modules)
     """
     output = subprocess.check_output([sys.executable, "-c", program, bench.serve({}).url()])
-    assert output.split() == [b"False", b"404", b"True", b"False"]
+    assert output.split() == [b"False", b"404", b"True"]
+
+
+def test_html_is_preferred_and_all_else_accepted(bench):
+    site = bench.serve({})
+    bench.client()(site.url())
+    assert site.log[0].headers["accept"] == "text/html,application/xhtml+xml,*/*;q=0.8"
+
+
+def test_a_408_is_asked_again_only_on_a_reused_connection(bench):
+    late = Reply("", 408)
+    replies = [late, late, "second", late, "first", late]
+    site = bench.serve({"/": lambda request: replies.pop()})
+    assert bench.client()(site.url()).code == 408
+    fetch = bench.client()
+    assert [fetch(site.url()).code for _ in range(3)] == [200, 200, 408]
+    assert replies == []
+
+
+def test_bytes_after_a_response_are_not_taken_for_the_next(bench):
+    def whole(body):
+        return HTML + b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+
+    site = bench.serve({"/": Raw([whole(b"one") + whole(b"stray")], pause=60), "/two": "two"})
+    fetch = bench.client()
+    assert [fetch(site.url(path)).body for path in ("/", "/two")] == [b"one", b"two"]
+    assert site.asked() == ["/", "/two"]
+
+
+def test_a_transfer_coding_is_undone(bench):
+    packed = gzip.compress(BODY)
+    chunks = b"%x\r\n%b\r\n0\r\n\r\n" % (len(packed), packed)
+    assert bench.fetch(HTML + b"Transfer-Encoding: gzip, chunked\r\n\r\n" + chunks).body == BODY
+
+
+def test_a_post_carries_its_body_and_is_never_repeated(bench):
+    site, fetch = bench.serve({"/": "home", "/post": Raw([])}), bench.client()
+    fetch(site.url())
+    assert fetch(site.url("/post"), method="POST", body=b"a=1").cause == "closed"
+    assert [request.body for request in site.log] == [b"", b"a=1"]
+
+
+def test_total_seconds_replaces_the_limit_for_the_whole_response(bench):
+    drip = Raw(itertools.chain([HTML + b"\r\n"], itertools.repeat(b"x")), pause=0.002)
+    assert bench.fetch(drip, total_seconds=0.2).detail == "not complete after 0.2 s"
+
+
+def test_a_304_carries_its_headers(bench):
+    answer = bench.fetch(Reply("", 304, headers={"X-Robots-Tag": "noindex", "Link": "</a>"}))
+    assert (answer.code, answer.robots_tags, answer.header("LINK")) == (304, ("noindex",), "</a>")
+    assert answer.header("refresh") is None
+
+
+@pytest.mark.parametrize(
+    ("code", "headers", "is_challenge"),
+    [
+        (202, {}, True),
+        (403, {"CF-Mitigated": "challenge"}, True),
+        (405, {"x-amzn-waf-action": "captcha"}, True),
+        (200, {"cf-mitigated": "challenge"}, True),
+        (403, {"Server": "cloudflare"}, False),
+        (200, {}, False),
+    ],
+)
+def test_a_challenge_is_known_whether_or_not_its_type_is_wanted(bench, code, headers, is_challenge):
+    for accepts in (None, lambda kind: False):
+        result = bench.fetch(Reply("wait", code, headers=headers), accepts=accepts)
+        assert result.is_challenge == is_challenge

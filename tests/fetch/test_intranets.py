@@ -121,7 +121,7 @@ def test_no_proxy_names_the_exceptions(bench, monkeypatch, no_proxy, host, direc
 
 def test_an_unusable_proxy_is_not_passed_over_unless_the_host_says_so(bench, monkeypatch):
     site = bench.serve({"/": "home"})
-    monkeypatch.setenv("ALL_PROXY", "socks5://me:hunter2@proxy.test")
+    monkeypatch.setenv("ALL_PROXY", "socks4://me:hunter2@proxy.test")
     failed = bench.client()(site.url())
     assert failed.cause == "proxy" and "hunter2" not in failed.detail
     assert bench.client({site.host: {"proxy": False}})(site.url()).code == 200
@@ -147,3 +147,35 @@ def test_gopher_is_tunnelled(bench):
     hole, proxy = bench.serve({"a": b"text"}, Gopher), bench.serve({}, Tunnel)
     fetch = bench.client({"far.test": {"proxy": f"{proxy.host}:{proxy.port}"}})
     assert fetch(f"gopher://far.test:{hole.port}/0a").body == b"text"
+
+
+def test_a_delay_counts_from_the_request_and_not_from_the_tunnel(bench, authority):
+    site = bench.serve({"/": "home"}, TlsSite, authority=authority)
+    proxy, tunnels = bench.serve({}, Tunnel), []
+    fetch = bench.client({site.host: {"ca": "ca.pem", "proxy": f"{proxy.host}:{proxy.port}"}})
+    for _ in range(2):
+        assert fetch(site.url(), on_send=lambda: tunnels.append(len(proxy.log))).code == 200
+    assert tunnels == [1, 1]
+
+
+@pytest.mark.parametrize("url", ["https://far.test/", "gopher://far.test/"])
+def test_a_refused_tunnel_is_a_failure_of_the_proxy(bench, url):
+    proxy = bench.serve({})
+    failed = bench.client({"far.test": {"proxy": proxy.url()}})(url)
+    assert failed.cause == "proxy" and "404" in failed.detail
+
+
+@pytest.mark.parametrize(
+    "challenge",
+    [
+        'Basic realm="a"',
+        "Digest",
+        'Digest realm="\xe9"',
+        "Digest realm=a, nonce=b, algorithm=ROT13",
+    ],
+)
+def test_a_digest_password_is_sent_in_no_other_way(bench, challenge):
+    site = bench.serve({"/": Reply("", 401, headers={"WWW-Authenticate": challenge})})
+    fetch = bench.client({site.host: {"user": "me", "password": "hunter2", "digest": True}})
+    assert fetch(site.url()).code == 401
+    assert [request.headers.get("authorization") for request in site.log] == [None]
