@@ -8,3 +8,4 @@ from tests.support.harness import (  # noqa: F401
     serve,
     shell,
 )
+from tests.support.software import real  # noqa: F401
