@@ -6,10 +6,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from crawler.api import Crawler
     from crawler.gopher import crawl
+    from crawler.reports.explain import Explanation
+    from crawler.run import Summary
+    from indexer_hooks import Hit, SearchResult
 
-__all__ = ["Crawler", "crawl"]
+__all__ = ["Crawler", "Explanation", "Hit", "SearchResult", "Summary", "crawl"]
 
-_HOMES = {"Crawler": "crawler.api", "crawl": "crawler.gopher"}
+_HOMES = {
+    "Crawler": "crawler.api",
+    "Explanation": "crawler.reports.explain",
+    "Hit": "indexer_hooks",
+    "SearchResult": "indexer_hooks",
+    "Summary": "crawler.run",
+    "crawl": "crawler.gopher",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -88,7 +88,13 @@ class Crawler:
 
     @named_errors()
     def search(self, query: str, limit: int = 10, offset: int = 0) -> "SearchResult":
+        """The pages that hold exactly these words."""
         return self._workspace.searcher.search(query, limit, offset)
+
+    @named_errors()
+    def find(self, query: str, limit: int = 10, offset: int = 0) -> "SearchResult":
+        """The best pages for what a visitor types."""
+        return self._workspace.searcher.find(query, limit, offset)
 
     def explain(self, url: str) -> "Explanation":
         """Why a URL is or is not in the index."""

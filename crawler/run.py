@@ -229,11 +229,13 @@ def _feeding(workspace: Workspace, hooks: bool, engine: bool) -> Iterator[Callab
     try:
         yield tick
         workspace.progress.stage = "indexing"
-        if follower:
-            follower.finish()
+        if follower and (trouble := follower.finish()):
+            workspace.say(trouble)
     finally:
         if follower:
             follower.close()
+    if engine:
+        workspace.upgrade_index()
     workspace.sync(engine)
 
 

@@ -72,7 +72,7 @@ class Workspace:
     def searcher(self) -> "Searcher":
         from indexer_hooks.search import Searcher
 
-        return Searcher(self.base)
+        return Searcher(self.base, self.config.advice)
 
     def select(self, condition: str | None) -> frozenset[int] | None:
         """The home pages that `-where_start` means. There must be some."""
@@ -130,6 +130,13 @@ class Workspace:
             if current is None or index not in (None, current) or is_lost:
                 rebuild.begin(self.catalog, index or current or catalog.DEFAULT)
                 rebuild.finish(self.catalog)
+        self.upgrade_index()
+
+    def upgrade_index(self) -> None:
+        """Replace an index that an older analyser built."""
+        from indexer_hooks import rebuild
+
+        rebuild.upgrade(self.catalog, self.count_indexed)
 
     def exists(self) -> bool:
         db = Database(self.address)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from indexer_hooks import loading, sync
 from indexer_hooks.builtin.webhook import Post
-from indexer_hooks.engines import registry
+from indexer_hooks.engines import registry, seal
 from indexer_hooks.engines.base import Engine, IndexUnreadable
 from indexer_hooks.hook import Hook
 from indexer_hooks.tuning import Tuning
 from webbase import UsageError, WebbaseError, indexes, pages
 from webbase.base import Base
+from webbase.errors import FrozenRun
 from webbase.records import Index
 from webbase.tx import Tx
 
@@ -31,6 +32,10 @@ def engine_of(base: Base, index: Index, tuning: Tuning | None = None) -> Engine:
     return registry.open_engine(index.name, folder_of(base, index), tuning=tuning)
 
 
+def is_remote(index: Index) -> bool:
+    return "://" in index.name
+
+
 @contextlib.contextmanager
 def named_failures(index: Index) -> Iterator[None]:
     """A hook is foreign code, and whatever it raises is one line."""
@@ -39,8 +44,11 @@ def named_failures(index: Index) -> Iterator[None]:
     except IndexUnreadable as error:
         raise IndexUnreadable(f"{error}; crawler -rehook makes it anew") from error
     except (Exception, SystemExit) as error:
-        if isinstance(error, WebbaseError) and index.kind in ("engine", "building"):
+        is_ours = index.kind in ("engine", "building")
+        if isinstance(error, FrozenRun) or (is_ours and isinstance(error, WebbaseError)):
             raise
+        if isinstance(error, MemoryError):
+            raise WebbaseError(f"out of memory while feeding {index.name}") from error
         raise WebbaseError(f"the hook {index.name} failed: {loading.describe(error)}") from error
 
 
@@ -97,15 +105,21 @@ class Catalog:
         while self.base.db.read(pages.purgeable):
             self.base.db.write(pages.purge)
         if failures:
-            raise WebbaseError("; ".join(map(str, failures))) from failures[0]
+            only_frozen = all(isinstance(failure, FrozenRun) for failure in failures)
+            kind = FrozenRun if only_frozen else WebbaseError
+            raise kind("; ".join(map(str, failures))) from failures[0]
 
     def _catch_up(self, index: Index, count: Callable[[int], None]) -> None:
-        is_local = index.kind == "engine" and "://" not in index.name
-        is_lost = is_local and not folder_of(self.base, index).is_dir()
-        if is_lost or sync.is_behind(self.base, index):
+        # An index on a server has no seal, so it is asked each time.
+        is_in_doubt = index.kind == "engine" and not seal.is_intact(folder_of(self.base, index))
+        is_behind = sync.is_behind(self.base, index)
+        if is_in_doubt or is_behind:
             try:
                 with self.opened(index) as hook:
-                    sync.catch_up(self.base, index, hook, count, self._read_markdown)
+                    if isinstance(hook, Engine):
+                        hook.check()
+                    if is_behind:
+                        sync.catch_up(self.base, index, hook, count, self._read_markdown)
             except IndexUnreadable:
                 successor = self.base.db.read(indexes.of_kind, "engine")
                 if successor is not None and successor.id == index.id:

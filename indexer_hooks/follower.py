@@ -8,6 +8,7 @@ import os
 import pickle
 import subprocess
 import sys
+import tempfile
 import threading
 
 from indexer_hooks import sync
@@ -15,11 +16,23 @@ from indexer_hooks.tuning import Tuning
 from webbase import children, indexes
 from webbase.base import Base
 
+PATIENCE_SECONDS = 60
+"""How long it may go without a commit, once the crawl is over. It commits every ten."""
+_LONGEST_ERROR = 4096
+
 
 class Follower:
     def __init__(self, base: Base, tuning: Tuning) -> None:
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self._process = children.start(__name__, stdin=subprocess.PIPE, bufsize=0, **quiet)
+        self._base = base
+        # A pipe that nobody reads would fill, and stop the process.
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = children.start(
+            __name__,
+            stdin=subprocess.PIPE,
+            bufsize=0,
+            stdout=subprocess.DEVNULL,
+            stderr=self._errors,
+        )
         self._tell(pickle.dumps((base.address, tuning)))
 
     def _tell(self, message: bytes) -> None:
@@ -27,18 +40,42 @@ class Follower:
         with contextlib.suppress(BrokenPipeError):
             self._process.stdin.write(message)
 
-    def finish(self) -> None:
-        """Wait until it has caught up, or failed."""
+    def finish(self) -> str | None:
+        """Wait until it has caught up. If it fails or stalls instead, returns a line on that."""
         self._tell(b"!")
-        self._process.wait()
+        while True:
+            before = self._base.db.read(indexes.of_kind, "engine")
+            try:
+                code = self._process.wait(PATIENCE_SECONDS)
+            except subprocess.TimeoutExpired:
+                if self._base.db.read(indexes.of_kind, "engine") == before:
+                    return _taken_over(f"committed nothing for {PATIENCE_SECONDS} s")
+            else:
+                return _taken_over(f"failed: {self._cause(code)}") if code else None
+
+    def _cause(self, code: int) -> str:
+        if code < 0:
+            return f"it was ended by signal {-code}"
+        size = self._errors.seek(0, os.SEEK_END)
+        self._errors.seek(max(size - _LONGEST_ERROR, 0))
+        lines = self._errors.read().decode(errors="replace").strip().splitlines()
+        return lines[-1] if lines else f"exit {code}"
 
     def close(self) -> None:
         self._process.kill()
-        self._process.communicate()
+        # Even a killed process stays while its disk does not answer.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.communicate(timeout=PATIENCE_SECONDS)
+        self._errors.close()
+
+
+def _taken_over(what: str) -> str:
+    return f"the process that indexes beside the crawl {what}; this one does the rest"
 
 
 def serve() -> None:
     from indexer_hooks.catalog import engine_of
+    from indexer_hooks.engines.base import one_line
 
     address, tuning = pickle.load(sys.stdin.buffer)
     finishing = threading.Event()
@@ -64,5 +101,7 @@ def serve() -> None:
                         if sync.feed(base, current, engine, linger=linger):
                             break
             finishing.wait(0.02)
-    finally:
-        os._exit(0)
+    except BaseException as error:
+        print(one_line(error), file=sys.stderr, flush=True)
+        os._exit(1)
+    os._exit(0)

@@ -61,6 +61,7 @@ class Document(_MarkdownOnDemand):
     published_at: datetime | None = None
     keywords: tuple[str, ...] = ()
     """Words that the text does not show: declared keywords, alt texts, a file's name."""
+    headings: tuple[str, ...] = field(default=(), kw_only=True)
     markdown: str = field(default="", compare=False, repr=False)
     """Made when it is first read, as `sections` are. Comparing documents does not make them."""
     sections: tuple[Section, ...] = field(default=(), compare=False, repr=False)

@@ -20,6 +20,15 @@ TYPE_NAMES = {
     "application/xhtml+xml": ("html", "xhtml"),
     "text/plain": ("text", "txt"),
     "application/pdf": ("pdf",),
+    "application/msword": ("office", "doc"),
+    "application/vnd.ms-excel": ("office", "xls"),
+    "application/vnd.ms-excel.sheet.macroenabled.12": ("office", "xlsm"),
+    "application/vnd.ms-excel.sheet.binary.macroenabled.12": ("office", "xlsb"),
+    "application/vnd.ms-powerpoint": ("office", "ppt"),
+    "application/rtf": ("office", "rtf"),
+    "application/epub+zip": ("epub",),
+    "text/csv": ("csv",),
+    "text/markdown": ("markdown", "md"),
     f"{_OFFICE}.wordprocessingml.document": ("office", "docx"),
     f"{_OFFICE}.spreadsheetml.sheet": ("office", "xlsx"),
     f"{_OFFICE}.presentationml.presentation": ("office", "pptx"),
@@ -32,7 +41,7 @@ _MAX_LABEL = 300
 _DEFAULT_PORTS = {"http": "80", "https": "443", "gopher": "70"}
 _QUOTES = '"“”„«»「」'
 _TERM = re.compile(
-    rf"(?P<minus>-)?(?:(?P<field>title|site|tag|type):(?=\S))?"
+    rf"(?P<minus>-)?(?:(?P<field>title|site|tag|type|lang):(?=\S))?"
     rf"(?:[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]?|(?P<bare>[^\s{_QUOTES}]+))",
     re.IGNORECASE,
 )
@@ -48,6 +57,7 @@ class Term:
     negated: bool
     span: tuple[int, int]
     """Where its value stands in the query's text."""
+    is_quoted: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +72,18 @@ class Query:
         """The words and phrases that the user hopes to see."""
         terms = (term for clause in self.clauses for term in clause)
         return [term for term in terms if term.scope != "label" and not term.negated]
+
+    def within(self, scope: "Query") -> "Query":
+        """The query with the scope's filters. An empty one still finds nothing."""
+        return Query(self.text, self.clauses + scope.clauses) if self.clauses else self
+
+    def admits(self, document: Document) -> bool:
+        """Whether the document meets these filters."""
+        own = labels(document)
+        return all(
+            any((term.words[0] in own) != term.negated for term in clause)
+            for clause in self.clauses
+        )
 
 
 def parse(text: str) -> Query:
@@ -83,17 +105,36 @@ def parse(text: str) -> Query:
     return Query(text, tuple(clauses))
 
 
+def parse_scope(text: str) -> Query:
+    """Read filters that bind a search. A slip would open pages to the public, so it is refused."""
+    scope = parse(text)
+    terms = [term for clause in scope.clauses for term in clause]
+    if (text.strip() and not terms) or any(term.scope != "label" for term in terms):
+        raise UsageError(
+            f"a scope takes only the filters site:, tag:, type: and lang:, not {text[:80]!r}"
+        )
+    return scope
+
+
 def _term(match: re.Match[str]) -> Term | None:
     group = "bare" if match["quoted"] is None else "quoted"
     value, span = match[group], match.span(group)
     field = analysis.fold(match["field"] or "")
     # `--verbose` is something to look for, not a negation.
     negated = bool(match["minus"]) and not match[0].startswith("--")
-    if field in ("site", "tag", "type"):
-        label = _label(field, _site(value) if field == "site" else value)
+    if field in ("site", "tag", "type", "lang"):
+        label = _label(field, _filter_value(field, value))
         return Term("label", (label,), negated, span) if value.strip() else None
     words = tuple(analysis.words(value))
-    return Term("title" if field else "anywhere", words, negated, span) if words else None
+    if not words:
+        return None
+    return Term("title" if field else "anywhere", words, negated, span, group == "quoted")
+
+
+def _filter_value(field: str, value: str) -> str:
+    if field == "lang":
+        return value.replace("_", "-").partition("-")[0]
+    return _site(value) if field == "site" else value
 
 
 def _site(value: str) -> str:
@@ -106,17 +147,22 @@ def _site(value: str) -> str:
 
 
 def labels(document: Document) -> tuple[str, ...]:
-    """Every label by which `site:`, `tag:` and `type:` find a document."""
-    return _labels(urls.origin(document.url), tuple(document.tags), document.content_type)
+    """Every label by which `site:`, `tag:`, `type:` and `lang:` find a document."""
+    origin, tags = urls.origin(document.url), tuple(document.tags)
+    return _labels(origin, tags, document.content_type, document.language)
 
 
 @lru_cache(maxsize=1024)
-def _labels(origin: str, tags: tuple[str, ...], content_type: str) -> tuple[str, ...]:
+def _labels(
+    origin: str, tags: tuple[str, ...], content_type: str, language: str | None
+) -> tuple[str, ...]:
     mime = content_type.partition(";")[0].strip().lower()
     types = [mime, f"{mime.partition('/')[0]}/*", *TYPE_NAMES.get(mime, ())]
     if "gopher" in mime:
         types.append("gopher")
     values = {"site": _sites(origin), "tag": tags, "type": types}
+    if language:
+        values["lang"] = [language]
     return tuple(sorted({_label(field, value) for field in values for value in values[field]}))
 
 

@@ -2,21 +2,81 @@
 
 import contextlib
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from indexer_hooks import sync
-from indexer_hooks.catalog import NONE, Catalog, engine_of
-from indexer_hooks.engines import registry
+from indexer_hooks.catalog import NONE, Catalog, engine_of, folder_of, is_remote
+from indexer_hooks.engines import fields, registry
 from indexer_hooks.engines.base import IndexUnreadable
+from indexer_hooks.engines.folder import recorded_analyser
 from webbase import WebbaseError, indexes, locks
 from webbase.base import Base
 from webbase.records import Index
 from webbase.tx import Tx
 
 
-def exclusively(base: Base) -> contextlib.AbstractContextManager[None]:
-    """One process at a time changes which indexes there are."""
-    return locks.locked(base.directory / "locks" / "rebuild")
+@contextlib.contextmanager
+def exclusively(base: Base) -> Iterator[None]:
+    """One process at a time changes which indexes there are.
+
+    A successor that is begun here and fails is erased, since a full disk is the likeliest cause.
+    One that is interrupted stays, to be resumed.
+    """
+    with locks.locked(_lock_file(base)):
+        earlier = base.db.read(indexes.of_kind, "building")
+        try:
+            yield
+        except Exception:
+            with contextlib.suppress(WebbaseError):
+                _abandon(base, unless=earlier)
+            raise
+
+
+def _lock_file(base: Base) -> Path:
+    return base.directory / "locks" / "rebuild"
+
+
+def _abandon(base: Base, unless: Index | None) -> None:
+    building = base.db.read(indexes.of_kind, "building")
+    is_new = building is not None and (unless is None or building.id != unless.id)
+    # An index on a server takes no room here, and is worth resuming after an outage.
+    if building is not None and is_new and not is_remote(building):
+        # The folder goes first, which makes room for the database's write.
+        shutil.rmtree(folder_of(base, building), ignore_errors=True)
+        base.db.write(indexes.delete, building.id)
+    _sweep(base)
+
+
+def is_outdated(base: Base, index: Index) -> bool:
+    """Whether another analyser than today's built it. One that is lost was built by none."""
+    if not is_remote(index):
+        folder = folder_of(base, index)
+        return folder.is_dir() and recorded_analyser(folder) != fields.ANALYSER
+    try:
+        with engine_of(base, index) as engine:
+            return engine.analyser != fields.ANALYSER
+    except IndexUnreadable:
+        return False
+
+
+def upgrade(catalog: Catalog, count: Callable[[int], None] = lambda _: None) -> None:
+    """Build the successor of an outdated index, which answers until that is complete."""
+    base = catalog.base
+
+    def outdated() -> Index | None:
+        live = base.db.read(indexes.of_kind, "engine")
+        return live if live and is_outdated(base, live) else None
+
+    # Whoever holds the lock is building a successor already.
+    if not outdated() or locks.is_locked(_lock_file(base)):
+        return
+    with exclusively(base):
+        if live := outdated():
+            building = base.db.read(indexes.of_kind, "building")
+            if building is None or is_outdated(base, building):
+                begin(catalog, live.name)
+            finish(catalog, count)
 
 
 def begin(catalog: Catalog, name: str) -> None:
@@ -27,7 +87,8 @@ def begin(catalog: Catalog, name: str) -> None:
     _note(base, name, location)
     if name != NONE:
         folder = base.directory / "index" / location
-        registry.open_engine(name, folder, tuning=catalog.tuning, create=True).close()
+        with registry.open_engine(name, folder, tuning=catalog.tuning, create=True) as engine:
+            engine.check()
 
     def enrol(tx: Tx) -> Index | None:
         if stale := indexes.of_kind(tx, "building"):

@@ -3,7 +3,7 @@
 import heapq
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ LENGTH = 200
 _LEAD = 50
 _STRETCH = 1200
 _FINALISTS = 3
+_MOST_IN_A_RUN = 16
 _MAX_SEARCHED = 2_000_000
 _BLANK = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 _SPACE = re.compile(r"\s")
@@ -29,6 +30,18 @@ class Snippet:
     """The start and end in `text` of each match, in order and apart."""
 
 
+class Place(NamedTuple):
+    """Where a text meets one of the things that were searched for."""
+
+    start: int
+    end: int
+    wish: int
+    weight: float
+
+
+Marker = Callable[[str], list[tuple[int, int]]]
+
+
 class _Hit(NamedTuple):
     start: int
     end: int
@@ -40,12 +53,54 @@ def snippet(text: str, query: Query) -> Snippet:
     phrases = list(dict.fromkeys(term.words for term in query.sought))
     best = None
     for start, end in _promising(text, phrases):
-        stretch = unicodedata.normalize("NFC", _BLANK.sub(" ", text[start:end])).strip()
+        stretch = _one_line(text[start:end]).strip()
         hits = _hits(stretch, phrases)
         merit, anchor = _densest(hits)
         if best is None or merit > best[0]:
-            best = merit, _cut(stretch, hits, anchor, before=start > 0, after=end < len(text))
+            spans = [(hit.start, hit.end) for hit in hits]
+            best = merit, _cut(stretch, spans, anchor, before=start > 0, after=end < len(text))
     return best[1] if best else Snippet("", ())
+
+
+def around(text: str, start: int, end: int, places: list[Place], mark: Marker) -> Snippet:
+    """The passage between `start` and `end` with the best of these places, or else the first."""
+    first, last = _richest(places) if places else (start, start)
+    left = _boundary(text, first - LENGTH) if first - LENGTH > start else start
+    right = min(_boundary(text, first + 2 * LENGTH), end)
+    lead = _one_line(text[left:first]).lstrip()
+    stretch = (lead + _one_line(text[first:right])).strip()
+    anchor = len(lead), min(len(lead) + last - first, len(stretch))
+    return _cut(stretch, mark(stretch), anchor, before=left > start, after=right < end)
+
+
+def merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The spans in order, with those that touch made one."""
+    found: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if found and start <= found[-1][1]:
+            earlier_start, earlier_end = found.pop()
+            start, end = earlier_start, max(end, earlier_end)
+        found.append((start, end))
+    return found
+
+
+def _one_line(text: str) -> str:
+    return unicodedata.normalize("NFC", _BLANK.sub(" ", text))
+
+
+def _richest(places: list[Place]) -> tuple[int, int]:
+    """The extent of the first run of places that fits in a snippet and has the most weight."""
+    best, extent = 0.0, (0, 0)
+    for index, first in enumerate(places):
+        weights, last = {first.wish: first.weight}, first.end
+        for place in places[index + 1 : index + _MOST_IN_A_RUN]:
+            if place.end > first.start + LENGTH - 20:
+                break
+            if place.wish not in weights:
+                weights[place.wish], last = place.weight, max(last, place.end)
+        if (weight := sum(weights.values())) > best:
+            best, extent = weight, (first.start, last)
+    return extent
 
 
 def _stretches(text: str) -> Iterator[tuple[int, int]]:
@@ -99,7 +154,12 @@ def _densest(hits: list[_Hit]) -> tuple[tuple[int, int], tuple[int, int]]:
 
 
 def _cut(
-    stretch: str, hits: list[_Hit], anchor: tuple[int, int], *, before: bool, after: bool
+    stretch: str,
+    spans: list[tuple[int, int]],
+    anchor: tuple[int, int],
+    *,
+    before: bool,
+    after: bool,
 ) -> Snippet:
     first, last = anchor
     lead = max(0, min(_LEAD, (LENGTH - (last - first)) // 2))
@@ -112,13 +172,9 @@ def _cut(
     prefix = "… " if start or before else ""
     suffix = " …" if end < len(stretch) or after else ""
     shift = len(prefix) - start
-    marks: list[tuple[int, int]] = []
-    for hit in hits:
-        left, right = max(hit.start, start) + shift, min(hit.end, end) + shift
-        if left >= right:
-            continue
-        if marks and left <= marks[-1][1]:
-            marks[-1] = marks[-1][0], max(right, marks[-1][1])
-        else:
-            marks.append((left, right))
+    marks = merged(
+        (max(left, start) + shift, min(right, end) + shift)
+        for left, right in spans
+        if left < end and right > start
+    )
     return Snippet(prefix + stretch[start:end] + suffix, tuple(marks))

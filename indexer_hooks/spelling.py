@@ -24,7 +24,7 @@ def suggest(query: Query, count: Count, neighbours: Neighbours) -> str | None:
     """
     sought = dict.fromkeys(word for term in query.sought for word in term.words)
     corrections: dict[str, str] = {}
-    unknown = [word for word in sought if _is_spellable(word) and not count(parse(word))]
+    unknown = [word for word in sought if is_spellable(word) and not count(parse(word))]
     if len(unknown) > _MOST_CORRECTIONS:
         return None
     for word in unknown:
@@ -36,21 +36,26 @@ def suggest(query: Query, count: Count, neighbours: Neighbours) -> str | None:
     return text if len(text) <= MAX_LENGTH and count(parse(text)) else None
 
 
-def _is_spellable(word: str) -> bool:
+def is_spellable(word: str) -> bool:
     return 3 <= len(word) <= 40 and not word.isdigit() and not analysis.is_unspaced(word)
+
+
+def near(word: str, candidates: Iterable[str], most_edits: int) -> dict[int, list[str]]:
+    """The candidates that are one edit away, and those that are two."""
+    found = process.extract(
+        word,
+        sorted(set(candidates)),
+        scorer=OSA.distance,
+        score_cutoff=most_edits,
+        limit=_MOST_CANDIDATES,
+    )
+    return {n: [other for other, edits, _ in found if edits == n] for n in (1, 2)}
 
 
 def _nearest(word: str, count: Count, neighbours: Neighbours) -> str | None:
     """The word with the fewest edits, and of those the one on the most pages."""
-    near = process.extract(
-        word,
-        sorted(set(neighbours(word))),
-        scorer=OSA.distance,
-        score_cutoff=1 if len(word) < 6 else 2,
-        limit=_MOST_CANDIDATES,
-    )
-    for distance in (1, 2):
-        pages = {other: count(parse(other)) for other, edits, _ in near if edits == distance}
+    for others in near(word, neighbours(word), 1 if len(word) < 6 else 2).values():
+        pages = {other: count(parse(other)) for other in others}
         if any(pages.values()):
             return max(pages, key=pages.__getitem__)
     return None

@@ -42,6 +42,7 @@ def document(entry: Entry, read_markdown: MarkdownReader = no_markdown) -> Docum
         description=said.metadata.description,
         published_at=said.metadata.published_at,
         keywords=said.metadata.keywords,
+        headings=said.headings(),
     )
 
     def make_markdown() -> tuple[str, tuple[Section, ...]]:

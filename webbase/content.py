@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 
 from webbase import packing
 
+_LONGEST_HEADING = 300
+
 
 class Heading(NamedTuple):
     """Where a section of the text begins."""
@@ -41,6 +43,10 @@ class Content:
     """One line for each block."""
     outline: tuple[Heading, ...] = ()
     metadata: Metadata = Metadata()
+
+    def headings(self) -> tuple[str, ...]:
+        starts = (each.offset for each in self.outline if each.level)
+        return tuple(self.text[at : at + _LONGEST_HEADING].partition("\n")[0] for at in starts)
 
 
 class Packed(NamedTuple):

@@ -49,7 +49,7 @@ def parse(words: Sequence[str]) -> Arguments:
             if is_optional and not (rest and re.match(r"(?!-[a-z-])(?!\w+://)", rest[-1])):
                 found.given[option.name] = option.default
                 continue
-            is_text = option.name in ("search", "password")
+            is_text = option.name in ("find", "search", "password")
             if not rest or (
                 not is_text
                 and re.sub("^--?", "", rest[-1]) in options.OPTIONS

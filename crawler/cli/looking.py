@@ -1,14 +1,12 @@
 """The jobs that only look. Each imports what it needs, so that all start quickly."""
 
 import sys
-from collections.abc import Iterator
 from datetime import timedelta
 
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.reports import status
-from crawler.reports.plain import cell, counted, printable
-from crawler.settings import options
+from crawler.reports.plain import cell, printable
 from webbase import UsageError, history, query, texts
 from webbase.records import utcnow
 
@@ -30,23 +28,6 @@ def do_status(call: Call) -> int:
     if not report.home_pages:
         call.console.warn("there is no home page to watch")
     return LOOK if overdue or not report.home_pages else DONE
-
-
-def do_search(call: Call) -> int:
-    given = {**call.workspace.config.settings, **call.given}
-    limit, offset = (given.get(name, options.OPTIONS[name].default) for name in ("limit", "offset"))
-    result = call.workspace.searcher.search(given["search"], limit, offset)
-
-    def lines() -> Iterator[str]:
-        for hit in result.hits:
-            yield from (hit.url, *(f"  {text}" for text in (hit.title, hit.snippet) if text), "")
-
-    call.console.result(result.as_json(), lines())
-    if not call.console.json:
-        shown = f"{offset + 1} to {offset + len(result.hits)} of " if result.hits else ""
-        hint = f"; did you mean {result.suggestion}?" if result.suggestion else ""
-        call.console.say(f"{shown}{counted(result.total, 'hit')}{hint}")
-    return DONE
 
 
 def do_explain(call: Call) -> int:

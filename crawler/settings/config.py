@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from crawler.settings import addresses, options
 from crawler.settings.addresses import Address
+from indexer_hooks.finding.advice import Advice
 from webbase import UsageError
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Config:
     """The host tables that say whether robots.txt counts there, and what they say."""
     addresses: tuple[Address, ...] = ()
     """Who is told of changes."""
+    advice: Advice = field(default_factory=Advice)
 
     def obeys_robots(self, url: str) -> bool:
         return self.hosts is None or self.hosts.obeys_robots(url)
@@ -39,6 +41,7 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
     host_tables = table.pop("hosts", None)
     try:
         told = addresses.parse(table.pop("notify", []))
+        advice = Advice.parse(table.pop("find", {}))
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
     allowed = [name for name, option in options.OPTIONS.items() if option.in_file]
@@ -50,7 +53,7 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
         checked["dir"] = str(path.absolute().parent / os.path.expanduser(checked["dir"]))
     settings = {name: checked.pop(name) for name in list(checked) if name not in options.STORED}
     if host_tables is None:
-        return Config(options.spell_out(checked), settings, addresses=told)
+        return Config(options.spell_out(checked), settings, addresses=told, advice=advice)
     from crawler.fetch.hosts import HostSettings
 
     try:
@@ -58,7 +61,14 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
     said = (f"{name}={own['robots']}" for name, own in host_tables.items() if "robots" in own)
-    return Config(options.spell_out(checked), settings, hosts, tuple(sorted(said)), addresses=told)
+    return Config(
+        options.spell_out(checked),
+        settings,
+        hosts,
+        tuple(sorted(said)),
+        addresses=told,
+        advice=advice,
+    )
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -83,10 +83,13 @@ TOPICS: dict[str, list[Option]] = {
                command="notifying"),
     ],
     "The index": [
-        Option("search", "QUERY", 'Search: words, "a phrase", -word, OR, title:, site:, tag:,'
-               " type:.", command="looking"),
-        Option("limit", "N", "The most hits shown.", whole(0), 10, jobs="search", in_file=True),
-        Option("offset", "N", "The hits skipped.", whole(0), 0, jobs="search"),
+        Option("find", "QUERY", "The best pages for what a visitor types: word forms, questions,"
+               " typos.", command="searching"),
+        Option("search", "QUERY", 'Exactly these words, "a phrase", -word, OR, title:, site:, tag:,'
+               " type:, lang:.", command="searching"),
+        Option("limit", "N", "The most hits shown.", whole(0), 10, jobs="search find",
+               in_file=True),
+        Option("offset", "N", "The hits skipped.", whole(0), 0, jobs="search find"),
         Option("rehook", "", "Compare database, cache and index, and mend them.",
                command="indexing"),
         Option("rebuild", "", "Refresh (unless $ECILA_NO_CRAWL is set), then index every page"

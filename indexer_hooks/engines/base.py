@@ -3,11 +3,12 @@
 import logging
 import threading
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
+from indexer_hooks.engines import fields
 from indexer_hooks.engines.plan import Node, plan
 from indexer_hooks.hook import Document, Hook
 from indexer_hooks.query import Query
@@ -18,6 +19,13 @@ log = logging.getLogger("webbase.hook")
 
 class IndexUnreadable(WebbaseError):
     """The index is missing or damaged. Making it anew is the cure."""
+
+
+class TooMuchWork(UsageError):
+    """A search asks for more than one visitor's share."""
+
+    def __init__(self) -> None:
+        super().__init__("this search is too large: use fewer or rarer words")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +44,10 @@ class Engine(Hook):
 
     def __init__(self) -> None:
         self._mutex = threading.RLock()
+        self.analyser = fields.ANALYSER
+        """The version of the analysis that the index was built with."""
+        self.fields: tuple[str, ...] = fields.EXACT + fields.STEMMED
+        """Those that it has. An older index takes writes in its own until it has a successor."""
 
     def put(self, document: Document) -> None:
         with self._writing():
@@ -59,23 +71,52 @@ class Engine(Hook):
         with self._mutex, self._named_errors():
             self._verify()
 
+    @abstractmethod
+    def check(self) -> None:
+        """Like `verify`, but cheap enough for every run, and so blind to a disk's silent rot."""
+
     def search(self, query: Query, limit: int, offset: int) -> Matches:
+        """The pages that hold exactly what the query says."""
+        return self.rank(plan(query) if query.clauses else None, limit, offset)
+
+    def rank(self, node: Node | None, limit: int, offset: int) -> Matches:
         """One page of the hits in the latest commit, and the number of them all."""
         if limit < 0 or offset < 0:
             raise UsageError("a search's limit and offset cannot be negative")
-        if not query.clauses:
+        if node is None:
             return Matches(0, [])
         with self._mutex, self._named_errors():
-            return self._search(plan(query), limit, offset)
+            return self._search(node, limit, offset)
 
-    def suggest(self, query: Query) -> str | None:
-        """A respelling of the query that has hits, if some word of it is on no page."""
+    def count(self, nodes: Sequence[Node]) -> list[int]:
+        """How many pages match each."""
+        with self._mutex, self._named_errors():
+            return self._count(nodes)
+
+    def vocabulary(self, field: str, prefix: str) -> dict[str, int]:
+        """The words of `text`, or the `labels`, that start so, and about how many pages have each.
+
+        Like `neighbours`, it may include what only deleted pages had.
+        """
+        with self._mutex, self._named_errors():
+            return self._vocabulary(field, prefix)
+
+    def neighbours(self, word: str) -> list[str]:
+        """Indexed words that include the near misses of this one."""
+        with self._mutex, self._named_errors():
+            return list(self._neighbours(word))
+
+    def suggest(self, query: Query, scope: Query | None = None) -> str | None:
+        """A respelling of the query that has hits, if some word of it is on no page in scope."""
         from indexer_hooks import spelling
 
-        with self._mutex, self._named_errors():
-            return spelling.suggest(
-                query, lambda other: self.search(other, 0, 0).total, self._neighbours
-            )
+        def count(other: Query) -> int:
+            return self.search(other.within(scope) if scope else other, 0, 0).total
+
+        return spelling.suggest(query, count, self.neighbours)
+
+    def ration(self, is_rationed: bool) -> None:
+        """Begin a search. If it is rationed, it raises `TooMuchWork` rather than take long."""
 
     def activate(self) -> None:
         """Note that this index has become the live one."""
@@ -144,8 +185,13 @@ class Engine(Hook):
     def _search(self, node: Node, limit: int, offset: int) -> Matches: ...
 
     @abstractmethod
-    def _neighbours(self, word: str) -> Iterable[str]:
-        """Indexed words that include the near misses of this one."""
+    def _count(self, nodes: Sequence[Node]) -> list[int]: ...
+
+    @abstractmethod
+    def _vocabulary(self, field: str, prefix: str) -> dict[str, int]: ...
+
+    @abstractmethod
+    def _neighbours(self, word: str) -> Iterable[str]: ...
 
     @abstractmethod
     def _release(self) -> None: ...

@@ -7,6 +7,7 @@ import shutil
 import zlib
 from pathlib import Path
 
+from indexer_hooks.engines import fields, seal
 from indexer_hooks.engines.base import Engine, IndexUnreadable, one_line
 from webbase.errors import WebbaseError
 
@@ -22,6 +23,7 @@ _NOT_DAMAGE = {
     errno.EPERM,
     errno.EROFS,
 }
+_ANALYSER_FILE = ".analyser"
 _RUST_ERRNO = re.compile(r"(?:os error |Os \{ code: )(\d+)")
 
 
@@ -29,11 +31,32 @@ class FolderEngine(Engine):
     def __init__(self, location: Path) -> None:
         super().__init__()
         self._location = location.absolute()
+        with self._named_errors():
+            self.analyser = recorded_analyser(self._location)
+
+    def commit(self) -> None:
+        was_sound = seal.is_intact(self._location)
+        super().commit()
+        if was_sound:
+            seal.write(self._location, seal.stamps(self._location))
+
+    def verify(self) -> None:
+        with self._named_errors():
+            before = seal.stamps(self._location)
+        super().verify()
+        seal.write(self._location, before)
+
+    def check(self) -> None:
+        if not seal.is_intact(self._location):
+            self.verify()
 
     def _make_folder(self) -> None:
         try:
             self._erase()
             self._location.mkdir(parents=True)
+            (self._location / _ANALYSER_FILE).write_text(fields.ANALYSER)
+            self.analyser = fields.ANALYSER
+            sync(self._location / _ANALYSER_FILE)
             sync(self._location.parent)
         except OSError as error:
             raise self._unusable(error.strerror) from error
@@ -58,6 +81,13 @@ class FolderEngine(Engine):
 
     def _unusable(self, cause: str | None) -> WebbaseError:
         return WebbaseError(f"cannot use the index {self._location}: {cause}")
+
+
+def recorded_analyser(location: Path) -> str:
+    try:
+        return (location / _ANALYSER_FILE).read_text(errors="replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return fields.FIRST_ANALYSER
 
 
 def sync(path: Path) -> None:

@@ -1,9 +1,7 @@
-"""The index's fields, and a query as a tree over them with its ranking."""
+"""A query as a tree over the index's fields, with its ranking. Each engine translates it."""
 
 from dataclasses import dataclass
 
-from indexer_hooks import analysis
-from indexer_hooks.hook import Document
 from indexer_hooks.query import Query, Term
 
 TITLE_WEIGHT = 3.0
@@ -12,7 +10,7 @@ TITLE_PART_WEIGHT = 2.0
 
 @dataclass(frozen=True, slots=True)
 class Words:
-    """A word or phrase in `title` or `text`, scored by BM25 times the weight."""
+    """A word or phrase in one field, scored by BM25 times the weight."""
 
     field: str
     words: tuple[str, ...]
@@ -20,10 +18,31 @@ class Words:
 
 
 @dataclass(frozen=True, slots=True)
-class Label:
-    """Pages with this label. It adds nothing to their score."""
+class Prefix:
+    """Pages with a word that starts so. It adds nothing to their score."""
 
-    value: str
+    start: str
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """Pages with any of these labels. It adds nothing to their score."""
+
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """The page with this URL. It adds nothing to its score."""
+
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class BestOf:
+    """Pages that match at least one, scored by the best."""
+
+    options: tuple["Node", ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +61,31 @@ class AllOf:
     preferred: tuple["Node", ...] = ()
 
 
-Node = Words | Label | AnyOf | AllOf
+@dataclass(frozen=True, slots=True)
+class Demoted:
+    """The pages that match. The scores of those with the label are multiplied by the factor."""
+
+    node: "Node"
+    label: str
+    factor: float
 
 
-def searchable(document: Document) -> dict[str, str]:
-    """The fields `title` and `text`, each as words between spaces."""
-    title = analysis.normalize(document.title)
-    # With the title in both, a match there always adds to what a match in the text would score.
-    # No query has the word between them, so no phrase runs across.
-    return {"title": title, "text": f"{title} | {analysis.normalize(document.text)}"}
+Node = Words | Prefix | Labels | Page | AnyOf | BestOf | AllOf | Demoted
+
+
+def parts(node: Node) -> tuple[Node, ...]:
+    match node:
+        case AnyOf(options) | BestOf(options):
+            return options
+        case AllOf(required, excluded, preferred):
+            return required + excluded + preferred
+        case Demoted(inner):
+            return (inner,)
+    return ()
+
+
+def leaves(node: Node) -> int:
+    return sum(map(leaves, parts(node))) or 1
 
 
 def plan(query: Query) -> AllOf:
@@ -62,8 +97,8 @@ def plan(query: Query) -> AllOf:
         else:
             (excluded if clause[0].negated else required).append(_node(clause[0]))
     # A page whose title has part of a compound, as `os.path` is of `os.path.join`, is about it.
-    parts = (word for term in query.sought if len(term.words) > 1 for word in term.words)
-    preferred = [Words("title", (word,), TITLE_PART_WEIGHT) for word in dict.fromkeys(parts)]
+    pieces = (word for term in query.sought if len(term.words) > 1 for word in term.words)
+    preferred = [Words("title", (word,), TITLE_PART_WEIGHT) for word in dict.fromkeys(pieces)]
     return AllOf(
         tuple(dict.fromkeys(required)), tuple(dict.fromkeys(excluded)), tuple(preferred[:16])
     )
@@ -75,7 +110,7 @@ def _option(term: Term) -> Node:
 
 def _node(term: Term) -> Node:
     if term.scope == "label":
-        return Label(term.words[0])
+        return Labels(term.words)
     title = Words("title", term.words, TITLE_WEIGHT)
     if term.scope == "title":
         return title

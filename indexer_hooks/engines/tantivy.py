@@ -2,8 +2,9 @@
 
 import ctypes
 import json
+import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,10 +13,20 @@ from tantivy import Occur
 from tantivy import Query as Native
 
 from indexer_hooks.engines.base import Matches
+from indexer_hooks.engines.fields import EXACT, STEMMED, searchable
 from indexer_hooks.engines.folder import FolderEngine, checksum, sync
-from indexer_hooks.engines.plan import AllOf, AnyOf, Label, Node, Words, searchable
+from indexer_hooks.engines.plan import (
+    AllOf,
+    AnyOf,
+    BestOf,
+    Demoted,
+    Labels,
+    Node,
+    Page,
+    Prefix,
+    Words,
+)
 from indexer_hooks.hook import Document
-from indexer_hooks.query import labels
 from indexer_hooks.tuning import Tuning
 from webbase import urls
 from webbase.errors import WebbaseError
@@ -25,11 +36,11 @@ _LEAST_HEAP = 64_000_000
 _MOST_HEAP = 4_000_000_000
 _SLOTS = 1 << 32
 _LISTED_AT_ONCE = 50_000
-_MOST_NEIGHBOURS = 50_000
+_MOST_WORDS = 50_000
 _SEGMENT_FILES = ("term", "idx", "pos", "store", "fast", "fieldnorm")
 
 
-def _schema() -> tantivy.Schema:
+def _schema(stemmed: Sequence[str]) -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
     builder.add_integer_field("revision", stored=True)
@@ -38,6 +49,8 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("labels", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("title", tokenizer_name="whitespace")
     builder.add_text_field("text", tokenizer_name="whitespace")
+    for field in stemmed:
+        builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
     return builder.build()
 
 
@@ -45,7 +58,7 @@ class TantivyEngine(FolderEngine):
     def __init__(self, location: Path, tuning: Tuning, *, create: bool) -> None:
         super().__init__(location)
         self._heap = tuning.cache_within(_LEAST_HEAP, _MOST_HEAP)
-        self._schema = _schema()
+        self._schema = _schema(STEMMED)
         self._opened: tantivy.Index | None = None
         self._loaded = b""
         self._writer: tantivy.IndexWriter | None = None
@@ -67,7 +80,9 @@ class TantivyEngine(FolderEngine):
         meta = self._meta()
         if self._opened is None:
             index = tantivy.Index.open(str(self._location))
-            if index.schema != self._schema:
+            if index.schema == _schema(()):
+                self._schema, self.fields = index.schema, EXACT
+            elif index.schema != self._schema:
                 raise ValueError("it has other fields than this version's")
             index.config_reader("manual")
             self._opened = index
@@ -90,9 +105,10 @@ class TantivyEngine(FolderEngine):
         entry.add_text("url", document.url)
         entry.add_integer("revision", document.revision)
         entry.add_integer("slot", int.from_bytes(urls.digest(document.url)) % _SLOTS)
-        for label in labels(document):
+        indexed = searchable(document, self.fields)
+        for label in indexed.labels:
             entry.add_text("labels", label)
-        for field, words in searchable(document).items():
+        for field, words in indexed.words.items():
             entry.add_text(field, words)
         writer = self._begin()
         self._doomed.discard(document.url)
@@ -183,26 +199,47 @@ class TantivyEngine(FolderEngine):
     def _translate(self, node: Node) -> Native:
         match node:
             case Words(field, (word,), weight):
-                return Native.boost_query(Native.term_query(self._schema, field, word), weight)
+                term = Native.term_query(self._schema, field, word, "freq")
+                return Native.boost_query(term, weight)
             case Words(field, words, weight):
                 phrase = Native.phrase_query(self._schema, field, list(words))
                 return Native.boost_query(phrase, weight)
-            case Label(value):
-                label = Native.term_query(self._schema, "labels", value, "basic")
-                return Native.const_score_query(label, 0)
+            case Prefix(start):
+                pattern = re.sub(r"[+#]", r"\\\g<0>", start) + ".*"
+                return _unscored(Native.regex_query(self._schema, "text", pattern))
+            case Labels(values):
+                return _unscored(Native.term_set_query(self._schema, "labels", values))
+            case Page(url):
+                return _unscored(Native.term_query(self._schema, "url", url, "basic"))
+            case Demoted(inner, label, factor):
+                every, labelled = self._translate(inner), self._translate(Labels((label,)))
+                demoted = Native.boolean_query([(Occur.Must, every), (Occur.Must, labelled)])
+                others = Native.boolean_query([(Occur.Must, every), (Occur.MustNot, labelled)])
+                parts = [
+                    (Occur.Should, others),
+                    (Occur.Should, Native.boost_query(demoted, factor)),
+                ]
+                return Native.boolean_query(parts)
+            case BestOf(options):
+                return Native.disjunction_max_query([self._translate(n) for n in options])
             case AnyOf(options):
                 return Native.boolean_query([(Occur.Should, self._translate(n)) for n in options])
             case AllOf(required, excluded, preferred):
                 kinds = (Occur.Must, required), (Occur.MustNot, excluded), (Occur.Should, preferred)
                 parts = [(occur, self._translate(n)) for occur, nodes in kinds for n in nodes]
                 if not required:
-                    parts.append((Occur.Must, Native.const_score_query(Native.all_query(), 0)))
+                    parts.append((Occur.Must, _unscored(Native.all_query())))
                 return Native.boolean_query(parts)
 
-    def _neighbours(self, word: str) -> Iterator[str]:
+    def _count(self, nodes: Sequence[Node]) -> list[int]:
         searcher = self._index().searcher()
-        for term, _ in searcher.terms_with_prefix("text", word[0], limit=_MOST_NEIGHBOURS):
-            yield term
+        return [_count(searcher, self._translate(node)) for node in nodes]
+
+    def _vocabulary(self, field: str, prefix: str) -> dict[str, int]:
+        return dict(self._index().searcher().terms_with_prefix(field, prefix, limit=_MOST_WORDS))
+
+    def _neighbours(self, word: str) -> list[str]:
+        return list(self._vocabulary("text", word[0]))
 
     def _release(self) -> None:
         self._opened = None
@@ -217,6 +254,10 @@ def _return_free_memory() -> None:
     """Each writer has new threads, and glibc would keep what the old ones have freed."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
+
+
+def _unscored(query: Native) -> Native:
+    return Native.const_score_query(query, 0)
 
 
 def _count(searcher: tantivy.Searcher, query: Native) -> int:

@@ -119,7 +119,7 @@ def test_a_full_disk_is_not_damage_and_loses_no_commit(spec, tmp_path):
             engine.commit()
 
         engine = open_engine(sys.argv[1], pathlib.Path(sys.argv[2]))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (80_000, 80_000))
         try:
             write(100)
         except Exception as error:

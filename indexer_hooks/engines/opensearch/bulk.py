@@ -3,22 +3,23 @@
 import json
 import pickle
 import tempfile
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from opensearchpy import OpenSearch, TransportError
 
 from indexer_hooks.engines.base import IndexUnreadable, log, one_line
-from indexer_hooks.engines.plan import searchable
+from indexer_hooks.engines.fields import EXACT, STEMMED, searchable
 from indexer_hooks.hook import Document
-from indexer_hooks.query import labels
-from webbase import urls
+from webbase import clock, urls
 from webbase.errors import WebbaseError
 
 _MOST_ITEMS = 5000
 _PAUSES = (0, 0, 0.2, 0.5, 1, 2, 4)
 _BUSY = (429, 503)
+_TOO_LARGE = 413
+_LEAST_SHORTENED = 50_000
+"""A server that refuses even so little is set up wrongly."""
 
 
 class _Write(NamedTuple):
@@ -29,17 +30,21 @@ class _Write(NamedTuple):
 class Transaction:
     """OpenSearch has no rollback, so what is not yet committed waits here, on disk if large."""
 
-    def __init__(self, request_size: int) -> None:
+    def __init__(self, request_size: int, fields: tuple[str, ...]) -> None:
+        self._fields = fields
         self._request_size = request_size
         self._spool = tempfile.SpooledTemporaryFile(request_size)  # noqa: SIM115
 
     def put(self, document: Document) -> None:
         action = {
-            "_id": _id(document.url),
+            "_id": document_id(document.url),
             "version": document.revision,
             "version_type": "external_gte",
         }
-        source = {"url": document.url, "labels": labels(document), **searchable(document)}
+        indexed = searchable(document, self._fields)
+        source = {"url": document.url, "labels": indexed.labels, **indexed.words}
+        if STEMMED[0] in self._fields:
+            source["words"] = list(set(indexed.words["text"].split()))
         pickle.dump((document.url, _line({"index": action}) + _line(source)), self._spool)
 
     def delete(self, url: str) -> None:
@@ -47,14 +52,7 @@ class Transaction:
 
     def send(self, client: OpenSearch, alias: str) -> None:
         for batch in self._batches():
-            for pause in _PAUSES:
-                time.sleep(pause)
-                batch, cause = _attempt(client, alias, batch)
-                if not batch:
-                    break
-                log.debug("sending %d writes again: %s", len(batch), cause)
-            else:
-                raise WebbaseError(f"OpenSearch keeps refusing {batch[0].url}: {cause}")
+            _send_in_parts(client, alias, batch)
 
     def close(self) -> None:
         self._spool.close()
@@ -70,6 +68,47 @@ class Transaction:
                 write = _Write(*pickle.load(self._spool))
                 batch[write.url] = write
             yield list(batch.values())
+
+
+def _send_in_parts(client: OpenSearch, alias: str, batch: list[_Write]) -> None:
+    """A server has a limit on a request's size, which it does not tell."""
+    try:
+        _send(client, alias, batch)
+    except TransportError as error:
+        if error.status_code != _TOO_LARGE:
+            raise
+        if middle := len(batch) // 2:
+            _send_in_parts(client, alias, batch[:middle])
+            _send_in_parts(client, alias, batch[middle:])
+        elif len(batch[0].lines) > _LEAST_SHORTENED:
+            log.warning("%s is too large for OpenSearch, so its end is not indexed", batch[0].url)
+            _send_in_parts(client, alias, [_shortened(batch[0])])
+        else:
+            raise
+
+
+def _shortened(write: _Write) -> _Write:
+    """The write of a page with the second half of each long field left out."""
+    *actions, last = write.lines.splitlines(keepends=True)
+    source = json.loads(last)
+    for field in source.keys() & {*EXACT, *STEMMED}:
+        if len(words := source[field]) > _LEAST_SHORTENED // 100:
+            source[field] = words[: len(words) // 2].rpartition(" ")[0]
+    if "words" in source:
+        source["words"] = list(set(source["text"].split()))
+    if len(_line(source)) >= len(last):
+        raise WebbaseError(f"OpenSearch refused {write.url}: the request is too large")
+    return _Write(write.url, b"".join([*actions, _line(source)]))
+
+
+def _send(client: OpenSearch, alias: str, batch: list[_Write]) -> None:
+    for pause in _PAUSES:
+        clock.sleep(pause)
+        batch, cause = _attempt(client, alias, batch)
+        if not batch:
+            return
+        log.debug("sending %d writes again: %s", len(batch), cause)
+    raise WebbaseError(f"OpenSearch keeps refusing {batch[0].url}: {cause}")
 
 
 def _attempt(client: OpenSearch, alias: str, batch: list[_Write]) -> tuple[list[_Write], str]:
@@ -105,13 +144,13 @@ def _attempt(client: OpenSearch, alias: str, batch: list[_Write]) -> tuple[list[
     return again, cause
 
 
-def _id(url: str) -> str:
+def document_id(url: str) -> str:
     # An id may have only 512 bytes.
     return urls.digest(url).hex()
 
 
 def _deletion(url: str) -> bytes:
-    return _line({"delete": {"_id": _id(url)}})
+    return _line({"delete": {"_id": document_id(url)}})
 
 
 def _line(value: dict[str, Any]) -> bytes:

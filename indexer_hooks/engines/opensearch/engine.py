@@ -1,32 +1,50 @@
 """OpenSearch as an engine."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from opensearchpy import OpenSearchException, helpers
 
-from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, one_line
+from indexer_hooks.engines import fields
+from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork, one_line
 from indexer_hooks.engines.opensearch import connection
 from indexer_hooks.engines.opensearch.address import Address
-from indexer_hooks.engines.opensearch.bulk import Transaction
-from indexer_hooks.engines.plan import AllOf, AnyOf, Label, Node, Words
+from indexer_hooks.engines.opensearch.bulk import Transaction, document_id
+from indexer_hooks.engines.plan import (
+    AllOf,
+    AnyOf,
+    BestOf,
+    Demoted,
+    Labels,
+    Node,
+    Page,
+    Prefix,
+    Words,
+)
 from indexer_hooks.hook import Document
 from indexer_hooks.tuning import Tuning
 from webbase.errors import WebbaseError
+from webbase.tx import chunks
 
 _LEAST_REQUEST = 100_000
 _MOST_REQUEST = 50_000_000
 _WINDOW = 10_000
+_MOST_WORDS = 500
+_COUNTED_AT_ONCE = 20
+_RATION = "2s"
 _WORDS = {"type": "text", "analyzer": "whitespace"}
 _MAPPINGS = {
     "dynamic": "strict",
     "_source": {"enabled": False},
     "properties": {
         "url": {"type": "keyword", "index": False},
-        "labels": {"type": "keyword", "doc_values": False},
-        "title": _WORDS,
-        "text": _WORDS,
+        "labels": {"type": "keyword"},
+        # The distinct words of `text`, since only keywords can be listed.
+        "words": {"type": "keyword"},
+        **dict.fromkeys(fields.EXACT, _WORDS),
+        **dict.fromkeys(fields.STEMMED, _WORDS | {"index_options": "freqs"}),
     },
 }
 
@@ -39,6 +57,9 @@ class OpenSearchEngine(Engine):
         self._address = address
         self._index = f"{address.name}-{suffix}"
         self._write_alias = f"{self._index}.write"
+        self._analyser_alias = f"{self._index}.analyser-"
+        """An alias records the version, since aliases are asked for at each opening anyway."""
+        self._is_rationed = False
         self._tuning = tuning
         self._transaction: Transaction | None = None
         with self._named_errors():
@@ -69,13 +90,18 @@ class OpenSearchEngine(Engine):
             "refresh_interval": "-1",
             "translog.durability": "request",
         }
-        body = {"settings": settings, "mappings": _MAPPINGS, "aliases": {self._write_alias: {}}}
+        aliases: Json = {self._write_alias: {}, self._analyser_alias + fields.ANALYSER: {}}
+        body = {"settings": settings, "mappings": _MAPPINGS, "aliases": aliases}
         self._client.indices.create(index=self._index, body=body)
 
     def _check_present(self) -> None:
-        found = self._client.indices.get_alias(index=self._index)
-        if self._write_alias not in found[self._index]["aliases"]:
+        aliases = self._client.indices.get_alias(index=self._index)[self._index]["aliases"]
+        if self._write_alias not in aliases:
             raise connection.missing(self._address, self._index)
+        if recorded := [name for name in aliases if name.startswith(self._analyser_alias)]:
+            self.analyser = recorded[0].removeprefix(self._analyser_alias)
+        else:
+            self.analyser, self.fields = fields.FIRST_ANALYSER, fields.EXACT
 
     def activate(self) -> None:
         """Point the index's name at this one, in a single step."""
@@ -90,7 +116,7 @@ class OpenSearchEngine(Engine):
     def _begin(self) -> Transaction:
         if self._transaction is None:
             size = self._tuning.cache_within(_LEAST_REQUEST, _MOST_REQUEST)
-            self._transaction = Transaction(size)
+            self._transaction = Transaction(size, self.fields)
         return self._transaction
 
     def _put(self, document: Document) -> None:
@@ -118,6 +144,10 @@ class OpenSearchEngine(Engine):
         for hit in helpers.scan(self._client, body, index=self._index, size=5000, scroll="30m"):
             yield hit["fields"]["url"][0], hit["_version"]
 
+    def check(self) -> None:
+        with self._named_errors():
+            self._ask({"size": 0})
+
     def _verify(self) -> None:
         self._check_present()
         shards = self._client.cluster.state(metric="routing_table", index=self._index)
@@ -129,9 +159,17 @@ class OpenSearchEngine(Engine):
                     raise IndexUnreadable(f"shard {number} of the index {self._index} is damaged")
         self._ask({"size": 0})
 
+    def ration(self, is_rationed: bool) -> None:
+        self._is_rationed = is_rationed
+
     def _ask(self, body: Json) -> Json:
+        if self._is_rationed:
+            body = body | {"timeout": _RATION}
         # Copies of a shard can score differently, so paging keeps to one of them.
-        return _whole(self._client.search(index=self._index, body=body, preference="webbase"))
+        answer = self._client.search(index=self._index, body=body, preference="webbase")
+        if self._is_rationed and answer.get("timed_out"):
+            raise TooMuchWork
+        return _whole(answer)
 
     def _search(self, node: Node, limit: int, offset: int) -> Matches:
         body = {
@@ -154,6 +192,24 @@ class OpenSearchEngine(Engine):
                 return Matches(total, hits)
             body["search_after"] = page[-1]
             wanted, offset = wanted - size, max(offset - size, 0)
+
+    def _count(self, nodes: Sequence[Node]) -> list[int]:
+        counts = []
+        for some in chunks(nodes, _COUNTED_AT_ONCE):
+            filters = {"filters": {"filters": [_translate(node) for node in some]}}
+            found = self._ask({"size": 0, "aggs": {"each": filters}})["aggregations"]["each"]
+            counts += [bucket["doc_count"] for bucket in found["buckets"]]
+        return counts
+
+    def _vocabulary(self, field: str, prefix: str) -> dict[str, int]:
+        if self.analyser == fields.FIRST_ANALYSER:
+            return {}
+        field = "words" if field == "text" else field
+        pattern = re.sub(r"[+#]", r"\\\g<0>", prefix) + ".*"
+        terms = {"terms": {"field": field, "include": pattern, "size": _MOST_WORDS}}
+        body = {"size": 0, "query": {"prefix": {field: prefix}}, "aggs": {"words": terms}}
+        buckets = self._ask(body)["aggregations"]["words"]["buckets"]
+        return {bucket["key"]: bucket["doc_count"] for bucket in buckets}
 
     def _neighbours(self, word: str) -> list[str]:
         term = {"field": "text", "size": 50, "min_word_length": 3, "suggest_mode": "always"}
@@ -186,8 +242,19 @@ def _translate(node: Node) -> Json:
     match node:
         case Words(field, words, weight):
             return {"match_phrase": {field: {"query": " ".join(words), "boost": weight}}}
-        case Label(value):
-            return {"bool": {"filter": {"term": {"labels": value}}}}
+        case Prefix(start):
+            return {"bool": {"filter": {"prefix": {"text": start}}}}
+        case Labels(values):
+            return {"bool": {"filter": {"terms": {"labels": values}}}}
+        case Page(url):
+            return {"bool": {"filter": {"ids": {"values": [document_id(url)]}}}}
+        case Demoted(inner, label, factor):
+            sides = {"positive": _translate(inner), "negative": {"term": {"labels": label}}}
+            return {"boosting": sides | {"negative_boost": factor}}
+        case AnyOf(()):
+            return {"match_none": {}}
+        case BestOf(options):
+            return {"dis_max": {"queries": [_translate(option) for option in options]}}
         case AnyOf(options):
             return {"bool": {"should": [_translate(option) for option in options]}}
         case AllOf(required, excluded, preferred):

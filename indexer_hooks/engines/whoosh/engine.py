@@ -1,20 +1,24 @@
 """Whoosh as an engine."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
 from whoosh.index import TOC
 
-from indexer_hooks.engines.base import Matches
+from indexer_hooks.engines.base import Matches, TooMuchWork
 from indexer_hooks.engines.folder import FolderEngine
 from indexer_hooks.engines.plan import Node
 from indexer_hooks.engines.whoosh.snapshot import Snapshot
-from indexer_hooks.engines.whoosh.storage import NAME, Storage, schema
+from indexer_hooks.engines.whoosh.storage import NAME, Storage, schema, scored_fields
 from indexer_hooks.engines.whoosh.writer import Writer
 from indexer_hooks.hook import Document
 from indexer_hooks.tuning import Tuning
 from webbase.errors import WebbaseError
+
+RATION = 2_000_000
+"""The postings that a rationed search may read, which is about a second's work."""
 
 
 class WhooshEngine(FolderEngine):
@@ -24,6 +28,7 @@ class WhooshEngine(FolderEngine):
         self._tuning = tuning
         self._writer: Writer | None = None
         self._snapshot: Snapshot | None = None
+        self._allowance = math.inf
         with self._named_errors():
             if create:
                 self._make_folder()
@@ -32,7 +37,9 @@ class WhooshEngine(FolderEngine):
 
     def _check(self, *, contents: bool) -> None:
         def check() -> None:
-            for segment in TOC.read(self._storage, NAME).segments:
+            toc = TOC.read(self._storage, NAME)
+            self.fields = scored_fields(toc.schema)
+            for segment in toc.segments:
                 self._storage.check(segment, contents=contents)
 
         self._storage.at_latest(check)
@@ -76,8 +83,26 @@ class WhooshEngine(FolderEngine):
         self._check(contents=True)
         self._open().close()
 
+    def ration(self, is_rationed: bool) -> None:
+        self._allowance = RATION if is_rationed else math.inf
+
+    def _afforded(self, nodes: Sequence[Node]) -> Snapshot:
+        """The cost is known beforehand, so a refusal takes no time."""
+        snapshot = self._latest()
+        if self._allowance < math.inf:
+            self._allowance -= sum(map(snapshot.cost, nodes))
+            if self._allowance < 0:
+                raise TooMuchWork
+        return snapshot
+
     def _search(self, node: Node, limit: int, offset: int) -> Matches:
-        return self._latest().search(node, limit, offset)
+        return self._afforded([node]).search(node, limit, offset)
+
+    def _count(self, nodes: Sequence[Node]) -> list[int]:
+        return list(map(self._afforded(nodes).count, nodes))
+
+    def _vocabulary(self, field: str, prefix: str) -> dict[str, int]:
+        return self._latest().vocabulary(field, prefix)
 
     def _neighbours(self, word: str) -> Iterator[str]:
         return self._latest().words(word[0])

@@ -9,7 +9,7 @@ import marshal
 import pickle
 import struct
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from operator import itemgetter, sub
@@ -20,6 +20,7 @@ Entry = tuple[tuple[str, bytes], list[Any]]
 """A field and a word, with its postings laid flat: document, frequency, positions, document…"""
 
 _POSTING_BYTES = 75
+_COUNT_BYTES = 30
 _WORD_BYTES = 200
 _MOST_RUNS = 64
 _pack_count = struct.Struct("!I").pack
@@ -52,6 +53,12 @@ class Pool:
                 found[1:] = map(sub, found[1:], found)
             postings[word] += document, count, _pack_count(count) + pickle.dumps(found, 2)
         self._size += _POSTING_BYTES * len(places) + 2 * len(words)
+
+    def add_counts(self, field: str, document: int, words: list[bytes]) -> None:
+        postings, counts = self._fields[field], Counter(words)
+        for word, count in counts.items():
+            postings[word] += document, count, b""
+        self._size += _COUNT_BYTES * len(counts)
 
     def spill_if_full(self) -> None:
         if self._size + _WORD_BYTES * sum(map(len, self._fields.values())) < self._limit:

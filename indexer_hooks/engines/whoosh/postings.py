@@ -68,7 +68,7 @@ def write(
                 (
                     gaps,
                     counts[start:end] if most > 1 else None,
-                    values[start:end] if lengths else None,
+                    values[start:end] if values[0] else None,
                 ),
                 _PROTOCOL,
             )

@@ -1,31 +1,41 @@
 """Whoosh's files, with the syncing and the checksums that it lacks."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from whoosh import fields
+from whoosh import fields, formats
 from whoosh.analysis import SpaceSeparatedTokenizer
 from whoosh.filedb.filestore import FileStorage
 from whoosh.index import TOC, EmptyIndexError
 
+from indexer_hooks.engines.fields import EXACT, STEMMED
 from indexer_hooks.engines.folder import checksum, sync
+from webbase import clock
 
 NAME = "MAIN"
-SCORED = ("text", "title")
 
 T = TypeVar("T")
 
 
 def schema() -> Any:
+    # A posting's weight is the word's frequency, so a stem needs no value beside it.
+    stemmed = {
+        field: fields.FieldType(formats.Existence(), SpaceSeparatedTokenizer(), scorable=True)
+        for field in STEMMED
+    }
     return fields.Schema(
         url=fields.ID(stored=True, unique=True),
         revision=fields.STORED(),
         labels=fields.ID(),
         title=fields.TEXT(analyzer=SpaceSeparatedTokenizer()),
         text=fields.TEXT(analyzer=SpaceSeparatedTokenizer()),
+        **stemmed,
     )
+
+
+def scored_fields(stored_schema: Any) -> tuple[str, ...]:
+    return tuple(field for field in EXACT + STEMMED if field in stored_schema)
 
 
 class Storage(FileStorage):  # type: ignore[misc]
@@ -77,4 +87,4 @@ class Storage(FileStorage):  # type: ignore[misc]
                 if generation == failed_at:
                     raise
                 failed_at = generation
-                time.sleep(0.01)
+                clock.sleep(0.01)

@@ -13,13 +13,12 @@ from whoosh.util.numeric import length_to_byte
 from whoosh.writing import SegmentWriter
 
 from indexer_hooks.engines.base import log
-from indexer_hooks.engines.plan import searchable
+from indexer_hooks.engines.fields import EXACT, searchable
 from indexer_hooks.engines.whoosh import merging
 from indexer_hooks.engines.whoosh.pool import Entry, Pool, merged
 from indexer_hooks.engines.whoosh.postings import postings, read, write
-from indexer_hooks.engines.whoosh.storage import NAME, SCORED, Storage
+from indexer_hooks.engines.whoosh.storage import NAME, Storage, scored_fields
 from indexer_hooks.hook import Document
-from indexer_hooks.query import labels
 from indexer_hooks.tuning import DEFAULT_PAGE_SIZE, Tuning
 
 _LEAST_CACHE = 1_000_000
@@ -54,7 +53,8 @@ class Writer(SegmentWriter):  # type: ignore[misc]
             self._held.close()
             raise
         self._new: dict[str, int] = {}
-        self._lengths = {field: bytearray() for field in SCORED}
+        self._scored = scored_fields(self.schema)
+        self._lengths = {field: bytearray() for field in self._scored}
         self._merged: list[Iterator[Entry]] = []
         self._changed = False
 
@@ -65,11 +65,13 @@ class Writer(SegmentWriter):  # type: ignore[misc]
         self.remove(document.url)
         number = self._new[document.url] = self.docnum
         self.pool.add_keys("url", number, [document.url])
-        self.pool.add_keys("labels", number, labels(document))
+        indexed = searchable(document, self._scored)
+        self.pool.add_keys("labels", number, indexed.labels)
         lengths = {}
-        for field, value in searchable(document).items():
+        for field, value in indexed.words.items():
             words = value.encode().split()
-            self.pool.add_words(field, number, words)
+            add = self.pool.add_words if field in EXACT else self.pool.add_counts
+            add(field, number, words)
             lengths[field] = len(words)
         self._add_row({"url": document.url, "revision": document.revision}, lengths)
         self.pool.spill_if_full()
@@ -123,7 +125,9 @@ class Writer(SegmentWriter):  # type: ignore[misc]
             numbers = {}
             for number, stored in reader.iter_docs():
                 numbers[number] = self.docnum
-                lengths = {field: reader.doc_field_length(number, field) or 0 for field in SCORED}
+                lengths = {
+                    field: reader.doc_field_length(number, field) or 0 for field in self._scored
+                }
                 self._add_row(stored, lengths)
             self._merged.append(_entries(reader, numbers))
         return [segment for segment in alive if segment not in chosen]

@@ -1,0 +1,67 @@
+"""What an index holds of a page. Every engine is given these words, and only splits at spaces."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+import Stemmer
+
+from indexer_hooks import analysis, languages, query
+from indexer_hooks.hook import Document
+from indexer_hooks.listings import is_listing
+
+ANALYSER = f"2-snowball-{Stemmer.version().rpartition('.')[0]}"
+"""Raise the number with any change to what is indexed, and the next run builds a successor."""
+FIRST_ANALYSER = "1"
+"""That of release 1.0.0, which recorded none and had only the exact fields."""
+
+EXACT = ("text", "title")
+"""Words as they stand, with their positions."""
+STEMMED = ("text_stems", "title_stems", "heading_stems", "about_stems")
+"""Stems, only counted. `about` is the description, the keywords and the file's name."""
+
+STEMMER_LABEL = "stemmer:"
+LISTING_LABEL = "kind:listing"
+
+
+@dataclass(frozen=True, slots=True)
+class Searchable:
+    labels: tuple[str, ...]
+    words: dict[str, str]
+    """By field, with spaces between them."""
+
+
+def searchable(document: Document, fields: Collection[str]) -> Searchable:
+    title = analysis.normalize(document.title)
+    # With the title in both, a match there always adds to what a match in the text would score.
+    # No query has the word between them, so no phrase runs across.
+    words = {"title": title, "text": f"{title} | {analysis.normalize(document.text)}"}
+    labels = list(query.labels(document))
+    if STEMMED[0] in fields:
+        language = languages.stemmer_for(document.language, document.text)
+        words |= _stemmed(document, words, language)
+        labels.append(STEMMER_LABEL + language)
+        if is_listing(document):
+            labels.append(LISTING_LABEL)
+    return Searchable(tuple(labels), words)
+
+
+def _stemmed(document: Document, exact: dict[str, str], language: str) -> dict[str, str]:
+    about = " ".join([document.description or "", *document.keywords, _file_name(document.url)])
+    sources = {
+        "text_stems": exact["text"].split(),
+        "title_stems": exact["title"].split(),
+        "heading_stems": analysis.words("\n".join(document.headings)),
+        "about_stems": analysis.words(about),
+    }
+    accented = {}
+    if language != languages.FALLBACK:
+        accented = languages.accented_spellings(f"{document.title} {document.text} {about}")
+    stems = languages.stems(set().union(*sources.values()), language, accented)
+    return {field: " ".join(map(stems.__getitem__, words)) for field, words in sources.items()}
+
+
+def _file_name(url: str) -> str:
+    name = unquote(PurePosixPath(urlsplit(url).path).stem)
+    return "" if name == "index" else name

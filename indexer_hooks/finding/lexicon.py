@@ -1,0 +1,88 @@
+"""The words of an index, as far as one search may know of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from indexer_hooks import languages
+from indexer_hooks.engines import fields
+from indexer_hooks.engines.base import Engine
+from indexer_hooks.engines.plan import AllOf, AnyOf, Labels, Node, Words
+from indexer_hooks.finding.wishes import Word
+
+_MOST_CANDIDATES = 60
+
+
+class Lexicon:
+    """An engine's word list has words of deleted pages, and of pages outside the scope.
+
+    So it only proposes, and a word is known when a page within the scope is counted for it.
+    """
+
+    def __init__(self, engine: Engine, scope: Node | None, accented: Mapping[str, str]) -> None:
+        self._engine, self._scope, self._accented = engine, scope, accented
+        self._counted: dict[Node, int] = {}
+        self.has_stems = fields.STEMMED[0] in engine.fields
+        labels = engine.vocabulary("labels", fields.STEMMER_LABEL) if self.has_stems else {}
+        stemmers = sorted(label.removeprefix(fields.STEMMER_LABEL) for label in labels)
+        self.languages = stemmers or [languages.FALLBACK]
+
+    def word(self, text: str, *, even_if_stop_word: bool = False) -> Word:
+        stems = {
+            language: languages.stems([text], language, self._accented)[text]
+            for language in self.languages
+            if even_if_stop_word or not languages.is_stop_word(text, language)
+        }
+        return Word(text, stems)
+
+    def is_stop_word(self, text: str) -> bool:
+        return any(languages.is_stop_word(text, language) for language in self.languages)
+
+    def forms(self, word: Word, weights: Mapping[str, float]) -> Node:
+        """Pages with the word in these fields, each page by the stem of its own language."""
+        speakers: dict[str, list[str]] = {}
+        for language, stem in word.stems.items():
+            speakers.setdefault(stem, []).append(fields.STEMMER_LABEL + language)
+        options: list[Node] = []
+        for stem, labels in speakers.items():
+            node: Node = AnyOf(
+                tuple(
+                    Words(field, (word.text if field in fields.EXACT else stem,), weight)
+                    for field, weight in weights.items()
+                    if field in self._engine.fields
+                )
+            )
+            if self.has_stems and len(labels) < len(self.languages):
+                node = AllOf(required=(node, Labels(tuple(labels))))
+            options.append(node)
+        return options[0] if len(options) == 1 else AnyOf(tuple(options))
+
+    def anywhere(self, text: str) -> Node:
+        """Pages that have the word in any form."""
+        word = self.word(text, even_if_stop_word=True)
+        return self.forms(word, dict.fromkeys(("text", "text_stems", "about_stems"), 1.0))
+
+    def count(self, nodes: Sequence[Node]) -> list[int]:
+        if new := [node for node in dict.fromkeys(nodes) if node not in self._counted]:
+            scoped = [AllOf((node, self._scope)) if self._scope else node for node in new]
+            self._counted.update(zip(new, self._engine.count(scoped), strict=True))
+        return [self._counted[node] for node in nodes]
+
+    def pages_with(self, texts: Iterable[str]) -> dict[str, int]:
+        """For each word, how many pages have it in any form."""
+        texts = list(texts)
+        return dict(zip(texts, self.count(list(map(self.anywhere, texts))), strict=True))
+
+    def pages_with_exactly(self, phrases: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], int]:
+        """Those of the words or phrases that pages have, and how many do."""
+        phrases = list(phrases)
+        counts = self.count([Words("text", words) for words in phrases])
+        return {words: count for words, count in zip(phrases, counts, strict=True) if count}
+
+    def completions(self, prefix: str, most: int) -> list[str]:
+        """The known words that start so, the commonest first."""
+        listed = self._engine.vocabulary("text", prefix)
+        proposed = sorted(listed, key=lambda word: (-listed[word], word))[:_MOST_CANDIDATES]
+        known = self.pages_with_exactly((word,) for word in proposed)
+        return [word for (word,) in sorted(known, key=known.__getitem__, reverse=True)][:most]
+
+    def neighbours(self, text: str) -> Iterable[str]:
+        return self._engine.neighbours(text)

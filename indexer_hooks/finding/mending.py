@@ -1,0 +1,142 @@
+"""Turning the words that no page has into ones that pages do."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from string import ascii_lowercase
+
+from indexer_hooks import analysis, spelling
+from indexer_hooks.engines.plan import AllOf, Words
+from indexer_hooks.finding.lexicon import Lexicon
+
+MOST_COMPLETIONS = 10
+_MOST_MENDED = 4
+_LONGEST_SPLIT = 30
+_LEAST_LOOSE_PART = 4
+_LEAST_FOR_ONE_EDIT = 4
+_LEAST_FOR_TWO_EDITS = 7
+_MOST_RIVALS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """A word that is not in quotes, and where it stands in the query."""
+
+    text: str
+    start: int
+    end: int
+    term: int
+    """The words of `os.path.join` have the same number here."""
+    is_prefix: bool = False
+    completions: tuple[str, ...] = ()
+    is_mended: bool = False
+
+
+def mend(tokens: Sequence[Token], lexicon: Lexicon, spared: Collection[Token]) -> list[Token]:
+    """The tokens, with the first few unknown ones completed, split, joined or respelled."""
+    pages = lexicon.pages_with(token.text for token in tokens)
+    unknown = [
+        token
+        for token in tokens
+        if not (pages[token.text] or token.is_prefix or token in spared)
+        and not (lexicon.is_stop_word(token.text) and len(tokens) > 1)
+        and not analysis.is_unspaced(token.text)
+    ]
+    known = [text for text in pages if pages[text] and not lexicon.is_stop_word(text)]
+    rarest = min(known, key=pages.__getitem__, default=None)
+    mended = list(tokens)
+    for token in unknown[:_MOST_MENDED]:
+        if token not in mended:
+            continue  # It has been joined to the one before.
+        place = mended.index(token)
+        if token == tokens[-1] and (found := lexicon.completions(token.text, MOST_COMPLETIONS)):
+            best = _likeliest(found, rarest, lexicon)
+            mended[place] = replace(token, text=best, completions=tuple(found), is_mended=True)
+        elif not _join(mended, place, lexicon):
+            words = (
+                _split(token.text, lexicon)
+                or _respelled(token.text, rarest, lexicon)
+                or _split_loosely(token.text, lexicon)
+            )
+            if words:
+                mended[place : place + 1] = [replace(token, text=w, is_mended=True) for w in words]
+    return mended
+
+
+def rewritten(text: str, tokens: Sequence[Token]) -> str:
+    """The query's text with its mended words."""
+    spans: dict[tuple[int, int], list[str]] = {}
+    for token in tokens:
+        if token.is_mended:
+            spans.setdefault((token.start, token.end), []).append(token.text)
+    for (start, end), words in reversed(spans.items()):
+        text = text[:start] + " ".join(words) + text[end:]
+    return text
+
+
+def _join(tokens: list[Token], place: int, lexicon: Lexicon) -> bool:
+    """Make one token of this and a neighbour, if pages have that word."""
+    for first in (place, place - 1):
+        if 0 <= first < len(tokens) - 1:
+            left, right = tokens[first], tokens[first + 1]
+            joined = left.text + right.text
+            is_adjacent = 0 <= right.start - left.end <= 1
+            if is_adjacent and lexicon.pages_with([joined])[joined]:
+                token = replace(left, text=joined, end=right.end, is_mended=True)
+                tokens[first : first + 2] = [token]
+                return True
+    return False
+
+
+def _halves(word: str, least: int) -> list[tuple[str, str]]:
+    if len(word) > _LONGEST_SPLIT:
+        return []
+    return [(word[:cut], word[cut:]) for cut in range(least, len(word) - least + 1)]
+
+
+def _split(word: str, lexicon: Lexicon) -> tuple[str, ...]:
+    """Two words that some page has next to each other, as `wi fi` or `e mail`."""
+    # A single letter at the end is more likely a slip than the `s` of `owner's`.
+    halves = [pair for pair in _halves(word, 1) if len(pair[1]) > 1 or pair[1].isdigit()]
+    # And `a bout` is no better than `about` misspelt.
+    halves = [pair for pair in halves if not all(map(lexicon.is_stop_word, pair))]
+    found = lexicon.pages_with_exactly(halves)
+    return max(found, key=found.__getitem__, default=())
+
+
+def _split_loosely(word: str, lexicon: Lexicon) -> tuple[str, ...]:
+    """Two longer words that some page has both of, in any form and order."""
+    halves = _halves(word, _LEAST_LOOSE_PART)
+    counts = lexicon.count([AllOf(tuple(map(lexicon.anywhere, pair))) for pair in halves])
+    return halves[counts.index(max(counts))] if any(counts) else ()
+
+
+def _respelled(word: str, companion: str | None, lexicon: Lexicon) -> tuple[str, ...]:
+    if len(word) < _LEAST_FOR_ONE_EDIT or not word.isalpha() or not spelling.is_spellable(word):
+        return ()
+    most_edits = 2 if len(word) >= _LEAST_FOR_TWO_EDITS else 1
+    near = spelling.near(word, lexicon.neighbours(word), most_edits)
+    for candidates in (near[1], _with_other_start(word), near[2]):
+        if known := lexicon.pages_with_exactly((each,) for each in candidates):
+            ranked = [each for (each,) in sorted(known, key=known.__getitem__, reverse=True)]
+            return (_likeliest(ranked, companion, lexicon),)
+    return ()
+
+
+def _with_other_start(word: str) -> list[str]:
+    """Engines propose only words with the same first letter."""
+    candidates = [word[1] + word[0] + word[2:]]
+    # Short words have too many rhymes.
+    if len(word) > _LEAST_FOR_ONE_EDIT:
+        candidates.append(word[1:])
+        candidates += (letter + rest for rest in (word, word[1:]) for letter in ascii_lowercase)
+    return candidates
+
+
+def _likeliest(commonest_first: list[str], companion: str | None, lexicon: Lexicon) -> str:
+    """The candidate that most pages have together with another word of the query."""
+    rivals = commonest_first[:_MOST_RIVALS]
+    if companion is None or len(rivals) == 1:
+        return rivals[0]
+    beside = lexicon.anywhere(companion)
+    counts = lexicon.count([AllOf((Words("text", (word,)), beside)) for word in rivals])
+    return rivals[counts.index(max(counts))]

@@ -1,0 +1,134 @@
+"""From a query's text to the wishes behind it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
+
+from indexer_hooks import analysis
+from indexer_hooks.finding import mending, unspaced
+from indexer_hooks.finding.lexicon import Lexicon
+from indexer_hooks.finding.mending import Token
+from indexer_hooks.finding.synonyms import Thesaurus
+from indexer_hooks.finding.wishes import Wish, Wishes, Wording, phrase
+from indexer_hooks.query import Query, Term
+
+MOST_TOKENS = 64
+MOST_WISHES = 24
+_MOST_PREFIXES = 3
+_MOST_PHRASES = 6
+_LONGEST_PHRASE = 12
+_OTHER_COMPLETION = 0.7
+_SYNONYM = 0.8
+
+
+def understand(query: Query, lexicon: Lexicon, thesaurus: Thesaurus) -> Wishes:
+    binding = replace(query, clauses=tuple(filter(_binds, query.clauses)))
+    typed = _tokens(query)
+    spared = {token for run in thesaurus.matches(typed, lexicon) for token in run}
+    tokens = mending.mend(typed, lexicon, spared)
+    wishes = [*_wishes(tokens, lexicon, thesaurus), *_joined(tokens, lexicon)]
+    wishes += (Wish((phrase(term.words),)) for term in binding.sought)
+    return Wishes(
+        text=mending.rewritten(query.text, tokens),
+        binding=binding,
+        each=_rarest(wishes),
+        compounds=_first_few(_compounds(tokens)),
+        neighbours=_first_few(_neighbours(tokens, lexicon)),
+        is_optional=bool(binding.sought) or not typed,
+    )
+
+
+def _binds(clause: tuple[Term, ...]) -> bool:
+    return any(term.scope != "anywhere" or term.negated or term.is_quoted for term in clause)
+
+
+def _tokens(query: Query) -> list[Token]:
+    loose = (term for clause in query.clauses if not _binds(clause) for term in clause)
+    tokens, prefixes = [], 0
+    for number, term in enumerate(loose):
+        offset, stop = term.span
+        for word, start, end in analysis.locate(query.text[offset:stop]):
+            is_starred = query.text[offset + end : stop] == "*" and not analysis.is_unspaced(word)
+            is_prefix = is_starred and prefixes < _MOST_PREFIXES
+            if is_prefix:
+                prefixes += 1
+            tokens.append(Token(word, offset + start, offset + end, number, is_prefix))
+    return tokens[:MOST_TOKENS]
+
+
+def _wishes(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> Iterator[Wish]:
+    synonyms: dict[Token, list[Wording]] = {}
+    for run, others in thesaurus.matches(tokens, lexicon).items():
+        # Each word of `wheelie bin` is met by `dustbin`, which must count once in all.
+        for token in run:
+            weighted = (replace(other, weight=_SYNONYM / len(run)) for other in others)
+            synonyms.setdefault(token, []).extend(weighted)
+    has_only_stop_words = all(lexicon.is_stop_word(token.text) for token in tokens)
+    pages = lexicon.pages_with(token.text for token in tokens)
+    for token in tokens:
+        if token.is_prefix:
+            completions = lexicon.completions(token.text, mending.MOST_COMPLETIONS)
+            wordings = [Wording((lexicon.word(w, even_if_stop_word=True),)) for w in completions]
+            yield Wish(tuple(wordings), prefix=token.text)
+            continue
+        wordings = []
+        word = lexicon.word(token.text, even_if_stop_word=has_only_stop_words or token.is_mended)
+        if pages[token.text] and word.stems and not analysis.is_unspaced(token.text):
+            wordings.append(Wording((word,)))
+        wordings += synonyms.get(token, ())
+        for other in token.completions:
+            if other != token.text:
+                wordings.append(Wording((lexicon.word(other),), _OTHER_COMPLETION))
+        if wordings:
+            yield Wish(tuple(wordings), pages[token.text] or 1)
+    pieces = [piece for run in _unspaced_runs(tokens) for piece in unspaced.pieces(run)]
+    for piece, count in lexicon.pages_with_exactly(pieces).items():
+        yield Wish((phrase(piece),), count)
+
+
+def _unspaced_runs(tokens: Sequence[Token]) -> Iterator[tuple[str, ...]]:
+    for (_, is_unspaced), run in groupby(tokens, lambda t: (t.term, analysis.is_unspaced(t.text))):
+        if is_unspaced:
+            yield tuple(token.text for token in run)
+
+
+def _joined(tokens: Sequence[Token], lexicon: Lexicon) -> Iterator[Wish]:
+    """Two known words that pages write as one: `e-mail`, or `data base` if none writes it so."""
+    pairs = [
+        (left, right)
+        for left, right in pairwise(tokens[: _MOST_PHRASES + 1])
+        if not (left.is_mended or right.is_mended or analysis.is_unspaced(left.text))
+        and (left.term == right.term or not lexicon.is_stop_word(left.text))
+    ]
+    pages = lexicon.pages_with_exactly((left.text + right.text,) for left, right in pairs)
+    for left, right in pairs:
+        joined = left.text + right.text
+        if count := pages.get((joined,)):
+            is_hyphenated = left.term == right.term
+            if is_hyphenated or not lexicon.pages_with_exactly([(left.text, right.text)]):
+                yield Wish((Wording((lexicon.word(joined),)),), count)
+
+
+def _rarest(wishes: list[Wish]) -> tuple[Wish, ...]:
+    distinct = [wish for place, wish in enumerate(wishes) if wish not in wishes[:place]]
+    return tuple(sorted(distinct, key=lambda wish: wish.pages)[:MOST_WISHES])
+
+
+def _compounds(tokens: Sequence[Token]) -> Iterator[tuple[str, ...]]:
+    for _, parts in groupby(tokens, lambda token: token.term):
+        yield tuple(token.text for token in parts)
+
+
+def _neighbours(tokens: Sequence[Token], lexicon: Lexicon) -> Iterator[tuple[str, ...]]:
+    for left, right in pairwise(tokens):
+        # In a short query a stop word may be half of a name, such as `group by`.
+        are_telling = len(tokens) <= 3 or not any(
+            lexicon.is_stop_word(token.text) for token in (left, right)
+        )
+        if left.term != right.term and are_telling:
+            yield left.text, right.text
+
+
+def _first_few(phrases: Iterator[tuple[str, ...]]) -> tuple[tuple[str, ...], ...]:
+    usable = [words for words in dict.fromkeys(phrases) if 1 < len(words) <= _LONGEST_PHRASE]
+    return tuple(usable[:_MOST_PHRASES])

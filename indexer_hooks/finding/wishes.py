@@ -1,0 +1,59 @@
+"""A query as `find` has understood it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from indexer_hooks.query import Query
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    stems: Mapping[str, str]
+    """By language. It has none in a language where it is a stop word, and is skipped there."""
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """One way for a page to meet a wish: by having all these words, in any of their forms."""
+
+    words: tuple[Word, ...]
+    weight: float = 1.0
+    is_phrase: bool = False
+    """The words must instead stand next to each other, exactly as they are."""
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    """One thing that the visitor asks for. A page scores by its best wording."""
+
+    wordings: tuple[Wording, ...]
+    pages: int = 1
+    """About how many pages meet it."""
+    prefix: str | None = None
+    """Any word that starts so meets it too. The wordings are the commonest of those."""
+
+
+@dataclass(frozen=True, slots=True)
+class Wishes:
+    text: str
+    """The query, with its unknown words mended."""
+    binding: Query
+    """The phrases, filters and exclusions, which every hit meets."""
+    each: tuple[Wish, ...]
+    compounds: tuple[tuple[str, ...], ...] = ()
+    """Words that were typed as one, such as `os.path.join` or a run of Chinese."""
+    neighbours: tuple[tuple[str, ...], ...] = ()
+    """Words that were typed next to each other."""
+    is_optional: bool = False
+    """A page that has the quoted phrase need meet no further wish."""
+
+    @classmethod
+    def exactly(cls, query: Query) -> "Wishes":
+        """What an exact search looks for, so that its words can be marked in the same way."""
+        each = (Wish((phrase(term.words),)) for term in query.sought)
+        return cls(query.text, query, tuple(each))
+
+
+def phrase(words: tuple[str, ...], weight: float = 1.0) -> Wording:
+    return Wording(tuple(Word(word, {}) for word in words), weight, is_phrase=True)

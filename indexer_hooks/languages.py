@@ -1,0 +1,71 @@
+"""Word forms and stop words, in each language that Snowball has a stemmer for."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+import Stemmer
+
+from indexer_hooks import analysis
+
+FALLBACK = "en"
+"""For a language with no stemmer. It leaves other scripts alone, and helps with loan words."""
+
+_ALIASES = {"nb": "no", "nn": "no", "hr": "sr", "bs": "sr", "ms": "id"}
+_SAMPLE = 2000
+_LEAST_EVIDENCE = 3
+_LETTERS = re.compile(r"[^\W\d_]+")
+
+
+def stemmer_for(language: str | None, text: str) -> str:
+    """The language whose stemmer suits a page: the one that it declares, or else a guess."""
+    if not language:
+        return _guess(text)
+    language = _ALIASES.get(language, language)
+    try:
+        Stemmer.Stemmer(language)
+    except (KeyError, ValueError):
+        return FALLBACK
+    return language
+
+
+def _guess(text: str) -> str:
+    sample = set(analysis.words(text[:_SAMPLE]))
+    evidence = {language: len(sample & words) for language, words in _stop_lists().items()}
+    best = max(evidence, key=evidence.__getitem__)
+    return best if evidence[best] >= _LEAST_EVIDENCE + evidence[FALLBACK] else FALLBACK
+
+
+@cache
+def _stop_lists() -> dict[str, frozenset[str]]:
+    from whoosh.lang.stopwords import stoplists
+
+    return {
+        language: frozenset(analysis.words(" ".join(words)))
+        for language, words in sorted(stoplists.items())
+    }
+
+
+def is_stop_word(word: str, language: str) -> bool:
+    return word in _stop_lists().get(language, ())
+
+
+def accented_spellings(text: str) -> dict[str, str]:
+    """The words of a text that lose accents when they are indexed, each as it was written."""
+    if text.isascii():
+        return {}
+    chunks = " ".join(chunk for chunk in set(text.lower().split()) if not chunk.isascii())
+    written = sorted(set(_LETTERS.findall(chunks)))
+    return {folded: word for word in written if (folded := analysis.fold(word)) != word}
+
+
+def stems(words: Iterable[str], language: str, accented: Mapping[str, str]) -> dict[str, str]:
+    """Each word's stem. Endings such as `ção`, `ée` and `ый` are known only with their accents."""
+    distinct = list(set(words))
+    # A stemmer has state, so threads cannot share one.
+    stemmer = Stemmer.Stemmer(language, 0)
+    found = dict(zip(distinct, stemmer.stemWords(distinct), strict=True))
+    if language != FALLBACK:
+        for word in found.keys() & accented.keys():
+            found[word] = "".join(analysis.words(stemmer.stemWord(accented[word])))
+    return {word: stem or word for word, stem in found.items()}
