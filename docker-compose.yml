@@ -1,10 +1,20 @@
-# MySQL and a crawler on a schedule. `--profile cluster` adds Dask. See docs/docker.md.
+# MySQL, a crawler on a schedule, and the search page. `--profile cluster` adds Dask.
+# See docs/docker.md.
 name: webbase
 
 x-webbase: &webbase
   build: .
   init: true
   restart: unless-stopped
+
+x-base: &base
+  depends_on:
+    mysql:
+      condition: service_healthy
+  volumes:
+    - data:/data
+    # The folder, since a single file would not follow an editor that replaces it.
+    - ./config:/home/webbase/.config/webbase:ro
 
 services:
   mysql:
@@ -28,17 +38,16 @@ services:
       start_period: 2m
 
   crawler:
-    <<: *webbase
-    depends_on:
-      mysql:
-        condition: service_healthy
+    <<: [*webbase, *base]
+    env_file:
+      - path: secrets.env
+        required: false
     environment:
-      WEBBASE_DB: mysql://webbase:${MYSQL_PASSWORD}@mysql/webbase
+      WEBBASE_DB: &db mysql://webbase:${MYSQL_PASSWORD}@mysql/webbase
       CREATE_OPTIONS: ${CREATE_OPTIONS:-}
+      APPLY_OPTIONS: ${APPLY_OPTIONS:-}
       UPDATE_OPTIONS: ${UPDATE_OPTIONS:-}
       UPDATE_SECONDS: ${UPDATE_SECONDS:-3600}
-    volumes:
-      - data:/data
     command:
       - sh
       - -fc
@@ -47,11 +56,25 @@ services:
         trap 'kill $$! 2>/dev/null; wait; exit 0' TERM INT
         step() { "$$@" & wait $$!; }
         until step crawler -create $$CREATE_OPTIONS; do step sleep 60; done
+        sites=~/.config/webbase/sites.toml
         while true; do
+          # A wrong file changes nothing, so the sites of the last good one are refreshed.
+          if [ -e "$$sites" ]; then
+            step crawler -apply "$$sites" $$APPLY_OPTIONS || echo "crawler -apply: exit $$?" >&2
+          fi
           # A base with no home page yet is exit 1, which is no reason to restart.
           step crawler -update $$UPDATE_OPTIONS || echo "crawler -update: exit $$?" >&2
           step sleep "$$UPDATE_SECONDS" || exit
         done
+
+  # Until the crawler has made the base, this ends with exit 1 and is started again.
+  search:
+    <<: [*webbase, *base]
+    environment:
+      WEBBASE_DB: *db
+    command: crawler -serve 0.0.0.0:8000 -search_only
+    ports:
+      - ${SEARCH_ADDRESS:-127.0.0.1:8000}:8000
 
   # Dask runs any code that it is sent, so these two publish no port.
   scheduler:

@@ -1,0 +1,160 @@
+"""The Markdown folder, the webhook, and the hook that the docs show."""
+
+import json
+import re
+import shutil
+import sys
+from datetime import datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from crawler import Crawler
+from indexer_hooks import Document
+from indexer_hooks.builtin.markdown import MarkdownFolder
+from indexer_hooks.builtin.webhook import Webhook
+from tests.support.inboxes import received, receiver
+from tests.support.servers import Reply, article, hub, town
+
+
+def document(url, title="Fees", text="Ten"):
+    return Document(url, 7, title, text, "text/html", ("law",), datetime(2024, 1, 2), markdown=text)
+
+
+def test_a_folder_of_markdown_follows_the_site(crawler, serve, tmp_path):
+    def files():
+        return [path.read_text() for path in (tmp_path / "kb").rglob("*.md")]
+
+    site = serve(town())
+    crawler.run("-create", "-hook", f"markdown+file://{tmp_path}/kb")
+    crawler.crawl(site.url())
+    (museum,) = (each for each in files() if "# Museum night" in each)
+    assert len(files()) == 31 and site.url("/museum-night") in museum
+    del site["/museum-night"]
+    crawler.refresh()
+    assert len(files()) == 30 and museum not in files()
+
+
+def test_a_webhook_gets_each_change_and_catches_up(crawler, serve):
+    def operations():
+        return [each for body in received(inbox) for each in json.loads(body)["operations"]]
+
+    site, (inbox, address) = serve(town()), receiver(serve)
+    crawler.run("-create", "-hook", f"webhook+http://{address}")
+    crawler.crawl(site.url())
+    assert len(operations()) == 31
+    inbox["/in"], site["/foster-care"] = Reply("down", 503), article("Foster care", "Toddlers")
+    del site["/museum-night"]
+    crawler.run("-update", "-noheuristics", code=1)
+    inbox["/in"] = Reply("ok")
+    crawler.update()
+    delete, put = sorted(operations(), key=lambda each: each["op"])
+    assert (delete["op"], delete["url"]) == ("delete", site.url("/museum-night"))
+    assert put["op"] == "put" and "Toddlers" in put["sections"][-1]["markdown"]
+
+
+def test_rehook_and_takedown_reach_the_folder_and_spare_other_files(crawler, serve, tmp_path):
+    def files():
+        return {path: path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+    site, folder = serve(hub(3)), tmp_path / "kb"
+    crawler.run("-create", "-hook", f"markdown+file://{folder}")
+    crawler.crawl(site.url())
+    _, p0, p1, p2 = sorted(files())
+    shutil.copy(p2, folder / p2.name)
+    (p2.parent / "notes.md").write_text("mine")
+    before, of_p2 = files(), p2.read_text()
+    crawler.run("-takedown", site.url("/p2"))
+    assert files().keys() == before.keys() - {p2}
+    p0.unlink()
+    p1.write_text(p1.read_text().replace("word1", "edited"))
+    p2.write_text(of_p2)
+    assert crawler.json("-rehook") == {"missing": 1, "stale": 1, "extra": 1, "damaged_cache": 0}
+    assert files().keys() == before.keys() - {p2} and "word1" in p1.read_text()
+
+
+def test_every_url_has_a_file_of_its_own_inside_the_folder(tmp_path):
+    paths = ["", "a", "a/", "A", "a?b", "a?b\\", "%2E%2E%2F%2E%2E/x", ".git/config", "é" * 300]
+    addresses = [f"https://example.org/{path}".replace("é", "%C3%A9") for path in paths]
+    addresses += ["http://example.org/", "http://[::1]:8/" + "deep/" * 900]
+    hook = MarkdownFolder(tmp_path / "kb")
+    for url in addresses:
+        hook.put(document(url))
+    hook.commit()
+    assert sorted(hook.revisions()) == sorted((url, 7) for url in addresses)
+    assert not list(tmp_path.rglob(".*"))
+    for url in [*addresses, "https://example.org/never"]:
+        hook.delete(url)
+    hook.commit()
+    assert list(tmp_path.rglob("*")) == [tmp_path / "kb"]
+
+
+def test_a_title_stays_text_in_the_front_matter(tmp_path):
+    title = 'Fees"\n---\nurl: !!python/none \x85\u2028 図書館 🙂'
+    MarkdownFolder(tmp_path).put(document("https://example.org/", title))
+    (path,) = tmp_path.rglob("*.md")
+    _, front, body = path.read_text().split("---\n")
+    assert yaml.safe_load(front)["title"] == title and body == "\nTen\n"
+
+
+def test_a_webhook_posts_in_batches_of_bounded_count_and_size():
+    batches = []
+    hook = Webhook("https://example.org/", lambda _, body: batches.append(json.loads(body)))
+    for n in range(150):
+        hook.delete(f"https://example.org/{n}")
+    for n in range(2):
+        hook.put(document(f"https://example.org/big{n}", text="x" * 300_000))
+    hook.commit()
+    assert [len(batch["operations"]) for batch in batches] == [100, 51, 1]
+    assert batches[-1]["operations"][0]["changed_at"] == "2024-01-02T00:00:00+00:00"
+
+
+def test_a_webhook_takes_its_secret_from_the_hosts_table(crawler, serve):
+    site, (inbox, address) = serve(hub(1)), receiver(serve)
+    crawler.crawl(site.url())
+    crawler.configure(f'[hosts."{inbox.host}:{inbox.port}"]\ntoken = "sesame-77"')
+    crawler.run("-create", "-hook", f"webhook+http://{address}")
+    crawler.run("-takedown", site.url("/p0"))
+    (request,) = inbox.log
+    assert request.headers["authorization"] == "Bearer sesame-77"
+    assert json.loads(request.body)["operations"][-1] == {"op": "delete", "url": site.url("/p0")}
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("nonesuch:Hook", "$PYTHONPATH"),
+        ("./mine.py:Hook", "name the module, not its file"),
+        ("markdown+file://pages", "absolute path"),
+        ("webhook+https://me:sesame@example.org/", "[hosts]"),
+        ("https://example.org/", "webhook+https://"),
+    ],
+)
+def test_a_hook_that_cannot_be_had_is_refused_with_advice(shell, name, advice):
+    run = shell.run("crawler", "-create", "-hook", name, code=2, fork=True)
+    assert advice in run.stderr and "sesame" not in run.stderr
+
+
+def test_the_vector_store_of_the_docs_embeds_only_new_sections(serve, tmp_path, monkeypatch):
+    def fees(price):
+        return f"<html><h1>Permits</h1><p>Apply here.<h2>Fee</h2><p>{price}<h2>Desk</h2><p>Six"
+
+    embedded, example = [], {}
+    model = SimpleNamespace(embed=lambda text: embedded.append(text) or [len(text)])
+    monkeypatch.setitem(sys.modules, "my_model", model)
+    docs = (Path(__file__).parents[2] / "docs/hooks.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", docs, re.DOTALL)[1], example)
+    site, hook = serve({"/": fees(120)}), example["Vectors"](tmp_path / "vectors")
+    with Crawler(dir=tmp_path / "data", config="/dev/null", hooks={"vectors": hook}) as library:
+        library.add(site.url(), robot_delay=0)
+        library.update()
+        assert len(embedded) == 3
+        site["/"] = fees(150)
+        library.update(noheuristics=True)
+        assert len(embedded) == 4 and "150" in embedded[-1]
+        assert not any(library.rehook().values())
+        del site["/"]
+        library.update(noheuristics=True)
+    assert hook.db.execute("SELECT * FROM sections").fetchall() == []

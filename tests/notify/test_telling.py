@@ -1,0 +1,248 @@
+"""What each address hears, and when."""
+
+import json
+import threading
+
+import lxml.html
+import pytest
+
+from crawler import Crawler
+from crawler.notify import sending
+from indexer_hooks import Hook
+from tests.support.inboxes import MailServer, received, receiver
+from tests.support.servers import Raw, Reply, article, hub, page, town
+from webbase import WebbaseError
+
+
+@pytest.fixture
+def update(crawler):
+    """Runs in this process, which loads Apprise only once. A URL is registered first."""
+
+    def run(url=None, hooks=None, **how):
+        where = {"socket": crawler.socket, "user": "root", "base": crawler.base}
+        config = crawler.shell.home / ".config/webbase/config.toml"
+        where = where if crawler.socket else {}
+        with Crawler(dir=crawler.dir, config=config, hooks=hooks, **where) as library:
+            if url:
+                library.add(url, **{"depth": -1, "robot_delay": 0, **how})
+                how = {}
+            return library.update(noheuristics=True, **how)
+
+    return run
+
+
+@pytest.fixture
+def inbox(crawler, serve):
+    inbox, address = receiver(serve)
+    inbox.table = f'[[notify]]\nurl = "json://{address}"\n'
+    crawler.configure(inbox.table)
+    return inbox
+
+
+def told(inbox):
+    """The subject and the text of the one message that has come."""
+    (message,) = map(json.loads, received(inbox))
+    return message["title"], message["message"]
+
+
+def test_one_message_tells_of_a_runs_changes(crawler, serve):
+    site, (inbox, address) = serve(town()), receiver(serve)
+    crawler.configure(f'[[notify]]\nurl = "json://{address}"')
+    crawler.crawl(site.url())
+    received(inbox)
+    crawler.refresh()
+    assert received(inbox) == []
+    site["/parking-permits"] = site.pages["/parking-permits"].replace("120", "150")
+    del site["/museum-night"]
+    crawler.refresh()
+    (message,) = received(inbox)
+    assert all(part in message for part in ("parking-permits", "120", "150", "museum-night"))
+
+
+def test_a_message_that_could_not_be_sent_is_sent_later(crawler, serve):
+    site, (inbox, address) = serve(town()), receiver(serve)
+    crawler.configure(f'[[notify]]\nurl = "json://staff:sesame-77@{address}"')
+    crawler.crawl(site.url())
+    inbox["/in"], site["/foster-care"] = Reply("down", 503), article("Foster care", "Evacuate")
+    received(inbox)
+    run = crawler.run("-update", "-noheuristics", code=3)
+    assert "sesame-77" not in run.stderr
+    inbox["/in"] = Reply("ok")
+    crawler.update()
+    (message,) = received(inbox)
+    assert "Evacuate" in message
+
+
+def test_a_message_can_be_limited_to_a_tag_and_to_trouble(crawler, serve):
+    ours, theirs, (inbox, address) = serve(hub(2)), serve(hub(2)), receiver(serve)
+    crawler.configure(f'[[notify]]\nurl = "json://{address}"\ntags = ["law"]\non = ["attention"]')
+    crawler.crawl(ours.url(), "-tag", "law")
+    crawler.crawl(theirs.url())
+    ours["/p0"], theirs["/"] = article("New", "text"), Reply("down", 503)
+    crawler.refresh(code=3)
+    assert received(inbox) == []
+    ours["/"] = Reply("down", 503)
+    crawler.refresh(code=3)
+    (message,) = received(inbox)
+    assert ours.host in message
+
+
+def test_a_first_crawl_is_one_line_and_later_pages_are_named(update, serve, inbox):
+    site = serve(hub(3))
+    update(site.url())
+    assert told(inbox)[1] == f"First crawl of {site.url()} added 4 pages."
+    site.pages |= {"/": page("home", "p0", "p1", "p2", "new"), "/new": article("Fees", "Ten")}
+    update()
+    assert f"ADDED\n\nFees\n{site.url('/new')}" in told(inbox)[1]
+
+
+def test_the_same_edit_on_many_pages_is_told_once(update, serve, inbox):
+    def pages(hours):
+        names = [f"/p{n}" for n in range(12)]
+        bodies = {name: f"Service {name}</p><p>The desk is open until {hours}." for name in names}
+        return {"/": page("home", *names)} | {n: article(n, body) for n, body in bodies.items()}
+
+    site = serve(pages("five"))
+    update(site.url())
+    received(inbox)
+    site.pages |= pages("seven")
+    update()
+    subject, text = told(inbox)
+    assert "12 changed" in subject and "12 pages" in text and text.count("seven") == 1
+
+
+def test_a_move_is_told_with_the_edit_that_came_with_it(crawler, update, serve, inbox):
+    site = serve({"/old/": article("Dogs", "The fee is 10 a year.")})
+    update(site.url("/old/"))
+    received(inbox)
+    site["/new/"] = article("Dogs", "The fee is 25 a year.")
+    crawler.run("-move", site.url("/old/"), site.url("/new/"))
+    update()
+    subject, text = told(inbox)
+    assert "1 changed, 1 moved on" in subject
+    assert f"{site.url('/new/')}\nwas {site.url('/old/')}" in text and "+ The fee is 25" in text
+
+
+def test_pages_outside_the_index_are_left_out_unless_they_are_home_pages(update, serve, inbox):
+    def pages(word):
+        hidden = '<meta name="robots" content="noindex">'
+        inner = page(f"inner {word}", head=hidden)
+        return {"/": page(f"outer {word}", "a", "b", head=hidden), "/a": inner, "/b": page("b")}
+
+    site = serve(pages("one"))
+    update(site.url())
+    received(inbox)
+    site.pages |= pages("two")
+    update()
+    _, text = told(inbox)
+    assert "outer two" in text and "inner" not in text
+
+
+def test_an_outage_ends_in_one_message_of_what_holds_then(crawler, update, serve, inbox):
+    site = serve(hub(3))
+    update(site.url())
+    received(inbox)
+    inbox["/in"] = Reply("down", 503)
+    site.pages |= {"/p0": page("second"), "/p1": page("passing"), "/p2": page("libel")}
+    assert "[[notify]] 1 could not be told" in update().problems[0]
+    assert crawler.sql("SELECT outcome FROM runs ORDER BY id")[-1]["outcome"] == "attention"
+    crawler.run("-takedown", site.url("/p2"))
+    inbox["/in"] = Reply("ok")
+    site.pages |= {"/p0": page("third"), "/p1": page("word1")}
+    assert not update().needs_a_look
+    _, text = told(inbox)
+    assert "− leaf word0\n  + leaf third" in text and "taken down" in text
+    assert not any(word in text for word in ("second", "passing", "/p1", "libel"))
+
+
+def test_each_address_has_its_own_cursor_and_a_corrected_one_keeps_it(
+    crawler, update, serve, inbox
+):
+    site, (other, address) = serve(hub(1)), receiver(serve)
+    crawler.configure(f'{inbox.table}[[notify]]\nurl = "json://me:sesame-77@{address}-token-99"')
+    (problem,) = update(site.url()).problems
+    assert "First crawl" in told(inbox)[1] and "404" in problem
+    stored = str(crawler.sql("SELECT * FROM recipients"))
+    assert not any(secret in problem + stored for secret in ("sesame-77", "token-99"))
+    crawler.configure(f'{inbox.table}[[notify]]\nurl = "json://{address}"')
+    update()
+    assert "First crawl" in told(other)[1] and received(inbox) == []
+
+
+def test_attention_is_told_when_it_begins_and_when_it_ends(update, serve, inbox):
+    site = serve(hub(1))
+    update(site.url())
+    received(inbox)
+    home, site["/"] = site.pages["/"], Reply("down", 503)
+    update()
+    subject, text = told(inbox)
+    assert "attention needed" in subject and f"{site.url()} could not be loaded" in text
+    assert update().needs_a_look and received(inbox) == []
+    site["/"] = home
+    update()
+    assert "back to normal" in told(inbox)[0]
+
+
+def test_a_run_is_told_of_once_it_is_settled_and_holds_up_no_other(crawler, update, serve, inbox):
+    slow, quick = serve(hub(2)), serve(hub(1))
+    update(slow.url(), tag="slow", connections=1)
+    update(quick.url(), tag="quick")
+    received(inbox)
+    released = threading.Event()
+    slow.pages |= {"/p0": page("early"), "/p1": lambda _: released.wait(60) and page("word1")}
+    slow["/"] = page("altered", "p0", "p1")
+    running = crawler.start("-update", "-noheuristics", "-where_start", "tag = 'slow'")
+    while slow.url() not in crawler.changes("changed"):
+        assert running.poll() is None
+        released.wait(0.05)
+    quick["/p0"] = page("prompt")
+    update(where_start="tag = 'quick'")
+    _, text = told(inbox)
+    assert "prompt" in text and "altered" not in text
+    running.kill()
+    running.wait()
+    released.set()
+    update()
+    _, text = told(inbox)
+    assert "altered" in text and "early" in text and "prompt" not in text
+
+
+def test_a_failing_hook_silences_no_message(update, serve, inbox):
+    class Down(Hook):
+        put = delete = commit = None
+
+    with pytest.raises(WebbaseError, match="the hook down failed"):
+        update(serve(hub(1)).url(), hooks={"down": Down()})
+    assert "First crawl" in told(inbox)[1]
+
+
+def test_a_receiver_that_never_finishes_is_given_up(update, serve, inbox, monkeypatch):
+    monkeypatch.setattr(sending, "SECONDS", 1)
+    inbox["/in"] = Raw([b"HTTP/1.1 200 OK\r\nX: ", *[b"x"] * 600], pause=0.1)
+    assert "took over 1 s" in update(serve(hub(1)).url()).problems[0]
+
+
+def test_mail_marks_the_changed_words_and_keeps_crawled_text_as_text(crawler, update, serve):
+    site = serve({"/": article("Gebühren", "A permit costs 120 a year.")})
+    with MailServer() as server:
+        crawler.configure(f'[[notify]]\nurl = "{server.url}"')
+        update(site.url())
+        site["/"] = article("Gebühren &lt;img src=x&gt;", "A permit costs &lt;b&gt;150 a year.")
+        update()
+    _, mail = server.mails
+    assert mail["Subject"] == f"webbase: 1 changed on {site.host}"
+    html = lxml.html.fromstring(mail.get_body("html").get_content())
+    assert "120" in html.xpath("//del/text()") and "<b>150" in html.xpath("//ins/text()")
+    assert html.xpath("//@href") == [site.url()] and not html.xpath("//img")
+    assert "Gebühren <img src=x>" in html.text_content()
+
+
+def test_a_trial_goes_to_each_address_and_names_those_that_fail(crawler, serve):
+    assert "no [[notify]]" in crawler.run("-notify_test", code=2).stderr
+    inbox, address = receiver(serve)
+    tables = ('url_env = "HOOK"', 'url_env = "UNSET"', 'url = "nonesuch://sesame-77"')
+    crawler.configure("".join(f"[[notify]]\n{table}\n" for table in tables))
+    run = crawler.run("-notify_test", "-babil_crawl", code=3, env={"HOOK": f"json://{address}"})
+    assert "trial" in told(inbox)[0] and b"[[notify]] 1" in run.stdout
+    assert "2 could not be told: $UNSET is not set" in run.stderr
+    assert "3 could not be told" in run.stderr and "sesame-77" not in run.stderr

@@ -1,0 +1,40 @@
+"""Where messages and webhooks arrive: an HTTP receiver, and a real SMTP server."""
+
+import email
+import email.policy
+import socket
+
+from aiosmtpd.controller import Controller
+
+from tests.support.servers import Reply
+
+
+def receiver(serve):
+    inbox = serve({"/in": Reply("ok")})
+    return inbox, f"{inbox.host}:{inbox.port}/in"
+
+
+def received(inbox):
+    """The bodies that were accepted since the last call."""
+    log, inbox.log = inbox.log, []
+    return [request.body.decode() for request in log if request.status == 200]
+
+
+class MailServer:
+    def __init__(self):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.url = f"mailto://127.0.0.1:{port}?from=crawler@example.org&to=staff@example.org"
+        self.mails = []
+        self._controller = Controller(self, "127.0.0.1", port, ready_timeout=30)
+
+    def __enter__(self):
+        self._controller.start()
+        return self
+
+    def __exit__(self, *_):
+        self._controller.stop()
+
+    async def handle_DATA(self, server, session, envelope):
+        self.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
