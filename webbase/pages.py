@@ -14,7 +14,8 @@ SELECT = sa.select(fetches, urls.c.url).join_from(fetches, urls, urls.c.id == fe
 _BY_ID = SELECT.where(fetches.c.url_id.in_(KEYS))
 _BY_HASH = SELECT.where(urls.c.hash.in_(KEYS))
 _IDS = sa.select(fetches.c.url_id)
-_BY_TEXT = through(_IDS.where(fetches.c.text_key.in_(KEYS)), fetches, "fetches_text")
+_BY_TEXT = through(_IDS.where(fetches.c.text_key.in_(KEYS)), fetches, "fetches_copies")
+_WINNERS = _BY_TEXT.where(fetches.c.duplicate_of.is_(None))
 _BY_CANONICAL = through(_IDS.where(fetches.c.canonical_id.in_(KEYS)), fetches, "fetches_canonical")
 
 
@@ -43,6 +44,15 @@ def save(tx: Tx, pages: Iterable[Page]) -> None:
 
 def with_text_keys(tx: Tx, keys: Iterable[bytes]) -> list[int]:
     return [url_id for (url_id,) in tx.among(_BY_TEXT, keys)]
+
+
+def winners(tx: Tx, keys: Iterable[bytes]) -> list[int]:
+    """For each of these texts, the page that has it and is no duplicate."""
+    return [url_id for (url_id,) in tx.among(_WINNERS, keys)]
+
+
+def another_has(tx: Tx, text_key: bytes, url_id: int) -> bool:
+    return bool(tx.among(_BY_TEXT.where(fetches.c.url_id != url_id).limit(1), [text_key]))
 
 
 def with_canonicals(tx: Tx, ids: Iterable[int]) -> list[int]:

@@ -179,7 +179,7 @@ fetches = _table(
     Index("fetches_queue", "server_id", "due_at"),
     Index("fetches_due", "due_at"),
     Index("fetches_revision", "revision"),
-    Index("fetches_text", "text_key"),
+    Index("fetches_copies", "text_key", "duplicate_of"),
     Index("fetches_canonical", "canonical_id"),
     Index("fetches_removal", "removal"),
 )

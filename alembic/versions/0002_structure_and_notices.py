@@ -27,7 +27,16 @@ def _count(name: str) -> sa.Column[Any]:
     return sa.Column(name, ID, nullable=False, server_default="0")
 
 
+def _widen_text_index() -> None:
+    present = {index["name"] for index in sa.inspect(op.get_bind()).get_indexes("fetches")}
+    if "fetches_copies" not in present:
+        op.create_index("fetches_copies", "fetches", ["text_key", "duplicate_of"])
+    if "fetches_text" in present:
+        op.drop_index("fetches_text", "fetches")
+
+
 def upgrade() -> None:
+    _widen_text_index()
     _add("texts", sa.Column("outline", BLOB), sa.Column("metadata", sa.Text))
     _add(
         "fetches",

@@ -1,8 +1,16 @@
-"""Which of several equal pages is the one to index."""
+"""Which of several equal pages is the one to index.
 
-from collections.abc import Collection
+Among the pages of one text, the *leader* is the best that has no canonical link. Only a leader can
+be named by another page's canonical link. The *winner* is the best that names no leader, and the
+one that is indexed. No other page of that text matters to anyone but itself.
+"""
+
+from collections.abc import Collection, Mapping
 
 from webbase.records import HAS_TEXT, Page
+
+Winners = Mapping[bytes | None, Page]
+"""By text key."""
 
 
 def _rank(page: Page) -> tuple[int, str]:
@@ -29,3 +37,27 @@ def originals(candidates: Collection[Page]) -> dict[int, int | None]:
             winner = winners.setdefault(page.text_key, page.url_id)
             found[page.url_id] = None if winner == page.url_id else winner
     return found
+
+
+def may_lead(page: Page, winners: Winners) -> bool:
+    """Whether a stored page is the winner of its text, or could be the leader."""
+    if page.text_key is None:
+        return False
+    winner = winners.get(page.text_key)
+    if winner is None or winner.url_id == page.url_id:
+        return True
+    return page.canonical_id is None and winner.canonical_id is not None
+
+
+def sure_original(page: Page, canonical: Page | None, winners: Winners) -> Page | None:
+    """What a newcomer to a text duplicates, or None if only `originals` can tell.
+
+    `canonical` is the stored page that it names.
+    """
+    could_be_named = canonical and canonical.canonical_id is None and canonical.marks & HAS_TEXT
+    if canonical and could_be_named and may_lead(canonical, winners):
+        return canonical if canonical.duplicate_of is None else None
+    winner = winners.get(page.text_key)
+    if winner is None or _rank(page) < _rank(winner) or may_lead(page, winners):
+        return None
+    return winner

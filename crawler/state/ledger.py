@@ -9,8 +9,9 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from functools import partial
 
-from crawler.policy import decide, duplicates, schedule
+from crawler.policy import decide, schedule
 from crawler.policy.rules import shared
+from crawler.state.election import Election
 from crawler.state.homes import Home, Homes
 from webbase import WebbaseError, history, links, members, pages, servers, starts, texts, urls
 from webbase.base import Base
@@ -172,8 +173,7 @@ class Ledger:
 
     def has_double(self, page: Page) -> bool:
         """Whether another page has its text, even if it is excluded and so no duplicate."""
-        found = pages.with_text_keys(self.tx, [_text_key(page, page.tags)])
-        return any(url_id != page.url_id for url_id in found)
+        return pages.another_has(self.tx, _text_key(page, page.tags), page.url_id)
 
     def _has(self, page: Page, marks: int) -> bool:
         return bool(page.marks & marks) and self.homes.context.obeys_robots(page.url)
@@ -182,34 +182,10 @@ class Ledger:
         return not self._has(page, NOFOLLOW)
 
     def _elect(self) -> None:
-        """Choose anew among all pages whose standing as duplicates the changes can affect."""
-        keys: set[bytes | None] = set()
-        seeds = set()
-        for url_id in self._touched:
-            old, new = self._before[url_id], self.pages[url_id]
-            was = (old.text_key, old.canonical_id) if old else (None, None)
-            if was != (new.text_key, new.canonical_id):
-                keys |= {was[0], new.text_key}
-                seeds.add(url_id)
-        if not (keys := keys - {None}):
-            return
-        group = self._groups(keys)
-        naming = set(pages.with_canonicals(self.tx, group | seeds)) - group
-        self.load(naming)
-        group |= self._groups({self.pages[url_id].text_key for url_id in naming} - keys)
-        named = {key for url_id in group if (key := self.pages[url_id].canonical_id)} - group
-        self.load(named)
-        context = self._groups({self.pages[key].text_key for key in named if key in self.pages})
-        found = duplicates.originals([self.pages[url_id] for url_id in group | context])
-        for url_id in group:
-            if found[url_id] != self.pages[url_id].duplicate_of:
-                self.put(self.pages[url_id]._replace(duplicate_of=found[url_id]))
-
-    def _groups(self, keys: set[bytes | None]) -> set[int]:
-        if not (real := {key for key in keys if key}):
-            return set()
-        self.load(pages.with_text_keys(self.tx, real))
-        return {url_id for url_id, page in self.pages.items() if page.text_key in real}
+        election = Election(self.tx, stored=self._before, current=self.pages, load=self.load)
+        for url_id, original in election.hold(self._touched).items():
+            if original != self.pages[url_id].duplicate_of:
+                self.put(self.pages[url_id]._replace(duplicate_of=original))
 
     def _index(self, before: Page | None, page: Page) -> Page:
         """Let a page into the index at once. Leaving has to wait for the brake."""

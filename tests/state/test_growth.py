@@ -1,0 +1,64 @@
+"""Cost grows no faster than the job. MariaDB counts it, in statements and rows."""
+
+from typing import NamedTuple
+
+import pytest
+
+from tests.support.harness import Crawler
+from tests.support.servers import page
+
+
+class Cost(NamedTuple):
+    statements: int
+    rows_sent: int
+    rows_read: int
+
+
+@pytest.fixture
+def crawler(shell, scratch_mariadb):
+    crawler = Crawler(shell, scratch_mariadb.socket, fork=True)
+    crawler.run("-create", "-index", "none")
+    return crawler
+
+
+def cost(crawler, *words):
+    def so_far():
+        names = ("Questions", "Rows_sent", "Rows_read")
+        return [int(crawler.sql(f"SHOW GLOBAL STATUS LIKE '{n}'")[0]["Value"]) for n in names]
+
+    before = so_far()
+    crawler.run(*words, seconds=200)
+    return Cost._make(late - early for early, late in zip(before, so_far(), strict=True))
+
+
+def first_crawl(crawler, url, depth=-1):
+    return cost(crawler, "-robot_delay", 0, "-depth", depth, url)
+
+
+def copies(count, head=""):
+    pages = {f"/p{n}": page("same", head=head) for n in range(count)}
+    return {"/": page("home", *pages), **pages}
+
+
+def test_duplicates_cost_no_more_than_their_number(crawler, serve):
+    small, large = serve(copies(500)), serve(copies(5000))
+    few, many = first_crawl(crawler, small.url()), first_crawl(crawler, large.url())
+    assert many.rows_sent < 12 * few.rows_sent
+    assert many.rows_read < 15 * few.rows_read
+
+    large["/p77"] = page("different")
+    one_change = cost(crawler, "-refresh", large.url("/p77"))
+    assert one_change.rows_read < 500
+    assert crawler.row(large.url("/p77"))["in_index"]
+
+
+@pytest.mark.parametrize("named", ["/the-original", "http://elsewhere.invalid/"])
+def test_a_duplicate_with_a_canonical_link_reads_no_other(crawler, serve, named):
+    copy = page("same", head=f'<link rel="canonical" href="{named}">')
+    site = serve(copies(300, head=f'<link rel="canonical" href="{named}">'))
+    site.pages |= {"/the-original": copy, "/p77": page("different")}
+    site.pages["/"] += '<a href="/the-original">go</a>'
+    crawler.crawl(site.url())
+    site["/p77"] = copy
+    assert cost(crawler, "-refresh", site.url("/p77")).rows_sent < 200
+    assert crawler.row(site.url("/p77"))["duplicate_of"]
