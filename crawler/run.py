@@ -13,6 +13,7 @@ from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.loop.queue import Queue
 from crawler.notify.telling import run_and_tell
 from crawler.policy import decide, values
+from crawler.reports import advice
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
 from crawler.state import health, passes, sitemaps
@@ -144,6 +145,7 @@ def run(
             runs.finish(tx, run_id, "attention" if look else "done", totals)
             runs.add_causes(tx, run_id, problems)
             notes = tuple(_notes(tx, plan, outcome, totals["requests"]))
+            notes += tuple(advice.after_run(tx, session.homes, outcome.home_pages))
             return Summary(
                 **totals, needs_a_look=look, problems=tuple(problems), notes=notes, run_id=run_id
             )

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from webbase.records import Sitemap
 from webbase.schema import listings, sitemaps, start_sitemaps, urls
-from webbase.tx import KEYS, Tx
+from webbase.tx import KEYS, Tx, through
 
 Listing = Mapping[tuple[bool, int], datetime | None]
 """The `lastmod` of each entry, by whether it is a further sitemap and by its id."""
@@ -60,6 +60,18 @@ def listed(tx: Tx, sitemap_ids: Collection[int], is_sitemap: bool) -> list[int]:
         listings.c.sitemap_id.in_(KEYS), listings.c.is_sitemap == is_sitemap
     )
     return [target_id for (target_id,) in tx.among(query, sitemap_ids)]
+
+
+def listed_for(tx: Tx, start_id: int, url_ids: Iterable[int]) -> set[int]:
+    """Those of the pages that a sitemap of this home page lists."""
+    query = sa.select(listings.c.target_id).where(
+        listings.c.target_id.in_(KEYS),
+        listings.c.is_sitemap == sa.false(),
+        start_sitemaps.c.sitemap_id == listings.c.sitemap_id,
+        start_sitemaps.c.start_id == start_id,
+    )
+    rows = tx.among(through(query, listings, "listings_target"), url_ids)
+    return {target_id for (target_id,) in rows}
 
 
 def replace_listing(tx: Tx, sitemap_id: int, listing: Listing) -> Listing:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from webbase.schema import fetches, members
+from webbase.records import HEALTHY
+from webbase.schema import fetches, members, urls
 from webbase.tx import Tx
 
 _JOINED = members.join(fetches, fetches.c.url_id == members.c.url_id)
@@ -41,3 +42,54 @@ def copies(tx: Tx, one_in: dict[int, int]) -> Iterator[tuple[int, bytes, datetim
         yield from tx.rows(
             query.where(members.c.start_id == start_id, members.c.url_id % step == 0)
         )
+
+
+def left_out(tx: Tx) -> list[Any]:
+    """The `pages` that could not be read or were not taken, by home page, type and reason."""
+    keys = (members.c.start_id, fetches.c.content_type, fetches.c.reason)
+    unread = sa.and_(
+        fetches.c.status.in_([status.value for status in HEALTHY]),
+        fetches.c.indexed_version.is_(None),
+        fetches.c.reason.not_in(["noindex", "duplicate"]),
+    )
+    query = sa.select(*keys, sa.func.count().label("pages")).select_from(_JOINED)
+    query = query.where(_KEPT, sa.or_(fetches.c.reason.in_(["type", "size"]), unread))
+    return tx.rows(query.group_by(*keys))
+
+
+class Asked(NamedTuple):
+    """A page that a home page keeps, and that has been requested."""
+
+    url_id: int
+    url: str
+    level: int
+    parent_id: int | None
+    status: str
+    is_indexed: bool
+
+
+def _only_asked(query: sa.Select[Any], start_id: int) -> sa.Select[Any]:
+    return query.where(members.c.start_id == start_id, _KEPT, fetches.c.checked_at.is_not(None))
+
+
+def count_asked(tx: Tx, start_id: int) -> tuple[int, int]:
+    """How many pages `asked` gives, and how many of them are not indexed."""
+    query = sa.select(sa.func.count(), sa.func.count(fetches.c.indexed_version))
+    ((pages, indexed),) = tx.rows(_only_asked(query.select_from(_JOINED), start_id))
+    return pages, pages - indexed
+
+
+def asked(tx: Tx, start_id: int) -> Iterator[Asked]:
+    query = sa.select(
+        members.c.url_id,
+        urls.c.url,
+        members.c.level,
+        members.c.parent_id,
+        fetches.c.status,
+        fetches.c.indexed_version.is_not(None),
+    ).select_from(_JOINED.join(urls, urls.c.id == members.c.url_id))
+    query = _only_asked(query, start_id).order_by(members.c.url_id).limit(2000)
+    after = 0
+    while rows := tx.rows(query.where(members.c.url_id > after)):
+        after = rows[-1].url_id
+        yield from map(Asked._make, rows)

@@ -17,7 +17,7 @@ def _selection(call: Call) -> list[int] | None:
 
 
 def do_status(call: Call) -> int:
-    report = status.status(call.workspace.base, _selection(call))
+    report = status.status(call.workspace.base, _selection(call), call.workspace.session().context)
     call.console.result(report, () if call.console.quiet else status.lines(report))
     if "max_age" not in call.given:
         return DONE

@@ -71,6 +71,9 @@ class Filter:
         """None if the URL matches, else the part of the expression that refuses it, as written."""
         return self._root.refusal(url)
 
+    def matches(self, url: str) -> bool:
+        return self.refusal(url) is None
+
     def __repr__(self) -> str:
         return f"Filter({self.expression!r})"
 

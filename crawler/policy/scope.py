@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from crawler.extract.robots import spell_path
+from crawler.policy.actions import action_of
 from crawler.policy.rules import Rules
 from webbase import urls
 
@@ -118,6 +119,24 @@ class Scope:
         if rules.url_filter and (term := rules.url_filter.refusal(url)):
             return Refusal("filter", f"it fails the term {term} of -filter")
         return trap(url, hops)
+
+    def action(self, url: str, level: int, hops: int) -> Refusal | None:
+        """The refusal of a link that acts. It stands apart, since a sitemap can overrule it."""
+        if self._rules.all_links or level == 1 or url == self._home or not url.startswith("http"):
+            return None
+        path = _path(url)
+        action = action_of(path, by_redirect=hops > 0)
+        if action is None or self._is_named(spell_path(path)):
+            return None
+        rule = f'it is a link that acts, by the row "{action.name}"'
+        return Refusal("action", f"{rule}; -allow {path} admits it, and -all_links all such")
+
+    def _is_named(self, path: str) -> bool:
+        """Whether `-allow` asks for this action. To open a folder is not to ask for its log-out."""
+        return any(
+            allows and path.startswith(prefix) and ("?" in prefix or action_of(prefix))
+            for prefix, allows in self._rules.prefixes
+        )
 
     def _is_opened(self, path: str) -> bool:
         return any(allows and path.startswith(prefix) for prefix, allows in self._rules.prefixes)

@@ -11,7 +11,7 @@ from crawler.state import health
 from crawler.state.homes import Home
 from crawler.state.session import Session
 from webbase import UsageError, links, members, pages, servers, sitemaps, starts, urls
-from webbase.records import HEALTHY, NOFOLLOW, LinkKind, Member, Page, Removal, Status
+from webbase.records import HEALTHY, NOFOLLOW, NOINDEX, LinkKind, Member, Page, Removal, Status
 from webbase.tx import Tx
 
 _MOST_SHOWN = 10
@@ -171,6 +171,8 @@ def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:
     elif page.status not in HEALTHY:
         why = health.describe(page)
         why += "; its last copy stands" * page.is_document
+    elif page.reason == "noindex" and not page.marks & NOINDEX:
+        why = "it matches -noindex, so its links are followed and no more"
     elif page.reason == "noindex":
         why = "it says noindex, in a robots meta tag or an X-Robots-Tag header"
     elif found.duplicate_of:

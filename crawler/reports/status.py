@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from crawler.policy.revisit import freshness
+from crawler.reports.advice import advice_for
+from crawler.state.homes import Context, Homes
 from webbase import indexes, starts, stats
 from webbase.base import Base
 from webbase.starts import Selection
@@ -14,6 +16,15 @@ from webbase.tx import Tx
 
 _SAMPLE = 5000
 WHOOSH_GETS_SLOW = 50_000
+
+
+@dataclass
+class LeftOut:
+    """Files of one type that were not taken, or of which nothing could be read."""
+
+    content_type: str | None
+    reason: str
+    pages: int
 
 
 @dataclass
@@ -35,6 +46,8 @@ class HomeStatus:
     next_due_at: datetime | None = None
     freshness: float | None = None
     """The estimated share of its copies that are still current."""
+    left_out: list[LeftOut] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -54,13 +67,15 @@ class BaseStatus:
         return [home for home in self.home_pages if not home.crawled_at or home.crawled_at < limit]
 
 
-def status(base: Base, selection: Selection = None) -> BaseStatus:
+def status(base: Base, selection: Selection = None, context: Context | None = None) -> BaseStatus:
     def read(tx: Tx) -> BaseStatus:
         rows, homes = indexes.everyone(tx), _homes(tx)
         index = next((row.name for row in rows if row.kind == "engine"), "none")
         advice = []
         if index == "whoosh" and sum(home.in_index for home in homes) > WHOOSH_GETS_SLOW:
             advice.append("Whoosh is slow at this size: consider crawler -rebuild -index tantivy")
+        chosen = [home for home in homes if selection is None or home.id in selection]
+        _advise(tx, chosen, context or Context())
         return BaseStatus(
             database=str(base.address),
             directory=str(base.named_directory),
@@ -69,7 +84,7 @@ def status(base: Base, selection: Selection = None) -> BaseStatus:
             index_lags=indexes.lags(tx),
             rebuilding=any(row.kind == "building" for row in rows),
             hooks=[row.name for row in rows if row.kind in ("hook", "object")],
-            home_pages=[home for home in homes if selection is None or home.id in selection],
+            home_pages=chosen,
             advice=advice,
         )
 
@@ -92,6 +107,9 @@ def _homes(tx: Tx) -> list[HomeStatus]:
             home.due += row.due
             home.held += row.held
             home.next_due_at = min(filter(None, (home.next_due_at, row.next_due)), default=None)
+    for row in sorted(stats.left_out(tx), key=lambda row: (-row.pages, row.content_type or "")):
+        if home := homes.get(row.start_id):
+            home.left_out.append(LeftOut(row.content_type, row.reason, row.pages))
     sizes = {key: sum(home.counts.values()) for key, home in homes.items()}
     chances: dict[int, list[float]] = {}
     one_in = {key: size // _SAMPLE | 1 for key, size in sizes.items() if size > 2 * _SAMPLE}
@@ -101,6 +119,13 @@ def _homes(tx: Tx) -> list[HomeStatus]:
     for key in chances.keys() & homes.keys():
         homes[key].freshness = round(sum(chances[key]) / len(chances[key]), 4)
     return list(homes.values())
+
+
+def _advise(tx: Tx, homes: list[HomeStatus], context: Context) -> None:
+    # Most bases have many home pages of one page each, which need no query.
+    sites = {home.id: home for home in homes if sum(home.counts.values()) > 1}
+    for home in Homes(context).load(tx, sites).values():
+        sites[home.id].advice += advice_for(tx, home)
 
 
 def when(moment: datetime | None) -> str:
@@ -139,8 +164,20 @@ def lines(report: BaseStatus) -> Iterator[str]:
         upcoming = f"; the next at {when(home.next_due_at)}" if home.next_due_at else ""
         yield f"  due        {home.due:,}{'' if home.due else upcoming}"
         yield f"  held       {home.held:,}{'; -approve -dry_run lists them' * bool(home.held)}"
+        if home.left_out:
+            yield f"  left out   {_left_out(home.left_out)}"
         if home.freshness is not None:
             yield f"  freshness  {home.freshness:.0%} (estimated)"
         yield f"  last pass  {when(home.crawled_at)}"
         if home.stopped_by_depth:
             yield "  -depth stopped the crawl, and -depth -1 takes all"
+        yield from (f"  {advice}" for advice in home.advice)
+
+
+def _left_out(kinds: list[LeftOut]) -> str:
+    causes = {"type": "not in -accept", "size": "over -size_limit"}
+    return ", ".join(
+        f"{kind.pages:,} {kind.content_type or 'of no type'}"
+        f" ({causes.get(kind.reason, kind.reason)})"
+        for kind in kinds
+    )

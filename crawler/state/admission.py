@@ -49,9 +49,11 @@ def spread(ledger: Ledger, home: Home, offers: dict[int, Member], names: Mapping
         names = {**links.names(tx, [m.url_id for m in better if m.url_id not in names]), **names}
         admitted = {}
         # A program's veto may count what it lets in, so it is asked in a steady order.
-        for member in sorted(better, key=lambda each: names[each.url_id]):
+        better.sort(key=lambda each: names[each.url_id])
+        refusals = ledger.homes.refusals(tx, home, better, names)
+        for member in better:
             url = names[member.url_id]
-            if refusal := ledger.homes.refusal(tx, home, url, member.level, member.hops):
+            if refusal := refusals[member.url_id]:
                 log.debug("%s is not admitted: %s", url, refusal.rule)
             else:
                 log.debug("%s is admitted at level %d", url, member.level)

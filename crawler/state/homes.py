@@ -1,7 +1,7 @@
 """Home pages with their rules, and the one gate that the crawl and `-explain` both ask."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -11,8 +11,8 @@ from crawler.extract.robots import Robots
 from crawler.policy.rules import Rules
 from crawler.policy.scope import Refusal, Scope
 from crawler.settings.config import Config
-from webbase import links, servers, starts, takedowns, urls
-from webbase.records import Start
+from webbase import links, servers, sitemaps, starts, takedowns, urls
+from webbase.records import Member, Start
 from webbase.tx import Tx
 
 _CACHED = 10_000
@@ -116,6 +116,27 @@ class Homes:
 
         `-depth` is not judged here, since it depends on all the other pages.
         """
+        action = home.scope.action(url, level, hops)
+        if action and sitemaps.listed_for(tx, home.id, links.find(tx, [url]).values()):
+            action = None
+        return self._refusal(tx, home, url, level, hops, action)
+
+    def refusals(
+        self, tx: Tx, home: Home, offers: Collection[Member], names: Mapping[int, str]
+    ) -> dict[int, Refusal | None]:
+        """`refusal` for many URLs, in their order and with one query."""
+        actions = {m.url_id: home.scope.action(names[m.url_id], m.level, m.hops) for m in offers}
+        acting = [url_id for url_id, action in actions.items() if action]
+        if acting:
+            actions |= dict.fromkeys(sitemaps.listed_for(tx, home.id, acting))
+        return {
+            m.url_id: self._refusal(tx, home, names[m.url_id], m.level, m.hops, actions[m.url_id])
+            for m in offers
+        }
+
+    def _refusal(
+        self, tx: Tx, home: Home, url: str, level: int, hops: int, action: Refusal | None
+    ) -> Refusal | None:
         if self.is_taken_down(tx, url):
             return Refusal("takedown", "it was taken down; -restore lets it back in")
         if refusal := home.scope.refusal(url, level, hops):
@@ -127,6 +148,8 @@ class Homes:
             and (line := robots.ban(url, home.rules.robot))
         ):
             return Refusal("robots", f"{urls.origin(url)}/robots.txt forbids it in {line}")
+        if action:
+            return action
         if home.rules.level is not None and level > home.rules.level:
             return Refusal("level", f"it is at level {level}, and -level is {home.rules.level}")
         if self.context.veto and url != home.start.url and self.context.veto(url):

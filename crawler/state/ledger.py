@@ -162,7 +162,7 @@ class Ledger:
         keepers, key, tags = self.keepers(page.url_id), None, page.tags
         if keepers:
             page = decide.admitted(page, shared([h.rules for _, h in keepers]), self.tx.now)
-            if page.is_document and page.text_hash and not self._has(page, NOINDEX):
+            if page.is_document and page.text_hash and not self._is_noindex(page):
                 tags = "\n".join(sorted({home.rules.tag for _, home in keepers if home.rules.tag}))
                 key = _text_key(page, tags)
         elif own := self.members[page.url_id]:
@@ -177,6 +177,12 @@ class Ledger:
 
     def _has(self, page: Page, marks: int) -> bool:
         return bool(page.marks & marks) and self.homes.context.obeys_robots(page.url)
+
+    def _is_noindex(self, page: Page) -> bool:
+        """By its own word, or by `-noindex` of every home page that keeps it."""
+        filters = [home.rules.noindex_filter for _, home in self.keepers(page.url_id)]
+        is_unwanted = bool(filters) and all(each and each.matches(page.url) for each in filters)
+        return is_unwanted or self._has(page, NOINDEX)
 
     def follows(self, page: Page) -> bool:
         return not self._has(page, NOFOLLOW)
@@ -220,7 +226,7 @@ class Ledger:
         return page
 
     def _reason(self, page: Page) -> str | None:
-        if self._has(page, NOINDEX):
+        if self._is_noindex(page):
             return "noindex"
         if not page.marks & HAS_TEXT:
             return page.problem or "no_text"

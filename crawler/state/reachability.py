@@ -145,15 +145,14 @@ class _Walk:
 
     def _gate(self, tx: Tx, batch: list[Member]) -> list[tuple[str, Member]]:
         names = links.names(tx, [m.url_id for m in batch if m.url_id not in self._seen])
+        unseen = [member for member in batch if member.url_id in names]
+        refusals = self._session.homes.refusals(tx, self._home, unseen, names)
         judged = []
-        for member in batch:
-            if (url := names.get(member.url_id)) is not None:
-                refusal = self._session.homes.refusal(
-                    tx, self._home, url, member.level, member.hops
-                )
-                if refusal:
-                    log.debug("%s is not admitted: %s", url, refusal.rule)
-                judged.append((url, member._replace(reason=refusal.reason) if refusal else member))
+        for member in unseen:
+            url, refusal = names[member.url_id], refusals[member.url_id]
+            if refusal:
+                log.debug("%s is not admitted: %s", url, refusal.rule)
+            judged.append((url, member._replace(reason=refusal.reason) if refusal else member))
         return judged
 
     def _in_order(self, level: _Level, below: _Level) -> None:

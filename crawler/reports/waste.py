@@ -1,0 +1,133 @@
+"""Sites where most requests bring nothing to index, and the `-filter` that would spare them."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from crawler.policy.rules import Rules
+from webbase import stats, urls
+from webbase.records import Start, Status
+from webbase.stats import Asked
+from webbase.tx import Tx
+
+FEW = 10
+"""So many fruitless requests are not worth a word."""
+_SAMPLE = 5000
+_MOST_PATTERNS = 6
+_FEWEST_MATCHES = 3
+_PLAIN = re.compile(r"[\w.%~:@-]{1,40}")
+
+
+@dataclass(frozen=True)
+class Waste:
+    """It counts each URL's latest request."""
+
+    requests: int
+    fruitless: int
+    spared: int
+    """How many of those the filter leaves out."""
+    filter: str | None
+    """It includes the present one, and leaves out nothing that is indexed or led to such a page."""
+
+    def advice(self, home_url: str) -> str:
+        finding = f"{self.fruitless:,} of {self.requests:,} requests brought nothing to index"
+        if self.filter is None:
+            return f"{finding}, and their URLs have nothing in common"
+        command = shlex.join(["crawler", "-set", "-filter", self.filter, home_url])
+        return f"{finding}; to spare {self.spared:,} of them: {command}"
+
+
+def waste_of(tx: Tx, start: Start, rules: Rules) -> Waste | None:
+    """None unless most of the home page's requests were fruitless."""
+    requests, unindexed = stats.count_asked(tx, start.id)
+    if not _is_most(unindexed, requests):
+        return None
+    fruitless = _fruitless(tx, start, rules)
+    if not _is_most(len(fruitless), requests):
+        return None
+    step = len(fruitless) // _SAMPLE + 1
+    sampled = set(sorted(fruitless)[::step])
+    sample = [page.url for page in stats.asked(tx, start.id) if page.url_id in sampled]
+    needed = (page.url for page in stats.asked(tx, start.id) if page.url_id not in fruitless)
+    patterns, matched = _telling_patterns(sample, needed)
+    spared = len(fruitless) * matched // len(sample)
+    return Waste(requests, len(fruitless), spared, _filter(patterns, rules.filter))
+
+
+def _is_most(fruitless: int, requests: int) -> bool:
+    return fruitless > FEW and 2 * fruitless > requests
+
+
+def _fruitless(tx: Tx, start: Start, rules: Rules) -> set[int]:
+    """The pages that are not indexed, and are not on the way to one that is."""
+
+    def is_wanted(page: Asked) -> bool:
+        is_followed_only = rules.noindex_filter and rules.noindex_filter.matches(page.url)
+        # An outage says nothing about what a page holds.
+        is_unknown = page.status == Status.TIMEOUT
+        return page.is_indexed or page.level == 1 or is_unknown or bool(is_followed_only)
+
+    parents: dict[int, int | None] = {}
+    on_the_way: set[int | None] = set()
+    for page in stats.asked(tx, start.id):
+        if is_wanted(page):
+            on_the_way.add(page.parent_id)
+        else:
+            parents[page.url_id] = page.parent_id
+    for url_id in on_the_way:
+        while url_id in parents:
+            url_id = parents.pop(url_id)
+    return set(parents)
+
+
+def _telling_patterns(fruitless: list[str], needed: Iterable[str]) -> tuple[list[str], int]:
+    """A few patterns that match many of the first URLs and none of the others, and how many."""
+    remaining = [list(_patterns(url)) for url in fruitless]
+    usable = {pattern for patterns in remaining for pattern in patterns}
+    for url in needed:
+        usable.difference_update(_patterns(url))
+    chosen: list[str] = []
+    while len(chosen) < _MOST_PATTERNS:
+        counts = Counter(
+            p for patterns in remaining for p in dict.fromkeys(patterns) if p in usable
+        )
+        best = max(counts, key=counts.__getitem__, default=None)
+        if best is None or counts[best] < _FEWEST_MATCHES:
+            break
+        chosen.append(best)
+        remaining = [patterns for patterns in remaining if best not in patterns]
+    return chosen, len(fruitless) - len(remaining)
+
+
+def _patterns(url: str) -> Iterator[str]:
+    """Regular expressions that match a URL. Of equally good ones, the first is advised.
+
+    Any other URL that one of them matches yields it too, so that none need be tried.
+    """
+    target = urls.split(url)[2]
+    for parameter in re.split("[?&;]", target)[1:]:
+        name, equals, value = parameter.partition("=")
+        if equals and _PLAIN.fullmatch(name):
+            yield f"[?&;]{_escape(name)}="
+            if _PLAIN.fullmatch(value):
+                yield f"[?&;]{_escape(name)}={_escape(value)}([?&;]|$)"
+    for segment in re.findall(r"/([^/?]+)(?=[/?]|$)", url):
+        if _PLAIN.fullmatch(segment):
+            yield rf"\/{_escape(segment)}([/?]|$)"
+    for extension in re.findall(r"\.(\w{1,5})(?=\?|$)", url):
+        yield rf"\.{extension}(\?|$)"
+    for stem in re.findall(r"/([A-Za-z_-]{1,40})\d", url):
+        yield rf"\/{stem}\d"
+
+
+def _escape(plain: str) -> str:
+    return plain.replace(".", r"\.")
+
+
+def _filter(patterns: list[str], present: str | None) -> str | None:
+    if not patterns:
+        return None
+    term = f"!/{'|'.join(patterns)}/"
+    return f"( {present} ) && {term}" if present else term

@@ -1,0 +1,84 @@
+"""No request is wasted on links that act, and the user hears of what still is."""
+
+import shlex
+
+from tests.support.replies import text, urlset
+from tests.support.servers import Reply, hub, page, redirect
+
+NOINDEX = '<meta name="robots" content="noindex">'
+
+
+def test_links_that_act_are_not_requested(crawler, serve):
+    acts = ["/wp-login.php?action=logout&_wpnonce=1", "/post/?replytocom=4", "/logout"]
+    acts += ["/index.php?title=Fees&action=edit", "/pub/?C=M;O=A"]
+    shows = ["/index.php?title=Fees", "/help/how-to-logout", "/law?action=view&id=3"]
+    shows += ["/about/history", "/print", "/administration/"]
+    site = serve({path: page(f"word{n}") for n, path in enumerate(shows + acts)})
+    site["/"] = page("home", *(path.replace("&", "&amp;") for path in acts + shows))
+    crawler.crawl(site.url())
+    assert site.asked() == sorted(["/", *shows])
+    explained = crawler.json("-explain", site.url(acts[1]))
+    assert explained["reason"] == "action" and "WordPress: reply" in explained["why"]
+    crawler.crawl(site.url(), "-all_links")
+    assert acts[1] in site.asked()
+    crawler.run("-set", "-unset", "all_links", "-max_removal", 100, site.url())
+    assert crawler.row(site.url(acts[1]))["reason"] == "action"
+    assert crawler.indexed() == site.urls("/", *shows)
+
+
+def test_an_action_is_loaded_as_a_home_page_and_while_a_sitemap_lists_it(crawler, serve):
+    home, listed = "/?action=history", "/a?print=1"
+    site = serve({home: page("home", listed, "/b?print=1"), listed: page("alpha")})
+    site["/robots.txt"], site["/map"] = text("Sitemap: /map"), urlset(site.url(listed))
+    crawler.crawl(site.url(home))
+    assert site.asked() == [home, listed, "/map"]
+    site["/map"] = urlset()
+    crawler.refresh()
+    assert crawler.row(site.url(listed))["reason"] == "action"
+
+
+def test_noindex_follows_a_page_without_indexing_it(crawler, serve):
+    site = serve({"/": page("home", "tag/x"), "/tag/x": page("list", "/a"), "/a": page("alpha")})
+    crawler.crawl(site.url(), "-noindex", r"/\/tag\//")
+    assert crawler.indexed() == site.urls("/", "/a")
+    assert "-noindex" in crawler.json("-explain", site.url("/tag/x"))["why"]
+    site.visits()
+    crawler.run("-set", "-noindex", "/a$/", site.url())
+    assert crawler.indexed() == site.urls("/", "/tag/x") and site.asked() == []
+
+
+def test_the_advised_filter_spares_fruitless_requests_and_loses_nothing(crawler, serve):
+    days = [f"/calendar/{n}" for n in range(9)]
+    skins = [f"/p{n}?skin=dark" for n in range(3)]
+    site = serve(hub(3) | {path: page(path, head=NOINDEX) for path in days})
+    site.pages |= {path: site.pages[path.partition("?")[0]] for path in skins}
+    site["/"] = page("home", "/p0", "/p1", "/p2", "/go/1", "/private", *days, *skins)
+    site["/go/1"], site["/list"] = redirect("/list"), page("list", "/deep", head=NOINDEX)
+    site["/deep"] = page("deep")
+    run = crawler.run("-robot_delay", 0, "-depth", -1, "-filter", "!/private/", site.url())
+    status = crawler.run("-status").stdout.decode()
+    advice = status.splitlines()[-1].strip()
+    assert advice.startswith("12 of 19 requests brought nothing to index; to spare 12 of them")
+    assert advice in run.stdout.decode() + run.stderr
+    before = crawler.indexed()
+    crawler.run(*shlex.split(advice.partition(": crawler ")[2]))
+    site.visits()
+    crawler.refresh()
+    assert site.asked() == ["/", "/deep", "/go/1", "/list", "/p0", "/p1", "/p2"]
+    assert crawler.indexed() == before
+    assert "nothing to index" not in crawler.run("-status").stdout.decode()
+
+
+def test_what_the_user_asked_to_follow_only_is_no_waste(crawler, serve):
+    site = serve(hub(12))
+    crawler.crawl(site.url(), "-noindex", r"/p\d+$/")
+    assert crawler.json("-status")["home_pages"][0]["advice"] == []
+
+
+def test_status_counts_what_was_left_out_by_type(crawler, serve):
+    site = serve({f"/{n}.zip": Reply(b"PK\5\6", type="application/zip") for n in range(2)})
+    site["/a.pdf"] = Reply(b"%PDF-1.4 cut", type="application/pdf")
+    site["/"] = page("home", *site.pages)
+    crawler.crawl(site.url())
+    status = crawler.run("-status").stdout.decode()
+    assert "left out   2 application/zip (not in -accept), 1 application/pdf (" in status
