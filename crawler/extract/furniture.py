@@ -11,12 +11,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from lxml import etree
 
 from crawler.extract.kinds import CONTAINERS, Kind, classified
-from crawler.extract.tree import NOT_TEXT, keep_only
+from crawler.extract.tree import NOT_TEXT, Tree, keep_only
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -27,7 +27,6 @@ _SENTENCE, _PARAGRAPH, _COLUMN = 60, 400, 1500
 _MANY = 3
 _DEEPEST_LAYOUT = 40
 
-_ROLE_MAIN = etree.XPath("descendant::*[@role='main']")
 _IS_HOME = re.compile(r"(?:(?:https?:)?//[^/]+)?[./]*(?:index\.\w+)?").fullmatch
 _IS_INTRODUCTION = re.compile(r"head|hero|banner|title|intro", re.I).search
 
@@ -39,12 +38,12 @@ def drop_marks(root: "Element") -> None:
             _drop(element)
 
 
-def keep_main(root: "Element") -> None:
+def keep_main(tree: Tree) -> None:
     """Empty all the elements that are not the page's own content."""
-    for element in list(root.iter(*NOT_TEXT.split("|"), "iframe", "select", "svg")):
-        if element.tag != "svg" or element.find(".//text") is None:
+    for element in list(tree.root.iter(*NOT_TEXT.split("|"), "iframe", "select", "svg")):
+        if element.tag != "svg" or next(element.iter("text"), None) is None:
             _drop(element)
-    page = _Page(root)
+    page = _Page(tree)
     page.drop_furniture()
     page.narrow_to_main()
     page.drop_links_apart()
@@ -53,12 +52,13 @@ def keep_main(root: "Element") -> None:
 class _Page:
     """A tree, with the two elements that show where its content is."""
 
-    def __init__(self, root: "Element") -> None:
-        self.root = root
-        mains = list(root.iter("main")) or cast("list[Element]", _ROLE_MAIN(root))
-        self.mains = [each for each in mains if _size(each)]
-        self.main = max(self.mains, key=_size, default=None)
+    def __init__(self, tree: Tree) -> None:
+        self.root = root = tree.root
+        sizes = {each: _size(each) for each in tree.mains if root in each.iterancestors()}
+        self.mains = [each for each, size in sizes.items() if size]
+        self.main = max(self.mains, key=sizes.__getitem__, default=None)
         self.scope = root if self.main is None else self.main
+        self.scope_size = _size(root) if self.main is None else sizes[self.main]
         self.title = self._title()
         self.title_size = 0 if self.title is None else _size(self.title)
         self.spared = {*_lineage(self.main), *_lineage(self.title)}
@@ -73,7 +73,6 @@ class _Page:
         """Drop what says that it is furniture, where its place and its text bear that out."""
         found = list(classified(self.root))
         likes = Counter((element.tag, element.get("class")) for element, _ in found)
-        most = _MOST * _size(self.scope)
         gone: set[Element] = set()
         for element, kind in found:
             if element in gone or element in self.spared:
@@ -83,15 +82,16 @@ class _Page:
                 continue
             # Each post of a thread and each card of a list may have a header and a footer.
             is_repeated = likes[element.tag, element.get("class")] >= _MANY
-            if self._is_furniture(element, kind, is_repeated, most):
+            if self._is_furniture(element, kind, is_repeated):
                 gone.update(element.iter())
                 _drop(element)
 
-    def _is_furniture(self, element: "Element", kind: Kind, is_repeated: bool, most: float) -> bool:
+    def _is_furniture(self, element: "Element", kind: Kind, is_repeated: bool) -> bool:
         if kind is Kind.MARK:
             return _is_only_a_mark(element)
         around = list(element.iterancestors())
-        if self.scope in around and _size(element) > most and not self._can_spare(element, kind):
+        holds_most = self.scope in around and _size(element) > _MOST * self.scope_size
+        if holds_most and not self._can_spare(element, kind):
             return False
         if kind is Kind.OVERLAY:
             return True
@@ -120,15 +120,15 @@ class _Page:
             return
         inside = _prose(self.main)
         outside = _prose(self.root) - inside
-        if inside >= _FAIR_SHARE * (inside + outside) or (
-            self.is_titled_main and outside < _COLUMN
-        ):
-            kept = list(self.mains)
-            if self.title is not None and not self.is_titled_main:
-                # A title that stands before `main` often has the opening words beside it.
-                around_main = set(_lineage(self.main))
-                kept += [each for each in _lineage(self.title) if each not in around_main]
-            keep_only(self.root, kept)
+        is_fair = inside >= _FAIR_SHARE * (inside + outside)
+        if not is_fair and not (self.is_titled_main and outside < _COLUMN):
+            return
+        kept = list(self.mains)
+        if self.title is not None and not self.is_titled_main:
+            # A title that stands before `main` often has the opening words beside it.
+            around_main = set(_lineage(self.main))
+            kept += [each for each in _lineage(self.title) if each not in around_main]
+        keep_only(self.root, kept)
 
     def drop_links_apart(self) -> None:
         """Drop the blocks of links that stand outside the column with the page's prose."""
@@ -146,19 +146,26 @@ class _Page:
                         self._drop_link_blocks(block)
         menus = [each for each in self.menus if self.root in each.iterancestors()]
         menus = [each for each in menus if _is_links(each)]
-        if _size(self.root) * _MOST > sum(map(_size, menus)):
+        if menus and sum(map(_size, menus)) < _MOST * _size(self.root):
             for menu in menus:
                 _drop(menu)
 
     def _path_to_column(self) -> list["Element"]:
         """From the root down to the smallest block with the title and nearly all the prose."""
-        enough = _NEARLY_ALL * _prose(self.root)
+        linked = _linked(self.root)
+        enough = _NEARLY_ALL * max(_size(self.root) - linked, 0)
+
+        def has_enough(block: "Element") -> bool:
+            # Measuring links is slow, and a block has no more of them than the page.
+            spare = _size(block) - enough
+            return spare >= 0 and (spare >= linked or spare >= _linked(block))
+
         around_title = set(_lineage(self.title))
         path = [self.root]
         while enough and len(path) < _DEEPEST_LAYOUT:
             blocks = path[-1].iterchildren(*CONTAINERS, "body", "main", "article", "tbody", "tr")
             candidates = (each for each in blocks if not around_title or each in around_title)
-            inner = next((each for each in candidates if _prose(each) >= enough), None)
+            inner = next(filter(has_enough, candidates), None)
             if inner is None or _is_introduction(inner):
                 break
             path.append(inner)
@@ -191,13 +198,16 @@ def _size(element: "Element") -> int:
     return len(text.translate(None, b" \t\r\n"))
 
 
+def _linked(element: "Element") -> int:
+    return sum([_size(link) for link in element.iter("a") if link.get("href") is not None])
+
+
 def _prose(element: "Element") -> int:
-    links = (link for link in element.iter("a") if link.get("href") is not None)
-    return max(_size(element) - sum(map(_size, links)), 0)
+    return max(_size(element) - _linked(element), 0)
 
 
 def _is_links(block: "Element") -> bool:
-    return _prose(block) <= (1 - _NEARLY_ALL) * _size(block)
+    return _linked(block) >= _NEARLY_ALL * _size(block)
 
 
 def _is_for_leaving(block: "Element") -> bool:

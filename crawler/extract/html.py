@@ -138,7 +138,7 @@ def read_content(page: tree.Tree, content: str) -> blocks.Blocks:
         tree.keep_only(page.root, chosen)
         furniture.drop_marks(page.root)
     elif content != ALL:
-        furniture.keep_main(page.root)
+        furniture.keep_main(page)
     return blocks.read(page.root, tidy=content != ALL)
 
 

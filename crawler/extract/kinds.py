@@ -118,8 +118,17 @@ def _by_id(element: "Element") -> Kind | None:
 
 @lru_cache(maxsize=8192)
 def _by_name(names: str | None) -> Kind | None:
-    telling = [words for words in map(_words, (names or "").split()) if not _IS_STATE(words)]
-    return next((kind for kind, is_named in _IS_NAMED.items() if any(map(is_named, telling))), None)
+    """Of the kinds that these names give, the first in the table."""
+    kinds = set(map(_by_one_name, (names or "").split()))
+    return next((kind for kind in _NAMES if kind in kinds), None) if any(kinds) else None
+
+
+@lru_cache(maxsize=8192)
+def _by_one_name(name: str) -> Kind | None:
+    words = _words(name)
+    if _IS_STATE(words):
+        return None
+    return next((kind for kind, is_named in _IS_NAMED.items() if is_named(words)), None)
 
 
 def _words(name: str) -> str:

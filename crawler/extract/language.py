@@ -7,9 +7,10 @@ import pycld2
 _TAG = re.compile(r"\s*([a-z]{2,3})(?:[-_][\w-]*)?\s*", re.I | re.ASCII).fullmatch
 _NO_LANGUAGE = ("und", "mul", "mis", "zxx", "un", "xx", "xxx")
 _RENAMED = {"iw": "he", "in": "id", "ji": "yi", "jw": "jv"}
-_SHORTEST, _SAMPLE = 30, 4000
-"""In bytes and in characters. A few words prove nothing, and a few pages prove enough."""
-_WORDS = re.compile(r"\w+")
+_SHORTEST, _SAMPLE = 30, 2000
+"""In bytes and in characters. A few words prove nothing, and a page of print proves enough."""
+_REFUSED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
+"""Holds all that the detector refuses, and hardly a letter in use."""
 
 
 def primary_tag(declared: str | None) -> str | None:
@@ -21,8 +22,7 @@ def primary_tag(declared: str | None) -> str | None:
 
 
 def detect(text: str) -> str | None:
-    # The detector refuses some characters that are in no word.
-    sample = " ".join(_WORDS.findall(text[:_SAMPLE])).encode()
+    sample = _REFUSED.sub(" ", text[:_SAMPLE]).encode()
     if len(sample) < _SHORTEST:
         return None
     is_reliable, _, languages = pycld2.detect(sample, isPlainText=True)

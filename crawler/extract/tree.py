@@ -49,6 +49,7 @@ class Tree(NamedTuple):
     elements: Elements
     anchors: list[str]
     """The `href` of each `a`."""
+    mains: list["Element"]
     navigation: list["Element"]
     ignored: list["Element"]
 
@@ -63,7 +64,7 @@ def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None, *, whole
 
     `whole` asks for every element, as a selector needs them.
     """
-    tags, source = (*wanted, *_SWALLOWING, *_LITERAL, *_HIDING), mend.prepare(source)
+    tags, source = (*wanted, "main", *_SWALLOWING, *_LITERAL, *_HIDING), mend.prepare(source)
     if not (whole or ignore_css) and (quick := _parse_unstyled(source, tags)):
         return quick
     root, source = _parse_whole(source)
@@ -212,11 +213,12 @@ def _survey(root: "Element", source: bytes, tags: Iterable[str], ignore_css: str
         elements[element.tag].append(element)
     # A `nav` with no end tag has swallowed the page's own text.
     menus = list(elements["nav"]) if elements["nav"] and b"</nav" in lower else []
-    if b"navigation" in lower and b"role" in lower:
-        menus += [r.getparent() for r in _ROLES(root) if "navigation" in r.lower().split()]
+    roles = _ROLES(root) if b"role" in lower else []
+    menus += [role.getparent() for role in roles if "navigation" in role.lower().split()]
+    mains = elements["main"] or [role.getparent() for role in roles if role == "main"]
     ignored: list[Element] = []
     if ignore_css:
         from crawler.extract.selector import matcher
 
         ignored = cast("list[Element]", matcher(ignore_css)(root))
-    return Tree(root, lower, elements, _ANCHORS(root), menus, ignored)
+    return Tree(root, lower, elements, _ANCHORS(root), mains, menus, ignored)
