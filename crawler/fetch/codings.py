@@ -4,8 +4,8 @@ import zlib
 from collections.abc import Callable
 from typing import Protocol
 
+from crawler.extract.sniff import SAMPLE_BYTES, is_binary, signature_type
 from crawler.fetch.failure import FetchError
-from crawler.fetch.sniff import SAMPLE_BYTES, is_binary, signature_type
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 CODINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")

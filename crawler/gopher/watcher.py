@@ -4,9 +4,10 @@ import asyncio
 from dataclasses import replace
 from urllib.parse import unquote_to_bytes
 
+from crawler.extract import sniff
 from crawler.extract.encoding import decode
 from crawler.extract.gophermap import parse_menu
-from crawler.fetch import gopher, sniff
+from crawler.fetch import gopher
 from crawler.fetch.endpoint import Endpoint, endpoint_of
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request

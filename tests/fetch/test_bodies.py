@@ -9,11 +9,11 @@ import brotli
 import pytest
 import zstandard
 
-from crawler.fetch.containers import OFFICE
+from crawler.extract.containers import OFFICE
+from crawler.extract.sniff import BINARY, ZIP, possible_types, sniff
 from crawler.fetch.failure import FetchError
 from crawler.fetch.intake import Intake, Unwanted
 from crawler.fetch.messages import Request
-from crawler.fetch.sniff import BINARY, ZIP, possible_types, sniff
 
 PACKERS = {
     "gzip": ("gzip", lambda data: gzip.compress(data, 1)),

@@ -3,10 +3,9 @@
 import codecs
 import re
 
-from crawler.extract import types
-from crawler.fetch import containers
-from crawler.fetch.containers import COMPOUND, ZIP
-from crawler.fetch.signatures import SIGNATURES
+from crawler.extract import containers, types
+from crawler.extract.containers import COMPOUND, ZIP
+from crawler.extract.signatures import SIGNATURES
 
 SAMPLE_BYTES = 1024
 BINARY = "application/octet-stream"
