@@ -24,6 +24,7 @@ class Crew:
         self.client, self.say, self._base = client, say, base
         self.place = share.place_of(base)
         self._fit: set[str] = set()
+        self.public_keys: dict[str, bytes] = {}
         self._asked: set[str] = set()
         self._pending: dict[str, tuple[Any, float]] = {}
         """The checks that are not yet answered, and when each was sent."""
@@ -66,9 +67,10 @@ class Crew:
                 del self._pending[worker]
             elif check.done():
                 del self._pending[worker]
-                if problem := _judge(check, sent_at):
-                    problems.append(f"the worker {worker} cannot take part: {problem}")
+                if isinstance(found := _judge(check, sent_at), str):
+                    problems.append(f"the worker {worker} cannot take part: {found}")
                 else:
+                    self.public_keys[worker] = found.public_key
                     self._fit.add(worker)
         if (new or was_checking) and not self._pending:
             self._base.cache.delete(self._trial_file)
@@ -82,14 +84,14 @@ class Crew:
                 self._base.cache.delete(self._trial_file)
 
 
-def _judge(check: Any, sent_at: float) -> str | None:
+def _judge(check: Any, sent_at: float) -> share.Fitness | str:
     try:
-        answer = check.result(timeout=_STRAGGLER_SECONDS)
+        answer: share.Fitness | str = check.result(timeout=_STRAGGLER_SECONDS)
     except Exception as error:
         return f"it and the scheduler need this version of webbase[cluster] ({one_line(error)})"
     if isinstance(answer, str):
         return answer
-    if not sent_at - _CLOCK_SECONDS <= answer <= time.time() + _CLOCK_SECONDS:
+    if not sent_at - _CLOCK_SECONDS <= answer.clock <= time.time() + _CLOCK_SECONDS:
         # A server's delay is handed from one worker to the next as a time of day.
-        return f"its clock is {abs(answer - time.time()):.0f} s off ours"
-    return None
+        return f"its clock is {abs(answer.clock - time.time()):.0f} s off ours"
+    return answer

@@ -13,6 +13,7 @@ from pathlib import Path
 from time import monotonic, time
 from typing import NamedTuple
 
+from crawler.cluster import sealing
 from crawler.cluster.connection import one_line
 from crawler.loop.launch import locally
 from crawler.loop.plan import Outcome, Plan, Progress
@@ -54,6 +55,8 @@ class Place:
 class Order:
     place: Place
     context: Context
+    """Without its config."""
+    sealed_config: bytes
     plan: Plan
     run_id: int | None
     token: str
@@ -71,16 +74,23 @@ class Report(NamedTuple):
     lines: list[tuple[str, str]]
 
 
+class Fitness(NamedTuple):
+    """What a worker that can take part tells of itself."""
+
+    clock: float
+    public_key: bytes
+
+
 class _Dismissed(Exception):
     pass
 
 
-def examine(place: Place, trial_file: str) -> float | str:
-    """The worker's clock, or why it cannot take part."""
+def examine(place: Place, trial_file: str) -> Fitness | str:
+    """A text says why the worker cannot take part."""
     try:
         with place.opened() as base:
             if base.cache.load(trial_file) is not None:
-                return time()
+                return Fitness(time(), sealing.public_key())
             if base.cache_url:
                 return f"its AWS settings lead to another store than ours for {base.cache_url}"
             return (
@@ -134,7 +144,8 @@ def _crawl(order: Order, base: Base, lines: deque[tuple[str, str]]) -> Outcome:
 
     with presence:
         tick()
-        session = Session(base, order.context, order.run_id)
+        context = replace(order.context, config=sealing.unseal(order.sealed_config))
+        session = Session(base, context, order.run_id)
         session.forced_since = order.plan.forced_since
         outcome = locally()(session, order.plan, presence, progress, tick)
         report()

@@ -4,13 +4,23 @@ import copy
 import shutil
 import signal
 import time
+from contextlib import closing
 
 import pytest
 
-from tests.support.cluster import Cluster, contents, finish, need_dask, new_base, wait_until, web_of
+from tests.support.cluster import (
+    Cluster,
+    Tap,
+    contents,
+    finish,
+    need_dask,
+    new_base,
+    wait_until,
+    web_of,
+)
 from tests.support.harness import Crawler, Shell
 from tests.support.s3 import free_ports
-from tests.support.servers import Reply
+from tests.support.servers import Reply, page
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -217,3 +227,16 @@ def test_losing_the_scheduler_is_exit_1_in_our_own_words(crawler, shell, tmp_pat
     doomed.scheduler.kill()
     _, messages = finish(process, code=1)
     assert "lost the Dask scheduler" in messages and "distributed" not in messages
+
+
+def test_no_secret_of_the_config_file_crosses_the_network_in_clear(
+    shell, scratch_mariadb, cluster, serve, tmp_path
+):
+    site, crawler = serve({"/": page("home")}), new_base(shell, scratch_mariadb)
+    config = tmp_path / "config.toml"
+    config.write_text(f'[hosts."{site.host}"]\ntoken = "sesame-77"')
+    with closing(Tap(int(cluster.address.rpartition(":")[2]))) as tap:
+        crawler.crawl(site.url(), "-config", config, "-cluster", f"tcp://127.0.0.1:{tap.port}")
+    assert site.visits()[0].headers["authorization"] == "Bearer sesame-77"
+    assert b"Order" in tap.heard
+    assert b"sesame-77" not in tap.heard

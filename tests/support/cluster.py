@@ -1,15 +1,18 @@
 """A Dask cluster from Dask's own commands, and a web of slow sites to crawl with it."""
 
 import json
+import socket
+import threading
 import time
 from collections import Counter
 from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import pairwise
 
+from tests.support.fetching import relay
 from tests.support.harness import Crawler
 from tests.support.s3 import need
-from tests.support.servers import Reply, Site, hub
+from tests.support.servers import Reply, Server, Site, hub
 
 _LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -117,3 +120,21 @@ def finish(process, code=0, seconds=100):
     assert process.returncode == code, err.decode()
     assert b"Traceback" not in err, err.decode()
     return json.loads(out or "null"), err.decode()
+
+
+class Tap(Server):
+    """Passes connections on to a port on loopback, and keeps what the clients send."""
+
+    def __init__(self, port):
+        self._onward, self.heard = port, bytearray()
+        super().__init__({}, "127.0.0.1")
+
+    close = Server.stop
+
+    def _talk(self, connection, reader):
+        with socket.create_connection(("127.0.0.1", self._onward)) as onward:
+            threading.Thread(target=relay, args=(onward, connection), daemon=True).start()
+            while data := connection.recv(65536):
+                self.heard += data
+                onward.sendall(data)
+            onward.shutdown(socket.SHUT_WR)

@@ -104,11 +104,11 @@ class Tunnel(Server):
         port = int(head.split()[1].rpartition(b":")[2])
         with socket.create_connection(("127.0.0.1", port)) as upstream:
             connection.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
-            threading.Thread(target=_relay, args=(upstream, connection), daemon=True).start()
-            _relay(connection, upstream)
+            threading.Thread(target=relay, args=(upstream, connection), daemon=True).start()
+            relay(connection, upstream)
 
 
-def _relay(source, sink):
+def relay(source, sink):
     with contextlib.suppress(OSError):
         while data := source.recv(65536):
             sink.sendall(data)
