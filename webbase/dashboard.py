@@ -84,12 +84,21 @@ def totals(tx: Tx) -> Totals:
     )
 
 
-def indexed_kinds(tx: Tx) -> list[tuple[str, str | None]]:
-    """Each pair of a server and a content type that some indexed page has."""
-    pairs = sa.select(*fetches.c["server_id", "content_type"]).where(_INDEXED).distinct().subquery()
-    return tx.rows(
-        sa.select(servers.c.name, pairs.c.content_type).where(servers.c.id == pairs.c.server_id)
+def indexed_kinds(tx: Tx, by_language: bool) -> list[Any]:
+    """The `url`, `site` and `content_type` of an indexed page of each kind that filters tell."""
+    first = sa.select(sa.func.min(fetches.c.url_id).label("url_id")).where(_INDEXED)
+    first = first.group_by(*fetches.c["server_id", "content_type", "tags"])
+    if by_language:
+        first = first.where(
+            texts.c.url_id == fetches.c.url_id, texts.c.version == fetches.c.indexed_version
+        ).group_by(sa.func.json_extract(texts.c.metadata, "$.language"))
+    samples = first.subquery()
+    query = sa.select(urls.c.url, servers.c.name.label("site"), fetches.c.content_type).where(
+        fetches.c.url_id == samples.c.url_id,
+        urls.c.id == samples.c.url_id,
+        servers.c.id == fetches.c.server_id,
     )
+    return tx.rows(query)
 
 
 def indexed_text(tx: Tx, url: str) -> Any:

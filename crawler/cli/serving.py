@@ -75,11 +75,29 @@ def _stylesheet(path: str) -> str:
         raise UsageError(f"-stylesheet: {error}") from None
 
 
+def _scope(given: Mapping[str, Any]) -> str:
+    from indexer_hooks import query
+
+    if "scope" not in given:
+        return ""
+    if "search_only" not in given:
+        raise UsageError("-scope needs -search_only, since the dashboard shows the whole base")
+    # An empty one is a shell variable that was never set, and must not open every page.
+    if not given["scope"].strip():
+        raise UsageError("-scope: expected filters such as tag:public, and got nothing")
+    try:
+        query.parse_scope(given["scope"])
+    except UsageError as error:
+        raise UsageError(f"-scope: {error}") from None
+    return str(given["scope"])
+
+
 def _offer(given: Mapping[str, Any]) -> Offer:
     config = given.get("config") or os.environ.get("WEBBASE_CONFIG")
     return Offer(
         search_only="search_only" in given,
         config=Path(config).expanduser().absolute() if config else None,
+        scope=_scope(given),
         origins=tuple(map(_origin, given.get("allow_origin", ()))),
         site_name=given.get("site_name"),
         stylesheet=_stylesheet(given["stylesheet"]) if "stylesheet" in given else None,

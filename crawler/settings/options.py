@@ -142,6 +142,8 @@ TOPICS: dict[str, list[Option]] = {
         Option("serve", "ADDRESS", "Serve the search page, dashboard and API on [HOST:]PORT.",
                command="serving"),
         Option("search_only", "", "With -serve: the search alone, for the public.", jobs="serve"),
+        Option("scope", "QUERY", "With -search_only: filters, such as tag:public, for every route.",
+               jobs="serve"),
         Option("allow_origin", "ORIGIN", "With -serve: a site whose pages may embed the search.",
                repeatable=True, jobs="serve"),
         Option("site_name", "TEXT", "With -serve: the name on the search page.", values.line,

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from crawler.reports.plain import to_json
-from crawler.web import finding, render, shapes
+from crawler.web import cached, finding, render, shapes
 from crawler.web.dashboard_pages import explanation
+from crawler.web.finding import Question
 from crawler.web.parameters import MOST_HITS, Days, HomeId, Kind, Part, Site, Type, Url, Words
 from crawler.web.patience import checking, reading, reporting, searching
 from crawler.web.source import Served
@@ -17,10 +18,15 @@ from webbase.records import utcnow
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": shapes.Problem, "description": "A wrong parameter (400), or not found (404)."},
-    503: {"model": shapes.Problem, "description": "The database or the index does not answer."},
+    503: {
+        "model": shapes.Problem,
+        "description": "The database or the index does not answer, or is busy.",
+    },
 }
 Limit = Annotated[int, Query(ge=0, le=1000, description="The most rows given.")]
 Offset = Annotated[int, Query(ge=0, le=1_000_000, description="The rows skipped.")]
+HitLimit = Annotated[int, Query(ge=0, le=1000, description="The most hits given.")]
+HitOffset = Annotated[int, Query(ge=0, le=MOST_HITS, description="The hits skipped.")]
 
 public, private = APIRouter(responses=PROBLEMS), APIRouter(responses=PROBLEMS)
 
@@ -29,25 +35,44 @@ def as_json(value: object, code: int = 200) -> Response:
     return Response(to_json(value), code, media_type="application/json")
 
 
+@public.get("/api/find", response_model=shapes.Findings)
+@searching
+def find(
+    source: Served,
+    q: Words = "",
+    limit: HitLimit = 10,
+    offset: HitOffset = 0,
+    site: Site = "",
+    type: Type = "",
+) -> Response:
+    """The best pages for what a visitor types, as -find gives them."""
+    return as_json(finding.answer(source, Question(q, site, type), limit, offset).as_json())
+
+
 @public.get("/api/search", response_model=shapes.Hits)
 @searching
 def search(
     source: Served,
     q: Words = "",
-    limit: Annotated[int, Query(ge=0, le=1000, description="The most hits given.")] = 10,
-    offset: Annotated[int, Query(ge=0, le=MOST_HITS, description="The hits skipped.")] = 0,
+    limit: HitLimit = 10,
+    offset: HitOffset = 0,
     site: Site = "",
     type: Type = "",
 ) -> Response:
-    """The pages that match a query, the best first."""
-    return as_json(finding.search(source, q, site, type, limit, offset).as_json())
+    """The pages that hold exactly these words, as -search gives them."""
+    question = Question(q, site, type, is_exact=True)
+    return as_json(finding.answer(source, question, limit, offset).as_json())
 
 
 @public.get("/api/text", response_model=shapes.Text)
 @reading
 def text(source: Served, url: Url, part: Part = 1) -> Response:
     """The text that the index holds for a page, in parts of about 100,000 characters."""
-    return as_json(finding.indexed_text(source, url, part))
+    found = cached.load(source, url)
+    start, end = found.part(part)
+    return as_json(
+        asdict(found) | {"text": found.text[start:end], "part": part, "parts": len(found.parts)}
+    )
 
 
 @public.get("/healthz", response_model=shapes.Health)

@@ -1,104 +1,66 @@
-"""Searching with filters, a page's indexed text, and marking a query's words."""
+"""A visitor's search: its filters, the scope that binds it, and the marking of its words."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import dataclass
 
-from fastapi import HTTPException
-
-from crawler.web.parameters import stored_url
+from crawler.reports.differences import Piece
 from crawler.web.source import Source
-from indexer_hooks import analysis, query
+from indexer_hooks import query
 from indexer_hooks.search import SearchResult
-from webbase import dashboard, indexes, texts
 
-PART_LENGTH = 100_000
 _NOT_IN_A_FILTER = re.compile(r"""[^\w.:/*+\[\]-]""")
-
-Pieces = list[tuple[str, bool]]
-"""A text in pieces, each marked or not. Templates escape them, so no markup is built here."""
-
-
-def search(
-    source: Source, words: str, site: str, kind: str, limit: int, offset: int
-) -> SearchResult:
-    parsed = query.parse(words)
-    text, filters = parsed.text, {"site": site.strip(), "type": kind.strip()}
-    # Filters go first, since a quote that is left open would swallow them.
-    prefix = "".join(
-        f"{name}:{_NOT_IN_A_FILTER.sub('_', value)} " for name, value in filters.items() if value
-    )
-    if prefix and parsed.clauses:
-        start, end = parsed.clauses[0][0].span
-        # A query's first OR is a word, and must not become an alternative to the filter.
-        if text[start:end] == "OR":
-            text = f"{text[:start]}or{text[end:]}"
-    result = source.searcher.search(prefix + text, limit, offset)
-    if result.suggestion:
-        result = replace(result, suggestion=result.suggestion.removeprefix(prefix))
-    if source.offer.search_only:
-        # An index that lags still holds pages that have left.
-        kept = source.db.read(indexes.revisions_of, [hit.url for hit in result.hits])
-        hits = [hit for hit in result.hits if hit.url in kept]
-        result = replace(result, hits=hits, total=result.total - len(result.hits) + len(hits))
-    return result
 
 
 @dataclass(frozen=True)
-class IndexedText:
-    url: str
-    title: str
-    content_type: str
-    at: datetime
-    text: str
-    part: int
-    parts: int
+class Question:
+    words: str
+    site: str = ""
+    type: str = ""
+    is_exact: bool = False
+
+    @property
+    def filters(self) -> str:
+        chosen = {"site": self.site.strip(), "type": self.type.strip()}
+        return " ".join(
+            f"{name}:{_NOT_IN_A_FILTER.sub('_', value)}" for name, value in chosen.items() if value
+        )
 
 
-def indexed_text(source: Source, address: str, part: int) -> IndexedText:
-    url = stored_url(address)
-    # The same words whatever the cause, which is not the public's business.
-    if (row := source.db.read(dashboard.indexed_text, url)) is None:
-        raise HTTPException(404, "this page is not in the index")
-    whole = texts.content(row)
-    parts = max(1, -(-len(whole) // PART_LENGTH))
-    if part > parts:
-        raise HTTPException(404, f"this text ends with part {parts}")
-    text = whole[_break(whole, (part - 1) * PART_LENGTH) : _break(whole, part * PART_LENGTH)]
-    return IndexedText(url, row.title, row.content_type, row.at, text, part, parts)
+def answer(source: Source, question: Question, limit: int, offset: int = 0) -> SearchResult:
+    ask = source.searcher.search if question.is_exact else source.searcher.find
+    # The filters stay out of the visitor's text, where an OR or an open quote would undo them.
+    scope = f"{question.filters} {source.offer.scope}".strip()
+    words = question.words if question.words.strip() else question.filters
+    return ask(words, limit, offset, scope=scope, public=source.offer.is_public)
 
 
-def _break(text: str, offset: int) -> int:
-    """The start of a line near the offset, if there is one."""
-    if not 0 < offset < len(text):
-        return offset
-    return text.rfind("\n", offset - 2000, offset) + 1 or offset
+@dataclass(frozen=True)
+class Exclusions:
+    """The words that a minus turned away, which a visitor may not have meant."""
+
+    written: list[str]
+    otherwise: str
+    """The query that looks for them."""
 
 
-def cut(text: str, spans: Iterable[tuple[int, int]]) -> Pieces:
-    pieces, done = [], 0
-    for start, end in sorted(spans):
-        if end > done:
-            start = max(start, done)
-            pieces += [(text[done:start], False), (text[start:end], True)]
-            done = end
-    return [piece for piece in (*pieces, (text[done:], False)) if piece[0]]
+def exclusions(words: str) -> Exclusions | None:
+    parsed = query.parse(words)
+    text, written = parsed.text, list[str]()
+    terms = [term for clause in parsed.clauses for term in clause]
+    for term in reversed(terms):
+        if term.negated and term.scope != "label":
+            start, end = term.span
+            written.insert(0, text[start:end])
+            minus = text.rindex("-", 0, start)
+            text = text[:minus] + text[minus + 1 :]
+    return Exclusions(written, text) if written else None
 
 
-def marked(text: str, parsed: query.Query) -> Pieces:
-    """The text with the words and phrases that the query looks for marked."""
-    phrases: dict[str, set[tuple[str, ...]]] = {}
-    for term in parsed.sought:
-        phrases.setdefault(term.words[0], set()).add(term.words)
-    text = unicodedata.normalize("NFC", text)
-    located = list(analysis.locate(text)) if phrases else []
-    words = tuple(word for word, _, _ in located)
-    spans = (
-        (start, located[index + len(phrase) - 1][2])
-        for index, (word, start, _) in enumerate(located)
-        for phrase in phrases.get(word, ())
-        if words[index : index + len(phrase)] == phrase
-    )
-    return cut(text, spans)
+def pieces(text: str, spans: Iterable[tuple[int, int]]) -> list[Piece]:
+    """The spans are in order and apart. Templates escape the pieces: no markup is built here."""
+    found, done = [], 0
+    for start, end in spans:
+        found += [Piece(text[done:start], False), Piece(text[start:end], True)]
+        done = end
+    return [*found, Piece(text[done:], False)]

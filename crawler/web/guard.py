@@ -16,8 +16,7 @@ _UNCHANGING = ("/static/", _WIDGET, "/site.css")
 
 def _headers(offer: Offer) -> dict[str, str]:
     # A site's own style sheet may use that site's fonts and logo.
-    named = [origin for origin in offer.origins if origin != "*"]
-    looks = " ".join(["'self'", "data:", *named]) if offer.stylesheet else "'self'"
+    looks = " ".join(["'self'", "data:", *offer.named_origins]) if offer.stylesheet else "'self'"
     return {
         "Content-Security-Policy": f"default-src 'none'; style-src {looks}; img-src {looks};"
         f" font-src {looks}; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",

@@ -20,3 +20,11 @@ class Offer:
     site_name: str | None = None
     stylesheet: str | None = None
     """Its text."""
+
+    @property
+    def is_public(self) -> bool:
+        return self.search_only or bool(self.origins)
+
+    @property
+    def named_origins(self) -> list[str]:
+        return [origin for origin in self.origins if origin != "*"]

@@ -28,12 +28,13 @@ def stored_url(address: str) -> str:
         raise UsageError(f"url: {error}") from None
 
 
-Words = Annotated[str, Query(description="The query, as for -search.")]
+Words = Annotated[str, Query(description="The query.")]
 Site = Annotated[str, Query(max_length=300, description="Only this host and its subdomains.")]
 Type = Annotated[str, Query(max_length=255, description="Only this type: html, pdf, text/*, ...")]
 Url = Annotated[str, Query(description="The page's URL.")]
 PageNumber = Annotated[int, Query(ge=1, le=LAST_PAGE)]
 Part = Annotated[int, Query(ge=1, le=100_000, description="Which part of a long text.")]
+AnyPart = Annotated[int | None, Query(ge=1, le=100_000)]
 HomeId = Annotated[
     Annotated[int, Field(ge=1, lt=2**63)] | None,
     Query(description="Only this home page's, by its id."),

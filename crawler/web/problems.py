@@ -24,6 +24,7 @@ _FAULTS = {
     "missing": "is missing",
     "int_parsing": "must be a whole number",
     "int_parsing_size": "is too large",
+    "bool_parsing": "must be true or false",
     "float_parsing": "must be a number",
     "greater_than_equal": "must be {ge:.0f} or more",
     "less_than_equal": "must be {le:.0f} or less",

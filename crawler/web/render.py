@@ -101,6 +101,7 @@ def fill(request: Request, name: str, /, **values: Any) -> str:
         search_only=source.offer.search_only,
         program=source.program,
         site_name=source.offer.site_name,
+        origins=source.offer.named_origins,
         look=source.offer.stylesheet and crc32(source.offer.stylesheet.encode()),
         **values,
     )

@@ -1,17 +1,51 @@
 """The search page and the text view: what the public may see."""
 
+import contextlib
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
 from fastapi import APIRouter, Request, Response
 
-from crawler.web import finding, render
-from crawler.web.parameters import LAST_PAGE, PageNumber, Part, Site, Type, Url, Words
-from crawler.web.patience import reading, searching
+from crawler.reports.differences import Piece
+from crawler.web import cached, finding, render
+from crawler.web.finding import Question
+from crawler.web.parameters import LAST_PAGE, AnyPart, PageNumber, Site, Type, Url, Words
+from crawler.web.patience import searching
 from crawler.web.source import Served, type_name
-from indexer_hooks import query
+from indexer_hooks import analysis
+from indexer_hooks.search import Hit, SearchResult
+from webbase import UsageError
 
 HITS_A_PAGE = 10
-_MOST_TITLE = 200
+_MOST_TITLE = 150
 
 router = APIRouter(include_in_schema=False)
+
+
+@dataclass(frozen=True)
+class ShownHit:
+    hit: Hit
+    title: list[Piece]
+    section: list[Piece] | None
+    snippet: list[Piece]
+    type: str
+
+
+def _shown(hit: Hit, result: SearchResult) -> ShownHit:
+    def heading(text: str) -> list[Piece]:
+        if len(text) > _MOST_TITLE:
+            space = text.rfind(" ", _MOST_TITLE - 30, _MOST_TITLE)
+            text = f"{text[: space if space > 0 else _MOST_TITLE]}…"
+        return finding.pieces(text, result.marks(text, hit.language))
+
+    return ShownHit(
+        hit,
+        title=heading(hit.title or hit.url),
+        section=heading(hit.section) if hit.section and hit.section not in hit.title else None,
+        snippet=finding.pieces(hit.snippet, hit.highlights),
+        type=type_name(hit.content_type),
+    )
 
 
 @router.get("/")
@@ -22,44 +56,91 @@ def search(
     q: Words = "",
     site: Site = "",
     type: Type = "",
+    exact: bool = False,
     page: PageNumber = 1,
 ) -> Response:
-    form = {"q": q, "site": site, "type": type, "filters": source.filters()}
+    question = Question(q, site, type, exact)
+    form = {"question": question, "filters": source.filters()}
     if not (q + site + type).strip():
-        return render.page(request, "search", result=None, **form)
-    result = finding.search(source, q, site, type, HITS_A_PAGE, (page - 1) * HITS_A_PAGE)
-    parsed, last = query.parse(q), min(LAST_PAGE, -(-result.total // HITS_A_PAGE))
-    hits = [
-        {
-            "url": hit.url,
-            "title": finding.marked((hit.title or hit.url)[:_MOST_TITLE], parsed),
-            "snippet": finding.cut(hit.snippet, hit.highlights),
-            "type": type_name(hit.content_type),
-            "at": hit.changed_at,
-        }
-        for hit in result.hits
-    ]
+        return render.page(request, "search", result=None, problem=None, **form)
+    skipped = (page - 1) * HITS_A_PAGE
+    try:
+        result = finding.answer(source, question, HITS_A_PAGE, skipped)
+    except UsageError as error:
+        return render.page(request, "search", 400, result=None, problem=str(error), **form)
+    last = min(LAST_PAGE, math.ceil(result.total / HITS_A_PAGE))
     first = max(1, min(page - 2, last - 4))
+    is_reworded = analysis.words(result.searched_for or q) != analysis.words(q)
     return render.page(
         request,
         "search",
         result=result,
-        hits=render.Paged(hits, page, page < last),
-        skipped=(page - 1) * HITS_A_PAGE,
+        problem=None,
+        reworded=result.searched_for if is_reworded and q.strip() else None,
+        exclusions=finding.exclusions(q),
+        hits=render.Paged([_shown(hit, result) for hit in result.hits], page, page < last),
+        skipped=skipped,
         numbers=range(first, min(last, first + 4) + 1),
         **form,
     )
 
 
+class Paragraph(NamedTuple):
+    pieces: list[Piece]
+    match: int | None
+    """The index of the piece at which the page opens."""
+
+
+def _paragraphs(text: str, marks: list[cached.Span], match: int | None) -> list[Paragraph]:
+    paragraphs, current, own_match, offset = [], list[Piece](), None, 0
+    for piece in finding.pieces(f"{text}\n", marks):
+        if piece.is_marked and offset == match:
+            own_match = len(current)
+        *ended, rest = piece.text.split("\n")
+        for line in ended:
+            current.append(piece._replace(text=line))
+            if any(each.text.strip() for each in current):
+                paragraphs.append(Paragraph(current, own_match))
+            current, own_match = [], None
+        current.append(piece._replace(text=rest))
+        offset += len(piece.text)
+    return paragraphs
+
+
 @router.get("/text")
-@reading
-def text(request: Request, source: Served, url: Url, q: Words = "", page: Part = 1) -> Response:
-    found, parsed = finding.indexed_text(source, url, page), query.parse(q)
-    lines = [finding.marked(line, parsed) for line in found.text.splitlines() if line.strip()]
+@searching
+def text(
+    request: Request,
+    source: Served,
+    url: Url,
+    q: Words = "",
+    site: Site = "",
+    type: Type = "",
+    exact: bool = False,
+    results: PageNumber = 1,
+    page: AnyPart = None,
+) -> Response:
+    """`results` is the page of hits that the visitor came from."""
+    found, question = cached.load(source, url), Question(q, site, type, exact)
+    result = SearchResult(0, [])
+    if q.strip():
+        # A query that is refused costs the marks, and not the text.
+        with contextlib.suppress(UsageError):
+            result = finding.answer(source, question, 0)
+    if page is None and len(found.parts) > 1:
+        searched = found.text[: cached.MOST_SEARCHED]
+        best = cached.best_match(searched, result.marks(searched, found.language))
+        page = found.number_of_part_at(best or 0)
+    page = page or 1
+    start, end = found.part(page)
+    part = found.text[start:end]
+    marks = result.marks(part, found.language)
+    paragraphs = _paragraphs(part, marks, cached.best_match(part, marks))
     return render.page(
         request,
         "text",
         found=found,
-        q=q,
-        pieces=render.Paged(lines, page, page < found.parts),
+        question=question,
+        results=results,
+        paragraphs=render.Paged(paragraphs, page, page < len(found.parts)),
     )

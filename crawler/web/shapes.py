@@ -30,11 +30,29 @@ class Hits(BaseModel):
     suggestion: str = Field("", description="Only when there are no hits, and a respelling has.")
 
 
+class Finding(Hit):
+    link: str = Field(description="The URL, with the anchor of the best section.")
+    section: str | None = Field(description="That section's heading.")
+    highlights: list[tuple[int, int]] = Field(
+        description="Where the matches start and end in the snippet, in code points."
+    )
+    content_type: str
+    language: str | None
+    changed_at: Time | None
+
+
+class Findings(BaseModel):
+    total: int
+    hits: list[Finding]
+    searched_for: str = Field(description="The query, with unknown words completed or respelled.")
+
+
 class Text(BaseModel):
     url: str
     title: str
     content_type: str
     at: Time
+    language: str | None
     text: str
     part: int
     parts: int

@@ -61,7 +61,7 @@ class Source:
         self.db.hurry.set()
         self._census = Recent[None, Census](lambda _: self._count())
         self._trends = Recent[int | None, Trends](lambda key: self.db.read(_trends, key))
-        self._filters = Recent[None, Filters](lambda _: self.db.read(_filters))
+        self._filters = Recent[None, Filters](lambda _: self._menus())
 
     def with_our_options(self, advice: str) -> str:
         """Advice whose commands name this base."""
@@ -70,6 +70,14 @@ class Source:
     def _count(self) -> Census:
         at, totals = self.db.read(lambda tx: (tx.now, dashboard.totals(tx)))
         return Census(at, status.status(self.base), totals)
+
+    def _menus(self) -> Filters:
+        scope = self.offer.scope
+        kinds = self.db.read(dashboard.indexed_kinds, "lang:" in scope.lower())
+        if scope:
+            kinds = [kind for kind in kinds if self.searcher.admits(kind.url, scope=scope)]
+        types = {type_name(kind.content_type) for kind in kinds} - {""}
+        return Filters(sorted({kind.site for kind in kinds}), sorted(types))
 
     def census(self) -> Census:
         # Old counts must not hide that the database has gone.
@@ -112,12 +120,6 @@ def type_name(content_type: str | None) -> str:
     """The shortest value of `type:` that finds this type."""
     mime = (content_type or "").partition(";")[0].strip().lower()
     return "gopher" if "gopher" in mime else TYPE_NAMES.get(mime, (mime,))[0]
-
-
-def _filters(tx: Tx) -> Filters:
-    pairs = dashboard.indexed_kinds(tx)
-    types = {type_name(content_type) for _, content_type in pairs} - {""}
-    return Filters(sorted({site for site, _ in pairs}), sorted(types))
 
 
 async def _source(request: Request) -> Source:

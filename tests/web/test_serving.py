@@ -6,20 +6,11 @@ import threading
 
 import pytest
 
-import crawler as library
 from crawler.web import patience
 from tests.support.browser import Web, eventually
 from tests.support.harness import Crawler
 from tests.support.mariadb import MariaDB
 from tests.support.servers import hub, page
-
-
-@pytest.fixture
-def embedded(shell):
-    crawler = Crawler(shell, None)
-    with library.Crawler(db=f"sqlite:///{crawler.dir}/webbase.sqlite3", dir=crawler.dir) as base:
-        base.create()
-    return crawler
 
 
 def test_an_address_that_cannot_be_served_is_one_line(embedded):

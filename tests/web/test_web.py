@@ -8,7 +8,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from crawler.web import shapes
-from tests.support.browser import Web, chromium, eventually
+from tests.support.browser import Web, eventually
 from tests.support.harness import Crawler, Shell
 from tests.support.servers import Reply, Site, hub, page
 
@@ -195,17 +195,11 @@ def test_search_only_shows_indexed_pages_and_nothing_else(base):
         public.get(path, 404)
     public.get("/metrics", 404)
     described = public.get("/openapi.json").json()["paths"]
-    assert described.keys() == {"/api/search", "/api/text", "/healthz"}
+    assert described.keys() == {"/api/find", "/api/search", "/api/text", "/healthz"}
     assert "dashboard" not in public.get("/", q="nothing", headers={"Host": "search.test"}).text
     assert "word0" in public.get("/text", url=base.archive.url("/p0")).text
     hidden, unknown = (public.get("/text", 404, url=base.town.url(p)) for p in ("/private", "/x"))
     assert hidden.text == unknown.text
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 def test_every_page_fits_a_phone_loads_only_from_us_and_keeps_text_as_text(bases, browser):

@@ -24,6 +24,7 @@
     "text-all": "All results ({total})",
     "text-none": "No page matches.",
     "text-instead": "Results for “{query}”",
+    "text-minus": "Pages with the word after a minus are left out.",
     "text-failed": "The search is not available just now.",
   };
   const DOCUMENT = /\.(pdf|docx?|xls[xbm]?|pptx?|od[tsp]|rtf|epub|csv)$/i;
@@ -213,7 +214,8 @@
 
     #showHits(answer) {
       const links = answer.hits.filter((hit) => /^(https?|gopher):/.test(hit.link)).map(hitLink);
-      if (!links.length) return this.#show(this.#say("text-none"), []);
+      const minus = /(^|\s)-[\p{L}\p{N}"]/u.test(this.#input.value) ? this.#say("text-minus") : "";
+      if (!links.length) return this.#show(`${this.#say("text-none")} ${minus}`.trim(), []);
       const total = answer.total.toLocaleString();
       if (answer.total > links.length) {
         const all = { href: this.#address("."), class: "all", part: "all" };
@@ -222,7 +224,7 @@
       // That a half-typed word was completed is no news.
       const used = answer.searched_for ?? "";
       const isNews = used && !used.toLowerCase().startsWith(this.#input.value.trim().toLowerCase());
-      this.#show(isNews ? this.#say("text-instead", { query: used }) : "", links);
+      this.#show(isNews ? this.#say("text-instead", { query: used }) : minus, links);
       this.#status.append(" ", this.#say("text-count", { total }));
     }
 
