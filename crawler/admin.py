@@ -1,8 +1,10 @@
 """The commands that change what a base keeps, and request nothing."""
 
 import json
+import pickle
+import tempfile
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -11,7 +13,7 @@ from crawler.state import passes, removal
 from crawler.state.homes import Context
 from crawler.state.ledger import Ledger
 from crawler.state.reachability import walk_dirty
-from crawler.state.reapply import member_batches, review
+from crawler.state.reapply import Rereading, member_batches, outdated, read_cached, reapply
 from crawler.state.register import Registered, check, check_unset, enter, register
 from crawler.state.session import Session
 from crawler.workspace import Workspace
@@ -64,10 +66,10 @@ def set_options(
     began = utcnow()
     registered = register(session, addresses, given, unset)
     ids = {each.id for each in registered}
-    review(session, ids)
+    reapply(session, ids)
     if not walk_dirty(session, session.db.read(starts.dirty, ids)):
         passes.apply_deferred(session, ids)
-    return registered, removal.Removals(session, ids, began).run()
+    return registered, [cause.message for cause in removal.Removals(session, ids, began).run()]
 
 
 def would_leave(
@@ -75,16 +77,29 @@ def would_leave(
 ) -> list[str]:
     """The indexed pages that these options would take out."""
 
+    def store() -> set[int]:
+        return {each.id for each in register(session, addresses, given, unset)}
+
+    def replay() -> Iterator[Rereading]:
+        spool.seek(0)
+        for _ in tasks:
+            yield pickle.load(spool)
+
     def rehearse(tx: Tx) -> list[str]:
-        ids = {each.id for each in register(session, addresses, given, unset)}
-        review(session, ids)
+        ids = store()
+        reapply(session, ids, replay)
         walk_dirty(session, ids)
         starts.update(tx, ids, status="explored")
         passes.apply_deferred(session, ids)
         found = (pages.load(tx, batch).values() for batch in member_batches(session, ids))
         return sorted({p.url for batch in found for p in batch if p.removal and p.indexed_version})
 
-    return session.db.rehearse(rehearse)
+    # A rehearsal holds the write lock, so the cache is read between two of them.
+    tasks = session.db.rehearse(lambda _: list(outdated(session, store())))
+    with tempfile.TemporaryFile() as spool:
+        for batch in read_cached(session, tasks):
+            pickle.dump(batch, spool)
+        return session.db.rehearse(rehearse)
 
 
 def remove(session: Session, addresses: Collection[str], dry_run: bool) -> list[str]:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from crawler.fetch.fetcher import Fetcher
 from crawler.loop.launch import locally
+from crawler.loop.observer import Observer
 from crawler.loop.plan import Plan
 from crawler.run import run
 from crawler.settings import options
@@ -44,7 +44,7 @@ class _Scratch(Workspace):
 
 @contextlib.contextmanager
 def crawled(
-    url: str, stored: Mapping[str, Any], fetcher: Fetcher, veto: Callable[[str], bool]
+    url: str, stored: Mapping[str, Any], observer: Observer, veto: Callable[[str], bool]
 ) -> Iterator[Base]:
     """Crawl one home page with these options, and lend the base until it is deleted."""
     given = options.read_stored({**_OPTIONS, **stored})
@@ -58,5 +58,5 @@ def crawled(
             stack.callback(workspace.close)
             workspace.create(NONE)
             register(workspace.session(), [url], given)
-        run(workspace, Plan(utcnow(), RunOptions(no_hook=True)), crawl=locally(lambda: fetcher))
+        run(workspace, Plan(utcnow(), RunOptions(no_hook=True)), crawl=locally(observer))
         yield workspace.base

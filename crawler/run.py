@@ -3,7 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -13,15 +13,17 @@ from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.loop.queue import Queue
 from crawler.notify.telling import run_and_tell
 from crawler.policy import decide, values
+from crawler.policy.causes import Cause
 from crawler.reports import advice
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
 from crawler.state import health, passes, sitemaps
 from crawler.state.ledger import Ledger
 from crawler.state.reachability import walk_dirty
-from crawler.state.reapply import member_batches, review
+from crawler.state.reapply import member_batches, reapply
 from crawler.state.removal import Removals
 from crawler.state.session import Session
+from crawler.workers.tasks import ReaderFailure
 from crawler.workspace import Workspace
 from indexer_hooks import sync
 from indexer_hooks.engines import registry
@@ -56,9 +58,13 @@ class Summary:
     problems: tuple[str, ...] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
     run_id: int | None = field(default=None, kw_only=True, compare=False)
+    tried: frozenset[int] = field(default=frozenset(), kw_only=True, compare=False, repr=False)
+    """The ids of the home pages that were requested."""
+    causes: tuple[Cause, ...] = field(default=(), kw_only=True, compare=False, repr=False)
+    """The records behind `problems`."""
 
     def as_json(self) -> dict[str, Any]:
-        return {each.name: asdict(self)[each.name] for each in fields(self) if not each.kw_only}
+        return {each.name: getattr(self, each.name) for each in fields(self) if not each.kw_only}
 
 
 def update(
@@ -115,7 +121,8 @@ def run(
         log.debug("run %d on %s", run_id, workspace.address)
         try:
             with _feeding(workspace, hooks, engine) as tick:
-                _open(session, plan, named, workspace.progress)
+                causes = _apply_rules(session, plan, workspace.progress)
+                _open(session, plan, named)
                 outcome = Outcome()
                 server_ids = db.read(_servers_with_work, session, plan)
                 db.write(runs.note_sites, run_id, server_ids)
@@ -126,9 +133,9 @@ def run(
                     )
                 if outcome.did_everything:
                     # One that was taken down is never tried, and the user should hear of it.
-                    outcome.home_pages.update(named)
+                    outcome.findings.tried.update(named)
                 workspace.progress.stage = "settling"
-                problems, is_news = _settle(session, plan, presence, outcome)
+                causes += _settle(session, plan, presence, outcome)
         except BaseException as error:
             db.hurry.set()
             with contextlib.suppress(WebbaseError):
@@ -141,13 +148,20 @@ def run(
 
         def finish(tx: Tx) -> Summary:
             totals = _totals(tx, run_id, plan)
-            look = is_news or totals["held"] > 0
+            problems = tuple(dict.fromkeys(cause.message for cause in causes))
+            look = any(cause.is_news for cause in causes) or totals["held"] > 0
             runs.finish(tx, run_id, "attention" if look else "done", totals)
             runs.add_causes(tx, run_id, problems)
             notes = tuple(_notes(tx, plan, outcome, totals["requests"]))
-            notes += tuple(advice.after_run(tx, session.homes, outcome.home_pages))
+            notes += tuple(advice.after_run(tx, session.homes, outcome.findings.tried))
             return Summary(
-                **totals, needs_a_look=look, problems=tuple(problems), notes=notes, run_id=run_id
+                **totals,
+                needs_a_look=look,
+                problems=problems,
+                notes=notes,
+                run_id=run_id,
+                tried=frozenset(outcome.findings.tried),
+                causes=tuple(causes),
             )
 
         return db.write(finish)
@@ -159,10 +173,17 @@ def _servers_with_work(tx: Tx, session: Session, plan: Plan) -> list[int]:
     return Queue(session, plan).servers(tx)
 
 
-def _open(session: Session, plan: Plan, named: Collection[int], progress: Progress) -> None:
-    db, at = session.db, plan.started_at
+def _apply_rules(session: Session, plan: Plan, progress: Progress) -> list[Cause]:
     progress.stage = "applying the rules"
-    review(session, plan.selection)
+    try:
+        reapply(session, plan.selection)
+    except ReaderFailure as failure:
+        return [Cause("reader", None, str(failure))]
+    return []
+
+
+def _open(session: Session, plan: Plan, named: Collection[int]) -> None:
+    db, at = session.db, plan.started_at
     walk_dirty(session, db.read(starts.dirty, plan.selection))
     if plan.only is not None:
         return
@@ -188,9 +209,7 @@ def _retry_failing(ledger: Ledger, start_ids: list[int]) -> None:
                 ledger.put(decide.due_now(page, ledger.tx.now))
 
 
-def _settle(
-    session: Session, plan: Plan, presence: Presence, outcome: Outcome
-) -> tuple[list[str], bool]:
+def _settle(session: Session, plan: Plan, presence: Presence, outcome: Outcome) -> list[Cause]:
     if plan.only is None:
         trust = outcome.did_everything and Queue(session, plan).has_own_delays
         passes.complete_passes(session, plan.selection, plan.started_at, trust)
@@ -199,8 +218,11 @@ def _settle(
         walk_dirty(session, session.db.read(starts.dirty, plan.selection))
     busy = session.db.read(servers.held_by_others, presence)
     held = Removals(session, plan.selection, plan.started_at, busy).run()
-    failing, is_news = passes.failing_homes(session, outcome.home_pages)
-    return failing + [f"removals are held for {cause}" for cause in held], is_news
+    findings = outcome.findings
+    failing = passes.failing_homes(session, findings.tried)
+    explained = {cause.start_id for cause in failing}
+    outages = [c for c in session.db.read(passes.outages, findings) if c.start_id not in explained]
+    return [*findings.causes.values(), *failing, *outages, *held]
 
 
 @contextlib.contextmanager

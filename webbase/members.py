@@ -1,10 +1,12 @@
 """Which home page keeps which URL."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import sqlalchemy as sa
 
-from webbase.records import Member
+from webbase import pages
+from webbase.records import HAS_TEXT, Member, Page
 from webbase.schema import fetches, members
 from webbase.tx import KEYS, Tx, through
 
@@ -30,6 +32,27 @@ def of_start(tx: Tx, start_id: int, url_ids: Iterable[int]) -> dict[int, Member]
 def scan(tx: Tx, start_id: int, after: int, limit: int = 500) -> list[Member]:
     query = sa.select(members).where(members.c.start_id == start_id, members.c.url_id > after)
     return list(map(Member._make, tx.rows(query.order_by(members.c.url_id).limit(limit))))
+
+
+def _kept(start_id: int) -> sa.Select[Any]:
+    is_kept = sa.or_(members.c.reason.is_(None), members.c.deferred == 1)
+    query = pages.SELECT.join(members, members.c.url_id == fetches.c.url_id)
+    return query.where(members.c.start_id == start_id, is_kept).order_by(members.c.url_id)
+
+
+def kept_pages(tx: Tx, start_id: int, limit: int) -> list[Page]:
+    """The first pages that a home page found."""
+    return pages.from_rows(tx.rows(_kept(start_id).limit(limit)))
+
+
+def fit_pages(tx: Tx, start_id: int, limit: int) -> list[Page]:
+    """Some of those that belong in the index."""
+    query = _kept(start_id).where(
+        fetches.c.text_key.is_not(None),
+        fetches.c.duplicate_of.is_(None),
+        fetches.c.marks.bitwise_and(HAS_TEXT) != 0,
+    )
+    return pages.from_rows(tx.rows(query.limit(limit)))
 
 
 def url_ids(tx: Tx, start_ids: Collection[int], after: tuple[int, int]) -> list[tuple[int, int]]:

@@ -1,6 +1,7 @@
 """Reading and writing pages."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +11,9 @@ from webbase.schema import fetches, indexes, texts, urls
 from webbase.tx import KEYS, Tx, through
 from webbase.urls import digest
 
-SELECT = sa.select(fetches, urls.c.url).join_from(fetches, urls, urls.c.id == fetches.c.url_id)
+_FIELDS = [urls.c.url if name == "url" else fetches.c[name] for name in Page._fields]
+_AS_ROW = attrgetter(*fetches.c.keys())
+SELECT = sa.select(*_FIELDS).join_from(fetches, urls, urls.c.id == fetches.c.url_id)
 _BY_ID = SELECT.where(fetches.c.url_id.in_(KEYS))
 _BY_HASH = SELECT.where(urls.c.hash.in_(KEYS))
 _IDS = sa.select(fetches.c.url_id)
@@ -39,7 +42,7 @@ def cache_files(tx: Tx, after: int, limit: int = 1000) -> dict[int, str]:
 
 
 def save(tx: Tx, pages: Iterable[Page]) -> None:
-    tx.insert(fetches, (page[:-1] for page in pages), replace=True)
+    tx.insert(fetches, map(_AS_ROW, pages), replace=True)
 
 
 def with_text_keys(tx: Tx, keys: Iterable[bytes]) -> list[int]:

@@ -39,6 +39,8 @@ class LinkKind(IntEnum):
 
 # The bits of `Page.marks`.
 META_NOINDEX, META_NOFOLLOW, HEADER_NOINDEX, HEADER_NOFOLLOW, HAS_TEXT = 1, 2, 4, 8, 16
+NEEDS_SCRIPTS = 32
+HEADER_MARKS = HEADER_NOINDEX | HEADER_NOFOLLOW
 NOINDEX = META_NOINDEX | HEADER_NOINDEX
 NOFOLLOW = META_NOFOLLOW | HEADER_NOFOLLOW
 
@@ -97,6 +99,8 @@ class Page(NamedTuple):
     """When its whole body last came."""
     modified_at: datetime | None = None
     """The time in `Last-Modified`."""
+    headers: str | None = None
+    """As JSON, those that are needed to read the cached body again, such as `link`."""
     url: str = ""
 
 

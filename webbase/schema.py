@@ -176,6 +176,7 @@ fetches = _table(
     Column("details_hash", Hash),
     Column("loaded_at", Time),
     Column("modified_at", Time),
+    Column("headers", sa.Text),
     Index("fetches_queue", "server_id", "due_at"),
     Index("fetches_due", "due_at"),
     Index("fetches_revision", "revision"),

@@ -1,5 +1,6 @@
 """A page's outline and metadata, and all kinds of answer in the log of runs."""
 
+import json
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,6 +36,15 @@ def _widen_text_index() -> None:
         op.drop_index("fetches_text", "fetches")
 
 
+def _keep_old_defaults() -> None:
+    """Home pages go on as under 1.0.0, so that nothing leaves their index."""
+    start, bind = sa.table("start", sa.column("id"), sa.column("options")), op.get_bind()
+    for start_id, stored in bind.execute(sa.select(start.c.id, start.c.options)).all():
+        options = {"content": "all", "all_links": True} | json.loads(stored)
+        stored = json.dumps(options, sort_keys=True, ensure_ascii=False)
+        bind.execute(start.update().where(start.c.id == start_id).values(options=stored))
+
+
 def upgrade() -> None:
     _widen_text_index()
     _add("texts", sa.Column("outline", BLOB), sa.Column("metadata", sa.Text))
@@ -43,6 +53,7 @@ def upgrade() -> None:
         sa.Column("details_hash", HASH),
         sa.Column("loaded_at", TIME),
         sa.Column("modified_at", TIME),
+        sa.Column("headers", sa.Text),
     )
     _add("run_log", _count("redirected"), _count("denied"), _count("excluded"))
     _add("run_log", sa.Column("sites", sa.Text), sa.Column("causes", sa.Text))
@@ -59,3 +70,4 @@ def upgrade() -> None:
         mysql_collate="utf8mb4_bin",
         if_not_exists=True,
     )
+    _keep_old_defaults()

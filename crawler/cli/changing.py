@@ -47,7 +47,7 @@ def do_set(call: Call) -> int:
         call.workspace.sync()
     call.console.result([each.url for each in registered], ())
     for cause in causes:
-        call.console.warn(f"removals are held for {cause}")
+        call.console.warn(cause)
     if causes:
         call.console.warn(held_notice(session.db.read(pages.count_held)))
     return LOOK if causes else DONE

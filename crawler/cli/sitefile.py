@@ -43,7 +43,7 @@ def do_apply(call: Call) -> int:
         console.result(_as_json(applied), () if console.quiet else _lines(applied, remove_others))
     console.say(_summary(applied, len(sites)))
     for cause in applied.held:
-        console.warn(f"removals are held for {cause}")
+        console.warn(cause)
     if applied.held:
         console.warn(held_notice(workspace.base.db.read(pages.count_held)))
     return LOOK if applied.held else DONE

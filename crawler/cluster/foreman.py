@@ -6,7 +6,6 @@ database too, so a worker counts as lost just when others may take over its serv
 
 import logging
 import os
-import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from time import monotonic
@@ -22,6 +21,7 @@ from crawler.settings import options
 from crawler.settings.config import Config
 from crawler.state.session import Session
 from webbase import WebbaseError, pages, runs, starts
+from webbase.clock import sleep
 from webbase.db import IDLE_SECONDS
 from webbase.presence import Presence
 from webbase.tx import Tx, chunks
@@ -79,10 +79,7 @@ class Foreman:
                     self._lost.append(each)
                     self._crew.say(f"the worker {each.worker} was lost; others take over its work")
                 else:
-                    outcome.home_pages |= each.outcome.home_pages
-                    outcome.busy |= each.outcome.busy
-                    outcome.postponed |= each.outcome.postponed
-                    outcome.cut_short = outcome.cut_short or each.outcome.cut_short
+                    outcome.absorb(each.outcome)
             idle = 0 if self._count() > before else idle + 1
             if outcome.cut_short or all(each.outcome for each in shares):
                 break
@@ -92,7 +89,7 @@ class Foreman:
                 raise WebbaseError("-cluster: workers keep being lost before they get anywhere")
         if self._lost:
             for ids in chunks(self._db.read(starts.ids, self._plan.selection)):
-                outcome.home_pages |= self._db.read(_tried, ids, self._plan)
+                outcome.findings.tried |= self._db.read(_tried, ids, self._plan)
         return outcome
 
     def _silent(self) -> set[str]:
@@ -115,7 +112,7 @@ class Foreman:
                         self._look(shares)
                         for worker in self._newcomers(shares):
                             shares.append(self._give(worker, plan, leash))
-                    time.sleep(0.05)
+                    sleep(0.05)
                     self._tick()
                     self._collect(shares)
         finally:
@@ -124,7 +121,7 @@ class Foreman:
             while monotonic() < deadline and any(
                 each.is_working and not each.future.done() for each in shares
             ):
-                time.sleep(0.02)
+                sleep(0.02)
             self._progress.under_way, self._progress.waits = 0, {}
         return shares
 

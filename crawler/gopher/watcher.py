@@ -1,17 +1,16 @@
-"""Fills the report from the replies that the engine asks for."""
+"""Fills the report from the replies that the crawl asks for."""
 
 import asyncio
 from dataclasses import replace
 from urllib.parse import unquote_to_bytes
 
-from crawler.extract import sniff
 from crawler.extract.encoding import decode
 from crawler.extract.gophermap import parse_menu
-from crawler.fetch import gopher
 from crawler.fetch.endpoint import Endpoint, endpoint_of
 from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.fetch.messages import Failed, Refused, Request
 from crawler.gopher.report import Report
+from crawler.loop.observer import Exchange, Observer
 from crawler.policy.scope import trap
 from webbase import urls
 
@@ -28,9 +27,8 @@ def _kind(url: str) -> str:
     return _KINDS[urls.split(url)[2][1:2] or "1"]
 
 
-class Watcher(Fetcher):
+class Watcher(Observer):
     def __init__(self, root: str, max_file_size: int, download_timeout: float, keep: bool) -> None:
-        super().__init__()
         self._root, self._keep = root, keep
         self._max_file_size, self._download_timeout = max_file_size, download_timeout
         self._report = Report()
@@ -41,34 +39,30 @@ class Watcher(Fetcher):
         """The URLs of the files that came whole. With `keep` the cache holds them."""
 
     def is_foreign(self, url: str) -> bool:
-        # To the engine `www.` makes no difference, but here it is another server.
+        # To the crawl `www.` makes no difference, but here it is another server.
         return not url.startswith(self._root)
 
-    async def _exchange(self, request: Request) -> Answer | Refused:
-        route = await self._dialer.route(endpoint_of(request.url), request)
-        return await gopher.fetch(request, route, self._dialer, self._download_timeout)
-
-    async def fetch(self, request: Request) -> FetchResult:
+    async def exchange(self, request: Request, fetcher: Fetcher) -> Exchange:
         url, kind = request.url, _kind(request.url)
         if kind != "menu":
             request = replace(request, size_limit=self._max_file_size)
-        result = await super().fetch(request)
+        result = await fetcher.fetch(replace(request, total_seconds=self._download_timeout))
         self._items[url] = True
         if isinstance(result, Failed):
             self._report.errors[selector_of(url)] = result.cause
             # While the server takes connections, bad items are no reason to skip the others.
-            return replace(result, server_down=result.cause in ("dns", "connect", "proxy"))
+            return Exchange(result, tells_of_server=result.cause in ("dns", "connect", "proxy"))
         if isinstance(result, Refused) or result.code != 200:
             cause = "too_large" if isinstance(result, Refused) else "not_found"
             self._report.errors[selector_of(url)] = cause
-            return result
+            return Exchange(result)
         if kind == "menu":
-            await self._read_menu(result.body, request.timeout)
-            return result
+            await self._read_menu(result.body, fetcher, request.timeout)
+            return Exchange(result)
         self._measure(kind, result.body)
         self.files.append(url)
-        # Only menus lead on, so the engine is given nothing to read in a file.
-        return Answer(200, result.body if self._keep else b"", sniff.BINARY)
+        # Only menus lead on, and a file is cached only if it is to be saved.
+        return Exchange(result if self._keep else replace(result, body=b""), leads_to=())
 
     def _measure(self, kind: str, body: bytes) -> None:
         sizes, size = self._report.sizes, len(body)
@@ -77,7 +71,7 @@ class Watcher(Fetcher):
         smallest, largest = sizes.get(kind, (size, size))
         sizes[kind] = min(smallest, size), max(largest, size)
 
-    async def _read_menu(self, body: bytes, timeout: float) -> None:
+    async def _read_menu(self, body: bytes, fetcher: Fetcher, timeout: float) -> None:
         menu = await asyncio.to_thread(parse_menu, body)
         self._report.malformed += menu.malformed
         known, others = self._report.external_servers, {}
@@ -90,14 +84,13 @@ class Watcher(Fetcher):
                     others[server.host_and_port] = server
             elif item.requested:
                 self._items.setdefault(item.url, False)
-        states = await asyncio.gather(*(self._is_up(each, timeout) for each in others.values()))
-        known.update(zip(others, states, strict=True))
 
-    async def _is_up(self, server: Endpoint, timeout: float) -> bool:
-        async with self._checks:
-            return await gopher.reachable(
-                server.host, server.port, timeout, named_by_user=(self._root,), dialer=self._dialer
-            )
+        async def is_up(server: Endpoint) -> bool:
+            async with self._checks:
+                return await fetcher.is_reachable(server.host, server.port, timeout, (self._root,))
+
+        states = await asyncio.gather(*map(is_up, others.values()))
+        known.update(zip(others, states, strict=True))
 
     def finish(self) -> Report:
         report = self._report

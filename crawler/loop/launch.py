@@ -4,18 +4,19 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from crawler.loop.plan import Outcome, Plan, Progress
+from crawler.loop.watchdog import Watchdog
 from crawler.state.session import Session
 from crawler.waiting import in_background
 from webbase.presence import Presence
 
 if TYPE_CHECKING:
-    from crawler.loop.scheduler import MakeFetcher
+    from crawler.loop.observer import Observer
 
 Crawl = Callable[[Session, Plan, Presence, Progress, Callable[[], None]], Outcome]
 """Does a run's requests. It calls the last argument now and then, from the calling thread."""
 
 
-def locally(make_fetcher: "MakeFetcher | None" = None) -> Crawl:
+def locally(observer: "Observer | None" = None) -> Crawl:
     """Crawl in this process."""
 
     def work(
@@ -27,7 +28,13 @@ def locally(make_fetcher: "MakeFetcher | None" = None) -> Crawl:
     ) -> Outcome:
         from crawler.loop.scheduler import crawl
 
-        coroutine = crawl(session, plan, presence, progress, make_fetcher)
-        return in_background(coroutine, tick, session.db.hurry.set)
+        watchdog = Watchdog()
+
+        def watch() -> None:
+            watchdog.check()
+            tick()
+
+        coroutine = crawl(session, plan, presence, progress, watchdog, observer)
+        return in_background(coroutine, watch, session.db.hurry.set)
 
     return work

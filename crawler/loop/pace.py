@@ -1,15 +1,11 @@
-"""When the next request to a server may start, and how many may be under way."""
+"""When the next request to a server may start."""
 
-import asyncio
-from collections import Counter
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from time import monotonic
-from weakref import WeakValueDictionary
 
 from crawler.fetch.messages import Answer, Failed, FetchResult
-from crawler.loop.visitor import is_passing
 from crawler.policy.rules import Rules
-from crawler.waiting import Signal
+from crawler.policy.visits import is_transient
 from webbase.records import Server, utcnow
 
 LONGEST_RETRY_WAIT = 300
@@ -20,39 +16,9 @@ _MARGIN = 0.02
 """So that the delay also holds by the server's clock, whatever the network does to it."""
 
 
-class Slots:
-    """A run's connections, in all and to each IP address."""
-
-    def __init__(self, total: int) -> None:
-        self._free = asyncio.Semaphore(total)
-        self._used: Counter[str] = Counter()
-        self._freed: WeakValueDictionary[str, Signal] = WeakValueDictionary()
-        """Each signal lives for as long as someone waits on it."""
-
-    async def take(self, address: str, most: int) -> None:
-        if self._used[address] >= most:
-            signal = self._freed.setdefault(address, Signal())
-            await signal.until(lambda: self._used[address] < most)
-        self._used[address] += 1
-        try:
-            await self._free.acquire()
-        except BaseException:
-            self._leave(address)
-            raise
-
-    def give_back(self, address: str) -> None:
-        self._free.release()
-        self._leave(address)
-
-    def _leave(self, address: str) -> None:
-        self._used[address] -= 1
-        if signal := self._freed.get(address):
-            signal.announce()
-        if not self._used[address]:
-            del self._used[address]
-
-
 class Pace:
+    """What a server's requests and answers so far mean for the next one."""
+
     def __init__(self, server: Server) -> None:
         self._server = server
         self._sent = self._retry = float("-inf")
@@ -62,6 +28,7 @@ class Pace:
             self._retry = _to_monotonic(server.retry_at)
         self._last_delay = 0.0
         self._strikes = 0
+        self._was_challenged = False
         self.clock_offset: timedelta | None = None
         """Of the server's time of day from ours, if it has told us."""
 
@@ -82,19 +49,37 @@ class Pace:
     def retry_wait(self) -> float:
         return self._retry - monotonic()
 
-    def delay(self, rules: Rules, crawl_delay: float | None) -> tuple[float, float]:
-        """The seconds between requests now, and the seconds for which none may be sent."""
-        delay, pause, offset = rules.delay.default, 0.0, self.clock_offset
+    @property
+    def last_word(self) -> Failed:
+        """The result of the jobs that are left once the server is dead."""
+        if self._was_challenged:
+            return Failed("challenge", "not requested, since the server kept sending a bot check")
+        return Failed("server_down", "not requested, since the server kept failing")
+
+    def delay(self, rules: Rules, crawl_delay: float | None) -> float:
+        """The seconds between requests now."""
+        clock = self._clock(rules)
+        return max(
+            rules.delay.default if clock is None else rules.delay.at(clock), crawl_delay or 0
+        )
+
+    def pause(self, rules: Rules) -> float:
+        """The seconds for which no request may be sent."""
+        clock = self._clock(rules)
+        return 0 if clock is None else rules.delay.pause(clock)
+
+    def _clock(self, rules: Rules) -> time | None:
+        """The server's time of day, if it is known and the delay depends on it."""
+        offset = self.clock_offset
         if rules.delay_offset is not None:
             offset = timedelta(hours=rules.delay_offset)
-        if rules.delay.has_ranges and offset is not None:
-            clock = (datetime.now() + offset).time()
-            delay, pause = rules.delay.at(clock), rules.delay.pause(clock)
-        return max(delay, crawl_delay or 0), pause
+        if not rules.delay.has_ranges or offset is None:
+            return None
+        return (datetime.now() + offset).time()
 
     def wait(self, delay: float) -> float:
         """Seconds until the next turn. A page with a longer delay is followed by that too."""
-        delay = max(delay, self._last_delay, _SHAKY_PAUSE * self.is_shaky)
+        delay = max(delay, self._last_delay, _SHAKY_PAUSE if self.is_shaky else 0)
         return self._sent + delay + _MARGIN - monotonic() if delay else 0
 
     def begin(self, delay: float) -> None:
@@ -105,11 +90,15 @@ class Pace:
         self._sent = monotonic()
         self._server = self._server._replace(last_request_at=utcnow())
 
-    def learn(self, result: FetchResult) -> None:
+    def learn(self, result: FetchResult, tells_of_server: bool = True) -> None:
         if isinstance(result, Failed):
-            self._strikes += 3 * result.server_down
+            if result.server_down and tells_of_server:
+                self._strikes += 3
             return
-        self._strikes = self._strikes + 1 if is_passing(result.code) else 0
+        self._was_challenged = result.is_challenge
+        # A plain 202 may be a slow page of a healthy server, and is no strike.
+        is_error = is_transient(result.code) or (result.is_challenge and result.code != 202)
+        self._strikes = self._strikes + 1 if is_error and tells_of_server else 0
         if result.banner and result.banner != self._server.banner:
             self._server = self._server._replace(banner=result.banner[:255])
         if isinstance(result, Answer) and result.retry_after and result.code >= 300:

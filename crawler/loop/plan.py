@@ -6,6 +6,7 @@ from datetime import datetime
 from time import monotonic
 from typing import Any, NamedTuple, Self
 
+from crawler.policy.causes import Findings
 from crawler.settings.run_options import RunOptions
 
 
@@ -64,14 +65,20 @@ class Progress:
 class Outcome:
     """What the crawl leaves for the end of the run to deal with."""
 
-    home_pages: set[int] = field(default_factory=set)
-    """Those that were tried."""
+    findings: Findings = field(default_factory=Findings)
     busy: set[int] = field(default_factory=set)
     """Servers left to other runs."""
     postponed: dict[str, datetime] = field(default_factory=dict)
     """Servers that asked to be left alone until then."""
     cut_short: str | None = None
     """The option that stopped it."""
+
+    def absorb(self, other: "Outcome") -> None:
+        """Add that of another process of the same run."""
+        self.findings.absorb(other.findings)
+        self.busy |= other.busy
+        self.postponed |= other.postponed
+        self.cut_short = self.cut_short or other.cut_short
 
     @property
     def did_everything(self) -> bool:

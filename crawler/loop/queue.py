@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from crawler.fetch.messages import Request
 from crawler.loop.plan import Plan
 from crawler.policy import revisit, schedule
 from crawler.policy.rules import Rules, shared
@@ -28,6 +29,32 @@ class Job(NamedTuple):
     """The oldest home page that admits it."""
     level: int
 
+    @property
+    def key(self) -> int:
+        """Tells jobs apart. A sitemap's is negative, since its URL may be a page as well."""
+        return self.row.url_id if isinstance(self.row, Page) else -self.row.url_id
+
+    def request(self, url: str) -> Request:
+        """A request under this job's rules."""
+        rules = self.rules
+        return Request(
+            url,
+            rules.agent,
+            rules.timeout,
+            rules.size_limit,
+            named_by_user=(self.home.start.url, *rules.include, *rules.sitemap),
+            keeps_cookies=not rules.nocookies,
+        )
+
+
+class _Candidate(NamedTuple):
+    """A page for a limited run. The greater one is the more useful."""
+
+    is_untried: bool
+    gain: float
+    seniority: int
+    job: Job
+
 
 class Batch(NamedTuple):
     jobs: list[Job]
@@ -36,6 +63,8 @@ class Batch(NamedTuple):
 
 
 class Queue:
+    """Reads jobs from the base. It stores nothing: a job is a row that is due."""
+
     def __init__(self, session: Session, plan: Plan) -> None:
         self._homes, self._plan = session.homes, plan
         names = session.context.one_run.keys() - _NOT_SCHEDULING
@@ -78,14 +107,14 @@ class Queue:
 
     def still_due(self, tx: Tx, server_id: int, chosen: list[Job]) -> list[Job]:
         """Jobs that were chosen earlier, as they are now: others may have done or dropped some."""
-        start, keys = self._plan.started_at, [key_of(job) for job in chosen]
+        start, keys = self._plan.started_at, [job.key for job in chosen]
         found = pages.load(tx, [key for key in keys if key > 0]).values()
         unchecked = [
             p for p in found if self._plan.only or not p.checked_at or p.checked_at < start
         ]
         jobs = self._page_jobs(tx, unchecked)
         jobs += self._sitemap_jobs(tx, server_id) if min(keys) < 0 else ()
-        current = {key_of(job): job for job in jobs}
+        current = {job.key: job for job in jobs}
         return [current[key] for key in keys if key in current]
 
     def _is_selected(self, start_id: int) -> bool:
@@ -98,14 +127,15 @@ class Queue:
         for page in found:
             own = sorted(memberships[page.url_id].values())
             claims = [(m, homes[m.start_id]) for m in own if m.start_id in homes]
-            admitted = [pair for pair in claims if pair[0].reason is None] or [
-                pair for pair in claims if pair[0].level == 1 and pair[0].reason == "robots"
+            admitted = [(m, home) for m, home in claims if m.reason is None] or [
+                (m, home) for m, home in claims if m.level == 1 and m.reason == "robots"
             ]
             ours = [home for _, home in admitted if self._is_selected(home.id)]
             if ours and (self._plan.only or self._is_due(page, ours, is_watched(page, admitted))):
                 level = min(member.level for member, _ in admitted)
                 rules = shared([home.rules for _, home in admitted])
-                jobs.append(Job(page, rules, admitted[0][1], 1 if level == 1 else level + 1))
+                _, oldest = admitted[0]
+                jobs.append(Job(page, rules, oldest, 1 if level == 1 else level + 1))
         return jobs
 
     def _is_due(self, page: Page, homes: list[Home], watched: bool) -> bool:
@@ -143,7 +173,7 @@ class Queue:
 
         Home pages take turns, and what an open pass has tried comes last.
         """
-        best: dict[int, list[tuple[bool, float, int, Job]]] = {}
+        best: dict[int, list[_Candidate]] = {}
         chosen: list[Job] = []
         for server_id in server_ids:
             batch = Batch([], None, True)
@@ -154,14 +184,19 @@ class Queue:
                         chosen.append(job)
                         continue
                     heap = best.setdefault(job.home.id, [])
-                    rank = (not _has_tried(job.home, job.row), self._gain(job.row, job.level))
+                    candidate = _Candidate(
+                        is_untried=not _has_tried(job.home, job.row),
+                        gain=self._gain(job.row, job.level),
+                        seniority=-job.row.url_id,
+                        job=job,
+                    )
                     push = heapq.heappush if len(heap) < limit else heapq.heappushpop
-                    push(heap, (*rank, -job.row.url_id, job))
+                    push(heap, candidate)
                 if sum(map(len, best.values())) > 4 * limit + 10_000:
                     kept, best = _in_turns(best.values(), limit), {}
                     for entry in reversed(kept):
-                        heapq.heappush(best.setdefault(entry[-1].home.id, []), entry)
-        return chosen + [entry[-1] for entry in _in_turns(best.values(), limit)]
+                        heapq.heappush(best.setdefault(entry.job.home.id, []), entry)
+        return chosen + [entry.job for entry in _in_turns(best.values(), limit)]
 
     def _gain(self, page: Page, level: int) -> float:
         if page.checked_at is None:
@@ -170,11 +205,9 @@ class Queue:
         return revisit.usefulness(page.history, age)
 
 
-def _in_turns(
-    heaps: Iterable[list[tuple[bool, float, int, Job]]], limit: int
-) -> list[tuple[bool, float, int, Job]]:
+def _in_turns(heaps: Iterable[list[_Candidate]], limit: int) -> list[_Candidate]:
     turns = (
-        ((not entry[0], turn, -entry[1], -entry[2]), entry)
+        ((not entry.is_untried, turn, -entry.gain, -entry.seniority), entry)
         for heap in heaps
         for turn, entry in enumerate(sorted(heap, reverse=True))
     )
@@ -184,8 +217,3 @@ def _in_turns(
 def _has_tried(home: Home, row: Page | Sitemap) -> bool:
     began = home.start.pass_started_at
     return row.checked_at is not None and began is not None and row.checked_at >= began
-
-
-def key_of(job: Job) -> int:
-    """Tells jobs apart. A sitemap's is negative, since its URL may be a page as well."""
-    return job.row.url_id if isinstance(job.row, Page) else -job.row.url_id

@@ -1,19 +1,18 @@
-"""Reading robots.txt by RFC 9309, and what follows when it has changed."""
+"""Reading robots.txt by RFC 9309."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from crawler.extract.robots import Robots
-from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.messages import Answer, Failed, FetchResult
+from crawler.fetch.messages import Answer, Failed, FetchResult, Request
 from crawler.loop.plan import Plan
 from crawler.loop.queue import Job
-from crawler.loop.visitor import is_passing, request_for
-from webbase import members, servers, starts, urls
-from webbase.records import RobotsFile, utcnow
+from crawler.policy.visits import RobotsVisit, is_transient
+from webbase import servers, urls
+from webbase.records import utcnow
 from webbase.tx import Tx
 
 log = logging.getLogger("webbase.robots")
@@ -21,14 +20,6 @@ log = logging.getLogger("webbase.robots")
 MAX_AGE = timedelta(days=1)
 _MAX_BYTES = 512 << 10
 _MAX_REDIRECTS = 5
-
-
-class RobotsVisit(NamedTuple):
-    origin: str
-    status: str
-    body: bytes | None
-    """None if it could not be read, which postpones everything else there."""
-    detail: str = ""
 
 
 class Known(NamedTuple):
@@ -49,22 +40,22 @@ def stored(tx: Tx, origin: str, plan: Plan) -> tuple[Known | None, bytes]:
     return Known(Robots(file.body), file.read_at + MAX_AGE), file.body
 
 
-async def read(
-    fetcher: Fetcher, origin: str, job: Job, learn: Callable[[FetchResult], None]
-) -> RobotsVisit:
+async def read(job: Job, ask: Callable[[Request], Awaitable[FetchResult]]) -> RobotsVisit:
+    origin = urls.origin(job.row.url)
     url: str | None = f"{origin}/robots.txt"
     for _ in range(_MAX_REDIRECTS + 1):
         if url is None or not url.startswith("http"):
             break
-        request = replace(request_for(url, job), size_limit=_MAX_BYTES + 1, truncate=True)
-        answer = await fetcher.fetch(request)
-        if urls.server(url) == urls.server(origin):
-            learn(answer)
+        answer = await ask(replace(job.request(url), size_limit=_MAX_BYTES + 1, truncate=True))
         status = answer.cause if isinstance(answer, Failed) else str(answer.code)
         log.debug("%s: %s", url, status)
         if isinstance(answer, Failed):
             return RobotsVisit(origin, status, None, answer.detail)
-        if is_passing(answer.code) and answer.code != 408:
+        if answer.is_challenge and not job.rules.verbatim:
+            return RobotsVisit(
+                origin, status, None, f"it answered {status}, a bot check's challenge"
+            )
+        if is_transient(answer.code) and answer.code != 408:
             return RobotsVisit(origin, status, None, f"robots.txt answered {status}")
         if not isinstance(answer, Answer) or answer.code >= 400:
             break
@@ -72,19 +63,3 @@ async def read(
             return RobotsVisit(origin, status, answer.body)
         url = answer.location
     return RobotsVisit(origin, status, b"")
-
-
-def record(tx: Tx, server_id: int, visit: RobotsVisit) -> list[int]:
-    """Store it. Returns the home pages that must be walked, if its rules have changed."""
-    old = servers.robots_of(tx, [visit.origin]).get(visit.origin)
-    old = old or RobotsFile(visit.origin, server_id, "", b"", None)
-    file = old._replace(status=visit.status)
-    if visit.body is not None:
-        file = file._replace(body=visit.body, read_at=tx.now)
-    servers.save_robots(tx, file)
-    if file.body == old.body:
-        return []
-    tx.invalidate()
-    affected = members.starts_on_server(tx, server_id)
-    starts.edited(tx, affected)
-    return affected

@@ -2,26 +2,32 @@
 
 import asyncio
 import logging
+import math
 import os
 from collections import deque
-from collections.abc import Callable
 from time import monotonic
 
 from crawler.fetch.fetcher import Fetcher
+from crawler.fetch.messages import Failed
+from crawler.loop.backlog import Backlog
+from crawler.loop.connections import Demand, Slots
 from crawler.loop.lane import Lane
-from crawler.loop.pace import Slots
+from crawler.loop.lease import Lease, Leave
+from crawler.loop.observer import Observer
+from crawler.loop.pace import Pace
 from crawler.loop.plan import Outcome, Plan, Progress, Wait
 from crawler.loop.queue import Job, Queue
-from crawler.loop.throttle import Leave, Shared
+from crawler.loop.throttle import Throttle
 from crawler.loop.visitor import Visitor
-from crawler.loop.writer import Scribe
-from crawler.state.reachability import walk_dirty
+from crawler.loop.watchdog import Watchdog
+from crawler.loop.writer import Writer
 from crawler.state.recorder import Recorded
 from crawler.state.session import Session
+from crawler.waiting import Signal
 from crawler.workers.pool import Workers
-from webbase import servers, starts
+from webbase import servers
 from webbase.presence import Presence
-from webbase.records import utcnow
+from webbase.records import Server, utcnow
 
 log = logging.getLogger("webbase.crawl")
 
@@ -30,8 +36,8 @@ _MOST_PLANNED = 20_000
 _LOOK_SECONDS = 1.0
 _READING_SECONDS = 2.5
 """How long bodies that have arrived may take to be read once the run must stop."""
-
-MakeFetcher = Callable[[], Fetcher]
+_FIRST_DEMAND = 8
+"""The connections that a new lane is expected to use, until its rules are known."""
 
 
 async def crawl(
@@ -39,10 +45,12 @@ async def crawl(
     plan: Plan,
     presence: Presence,
     progress: Progress,
-    make_fetcher: MakeFetcher | None = None,
+    watchdog: Watchdog,
+    observer: Observer | None = None,
 ) -> Outcome:
     """Request and record all that is due. If cancelled, it saves every answer received first."""
-    fetcher = make_fetcher() if make_fetcher else Fetcher(session.context.config.hosts)
+    observer = observer or Observer()
+    fetcher = Fetcher(session.context.config.hosts, cookies=observer.keeps_cookies)
     workers = Workers(session.base)
     if (descriptors := os.sysconf("SC_OPEN_MAX")) > 0:
         # A quarter of them may be idle connections, and the database and the workers need some.
@@ -50,40 +58,64 @@ async def crawl(
             max_connections=min(plan.options.max_connections, descriptors // 4)
         )
     try:
-        return await _Engine(session, plan, presence, progress, fetcher, workers).run()
+        return await Scheduler(
+            session,
+            plan,
+            presence,
+            progress,
+            watchdog=watchdog,
+            fetcher=fetcher,
+            observer=observer,
+            workers=workers,
+        ).run()
     finally:
         await workers.close()
         await fetcher.aclose()
 
 
-class _Engine:
+class Scheduler:
+    """Builds the parts of one crawl, and decides which servers have a lane."""
+
     def __init__(
         self,
         session: Session,
         plan: Plan,
         presence: Presence,
         progress: Progress,
+        *,
+        watchdog: Watchdog,
         fetcher: Fetcher,
+        observer: Observer,
         workers: Workers,
     ) -> None:
         self._session, self._plan, self._presence = session, plan, presence
-        self._scribe = Scribe(session, plan, presence, self._recorded)
+        self._progress, self._watchdog = progress, watchdog
+        self._writer = Writer(session, plan, presence, watchdog, self._recorded)
         self._queue = Queue(session, plan)
-        self._shared = Shared(
-            *(session, plan, presence, progress, self._queue, self._scribe),
-            *(Visitor(fetcher, workers, session.base.cache), workers),
-            Slots(1 if plan.options.sleepy else plan.options.max_connections),
-            self._fail,
+        self._visitor = Visitor(
+            plan,
+            fetcher=fetcher,
+            observer=observer,
+            workers=workers,
+            writer=self._writer,
+            cache=session.base.cache,
         )
+        self._changed = Signal()
+        """Announced when a lane ends or needs fewer connections."""
+        self._slots = Slots(1 if plan.options.sleepy else plan.options.max_connections)
+        self._demand = Demand(lowered=self._changed)
+        self._given_up: dict[str, Failed] = {}
         self._outcome = Outcome()
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._lanes: dict[int, tuple[Lane, asyncio.Task[None]]] = {}
+        self._lanes: dict[int, Lane] = {}
+        self._lane_tasks: set[asyncio.Task[None]] = set()
         self._todo: deque[int] = deque()
         self._queued: set[int] = set()
         self._awaited: set[int] = set()
         """Servers that we wait for while another process has them."""
-        self._left: set[int] = set()
+        self._postponed: set[int] = set()
         self._fixed: dict[int, list[Job]] | None = None
+        """By server, if the jobs were chosen beforehand."""
         self._batches = 0
 
     def _fail(self, error: BaseException) -> None:
@@ -92,7 +124,7 @@ class _Engine:
 
     async def run(self) -> Outcome:
         writing, working = (
-            asyncio.create_task(self._scribe.run()),
+            asyncio.create_task(self._writer.run()),
             asyncio.create_task(self._work()),
         )
         seconds = self._plan.options.max_time
@@ -111,40 +143,47 @@ class _Engine:
             try:
                 await self._wind_down(writing, patient=self._outcome.cut_short == "-max_time")
             finally:
-                self._scribe.close()
+                self._writer.close()
                 self._failure.cancel()
         return self._outcome
 
     async def _wind_down(self, writing: asyncio.Task[None], patient: bool) -> None:
-        running = list(self._lanes.values())
-        for _, task in running:
+        lanes = list(self._lanes.values())
+        for task in self._lane_tasks:
             task.cancel()
-        await asyncio.gather(*(task for _, task in running), return_exceptions=True)
-        if patient and (fetching := {task for lane, _ in running for task in lane.turns.fetching}):
-            await asyncio.wait(fetching, timeout=1)
-        for task in [task for lane, _ in running for task in lane.turns.fetching]:
+        await asyncio.gather(*self._lane_tasks, return_exceptions=True)
+
+        def fetching() -> list[asyncio.Task[None]]:
+            return [
+                task for lane in lanes for task, turn in lane.visits.items() if not turn.is_over
+            ]
+
+        if patient and fetching():
+            await asyncio.wait(fetching(), timeout=1)
+        for task in fetching():
             task.cancel()
-        if reading := {task for lane, _ in running for task in lane.tasks}:
-            self._scribe.hurry()
+        if reading := {task for lane in lanes for task in lane.visits}:
+            self._writer.hurry()
             _, late = await asyncio.wait(reading, timeout=_READING_SECONDS)
             for task in late:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
-        for lane, _ in running:
-            self._scribe.submit(lane.pace, None, lambda _: None)
-        self._scribe.finish()
+        for lane in lanes:
+            self._writer.submit(lane.pace, None, lambda _: None)
+        self._writer.finish()
         await writing
 
     async def _work(self) -> None:
-        scribe, plan = self._scribe, self._plan
-        await scribe.read(scribe.notice_upheaval)
+        writer, plan = self._writer, self._plan
+        await writer.read(writer.notice_rule_change)
         if plan.only is not None:
-            return await self._drain(jobs=await scribe.read(self._queue.named))
+            return await self._drain(jobs=await writer.read(self._queue.named))
         while True:
-            before = (self._batches, len(self._left), set(self._outcome.busy))
-            dirty = await scribe.read(starts.dirty, plan.selection)
-            await scribe.call(walk_dirty, self._session, dirty)
-            due = [key for key in await scribe.read(self._queue.servers) if key not in self._left]
+            before = (self._batches, len(self._postponed), set(self._outcome.busy))
+            await writer.walk(plan.selection)
+            due = [
+                key for key in await writer.read(self._queue.servers) if key not in self._postponed
+            ]
             self._outcome.busy.intersection_update(due)
             if plan.options.budget is None:
                 await self._drain(due)
@@ -152,13 +191,13 @@ class _Engine:
                 plan.options.budget, [k for k in due if k not in self._outcome.busy]
             ):
                 return None
-            if not due or before == (self._batches, len(self._left), self._outcome.busy):
+            if not due or before == (self._batches, len(self._postponed), self._outcome.busy):
                 return None
 
     async def _spend(self, budget: int, due: list[int]) -> bool:
         """One round of a run with a budget. Returns whether any of it was left."""
-        left = min(budget - self._shared.requests, _MOST_PLANNED)
-        jobs = await self._scribe.read(self._queue.most_useful, due, max(left, 1))
+        left = min(budget - self._visitor.page_requests, _MOST_PLANNED)
+        jobs = await self._writer.read(self._queue.most_useful, due, max(left, 1))
         if left <= 0:
             self._outcome.cut_short = "-budget" if jobs else None
             return False
@@ -173,12 +212,12 @@ class _Engine:
                 self._fixed.setdefault(job.row.server_id, []).append(job)
         for server_id in due or self._fixed or ():
             self._enqueue(server_id)
-        looked_at, shared = monotonic(), self._shared
+        looked_at = monotonic()
         while self._todo or self._lanes or self._awaited:
             if self._todo and (room := self._room()):
                 await self._lease([self._todo.popleft() for _ in range(min(room, len(self._todo)))])
             else:
-                await shared.changed.until(
+                await self._changed.until(
                     lambda: (self._todo and self._room()) or not (self._lanes or self._awaited),
                     _LOOK_SECONDS,
                 )
@@ -187,7 +226,7 @@ class _Engine:
                 await self._look_around()
 
     def _enqueue(self, server_id: int) -> None:
-        if server_id not in self._queued and server_id not in self._left:
+        if server_id not in self._queued and server_id not in self._postponed:
             self._queued.add(server_id)
             self._todo.append(server_id)
 
@@ -195,21 +234,21 @@ class _Engine:
         """How many more servers to lease: only as many as we have connections for."""
         if self._plan.options.sleepy:
             return 1 - len(self._lanes)
-        free = self._plan.options.max_connections - self._shared.demand
-        return max(0, min(-(-free // 8), _MOST_LANES - len(self._lanes)))
+        free = self._plan.options.max_connections - self._demand.total
+        return max(0, min(math.ceil(free / _FIRST_DEMAND), _MOST_LANES - len(self._lanes)))
 
     async def _lease(self, wanted: list[int]) -> None:
         insist = self._plan.only is not None
         if self._fixed is None:
-            done = set(wanted).difference(await self._scribe.read(self._queue.with_work, wanted))
+            done = set(wanted).difference(await self._writer.read(self._queue.with_work, wanted))
             for known in (self._queued, self._awaited, self._outcome.busy):
                 known -= done
             for server_id in done:
-                self._shared.progress.waits.pop(server_id, None)
+                self._progress.waits.pop(server_id, None)
             if not (wanted := [key for key in wanted if key not in done]):
                 return
         lease = self._session.db.write
-        taken = await self._scribe.call(
+        taken = await self._writer.call(
             lambda: lease(servers.lease, wanted, self._presence, insist)
         )
         refused = set(wanted) - {server.id for server in taken}
@@ -217,22 +256,51 @@ class _Engine:
         self._awaited |= refused if insist or self._plan.standby else set()
         self._outcome.busy |= refused - self._awaited
         for server_id in refused & self._awaited:
-            self._shared.progress.waits[server_id] = Wait("a server", None, "another run has it")
+            self._progress.waits[server_id] = Wait("a server", None, "another run has it")
         for server in taken:
             log.debug("leased %s", server.name)
             self._awaited.discard(server.id)
             self._outcome.busy.discard(server.id)
-            lane = Lane(
-                self._shared, server, None if self._fixed is None else self._fixed[server.id]
-            )
-            self._lanes[server.id] = (lane, asyncio.create_task(self._follow(lane)))
+            lane = self._lanes[server.id] = self._new_lane(server)
+            task = asyncio.create_task(self._follow(lane))
+            self._lane_tasks.add(task)
+            task.add_done_callback(self._lane_tasks.discard)
+
+    def _new_lane(self, server: Server) -> Lane:
+        options, context = self._plan.options, self._session.context
+        self._demand.set(server.id, min(_FIRST_DEMAND, options.max_connections))
+        fixed = None if self._fixed is None else self._fixed[server.id]
+        ranks = options.max_time is not None
+        throttle = Throttle(
+            Pace(server),
+            Lease(server.id, self._presence, self._writer),
+            slots=self._slots,
+            demand=self._demand,
+            surroundings=self._visitor,
+            progress=self._progress,
+            watchdog=self._watchdog,
+            is_polite=context.obeys,
+            one_at_a_time=options.sleepy,
+        )
+        return Lane(
+            Backlog(server.id, fixed, self._queue, self._writer, ranks=ranks),
+            throttle,
+            visitor=self._visitor,
+            writer=self._writer,
+            plan=self._plan,
+            context=context,
+            given_up=self._given_up,
+            on_error=self._fail,
+        )
 
     async def _look_around(self) -> None:
-        await self._scribe.read(self._scribe.notice_upheaval)
-        for server_id in await self._scribe.read(servers.asked_for, self._presence):
-            if running := self._lanes.get(server_id):
-                running[0].turns.give_way()
+        await self._writer.read(self._writer.notice_rule_change)
+        for server_id in await self._writer.read(servers.asked_for, self._presence):
+            if lane := self._lanes.get(server_id):
+                lane.throttle.give_way()
         for server_id in self._awaited:
+            # Its holder has a watchdog of its own, and loses the lease if it is frozen.
+            self._watchdog.allow()
             self._enqueue(server_id)
 
     async def _follow(self, lane: Lane) -> None:
@@ -244,28 +312,28 @@ class _Engine:
             except Leave as leave:
                 if leave.until:
                     self._outcome.postponed[server.name] = leave.until
-                    self._left.add(server.id)
+                    self._postponed.add(server.id)
                 elif self._fixed is None:
                     self._awaited.add(server.id)
             await lane.close()
             del self._lanes[server.id]
             self._queued.discard(server.id)
-            if again and lane.more:
+            if again and lane.backlog.may_have_more:
                 self._enqueue(server.id)
-            self._shared.changed.announce()
+            self._changed.announce()
         except Exception as error:
             self._fail(error)
 
     def _recorded(self, recorded: Recorded) -> None:
-        self._batches += recorded.progressed
-        self._shared.progress.counts.update(recorded.counts)
-        self._outcome.home_pages |= recorded.home_pages
+        if recorded.progressed:
+            self._batches += 1
+        self._progress.counts.update(recorded.counts)
+        self._outcome.findings.absorb(recorded.findings)
         if self._fixed is not None:
             return
         for server_id in recorded.woken:
-            if running := self._lanes.get(server_id):
-                running[0].more = True
-                running[0].changed.announce()
+            if lane := self._lanes.get(server_id):
+                lane.wake()
             elif server_id not in self._outcome.busy:
                 self._enqueue(server_id)
-        self._shared.changed.announce()
+        self._changed.announce()

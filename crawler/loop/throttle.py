@@ -1,174 +1,187 @@
 """Whose turn it is: the waiting that comes before each request to a server."""
 
-import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Awaitable, Callable
+from datetime import datetime, time
 from time import monotonic
+from typing import NamedTuple, Protocol, Self
 
 from crawler.extract.robots import Robots
-from crawler.fetch.messages import Failed
-from crawler.loop.pace import LONGEST_RETRY_WAIT, Pace, Slots
-from crawler.loop.plan import Plan, Progress, Wait
-from crawler.loop.queue import Job, Queue
-from crawler.loop.visitor import Visitor, request_for
-from crawler.loop.writer import Scribe
-from crawler.state.session import Session
+from crawler.loop.connections import Demand, Slots
+from crawler.loop.lease import Lease, Leave
+from crawler.loop.pace import LONGEST_RETRY_WAIT, Pace
+from crawler.loop.plan import Progress, Wait
+from crawler.loop.queue import Job
+from crawler.loop.watchdog import Watchdog
 from crawler.waiting import Signal
-from crawler.workers.pool import Workers
-from webbase import servers
-from webbase.presence import Presence
-from webbase.records import Server
+
+_LONGEST_SLEEP = 60
+"""Then the wait is worked out again, since the server's time of day may have changed it."""
 
 
-@dataclass
-class Shared:
-    """What the lanes of one run have in common."""
+class Surroundings(Protocol):
+    """What a throttle must ask before it gives a turn."""
 
-    session: Session
-    plan: Plan
-    presence: Presence
-    progress: Progress
-    queue: Queue
-    scribe: Scribe
-    visitor: Visitor
-    workers: Workers
-    slots: Slots
-    fail: Callable[[BaseException], None]
-    changed: Signal = field(default_factory=Signal)
-    """Announced when a lane ends or needs fewer connections."""
-    demand: int = 0
-    """The connections that the lanes could use now."""
-    requests: int = 0
-    probed: set[int] = field(default_factory=set)
-    to_probe: dict[int, dict[int, Job]] = field(default_factory=dict)
-    """By server and home page: a job that loaded a body there."""
-    dead: dict[str, Failed] = field(default_factory=dict)
-    """The origins that were given up for this run."""
+    async def address(self, url: str) -> str | None: ...
+    async def time_of_day(self, job: Job) -> time | None: ...
+    async def until_room(self) -> None: ...
 
 
-class Leave(Exception):
-    """The lane must let go of its server with work left."""
-
-    def __init__(self, until: datetime | None = None) -> None:
-        self.until = until
+class ServerDown(Exception):
+    """The server has failed so often in a row that it gets no more turns."""
 
 
-class Turns:
-    def __init__(self, shared: Shared, server: Server) -> None:
-        self._shared, self.pace = shared, Pace(server)
-        self._id, self._name = server.id, server.name
-        self._lapses = shared.presence.lapses
-        self._demand = 0
-        self._asked_time = False
-        self.is_slow = True
-        """Whether the last turn came with a delay."""
-        self.must_leave = False
-        self.fetching: set[asyncio.Task[None]] = set()
-        self.changed = Signal()
-        self._want(min(8, shared.plan.options.max_connections))
+class _Rest(NamedTuple):
+    seconds: float
+    why: str
+
+
+class Turn:
+    """The right to send one request now. It holds a connection until it is ended."""
+
+    def __init__(
+        self,
+        throttle: "Throttle",
+        give_back: Callable[[], None],
+        another: Callable[[], Awaitable["Turn"]],
+    ) -> None:
+        self.pace, self.lease = throttle.pace, throttle.lease
+        self._give_back, self._another = give_back, another
+        self.is_over = False
 
     def end(self) -> None:
-        self._shared.progress.waits.pop(self._id, None)
-        self._want(0)
+        if not self.is_over:
+            self.is_over = True
+            self._give_back()
+
+    async def next(self) -> "Turn":
+        """End this turn and wait for another, for a visit that takes more than one request."""
+        self.end()
+        return await self._another()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.end()
+
+
+class Throttle:
+    """Gives the turns of one server, within its delay and the run's connections."""
+
+    def __init__(
+        self,
+        pace: Pace,
+        lease: Lease,
+        *,
+        slots: Slots,
+        demand: Demand,
+        surroundings: Surroundings,
+        progress: Progress,
+        watchdog: Watchdog,
+        is_polite: bool,
+        one_at_a_time: bool,
+    ) -> None:
+        self.pace, self.lease = pace, lease
+        self._slots, self._demand, self._surroundings = slots, demand, surroundings
+        self._progress, self._watchdog = progress, watchdog
+        self._is_polite, self._one_at_a_time = is_polite, one_at_a_time
+        self._id, self._name = pace.server.id, pace.server.name
+        self._has_asked_time = False
+        self._open_turns = 0
+        self.is_slow = True
+        """Whether the last turn came with a delay."""
+        self.changed = Signal()
+
+    def end(self) -> None:
+        self._progress.waits.pop(self._id, None)
+        self._demand.set(self._id, 0)
 
     def give_way(self) -> None:
-        self.must_leave = True
+        self.lease.is_lost = True
         self.changed.announce()
 
-    def _want(self, connections: int) -> None:
-        self._shared.demand += connections - self._demand
-        if connections < self._demand:
-            self._shared.changed.announce()
-        self._demand = connections
-
-    async def take(self, job: Job, robots: Robots) -> str | None:
-        """Wait until a request may start, and take a connection. None if the server is dead."""
-        shared, pace, rules = self._shared, self.pace, job.rules
-        is_polite = shared.session.context.obeys
-        if is_polite and rules.delay.has_ranges and rules.delay_offset is None:
+    async def take(self, job: Job, robots: Robots) -> Turn:
+        """Wait until a request may start. Raises `ServerDown`, or `Leave`."""
+        pace, rules = self.pace, job.rules
+        if self._is_polite and rules.delay.has_ranges and rules.delay_offset is None:
             await self._ask_time(job)
         crawl_delay = robots.crawl_delay(rules.robot)
 
-        def delay() -> tuple[float, float]:
-            return pace.delay(rules, crawl_delay) if is_polite else (0, 0)
+        def delay() -> float:
+            return pace.delay(rules, crawl_delay) if self._is_polite else 0
 
-        def most() -> int:
-            return (
-                1
-                if delay()[0] or pace.is_shaky or shared.plan.options.sleepy
-                else rules.connections
-            )
+        def connections() -> int:
+            return 1 if delay() or pace.is_shaky or self._one_at_a_time else rules.connections
 
-        def wait() -> tuple[float, str] | None:
-            between, pause = delay()
-            why = (
-                "its Crawl-delay" if between == crawl_delay else f"-robot_delay {rules.robot_delay}"
-            )
-            seconds = max(pause, pace.wait(between))
-            return (seconds, why) if seconds > 0 else None
+        def has_connection() -> bool:
+            return self._open_turns < connections()
 
-        self.is_slow = bool(delay()[0])
-        while True:
-            self._want(most())
-            await self.changed.until(lambda: len(self.fetching) < most())
-            if pace.is_dead:
+        def rest() -> _Rest | None:
+            seconds = max(pace.pause(rules) if self._is_polite else 0, pace.wait(delay()))
+            if seconds <= 0:
                 return None
-            await self.rest(wait)
-            await shared.scribe.drained.until(lambda: shared.scribe.has_room)
-            await shared.workers.done.until(shared.workers.has_room)
-            address = await self.slot(job)
-            if pace.retry_wait <= 0 and len(self.fetching) < most() and self.is_ours():
-                pace.begin(delay()[0])
-                return address
-            self.free(address)
+            if delay() == crawl_delay:
+                return _Rest(seconds, "its Crawl-delay")
+            return _Rest(seconds, f"-robot_delay {rules.robot_delay}")
 
-    def is_ours(self) -> bool:
-        presence = self._shared.presence
-        return presence.certain and presence.lapses == self._lapses and not self.must_leave
-
-    async def rest(self, wait: Callable[[], tuple[float, str] | None] = lambda: None) -> None:
-        shared, demand = self._shared, self._demand
+        self.is_slow = bool(delay())
         while True:
-            await self._confirm_lease()
-            if self.pace.retry_wait > LONGEST_RETRY_WAIT:
-                raise Leave(self.pace.server.retry_at)
-            retry = self.pace.retry_wait
-            if (rest := (retry, "its Retry-After") if retry > 0 else wait()) is None:
-                shared.progress.waits.pop(self._id, None)
-                return self._want(demand)
-            shared.progress.waits[self._id] = Wait(self._name, monotonic() + rest[0], rest[1])
-            self._want(0)
-            await self.changed.until(lambda: self.must_leave, min(rest[0], 60))
+            self._demand.set(self._id, connections())
+            await self.changed.until(has_connection)
+            if pace.is_dead:
+                raise ServerDown
+            await self._rest(rest, then_wanted=connections())
+            await self._surroundings.until_room()
+            address = await self._slot(job)
+            # Much may have happened while we waited for the slot.
+            if pace.retry_wait <= 0 and has_connection() and self.lease.is_certain and not rest():
+                pace.begin(delay())
+                return self._turn(job, address, lambda: self.take(job, robots))
+            self._slots.give_back(address)
 
-    async def _confirm_lease(self) -> None:
-        presence = self._shared.presence
-        while not self.is_ours():
-            if self.must_leave:
-                raise Leave
-            lapses = presence.lapses
-            was_certain = presence.certain
-            rows = await self._shared.scribe.read(servers.load, [self._id])
-            self.must_leave = rows[self._id].holder != presence.token
-            if was_certain:
-                self._lapses = lapses
-            else:
-                await asyncio.sleep(0.1)
+    async def take_for_robots(self, job: Job) -> Turn:
+        """A turn that waits for no delay, since robots.txt is what tells the delay."""
+        await self._rest(lambda: None, then_wanted=job.rules.connections)
+        return self._turn(job, await self._slot(job), lambda: self.take_for_robots(job))
+
+    async def _rest(self, needed: Callable[[], _Rest | None], then_wanted: int) -> None:
+        while True:
+            await self.lease.confirm()
+            retry_wait = self.pace.retry_wait
+            if retry_wait > LONGEST_RETRY_WAIT:
+                raise Leave(self.pace.server.retry_at)
+            rest = _Rest(retry_wait, "its Retry-After") if retry_wait > 0 else needed()
+            if rest is None:
+                break
+            self._progress.waits[self._id] = Wait(self._name, monotonic() + rest.seconds, rest.why)
+            self._demand.set(self._id, 0)
+            seconds = min(rest.seconds, _LONGEST_SLEEP)
+            self._watchdog.allow(seconds)
+            await self.changed.until(lambda: self.lease.is_lost, seconds)
+        self._progress.waits.pop(self._id, None)
+        self._demand.set(self._id, then_wanted)
 
     async def _ask_time(self, job: Job) -> None:
-        if not self._asked_time:
-            self._asked_time = True
-            request = request_for(job.row.url, job)
-            if clock := await self._shared.visitor.fetcher.time_of_day(request):
+        if not self._has_asked_time:
+            self._has_asked_time = True
+            if clock := await self._surroundings.time_of_day(job):
                 self.pace.clock_offset = datetime.combine(datetime.now(), clock) - datetime.now()
 
-    async def slot(self, job: Job) -> str:
-        shared = self._shared
-        address = await shared.visitor.fetcher.address(job.row.url) or self._name
-        await shared.slots.take(address, job.rules.connections)
-        shared.progress.under_way += 1
+    async def _slot(self, job: Job) -> str:
+        address = await self._surroundings.address(job.row.url) or self._name
+        await self._slots.take(address, job.rules.connections)
         return address
 
-    def free(self, address: str) -> None:
-        self._shared.progress.under_way -= 1
-        self._shared.slots.give_back(address)
+    def _turn(self, job: Job, address: str, another: Callable[[], Awaitable[Turn]]) -> Turn:
+        def give_back() -> None:
+            self._open_turns -= 1
+            self._progress.under_way -= 1
+            self._slots.give_back(address)
+            self._watchdog.allow()
+            self.changed.announce()
+
+        self._open_turns += 1
+        self._progress.under_way += 1
+        # A response may take five timeouts, and robots.txt may be behind five redirects.
+        self._watchdog.allow(30 * job.rules.timeout)
+        return Turn(self, give_back, another)

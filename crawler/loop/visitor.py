@@ -1,159 +1,193 @@
-"""One request, from a job to what is to be written down."""
+"""One visit, from a job and its turn to what is to be written down."""
 
 import asyncio
-import os
-from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from datetime import time
 
-from crawler.extract.robots import header_directives
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.loop import answers, robotstxt
+from crawler.loop.cookie_gates import CookieGates
+from crawler.loop.lease import Leave
+from crawler.loop.observer import Exchange, Observer
+from crawler.loop.plan import Plan
+from crawler.loop.probes import Probes
 from crawler.loop.queue import Job
-from crawler.policy import soft404
-from crawler.policy.visits import Body, Gone, Redirect, Result, Trouble, Unchanged, Visit
-from crawler.state.homes import Home
-from crawler.state.sitemaps import Entries, SitemapVisit
+from crawler.loop.throttle import Turn
+from crawler.loop.writer import Writer
+from crawler.policy import validators
+from crawler.policy.validators import Validators
+from crawler.policy.visits import (
+    Banned,
+    Body,
+    Entries,
+    ProbeVisit,
+    Redirect,
+    Result,
+    RobotsVisit,
+    SitemapVisit,
+    Trouble,
+    Unchanged,
+    Visit,
+    is_transient,
+)
 from crawler.workers.pool import Workers
-from crawler.workers.tasks import Task
+from crawler.workers.tasks import ReaderFailure, Task, reread_task
 from webbase import urls
 from webbase.cache import Cache
-from webbase.records import HEADER_NOFOLLOW, HEADER_NOINDEX, Page, Sitemap, utcnow
+from webbase.records import Page, Sitemap, utcnow
 
 _SITEMAP_BYTES = 50 << 20
-_REDIRECTS_REMEMBERED = 10_000
 
 
-class ProbeVisit(NamedTuple):
-    start_id: int
-    template: str | None
-
-
-def is_passing(code: int) -> bool:
-    return code in (408, 429) or not 200 <= code < 500
-
-
-def probe_url(home: Home) -> str:
-    return f"{home.start.base}{soft404.PROBE}{os.urandom(6).hex()}"
-
-
-def request_for(url: str, job: Job, on_send: Callable[[], None] | None = None) -> Request:
-    rules = job.rules
-    return Request(
-        url,
-        rules.agent,
-        rules.timeout,
-        rules.size_limit,
-        named_by_user=(job.home.start.url, *rules.include, *rules.sitemap),
-        on_send=on_send,
-    )
-
-
-class _Gates:
-    """Redirects that lead back to their start once they have set a cookie."""
-
-    def __init__(self) -> None:
-        self._redirects: dict[str, tuple[int, str, bool]] = {}
-        """Of this run: the row's id, its target, and whether it set a cookie."""
-        self._retried: set[int] = set()
-
-    def opened(self, row: Page | Sitemap, target: str, has_cookie: bool) -> int | None:
-        """The row to ask once more, if this redirect closes a circle that set a cookie."""
-        redirects = self._redirects
-        if len(redirects) > _REDIRECTS_REMEMBERED:
-            del redirects[next(iter(redirects))]
-        redirects[row.url] = (row.url_id, target, has_cookie)
-        circle: list[str] = []
-        url = target
-        while url in redirects and url not in circle and len(circle) <= 10:
-            circle.append(url)
-            url = redirects[url][1]
-        if url != target or row.url not in circle or not any(redirects[u][2] for u in circle):
-            return None
-        ids = {redirects[url][0] for url in circle}
-        if ids & self._retried:
-            return None
-        self._retried |= ids
-        return redirects[target][0]
+def unrequested(job: Job, why: Banned | Failed) -> Visit | SitemapVisit:
+    row = job.row
+    if isinstance(row, Page):
+        return Visit(row.url_id, row.server_id, utcnow(), why, requested=False)
+    if isinstance(why, Failed):
+        return SitemapVisit(row.url_id, why.cause, None)
+    return SitemapVisit(row.url_id, "robots", {})
 
 
 class Visitor:
-    def __init__(self, fetcher: Fetcher, workers: Workers, cache: Cache) -> None:
-        self.fetcher, self._workers, self._cache = fetcher, workers, cache
-        self._page_gates, self._sitemap_gates = _Gates(), _Gates()
+    """Does the visits of a run. Each ends its turn with the answer, and reads the body after."""
 
-    async def prepare(self, job: Job, on_send: Callable[[], None]) -> Request:
-        row, request = job.row, request_for(job.row.url, job, on_send)
-        if isinstance(row, Sitemap):
-            validators = {"etag": row.etag, "last_modified": row.last_modified}
-            return replace(request, size_limit=_SITEMAP_BYTES, **validators)  # type: ignore[arg-type]
-        if row.is_document and row.cache_file and await self._holds(row.cache_file):
-            etag, last_modified = row.etag, row.last_modified
-        else:
-            etag = last_modified = None
+    def __init__(
+        self,
+        plan: Plan,
+        *,
+        fetcher: Fetcher,
+        observer: Observer,
+        workers: Workers,
+        writer: Writer,
+        cache: Cache,
+    ) -> None:
+        self._plan, self._fetcher, self._observer = plan, fetcher, observer
+        self._workers, self._writer, self._cache = workers, writer, cache
+        self._page_gates, self._sitemap_gates = CookieGates(), CookieGates()
+        self.probes = Probes()
+        self.page_requests = 0
+
+    async def address(self, url: str) -> str | None:
+        return await self._fetcher.address(url)
+
+    async def time_of_day(self, job: Job) -> time | None:
+        return await self._observer.time_of_day(job.request(job.row.url), self._fetcher)
+
+    async def until_room(self) -> None:
+        """Wait while earlier answers pile up unread or unrecorded."""
+        await self._writer.until_room()
+        await self._workers.until_room()
+
+    async def visit(self, job: Job, turn: Turn) -> Visit | SitemapVisit:
+        if isinstance(job.row, Sitemap):
+            return await self._sitemap(job.row, job, turn)
+        return await self._page(job.row, job, turn)
+
+    async def _ask(self, request: Request, turn: Turn) -> Exchange:
+        with turn:
+            if not turn.lease.is_certain:
+                raise Leave
+            request = replace(request, on_send=turn.pace.sent)
+            exchange = await self._observer.exchange(request, self._fetcher)
+            turn.pace.learn(exchange.answer, exchange.tells_of_server)
+        return exchange
+
+    async def _page(self, page: Page, job: Job, turn: Turn) -> Visit:
+        known = await self._validators(page, job)
+        if not any(known):
             self._workers.warm()
-        return replace(request, accepts=job.rules.accepts, etag=etag, last_modified=last_modified)
-
-    async def _holds(self, name: str) -> bool:
-        if self._cache.is_remote:
-            return await asyncio.to_thread(self._cache.holds, name)
-        return self._cache.holds(name)
-
-    async def page(self, page: Page, job: Job, request: Request, answer: FetchResult) -> Visit:
-        at, again, cookies = utcnow(), None, tuple[str, ...]()
-        result: Result
-        if isinstance(answer, Answer):
-            result = await self._judge(page, job, request, answer)
-            cookies = tuple(
-                each.partition("=")[0].strip()[:255]
-                for each in answer.set_cookies[:20]
-                if "=" in each
-            )
-            if isinstance(result, Redirect):
-                again = self._page_gates.opened(page, result.target, bool(answer.set_cookies))
-        else:
-            result = answer
+        request = replace(
+            job.request(page.url),
+            accepts=job.rules.accepts,
+            etag=known.etag,
+            last_modified=known.last_modified,
+        )
+        exchange = await self._ask(request, turn)
+        answer, at = exchange.answer, utcnow()
+        self.page_requests += 1
+        result: Result | None = answers.without_page(page.url, answer, job.rules)
+        if not isinstance(answer, Answer):
+            return Visit(page.url_id, page.server_id, at, result or answer)
+        if result is None:
+            result = await self._read(page, job, known, answer, exchange.leads_to)
+        again = None
+        if isinstance(result, Redirect):
+            again = self._page_gates.opened(page, result.target, bool(answer.set_cookies))
+        cookies = answers.cookie_names(answer)
         return Visit(page.url_id, page.server_id, at, result, again=again, cookie_names=cookies)
 
-    async def _judge(self, page: Page, job: Job, request: Request, answer: Answer) -> Result:
-        code, recipe = answer.code, job.rules.recipe
-        if is_passing(code):
-            return Trouble(code)
-        if code == 304:
-            if not (request.etag or request.last_modified):
-                return Trouble(code, "unasked_304")
-            if page.recipe == job.home.stored.recipe.number:
-                return Unchanged()
-            reading = await self._workers.perform(reread_task(page, job.home))
-            return Unchanged(reading, copy_lost=reading is None)
-        if code >= 400:
-            return Gone(code)
-        if code >= 300:
-            if answer.location is None or len(answer.location) > 2 * urls.MAX_BYTES:
-                return Gone(code, "no_location")
-            target = recipe.clean(answer.location)
-            # A server that keeps its session in the URL would otherwise be a loop.
-            is_loop = target == page.url and not answer.set_cookies
-            return Redirect(code, answer.location if is_loop else target)
-        content_type, recipe = (answer.content_type or "text/plain")[:255], job.home.stored.recipe
-        read_as = (True, recipe.number, content_type, answer.charset)
-        is_current = read_as == (page.is_document, page.recipe, page.content_type, page.charset)
-        known = page.cache_file if is_current else None
-        task = Task(page.url, content_type, answer.charset, recipe, answer.body, known)
-        reading = await self._workers.perform(task)
-        noindex, nofollow = header_directives(answer.robots_tags, job.rules.robot)
-        marks = HEADER_NOINDEX * noindex | HEADER_NOFOLLOW * nofollow
+    async def _validators(self, page: Page, job: Job) -> Validators:
+        if self._plan.options.reload or not (page.is_document and page.cache_file):
+            return Validators()
+        if self._cache.is_remote:
+            has_copy = await asyncio.to_thread(self._cache.holds, page.cache_file)
+        else:
+            has_copy = self._cache.holds(page.cache_file)
+        if not has_copy:
+            return Validators()
+        if job.rules.verbatim:
+            return Validators(page.etag, page.last_modified)
+        return validators.of_page(page, utcnow())
+
+    async def _read(
+        self, page: Page, job: Job, sent: Validators, answer: Answer, links: tuple[str, ...] | None
+    ) -> Result:
+        if answer.code == 200 and self._plan.only is None:
+            self.probes.note_body(job)
+        try:
+            if answer.code != 304:
+                return await self._body(page, job, answer, links)
+            if not any(sent):
+                return Trouble(answer.code, "unasked_304")
+            return await self._unchanged(page, job, answer)
+        except ReaderFailure as failure:
+            return Failed("reader", str(failure))
+
+    async def _unchanged(self, page: Page, job: Job, answer: Answer) -> Unchanged:
+        marks = answers.header_marks(answer, job.rules.robot) if answer.robots_tags else None
+        recipe = job.home.stored.recipe
+        if page.recipe == recipe.number:
+            return Unchanged(header_marks=marks)
+        reading = await self._workers.read(reread_task(page, recipe))
+        return Unchanged(reading, copy_lost=reading is None, header_marks=marks)
+
+    async def _body(
+        self, page: Page, job: Job, answer: Answer, links: tuple[str, ...] | None
+    ) -> Body:
+        task = _task(page.url, job, answer)._replace(links=links)
+        is_read_alike = page.is_document and page.recipe == task.recipe.number
+        labels = (task.content_type, task.charset, task.headers)
+        if is_read_alike and labels == (page.content_type, page.charset, page.headers):
+            task = task._replace(known_file=page.cache_file)
         return Body(
-            code, content_type, answer.charset, answer.etag, answer.last_modified, marks, reading
+            code=answer.code,
+            content_type=task.content_type,
+            charset=answer.charset,
+            etag=answer.etag,
+            last_modified=answer.last_modified,
+            header_marks=answers.header_marks(answer, job.rules.robot) if links is None else 0,
+            headers=task.headers,
+            reading=await self._workers.read(task),
         )
 
-    async def sitemap(self, row: Sitemap, answer: FetchResult) -> SitemapVisit:
+    async def _sitemap(self, row: Sitemap, job: Job, turn: Turn) -> SitemapVisit:
         from crawler.extract.sitemap import parse_sitemap
 
+        known = Validators() if self._plan.options.reload else validators.of_sitemap(row, utcnow())
+        request = replace(
+            job.request(row.url),
+            size_limit=_SITEMAP_BYTES,
+            etag=known.etag,
+            last_modified=known.last_modified,
+        )
+        answer = (await self._ask(request, turn)).answer
         if isinstance(answer, Failed | Refused):
             cause = answer.cause if isinstance(answer, Failed) else "too_big"
             return SitemapVisit(row.url_id, cause, None)
-        if is_passing(answer.code) or answer.code == 304:
+        if answers.is_challenge(answer, job.rules):
+            return SitemapVisit(row.url_id, "challenge", None)
+        if is_transient(answer.code) or answer.code == 304:
             return SitemapVisit(row.url_id, str(answer.code), None)
         if answer.location:
             again = self._sitemap_gates.opened(row, answer.location, bool(answer.set_cookies))
@@ -171,16 +205,40 @@ class Visitor:
         status = found.problem or str(answer.code)
         return SitemapVisit(row.url_id, status, entries, answer.etag, answer.last_modified)
 
-    async def probe(self, home: Home, url: str, answer: FetchResult) -> ProbeVisit:
-        if isinstance(answer, Failed) or is_passing(answer.code):
-            return ProbeVisit(home.id, home.start.soft_404)
+    async def probe(self, job: Job, url: str, turn: Turn) -> ProbeVisit:
+        """Ask for a made-up URL."""
+        answer = (await self._ask(job.request(url), turn)).answer
+        as_before = ProbeVisit(job.home.id, job.home.start.soft_404)
+        if isinstance(answer, Failed) or is_transient(answer.code) or answer.is_challenge:
+            return as_before
         if not isinstance(answer, Answer) or answer.code != 200:
-            return ProbeVisit(home.id, None)
-        content_type, recipe = answer.content_type or "text/plain", home.stored.recipe
-        task = Task(url, content_type, answer.charset, recipe, answer.body, is_probe=True)
-        return ProbeVisit(home.id, await self._workers.perform(task))
+            return ProbeVisit(job.home.id, None)
+        try:
+            return ProbeVisit(job.home.id, await self._workers.template(_task(url, job, answer)))
+        except ReaderFailure:
+            return as_before
+
+    async def robots(self, job: Job, turn: Turn) -> RobotsVisit:
+        """Ask for the robots.txt of the job's origin. Its redirects share the one turn."""
+
+        async def ask(request: Request) -> FetchResult:
+            exchange = await self._observer.exchange(request, self._fetcher)
+            if urls.server(request.url) == urls.server(job.row.url):
+                turn.pace.learn(exchange.answer)
+            return exchange.answer
+
+        with turn:
+            if not isinstance(job.row, Page) or not job.row.cache_file:
+                self._workers.warm()
+            return await robotstxt.read(job, ask)
 
 
-def reread_task(page: Page, home: Home) -> Task:
-    content_type = page.content_type or "text/plain"
-    return Task(page.url, content_type, page.charset, home.stored.recipe, None, page.cache_file)
+def _task(url: str, job: Job, answer: Answer) -> Task:
+    return Task(
+        url=url,
+        content_type=(answer.content_type or "text/plain")[:255],
+        charset=answer.charset,
+        recipe=job.home.stored.recipe,
+        body=answer.body,
+        headers=answers.headers_to_keep(answer),
+    )

@@ -9,28 +9,26 @@ from functools import partial
 from time import monotonic
 from typing import Concatenate, ParamSpec, TypeVar
 
-from crawler.loop import robotstxt
 from crawler.loop.pace import Pace
 from crawler.loop.plan import Plan
-from crawler.loop.robotstxt import RobotsVisit
-from crawler.loop.visitor import ProbeVisit
-from crawler.policy.visits import Visit, reading_of
-from crawler.state import recorder, sitemaps
+from crawler.loop.watchdog import Watchdog
+from crawler.policy.visits import AnyVisit, ProbeVisit, RobotsVisit, SitemapVisit, Visit, reading_of
+from crawler.state import recorder, robotstxt, sitemaps
 from crawler.state.reachability import walk_dirty
 from crawler.state.recorder import Recorded, Recorder
 from crawler.state.session import Session
-from crawler.state.sitemaps import SitemapVisit
 from crawler.waiting import Signal
 from webbase import servers, starts
 from webbase.presence import Presence
 from webbase.records import Server
+from webbase.starts import Selection
 from webbase.tx import Tx
 
 log = logging.getLogger("webbase.webbase")
 P = ParamSpec("P")
 T = TypeVar("T")
 
-Item = Visit | SitemapVisit | ProbeVisit | RobotsVisit | None
+Item = AnyVisit | None
 """None gives the lease back."""
 
 _SECONDS = 0.5
@@ -54,10 +52,18 @@ def _weight(item: Item) -> int:
     return 100 + (len(reading.links) + len(reading.content.packed) // 200 if reading else 0)
 
 
-class Scribe:
+class Writer:
+    """All of a crawl's use of the database goes through its one thread."""
+
     def __init__(
-        self, session: Session, plan: Plan, presence: Presence, tell: Callable[[Recorded], None]
+        self,
+        session: Session,
+        plan: Plan,
+        presence: Presence,
+        watchdog: Watchdog,
+        tell: Callable[[Recorded], None],
     ) -> None:
+        self._watchdog = watchdog
         self._session, self._plan, self._presence, self._tell = session, plan, presence, tell
         self._thread = ThreadPoolExecutor(1, "webbase-db")
         self._entries: list[_Entry] = []
@@ -65,23 +71,28 @@ class Scribe:
         self._closing = False
         self._write_at = 0.0
         self._generation: int | None = None
-        self.upheavals = 0
+        self.rule_changes = 0
         """How often others were seen to have changed the rules, which outdates jobs in hand."""
-        self._arrived, self.drained = Signal(), Signal()
+        self._arrived, self._drained = Signal(), Signal()
 
     async def call(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run something in the database's thread, after all that is already there."""
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._thread, partial(work, *args, **kwargs))
+        with self._watchdog.excused():
+            return await loop.run_in_executor(self._thread, partial(work, *args, **kwargs))
 
     async def read(
         self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         return await self.call(lambda: self._session.db.read(work, *args, **kwargs))
 
-    @property
-    def has_room(self) -> bool:
-        return self._weight < 6 * _BATCH
+    async def walk(self, selection: Selection) -> None:
+        """Walk those of these home pages that need it."""
+        if dirty := await self.read(starts.dirty, selection):
+            await self.call(walk_dirty, self._session, dirty)
+
+    async def until_room(self) -> None:
+        await self._drained.until(lambda: self._weight < 6 * _BATCH)
 
     def submit(self, pace: Pace, item: Item, done: Callable[[bool], None]) -> None:
         entry = _Entry(pace, item, _weight(item), done)
@@ -102,8 +113,9 @@ class Scribe:
         self._closing = True
         self._arrived.announce()
 
-    def notice_upheaval(self, tx: Tx) -> None:
-        self.upheavals += self._generation not in (None, tx.generation)
+    def notice_rule_change(self, tx: Tx) -> None:
+        if self._generation not in (None, tx.generation):
+            self.rule_changes += 1
         self._generation = tx.generation
 
     async def run(self) -> None:
@@ -120,10 +132,11 @@ class Scribe:
             items = [(entry.pace.server, entry.item) for entry in batch]
             ours, recorded = await self.call(self._record, items)
             self._weight -= weight
+            self._watchdog.allow()
             self._tell(recorded)
             for entry in batch:
                 entry.done(entry.pace.server.id in ours)
-            self.drained.announce()
+            self._drained.announce()
 
     async def _gather(self) -> None:
         while not self._closing and self._weight < _BATCH and self._write_at > monotonic():
@@ -147,12 +160,12 @@ class Scribe:
         self, tx: Tx, items: list[tuple[Server, Item]]
     ) -> tuple[set[int], Recorded, list[int]]:
         session, start = self._session, self._plan.started_at
-        self.notice_upheaval(tx)
+        self.notice_rule_change(tx)
         states = {server.id: server for server, _ in items}
         leases = {
             k: s for k, s in servers.load(tx, states).items() if s.holder == self._presence.token
         }
-        items = [pair for pair in items if pair[0].id in leases]
+        items = [(server, item) for server, item in items if server.id in leases]
         released = {server.id for server, item in items if item is None}
         servers.save(
             tx,
@@ -168,7 +181,7 @@ class Scribe:
         for server, item in items:
             if isinstance(item, RobotsVisit):
                 urgent.update(robotstxt.record(tx, server.id, item))
-            elif isinstance(item, ProbeVisit) and recorder.record_probe(ledger, *item):
+            elif isinstance(item, ProbeVisit) and recorder.record_probe(ledger, item):
                 suspicious.append(item.start_id)
         if visits := [item for _, item in items if isinstance(item, Visit)]:
             recorded = Recorder(ledger, session.db.max_packet).visits(visits, start, session.run_id)

@@ -1,7 +1,6 @@
 """Some URLs under one set of gromit's settings: run the engine, try again, write the files."""
 
 import contextlib
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -12,7 +11,7 @@ from crawler.loop.launch import locally
 from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.loop.queue import Queue
 from crawler.mirror.export import Source, Style, Written, export
-from crawler.mirror.fetching import GaveUp, GromitFetcher, Journal, Memory
+from crawler.mirror.fetching import GaveUp, Journal, Memory, MirrorObserver
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
@@ -23,6 +22,7 @@ from crawler.workspace import Workspace
 from indexer_hooks import rebuild
 from webbase import WebbaseError, copies, frontier, pages, starts
 from webbase.address import SQLITE_FILE, locate
+from webbase.clock import sleep
 from webbase.locks import locked
 from webbase.presence import Presence
 from webbase.records import utcnow
@@ -164,7 +164,7 @@ class Download:
         self._journal.note(message)
         self.workspace.say(f"{message} (--retry_delay): {self._journal.last_error}")
         self.workspace.progress.stage = "waiting to try again"
-        time.sleep(seconds)
+        sleep(seconds)
 
     def _fetch(self, plan: Plan, began: datetime, most_files: int | None) -> bool:
         """Request all that is due. Returns whether `most_files` is reached."""
@@ -210,12 +210,13 @@ class Download:
                 due = monotonic() + max(_SAVE_SECONDS, 10 * (monotonic() - now))
 
         crawl = locally(
-            lambda: GromitFetcher(self._settings, self._journal, self._memory, session.base.cache)
+            MirrorObserver(self._settings, self._journal, self._memory, session.base.cache)
         )
         outcome = crawl(session, plan, presence, progress, save_now_and_then)
         self._result.notes = list(_notes(outcome))
         # The engine reports on the home pages that it has tried, and a retry tries only some.
-        self._tried = outcome.home_pages = outcome.home_pages | self._tried
+        self._tried |= outcome.findings.tried
+        outcome.findings.tried |= self._tried
         return outcome
 
     def _refreshing(self) -> list[Source]:

@@ -10,9 +10,10 @@ from typing import TextIO
 from crawler.extract.types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.loop.visitor import is_passing
+from crawler.loop.observer import Exchange, Observer
 from crawler.mirror.export import Source
 from crawler.mirror.settings import Settings
+from crawler.policy.visits import is_transient
 from crawler.reports.plain import printable
 from webbase import WebbaseError, servers, urls
 from webbase.cache import Cache, file_name
@@ -61,32 +62,31 @@ class Memory:
                 servers.save(tx, [server._replace(last_request_at=self.asked_at[server.name])])
 
 
-class GromitFetcher(Fetcher):
+class MirrorObserver(Observer):
     def __init__(self, settings: Settings, journal: Journal, memory: Memory, cache: Cache) -> None:
-        super().__init__()
         self._settings, self._journal, self._memory, self._cache = settings, journal, memory, cache
 
-    async def time_of_day(self, request: Request) -> dt.time | None:
+    async def time_of_day(self, request: Request, fetcher: Fetcher) -> dt.time | None:
         clocks, host = self._memory.clocks, urls.hostname(request.url)
         if host not in clocks:
-            told, now = await super().time_of_day(request), dt.datetime.now()
+            told, now = await fetcher.time_of_day(request), dt.datetime.now()
             clocks[host] = None if told is None else dt.datetime.combine(now, told) - now
         offset = clocks[host]
         return None if offset is None else (dt.datetime.now() + offset).time()
 
-    async def fetch(self, request: Request) -> FetchResult:
+    async def exchange(self, request: Request, fetcher: Fetcher) -> Exchange:
         settings, journal = self._settings, self._journal
         self._check()
         if settings.sender:
             request = replace(request, headers={**request.headers, "From": settings.sender})
         if settings.force_cache:
             request = replace(request, etag=None, last_modified=None)
-        result = await super().fetch(request)
+        result = await fetcher.fetch(request)
         if not request.url.endswith("/robots.txt"):
             self._memory.asked_at[urls.server(request.url)] = utcnow()
         line = f"{request.url} {_describe(result)}"
         journal.note(line)
-        if isinstance(result, Failed) or is_passing(result.code):
+        if isinstance(result, Failed) or is_transient(result.code):
             journal.errors_in_a_row += 1
             journal.last_error = line
             self._check()
@@ -94,7 +94,7 @@ class GromitFetcher(Fetcher):
             journal.errors_in_a_row = 0
         if isinstance(result, Answer) and _may_refresh_at_once(result):
             await asyncio.to_thread(self._keep, request.url, result)
-        return result
+        return Exchange(result)
 
     def _keep(self, url: str, answer: Answer) -> None:
         # Under the URL's own name, the engine would delete it.

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from crawler.fetch.messages import Failed, Refused
-from crawler.policy import revisit
+from crawler.policy import revisit, validators
 from crawler.policy.rules import Rules
 from crawler.policy.visits import Banned, Body, Gone, Reading, Redirect, Trouble, Unchanged, Visit
-from webbase.records import HEADER_NOFOLLOW, HEADER_NOINDEX, Page, Status
+from webbase.records import HEADER_MARKS, Page, Status
 
-_HEADER_MARKS = HEADER_NOINDEX | HEADER_NOFOLLOW
 _ANSWERS_KEPT = 5
 
 
@@ -41,6 +40,8 @@ def decide(
     match result:
         case Unchanged():
             page = _confirmed(page._replace(status=Status.NOT_MODIFIED), at, changed=False)
+            if result.header_marks is not None:
+                page = page._replace(marks=page.marks & ~HEADER_MARKS | result.header_marks)
             if result.copy_lost:
                 return without_copy(page, at)
             return read(page, result.reading, at, ids) if result.reading else page
@@ -57,6 +58,9 @@ def decide(
             return gone(page, Status.EXCLUDED, result.reason)
         case Trouble():
             return _failing(page, failing_since, result.reason, None, give_up)
+        case Failed(cause="reader"):
+            # The fault is ours, so it never counts toward giving the page up.
+            return page._replace(status=Status.TIMEOUT, reason="reader", detail=result.detail[:255])
         case Failed():
             return _failing(page, failing_since, result.cause, result.detail[:255], give_up)
 
@@ -79,7 +83,10 @@ def _loaded(page: Page, body: Body, at: datetime, ids: Mapping[str, int]) -> Pag
         charset=body.charset and body.charset[:64],
         etag=body.etag,
         last_modified=body.last_modified,
-        marks=page.marks & ~_HEADER_MARKS | body.header_marks,
+        modified_at=validators.http_date(body.last_modified),
+        loaded_at=at,
+        headers=body.headers,
+        marks=page.marks & ~HEADER_MARKS | body.header_marks,
     )
     return read(page, reading, at, ids) if reading else page
 
@@ -108,8 +115,8 @@ def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> 
         text_hash=reading.text_hash,
         details_hash=reading.details_hash,
         problem=reading.problem,
-        marks=page.marks & _HEADER_MARKS | reading.marks,
-        version=page.version + differs,
+        marks=page.marks & HEADER_MARKS | reading.marks,
+        version=page.version + 1 if differs else page.version,
         changed_at=at if differs and reading.cache_file != page.cache_file else page.changed_at,
     )
 

@@ -1,6 +1,7 @@
 """Recognising a site's not-found page when it is sent as 200."""
 
 import json
+import os
 from urllib.parse import unquote
 
 from webbase import urls
@@ -8,6 +9,10 @@ from webbase import urls
 PROBE = "webbase-probe-"
 _MAX_TEMPLATE = 60_000
 _URL, _PATH, _BARE_PATH, _NAME = "\x01", "\x02", "\x03", "\x04"
+
+
+def probe_url(base: str) -> str:
+    return f"{base}{PROBE}{os.urandom(6).hex()}"
 
 
 def text_hash(title: str, text: str) -> bytes:

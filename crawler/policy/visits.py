@@ -33,6 +33,8 @@ class Body:
     etag: str | None
     last_modified: str | None
     header_marks: int
+    headers: str | None
+    """See `Page.headers`."""
     reading: Reading | None
     """None if these are the bytes that we have already read."""
 
@@ -44,6 +46,8 @@ class Unchanged:
     reading: Reading | None = None
     """Our copy read again, if the recipe has changed."""
     copy_lost: bool = False
+    header_marks: int | None = None
+    """None if it came without `X-Robots-Tag`, which lifts nothing."""
     code: int = 304
 
 
@@ -87,6 +91,44 @@ class Visit:
     again: int | None = None
     """A page to request once more, since its redirects came back to it with new cookies."""
     cookie_names: tuple[str, ...] = ()
+
+
+Entries = dict[tuple[bool, str], datetime | None]
+"""The `lastmod` of each entry, by whether it is a further sitemap and by its URL."""
+
+
+@dataclass(frozen=True)
+class SitemapVisit:
+    url_id: int
+    status: str
+    entries: Entries | None
+    """None leaves the stored ones standing."""
+    etag: str | None = None
+    last_modified: str | None = None
+    again: int | None = None
+    """A sitemap to ask for once more, now that a redirect has set a cookie."""
+
+
+class ProbeVisit(NamedTuple):
+    start_id: int
+    template: str | None
+    """The site's not-found page, if it sends that as 200."""
+
+
+class RobotsVisit(NamedTuple):
+    origin: str
+    status: str
+    body: bytes | None
+    """None if it could not be read, which postpones everything else there."""
+    detail: str = ""
+
+
+AnyVisit = Visit | SitemapVisit | ProbeVisit | RobotsVisit
+
+
+def is_transient(code: int) -> bool:
+    """Whether an answer with this status says nothing about the page."""
+    return code in (408, 429) or not 200 <= code < 500
 
 
 def reading_of(result: Result) -> Reading | None:

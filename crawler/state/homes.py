@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 from zlib import crc32
 
+from crawler.extract.extraction import VERSION
 from crawler.extract.robots import Robots
 from crawler.policy.rules import Rules
 from crawler.policy.scope import Refusal, Scope
@@ -37,7 +38,8 @@ class Context:
     @cached_property
     def number(self) -> int:
         """Differs from a home page's if its pages were last reviewed under other rules."""
-        facts = [self.config.defaults, self.config.ruleless, self.obeys, self.one_run.get("agent")]
+        config = self.config
+        facts = [config.defaults, config.ruleless, self.obeys, self.one_run.get("agent"), VERSION]
         return crc32(json.dumps(facts, sort_keys=True).encode())
 
     def rules(self, stored: str, for_this_run: bool) -> Rules:

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from crawler.state import health
+from crawler.policy.causes import Cause, Findings
+from crawler.state import fitness, health
 from crawler.state.ledger import Ledger
 from crawler.state.reachability import walk_dirty
 from crawler.state.session import Session
@@ -39,10 +40,10 @@ def apply_deferred(session: Session, selection: Selection) -> None:
             pass
 
 
-def failing_homes(session: Session, tried: Collection[int]) -> tuple[list[str], bool]:
-    """A line for each of these home pages that cannot be loaded, and whether that is news."""
+def failing_homes(session: Session, tried: Collection[int]) -> list[Cause]:
+    """Those of these home pages that cannot be loaded, or gave a whole pass nothing to index."""
 
-    def check(tx: Tx, ids: list[int]) -> list[tuple[str, bool]]:
+    def check(tx: Tx, ids: list[int]) -> list[Cause]:
         found, was = [], starts.load(tx, ids)
         flipped: dict[bool, list[int]] = {True: [], False: []}
         for _, home in sorted(session.homes.load(tx, ids).items()):
@@ -51,10 +52,28 @@ def failing_homes(session: Session, tried: Collection[int]) -> tuple[list[str], 
                 flipped[bool(failure)].append(home.id)
             if failure:
                 line = f"{home.start.url} could not be loaded: {failure}"
-                found.append((line, home.rules.depth != 0 or not was[home.id].failing))
+                is_news = home.rules.depth != 0 or not was[home.id].failing
+                found.append(Cause("failing", home.id, line, is_news))
+            elif was[home.id].status == "explored" and (why := fitness.lack(tx, home)):
+                found.append(
+                    Cause("unfit", home.id, f"{home.start.url} gave nothing to index: {why}")
+                )
         for failing, changed in flipped.items():
             starts.update(tx, changed, failing=failing)
         return found
 
-    found = [pair for ids in chunks(sorted(tried), 200) for pair in session.db.write(check, ids)]
-    return [line for line, _ in found], any(is_news for _, is_news in found)
+    return [cause for ids in chunks(sorted(tried), 200) for cause in session.db.write(check, ids)]
+
+
+def outages(tx: Tx, findings: Findings) -> list[Cause]:
+    """The home pages most of whose good pages have stopped answering."""
+    return [
+        Cause(
+            "timeouts",
+            start.id,
+            f"{start.url}: {findings.now_failing[start.id]} of {findings.were_well[start.id]} pages"
+            " that answered well last time now fail; they keep their text. Check the site, and see"
+            " -sql \"SELECT url, reason, http_code FROM pages WHERE status = 'timeout'\"",
+        )
+        for _, start in sorted(starts.load(tx, findings.outages()).items())
+    ]

@@ -1,21 +1,21 @@
 """Bringing stored pages in line with changed rules, with no network."""
 
-import asyncio
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
-from crawler.loop.visitor import reread_task
-from crawler.policy import decide
+from crawler.policy import causes, decide
 from crawler.policy.visits import Reading
 from crawler.state.ledger import Ledger
 from crawler.state.recorder import Recorder
 from crawler.state.session import Session
 from crawler.state.sitemaps import reschedule
-from crawler.waiting import in_background
-from crawler.workers.pool import Workers
-from crawler.workers.tasks import Task
+from crawler.workers.pool import read_all
+from crawler.workers.tasks import ReaderFailure, Task, reread_task
 from webbase import members, pages, sitemaps, starts
 from webbase.starts import Selection
 from webbase.tx import Tx, chunks
+
+Rereading = dict[int, tuple[Task, Reading | ReaderFailure | None]]
+"""A batch of cached bodies that were read again, by URL id."""
 
 
 def member_batches(session: Session, start_ids: Iterable[int]) -> Iterator[list[int]]:
@@ -27,8 +27,14 @@ def member_batches(session: Session, start_ids: Iterable[int]) -> Iterator[list[
             yield list({url_id for _, url_id in pairs})
 
 
-def review(session: Session, selection: Selection) -> None:
-    """Apply to these home pages whatever has changed in their options or around them."""
+def reapply(
+    session: Session, selection: Selection, read: Callable[[], Iterable[Rereading]] | None = None
+) -> None:
+    """Apply to these home pages whatever has changed in their options or around them.
+
+    `read` gives the cached bodies, if they were read beforehand. After a `ReaderFailure` all
+    else is done, and the next call tries again.
+    """
     number = session.context.number
     changed = session.db.read(starts.unreviewed, selection, number)
     if not changed:
@@ -36,7 +42,7 @@ def review(session: Session, selection: Selection) -> None:
     edits = session.db.write(_begin, session, changed)
     for batch in member_batches(session, changed):
         session.change(Ledger.touch, batch)
-    reread(session, changed)
+    _take_in(session, read() if read else read_cached(session, outdated(session, changed)))
 
     def end(tx: Tx) -> None:
         same = [s.id for s in starts.load(tx, changed).values() if s.options == edits.get(s.id)]
@@ -58,10 +64,13 @@ def _begin(tx: Tx, session: Session, changed: list[int]) -> dict[int, str]:
 
 def reread(session: Session, start_ids: Collection[int]) -> None:
     """Read again the cached bodies that were read by another recipe."""
+    _take_in(session, read_cached(session, outdated(session, start_ids)))
+
+
+def outdated(session: Session, start_ids: Collection[int]) -> Iterator[dict[int, Task]]:
     for batch in member_batches(session, start_ids):
         if tasks := session.db.read(lambda tx, ids: _outdated(session.ledger(tx), ids), batch):
-            readings = in_background(_read_all(Workers(session.base), tasks))
-            session.change(_record, session.db.max_packet, tasks, readings)
+            yield tasks
 
 
 def _outdated(ledger: Ledger, url_ids: list[int]) -> dict[int, Task]:
@@ -69,24 +78,35 @@ def _outdated(ledger: Ledger, url_ids: list[int]) -> dict[int, Task]:
     tasks = {}
     for page in ledger.pages.values():
         keepers = ledger.keepers(page.url_id) if page.is_document and page.cache_file else ()
-        if keepers and page.recipe != keepers[0][1].stored.recipe.number:
-            tasks[page.url_id] = reread_task(page, keepers[0][1])
+        if keepers:
+            _, oldest = keepers[0]
+            if page.recipe != oldest.stored.recipe.number:
+                tasks[page.url_id] = reread_task(page, oldest.stored.recipe)
     return tasks
 
 
-async def _read_all(workers: Workers, tasks: dict[int, Task]) -> list[Reading | None]:
-    try:
-        return list(await asyncio.gather(*map(workers.perform, tasks.values())))
-    finally:
-        await workers.close()
+def read_cached(session: Session, batches: Iterable[dict[int, Task]]) -> Iterator[Rereading]:
+    for tasks in batches:
+        found = zip(tasks.values(), read_all(session.base, tasks.values()), strict=True)
+        yield dict(zip(tasks, found, strict=True))
 
 
-def _record(
-    ledger: Ledger, max_packet: int, tasks: dict[int, Task], readings: list[Reading | None]
-) -> None:
-    found = dict(zip(tasks, readings, strict=True))
-    Recorder(ledger, max_packet).rereadings({k: reading for k, reading in found.items() if reading})
-    _lose_copies(ledger, {k: tasks[k].known_file for k, reading in found.items() if not reading})
+def _take_in(session: Session, batches: Iterable[Rereading]) -> None:
+    failure = None
+    for batch in batches:
+        session.change(_record, session.db.max_packet, batch)
+        for task, result in batch.values():
+            if isinstance(result, ReaderFailure) and failure is None:
+                failure = ReaderFailure(causes.reader_failed(task.url, str(result)).message)
+    if failure:
+        raise failure
+
+
+def _record(ledger: Ledger, max_packet: int, batch: Rereading) -> None:
+    readings = {key: found for key, (_, found) in batch.items() if isinstance(found, Reading)}
+    Recorder(ledger, max_packet).rereadings(readings)
+    lost = {key: task.known_file for key, (task, found) in batch.items() if found is None}
+    _lose_copies(ledger, lost)
 
 
 def check_cache(session: Session, mend: bool) -> int:

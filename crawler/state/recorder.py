@@ -8,29 +8,42 @@ from datetime import datetime
 
 from crawler.fetch.messages import Failed
 from crawler.policy import decide, soft404
+from crawler.policy.causes import Findings, reader_failed
 from crawler.policy.rules import shared
-from crawler.policy.visits import Banned, Body, Gone, Reading, Redirect, Visit, reading_of
+from crawler.policy.visits import (
+    Banned,
+    Body,
+    Gone,
+    ProbeVisit,
+    Reading,
+    Redirect,
+    Visit,
+    reading_of,
+)
 from crawler.state import admission, sitemaps
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger, Links
 from webbase import members, runs, servers, starts, texts
-from webbase.records import LinkKind, Member, Page, Status, Text
+from webbase.records import HEALTHY, LinkKind, Member, Page, Status, Text
 
 log = logging.getLogger("webbase.crawl")
 
 
 @dataclass
 class Recorded:
+    """What the loop must know of a batch once it is written."""
+
     counts: Counter[str] = field(default_factory=Counter)
-    home_pages: set[int] = field(default_factory=set)
-    """The home pages that were tried."""
+    findings: Findings = field(default_factory=Findings)
     rerouted: set[int] = field(default_factory=set)
-    """Those whose redirects changed, so that they must be walked before anything else."""
+    """The home pages whose redirects changed, so that they must be walked before anything else."""
     woken: set[int] = field(default_factory=set)
     progressed: bool = False
 
 
 class Recorder:
+    """Turns visits into pages, texts and links. The ledger derives the rest."""
+
     def __init__(self, ledger: Ledger, max_packet: int) -> None:
         self._ledger, self._tx, self._max_packet = ledger, ledger.tx, max_packet
         self._ids: dict[str, int] = {}
@@ -45,19 +58,15 @@ class Recorder:
         self._prepare(readings, [v.result.target for v in visits if isinstance(v.result, Redirect)])
         for visit in visits:
             old, claims = ledger.pages[visit.url_id], ledger.claims(visit.url_id)
-            rules = shared([home.rules for m, home in claims if m.keeps] or [claims[0][1].rules])
+            rules = shared([home.rules for _, home in ledger.keepers(visit.url_id) or claims[:1]])
             page = decide.decide(old, visit, rules, run_start, self._ids)
             self._apply(old, page, reading_of(visit.result))
             if isinstance(visit.result, Banned):
                 self._ban(page)
             else:
-                recorded.counts[page.status] += 1
-                recorded.counts["requests"] += visit.requested
-                log.debug(
-                    "%s is %s%s", page.url, page.status, f" ({page.reason})" * bool(page.reason)
-                )
+                _count(recorded, old, page, visit, [home.id for _, home in claims])
             tried = {member.start_id for member, _ in claims if member.level == 1}
-            recorded.home_pages |= tried
+            recorded.findings.tried |= tried
             if page.redirect_id != old.redirect_id:
                 recorded.rerouted |= tried
                 self._retry_target(old, page, run_start)
@@ -67,7 +76,7 @@ class Recorder:
         servers.note_cookies(self._tx, {(v.server_id, n) for v in visits for n in v.cookie_names})
         if run_id is not None:
             runs.count(self._tx, run_id, recorded.counts)
-        recorded.woken = sitemaps.make_due(self._tx, recorded.home_pages, run_start)
+        recorded.woken = sitemaps.make_due(self._tx, recorded.findings.tried, run_start)
         return recorded
 
     def rereadings(self, readings: Mapping[int, Reading]) -> None:
@@ -198,6 +207,19 @@ class Recorder:
             admission.spread(ledger, home, admission.nearest(own), names)
 
 
+def _count(recorded: Recorded, old: Page, page: Page, visit: Visit, start_ids: list[int]) -> None:
+    log.debug("%s is %s%s", page.url, page.status, f" ({page.reason})" if page.reason else "")
+    recorded.counts[page.status] += 1
+    if visit.requested:
+        recorded.counts["requests"] += 1
+    if page.reason == "reader":
+        recorded.findings.note(reader_failed(page.url, page.detail or ""))
+    elif old.status in HEALTHY:
+        recorded.findings.were_well.update(start_ids)
+        if page.status == Status.TIMEOUT:
+            recorded.findings.now_failing.update(start_ids)
+
+
 def is_soft_404(
     url: str, text_hash: bytes | None, keepers: Collection[tuple[Member, Home]]
 ) -> bool:
@@ -206,8 +228,9 @@ def is_soft_404(
     )
 
 
-def record_probe(ledger: Ledger, start_id: int, template: str | None) -> bool:
+def record_probe(ledger: Ledger, visit: ProbeVisit) -> bool:
     """Store a site's not-found page. Returns whether it is one that pages must be checked for."""
+    start_id, template = visit.start_id, visit.template
     home = ledger.homes.get(ledger.tx, start_id)
     starts.update(ledger.tx, [start_id], soft_404=template, probed_at=ledger.tx.now)
     if home is None or home.start.soft_404 == template:

@@ -9,8 +9,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from crawler.policy import brake, decide
+from crawler.policy.causes import Cause
 from crawler.state import health
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger
@@ -24,9 +26,14 @@ from webbase.tx import Tx, chunks
 
 log = logging.getLogger("webbase.crawl")
 
-_Group = tuple[bool, int]
-"""What is braked together: a home page, or all those of `-depth 0` on one server."""
 _LOOKALIKE = ("duplicate", "soft_404")
+
+
+class _Group(NamedTuple):
+    """What is braked together: a home page, or all those of `-depth 0` on one server."""
+
+    start_id: int | None = None
+    server_id: int | None = None
 
 
 def homes_of(ledger: Ledger, url_id: int) -> list[Home]:
@@ -34,7 +41,7 @@ def homes_of(ledger: Ledger, url_id: int) -> list[Home]:
 
 
 def _group(home: Home) -> _Group:
-    return (True, home.start.server_id) if home.rules.depth == 0 else (False, home.id)
+    return _Group(server_id=home.start.server_id) if home.rules.depth == 0 else _Group(home.id)
 
 
 def in_state(session: Session, *states: Removal) -> Iterator[list[int]]:
@@ -57,6 +64,8 @@ class _Count:
 
 
 class Removals:
+    """Settles the pages that are to leave. `busy` servers are left to the runs that have them."""
+
     def __init__(
         self, session: Session, selection: Selection, since: datetime, busy: Collection[int] = ()
     ) -> None:
@@ -64,8 +73,8 @@ class Removals:
         self._verdicts: dict[int, str | None] = {}
         """By home page: why its removals are held, or None. Absent if that cannot be told yet."""
 
-    def run(self) -> list[str]:
-        """Returns why removals were held, a line for each home page."""
+    def run(self) -> list[Cause]:
+        """Returns why removals were held, once for each home page or group of them."""
         total, eligible = _Count(), IdSet()
         for batch in in_state(self._session, Removal.PENDING, Removal.HELD):
             count = self._session.change(self._count, batch)
@@ -81,9 +90,12 @@ class Removals:
         for batch in chunks(eligible):
             holding |= self._session.change(self._apply, batch)
         tidy(self._session, self._selection, holding | total.unsettled)
-        causes = {(total.homes[key], self._verdicts.get(key)) for key in holding}
-        lines = {(_group(h), cause): f"{h.start.url}: {cause}" for h, cause in causes if cause}
-        return sorted(lines.values())
+        causes = {}
+        for home in (total.homes[key] for key in sorted(holding)):
+            if why := self._verdicts.get(home.id):
+                message = f"removals are held for {home.start.url}: {why}"
+                causes[_group(home), why] = Cause("held", home.id, message)
+        return list(causes.values())
 
     def _count(self, ledger: Ledger, batch: list[int]) -> _Count:
         ledger.load(batch)
@@ -154,7 +166,7 @@ class Removals:
 
     def _losses(self, tx: Tx, total: _Count, home: Home) -> brake.Losses | None:
         group = _group(home)
-        ids = starts.single_on_server(tx, group[1]) if group[0] else [home.id]
+        ids = starts.single_on_server(tx, group.server_id) if group.server_id else [home.id]
         removed = history.removals_since(tx, ids, tx.now - brake.WINDOW)
         if not total.leaving[group] or total.leaving[group] + removed <= brake.FEW:
             return None
@@ -278,7 +290,8 @@ def approve(session: Session, selection: Selection, dry_run: bool) -> Iterator[s
             if (is_held or waits) and (
                 selection is None or any(h.id in selection for h in holders)
             ):
-                named += [page.url] * is_held
+                if is_held:
+                    named.append(page.url)
                 if not dry_run:
                     remove(ledger, page)
         return named

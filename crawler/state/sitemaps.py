@@ -1,10 +1,10 @@
 """Which sitemaps a home page reads, and what follows from reading one."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from crawler.policy import decide
+from crawler.policy.visits import SitemapVisit
 from crawler.state import admission
 from crawler.state.homes import Home, Homes
 from crawler.state.ledger import Ledger
@@ -14,21 +14,6 @@ from webbase.tx import Tx
 
 MAX_NESTING = 6
 MAX_SITEMAPS = 50_000
-
-Entries = dict[tuple[bool, str], datetime | None]
-"""The `lastmod` of each entry, by whether it is a further sitemap and by its URL."""
-
-
-@dataclass(frozen=True)
-class SitemapVisit:
-    url_id: int
-    status: str
-    entries: Entries | None
-    """None leaves the stored ones standing."""
-    etag: str | None = None
-    last_modified: str | None = None
-    again: int | None = None
-    """A sitemap to ask for once more, now that a redirect has set a cookie."""
 
 
 def pages_of(tx: Tx, sitemap_id: int) -> list[int]:

@@ -31,7 +31,9 @@ def links(
             markup = _NETLOC.sub(r"\1/", markup)
         body = (_DOT_SEGMENT.sub(_DOT, markup) if dots else markup).encode("latin-1")
     found = extract(url, body, content_type, charset)
-    pairs = [*found.links, *([(found.refresh_to, "link")] if found.refresh_to else [])]
+    pairs = [(target, kind) for target, kind in found.links if kind != "related"]
+    if found.refresh_to:
+        pairs.append((found.refresh_to, "link"))
     return [(target.replace(_DOT, "") if dots else target, kind) for target, kind in pairs]
 
 

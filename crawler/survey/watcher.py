@@ -1,7 +1,6 @@
-"""Stands between the engine and the server: shapes requests, and shows answers to the tally."""
+"""Shapes the requests of a survey, and shows their answers to the tally."""
 
 import asyncio
-import html
 import string
 import threading
 from dataclasses import replace
@@ -11,7 +10,8 @@ from crawler.extract.robots import Robots
 from crawler.extract.types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.loop.visitor import is_passing
+from crawler.loop.observer import Exchange, Observer
+from crawler.policy.visits import is_transient
 from crawler.survey import results, spelling
 from crawler.survey.settings import Settings
 from crawler.survey.tally import Tally
@@ -20,11 +20,11 @@ _NO_HEAD = (405, 501)
 _BUSY = (429, 503)
 
 
-class Watcher(Fetcher):
+class Watcher(Observer):
     def __init__(
         self, settings: Settings, tally: Tally, found: results.Results, request: results.Request
     ) -> None:
-        super().__init__(cookies=settings.reuse_cookies)
+        self.keeps_cookies = settings.reuse_cookies
         self._settings, self._tally, self._found, self._request = settings, tally, found, request
         self._spelling = {"netloc": settings.netloc_bug, "dots": not settings.normalize_uri}
         self._delay = settings.delay
@@ -35,35 +35,36 @@ class Watcher(Fetcher):
         with self._lock:
             return self._tally.refuses(url)
 
-    async def fetch(self, request: Request) -> FetchResult:
+    async def exchange(self, request: Request, fetcher: Fetcher) -> Exchange:
         # robots.txt may redirect to a stranger, and the caller's headers may be secrets.
         if self._tally.is_on_site(request.url):
             request = replace(request, headers=dict(self._request.headers))
         if request.truncate:
-            return await self._fetch_robots(request)
+            return Exchange(await self._fetch_robots(request, fetcher))
         with self._lock:
             self._tally.queued.discard(request.url)
         head = None
         if self._settings.do_head:
-            head = await self._ask(replace(request, method="HEAD"))
+            head = await self._ask(replace(request, method="HEAD"), fetcher)
             if not _calls_for_get(head):
                 return await asyncio.to_thread(self._take, request.url, head, None)
             await asyncio.sleep(self._delay)
-        return await asyncio.to_thread(self._take, request.url, await self._ask(request), head)
+        result = await self._ask(request, fetcher)
+        return await asyncio.to_thread(self._take, request.url, result, head)
 
-    async def _fetch_robots(self, request: Request) -> FetchResult:
-        result = await super().fetch(request)
+    async def _fetch_robots(self, request: Request, fetcher: Fetcher) -> FetchResult:
+        result = await fetcher.fetch(request)
         if self._settings.do_head and isinstance(result, Answer):
-            # The engine takes a HEAD and its GET for one request, so their pause is ours to keep.
+            # The crawl takes a HEAD and its GET for one request, so their pause is ours to keep.
             self._delay = max(self._delay, Robots(result.body).crawl_delay(request.agent) or 0)
         return result
 
-    async def _ask(self, request: Request) -> FetchResult:
+    async def _ask(self, request: Request, fetcher: Fetcher) -> FetchResult:
         self._request.url, self._request.method = request.url, request.method
-        return await super().fetch(request)
+        return await fetcher.fetch(request)
 
-    def _take(self, url: str, result: FetchResult, head: FetchResult | None) -> FetchResult:
-        """Count a page's answer, and return what the engine is to see of it."""
+    def _take(self, url: str, result: FetchResult, head: FetchResult | None) -> Exchange:
+        """Count a page's answer, and choose what it leads to."""
         found, tally = self._found, self._tally
         with self._lock:
             if self._settings.save_cookies:
@@ -71,7 +72,7 @@ class Watcher(Fetcher):
                 found.cookies.update({value for each in answers for value in each.set_cookies})
             if isinstance(result, Failed):
                 tally.failed(url, f"{result.cause}: {result.detail}")
-                return result
+                return Exchange(result)
             tally.answered(url, result.code)
             if result.banner:
                 found.server_tags[result.banner] += 1
@@ -79,19 +80,18 @@ class Watcher(Fetcher):
                 found.response = results.Response(url, result.code, {}, result.content_type, b"")
                 if result.content_type in HTML:
                     tally.failed(url, "too large to be parsed")
-                return result
+                return Exchange(result)
             found.response = response = _response(url, result)
-            if is_passing(result.code) and result.code not in _BUSY:
-                # The engine would soon give the server up, but here an error page is a finding.
-                return replace(result, code=404)
+            if is_transient(result.code) and result.code not in _BUSY:
+                # The crawl would soon give the server up, but here an error page is a finding.
+                return Exchange(result, tells_of_server=False)
             if 300 <= result.code < 400:
-                return replace(result, location=self._move(url, result))
+                return Exchange(replace(result, location=self._move(url, result)))
             is_page = result.code < 300 and result.content_type in HTML
             is_page &= self._request.method == "GET"
             targets = self._parse(response, result) if is_page else []
-        # The settings decide what a page leads to, so the engine gets just those links.
-        listing = "".join(f'<a href="{html.escape(target)}"></a>' for target in targets).encode()
-        return replace(result, body=listing, content_type=HTML[0], charset="utf-8", robots_tags=())
+        # A survey keeps no copy.
+        return Exchange(replace(result, body=b""), leads_to=tuple(targets))
 
     def _move(self, url: str, answer: Answer) -> str | None:
         if answer.location is None:

@@ -1,35 +1,45 @@
 """The pool of worker processes, as the event loop sees it."""
 
 import asyncio
+import logging
 import os
 import pickle
 import signal
 import socket
 import subprocess
+import tempfile
 from collections import deque
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple, cast
 from weakref import WeakSet
 
-from crawler.waiting import Signal
-from crawler.workers.process import frame
-from crawler.workers.tasks import Task
+from crawler.policy.visits import Reading
+from crawler.waiting import Signal, in_background
+from crawler.workers.process import MEMORY, Greeting, frame
+from crawler.workers.tasks import SECONDS, ReaderFailure, Task
 from webbase import WebbaseError, children
 from webbase.base import Base
+
+log = logging.getLogger("webbase.crawl")
 
 _BACKLOG = 8
 """Tasks that wait for each worker before another one is started."""
 _MOST_UNREAD = 24 << 20
 """Bytes of bodies that wait to be read before no more are requested."""
 
-_Waiting = tuple[Task, "asyncio.Future[Any]"]
+
+class _Waiting(NamedTuple):
+    task: Task
+    future: "asyncio.Future[Any]"
 
 
 class _Worker(asyncio.Protocol):
-    def __init__(self, pool: "Workers", greeting: object) -> None:
+    def __init__(self, pool: "Workers", greeting: Greeting) -> None:
         self._pool, self._buffer = pool, bytearray()
         self._transport: asyncio.WriteTransport | None = None
         self._unsent = [frame(greeting)]
         self.waiting: deque[_Waiting] = deque()
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by `last_words`)
         ours, theirs = socket.socketpair()
         for end in (ours, theirs):
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 << 20)
@@ -38,7 +48,7 @@ class _Worker(asyncio.Protocol):
                 "crawler.workers.process",
                 stdin=theirs,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stderr=self._errors,
             )
         loop = asyncio.get_running_loop()
         self._opening = loop.create_task(loop.create_unix_connection(lambda: self, sock=ours))
@@ -47,7 +57,7 @@ class _Worker(asyncio.Protocol):
         self.waiting.append(waiting)
         if not self._unsent:
             asyncio.get_running_loop().call_soon(self._flush)
-        self._unsent.append(frame(waiting[0]))
+        self._unsent.append(frame(waiting.task))
 
     def _flush(self) -> None:
         """One write for all that a turn of the loop has brought."""
@@ -66,7 +76,7 @@ class _Worker(asyncio.Protocol):
         while len(buffer) >= 8 and len(buffer) >= (end := 8 + int.from_bytes(buffer[:8])):
             answer = pickle.loads(buffer[8:end])
             del buffer[:end]
-            _, future = self.waiting.popleft()
+            future = self.waiting.popleft().future
             if future.done():
                 continue
             if isinstance(answer, WebbaseError):
@@ -83,37 +93,54 @@ class _Worker(asyncio.Protocol):
         assert self._transport is not None
         self._transport.abort()
         self.process.wait()
+        self.last_words()
+
+    def last_words(self) -> str:
+        """The last line that the ended process wrote to its standard error."""
+        with self._errors as errors:
+            errors.seek(max(0, errors.seek(0, os.SEEK_END) - 4000))
+            said = errors.read().decode(errors="replace").strip()
+        if said:
+            log.debug("a worker said: %s", said)
+        return said.rpartition("\n")[2]
 
 
 class Workers:
     """Started as they are needed, so a run in which nothing changes starts none."""
 
-    def __init__(self, base: Base) -> None:
-        self._greeting = (base.named_directory, base.cache_url)
+    def __init__(self, base: Base, seconds: int = SECONDS, memory: int = MEMORY) -> None:
+        self._greeting = Greeting(base.named_directory, base.cache_url, seconds, memory)
         self._workers: list[_Worker] = []
         self._most = min(4, os.cpu_count() or 1)
         self._unread = 0
         self._tried_twice: WeakSet[asyncio.Future[Any]] = WeakSet()
-        self.done = Signal()
+        self._done = Signal()
 
-    def has_room(self) -> bool:
-        return self._unread < _MOST_UNREAD
+    async def until_room(self) -> None:
+        await self._done.until(lambda: self._unread < _MOST_UNREAD)
 
     def warm(self) -> None:
         if not self._workers:
             self._workers.append(_Worker(self, self._greeting))
 
-    async def perform(self, task: Task) -> Any:
-        """What `crawler.workers.tasks.perform` gives."""
+    async def read(self, task: Task) -> Reading | None:
+        """None means the same body, or a cache file that is lost. Raises `ReaderFailure`."""
+        return cast(Reading | None, await self._perform(task))
+
+    async def template(self, task: Task) -> str | None:
+        """What a probe's answer shows of the site's not-found page."""
+        return cast(str | None, await self._perform(task._replace(is_probe=True)))
+
+    async def _perform(self, task: Task) -> object:
         future = asyncio.get_running_loop().create_future()
-        self._send((task, future))
+        self._send(_Waiting(task, future))
         weight = len(task.body or b"") + _MOST_UNREAD // 400
         self._unread += weight
         try:
             return await future
         finally:
             self._unread -= weight
-            self.done.announce()
+            self._done.announce()
 
     def _send(self, waiting: _Waiting) -> None:
         self.warm()
@@ -128,17 +155,18 @@ class Workers:
             return
         self._workers.remove(worker)
         code = worker.process.wait()
+        said = worker.last_words()
         if worker.waiting:
             task, future = worker.waiting.popleft()
             if code != -signal.SIGALRM and future not in self._tried_twice:
                 # The signal may have come from outside: systemd sends it to every process.
                 self._tried_twice.add(future)
-                worker.waiting.appendleft((task, future))
+                worker.waiting.appendleft(_Waiting(task, future))
             elif task.problem is None:
                 problem = "too_slow" if code == -signal.SIGALRM else "unreadable"
-                worker.waiting.append((task._replace(problem=problem), future))
+                worker.waiting.append(_Waiting(task._replace(problem=problem), future))
             elif not future.done():
-                future.set_exception(WebbaseError(f"a worker process failed with status {code}"))
+                future.set_exception(ReaderFailure(said or f"its process ended with status {code}"))
         for waiting in worker.waiting:
             self._send(waiting)
 
@@ -147,3 +175,22 @@ class Workers:
         for worker in workers:
             await worker.close()
         await asyncio.sleep(0)
+
+
+def read_all(base: Base, tasks: Iterable[Task]) -> list[Reading | ReaderFailure | None]:
+    """Read cached bodies again, for a caller that has no event loop."""
+
+    async def read(workers: Workers, task: Task) -> Reading | ReaderFailure | None:
+        try:
+            return await workers.read(task)
+        except ReaderFailure as failure:
+            return failure
+
+    async def work() -> list[Reading | ReaderFailure | None]:
+        workers = Workers(base)
+        try:
+            return await asyncio.gather(*(read(workers, task) for task in tasks))
+        finally:
+            await workers.close()
+
+    return in_background(work())

@@ -3,7 +3,8 @@
 import os
 import pickle
 import resource
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
 
 import crawler.extract.html  # noqa: F401  (while the first body is still on its way)
 from crawler.workers.tasks import perform
@@ -11,6 +12,15 @@ from webbase import WebbaseError
 from webbase.cache import open_cache
 
 MEMORY = 1 << 30
+
+
+class Greeting(NamedTuple):
+    """The first message to a worker."""
+
+    directory: Path
+    cache_url: str | None
+    seconds: int
+    memory: int
 
 
 def frame(message: object) -> bytes:
@@ -29,15 +39,15 @@ def _receive(stream: BinaryIO) -> Any:
 def serve() -> None:
     with open(0, "rb", buffering=1 << 18) as tasks, open(os.dup(0), "wb") as answers:
         try:
-            directory, cache_url = _receive(tasks)
-            cache = open_cache(directory, cache_url)
-            _cap_memory()
+            greeting: Greeting = _receive(tasks)
+            cache = open_cache(greeting.directory, greeting.cache_url)
+            _cap_memory(greeting.memory)
             # The crawl and the database feed the workers, and so must not wait for them.
             os.nice(5)
             while True:
                 task = _receive(tasks)
                 try:
-                    answer: object = perform(cache, task)
+                    answer: object = perform(cache, task, greeting.seconds)
                 except WebbaseError as error:
                     answer = error
                 answers.write(frame(answer))
@@ -46,7 +56,7 @@ def serve() -> None:
             os._exit(0)
 
 
-def _cap_memory() -> None:
+def _cap_memory(most: int) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if soft == resource.RLIM_INFINITY or soft > MEMORY:
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, hard))
+    if soft == resource.RLIM_INFINITY or soft > most:
+        resource.setrlimit(resource.RLIMIT_DATA, (most, hard))

@@ -1,6 +1,8 @@
 """From a body to a `Reading`: hash, cache, extract, compress. Done in worker processes."""
 
+import json
 import signal
+from dataclasses import replace
 from typing import NamedTuple
 
 from crawler.extract.body import extract
@@ -8,13 +10,17 @@ from crawler.extract.extraction import Extraction
 from crawler.policy import soft404
 from crawler.policy.recipe import Recipe
 from crawler.policy.visits import Reading
-from webbase import content, urls
+from webbase import WebbaseError, content, urls
 from webbase.cache import Cache, file_name
-from webbase.records import HAS_TEXT, META_NOFOLLOW, META_NOINDEX, LinkKind
+from webbase.records import HAS_TEXT, META_NOFOLLOW, META_NOINDEX, NEEDS_SCRIPTS, LinkKind, Page
 
-_SECONDS = 62
-"""Then the alarm ends the worker. A document's own process, with 60 s, should be first to act."""
+SECONDS = 60
+"""For one body. Then the alarm ends the worker."""
 _KINDS = {kind.name.lower(): kind.value for kind in LinkKind} | {"related": LinkKind.LINK.value}
+
+
+class ReaderFailure(WebbaseError):
+    """A body could not be read for a reason of ours, such as a broken installation."""
 
 
 class Task(NamedTuple):
@@ -29,13 +35,29 @@ class Task(NamedTuple):
     problem: str | None = None
     """Why the body is only to be cached: an earlier try ended its worker."""
     is_probe: bool = False
+    headers: str | None = None
+    """See `Page.headers`."""
+    links: tuple[str, ...] | None = None
+    """If given, the body is only cached, and these are taken for its links."""
 
 
-def perform(cache: Cache, task: Task) -> Reading | str | None:
+def reread_task(page: Page, recipe: Recipe) -> Task:
+    return Task(
+        url=page.url,
+        content_type=page.content_type or "text/plain",
+        charset=page.charset,
+        recipe=recipe,
+        body=None,
+        known_file=page.cache_file,
+        headers=page.headers,
+    )
+
+
+def perform(cache: Cache, task: Task, seconds: int) -> Reading | str | None:
     """A probe gives its template. None means the same body, or a cache file that is lost."""
     body = task.body
     if task.is_probe:
-        found = _extract(task, body or b"")
+        found = _extract(task, body or b"", seconds)
         return soft404.template(task.url, found.title, found.text)
     if body is None:
         name = task.known_file or ""
@@ -47,7 +69,7 @@ def perform(cache: Cache, task: Task) -> Reading | str | None:
             cache.store(name, body)
         if name == task.known_file:
             return None
-    found, clean = _extract(task, body), task.recipe.clean
+    found, clean = _extract(task, body, seconds), task.recipe.clean
     # Nearly all links have no parameter, and the test for that is cheaper than the call.
     cleaned = ((clean(u) if "?" in u or ";" in u else u, _KINDS[kind]) for u, kind in found.links)
     links = tuple(dict.fromkeys(cleaned))
@@ -64,19 +86,54 @@ def perform(cache: Cache, task: Task) -> Reading | str | None:
         links_hash=urls.digest(repr(sorted(links))) if links else None,
         canonical=found.canonical and clean(found.canonical),
         refresh_to=None if refresh_to == task.url else refresh_to,
-        marks=HAS_TEXT * bool(found.text)
-        | META_NOINDEX * found.noindex
-        | META_NOFOLLOW * found.nofollow,
+        marks=_marks(found),
         problem=found.problem,
     )
 
 
-def _extract(task: Task, body: bytes) -> Extraction:
+def _marks(found: Extraction) -> int:
+    facts = {
+        HAS_TEXT: bool(found.text),
+        META_NOINDEX: found.noindex,
+        META_NOFOLLOW: found.nofollow,
+        NEEDS_SCRIPTS: found.needs_scripts,
+    }
+    return sum(mark for mark, holds in facts.items() if holds)
+
+
+def _extract(task: Task, body: bytes, seconds: int) -> Extraction:
+    if task.links is not None:
+        return Extraction(links=tuple((url, "link") for url in task.links))
     if task.problem:
+        # If the reader cannot even take an empty body, this worker ends too, and the page is
+        # not blamed.
+        _call_reader(task, b"")
         return Extraction(problem=task.problem)
-    css, agent = task.recipe.ignore_css, task.recipe.agent
-    signal.alarm(_SECONDS)
+    signal.alarm(seconds)
     try:
-        return extract(task.url, body, task.content_type, task.charset, ignore_css=css, agent=agent)
+        return _call_reader(task, body)
     finally:
         signal.alarm(0)
+
+
+def _call_reader(task: Task, body: bytes) -> Extraction:
+    recipe = task.recipe
+    headers = json.loads(task.headers) if task.headers and not recipe.verbatim else {}
+    try:
+        found = extract(
+            task.url,
+            body,
+            task.content_type,
+            task.charset,
+            ignore_css=recipe.ignore_css,
+            agent=recipe.agent,
+            content=recipe.content,
+            file_name=headers.get("file-name"),
+            headers=headers,
+        )
+    except Exception as error:
+        raise ReaderFailure(f"{type(error).__name__}: {error}") from error
+    if recipe.verbatim:
+        links = tuple((url, kind) for url, kind in found.links if kind != "related")
+        return replace(found, links=links, feeds=())
+    return found

@@ -1,6 +1,6 @@
 import asyncio
 
-from crawler.loop.pace import Slots
+from crawler.loop.connections import Slots
 
 
 def test_every_waiter_for_a_shared_address_gets_its_turn():

@@ -7,15 +7,25 @@ from types import SimpleNamespace
 
 import pytest
 
-from crawler.extract.documents import read_document
 from crawler.extract.types import PDF
 from crawler.policy.recipe import Recipe
 from crawler.workers.pool import Workers
-from crawler.workers.tasks import Task
+from crawler.workers.tasks import ReaderFailure, Task
 from tests.support.documents import pdf
-from webbase import children
+from webbase import children, content
 
 RECIPE = Recipe(None, "webbase", "", False)
+
+
+def read(folder, content_type, body, **limits):
+    async def work():
+        workers = Workers(SimpleNamespace(named_directory=folder, cache_url=None), **limits)
+        try:
+            return await workers.read(Task("http://h/", content_type, None, RECIPE, body))
+        finally:
+            await workers.close()
+
+    return asyncio.run(work())
 
 
 def signalling(start, signals):
@@ -43,17 +53,41 @@ def signalling(start, signals):
 def test_a_page_outlives_one_worker(tmp_path, monkeypatch, signals, problem):
     monkeypatch.setattr(children, "start", signalling(children.start, signals))
 
-    async def read():
-        workers = Workers(SimpleNamespace(named_directory=tmp_path, cache_url=None))
-        try:
-            return await workers.perform(Task("http://h/", "text/html", None, RECIPE, b"words"))
-        finally:
-            await workers.close()
-
-    assert asyncio.run(read()).problem == problem
+    assert read(tmp_path, "text/html", b"words").problem == problem
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_document_outlives_one_process(monkeypatch, number):
-    monkeypatch.setattr(subprocess, "Popen", signalling(subprocess.Popen, [number]))
-    assert read_document(pdf("words"), PDF).text == "words"
+def test_a_document_outlives_one_process(tmp_path, monkeypatch, number):
+    monkeypatch.setattr(children, "start", signalling(children.start, [number]))
+    assert content.unpack(read(tmp_path, PDF, pdf("words")).content).text == "words"
+
+
+def test_a_body_that_needs_too_much_memory_is_too_big(tmp_path):
+    assert read(tmp_path, "text/plain", b"ab\n" * 8_000_000, memory=200 << 20).problem == "too_big"
+
+
+def test_a_body_that_takes_too_long_is_too_slow(tmp_path, monkeypatch):
+    # This library hangs the first time that it is used.
+    (tmp_path / "pypdfium2.py").write_text("import os, time; os.remove(__file__); time.sleep(99)")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert read(tmp_path, PDF, pdf("words"), seconds=1).problem == "too_slow"
+
+
+@pytest.mark.parametrize(
+    ("library", "said"),
+    [
+        ("raise ImportError('half an upgrade')", "half an upgrade"),
+        ("import os; os.write(2, b'illegal instruction'); os.abort()", "illegal instruction"),
+    ],
+)
+def test_a_broken_library_is_not_the_documents_fault(tmp_path, monkeypatch, library, said):
+    (tmp_path / "pypdfium2.py").write_text(library)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ReaderFailure, match=said):
+        read(tmp_path, PDF, pdf("words"))
+
+
+def test_a_worker_ends_with_its_parent():
+    worker = children.start("crawler.workers.process", stdin=subprocess.PIPE)
+    worker.stdin.close()
+    assert worker.wait(30) == 0

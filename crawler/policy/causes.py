@@ -1,0 +1,56 @@
+"""What makes a run ask for a look, which is exit 3."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from crawler.policy.brake import FEW
+
+
+class Cause(NamedTuple):
+    kind: str
+    """`failing`, `held`, `unfit`, `timeouts` or `reader`."""
+    start_id: int | None
+    message: str
+    """What is wrong, and what to do."""
+    is_news: bool = True
+    """If not, it is told, but the run still exits 0."""
+
+
+def reader_failed(url: str, error: str) -> Cause:
+    message = (
+        f"{url} could not be read, and the fault is not the page's ({error}); check the"
+        " installation. The page keeps its text, and is read again"
+    )
+    return Cause("reader", None, message)
+
+
+@dataclass
+class Findings:
+    """What the visits of a run show, and the base will not once they are recorded."""
+
+    tried: set[int] = field(default_factory=set)
+    """The home pages that were requested."""
+    were_well: Counter[int] = field(default_factory=Counter)
+    """By home page: its visited pages that had answered well the time before."""
+    now_failing: Counter[int] = field(default_factory=Counter)
+    """Those of them that ended in `timeout`."""
+    causes: dict[tuple[str, int | None], Cause] = field(default_factory=dict)
+    """Those that a single visit shows. One of a kind for each home page is enough."""
+
+    def note(self, cause: Cause) -> None:
+        self.causes.setdefault((cause.kind, cause.start_id), cause)
+
+    def absorb(self, other: "Findings") -> None:
+        self.tried |= other.tried
+        self.were_well.update(other.were_well)
+        self.now_failing.update(other.now_failing)
+        self.causes = other.causes | self.causes
+
+    def outages(self) -> list[int]:
+        """The home pages most of whose good pages have stopped answering."""
+        return sorted(
+            start_id
+            for start_id, failing in self.now_failing.items()
+            if failing > FEW and failing * 2 > self.were_well[start_id]
+        )

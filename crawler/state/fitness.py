@@ -1,0 +1,46 @@
+"""Whether a home page has given the index anything, and if not, the likely cause."""
+
+from crawler.state.homes import Home
+from webbase import members
+from webbase.records import NEEDS_SCRIPTS, NOINDEX, Page, Status
+from webbase.tx import Tx
+
+_SAMPLE = 50
+_TEXT_TYPES = ("text/html", "text/plain", "application/pdf")
+_LOGIN_WORDS = ("login", "log-in", "signin", "sign-in", "sign_in", "auth", "sso")
+
+
+def lack(tx: Tx, home: Home) -> str | None:
+    """Why none of its pages is fit for the index, with what to do. None if all is well."""
+    rules = home.rules
+    if rules.depth == 0 or rules.verbatim or not any(map(rules.accepts, _TEXT_TYPES)):
+        return None
+    fit = members.fit_pages(tx, home.id, limit=2)
+    if len(fit) > 1 or any(not page.marks & NEEDS_SCRIPTS for page in fit):
+        return None
+    sample = members.kept_pages(tx, home.id, _SAMPLE)
+    if any(page.reason == "noindex" and not page.marks & NOINDEX for page in sample):
+        return None  # The user's own -noindex keeps them out.
+    if any(page.duplicate_of and not page.marks & NEEDS_SCRIPTS for page in sample):
+        return None  # Their text is in the index, under another URL.
+    return _likely_cause(sample)
+
+
+def _likely_cause(sample: list[Page]) -> str:
+    if any(page.reason == "challenge" for page in sample):
+        return "a bot check answers with a challenge; ask the site's owner to let the crawler in"
+    if any(page.status == Status.DENIED or _is_login(page) for page in sample):
+        return "it seems to want a login; give one in the config file's [hosts] table"
+    if any(page.marks & NOINDEX for page in sample):
+        return (
+            "its pages say noindex, as those behind a login also do; give a login in the config"
+            " file's [hosts] table, or ask the site's owner"
+        )
+    if any(page.marks & NEEDS_SCRIPTS for page in sample):
+        return "its pages are built by scripts; give -render auto"
+    return "its pages have no text, which scripts or a login may cause; -explain URL shows each"
+
+
+def _is_login(page: Page) -> bool:
+    address = page.url.lower().partition("://")[2].partition("/")[2]
+    return any(word in address.replace("author", "") for word in _LOGIN_WORDS)

@@ -1,0 +1,22 @@
+"""Storing robots.txt, and what follows when it has changed."""
+
+from crawler.policy.visits import RobotsVisit
+from webbase import members, servers, starts
+from webbase.records import RobotsFile
+from webbase.tx import Tx
+
+
+def record(tx: Tx, server_id: int, visit: RobotsVisit) -> list[int]:
+    """Store it. Returns the home pages that must be walked, if its rules have changed."""
+    old = servers.robots_of(tx, [visit.origin]).get(visit.origin)
+    old = old or RobotsFile(visit.origin, server_id, "", b"", None)
+    file = old._replace(status=visit.status)
+    if visit.body is not None:
+        file = file._replace(body=visit.body, read_at=tx.now)
+    servers.save_robots(tx, file)
+    if file.body == old.body:
+        return []
+    tx.invalidate()
+    affected = members.starts_on_server(tx, server_id)
+    starts.edited(tx, affected)
+    return affected
