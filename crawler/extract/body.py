@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 
-from crawler.extract import css, language, types
+from crawler.extract import css, language, sniff, titles, types
 from crawler.extract.encoding import declared_in_css, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import with_headers
@@ -39,6 +39,8 @@ def extract(
     `content` is `all`, `main` or a CSS selector. Of `headers`, whose names are in lower case,
     `link`, `refresh` and `content-language` count.
     """
+    if content_type == "text/plain":
+        content_type = sniff.text_type(file_name or titles.name_in(url))
     # Imports come before the `try`: whatever they raise, the page did not cause it.
     read: Callable[[], Extraction]
     if _is_mislabelled_binary(body, content_type, charset):

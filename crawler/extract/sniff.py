@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from pathlib import PurePosixPath
 
 from crawler.extract import containers, types
 from crawler.extract.containers import COMPOUND, ZIP
@@ -12,8 +13,13 @@ BINARY = "application/octet-stream"
 
 _UNINFORMATIVE = re.compile(r"|\w+/(?:octet-stream|unknown|(?:x-|force-)?download)")
 _SYNONYMS = {
-    **dict.fromkeys(("application/csv", "text/x-csv", "text/comma-separated-values"), types.CSV),
+    **dict.fromkeys(("application/csv", "application/x-csv", "text/x-csv"), types.CSV),
+    "text/comma-separated-values": types.CSV,
     "text/x-markdown": types.MARKDOWN,
+}
+_TEXT_EXTENSIONS = {
+    **dict.fromkeys((".csv", ".tsv"), types.CSV),
+    **dict.fromkeys((".md", ".markdown"), types.MARKDOWN),
 }
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-[0-9]")
@@ -64,6 +70,11 @@ def sniff(declared: str | None, body: bytes) -> str:
     if inside and container:
         return containers.document_in(container, declared, body) or outer
     return outer
+
+
+def text_type(file_name: str) -> str:
+    """What a plain text is. Its bytes cannot tell, and many servers know neither extension."""
+    return _TEXT_EXTENSIONS.get(PurePosixPath(file_name).suffix.lower(), "text/plain")
 
 
 def _outer_type(label: str, signature: str | None, sample: bytes) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import office_oxide
 
 from crawler.extract import types
+from crawler.extract.documents import cells
 from crawler.extract.documents.draft import Draft, File, Properties
 from crawler.extract.extraction import Unreadable
 
@@ -31,11 +32,8 @@ def read(file: File, draft: Draft) -> None:
     try:
         with office_oxide.Document.from_bytes(file.body, _FORMATS[file.content_type]) as document:
             text = document.plain_text()
-            rows = text.count("\n")
-            if (is_workbook and rows >= _MAX_TREE_ROWS) or rows + text.count(
-                "\t"
-            ) > _MAX_TREE_CELLS:
-                draft.add(text)
+            if not _fits_tree(text, is_workbook):
+                draft.add(cells.without_binary_error(text) if is_workbook else text)
                 return
             tree = document.to_ir()
     except office_oxide.OfficeOxideError as error:
@@ -52,6 +50,13 @@ def read(file: File, draft: Draft) -> None:
                 _add_blocks(margin, draft)
     if tree["metadata"].get("text_truncated"):
         raise Unreadable("damaged")
+
+
+def _fits_tree(text: str, is_workbook: bool) -> bool:
+    rows = text.count("\n")
+    if is_workbook and rows >= _MAX_TREE_ROWS:
+        return False
+    return rows + text.count("\t") <= _MAX_TREE_CELLS
 
 
 def _problem(message: str) -> str:
@@ -88,7 +93,7 @@ def _add_blocks(parent: Node, draft: Draft) -> None:
         elif node.get("type") == "paragraph":
             draft.add(_text(node, draft))
         elif "cells" in node:
-            draft.add_row([_text(node, draft)])
+            draft.add_row([cells.without_binary_error(_text(node, draft))])
         else:
             _add_blocks(node, draft)
 

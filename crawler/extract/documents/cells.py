@@ -19,8 +19,10 @@ BUILT_IN_FORMATS = {
     "21": "h:mm:ss",
     "45": "mm:ss",
     "46": "[h]:mm:ss",
-    **dict.fromkeys(("3", "5", "6", "37", "38", "41", "42"), "#,##0"),
-    **dict.fromkeys(("4", "7", "8", "39", "40", "43", "44"), "#,##0.00"),
+    "3": "#,##0",
+    "4": "#,##0.00",
+    **dict.fromkeys(("5", "6", "37", "38", "41", "42"), "#,##0;(#,##0)"),
+    **dict.fromkeys(("7", "8", "39", "40", "43", "44"), "#,##0.00;(#,##0.00)"),
     # These follow the settings of whoever opens the file, so they get ISO 8601.
     "22": "yyyy-mm-dd h:mm",
     **dict.fromkeys(map(str, (14, *range(27, 32), 36, *range(50, 59))), "yyyy-mm-dd"),
@@ -31,6 +33,7 @@ _TOKEN = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _TIME_UNIT = re.compile(r"y+|m+|d+|h+|s+|\[h+\]", re.IGNORECASE)
+_LONG_FRACTION = re.compile(r"(?<!\S)-?\d{1,9}\.\d{0,12}(?:0{6}|9{6})\d{1,12}(?!\S)")
 _DIGITS = ("#", "0", "?")
 _SECONDS_A_DAY = 86400
 
@@ -53,6 +56,11 @@ def shown(stored: str, code: str, *, from_1904: bool = False) -> str:
         return stored
     sign = "-" if number < 0 and not has_own_sign else ""
     return sign + "".join(digits if token in places else _literal(token) for token in tokens)
+
+
+def without_binary_error(text: str) -> str:
+    """For cells that a library wrote out in full: 0.30000000000000004 is shown as 0.3."""
+    return _LONG_FRACTION.sub(lambda number: _plain(float(number[0])), text)
 
 
 @lru_cache(maxsize=1024)
