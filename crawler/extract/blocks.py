@@ -45,7 +45,7 @@ _BLOCK_RULES = f"""
     </template>"""
 _PLAIN_RULES = '<template name="heading"><apply-templates/></template>'
 _INLINE_RULES = """
-    <template match="a" {mode}>
+    <template match="a|time" {mode}>
       <text>{start}</text><apply-templates {mode}/><text>{end}</text>
     </template>
     <template match="sup[@{apart}]" {mode}>

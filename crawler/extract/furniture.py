@@ -2,33 +2,36 @@
 
 Each page is judged by itself, so that an index equals that of a fresh crawl. For search, lost
 text is worse than a kept menu: whatever is in doubt stays.
-
-A size is in bytes of UTF-8 without white space, which is fair to all scripts. Prose is the text
-outside links.
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
-from lxml import etree
-
 from crawler.extract.kinds import CONTAINERS, Kind, classified
-from crawler.extract.tree import NOT_TEXT, Tree, keep_only
+from crawler.extract.sizes import (
+    COLUMN,
+    FAIR_SHARE,
+    MOST,
+    NEARLY_ALL,
+    PARAGRAPH,
+    SENTENCE,
+    is_links,
+    linked,
+    prose,
+    size,
+)
+from crawler.extract.tree import NOT_TEXT, Tree, is_inside, keep_only
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
-_FAIR_SHARE, _MOST, _NEARLY_ALL = 0.3, 0.5, 0.7
-_SENTENCE, _PARAGRAPH, _COLUMN = 60, 400, 1500
-"""Sizes of text."""
-_MANY = 3
 _DEEPEST_LAYOUT = 40
-
 _IS_HOME = re.compile(r"(?:(?:https?:)?//[^/]+)?[./]*(?:index\.\w+)?").fullmatch
 _IS_INTRODUCTION = re.compile(r"head|hero|banner|title|intro", re.I).search
+_IS_MAIN_ID = re.compile(r"main|(?:main|page|primary)?[-_]?content", re.I).fullmatch
 
 
 def drop_marks(root: "Element") -> None:
@@ -47,125 +50,151 @@ def keep_main(tree: Tree) -> None:
     page.drop_furniture()
     page.narrow_to_main()
     page.drop_links_apart()
+    page.drop_menus()
 
 
 class _Page:
-    """A tree, with the two elements that show where its content is."""
+    """A tree, with the two elements that show where its content is: `main` and the title."""
 
     def __init__(self, tree: Tree) -> None:
         self.root = root = tree.root
-        sizes = {each: _size(each) for each in tree.mains if root in each.iterancestors()}
-        self.mains = [each for each, size in sizes.items() if size]
+        sizes = {each: size(each) for each in tree.mains if root in each.iterancestors()}
+        self.mains = [each for each in sizes if sizes[each]]
         self.main = max(self.mains, key=sizes.__getitem__, default=None)
         self.scope = root if self.main is None else self.main
-        self.scope_size = _size(root) if self.main is None else sizes[self.main]
+        self.scope_size = size(root) if self.main is None else sizes[self.main]
         self.title = self._title()
-        self.title_size = 0 if self.title is None else _size(self.title)
-        self.spared = {*_lineage(self.main), *_lineage(self.title)}
-        self.is_titled_main = self.main is not None and self.main in _lineage(self.title)
-        self.menus: set[Element] = set()
+        self.title_size = 0 if self.title is None else size(self.title)
+        self.around_main, self.around_title = set(_lineage(self.main)), set(_lineage(self.title))
+        self.spared = self.around_main | self.around_title
+        self.menus: list[Element] = []
 
     def _title(self) -> "Element | None":
-        headings = chain(self.scope.iter("h1"), self.root.iter("h1"))
-        return next((each for each in headings if _size(each) and not _is_site_name(each)), None)
+        headings = list(self.scope.iter("h1")) or list(self.root.iter("h1"))
+        if self.main is None:
+            # An `h1` in the header, before an article's own, is the site's name.
+            headings.sort(key=lambda each: not is_inside(each, "article"))
+        return next((each for each in headings if size(each) and not _leads_home(each)), None)
 
     def drop_furniture(self) -> None:
         """Drop what says that it is furniture, where its place and its text bear that out."""
         found = list(classified(self.root))
-        likes = Counter((element.tag, element.get("class")) for element, _ in found)
+        repeated = _repeated(found)
         gone: set[Element] = set()
         for element, kind in found:
             if element in gone or element in self.spared:
                 continue
             if kind is Kind.MENU:
-                self.menus.add(element)
-                continue
-            # Each post of a thread and each card of a list may have a header and a footer.
-            is_repeated = likes[element.tag, element.get("class")] >= _MANY
-            if self._is_furniture(element, kind, is_repeated):
+                self.menus.append(element)
+            elif self._is_furniture(element, kind, is_repeated=element in repeated):
                 gone.update(element.iter())
                 _drop(element)
 
     def _is_furniture(self, element: "Element", kind: Kind, is_repeated: bool) -> bool:
         if kind is Kind.MARK:
             return _is_only_a_mark(element)
-        around = list(element.iterancestors())
-        holds_most = self.scope in around and _size(element) > _MOST * self.scope_size
+        is_in_scope = self.scope in element.iterancestors()
+        holds_most = is_in_scope and size(element) > MOST * self.scope_size
         if holds_most and not self._can_spare(element, kind):
             return False
         if kind is Kind.OVERLAY:
             return True
-        is_in_content = is_repeated or any(
-            each is self.main or each.tag in ("article", "blockquote", "figure") for each in around
-        )
+        is_in_item = is_repeated or is_inside(element, "article", "blockquote", "figure")
+        is_in_main = is_in_scope and self.main is not None
         if kind is Kind.HEADER:
-            return not is_in_content and not _has_subheading(element)
-        if kind is Kind.FRAME and not is_in_content:
+            return not (is_in_item or is_in_main or _has_subheading(element))
+        is_frame = kind in (Kind.FRAME, Kind.SIDE_BAR) and not is_in_item
+        if is_frame and (not is_in_main or self._is_beside_content(element, kind)):
             return True
         return _is_for_leaving(element)
 
+    def _is_beside_content(self, frame: "Element", kind: Kind) -> bool:
+        """Whether an aside or a footer in `main` is a part of the layout, and no boxed note."""
+        siblings = chain(frame.itersiblings("p"), frame.itersiblings("p", preceding=True))
+        if next(siblings, None) is not None:
+            return False
+        return kind is Kind.SIDE_BAR or any(each.tag == "article" for each in self.around_title)
+
     def _can_spare(self, large: "Element", kind: Kind) -> bool:
         """Whether what holds most of the text is only the furniture of a short page."""
-        # A class may name a layout, such as `sidebar-left`, where a tag names the thing.
-        is_certain = large.tag in ("aside", "footer", "dialog") and _size(large) < _COLUMN
-        if not is_certain and not (_is_for_leaving(large) and _size(large) < _COLUMN):
+        if size(large) >= COLUMN:
             return False
-        besides = _prose(self.scope) - _prose(large)
+        # A class may name a layout, such as `sidebar-left`. That would hold the title too.
+        is_certain = large.tag in ("aside", "footer", "dialog") or (
+            self.title is not None and kind in (Kind.FRAME, Kind.SIDE_BAR, Kind.OVERLAY)
+        )
+        if not is_certain and not _is_for_leaving(large):
+            return False
+        besides = prose(self.scope) - prose(large)
         if self.title is None or kind is Kind.PROMOTION:
-            return besides >= _SENTENCE + self.title_size
+            return besides >= SENTENCE + self.title_size
         return besides > self.title_size
 
     def narrow_to_main(self) -> None:
-        if self.main is None:
+        main = self._main_by_id() if self.main is None else self.main
+        if main is None:
             return
-        inside = _prose(self.main)
-        outside = _prose(self.root) - inside
-        is_fair = inside >= _FAIR_SHARE * (inside + outside)
-        if not is_fair and not (self.is_titled_main and outside < _COLUMN):
+        inside = prose(main)
+        outside = prose(self.root) - inside
+        is_fair = inside >= FAIR_SHARE * (inside + outside)
+        if not is_fair and not (self.main in self.around_title and outside < COLUMN):
             return
-        kept = list(self.mains)
-        if self.title is not None and not self.is_titled_main:
+        kept = [main, *self.mains]
+        if main not in self.around_title:
             # A title that stands before `main` often has the opening words beside it.
-            around_main = set(_lineage(self.main))
-            kept += [each for each in _lineage(self.title) if each not in around_main]
+            kept += self.around_title - self.around_main
         keep_only(self.root, kept)
+
+    def _main_by_id(self) -> "Element | None":
+        """What a theme from before `main` has in its place."""
+        named = [each for each in _lineage(self.title) if _IS_MAIN_ID(each.get("id", ""))]
+        return named[-1] if named and prose(named[-1]) > self.title_size else None
 
     def drop_links_apart(self) -> None:
         """Drop the blocks of links that stand outside the column with the page's prose."""
         path = self._path_to_column()
-        column = path[-1]
-        size, prose = _size(column), _prose(column)
-        if prose - self.title_size >= _SENTENCE:
-            for outer, inner in pairwise(path):
-                is_before = True
-                for block in outer:
-                    if block is inner:
-                        is_before = False
-                    # Far more links than text, after that text, are what it introduces.
-                    elif is_before or prose >= _PARAGRAPH or _size(block) < 5 * size:
+        column_size, column_prose = size(path[-1]), prose(path[-1])
+        if column_prose - self.title_size < SENTENCE:
+            return
+        for outer, inner in pairwise(path):
+            for block in inner.itersiblings(preceding=True):
+                self._drop_link_blocks(block)
+            # Links after the text are what it introduces, if they are in `main` or far outweigh it.
+            if self.main not in _lineage(outer):
+                for block in inner.itersiblings():
+                    if column_prose >= PARAGRAPH or size(block) < 5 * column_size:
                         self._drop_link_blocks(block)
+
+    def drop_menus(self) -> None:
+        """Drop the blocks that are named as menus, unless they are what the page is for."""
         menus = [each for each in self.menus if self.root in each.iterancestors()]
-        menus = [each for each in menus if _is_links(each)]
-        if menus and sum(map(_size, menus)) < _MOST * _size(self.root):
-            for menu in menus:
-                _drop(menu)
+        menus = list(filter(is_links, menus))
+        if menus and sum(map(size, menus)) >= MOST * size(self.root):
+            before_title = {
+                sibling
+                for each in self.around_title
+                for sibling in each.itersiblings(preceding=True)
+            }
+            menus = [each for each in menus if not before_title.isdisjoint(_lineage(each))]
+        for menu in menus:
+            _drop(menu)
 
     def _path_to_column(self) -> list["Element"]:
         """From the root down to the smallest block with the title and nearly all the prose."""
-        linked = _linked(self.root)
-        enough = _NEARLY_ALL * max(_size(self.root) - linked, 0)
+        all_linked = linked(self.root)
+        enough = NEARLY_ALL * max(size(self.root) - all_linked, 0)
 
-        def has_enough(block: "Element") -> bool:
+        def is_column(block: "Element") -> bool:
+            if self.around_title and block not in self.around_title:
+                return False
             # Measuring links is slow, and a block has no more of them than the page.
-            spare = _size(block) - enough
-            return spare >= 0 and (spare >= linked or spare >= _linked(block))
+            spare = size(block) - enough
+            return spare >= 0 and (spare >= all_linked or spare >= linked(block))
 
-        around_title = set(_lineage(self.title))
         path = [self.root]
         while enough and len(path) < _DEEPEST_LAYOUT:
             blocks = path[-1].iterchildren(*CONTAINERS, "body", "main", "article", "tbody", "tr")
-            candidates = (each for each in blocks if not around_title or each in around_title)
-            inner = next(filter(has_enough, candidates), None)
+            inner = next(filter(is_column, blocks), None)
             if inner is None or _is_introduction(inner):
                 break
             path.append(inner)
@@ -175,12 +204,24 @@ class _Page:
         waiting = [outermost]
         while waiting:
             block = waiting.pop()
-            if block in self.spared or block.find(".//a") is None:
+            if block in self.spared or next(block.iterdescendants("a"), None) is None:
                 continue
-            if _is_links(block):
+            if is_links(block):
                 _drop(block)
             else:
                 waiting.extend(block.iterchildren(*CONTAINERS, "tbody", "tr", "aside"))
+
+
+def _repeated(found: list[tuple["Element", Kind]]) -> set["Element"]:
+    """The parts that several like items have, as each post of a thread has a header."""
+    likes: defaultdict[object, list[Element]] = defaultdict(list)
+    for element, kind in found:
+        if kind is not Kind.MARK and (item := element.getparent()) is not None:
+            # Further names tell the items apart: `post odd`, `post post-12`.
+            first_name = item.get("class", "").strip().partition(" ")[0]
+            likes[kind, element.tag, element.get("class"), item.tag, first_name].append(element)
+    in_several = (like for like in likes.values() if like[0].getparent() != like[-1].getparent())
+    return set(chain.from_iterable(in_several))
 
 
 def _drop(element: "Element") -> None:
@@ -193,33 +234,16 @@ def _lineage(element: "Element | None") -> Iterator["Element"]:
         yield from element.iterancestors()
 
 
-def _size(element: "Element") -> int:
-    text = etree.tostring(element, method="text", encoding="utf-8", with_tail=False)
-    return len(text.translate(None, b" \t\r\n"))
-
-
-def _linked(element: "Element") -> int:
-    return sum([_size(link) for link in element.iter("a") if link.get("href") is not None])
-
-
-def _prose(element: "Element") -> int:
-    return max(_size(element) - _linked(element), 0)
-
-
-def _is_links(block: "Element") -> bool:
-    return _linked(block) >= _NEARLY_ALL * _size(block)
-
-
 def _is_for_leaving(block: "Element") -> bool:
     """Whether it is mostly links, or a form with a few words."""
-    prose = _prose(block)
+    unlinked = prose(block)
     has_field = next(block.iter("input", "textarea", "select"), None) is not None
-    return prose <= _MOST * _size(block) or (has_field and prose < _COLUMN)
+    return unlinked <= MOST * size(block) or (has_field and unlinked < COLUMN)
 
 
 def _is_only_a_mark(element: "Element") -> bool:
     # A column of line numbers is as long as its code.
-    return _size(element) <= 2 * _SENTENCE or "lineno" in element.get("class", "")
+    return size(element) <= 2 * SENTENCE or "lineno" in element.get("class", "")
 
 
 def _has_subheading(header: "Element") -> bool:
@@ -229,9 +253,9 @@ def _has_subheading(header: "Element") -> bool:
 def _is_introduction(block: "Element") -> bool:
     """Whether it only opens the content, which then follows outside it."""
     is_so_named = block.tag != "body" and _IS_INTRODUCTION(block.get("class", ""))
-    return bool(is_so_named) and _size(block) < _COLUMN
+    return bool(is_so_named) and size(block) < COLUMN
 
 
-def _is_site_name(heading: "Element") -> bool:
+def _leads_home(heading: "Element") -> bool:
     links = [*heading.iter("a"), *heading.iterancestors("a")]
     return any(link.get("href") and _IS_HOME(link.get("href", "")) for link in links)

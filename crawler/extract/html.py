@@ -209,10 +209,6 @@ def _needs_scripts(page: tree.Tree) -> bool:
     return not tree.shows_more_than(page.root, _NEXT_TO_NO_TEXT)
 
 
-def _is_inside(element: "Element", *tags: str) -> bool:
-    return next(element.iterancestors(*tags), None) is not None
-
-
 def base_of(page: tree.Tree, url: str) -> str:
     """The URL against which the page's references resolve."""
     for element in page.elements["base"]:
@@ -225,7 +221,7 @@ def base_of(page: tree.Tree, url: str) -> str:
 
 def _title(titles: list["Element"]) -> str:
     for title in titles:
-        if not _is_inside(title, "svg", "template"):
+        if not tree.is_inside(title, "svg", "template"):
             return fold_title(title.text or "")
     return ""
 
@@ -244,7 +240,7 @@ def _refresh(metas: list["Element"], links: Links) -> tuple[str | None, bool]:
             continue
         if refresh := parse_refresh(meta.get("content", "")):
             # A browser that runs scripts shows the page itself.
-            at_once = refresh.is_prompt and not _is_inside(meta, "noscript")
+            at_once = refresh.is_prompt and not tree.is_inside(meta, "noscript")
             return links.target(refresh.reference), at_once
     return None, False
 

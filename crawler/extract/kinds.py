@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from lxml import etree
 
+from crawler.extract.tree import HEADINGS
+
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
@@ -19,7 +21,8 @@ class Kind(Enum):
     """What lies over the page, or appears only on paper."""
     HEADER = auto()
     FRAME = auto()
-    """A footer or a side bar."""
+    """A footer, or what stands aside."""
+    SIDE_BAR = auto()
     PROMOTION = auto()
     """What leads away from the page: related posts, sharing, a newsletter."""
     MENU = auto()
@@ -57,7 +60,8 @@ _NAMES = {
         r"^(?:(?:site|global|main|top|nav) ?)?header(?: (?:wrap|wrapper|container|top|area))?$"
         r"|masthead|top ?bar"
     ),
-    Kind.FRAME: r"(?:nav|site)?footer|colophon|side ?bar|widget area|off ?canvas",
+    Kind.FRAME: r"(?:nav|site)?footer|colophon|off ?canvas",
+    Kind.SIDE_BAR: r"side ?bar|widget area",
     Kind.PROMOTION: (
         r"bread ?crumbs?|share|sharing|social|newsletter|subscribe|related(?:posts)?|recommended"
         r"|(?:recent|latest|popular) (?:posts|comments|articles)|pagination|pager|respond"
@@ -75,6 +79,7 @@ CONTAINERS = ("div", "section", "ul", "ol", "dl", "table", "td", "form", "center
 _INLINE = ("a", "span", "label")
 _PERMALINK_MARKS = ("¶", "#", "§", "🔗", "⚓", "⚓︎", "\uf0c1", "↩", "↩︎", "↑")
 _IS_SKIP_LINK = re.compile(r"(?:skip|jump) (?:to|navigation|over)\b", re.I).match
+_IS_EDIT_LINK = re.compile(r"\s*\[\s*edit\b[^\]]{0,30}\]\s*", re.I).fullmatch
 _FOR_WRITING_IN = etree.XPath(
     "boolean(.//textarea | .//input[@type='email' or @type='password' or @type='search'])"
 )
@@ -82,11 +87,14 @@ _FOR_WRITING_IN = etree.XPath(
 
 def classified(root: "Element") -> Iterator[tuple["Element", Kind]]:
     """The elements that are of some kind, in the order of the page."""
-    for element in root.iter(*CONTAINERS, *_TAGS, *_INLINE):
-        tag, kind = str(element.tag), _by_name(element.get("class"))
+    for element in root.iter(*CONTAINERS, *_TAGS, *_INLINE, *HEADINGS):
+        tag, kind = element.tag, _by_name(element.get("class"))
         if tag in _INLINE:
             if kind is Kind.MARK or (tag == "a" and _is_mark(element)):
                 yield element, Kind.MARK
+        elif tag in HEADINGS:
+            edit_links = (each for each in element if _IS_EDIT_LINK("".join(each.itertext())))
+            yield from ((each, Kind.MARK) for each in edit_links)
         elif kind := _ROLES.get(element.get("role", "")) or kind or _by_id_or_tag(element):
             yield element, kind
 

@@ -9,7 +9,7 @@ from lxml import etree
 
 from crawler.extract.html import base_of, parse_page, read_content
 from crawler.extract.links import Links
-from crawler.extract.tree import BLOCKS, HEADINGS, NOT_TEXT
+from crawler.extract.tree import BLOCKS, HEADINGS, NOT_TEXT, is_inside
 from webbase.content import Content
 
 if TYPE_CHECKING:
@@ -133,8 +133,7 @@ def _text(text: str | None, is_code: bool = False) -> str:
 
 def _attributes(element: "Element", links: Links, url: str) -> dict[str, str]:
     if element.tag == "a" and (reference := element.get("href")):
-        is_in_heading = next(element.iterancestors(*HEADINGS), None) is not None
-        is_permalink = is_in_heading and reference.startswith("#")
+        is_permalink = reference.startswith("#") and is_inside(element, *HEADINGS)
         target = None if is_permalink else _absolute(reference, links, url)
         return {"href": target} if target else {}
     if element.tag == "img" and (reference := element.get("src")):

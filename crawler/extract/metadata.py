@@ -66,7 +66,7 @@ def with_content(metadata: Metadata, root: "Element") -> Metadata:
     return replace(
         metadata,
         keywords=tuple(_within_limit([*metadata.keywords, *alts])),
-        published_at=metadata.published_at or _only_date(times, "published"),
+        published_at=metadata.published_at or _only_date(times, "published", "post-date"),
         modified_at=metadata.modified_at or _only_date(times, "modified", "updated"),
     )
 
@@ -99,7 +99,9 @@ def _only_date(times: list["Element"], *words: str) -> datetime | None:
     """The date of the `time` elements so named. A list of posts has many, and none is its own."""
     dates = set()
     for time in times:
-        names = f"{time.get('itemprop', '')} {time.get('class', '')}".lower()
+        parent = time.getparent()
+        around = "" if parent is None else parent.get("class", "")
+        names = f"{time.get('itemprop', '')} {time.get('class', around)}".lower()
         if any(word in names for word in words):
             dates.add(time.get("datetime") or time.text or "")
     return _first_date(dates) if len(dates) == 1 else None

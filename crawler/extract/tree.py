@@ -159,6 +159,10 @@ def keep_only(root: "Element", kept: Iterable["Element"]) -> None:
                 child.clear()
 
 
+def is_inside(element: "Element", *tags: str) -> bool:
+    return next(element.iterancestors(*tags), None) is not None
+
+
 def shows_more_than(root: "Element", characters: int) -> bool:
     """Whether a browser shows that much before any script has run, menus aside."""
     unseen = {*NOT_TEXT.split("|"), "noscript", "iframe", "nav"}
