@@ -1,20 +1,23 @@
 """The files that have an address of their own."""
 
+import json
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Response
-from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.responses import PlainTextResponse
 
 from crawler.web.source import Served
 
 FOLDER = Path(__file__).with_name("static")
+_WIDGET = (FOLDER / "widget.js").read_text("utf-8")
 
 router = APIRouter(include_in_schema=False)
 
 
 @router.get("/widget.js")
-async def widget() -> Response:
-    return FileResponse(FOLDER / "widget.js", media_type="text/javascript")
+async def widget(source: Served) -> Response:
+    named = f"SITE_NAME = {json.dumps(source.offer.site_name)}"
+    return Response(_WIDGET.replace("SITE_NAME = null", named), media_type="text/javascript")
 
 
 @router.get("/site.css")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Generic, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 from zlib import crc32
 
 import jinja2
@@ -60,6 +60,14 @@ def _relative(moment: datetime) -> str:
     return "in a moment" if seconds > 0 else "just now"
 
 
+def _readable(url: str) -> str:
+    """With letters in place of their escapes, unless they are not UTF-8."""
+    try:
+        return unquote(url, errors="strict")
+    except UnicodeError:
+        return url
+
+
 def _duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.1f} s"
@@ -76,7 +84,7 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 templates.filters |= {"count": _count, "relative": _relative, "duration": _duration}
-templates.filters["quoted"] = shlex.quote
+templates.filters |= {"quoted": shlex.quote, "readable": _readable}
 templates.tests["linkable"] = urls.is_fetchable
 templates.globals |= {"as_option": as_option, "version": __version__, "last_page": LAST_PAGE}
 templates.globals |= {"statuses": charts.statuses, "status_names": charts.STATUSES}

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,7 +33,15 @@ class ShownHit:
     type: str
 
 
-def _shown(hit: Hit, result: SearchResult) -> ShownHit:
+def _short_title(hit: Hit, site_name: str | None) -> str:
+    """Without the site's name, which most titles repeat."""
+    if site_name is None:
+        return hit.title or hit.url
+    name, dash = re.escape(site_name), " [-–—|·•»:]+ "
+    return re.sub(f"{dash}{name}$|^{name}{dash}", "", hit.title, count=1) or hit.url
+
+
+def _shown(hit: Hit, result: SearchResult, site_name: str | None) -> ShownHit:
     def heading(text: str) -> list[Piece]:
         if len(text) > _MOST_TITLE:
             space = text.rfind(" ", _MOST_TITLE - 30, _MOST_TITLE)
@@ -41,7 +50,7 @@ def _shown(hit: Hit, result: SearchResult) -> ShownHit:
 
     return ShownHit(
         hit,
-        title=heading(hit.title or hit.url),
+        title=heading(_short_title(hit, site_name)),
         section=heading(hit.section) if hit.section and hit.section not in hit.title else None,
         snippet=finding.pieces(hit.snippet, hit.highlights),
         type=type_name(hit.content_type),
@@ -70,6 +79,7 @@ def search(
         return render.page(request, "search", 400, result=None, problem=str(error), **form)
     last = min(LAST_PAGE, math.ceil(result.total / HITS_A_PAGE))
     first = max(1, min(page - 2, last - 4))
+    hits = [_shown(hit, result, source.offer.site_name) for hit in result.hits]
     is_reworded = analysis.words(result.searched_for or q) != analysis.words(q)
     return render.page(
         request,
@@ -78,7 +88,7 @@ def search(
         problem=None,
         reworded=result.searched_for if is_reworded and q.strip() else None,
         exclusions=finding.exclusions(q),
-        hits=render.Paged([_shown(hit, result) for hit in result.hits], page, page < last),
+        hits=render.Paged(hits, page, page < last),
         skipped=skipped,
         numbers=range(first, min(last, first + 4) + 1),
         **form,

@@ -29,6 +29,7 @@ def pages():
         "/hebrew": article("Greeting", HEBREW, lang="he"),
         "/long": article("Minutes of the committee " * 20, "A quorum was present."),
         "/markup": article(f"Party {MARKUP}".replace("<", "&lt;"), "🎉🎉 Balloons for all."),
+        "/caf%C3%A9": "<title>Menu | Riverton &amp; Co</title><p>Espresso is served.</p>",
         "/notes.txt": Reply("Notes on the quorum.", type="text/plain"),
     }
     found = town() | more
@@ -76,8 +77,11 @@ def test_the_page_finds_and_offers_the_exact_search_beside_it(public):
     found = public.web.get("/", q="swiming pools")
     assert found.texts(".hits h2")[0] == "Swimming pool prices"
     assert found.texts(".verdict a") == ["swimming pools"]
-    (exact,) = found.links(".over-hits a")
-    assert public.web.get(exact).texts(".hits li") == []
+    assert found.texts("form .switch") == ["Exact words"]
+    exact = public.web.get("/", q="swimming pools", exact="true")
+    assert exact.texts(".hits li") == []
+    (similar,) = exact.links("main > p:not(.verdict) a")
+    assert public.web.get(similar).texts(".hits h2")[0] == "Swimming pool prices"
 
 
 def test_a_minus_is_explained_and_the_words_are_offered(public):
@@ -182,3 +186,11 @@ def test_the_widget_says_so_on_a_site_that_is_not_allowed(public, open_tab, serv
         tab.get_by_role("combobox").fill("dogs")
     expect(tab.get_by_role("status")).to_have_text(re.compile("not available"))
     expect(tab.get_by_role("option")).to_have_count(0)
+
+
+def test_titles_do_not_repeat_the_name_of_the_site(public, open_tab):
+    found = public.web.get("/", q="espresso")
+    assert found.texts(".hits h2, .address") == ["Menu", public.site.url("/café")]
+    tab = open_tab(public.site.url("/embed"))
+    tab.get_by_role("combobox").fill("espresso")
+    expect(tab.locator("[part=title]")).to_have_text("Menu")

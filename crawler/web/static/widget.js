@@ -10,6 +10,8 @@
   // A module has no currentScript.
   const script = document.currentScript ?? document.querySelector('script[src*="widget.js"]');
   const SERVER = new URL(".", script.src);
+  // The server fills in its -site_name.
+  const SITE_NAME = null;
   const TYPING_PAUSE_MS = 120;
   const RETRY_MS = 1000;
   const PATIENCE_MS = 10000;
@@ -61,15 +63,17 @@
     }
     .panel {
       position: fixed; inset: auto; z-index: 2147483647; margin: 0; padding: 0;
-      overflow: hidden auto; overscroll-behavior: contain; overflow-wrap: anywhere;
+      display: flex; flex-direction: column; overflow: hidden; overflow-wrap: anywhere;
       font-size: 16px; font-weight: 400; line-height: 1.4; text-align: start;
       text-transform: none; letter-spacing: normal; white-space: normal;
       color: var(--ink); background: var(--paper);
       border: 1px solid var(--line); border-radius: var(--radius); box-shadow: 0 8px 28px #0003;
     }
+    #hits { overflow: hidden auto; overscroll-behavior: contain; scroll-padding-bottom: 48px; }
     .note { margin: 0; padding: 12px 16px; color: var(--faint); font-size: 15px; }
     a { display: block; min-height: 44px; padding: 10px 16px; color: inherit; text-decoration: none; }
     a + a, .note:not(:empty) + * a { border-top: 1px solid var(--line); }
+    .all { position: sticky; bottom: 0; padding-block: 12px; font-size: 15px; background: var(--paper); }
     a:hover, [aria-selected=true] { background: color-mix(in srgb, var(--accent) 9%, var(--paper)); }
     [aria-selected=true] { outline: 2px solid var(--accent); outline-offset: -2px; }
     .title, .snippet { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden; }
@@ -78,7 +82,6 @@
     .type { margin-inline-end: 6px; padding: 1px 6px; border-radius: 4px; background: var(--line); color: var(--ink); font-size: 12px; }
     .snippet { margin-top: 2px; color: var(--faint); font-size: 14px; }
     mark { background: none; color: var(--ink); font-weight: 700; }
-    .all { font-size: 15px; padding-block: 12px; }
     .unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
   `);
 
@@ -102,8 +105,16 @@
     return [...pieces, characters.slice(done).join("")];
   }
 
+  /** Without the site's name, which most titles repeat. */
+  function shortTitle(hit) {
+    const parts = hit.title.split(/( [-–—|·•»:]+ )/);
+    if (parts.length > 1 && parts.at(-1) === SITE_NAME) return parts.slice(0, -2).join("");
+    if (parts.length > 1 && parts[0] === SITE_NAME) return parts.slice(2).join("");
+    return hit.title || hit.url;
+  }
+
   function hitLink(hit) {
-    const title = element("span", { class: "title", part: "title", dir: "auto" }, hit.title || hit.url);
+    const title = element("span", { class: "title", part: "title", dir: "auto" }, shortTitle(hit));
     const type = DOCUMENT.exec(new URL(hit.url).pathname)?.[1];
     if (type) title.prepend(element("span", { class: "type" }, type.toUpperCase()), " ");
     if (hit.section && !hit.title.includes(hit.section)) {
@@ -129,10 +140,10 @@
     });
     #form = element("form", { role: "search" }, element("span", { class: "lens" }), this.#input);
     #note = element("p", { class: "note", part: "note" });
-    #list = element("div", { id: "hits", role: "listbox" });
+    #list = element("div", { id: "hits", role: "listbox", tabindex: -1 });
     // A popover lies above everything, and no ancestor's overflow can clip it.
     #panel = element(
-      "div", { class: "panel", part: "panel", popover: "manual", tabindex: -1, hidden: "" },
+      "div", { class: "panel", part: "panel", popover: "manual", hidden: "" },
       this.#note, this.#list,
     );
     #status = element("div", { class: "unseen", role: "status" });
@@ -196,7 +207,7 @@
       }
       const { signal } = (this.#asking = new AbortController());
       const url = this.#address("api/find");
-      url.searchParams.set("limit", this.getAttribute("limit") ?? 6);
+      url.searchParams.set("limit", this.getAttribute("limit") ?? 5);
       const get = () => fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]) });
       try {
         await pause(TYPING_PAUSE_MS);
@@ -237,7 +248,7 @@
       this.#list.replaceChildren(...links);
       this.#list.hidden = !links.length;
       this.#open();
-      this.#panel.scrollTop = 0;
+      this.#list.scrollTop = 0;
     }
 
     #reopen() {
