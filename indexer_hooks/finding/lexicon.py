@@ -9,6 +9,8 @@ from indexer_hooks.engines.plan import AllOf, AnyOf, Labels, Node, Words
 from indexer_hooks.finding.wishes import Word
 
 _MOST_CANDIDATES = 60
+_MAIN_LANGUAGE = 0.2
+"""The share of the pages that it takes. A stray Danish page must not make `dog` a stop word."""
 
 
 class Lexicon:
@@ -21,9 +23,13 @@ class Lexicon:
         self._engine, self._scope, self._accented = engine, scope, accented
         self._counted: dict[Node, int] = {}
         self.has_stems = fields.STEMMED[0] in engine.fields
+        self.broadest_field = "text_stems" if self.has_stems else "text"
         labels = engine.vocabulary("labels", fields.STEMMER_LABEL) if self.has_stems else {}
-        stemmers = sorted(label.removeprefix(fields.STEMMER_LABEL) for label in labels)
-        self.languages = stemmers or [languages.FALLBACK]
+        pages = {label.removeprefix(fields.STEMMER_LABEL): n for label, n in labels.items()}
+        pages = pages or {languages.FALLBACK: 1}
+        self.languages = sorted(pages)
+        least = min(_MAIN_LANGUAGE * sum(pages.values()), max(pages.values()))
+        self._main_languages = [language for language in pages if pages[language] >= least]
 
     def word(self, text: str, *, even_if_stop_word: bool = False) -> Word:
         stems = {
@@ -34,7 +40,7 @@ class Lexicon:
         return Word(text, stems)
 
     def is_stop_word(self, text: str) -> bool:
-        return any(languages.is_stop_word(text, language) for language in self.languages)
+        return any(languages.is_stop_word(text, language) for language in self._main_languages)
 
     def forms(self, word: Word, weights: Mapping[str, float]) -> Node:
         """Pages with the word in these fields, each page by the stem of its own language."""
@@ -83,6 +89,10 @@ class Lexicon:
         proposed = sorted(listed, key=lambda word: (-listed[word], word))[:_MOST_CANDIDATES]
         known = self.pages_with_exactly((word,) for word in proposed)
         return [word for (word,) in sorted(known, key=known.__getitem__, reverse=True)][:most]
+
+    def proposals(self, prefix: str) -> list[str]:
+        """Words that start so, and may not be known."""
+        return list(self._engine.vocabulary("text", prefix))
 
     def neighbours(self, text: str) -> Iterable[str]:
         return self._engine.neighbours(text)

@@ -1,10 +1,10 @@
 """Turning the words that no page has into ones that pages do."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_lowercase
 
-from indexer_hooks import analysis, spelling
+from indexer_hooks import analysis, languages, spelling
 from indexer_hooks.engines.plan import AllOf, Words
 from indexer_hooks.finding.lexicon import Lexicon
 
@@ -14,6 +14,7 @@ _LONGEST_SPLIT = 30
 _LEAST_LOOSE_PART = 4
 _LEAST_FOR_ONE_EDIT = 4
 _LEAST_FOR_TWO_EDITS = 7
+_LEAST_STEM = 6
 _MOST_RIVALS = 8
 
 
@@ -115,11 +116,22 @@ def _respelled(word: str, companion: str | None, lexicon: Lexicon) -> tuple[str,
         return ()
     most_edits = 2 if len(word) >= _LEAST_FOR_TWO_EDITS else 1
     near = spelling.near(word, lexicon.neighbours(word), most_edits)
-    for candidates in (near[1], _with_other_start(word), near[2]):
+    for candidates in (near[1], _with_other_start(word), near[2], _by_stem(word, lexicon)):
         if known := lexicon.pages_with_exactly((each,) for each in candidates):
             ranked = [each for (each,) in sorted(known, key=known.__getitem__, reverse=True)]
             return (_likeliest(ranked, companion, lexicon),)
     return ()
+
+
+def _by_stem(word: str, lexicon: Lexicon) -> Iterator[str]:
+    """Words whose stem is one edit from this one's. A small site may have only `mattresses`."""
+    proposals = lexicon.proposals(word[:2])
+    for language in lexicon.languages:
+        stem = languages.stems([word], language, {})[word]
+        if len(stem) >= _LEAST_STEM:
+            stems = languages.stems(proposals, language, {})
+            near = spelling.near(stem, stems.values(), most_edits=1)[1]
+            yield from (each for each in proposals if stems[each] in near)
 
 
 def _with_other_start(word: str) -> list[str]:

@@ -17,22 +17,26 @@ from indexer_hooks.engines.plan import (
 from indexer_hooks.finding.lexicon import Lexicon
 from indexer_hooks.finding.wishes import Wish, Wishes, Wording
 
+# Each is a weight beside a word's stem in the text, which has 1.
 TITLE = 3.0
-LEAST_TITLE = 0.0
-HEADING = 0.5
+HEADING = 0.4
 ABOUT = 0.3
 EXACT = 0.5
+EVERY_WORD = 0.5
+NEIGHBOURS = 0.4
 COMPOUND = 2.0
-COMPOUND_TITLE = 2.0
-NEIGHBOURS = 0.25
-LISTING = 0.5
+LISTING = 0.35
+"""What the whole score of a list or an archive is multiplied by."""
 _MOST_LEAVES = 900
 """OpenSearch takes 1,024."""
+
+_Weights = dict[str, float]
 
 
 def ranking(wishes: Wishes, lexicon: Lexicon) -> Node | None:
     """None if no page can match."""
-    if not wishes.each and not (wishes.is_optional and wishes.binding.clauses):
+    is_bound = wishes.is_optional and wishes.binding.clauses
+    if all(wish.is_minor for wish in wishes.each) and not is_bound:
         return None
     tree = _tree(wishes, lexicon)
     while leaves(tree) > _MOST_LEAVES and len(wishes.each) > 1:
@@ -42,8 +46,9 @@ def ranking(wishes: Wishes, lexicon: Lexicon) -> Node | None:
 
 
 def _tree(wishes: Wishes, lexicon: Lexicon) -> AllOf:
+    chief = [wish for wish in wishes.each if not wish.is_minor]
     # One or two words name a subject, which a title gives. A sentence is answered in the text.
-    title = max(TITLE / max(len(wishes.each), 1) ** 2, LEAST_TITLE)
+    title = TITLE / max(len(chief), 1) ** 2
     weights = {
         "text_stems": 1.0,
         "title_stems": title,
@@ -52,36 +57,40 @@ def _tree(wishes: Wishes, lexicon: Lexicon) -> AllOf:
         "text": EXACT,
         "title": title * EXACT,
     }
-    wanted = AnyOf(tuple(_wish(wish, weights, lexicon) for wish in wishes.each))
-    preferred: list[Node] = []
+    wanted = AnyOf(tuple(_wish(wish, weights, lexicon) for wish in chief))
+    preferred = [_wish(wish, weights, lexicon) for wish in wishes.each if wish.is_minor]
+    if len(chief) > 1:
+        again = dict.fromkeys((lexicon.broadest_field, "about_stems"), EVERY_WORD)
+        preferred.append(AllOf(tuple(_wish(wish, again, lexicon) for wish in chief)))
     for words in wishes.compounds:
         preferred += Words("text", words, COMPOUND), Words("title", words, COMPOUND)
         # A page whose title has part of a compound, as `os.path` is of `os.path.join`, is about it.
-        preferred += (Words("title", (word,), COMPOUND_TITLE * title) for word in words)
+        preferred += (Words("title", (word,), COMPOUND * title) for word in words)
     for words in wishes.neighbours:
         preferred += Words("text", words, NEIGHBOURS), Words("title", words, NEIGHBOURS * title)
     bound = plan(wishes.binding)
     if not wishes.is_optional:
         return AllOf((wanted, *bound.required), bound.excluded, tuple(preferred))
-    if wishes.each:
+    if chief:
         preferred.append(wanted)
     return AllOf(bound.required, bound.excluded, tuple(preferred))
 
 
-def _wish(wish: Wish, weights: dict[str, float], lexicon: Lexicon) -> Node:
+def _wish(wish: Wish, weights: _Weights, lexicon: Lexicon) -> Node:
     options = [_wording(wording, weights, lexicon) for wording in wish.wordings]
     if wish.prefix is not None:
         options.append(Prefix(wish.prefix))
     return options[0] if len(options) == 1 else BestOf(tuple(options))
 
 
-def _wording(wording: Wording, weights: dict[str, float], lexicon: Lexicon) -> Node:
+def _wording(wording: Wording, weights: _Weights, lexicon: Lexicon) -> Node:
     # A phrase of two words is one thing asked for, and scores like one.
     share = wording.weight / len(wording.words)
     weights = {field: weight * share for field, weight in weights.items()}
     if wording.is_phrase:
         words = tuple(word.text for word in wording.words)
-        text, title = (weights[field] + weights[f"{field}_stems"] for field in ("text", "title"))
-        return AnyOf((Words("text", words, text), Words("title", words, title)))
+        # Stems have no positions, so the exact field takes their weight too.
+        exact = {f: weights.get(f, 0) + weights.get(f"{f}_stems", 0) for f in ("text", "title")}
+        return AnyOf(tuple(Words(f, words, weight) for f, weight in exact.items() if weight))
     parts = tuple(lexicon.forms(word, weights) for word in wording.words)
     return parts[0] if len(parts) == 1 else AllOf(parts)

@@ -72,7 +72,8 @@ def _wishes(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> 
             yield Wish(tuple(wordings), prefix=token.text)
             continue
         wordings = []
-        word = lexicon.word(token.text, even_if_stop_word=has_only_stop_words or token.is_mended)
+        is_meant = has_only_stop_words or token.is_mended
+        word = lexicon.word(token.text, even_if_stop_word=is_meant)
         if pages[token.text] and word.stems and not analysis.is_unspaced(token.text):
             wordings.append(Wording((word,)))
         wordings += synonyms.get(token, ())
@@ -80,7 +81,8 @@ def _wishes(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> 
             if other != token.text:
                 wordings.append(Wording((lexicon.word(other),), _OTHER_COMPLETION))
         if wordings:
-            yield Wish(tuple(wordings), pages[token.text] or 1)
+            is_minor = lexicon.is_stop_word(token.text) and not (is_meant or token in synonyms)
+            yield Wish(tuple(wordings), pages[token.text] or 1, is_minor=is_minor)
     pieces = [piece for run in _unspaced_runs(tokens) for piece in unspaced.pieces(run)]
     for piece, count in lexicon.pages_with_exactly(pieces).items():
         yield Wish((phrase(piece),), count)
@@ -111,7 +113,7 @@ def _joined(tokens: Sequence[Token], lexicon: Lexicon) -> Iterator[Wish]:
 
 def _rarest(wishes: list[Wish]) -> tuple[Wish, ...]:
     distinct = [wish for place, wish in enumerate(wishes) if wish not in wishes[:place]]
-    return tuple(sorted(distinct, key=lambda wish: wish.pages)[:MOST_WISHES])
+    return tuple(sorted(distinct, key=lambda wish: (wish.is_minor, wish.pages))[:MOST_WISHES])
 
 
 def _compounds(tokens: Sequence[Token]) -> Iterator[tuple[str, ...]]:

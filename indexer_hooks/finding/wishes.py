@@ -32,6 +32,8 @@ class Wish:
     """About how many pages meet it."""
     prefix: str | None = None
     """Any word that starts so meets it too. The wordings are the commonest of those."""
+    is_minor: bool = False
+    """It adds to a page's score, but makes no page a hit: a stop word of some other pages."""
 
 
 @dataclass(frozen=True, slots=True)
