@@ -22,6 +22,8 @@ class MissingBase(WebbaseError):
 
 
 class Base:
+    """An open base: its database, and its data directory and cache once they are needed."""
+
     def __init__(self, address: Address) -> None:
         """Open a base that exists. An older one on SQLite is migrated now."""
         self.address, self.db = address, Database(address)

@@ -62,7 +62,8 @@ def into_mysql(
     literals: Iterator[str]
     driver: Any = connection.connection.dbapi_connection
     if _holds_only_numbers(table):
-        literals = map(",".join(["%d"] * len(table.columns)).__mod__, map(tuple, rows))
+        form = ",".join(["%d"] * len(table.columns))
+        literals = (form % tuple(row) for row in rows)
     else:
         literals = _literals(rows, driver.escape)
     for values in _batches(literals, batch_bytes - len(head) - len(tail)):

@@ -16,6 +16,8 @@ _BATCH = 2000
 
 
 class Copy(NamedTuple):
+    """A cached body, and what it takes to write it out."""
+
     url_id: int
     url: str
     cache_file: str
@@ -38,13 +40,18 @@ def _kept_by(selection: Selection) -> Any:
 
 def _batch(tx: Tx, selection: Selection, after: int) -> list[Copy]:
     query = sa.select(
-        *(fetches.c.url_id, urls.c.url, fetches.c.cache_file),
+        fetches.c.url_id,
+        urls.c.url,
+        fetches.c.cache_file,
         sa.func.coalesce(fetches.c.content_type, "application/octet-stream"),
         fetches.c.charset,
         sa.func.coalesce(fetches.c.confirmed_at, fetches.c.first_seen_at),
     ).where(
-        *(urls.c.id == fetches.c.url_id, fetches.c.url_id > after, _kept_by(selection)),
-        *(fetches.c.is_document == 1, fetches.c.cache_file.is_not(None)),
+        urls.c.id == fetches.c.url_id,
+        fetches.c.url_id > after,
+        _kept_by(selection),
+        fetches.c.is_document == 1,
+        fetches.c.cache_file.is_not(None),
     )
     return list(map(Copy._make, tx.rows(query.order_by(fetches.c.url_id).limit(_BATCH))))
 

@@ -62,7 +62,8 @@ def due(
     values = {"server": server_id, "horizon": horizon, "since": since, "limit": limit}
     if after is None:
         return pages.from_rows(tx.rows(_FIRST, values))
-    return pages.from_rows(tx.rows(_NEXT, values | {"at": after[0], "id": after[1]}))
+    due_at, url_id = after
+    return pages.from_rows(tx.rows(_NEXT, values | {"at": due_at, "id": url_id}))
 
 
 def any_due(tx: Tx, server_id: int, horizon: datetime, since: datetime) -> bool:

@@ -35,8 +35,9 @@ def recent(
     tx: Tx, since: datetime, selection: Selection = None, limit: int | None = None
 ) -> list[dict[str, Any]]:
     """The rows of the view `changes`, the newest first."""
+    shown = (urls.c.url, events.c.kind, events.c.reason, events.c.happened_at, events.c.run_id)
     query = (
-        sa.select(events.c.id, urls.c.url, *events.c["kind", "reason", "happened_at", "run_id"])
+        sa.select(events.c.id, *shown)
         .where(urls.c.id == events.c.url_id, events.c.happened_at >= since)
         .order_by(events.c.happened_at.desc(), events.c.id.desc())
         .limit(limit)
@@ -49,7 +50,7 @@ def recent(
         )
         found = {row.id: row for row in tx.among(query.where(theirs), selection)}
         rows = [found[key] for key in sorted(found, reverse=True)][:limit]
-    return [dict(zip(row._fields[1:], row[1:], strict=True)) for row in rows]
+    return [{column.name: row._mapping[column] for column in shown} for row in rows]
 
 
 def note_removals(tx: Tx, pages_by_start: Mapping[int, int]) -> None:
@@ -81,7 +82,7 @@ def count_indexed(
 ) -> tuple[int, int]:
     """How many pages these home pages had in the index, and how many of them were checked."""
     checked = sa.func.count(sa.case((fetches.c.checked_at >= checked_since, 1)))
-    query = sa.select(sa.func.count(), checked).where(
+    query = sa.select(sa.func.count().label("indexed"), checked.label("checked")).where(
         members.c.start_id.in_(KEYS),
         fetches.c.url_id == members.c.url_id,
         fetches.c.indexed_version.is_not(None),
@@ -89,4 +90,4 @@ def count_indexed(
         sa.or_(fetches.c.indexed_at < before, fetches.c.removal > ""),
     )
     rows = tx.among(query, start_ids)
-    return sum(row[0] for row in rows), sum(row[1] for row in rows)
+    return sum(row.indexed for row in rows), sum(row.checked for row in rows)

@@ -105,7 +105,7 @@ def revisions_of(tx: Tx, addresses: Iterable[str]) -> dict[str, tuple[int, int]]
     query = sa.select(urls.c.url, urls.c.id, fetches.c.revision).where(
         urls.c.hash.in_(KEYS), fetches.c.url_id == urls.c.id, _INDEXED
     )
-    return {row[0]: (row[1], row[2]) for row in tx.among(query, map(digest, addresses))}
+    return {row.url: (row.id, row.revision) for row in tx.among(query, map(digest, addresses))}
 
 
 def indexed_ids(tx: Tx, after: int, limit: int = 5000) -> list[int]:

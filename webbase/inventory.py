@@ -24,7 +24,9 @@ class Entry(NamedTuple):
 
 _ENTRIES = (
     sa.select(members.c.url_id, urls.c.url, fetches.c.server_id, servers.c.banner)
-    .add_columns(*(fetches.c[name] for name in Entry._fields[4:]))
+    .add_columns(
+        *fetches.c["status", "reason", "detail", "http_code", "content_type", "is_document"]
+    )
     .where(
         urls.c.id == members.c.url_id,
         fetches.c.url_id == members.c.url_id,

@@ -58,8 +58,9 @@ def fit_pages(tx: Tx, start_id: int, limit: int) -> list[Page]:
 def url_ids(tx: Tx, start_ids: Collection[int], after: tuple[int, int]) -> list[tuple[int, int]]:
     """The next pairs of a home page's id and a URL's, for up to a few hundred home pages."""
     query = sa.select(members.c.start_id, members.c.url_id).order_by(*members.primary_key)
-    rest = query.where(members.c.start_id == after[0], members.c.url_id > after[1])
-    later = query.where(members.c.start_id.in_([key for key in start_ids if key > after[0]]))
+    last_start, last_url = after
+    rest = query.where(members.c.start_id == last_start, members.c.url_id > last_url)
+    later = query.where(members.c.start_id.in_([key for key in start_ids if key > last_start]))
     return tx.rows(rest.limit(1000)) or tx.rows(later.limit(1000))
 
 

@@ -1,7 +1,6 @@
 """Reading and writing pages."""
 
 from collections.abc import Iterable
-from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,7 +11,6 @@ from webbase.tx import KEYS, Tx, through
 from webbase.urls import digest
 
 _FIELDS = [urls.c.url if name == "url" else fetches.c[name] for name in Page._fields]
-_AS_ROW = attrgetter(*fetches.c.keys())
 SELECT = sa.select(*_FIELDS).join_from(fetches, urls, urls.c.id == fetches.c.url_id)
 _BY_ID = SELECT.where(fetches.c.url_id.in_(KEYS))
 _BY_HASH = SELECT.where(urls.c.hash.in_(KEYS))
@@ -42,7 +40,7 @@ def cache_files(tx: Tx, after: int, limit: int = 1000) -> dict[int, str]:
 
 
 def save(tx: Tx, pages: Iterable[Page]) -> None:
-    tx.insert(fetches, map(_AS_ROW, pages), replace=True)
+    tx.save(fetches, pages)
 
 
 def with_text_keys(tx: Tx, keys: Iterable[bytes]) -> list[int]:

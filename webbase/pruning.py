@@ -61,8 +61,13 @@ def unused_urls(tx: Tx, after: int) -> tuple[int, int | None]:
     if not ids:
         return 0, None
     users: list[sa.Column[Any]] = [
-        *(fetches.c.url_id, fetches.c.canonical_id, events.c.url_id, texts.c.url_id),
-        *(schema.edges.c.target_id, schema.listings.c.target_id, schema.sitemaps.c.url_id),
+        fetches.c.url_id,
+        fetches.c.canonical_id,
+        events.c.url_id,
+        texts.c.url_id,
+        schema.edges.c.target_id,
+        schema.listings.c.target_id,
+        schema.sitemaps.c.url_id,
     ]
     unused = (~sa.exists().where(column == urls.c.id) for column in users)
     doomed = tx.column(sa.select(urls.c.id).where(urls.c.id.between(ids[0], ids[-1]), *unused))

@@ -117,11 +117,14 @@ def select(
 def where_start(db: Database, condition: str) -> list[int]:
     depth = 0
     for character in _bare(db, condition):
-        depth += (character == "(") - (character == ")")
+        if character == "(":
+            depth += 1
+        elif character == ")":
+            depth -= 1
         if depth < 0 or character == ";":
             break
     else:
         sql = f"SELECT id FROM start WHERE ({condition}\n) ORDER BY id"
         with select(db, sql, "-where_start") as (_, rows):
-            return [row[0] for row in rows]
+            return [start_id for (start_id,) in rows]
     raise UsageError("-where_start takes one condition, such as \"tag = 'law'\"")

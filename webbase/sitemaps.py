@@ -26,7 +26,7 @@ def on_server(tx: Tx, server_id: int) -> list[Sitemap]:
 
 
 def save(tx: Tx, rows: Iterable[Sitemap]) -> None:
-    tx.insert(sitemaps, (row[:-1] for row in rows), replace=True)
+    tx.save(sitemaps, rows)
 
 
 def of_starts(tx: Tx, start_ids: Iterable[int]) -> set[int]:
@@ -77,7 +77,8 @@ def listed_for(tx: Tx, start_id: int, url_ids: Iterable[int]) -> set[int]:
 def replace_listing(tx: Tx, sitemap_id: int, listing: Listing) -> Listing:
     """Store what a sitemap lists now, and return what it listed before."""
     ours = listings.c.sitemap_id == sitemap_id
-    before = {(row[1], row[2]): row[3] for row in tx.rows(listings.select().where(ours))}
+    rows = tx.rows(listings.select().where(ours))
+    before = {(row.is_sitemap, row.target_id): row.lastmod for row in rows}
     for flag in (False, True):
         statement = listings.delete().where(ours, listings.c.is_sitemap == flag)
         gone = [target for kind, target in before.keys() - listing.keys() if kind == flag]

@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
 from itertools import islice
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -32,7 +35,18 @@ def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
         yield chunk
 
 
+@dataclass
+class _Counters:
+    """The columns of `meta` that a transaction advances in memory, and writes as it commits."""
+
+    generation: int
+    last_revision: int
+    last_url_id: int
+
+
 class Tx:
+    """A connection for one piece of work. After `lock` it is a transaction, and the only writer."""
+
     def __init__(self, connection: sa.Connection, batch_bytes: int) -> None:
         self.connection = connection
         self.is_mysql = connection.dialect.name == "mysql"
@@ -43,8 +57,8 @@ class Tx:
         self._batch_bytes = batch_bytes
         # From 1,000 values on, MariaDB turns a list into a temporary table.
         self._chunk = max(1, min(900, batch_bytes // 64))
-        self._read: tuple[int, ...] | None = None
-        self._counters: list[int] = []
+        self._stored: _Counters | None = None
+        self._advanced: _Counters | None = None
 
     def lock(self) -> None:
         """Become the one writer."""
@@ -54,41 +68,40 @@ class Tx:
         self.now = utcnow()
 
     def commit(self) -> None:
-        if tuple(self._counters) != self._read:
-            names = ("generation", "last_revision", "last_url_id")
-            self.run(meta.update(), dict(zip(names, self._counters, strict=True)))
+        if self._advanced != self._stored:
+            self.run(meta.update(), vars(self._advanced))
         self.connection.exec_driver_sql("COMMIT")
 
-    def _load(self, statement: sa.Executable) -> None:
-        self._read = tuple(self.connection.execute(statement).one())
-        self._counters = list(self._read)
+    def _load(self, statement: sa.Executable) -> _Counters:
+        self._stored = _Counters(**self.connection.execute(statement).one()._asdict())
+        self._advanced = copy(self._stored)
+        return self._advanced
 
-    def _counter(self, position: int) -> int:
-        if self._read is None:
-            self._load(_META)
-        return self._counters[position]
+    @property
+    def _counters(self) -> _Counters:
+        return self._advanced or self._load(_META)
 
     @property
     def generation(self) -> int:
         """Changes whenever something that processes keep in memory does."""
-        return self._counter(0)
+        return self._counters.generation
 
     def invalidate(self) -> None:
         # From the clock, so that a number from a rolled back transaction never comes again.
-        self._counters[0] = max(self.generation + 1, time.time_ns() // 1000)
+        self._counters.generation = max(self.generation + 1, time.time_ns() // 1000)
 
     @property
     def last_revision(self) -> int:
-        return self._counter(1)
+        return self._counters.last_revision
 
     def next_revision(self) -> int:
         """Follows the clock, so that revisions still grow after a restore from a backup."""
-        self._counters[1] = max(self.last_revision + 1, time.time_ns() // 1000)
-        return self._counters[1]
+        self._counters.last_revision = max(self.last_revision + 1, time.time_ns() // 1000)
+        return self.last_revision
 
     def next_url_ids(self, count: int) -> range:
-        first = self._counter(2) + 1
-        self._counters[2] += count
+        first = self._counters.last_url_id + 1
+        self._counters.last_url_id += count
         return range(first, first + count)
 
     def run(self, statement: sa.Executable, values: Mapping[str, Any] | None = None) -> int:
@@ -115,6 +128,10 @@ class Tx:
             if result.returns_rows:
                 rows += result.all()
         return rows
+
+    def save(self, table: sa.Table, records: Iterable[object]) -> None:
+        """Insert or replace a row for each record, from its fields that are named as columns."""
+        self.insert(table, map(attrgetter(*table.columns.keys()), records), replace=True)
 
     def insert(self, table: sa.Table, rows: Iterable[Sequence[Any]], replace: bool = False) -> None:
         """Insert whole rows, given in the order of the columns."""

@@ -63,7 +63,7 @@ def origin(url: str) -> str:
 
 def hostname(url: str) -> str:
     """The host without its port. An IPv6 address keeps its brackets."""
-    authority = split(url)[1]
+    _, authority, _ = split(url)
     return authority if authority.endswith("]") else authority.rsplit(":", 1)[0]
 
 
@@ -77,7 +77,8 @@ def server(url: str) -> str:
 
 def place(url: str) -> str:
     """What a URL shares with its twins: server, path and query."""
-    return server(url) + split(url)[2]
+    _, _, path = split(url)
+    return server(url) + path
 
 
 def twins(url: str) -> list[str]:

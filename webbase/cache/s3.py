@@ -43,7 +43,7 @@ class _Prefix:
         self._prefix = f"{match[2]}/".lstrip("/")
         self._patience, self._lock = patience, threading.Lock()
         self._client: Any = None
-        self._gave_up = (float("-inf"), "")
+        self._gave_up_at, self._gave_up_with = float("-inf"), ""
 
     def get(self, name: str, **how: str) -> bytes | None:
         def read(client: Any) -> bytes | None:
@@ -84,7 +84,7 @@ class _Prefix:
     def _persist(self, verb: str, call: Callable[[Any], T]) -> T:
         failing_since, pause = None, 0.1
         # Whoever is in line behind a call that gave up does not wait all over again.
-        while time.monotonic() - self._gave_up[0] > self._patience:
+        while time.monotonic() - self._gave_up_at > self._patience:
             try:
                 with self._lock:
                     self._client = self._client or _connect()
@@ -98,12 +98,12 @@ class _Prefix:
                     raise WebbaseError(message) from error
                 failing_since = failing_since or time.monotonic()
                 if time.monotonic() - failing_since >= self._patience:
-                    self._gave_up = (time.monotonic(), message)
+                    self._gave_up_at, self._gave_up_with = time.monotonic(), message
                     break
                 log.debug("trying again after: %s", message)
             clock.sleep(pause)
             pause = min(2 * pause, 1)
-        raise WebbaseError(self._gave_up[1])
+        raise WebbaseError(self._gave_up_with)
 
 
 def _connect() -> Any:
@@ -188,7 +188,7 @@ class S3Cache(Cache):
     def files(self, prefix: str = "cache/") -> Iterator[tuple[str, float]]:
         self.check()
         # Anything else in the bucket is not ours to prune.
-        return (pair for pair in self._objects.names(prefix) if _FILE.fullmatch(pair[0]))
+        return ((name, at) for name, at in self._objects.names(prefix) if _FILE.fullmatch(name))
 
     def _write(self, name: str, packed: bytes) -> None:
         self.check()
