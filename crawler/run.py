@@ -14,7 +14,7 @@ from crawler.loop.queue import Queue
 from crawler.notify.telling import run_and_tell
 from crawler.policy import decide, values
 from crawler.policy.causes import Cause
-from crawler.reports import advice
+from crawler.reports import advice, limits
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
 from crawler.state import health, passes, sitemaps
@@ -127,14 +127,14 @@ def run(
                 server_ids = db.read(_servers_with_work, session, plan)
                 db.write(runs.note_sites, run_id, server_ids)
                 if plan.only or server_ids:
-                    workspace.progress.stage = "crawling"
+                    workspace.progress.stage, workspace.progress.plan = "crawling", plan
                     outcome = (crawl or locally())(
                         session, plan, presence, workspace.progress, tick
                     )
                 if outcome.did_everything:
                     # One that was taken down is never tried, and the user should hear of it.
                     outcome.findings.tried.update(named)
-                workspace.progress.stage = "settling"
+                workspace.progress.stage, workspace.progress.plan = "settling", None
                 causes += _settle(session, plan, presence, outcome)
         except BaseException as error:
             db.hurry.set()
@@ -152,7 +152,7 @@ def run(
             look = any(cause.is_news for cause in causes) or totals["held"] > 0
             runs.finish(tx, run_id, "attention" if look else "done", totals)
             runs.add_causes(tx, run_id, problems)
-            notes = tuple(_notes(tx, plan, outcome, totals["requests"]))
+            notes = (*_notes(outcome, totals["requests"]), *limits.depth_notes(tx, run_id, named))
             notes += tuple(advice.after_run(tx, session.homes, outcome.findings.tried))
             return Summary(
                 **totals,
@@ -273,7 +273,7 @@ def _totals(tx: Tx, run_id: int, plan: Plan) -> dict[str, Any]:
     }
 
 
-def _notes(tx: Tx, plan: Plan, outcome: Outcome, requests: int) -> Iterator[str]:
+def _notes(outcome: Outcome, requests: int) -> Iterator[str]:
     if outcome.cut_short:
         yield f"stopped by {outcome.cut_short}; the next run goes on from here"
     if outcome.busy:
@@ -281,7 +281,3 @@ def _notes(tx: Tx, plan: Plan, outcome: Outcome, requests: int) -> Iterator[str]
         yield f"{whose} in the hands of other runs"
     for server, until in list(outcome.postponed.items())[:3]:
         yield f"{server} asked to be left alone until {until:%Y-%m-%d %H:%M} UTC"
-    if plan.only is None and starts.any_full(tx, plan.selection):
-        yield "-depth stopped the crawl, and -depth -1 takes all"
-    if plan.only is None and starts.any_single(tx, plan.selection):
-        yield "links were not followed where -depth is 0: give -depth N, or -depth -1 for all"

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from webbase.records import Start
-from webbase.schema import fetches, removals, start, start_sitemaps, urls
+from webbase.schema import events, fetches, members, removals, start, start_sitemaps, urls
 from webbase.tx import KEYS, Tx
 from webbase.urls import digest
 
@@ -88,12 +88,15 @@ def single_on_server(tx: Tx, server_id: int) -> list[int]:
     return _ids(tx, None, start.c.server_id == server_id, start.c.depth == 0)
 
 
-def any_single(tx: Tx, selection: Selection) -> bool:
-    return bool(_ids(tx, selection, start.c.depth == 0, limit=1))
-
-
-def any_full(tx: Tx, selection: Selection) -> bool:
-    return bool(_ids(tx, selection, start.c.full == 1, start.c.depth > 0, limit=1))
+def grown_in(tx: Tx, run_id: int) -> list[int]:
+    """Those that gained a page in this run."""
+    query = sa.select(members.c.start_id).where(
+        events.c.run_id == run_id,
+        events.c.kind == "added",
+        members.c.url_id == events.c.url_id,
+        members.c.reason.is_(None),
+    )
+    return tx.column(query.distinct())
 
 
 def add(tx: Tx, **values: Any) -> int:

@@ -39,4 +39,4 @@ class Call:
         return None if condition is None else self.workspace.select(condition)
 
     def showing_progress(self) -> AbstractContextManager[None]:
-        return self.console.showing(self.workspace.progress)
+        return self.console.showing(self.workspace)

@@ -7,12 +7,14 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from crawler.loop.plan import Progress
 from crawler.reports.plain import printable, to_json
 from webbase import UsageError, WebbaseError
 from webbase.errors import FrozenRun
+
+if TYPE_CHECKING:
+    from crawler.workspace import Workspace
 
 DONE, FAILED, WRONG_USAGE, LOOK = 0, 1, 2, 3
 
@@ -58,25 +60,13 @@ class Console:
             logger.setLevel(logging.DEBUG)
             logger.addHandler(handler)
 
-    @contextlib.contextmanager
-    def showing(self, progress: Progress) -> Iterator[None]:
+    def showing(self, workspace: "Workspace") -> contextlib.AbstractContextManager[None]:
+        """The live display, where somebody is there to see it."""
         if self.quiet or not sys.stderr.isatty():
-            yield
-            return
-        from rich.console import Console as Terminal
-        from rich.live import Live
-        from rich.spinner import Spinner
-        from rich.text import Text
+            return contextlib.nullcontext()
+        from crawler.cli.display import Display
 
-        spinner = Spinner("dots")
-
-        def render() -> Spinner:
-            spinner.update(text=Text(printable(progress.describe())))
-            return spinner
-
-        how: dict[str, Any] = {"transient": True, "redirect_stdout": False, "refresh_per_second": 8}
-        with Live(console=Terminal(stderr=True), get_renderable=render, **how):
-            yield
+        return Display(workspace).shown()
 
     def guard(self, command: Callable[[], int]) -> int:
         """Run a command, and turn whatever ends it into one line and an exit code."""

@@ -6,7 +6,7 @@ from typing import Any
 from crawler import admin, run
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK, Console
-from crawler.reports.plain import counted
+from crawler.reports.plain import counted, duration
 from crawler.reports.status import as_option
 from crawler.run import Summary
 from crawler.settings import options
@@ -93,7 +93,7 @@ def _notices(each: Registered, impolite: bool) -> Iterator[str]:
             count = rules.depth if rules.depth > 0 else 1000
             pace = f"{delay:g} s between requests (-robot_delay)"
             if rules.depth:
-                pace += f", so {count:,} pages take at least {_duration((count - 1) * delay)}"
+                pace += f", so {count:,} pages take at least {duration((count - 1) * delay)}"
         yield f"registered {each.url} with the base {each.base}: {limits}; {pace}"
     else:
         for name, pair in each.changes.items():
@@ -106,13 +106,6 @@ def _notices(each: Registered, impolite: bool) -> Iterator[str]:
         yield "-accept lacks text/html, which rules out this home page and all that it links to"
 
 
-def _duration(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:g} s"
-
-
 def report(console: Console, summary: Summary) -> int:
     for problem in (
         summary.problems[:_MOST_SHOWN] if summary.needs_a_look or not console.quiet else ()
@@ -122,20 +115,22 @@ def report(console: Console, summary: Summary) -> int:
         console.warn(f"and {len(summary.problems) - _MOST_SHOWN:,} more; -status lists them all")
     if summary.held:
         console.warn(held_notice(summary.held))
-    counts = summary.as_json()
-
-    def listed(*names: str) -> str:
-        return ", ".join(f"{counts[name]:,} {name}" for name in names)
-
-    line = (
-        f"{counted(summary.requests, 'request')} in {summary.seconds:.1f} s:"
-        f" {listed('loaded', 'not_modified', 'not_found', 'timeout')};"
-        f" {listed('added', 'changed', 'removed', 'held')}"
-    )
-    console.summary(counts, "; ".join([line, *summary.notes]))
+    console.summary(summary.as_json(), "; ".join([_counts(summary), *summary.notes]))
     for note in summary.notes if console.json else ():
         console.say(note)
     return LOOK if summary.needs_a_look else DONE
+
+
+def _counts(summary: Summary) -> str:
+    """Those of zero are left out."""
+    counts = summary.as_json()
+    requests, seconds = counts.pop("requests"), counts.pop("seconds")
+    effects = {name: counts.pop(name) for name in ("added", "changed", "removed", "held")}
+    line = f"{counted(requests, 'request') if requests else 'no requests'} in {seconds:.1f} s"
+    for mark, group in ((":", counts), (";", effects)):
+        if shown := [f"{count:,} {name}" for name, count in group.items() if count]:
+            line += f"{mark} {', '.join(shown)}"
+    return line
 
 
 def held_notice(count: int) -> str:

@@ -122,7 +122,7 @@ class _Gromit:
             console.say(f"seconds between requests to a server: {settings.delay} (--delay)")
         self._memory = self._memory or Memory()
         download = Download(settings, self._memory, console.say, self._unwritable)
-        with console.showing(download.workspace.progress):
+        with console.showing(download.workspace):
             result = download.run(addresses, self._files_left)
         if self._files_left is not None:
             self._files_left -= result.taken

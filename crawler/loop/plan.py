@@ -46,6 +46,8 @@ class Progress:
     counts: Counter[str] = field(default_factory=Counter)
     under_way: int = 0
     waits: dict[int, Wait] = field(default_factory=dict)
+    plan: Plan | None = None
+    """That of the crawl under way, if one is."""
 
     def describe(self) -> str:
         shown = ("requests", "loaded", "not_modified", "not_found", "timeout", "indexed")
