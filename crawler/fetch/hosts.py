@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from crawler.fetch.endpoint import Endpoint, endpoint_of
-from crawler.fetch.host_table import Host, HostTable
+from crawler.settings.host_table import Host, HostTable
 from webbase import UsageError, urls
 
 _NAME = re.compile(r"(\[[^\]]+\]|[^\s:/?#@*\\\[\]]+)(?::([0-9]{1,5}))?")
