@@ -216,8 +216,8 @@ def _settle(session: Session, plan: Plan, presence: Presence, outcome: Outcome) 
         passes.apply_deferred(session, plan.selection)
     else:
         walk_dirty(session, session.db.read(starts.dirty, plan.selection))
-    busy = session.db.read(servers.held_by_others, presence)
-    held = Removals(session, plan.selection, plan.started_at, busy).run()
+    spared = session.db.read(servers.held_by_others, presence) | outcome.locked_out
+    held = Removals(session, plan.selection, plan.started_at, spared).run()
     findings = outcome.findings
     failing = passes.failing_homes(session, findings.tried)
     explained = {cause.start_id for cause in failing}

@@ -267,6 +267,14 @@ cookie_names = _table(
     _key("name", String(255)),
 )
 
+logins = _table(
+    "logins",
+    _key("server_id"),
+    Column("witness", sa.Text),
+    Column("failed_run", Id),
+    Column("failure", sa.Text),
+)
+
 indexes = _table(
     "indexes",
     Column("id", Id, primary_key=True),

@@ -59,6 +59,17 @@ def upgrade() -> None:
     _add("run_log", sa.Column("sites", sa.Text), sa.Column("causes", sa.Text))
     _add("start", sa.Column("held_cause", sa.Text))
     op.create_table(
+        "logins",
+        sa.Column("server_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("witness", sa.Text),
+        sa.Column("failed_run", ID),
+        sa.Column("failure", sa.Text),
+        mysql_engine="InnoDB",
+        mysql_charset="utf8mb4",
+        mysql_collate="utf8mb4_bin",
+        if_not_exists=True,
+    )
+    op.create_table(
         "recipients",
         sa.Column("address_hash", HASH, primary_key=True, autoincrement=False),
         sa.Column("last_event", ID, nullable=False),

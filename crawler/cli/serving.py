@@ -18,7 +18,7 @@ from crawler.cli.console import Stopped
 from crawler.policy import values
 from crawler.settings.textfiles import read_text
 from crawler.web.offer import Offer
-from webbase import UsageError, WebbaseError, urls
+from webbase import UsageError, WebbaseError, logins, urls
 
 _ADDRESS = re.compile(r"(?:(?:\[(?P<v6>[^]]+)]|(?P<host>[^\s:/\[\]]+)):)?(?P<port>[0-9]{1,5})")
 _LAST_ANSWERS_SECONDS = 2
@@ -104,10 +104,21 @@ def _offer(given: Mapping[str, Any]) -> Offer:
     )
 
 
+def _warn_of_private_pages(call: Call) -> None:
+    if names := call.workspace.base.db.read(logins.servers_in_index):
+        others = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        call.console.warn(
+            f"pages of {', '.join(names[:3])}{others} were read with credentials, and every"
+            " visitor can search them; -scope limits what visitors see"
+        )
+
+
 def do_serve(call: Call) -> int:
     (host, port), offer = _parse(call.given["serve"]), _offer(call.given)
     # A base that cannot be served is better heard of now than at the first request.
     _ = call.workspace.base.directory
+    if offer.search_only and not offer.scope:
+        _warn_of_private_pages(call)
     with _listen(host, port) as listener:
         if ipaddress.ip_address(listener.getsockname()[0]).is_loopback and not offer.search_only:
             offer = replace(offer, private_name=host)

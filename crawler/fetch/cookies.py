@@ -128,7 +128,7 @@ class CookieJar:
             headers = {"Set-Cookie": "; ".join(parts)}
             site.cookies.extract_cookies(httpx.Response(200, headers=headers, request=asked))
             source = site.sources[name] = site.sources.pop(name, _Source())
-            source.is_login |= request.is_login
+            source.is_login |= request.login is not None
             if location:
                 source.redirecting_url = request.url
         site.trim()

@@ -11,7 +11,7 @@ from crawler.fetch.dialer import Dialer
 from crawler.fetch.endpoint import endpoint_of
 from crawler.fetch.failure import FetchError
 from crawler.fetch.hosts import HostSettings
-from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request
 from crawler.fetch.names import Resolver
 from webbase import urls
 
@@ -48,8 +48,14 @@ class Fetcher:
             # Its text could quote a header, and so a secret.
             result = Failed("error", f"unexpected {type(error).__name__}")
         if log.isEnabledFor(logging.DEBUG):
-            log.debug("%s %s: %s", request.method, request.url, _summary(result))
+            # A login's redirects carry tickets in their queries, and may echo the password.
+            shown = request.url.partition("?")[0] if request.login else request.url
+            log.debug("%s %s: %s", request.method, shown, _summary(result))
         return result
+
+    def forget_session(self, login: LoginForm) -> None:
+        if self._http:
+            self._http.jars.pop(login, None)
 
     async def address(self, url: str) -> str | None:
         """The first IP address of a URL's host. None if it is unknown, or behind a proxy."""

@@ -1,54 +1,49 @@
-"""The `[hosts."name"]` and `[hosts."name:port"]` tables of the config file."""
+"""What the config file says about reaching each host."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from crawler.fetch.endpoint import Endpoint, endpoint_of
-from crawler.settings.host_table import Host, HostTable
-from webbase import UsageError, urls
+from crawler.fetch.messages import LoginForm
+from crawler.fetch.proxies import Proxy
+from crawler.fetch.tls import Tls
+from webbase import urls
 
-_NAME = re.compile(r"(\[[^\]]+\]|[^\s:/?#@*\\\[\]]+)(?::([0-9]{1,5}))?")
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Their values are Latin-1, so that each character stands for one byte."""
+    digest: tuple[str, str] | None = field(default=None, repr=False)
+    """The user and password to send by Digest."""
+    login_form: LoginForm | None = None
+    tls: Tls = field(default_factory=Tls)
+    proxy: Proxy | None = None
+    direct: bool = False
+    """Whether the proxies of the environment are passed over."""
+    robots: bool = True
+
+    @property
+    def has_credentials(self) -> bool:
+        """Whether we may be shown more than a stranger. Any header might hold a key."""
+        has_headers = any(not name.startswith(("Accept", "User-Agent")) for name in self.headers)
+        secrets = (self.cookies, self.digest, self.login_form, self.tls.certificate)
+        return has_headers or any(secrets)
 
 
 @dataclass(frozen=True, slots=True)
 class HostSettings:
-    _hosts: Mapping[tuple[str, int | None], Host] = field(default_factory=dict)
-
-    @classmethod
-    def parse(cls, table: Mapping[str, object], folder: Path) -> "HostSettings":
-        """Read the `hosts` table of a config file in `folder`. Raises UsageError."""
-        if not isinstance(table, Mapping):
-            raise UsageError('hosts must hold tables, such as [hosts."example.org"]')
-        tables: dict[tuple[str, int | None], HostTable] = {}
-        for name, values in table.items():
-            place = _place(name)
-            if place in tables:
-                raise UsageError(f'[hosts."{name}"] names the same host as an earlier table')
-            tables[place] = HostTable(name, values, folder)
-        return cls(
-            {
-                (host, port): own.over(tables.get((host, None)) if port else None)
-                for (host, port), own in tables.items()
-            }
-        )
-
-    def obeys_robots(self, url: str) -> bool:
-        if not self._hosts or not urls.is_fetchable(url):
-            return True
-        host = self.find(endpoint_of(url))
-        return host is None or host.robots
+    by_place: Mapping[tuple[str, int | None], Host] = field(default_factory=dict)
+    """By name and port. None stands for all other ports."""
 
     def find(self, endpoint: Endpoint) -> Host | None:
-        hosts = self._hosts
+        hosts = self.by_place
         return hosts.get((endpoint.host, endpoint.port)) or hosts.get((endpoint.host, None))
 
+    def of_url(self, url: str) -> Host | None:
+        return self.find(endpoint_of(url)) if self.by_place and urls.is_fetchable(url) else None
 
-def _place(name: str) -> tuple[str, int | None]:
-    match = _NAME.fullmatch(name)
-    url = urls.normalize(f"http://{name}/") if match else None
-    if match is None or url is None:
-        shown = name.rpartition("@")[2]  # what comes before may be a password
-        raise UsageError(f"[hosts]: {shown!r} must be a host name or name:port, and nothing more")
-    return endpoint_of(url).host, int(match[2]) if match[2] else None
+    def obeys_robots(self, url: str) -> bool:
+        host = self.of_url(url)
+        return host is None or host.robots

@@ -1,6 +1,7 @@
 """One HTTP request, from our message to httpx and back."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 
 import httpcore
@@ -15,7 +16,7 @@ from crawler.fetch.failure import FetchError
 from crawler.fetch.head import is_field
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.intake import Intake, Unwanted
-from crawler.fetch.messages import Answer, Refused, Request
+from crawler.fetch.messages import Answer, LoginForm, Refused, Request
 from crawler.fetch.pool import Pool
 from crawler.fetch.transport import Transport
 from webbase import urls
@@ -29,7 +30,8 @@ _SIGNS_OF_STALENESS = ("closed", "tls", "not_http")
 class Http:
     def __init__(self, dialer: Dialer, hosts: HostSettings, *, cookies: bool) -> None:
         self._dialer, self._hosts, self._takes_cookies = dialer, hosts, cookies
-        self._jar, self._pool = CookieJar(), Pool()
+        self._pool = Pool()
+        self.jars: defaultdict[LoginForm | None, CookieJar] = defaultdict(CookieJar)
         self._digests: dict[Endpoint, httpx.DigestAuth] = {}
         self._without_http2: set[Endpoint] = set()
 
@@ -99,8 +101,14 @@ class Http:
                 result = await _with_body(result, request, transport, response, head)
         self._pool.keep(transport)
         if self._takes_cookies:
-            self._jar.receive(request, result)
+            self._jar(request).receive(request, result)
         return result
+
+    def _jar(self, request: Request) -> CookieJar:
+        if request.is_anonymous:
+            return CookieJar()
+        host = self._hosts.of_url(request.url)
+        return self.jars[request.login or (host.login_form if host else None)]
 
     def _headers(self, request: Request, endpoint: Endpoint) -> dict[bytes, bytes]:
         headers = {
@@ -120,7 +128,7 @@ class Http:
             headers[name.title().encode()] = value.strip().encode(errors="replace")
         if request.body is not None:
             headers[b"Content-Length"] = b"%d" % len(request.body)
-        if cookies := self._jar.cookies_for(request, host.cookies if host else {}):
+        if cookies := self._jar(request).cookies_for(request, host.cookies if host else {}):
             pairs = [f"{name}={value}".encode("latin-1") for name, value in cookies]
             headers[b"Cookie"] = b"; ".join(filter(None, [headers.get(b"Cookie"), *pairs]))
         return headers

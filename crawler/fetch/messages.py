@@ -4,6 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class LoginForm:
+    """Each has a session, and so cookies, of its own."""
+
+    url: str
+    user: str
+    password: str = field(repr=False)
+    password_env: str | None = None
+    """The variable that the password is from. If that was not set, the password is empty."""
+    fields: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     url: str
@@ -30,8 +42,10 @@ class Request:
     """The limit for the whole response, in place of five times `timeout`."""
     keeps_cookies: bool = True
     """If not, only the cookies of the config file, a login or a chain of redirects are sent."""
-    is_login: bool = False
-    """Cookies set in answer are the login's: they are always sent, however many others come."""
+    login: LoginForm | None = None
+    """The login that this is a step of. Its cookies are always sent, however many others come."""
+    is_anonymous: bool = False
+    """Ask as a stranger: no cookie that a server has set is sent, and none is kept."""
 
     @property
     def whole_seconds(self) -> float:

@@ -118,6 +118,9 @@ class Lane:
     async def _dispatch(self, job: Job) -> None:
         url, origin = job.row.url, urls.origin(job.row.url)
         self._homes.add(job.home.id)
+        known = self._robots.get(origin)
+        next_turn = partial(self.throttle.take, job, known.robots if known else _ALLOW_ALL)
+        await self._visitor.logins.enter(job, next_turn)
         robots = await self._robots_for(job)
         if robots is None:
             return

@@ -72,6 +72,8 @@ class Outcome:
     """Servers left to other runs."""
     postponed: dict[str, datetime] = field(default_factory=dict)
     """Servers that asked to be left alone until then."""
+    locked_out: set[int] = field(default_factory=set)
+    """Servers whose login failed."""
     cut_short: str | None = None
     """The option that stopped it."""
 
@@ -80,8 +82,9 @@ class Outcome:
         self.findings.absorb(other.findings)
         self.busy |= other.busy
         self.postponed |= other.postponed
+        self.locked_out |= other.locked_out
         self.cut_short = self.cut_short or other.cut_short
 
     @property
     def did_everything(self) -> bool:
-        return not (self.busy or self.postponed or self.cut_short)
+        return not (self.busy or self.postponed or self.locked_out or self.cut_short)

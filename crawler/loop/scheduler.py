@@ -13,6 +13,7 @@ from crawler.loop.backlog import Backlog
 from crawler.loop.connections import Demand, Slots
 from crawler.loop.lane import Lane
 from crawler.loop.lease import Lease, Leave
+from crawler.loop.logins import Logins
 from crawler.loop.observer import Observer
 from crawler.loop.pace import Pace
 from crawler.loop.plan import Outcome, Plan, Progress, Wait
@@ -21,6 +22,7 @@ from crawler.loop.throttle import Throttle
 from crawler.loop.visitor import Visitor
 from crawler.loop.watchdog import Watchdog
 from crawler.loop.writer import Writer
+from crawler.policy.causes import Cause
 from crawler.state.recorder import Recorded
 from crawler.state.session import Session
 from crawler.waiting import Signal
@@ -92,8 +94,10 @@ class Scheduler:
         self._progress, self._watchdog = progress, watchdog
         self._writer = Writer(session, plan, presence, watchdog, self._recorded)
         self._queue = Queue(session, plan)
+        self._logins = Logins(session, fetcher, self._writer, self._lock_out)
         self._visitor = Visitor(
             plan,
+            logins=self._logins,
             fetcher=fetcher,
             observer=observer,
             workers=workers,
@@ -122,6 +126,11 @@ class Scheduler:
         if not self._failure.done():
             self._failure.set_exception(error)
 
+    def _lock_out(self, server_id: int, cause: Cause) -> None:
+        self._postponed.add(server_id)
+        self._outcome.locked_out.add(server_id)
+        self._outcome.findings.note(cause)
+
     async def run(self) -> Outcome:
         writing, working = (
             asyncio.create_task(self._writer.run()),
@@ -145,6 +154,9 @@ class Scheduler:
             finally:
                 self._writer.close()
                 self._failure.cancel()
+        if self._outcome.did_everything:
+            for cause in self._logins.doubts():
+                self._outcome.findings.note(cause)
         return self._outcome
 
     async def _wind_down(self, writing: asyncio.Task[None], patient: bool) -> None:
@@ -316,6 +328,9 @@ class Scheduler:
                 elif self._fixed is None:
                     self._awaited.add(server.id)
             await lane.close()
+            self._logins.forget(server.id)
+            if server.id in self._postponed:
+                self._awaited.discard(server.id)
             del self._lanes[server.id]
             self._queued.discard(server.id)
             if again and lane.backlog.may_have_more:

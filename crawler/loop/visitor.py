@@ -9,6 +9,7 @@ from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.loop import answers, robotstxt
 from crawler.loop.cookie_gates import CookieGates
 from crawler.loop.lease import Leave
+from crawler.loop.logins import Logins
 from crawler.loop.observer import Exchange, Observer
 from crawler.loop.plan import Plan
 from crawler.loop.probes import Probes
@@ -56,6 +57,7 @@ class Visitor:
         self,
         plan: Plan,
         *,
+        logins: Logins,
         fetcher: Fetcher,
         observer: Observer,
         workers: Workers,
@@ -64,6 +66,7 @@ class Visitor:
     ) -> None:
         self._plan, self._fetcher, self._observer = plan, fetcher, observer
         self._workers, self._writer, self._cache = workers, writer, cache
+        self.logins = logins
         self._page_gates, self._sitemap_gates = CookieGates(), CookieGates()
         self.probes = Probes()
         self.page_requests = 0
@@ -84,7 +87,9 @@ class Visitor:
             return await self._sitemap(job.row, job, turn)
         return await self._page(job.row, job, turn)
 
-    async def _ask(self, request: Request, turn: Turn) -> Exchange:
+    async def _ask(self, job: Job, request: Request, turn: Turn) -> Exchange:
+        if form := self.logins.form_for(request.url):
+            return Exchange(await self.logins.fetch(form, job, request, turn))
         with turn:
             if not turn.lease.is_certain:
                 raise Leave
@@ -103,7 +108,7 @@ class Visitor:
             etag=known.etag,
             last_modified=known.last_modified,
         )
-        exchange = await self._ask(request, turn)
+        exchange = await self._ask(job, request, turn)
         answer, at = exchange.answer, utcnow()
         self.page_requests += 1
         result: Result | None = answers.without_page(page.url, answer, job.rules)
@@ -181,7 +186,7 @@ class Visitor:
             etag=known.etag,
             last_modified=known.last_modified,
         )
-        answer = (await self._ask(request, turn)).answer
+        answer = (await self._ask(job, request, turn)).answer
         if isinstance(answer, Failed | Refused):
             cause = answer.cause if isinstance(answer, Failed) else "too_big"
             return SitemapVisit(row.url_id, cause, None)
@@ -207,7 +212,7 @@ class Visitor:
 
     async def probe(self, job: Job, url: str, turn: Turn) -> ProbeVisit:
         """Ask for a made-up URL."""
-        answer = (await self._ask(job.request(url), turn)).answer
+        answer = (await self._ask(job, job.request(url), turn)).answer
         as_before = ProbeVisit(job.home.id, job.home.start.soft_404)
         if isinstance(answer, Failed) or is_transient(answer.code) or answer.is_challenge:
             return as_before

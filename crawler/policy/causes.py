@@ -9,7 +9,7 @@ from crawler.policy.brake import FEW
 
 class Cause(NamedTuple):
     kind: str
-    """`failing`, `held`, `unfit`, `timeouts` or `reader`."""
+    """`failing`, `held`, `unfit`, `timeouts`, `login` or `reader`."""
     start_id: int | None
     message: str
     """What is wrong, and what to do."""
@@ -23,6 +23,19 @@ def reader_failed(url: str, error: str) -> Cause:
         " installation. The page keeps its text, and is read again"
     )
     return Cause("reader", None, message)
+
+
+def login_failed(start_id: int, form_url: str, why: str) -> Cause:
+    message = f"the login at {form_url} failed: {why}. Nothing more was requested or removed there"
+    return Cause("login", start_id, message)
+
+
+def login_in_vain(start_id: int, form_url: str) -> Cause:
+    message = (
+        f"after the login at {form_url} every page looked as it does to a stranger;"
+        " check user and password"
+    )
+    return Cause("login", start_id, message)
 
 
 @dataclass

@@ -54,10 +54,10 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
     settings = {name: checked.pop(name) for name in list(checked) if name not in options.STORED}
     if host_tables is None:
         return Config(options.spell_out(checked), settings, addresses=told, advice=advice)
-    from crawler.fetch.hosts import HostSettings
+    from crawler.settings.hosts import parse_hosts
 
     try:
-        hosts = HostSettings.parse(host_tables, path.absolute().parent)
+        hosts = parse_hosts(host_tables, path.absolute().parent)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
     said = (f"{name}={own['robots']}" for name, own in host_tables.items() if "robots" in own)

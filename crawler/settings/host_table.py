@@ -4,13 +4,14 @@ import base64
 import difflib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from crawler.fetch.head import CONTROL, is_field
+from crawler.fetch.hosts import Host
 from crawler.fetch.proxies import Proxy
 from crawler.fetch.tls import Tls
+from crawler.settings.login_form import parse_login_form
 from webbase import UsageError
 
 _SPELLINGS = {
@@ -18,6 +19,7 @@ _SPELLINGS = {
     "password": "pass passwd",
     "auth": "basic basic_auth",
     "digest": "",
+    "login_form": "",
     "token": "bearer bearer_token",
     "headers": "header",
     "cookies": "cookie",
@@ -33,21 +35,9 @@ _KEYS = {name: key for key, others in _SPELLINGS.items() for name in (key, *othe
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 
 
-@dataclass(frozen=True, slots=True)
-class Host:
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """Their values are Latin-1, so that each character stands for one byte."""
-    digest: tuple[str, str] | None = field(default=None, repr=False)
-    """The user and password to send by Digest."""
-    tls: Tls = field(default_factory=Tls)
-    proxy: Proxy | None = None
-    direct: bool = False
-    """Whether the proxies of the environment are passed over."""
-    robots: bool = True
-
-
 class HostTable:
+    """The checked values of one table, before those for all ports are merged in."""
+
     def __init__(self, name: str, table: object, folder: Path) -> None:
         self._name, self._folder = name, folder
         self._values: dict[str, Any] = {}
@@ -80,6 +70,7 @@ class HostTable:
         return Host(
             headers=headers,
             digest=digest,
+            login_form=values.get("login_form"),
             cookies=general._cookies | self._cookies,
             tls=Tls(
                 verify=values.get("verify", True),
@@ -113,6 +104,8 @@ class HostTable:
                 self._values[key] = self._read_cookies(key, value)
             case "auth":
                 self._read_auth(value)
+            case "login_form":
+                self._values[key] = parse_login_form(self._name, value)
             case "proxy":
                 self._values[key] = self._read_proxy(value)
             case _:

@@ -1,7 +1,9 @@
 import pytest
 
 from crawler.fetch import cookies
-from crawler.fetch.messages import Answer, Request
+from crawler.fetch.messages import Answer, LoginForm, Request
+
+LOGIN = LoginForm("http://a.test/login", "me", "hunter2")
 
 
 class Jar(cookies.CookieJar):
@@ -75,7 +77,7 @@ def test_a_value_goes_back_byte_for_byte(value):
 
 def test_cookies_of_a_login_or_the_config_file_outlast_any_others(monkeypatch):
     monkeypatch.setattr(cookies, "MAX_COOKIES", 60)
-    jar = Jar().set("http://a.test/", "session=1", is_login=True)
+    jar = Jar().set("http://a.test/", "session=1", login=LOGIN)
     jar.set("http://a.test/", "session=2", *(f"k{n}={'x' * 500}" for n in range(70)))
     jar.set("http://b.test/", *(f"k{n}=v" for n in range(20)))
     sent = dict(jar.get("http://a.test/", {"sso": "y" * 3000}))
@@ -84,7 +86,7 @@ def test_cookies_of_a_login_or_the_config_file_outlast_any_others(monkeypatch):
 
 
 def test_without_keeps_cookies_only_those_of_a_login_or_the_config_file_are_sent():
-    jar = Jar().set("http://a.test/", "session=1", is_login=True)
+    jar = Jar().set("http://a.test/", "session=1", login=LOGIN)
     jar.set("http://a.test/", "seen=1", "sso=new", keeps_cookies=False)
     sent = jar.get("http://a.test/", {"sso": "old"}, keeps_cookies=False)
     assert sent == [("session", "1"), ("sso", "new")]

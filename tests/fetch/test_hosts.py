@@ -4,14 +4,14 @@ import tomllib
 import pytest
 
 from crawler.fetch.endpoint import endpoint_of
-from crawler.fetch.hosts import HostSettings
+from crawler.settings.hosts import parse_hosts
 from webbase import UsageError
 
 
 @pytest.fixture
 def parse(tmp_path):
     (tmp_path / "file.pem").touch()
-    return lambda text: HostSettings.parse(tomllib.loads(text)["hosts"], tmp_path)
+    return lambda text: parse_hosts(tomllib.loads(text)["hosts"], tmp_path)
 
 
 @pytest.mark.parametrize(

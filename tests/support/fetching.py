@@ -10,8 +10,8 @@ import threading
 import pytest
 
 from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Request
+from crawler.settings.hosts import parse_hosts
 from tests.support.servers import Raw, Server, Site
 
 
@@ -32,7 +32,7 @@ class Bench:
         self.names, self.lookups = {}, []
 
     def client(self, hosts=None, **options):
-        settings = HostSettings.parse(hosts or {}, self.folder)
+        settings = parse_hosts(hosts or {}, self.folder)
         fetcher = Fetcher(settings, **{"resolver": self._resolve} | options)
         self._stack.callback(lambda: self._runner.run(fetcher.aclose()))
         return Client(self._runner, fetcher)

@@ -1,0 +1,154 @@
+"""One attempt to log in: get the form, send it once, and see where that leads."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import NamedTuple
+from urllib.parse import unquote, unquote_plus
+
+from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request
+from crawler.login import forms
+from crawler.login.looks import look_of
+from crawler.policy.visits import is_transient
+from webbase import urls
+
+_MAX_REDIRECTS = 10
+_REPEATING_REDIRECTS = (307, 308)
+REFUSED = "it was refused; check user and password"
+
+Send = Callable[[Request], Awaitable[FetchResult]]
+
+
+class LoginFailed(Exception):
+    """Its text says why. It never quotes the server, which may echo the password."""
+
+
+class Built(NamedTuple):
+    """What a browser shows."""
+
+    url: str
+    html: str
+
+
+InBrowser = Callable[[LoginForm, Send], Awaitable[Built]]
+"""Opens the form's page, types and submits once, making each request through `Send`."""
+
+
+class Entered(NamedTuple):
+    landing: str | None
+    """The page that the login led to, if it can be asked for again."""
+    has_new_cookie: bool
+
+
+class _Shown(NamedTuple):
+    request: Request
+    answer: Answer | Refused
+
+
+class Entry:
+    """`model` gives the requests their agent, their timeout and the guard's trust."""
+
+    def __init__(self, login: LoginForm, model: Request, send: Send) -> None:
+        self._login, self._send = login, send
+        self._model = Request(
+            login.url,
+            model.agent,
+            model.timeout,
+            size_limit=forms.MAX_PAGE_BYTES,
+            truncate=True,
+            named_by_user=(*model.named_by_user, login.url) if model.named_by_user else (),
+            login=login,
+        )
+        self._has_posted = self._has_new_cookie = False
+
+    async def make(self, in_browser: InBrowser | None) -> Entered:
+        """Raises LoginFailed."""
+        login = self._login
+        if not login.password:
+            raise LoginFailed(f"${login.password_env} is not set")
+        document = self._document(await self._follow(self._model))
+        form = forms.password_form(document)
+        if form is None and (first_step := forms.user_form(document)):
+            document = self._document(await self._submit(first_step, document))
+            form = forms.password_form(document)
+            self._has_posted = self._has_new_cookie = False
+        if in_browser and not (form and form.is_posted):
+            built = await in_browser(login, self._send_for_browser)
+            page = Answer(200, built.html.encode(errors="replace"), "text/html", "utf-8")
+            return self._judge(_Shown(replace(self._model, url=built.url.partition("#")[0]), page))
+        if form is None:
+            raise LoginFailed("it has no form with a password; if a script builds one, use -render")
+        return self._judge(await self._submit(form, document))
+
+    def _document(self, shown: _Shown) -> forms.Document:
+        if isinstance(shown.answer, Refused) or shown.answer.code != 200:
+            raise LoginFailed(f"its page answered {shown.answer.code}")
+        return forms.parse(shown.request.url, shown.answer)
+
+    async def _submit(self, form: forms.Form, document: forms.Document) -> _Shown:
+        """Always by POST, since a URL ends up in logs."""
+        submission = form.filled(self._login)
+        if submission.url is None or not self._is_own(submission.url):
+            where = urls.origin(submission.url) if submission.url else "a script"
+            raise LoginFailed(f"its form goes to {where}, and the password is only for url's host")
+        headers = {
+            "Content-Type": submission.content_type,
+            "Origin": urls.origin(document.url),
+            "Referer": document.url,
+        }
+        post = replace(self._model, method="POST", headers=headers, body=submission.body)
+        return await self._follow(replace(post, url=submission.url))
+
+    async def _follow(self, request: Request) -> _Shown:
+        for _ in range(_MAX_REDIRECTS):
+            answer = await self._guarded(request)
+            if isinstance(answer, Failed):
+                raise LoginFailed(f"no answer came ({answer.cause}): {answer.detail}")
+            if answer.is_challenge:
+                raise LoginFailed("a bot check is in the way")
+            if isinstance(answer, Refused) or answer.location is None:
+                return _Shown(request, answer)
+            repeated = request if answer.code in _REPEATING_REDIRECTS else self._model
+            request = replace(repeated, url=answer.location)
+        raise LoginFailed("its redirects do not end")
+
+    async def _send_for_browser(self, request: Request) -> FetchResult:
+        named = self._model.named_by_user
+        return await self._guarded(replace(request, login=self._login, named_by_user=named))
+
+    async def _guarded(self, request: Request) -> FetchResult:
+        """Every request of a login passes here. Other hosts only get a GET with no password."""
+        is_get = request.method in ("GET", "HEAD") and not request.body
+        carries_password = any(map(self._has_password, (request.url, *request.headers.values())))
+        if not self._is_own(request.url) and (carries_password or not is_get):
+            return Failed("login", "the password would have gone to another host than url's")
+        self._has_posted |= not is_get
+        answer = await self._send(request)
+        if self._has_posted and isinstance(answer, Answer) and answer.set_cookies:
+            self._has_new_cookie = True
+        return answer
+
+    def _judge(self, shown: _Shown) -> Entered:
+        url, code = shown.request.url, shown.answer.code
+        is_redirected = shown.request.method == "GET"
+        if is_transient(code) and not is_redirected:
+            raise LoginFailed(f"it answered {code}")
+        if code >= 400 and not is_redirected:
+            raise LoginFailed(f"{REFUSED} (it answered {code})")
+        # The page that a login leads to may be one that this account has no right to.
+        if code == 401 or (code < 400 and look_of(url, shown.answer, self._login).is_wall):
+            raise LoginFailed(REFUSED)
+        can_be_repeated = is_redirected and not self._has_password(url)
+        return Entered(url if can_be_repeated else None, self._has_new_cookie)
+
+    def _is_own(self, url: str) -> bool:
+        """Whether it is on the form's origin, or on the same host with encryption added."""
+        own = self._login.url
+        is_upgrade = own.startswith("http:") and url.startswith("https:")
+        return urls.origin(url) == urls.origin(own) or (
+            is_upgrade and urls.hostname(url) == urls.hostname(own)
+        )
+
+    def _has_password(self, text: str) -> bool:
+        return any(
+            self._login.password in each for each in (text, unquote(text), unquote_plus(text))
+        )

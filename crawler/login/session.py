@@ -1,0 +1,205 @@
+"""A login's session, which lets no answer pass that may have been meant for a stranger.
+
+Sites show a lost session as a 404, or as a 200 with a notice or with less text, so the answer
+itself tells nothing. It counts once the witness, asked for afterwards, still shows the session.
+"""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import Protocol
+
+from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Request
+from crawler.login.entry import REFUSED, Entered, Entry, InBrowser, LoginFailed
+from crawler.login.looks import Look, could_be_notice
+from crawler.login.witness import NoAnswer, Viewer, Witness, is_outage
+from crawler.waiting import Signal
+
+log = logging.getLogger("webbase.crawl")
+
+_TRIES_FOR_A_PAGE = 2
+_MOST_FRUITLESS_LOGINS = 8
+
+
+class Line(Protocol):
+    """A visit's way to the server, which keeps the server's pace."""
+
+    async def send(self, request: Request) -> FetchResult: ...
+
+    def step_aside(self) -> None:
+        """Give up the turn in hand, which the visit that we wait for may need."""
+
+
+class LoginSession:
+    """`open` and `fetch` raise LoginFailed, and go on doing so for the rest of the run."""
+
+    def __init__(
+        self,
+        login: LoginForm,
+        *,
+        candidates: Sequence[str],
+        covers: Callable[[str], bool],
+        forget_cookies: Callable[[], None],
+        in_browser: InBrowser | None = None,
+    ) -> None:
+        self.login = login
+        self._candidates = candidates
+        """The witness of an earlier run, and then other stored pages. Empty if there was none."""
+        self._covers, self._forget_cookies, self._in_browser = covers, forget_cookies, in_browser
+        self.witness: Witness | None = None
+        self._is_open = self._is_still_offered = False
+        self._failure: str | None = None
+        self._unproven: Entered | None = None
+        """A login whose first page has yet to be seen."""
+        self._lock, self._queued = asyncio.Lock(), 0
+        self._under_way, self._answered = 0, Signal()
+        self._logins = self._fruitless_logins = 0
+        self._checks = self._last_passed_check = 0
+
+    @property
+    def is_in_vain(self) -> bool:
+        """Whether the site still offers its login, and no page has ever shown that we made it."""
+        return self._is_still_offered and self.witness is None and self._failure is None
+
+    async def open(self, model: Request, line: Line) -> None:
+        """Log in, unless that is done. It waits while a visit checks or renews the session."""
+        async with self._alone(line):
+            if not self._is_open:
+                await self._log_in(model, line)
+
+    async def fetch(
+        self, request: Request, line: Line, is_known: Callable[[Answer], bool] = lambda _: False
+    ) -> FetchResult:
+        """The answer to a member. `is_known` tells a body that would change nothing."""
+        if self._queued or self._failure or not self._is_open:
+            await self.open(request, line)
+        logins = self._logins
+        self._under_way += 1
+        try:
+            answer = await line.send(request)
+        finally:
+            self._under_way -= 1
+            self._answered.announce()
+        viewer = Viewer(self.login, request, line.send)
+        if self._is_beyond_doubt(request.url, answer, viewer, is_known):
+            self._fruitless_logins = 0
+            return answer
+        checks = self._checks
+        async with self._alone(line):
+            if logins == self._logins and self._last_passed_check > checks:
+                return answer
+            if not self._is_open:
+                await self._log_in(request, line)  # the last one was cut short by a lost lease
+            for _ in range(_TRIES_FOR_A_PAGE):
+                if logins != self._logins:
+                    answer = await line.send(request)
+                try:
+                    if await self._is_for_member(request.url, answer, viewer, is_known):
+                        self._fruitless_logins = 0
+                        return answer
+                except NoAnswer as trouble:
+                    return Failed("login", f"the session could not be confirmed: {trouble}")
+                log.debug("the session at %s has ended", self.login.url)
+                await self._log_in(request, line)
+        return Failed("login", "the session ends whenever this page is requested")
+
+    @contextlib.asynccontextmanager
+    async def _alone(self, line: Line) -> AsyncIterator[None]:
+        line.step_aside()
+        self._queued += 1
+        try:
+            async with self._lock:
+                if self._failure:
+                    raise LoginFailed(self._failure)
+                try:
+                    yield
+                except LoginFailed as failure:
+                    self._failure = str(failure)
+                    raise
+        finally:
+            self._queued -= 1
+
+    def _is_beyond_doubt(
+        self, url: str, answer: FetchResult, viewer: Viewer, is_known: Callable[[Answer], bool]
+    ) -> bool:
+        if isinstance(answer, Failed) or is_outage(answer) or answer.code == 304:
+            return True
+        if self.witness is None or answer.code >= 300:
+            return False
+        if not could_be_notice(answer.content_type):
+            return True
+        return isinstance(answer, Answer) and (
+            is_known(answer) or self.witness.has_exit(viewer.look_of(url, answer))
+        )
+
+    async def _is_for_member(
+        self, url: str, answer: FetchResult, viewer: Viewer, is_known: Callable[[Answer], bool]
+    ) -> bool:
+        if isinstance(answer, Failed) or self._is_beyond_doubt(url, answer, viewer, is_known):
+            return True
+        if self.witness:
+            return await self._check(self.witness, viewer)
+        # Until there is a witness each page is tried as one, so all that we have stored is public.
+        look = viewer.look_of(url, answer)
+        if isinstance(answer, Answer):
+            self.witness = await viewer.witness(url, look)
+        entered, self._unproven = self._unproven, None
+        if entered and self.witness is None:
+            await self._prove(entered, look, viewer)
+        return True
+
+    async def _prove(self, entered: Entered, first_page: Look, viewer: Viewer) -> None:
+        """The first page looks as it does to a stranger. Either it is public, or we are one."""
+        if entered.landing and self._covers(entered.landing):
+            self.witness = await viewer.witness(entered.landing)
+        if self.witness:
+            return
+        self._is_still_offered = first_page.signs.leads_to_login
+        # A few sites keep their cookie at a login, but those at least redirect.
+        seems_ignored = self._is_still_offered or entered.landing is None
+        is_shut = first_page.is_wall or first_page.is_notice
+        if is_shut or (seems_ignored and not entered.has_new_cookie):
+            raise LoginFailed(REFUSED)
+
+    async def _check(self, witness: Witness, viewer: Viewer) -> bool:
+        """If it passes, it vouches for every answer that came before it began."""
+        self._checks += 1
+        if not witness.confirms(await viewer.look(witness.url)):
+            return False
+        self._last_passed_check = self._checks
+        return True
+
+    async def _log_in(self, model: Request, line: Line) -> None:
+        if self._fruitless_logins >= _MOST_FRUITLESS_LOGINS:
+            raise LoginFailed("its sessions end before a page can be read")
+        self._is_open = False
+        # A late answer to the old session could set a cookie over the new one's.
+        await self._answered.until(lambda: not self._under_way)
+        self._logins += 1
+        self._fruitless_logins += 1
+        self._forget_cookies()
+        log.debug("logging in at %s", self.login.url)
+        entered = await Entry(self.login, model, line.send).make(self._in_browser)
+        if self.witness is None and not self._candidates:
+            self._unproven = entered
+        else:
+            viewer = Viewer(self.login, model, line.send)
+            try:
+                self.witness = await self._find_witness(entered, viewer)
+            except NoAnswer as trouble:
+                raise LoginFailed(f"it could not be confirmed: {trouble}") from None
+        self._is_open = True
+
+    async def _find_witness(self, entered: Entered, viewer: Viewer) -> Witness:
+        """The one that we had, unless it has been removed or made public."""
+        if self.witness and await self._check(self.witness, viewer):
+            return self.witness
+        former = self.witness.url if self.witness else None
+        for url in dict.fromkeys([former, *self._candidates, entered.landing]):
+            if url and self._covers(url) and (witness := await viewer.witness(url)):
+                return witness
+        raise LoginFailed(
+            "the pages look as they do to a stranger; check user and password,"
+            " or remove login_form if the site is public now"
+        )

@@ -1,0 +1,43 @@
+"""The servers that were asked with credentials, and what is known of their logins."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from webbase.schema import fetches, logins, servers, urls
+from webbase.tx import Tx
+
+
+class Login(NamedTuple):
+    server_id: int
+    witness: str | None = None
+    """A page that looked different to a stranger."""
+    failed_run: int | None = None
+    failure: str | None = None
+
+
+def enrol(tx: Tx, server_id: int) -> Login:
+    """The server's row, which is made if there is none."""
+    if rows := tx.rows(sa.select(logins).where(logins.c.server_id == server_id)):
+        return Login._make(rows[0])
+    save(tx, Login(server_id))
+    return Login(server_id)
+
+
+def save(tx: Tx, login: Login) -> None:
+    tx.insert(logins, [login], replace=True)
+
+
+def indexed_pages(tx: Tx, server_id: int, most: int) -> list[str]:
+    query = sa.select(urls.c.url).join(fetches, fetches.c.url_id == urls.c.id)
+    query = query.where(fetches.c.server_id == server_id, fetches.c.indexed_version.is_not(None))
+    return [url for (url,) in tx.rows(query.limit(most))]
+
+
+def servers_in_index(tx: Tx) -> list[str]:
+    """The names of those that have a page in the index."""
+    has_page = sa.exists().where(
+        fetches.c.server_id == servers.c.id, fetches.c.indexed_version.is_not(None)
+    )
+    query = sa.select(servers.c.name).join(logins, logins.c.server_id == servers.c.id)
+    return sorted(name for (name,) in tx.rows(query.where(has_page)))
