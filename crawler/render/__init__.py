@@ -1,0 +1,1 @@
+"""Pages that scripts build. Playwright is imported only once a page needs the browser."""
