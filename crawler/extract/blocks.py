@@ -34,16 +34,18 @@ _GLUE = re.compile(
     rf"|{_LINK_END}(?<=\w.)(?:{_LINK_START}(?=\w)|(?=[A-Z0-9]))"
 )
 
+_BEFORE_HEADING = f'<text>&#13;{_HEADING}</text><value-of select="@{_NUMBER}"/><text>&#13;</text>'
+_AFTER_HEADING = f"<text>&#13;{_HEADING}&#13;</text>"
+
+# One template for each element is all that XSLT's limit on depth leaves room for.
 # The parser turns every CR of the source into LF, which frees CR to mark the ends of blocks.
 _BLOCK_RULES = f"""
     <template match="{BLOCKS}"><text>&#13;</text><apply-templates/><text>&#13;</text></template>
     <template match="iframe"><text>&#13;</text></template>
     <template match="{NOT_TEXT}"/>
     <template match="{"|".join(HEADINGS)}" priority="1">
-      <text>&#13;{_HEADING}</text><value-of select="@{_NUMBER}"/><text>&#13;</text>
-      <call-template name="heading"/><text>&#13;{_HEADING}&#13;</text>
+      {_BEFORE_HEADING}<apply-templates/>{_AFTER_HEADING}
     </template>"""
-_PLAIN_RULES = '<template name="heading"><apply-templates/></template>'
 _INLINE_RULES = """
     <template match="a|time" {mode}>
       <text>{start}</text><apply-templates {mode}/><text>{end}</text>
@@ -52,15 +54,12 @@ _INLINE_RULES = """
       <text> </text><apply-templates {mode}/><text> </text>
     </template>"""
 _MARKS = {"start": _LINK_START, "end": _LINK_END, "apart": _APART}
+_SHORT_HEADINGS = "|".join(f"{tag}[@{_ONE_LINE}]" for tag in HEADINGS)
 _TIDY_RULES = f"""
     {_INLINE_RULES.format(mode="", **_MARKS)}
-    <template name="heading">
-      <choose>
-        <when test="@{_ONE_LINE}"><apply-templates mode="line"/></when>
-        <otherwise><apply-templates/></otherwise>
-      </choose>
+    <template match="{_SHORT_HEADINGS}" priority="2">
+      {_BEFORE_HEADING}<apply-templates mode="line"/>{_AFTER_HEADING}
     </template>
-
     <template match="tr[@{_ONE_LINE}]">
       <text>&#13;</text><apply-templates mode="line"/><text>&#13;</text>
     </template>
@@ -91,7 +90,7 @@ def _style_sheet(rules: str) -> etree.XSLT:
     )
 
 
-_PLAIN, _TIDY = _style_sheet(_PLAIN_RULES), _style_sheet(_TIDY_RULES)
+_PLAIN, _TIDY = _style_sheet(""), _style_sheet(_TIDY_RULES)
 _NOTE_NUMBER = re.compile(r"[\d\s,–-]+").fullmatch
 _ENDS_IN_WORD = re.compile(r"(?:[^\W\d_]{3}|\d)\Z").search
 _NAMES_INSIDE = etree.XPath("descendant::*/@id | descendant::a/@name", smart_strings=False)
@@ -130,7 +129,7 @@ def read(root: "Element", *, tidy: bool) -> Blocks:
     return Blocks("".join(pieces).rstrip("\n"), tuple(outline), shown)
 
 
-def is_one_line(row: "Element") -> bool:
+def _is_one_line(row: "Element") -> bool:
     """Whether a row or a heading holds a few words, and not a part of the page."""
     if next(row.iterdescendants(*_NOT_IN_ROWS), None) is not None:
         return False
@@ -144,7 +143,7 @@ def _mark(root: "Element") -> None:
         if element.tag == "sup":
             if _is_note(element):
                 element.set(_APART, "")
-        elif is_one_line(element):
+        elif _is_one_line(element):
             element.set(_ONE_LINE, "")
 
 

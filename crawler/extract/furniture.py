@@ -110,8 +110,8 @@ class _Page:
 
     def _is_beside_content(self, frame: "Element", kind: Kind) -> bool:
         """Whether an aside or a footer in `main` is a part of the layout, and no boxed note."""
-        siblings = chain(frame.itersiblings("p"), frame.itersiblings("p", preceding=True))
-        if next(siblings, None) is not None:
+        neighbours = (frame.getprevious(), frame.getnext())
+        if any(each is not None and each.tag in ("p", "pre") for each in neighbours):
             return False
         return kind is Kind.SIDE_BAR or any(each.tag == "article" for each in self.around_title)
 
