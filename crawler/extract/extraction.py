@@ -24,6 +24,8 @@ class Extraction(Content):
     nofollow: bool = False
     needs_scripts: bool = False
     """The page has scripts, and next to no text outside `noscript`."""
+    is_empty_shell: bool = False
+    """It has scripts, and no text outside `noscript` but a placeholder such as "Loading"."""
     feeds: tuple[str, ...] = ()
     """The URLs of the RSS and Atom feeds that the page announces."""
     problem: str | None = None

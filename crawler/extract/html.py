@@ -55,6 +55,7 @@ _DOCUMENT_NAME = re.compile(
 ).match
 _NEXT_TO_NO_TEXT = 50
 """In characters: room for a site's name and "Loading", and not for a sentence more."""
+_IS_PLACEHOLDER = re.compile(r"\W*(?:(?:loading|please wait)(?: \w+)?\W*)*", re.I).fullmatch
 _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]|\([^)]*+\)?)*+)", re.ASCII)
 _STYLES = etree.XPath("descendant::*/@style", smart_strings=False)
 
@@ -98,7 +99,7 @@ def read_html(
         links.add_url(url, "form")
 
     noindex, nofollow = _robots(elements["meta"], agent)
-    feeds, needs_scripts = _feeds(elements["link"], links), _needs_scripts(page)
+    feeds, little = _feeds(elements["link"], links), _little_beside_scripts(page)
     title, declared = _title(elements["title"]), metadata.declared(page)
     said = read_content(page, content)
     return Extraction(
@@ -111,7 +112,8 @@ def read_html(
         refresh_to=refresh if at_once else None,
         noindex=noindex,
         nofollow=nofollow,
-        needs_scripts=needs_scripts,
+        needs_scripts=little is not None,
+        is_empty_shell=little is not None and bool(_IS_PLACEHOLDER(little)),
         feeds=feeds,
         problem=links.problem,
     )
@@ -202,11 +204,12 @@ def _feeds(elements: list["Element"], links: Links) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, announced)))
 
 
-def _needs_scripts(page: tree.Tree) -> bool:
+def _little_beside_scripts(page: tree.Tree) -> str | None:
+    """The text of a page that has scripts, if it is next to none."""
     types_of_scripts = (each.get("type", "").strip().lower() for each in page.elements["script"])
     if not any(map(_SCRIPT_TYPE, types_of_scripts)):
-        return False
-    return not tree.shows_more_than(page.root, _NEXT_TO_NO_TEXT)
+        return None
+    return tree.shown_without_scripts(page.root, _NEXT_TO_NO_TEXT)
 
 
 def base_of(page: tree.Tree, url: str) -> str:

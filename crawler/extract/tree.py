@@ -163,17 +163,17 @@ def is_inside(element: "Element", *tags: str) -> bool:
     return next(element.iterancestors(*tags), None) is not None
 
 
-def shows_more_than(root: "Element", characters: int) -> bool:
-    """Whether a browser shows that much before any script has run, menus aside."""
+def shown_without_scripts(root: "Element", most: int) -> str | None:
+    """What a browser shows before any script has run, menus aside. None if it is longer."""
     unseen = {*NOT_TEXT.split("|"), "noscript", "iframe", "nav"}
-    shown, waiting = 0, [root]
-    while waiting and shown <= characters:
+    shown, waiting = "", [root]
+    while waiting and len(shown) <= most:
         element = waiting.pop()
-        shown += len((element.tail or "").strip())
+        shown += (element.tail or "").strip()
         if element.tag not in unseen:
-            shown += len((element.text or "").strip())
+            shown += (element.text or "").strip()
             waiting.extend(element)
-    return shown > characters
+    return shown if len(shown) <= most else None
 
 
 def _has_swallowed(menu: "Element", source: bytes) -> bool:

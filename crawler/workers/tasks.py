@@ -96,7 +96,7 @@ def _marks(found: Extraction) -> int:
         HAS_TEXT: bool(found.text),
         META_NOINDEX: found.noindex,
         META_NOFOLLOW: found.nofollow,
-        NEEDS_SCRIPTS: found.needs_scripts,
+        NEEDS_SCRIPTS: found.is_empty_shell,
     }
     return sum(mark for mark, holds in facts.items() if holds)
 

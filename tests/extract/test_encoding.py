@@ -46,3 +46,16 @@ def test_a_label_that_the_bytes_contradict_is_passed_over(word, codec, header, h
 def test_a_stray_byte_does_not_spoil_a_utf8_page():
     body = "привет ".encode() + b"\xff"
     assert extract("http://h/", body, "text/plain", None).text == "привет \ufffd"
+
+
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [
+        ("Мусор вывозят по понедельникам, а стекло по пятницам.", "cp1251"),
+        ("Мусор вывозят по понедельникам, а стекло по пятницам.", "koi8-r"),
+        ("ごみは毎週月曜日に収集されます。分別して出してください。", "cp932"),
+        ("The fee is £10 for a café.", "cp1252"),
+    ],
+)
+def test_a_page_with_no_label_is_left_to_the_detector(text, codec):
+    assert extract("http://h/", f"<p>{text}".encode(codec), "text/html", None).text == text
