@@ -97,7 +97,7 @@ def update(
         crawl = on_cluster(workspace, chosen.cluster, plan)
     by_url = selection if named and selection else ()
     work = partial(run, workspace, plan, one_run=one_run, named=by_url, engine=engine, crawl=crawl)
-    return run_and_tell(workspace, work)
+    return run_and_tell(workspace, work, plan.started_at)
 
 
 def run(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from webbase.schema import events, recipients, run_log, urls
+from webbase.schema import events, fetches, members, recipients, run_log, urls
 from webbase.tx import Tx
 
 
@@ -26,6 +26,8 @@ class Alarm(NamedTuple):
     kind: str
     start_id: int | None
     message: str
+    since: str
+    """The start of the run that found it, in ISO 8601."""
     is_over: bool = False
 
     @property
@@ -124,6 +126,17 @@ def happenings(tx: Tx, told: Cursor, until: Cursor, first_id: int) -> list[Happe
         .where(events.c.id >= first_id, _covered(until), ~_covered(told))
     )
     return list(map(Happening._make, tx.rows(query.order_by(events.c.id).limit(1000))))
+
+
+def count_failing(tx: Tx, start_id: int, since: datetime) -> int:
+    """The pages of a home page that began to fail `since`, and have not answered well again."""
+    query = sa.select(sa.func.count()).where(
+        members.c.start_id == start_id,
+        members.c.reason.is_(None),
+        fetches.c.url_id == members.c.url_id,
+        fetches.c.failing_since >= since,
+    )
+    return int(tx.value(query))
 
 
 def mark_run(tx: Tx, run_id: int) -> None:

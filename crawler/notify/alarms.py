@@ -1,47 +1,83 @@
 """The causes of exit 3, followed from run to run so that each is told as it begins and ends."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
 
+from crawler.policy.brake import FEW
+from crawler.policy.causes import Cause
 from crawler.settings.addresses import Address
-from crawler.state import health
+from crawler.state import fitness, health
 from crawler.state.homes import Homes
+from webbase import recipients, starts
 from webbase.recipients import Alarm, Recipient
-from webbase.records import Start
 from webbase.tx import Tx
 
 
-def standing(tx: Tx, homes: Homes, everyone: Collection[Start]) -> list[Alarm]:
-    """The causes that the base itself shows, whichever run or command found them."""
-    found = []
-    failing = homes.load(tx, [start.id for start in everyone if start.failing])
-    for _, home in sorted(failing.items()):
-        if failure := health.check(tx, homes, home).failure:
-            message = f"{home.start.url} could not be loaded: {failure}"
-            found.append(Alarm("failing", home.id, message))
-    for start in everyone:
-        if start.held_limit is not None:
-            message = (
-                f"removals are held for {start.url}: crawler -approve -dry_run lists them,"
-                " and -approve applies them"
-            )
-            found.append(Alarm("held", start.id, message))
-    return found
+@dataclass(frozen=True)
+class Evidence:
+    """What a run found, and where it looked. One that looked nowhere ends no alarm."""
+
+    started_at: datetime
+    causes: Collection[Cause] = ()
+    tried: Collection[int] = ()
+    made_requests: bool = False
 
 
-def note(
-    recipient: Recipient, address: Address, now: Collection[Alarm], homes: Mapping[int, Start]
-) -> Recipient:
-    """Add to what the recipient is yet to hear the causes that have begun or ended."""
+class Alarms:
+    """The causes that hold after a run."""
 
-    def is_wanted(alarm: Alarm) -> bool:
+    def __init__(self, tx: Tx, homes: Homes, evidence: Evidence) -> None:
+        self._tx, self._homes, self._evidence = tx, homes, evidence
+        self._starts = {start.id: start for start in starts.everyone(tx)}
+        since = evidence.started_at.isoformat()
+        found = [*self._shown_by_the_base(), *evidence.causes]
+        alarms = (Alarm(cause.kind, cause.start_id, cause.message, since) for cause in found)
+        # The run's own words come last, and win: they have the brake's reason.
+        self._present = {alarm.key: alarm for alarm in alarms}
+
+    def note(self, recipient: Recipient, address: Address) -> Recipient:
+        """Add to what the recipient is yet to hear the causes that have begun or ended."""
+        before = {each.key: each for each in recipient.alarms if self._is_for(address, each)}
+        begun = [
+            alarm
+            for alarm in self._present.values()
+            if alarm.key not in before and self._is_for(address, alarm)
+        ]
+        lasting, ended = [], []
+        for alarm in before.values():
+            if alarm.key in self._present or self._lasts_unseen(alarm):
+                lasting.append(alarm)
+            else:
+                ended.append(alarm._replace(is_over=True))
+        unsent = (*recipient.unsent, *begun, *ended)
+        return recipient._replace(alarms=(*lasting, *begun), unsent=unsent)
+
+    def _is_for(self, address: Address, alarm: Alarm) -> bool:
         if alarm.start_id is None:
             return address.wants("attention", None)
-        home = homes.get(alarm.start_id)
-        return home is not None and address.wants("attention", [home.tag])
+        start = self._starts.get(alarm.start_id)
+        return start is not None and address.wants("attention", [start.tag])
 
-    before = {alarm.key: alarm for alarm in recipient.alarms if is_wanted(alarm)}
-    after = {alarm.key: alarm for alarm in now if is_wanted(alarm)}
-    begun = [alarm for key, alarm in after.items() if key not in before]
-    ended = [alarm._replace(is_over=True) for key, alarm in before.items() if key not in after]
-    kept = [before.get(key, alarm) for key, alarm in after.items()]
-    return recipient._replace(alarms=tuple(kept), unsent=(*recipient.unsent, *begun, *ended))
+    def _shown_by_the_base(self) -> Iterator[Cause]:
+        """These hold whichever run or command found them."""
+        failing = [start.id for start in self._starts.values() if start.failing]
+        for _, home in sorted(self._homes.load(self._tx, failing).items()):
+            if failure := health.check(self._tx, self._homes, home).failure:
+                yield Cause("failing", home.id, f"{home.start.url} could not be loaded: {failure}")
+        for start in self._starts.values():
+            if start.held_limit is not None:
+                yield Cause("held", start.id, f"removals are held for {start.url}")
+
+    def _lasts_unseen(self, alarm: Alarm) -> bool:
+        """A run may not meet a cause again although nothing was mended."""
+        if alarm.kind in ("failing", "held"):
+            return False
+        if alarm.start_id is None:
+            return not self._evidence.made_requests
+        if alarm.kind == "timeouts":
+            since = datetime.fromisoformat(alarm.since)
+            return recipients.count_failing(self._tx, alarm.start_id, since) > FEW
+        if alarm.kind == "unfit" and (home := self._homes.get(self._tx, alarm.start_id)):
+            return fitness.lack(self._tx, home) is not None
+        return alarm.start_id not in self._evidence.tried

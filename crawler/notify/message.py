@@ -77,6 +77,8 @@ def _paragraphs(
             yield [style.heading(heading)]
             yield from ([style.text(message)] for message in messages[: room.entries])
             yield from _more(len(messages) - room.entries, "-status")
+        if not is_over and any(alarm.kind == "held" and not alarm.is_over for alarm in latest):
+            yield ["crawler -approve -dry_run lists what is held, and -approve applies it."]
     for url, count in list(news.first_crawls.items())[: room.entries]:
         yield [f"First crawl of {style.url(url)} added {counted(count, 'page')}."]
     yield from _more(len(news.first_crawls) - room.entries, "-status")

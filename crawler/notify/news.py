@@ -58,6 +58,8 @@ def gather(tx: Tx, address: Address, recipient: Recipient, until: Cursor) -> New
         gatherer.take(batch)
     news = gatherer.finish()
     news.alarms = recipient.unsent
+    alarming = {alarm.start_id for alarm in news.alarms if alarm.start_id is not None}
+    news.hosts.update(urls.hostname(start.url) for start in starts.load(tx, alarming).values())
     return news
 
 

@@ -4,15 +4,18 @@ import contextlib
 import dataclasses
 import logging
 from collections.abc import Callable, Collection, Iterator
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from crawler.notify import alarms, message, news, sending
+from crawler.notify import message, news, sending
+from crawler.notify.alarms import Alarms, Evidence
 from crawler.notify.sending import NotSent, Sender
+from crawler.policy.causes import Cause
 from crawler.settings.addresses import Address
 from crawler.workspace import Workspace
-from webbase import WebbaseError, locks, recipients, runs, starts
+from webbase import WebbaseError, locks, recipients, runs
 from webbase.errors import FrozenRun
-from webbase.recipients import Alarm, Cursor, Recipient
+from webbase.recipients import Cursor, Recipient
 from webbase.tx import Tx
 
 if TYPE_CHECKING:
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("webbase.main")
 
 
-def run_and_tell(workspace: Workspace, run: Callable[[], "Summary"]) -> "Summary":
+def run_and_tell(workspace: Workspace, run: Callable[[], "Summary"], began: datetime) -> "Summary":
     if not workspace.config.addresses:
         return run()
     # Before the run, so that a new address hears of it even if it is killed.
@@ -30,12 +33,13 @@ def run_and_tell(workspace: Workspace, run: Callable[[], "Summary"]) -> "Summary
         summary = run()
     except WebbaseError as error:
         # A hook that is down must not silence the messages. The run's own error comes first.
-        found = [Alarm("frozen", None, str(error))] if isinstance(error, FrozenRun) else []
+        found = [Cause("frozen", None, str(error))] if isinstance(error, FrozenRun) else []
         with contextlib.suppress(WebbaseError):
-            for failure in _tell(workspace, found):
+            for failure in _tell(workspace, Evidence(began, found)):
                 workspace.say(failure)
         raise
-    if not (failures := _tell(workspace, [])):
+    evidence = Evidence(began, summary.causes, summary.tried, made_requests=summary.requests > 0)
+    if not (failures := _tell(workspace, evidence)):
         return summary
     assert summary.run_id is not None
     workspace.base.db.write(recipients.mark_run, summary.run_id)
@@ -62,12 +66,12 @@ def _enrol(tx: Tx, addresses: Collection[Address]) -> None:
         recipients.save(tx, recipient)
 
 
-def _tell(workspace: Workspace, found: list[Alarm]) -> list[str]:
+def _tell(workspace: Workspace, evidence: Evidence) -> list[str]:
     """Returns a line for each address that could not be told."""
     workspace.progress.stage = "sending messages"
     failures = []
     with locks.locked(workspace.base.directory / "locks" / "notify"):
-        until = workspace.base.db.write(_note_alarms, workspace, found)
+        until = workspace.base.db.write(_note_alarms, workspace, evidence)
         for address in workspace.config.addresses:
             try:
                 _tell_one(workspace, address, until)
@@ -79,13 +83,12 @@ def _tell(workspace: Workspace, found: list[Alarm]) -> list[str]:
     return failures
 
 
-def _note_alarms(tx: Tx, workspace: Workspace, found: list[Alarm]) -> Cursor:
-    homes = {start.id: start for start in starts.everyone(tx)}
-    now = [*alarms.standing(tx, workspace.session().homes, homes.values()), *found]
+def _note_alarms(tx: Tx, workspace: Workspace, evidence: Evidence) -> Cursor:
+    alarms = Alarms(tx, workspace.session().homes, evidence)
     known = recipients.everyone(tx)
     for address in workspace.config.addresses:
         if recipient := known.get(address.hash):
-            recipients.save(tx, alarms.note(recipient, address, now, homes))
+            recipients.save(tx, alarms.note(recipient, address))
     return recipients.settled(tx)
 
 

@@ -145,7 +145,8 @@ def test_an_outage_ends_in_one_message_of_what_holds_then(crawler, update, serve
     inbox["/in"] = Reply("down", 503)
     site.pages |= {"/p0": page("second"), "/p1": page("passing"), "/p2": page("libel")}
     assert "[[notify]] 1 could not be told" in update().problems[0]
-    assert crawler.sql("SELECT outcome FROM runs ORDER BY id")[-1]["outcome"] == "attention"
+    last = crawler.sql("SELECT outcome, causes FROM run_log ORDER BY id")[-1]
+    assert last["outcome"] == "attention" and "could not be told" in last["causes"]
     crawler.run("-takedown", site.url("/p2"))
     inbox["/in"] = Reply("ok")
     site.pages |= {"/p0": page("third"), "/p1": page("word1")}
@@ -181,6 +182,47 @@ def test_attention_is_told_when_it_begins_and_when_it_ends(update, serve, inbox)
     site["/"] = home
     update()
     assert "back to normal" in told(inbox)[0]
+
+
+def test_pages_that_went_down_together_are_normal_only_once_they_answer(update, serve, inbox):
+    site = serve(hub(12))
+    update(site.url())
+    received(inbox)
+    well = dict(site.pages)
+    site.pages |= {f"/p{n}": Reply("broken", 500) for n in range(12)}
+    update()
+    assert "12 of 13 pages" in told(inbox)[1]
+    assert not update().needs_a_look and received(inbox) == []
+    site.pages |= well
+    update()
+    assert "back to normal" in told(inbox)[0]
+
+
+def test_a_site_with_nothing_to_index_is_not_normal_after_a_run_elsewhere(update, serve, inbox):
+    empty, other = serve({"/": '<html><script src="app.js"></script>'}), serve(hub(1))
+    update(empty.url())
+    assert "gave nothing to index" in told(inbox)[1]
+    update(other.url(), tag="other")
+    received(inbox)
+    update(where_start="tag = 'other'")
+    assert received(inbox) == []
+    empty.pages |= hub(1)
+    update()
+    assert "back to normal" in told(inbox)[0]
+
+
+def test_held_removals_are_told_as_attention_until_they_are_approved(crawler, update, serve, inbox):
+    site = serve(hub(14))
+    update(site.url())
+    received(inbox)
+    site.pages = {"/": site.pages["/"]}
+    update()
+    subject, text = told(inbox)
+    assert subject == f"webbase: attention needed on {site.host}"
+    assert f"held for {site.url()}: " in text and "-approve" in text
+    crawler.run("-approve")
+    update()
+    assert "back to normal, 14 removed" in told(inbox)[0]
 
 
 def test_a_run_is_told_of_once_it_is_settled_and_holds_up_no_other(crawler, update, serve, inbox):
