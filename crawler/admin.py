@@ -106,6 +106,8 @@ def remove(session: Session, addresses: Collection[str], dry_run: bool) -> list[
     """Forget home pages. Returns the pages that only they kept."""
     ids = [start.id for start in find_starts(session, addresses)]
 
+    heirs: set[int] = set()
+
     def leave(ledger: Ledger, start_id: int) -> list[str] | None:
         batch = [member.url_id for member in members.scan(ledger.tx, start_id, 0)]
         ledger.touch(batch)
@@ -114,6 +116,9 @@ def remove(session: Session, addresses: Collection[str], dry_run: bool) -> list[
             page, kept = ledger.pages[url_id], ledger.keepers(url_id)
             if any(home.rules.keep_versions for _, home in kept) and page.cache_file:
                 texts.keep_bytes(ledger.tx, url_id, page.version, page.cache_file)
+            if len(kept) > 1 and kept[0][1].id == start_id:
+                # It was read with this home page's options, and the next run applies the heir's.
+                heirs.add(kept[1][1].id)
             del ledger.members[url_id][start_id]
             if [home.id for _, home in kept] == [start_id] or not ledger.members[url_id]:
                 gone += [page.url] if kept or page.indexed_version else []
@@ -128,8 +133,9 @@ def remove(session: Session, addresses: Collection[str], dry_run: bool) -> list[
         for start_id in ids:
             while (more := session.change(leave, start_id)) is not None:
                 gone += more
-            sitemaps.subscribe(tx, start_id, set())
+            sitemaps.subscribe(tx, start_id, {})
             starts.delete(tx, start_id)
+        starts.update(tx, heirs, context=None)
         return sorted(gone)
 
     # One transaction: half a home page would be worse than making other runs wait.

@@ -35,6 +35,15 @@ class LinkKind(IntEnum):
     REDIRECT = 1
     EMBED = 2
     FORM = 3
+    FEED = 4
+
+
+class Source(StrEnum):
+    """How a home page came by a sitemap."""
+
+    NAMED = "named"
+    GUESSED = "guessed"
+    FEED = "feed"
 
 
 # The bits of `Page.marks`.
@@ -101,6 +110,10 @@ class Page(NamedTuple):
     """The time in `Last-Modified`."""
     headers: str | None = None
     """As JSON, those that are needed to read the cached body again, such as `link`."""
+    lastmod_claims: int = 0
+    """The visits that a sitemap's date has caused since its text last changed."""
+    recheck_at: datetime | None = None
+    """The end of a day that a sitemap gave as its date. One visit must come after it."""
     url: str = ""
 
 
@@ -120,6 +133,10 @@ class Member(NamedTuple):
     @property
     def keeps(self) -> bool:
         return self.reason is None or bool(self.deferred)
+
+    def precedence(self) -> tuple[bool, int]:
+        """Whose options a URL is read with: its own as a home page, and then the oldest one's."""
+        return self.level > 1, self.start_id
 
 
 class Start(NamedTuple):
@@ -173,6 +190,14 @@ class RobotsFile(NamedTuple):
     body: bytes
     """The last rules that could be read."""
     read_at: datetime | None
+
+
+class Lastmod(NamedTuple):
+    """When a page last changed, by a sitemap's word."""
+
+    at: datetime
+    is_day: bool = False
+    """Whether it came with no time, so that `at` is only the start of the day."""
 
 
 class Sitemap(NamedTuple):

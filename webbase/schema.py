@@ -177,6 +177,8 @@ fetches = _table(
     Column("loaded_at", Time),
     Column("modified_at", Time),
     Column("headers", sa.Text),
+    _must("lastmod_claims", SmallInteger),
+    Column("recheck_at", Time),
     Index("fetches_queue", "server_id", "due_at"),
     Index("fetches_due", "due_at"),
     Index("fetches_revision", "revision"),
@@ -226,6 +228,7 @@ start_sitemaps = _table(
     "start_sitemaps",
     _key("start_id"),
     _key("sitemap_id"),
+    _must("source", String(16)),
     Index("start_sitemaps_sitemap", "sitemap_id"),
     sqlite_with_rowid=False,
 )
@@ -236,6 +239,7 @@ listings = _table(
     _key("is_sitemap", Boolean),
     _key("target_id"),
     Column("lastmod", Time),
+    _must("is_day", Boolean),
     Index("listings_target", "target_id"),
     sqlite_with_rowid=False,
 )

@@ -55,6 +55,15 @@ def upgrade() -> None:
         sa.Column("modified_at", TIME),
         sa.Column("headers", sa.Text),
     )
+    _add(
+        "fetches",
+        sa.Column("lastmod_claims", sa.SmallInteger, nullable=False, server_default="0"),
+        sa.Column("recheck_at", TIME),
+    )
+    _add("listings", sa.Column("is_day", sa.Boolean, nullable=False, server_default="0"))
+    _add(
+        "start_sitemaps", sa.Column("source", sa.String(16), nullable=False, server_default="named")
+    )
     _add("run_log", _count("redirected"), _count("denied"), _count("excluded"))
     _add("run_log", sa.Column("sites", sa.Text), sa.Column("causes", sa.Text))
     _add("start", sa.Column("held_cause", sa.Text))

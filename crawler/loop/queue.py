@@ -14,7 +14,7 @@ from crawler.state.ledger import is_watched
 from crawler.state.session import Session
 from webbase import frontier, members, pages, sitemaps
 from webbase.frontier import Cursor
-from webbase.records import Page, Sitemap, utcnow
+from webbase.records import Member, Page, Sitemap, utcnow
 from webbase.tx import Tx
 
 _NOT_SCHEDULING = {"robot_delay", "give_up_delay"}
@@ -26,7 +26,7 @@ class Job(NamedTuple):
     row: Page | Sitemap
     rules: Rules
     home: Home
-    """The oldest home page that admits it."""
+    """The first by `Member.precedence` of the home pages that admit it."""
     level: int
 
     @property
@@ -125,7 +125,7 @@ class Queue:
         homes = self._homes.load(tx, {key for own in memberships.values() for key in own})
         jobs = []
         for page in found:
-            own = sorted(memberships[page.url_id].values())
+            own = sorted(memberships[page.url_id].values(), key=Member.precedence)
             claims = [(m, homes[m.start_id]) for m in own if m.start_id in homes]
             admitted = [(m, home) for m, home in claims if m.reason is None] or [
                 (m, home) for m, home in claims if m.level == 1 and m.reason == "robots"
@@ -134,8 +134,8 @@ class Queue:
             if ours and (self._plan.only or self._is_due(page, ours, is_watched(page, admitted))):
                 level = min(member.level for member, _ in admitted)
                 rules = shared([home.rules for _, home in admitted])
-                _, oldest = admitted[0]
-                jobs.append(Job(page, rules, oldest, 1 if level == 1 else level + 1))
+                _, first = admitted[0]
+                jobs.append(Job(page, rules, first, 1 if level == 1 else level + 1))
         return jobs
 
     def _is_due(self, page: Page, homes: list[Home], watched: bool) -> bool:

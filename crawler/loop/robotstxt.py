@@ -40,8 +40,10 @@ def stored(tx: Tx, origin: str, plan: Plan) -> tuple[Known | None, bytes]:
     return Known(Robots(file.body), file.read_at + MAX_AGE), file.body
 
 
-async def read(job: Job, ask: Callable[[Request], Awaitable[FetchResult]]) -> RobotsVisit:
-    origin = urls.origin(job.row.url)
+async def read(
+    job: Job, ask: Callable[[Request], Awaitable[FetchResult]], origin: str | None = None
+) -> RobotsVisit:
+    origin = origin or urls.origin(job.row.url)
     url: str | None = f"{origin}/robots.txt"
     for _ in range(_MAX_REDIRECTS + 1):
         if url is None or not url.startswith("http"):

@@ -11,6 +11,7 @@ from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Failed
 from crawler.loop.backlog import Backlog
 from crawler.loop.connections import Demand, Slots
+from crawler.loop.downloads import SignedDownloads
 from crawler.loop.lane import Lane
 from crawler.loop.lease import Lease, Leave
 from crawler.loop.logins import Logins
@@ -103,6 +104,7 @@ class Scheduler:
             workers=workers,
             writer=self._writer,
             cache=session.base.cache,
+            downloads=SignedDownloads(plan, session.context, fetcher, self._writer),
         )
         self._changed = Signal()
         """Announced when a lane ends or needs fewer connections."""

@@ -8,6 +8,7 @@ from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.loop import answers, robotstxt
 from crawler.loop.cookie_gates import CookieGates
+from crawler.loop.downloads import SignedDownloads
 from crawler.loop.lease import Leave
 from crawler.loop.logins import Logins
 from crawler.loop.observer import Exchange, Observer
@@ -36,7 +37,7 @@ from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReaderFailure, Task, reread_task
 from webbase import urls
 from webbase.cache import Cache
-from webbase.records import Page, Sitemap, utcnow
+from webbase.records import Lastmod, Page, Sitemap, utcnow
 
 _SITEMAP_BYTES = 50 << 20
 
@@ -63,11 +64,13 @@ class Visitor:
         workers: Workers,
         writer: Writer,
         cache: Cache,
+        downloads: SignedDownloads,
     ) -> None:
         self._plan, self._fetcher, self._observer = plan, fetcher, observer
         self._workers, self._writer, self._cache = workers, writer, cache
         self.logins = logins
         self._page_gates, self._sitemap_gates = CookieGates(), CookieGates()
+        self._downloads = downloads
         self.probes = Probes()
         self.page_requests = 0
 
@@ -89,14 +92,16 @@ class Visitor:
 
     async def _ask(self, job: Job, request: Request, turn: Turn) -> Exchange:
         if form := self.logins.form_for(request.url):
-            return Exchange(await self.logins.fetch(form, job, request, turn))
+            answer = await self.logins.fetch(form, job, request, turn)
+            return Exchange(await self._downloads.follow(job, request, answer))
         with turn:
             if not turn.lease.is_certain:
                 raise Leave
             request = replace(request, on_send=turn.pace.sent)
             exchange = await self._observer.exchange(request, self._fetcher)
             turn.pace.learn(exchange.answer, exchange.tells_of_server)
-        return exchange
+            answer = await self._downloads.follow(job, request, exchange.answer)
+        return exchange._replace(answer=answer)
 
     async def _page(self, page: Page, job: Job, turn: Turn) -> Visit:
         known = await self._validators(page, job)
@@ -203,7 +208,10 @@ class Visitor:
         if answer.code >= 300:
             return SitemapVisit(row.url_id, str(answer.code), {})
         found = await asyncio.to_thread(parse_sitemap, row.url, answer.body)
-        entries: Entries = {(False, entry.url): entry.lastmod for entry in found.pages}
+        entries: Entries = {
+            (False, entry.url): Lastmod(entry.lastmod, entry.is_day) if entry.lastmod else None
+            for entry in found.pages
+        }
         entries |= {(True, entry.url): None for entry in found.sitemaps}
         if found.problem and not entries:
             return SitemapVisit(row.url_id, found.problem, None)

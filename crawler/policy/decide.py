@@ -95,7 +95,8 @@ def _confirmed(page: Page, at: datetime, changed: bool) -> Page:
     history = page.history
     if page.confirmed_at is not None:
         history = revisit.observe(history, (at - page.confirmed_at) / timedelta(days=1), changed)
-    return page._replace(confirmed_at=at, history=history)
+    claims = 0 if changed else page.lastmod_claims
+    return page._replace(confirmed_at=at, history=history, lastmod_claims=claims)
 
 
 def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> Page:

@@ -194,9 +194,9 @@ class Rules:
         return any_of(self.accept).match(content_type) is not None
 
 
-def shared(oldest_first: Sequence[Rules]) -> Rules:
+def shared(ranked: Sequence[Rules]) -> Rules:
     """The rules for a URL that all these cover. Its revisit delay is the shortest of theirs."""
-    return oldest_first[0] if len(oldest_first) == 1 else _merge(tuple(oldest_first))
+    return ranked[0] if len(ranked) == 1 else _merge(tuple(ranked))
 
 
 @lru_cache(maxsize=1024)

@@ -26,7 +26,10 @@ def delay(page: Page, rules: Rules, watched: bool) -> float:
 
 def due_at(page: Page, several: Iterable[Rules], watched: bool) -> datetime:
     days = min(delay(page, rules, watched) for rules in several)
-    return (page.visited_at or page.first_seen_at) + timedelta(days=days)
+    due = (page.visited_at or page.first_seen_at) + timedelta(days=days)
+    if page.recheck_at and page.checked_at and page.checked_at < page.recheck_at:
+        return min(due, page.recheck_at)
+    return due
 
 
 def is_due(due: datetime, checked_at: datetime | None, run_start: datetime) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crawler.fetch.messages import Failed, Refused
 from webbase.content import Packed
+from webbase.records import Lastmod
 
 
 class Reading(NamedTuple):
@@ -93,7 +94,7 @@ class Visit:
     cookie_names: tuple[str, ...] = ()
 
 
-Entries = dict[tuple[bool, str], datetime | None]
+Entries = dict[tuple[bool, str], Lastmod | None]
 """The `lastmod` of each entry, by whether it is a further sitemap and by its URL."""
 
 

@@ -3,18 +3,45 @@
 from collections.abc import Iterable, Iterator
 
 from crawler.reports.waste import waste_of
+from crawler.state import subscriptions
 from crawler.state.homes import Home, Homes
+from webbase import links, sitemaps
 from webbase.tx import Tx, chunks
 
+_SAMPLE = 1000
 
-def advice_for(tx: Tx, home: Home) -> Iterator[str]:
+
+def advice_for(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
     if home.rules.depth == 0:
         return
     if waste := waste_of(tx, home.start, home.rules):
         yield waste.advice(home.start.url)
+    if not home.rules.nositemaps:
+        yield from _useless_sitemaps(tx, homes, home)
+
+
+def _useless_sitemaps(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
+    """A site that was copied from its staging host often names that one in its sitemap."""
+    named = links.find(tx, subscriptions.named(tx, homes, home))
+    found = []
+    for url, sitemap_id in sorted(named.items()):
+        parts = subscriptions.with_nested(tx, {sitemap_id})
+        if sitemaps.lists_a_member(tx, parts, home.id):
+            continue
+        sample = sitemaps.some_pages(tx, parts, _SAMPLE)
+        refusals = (home.scope.refusal(page, 2, 0) for page in sample)
+        if sample and all(refusal and refusal.reason == "scope" for refusal in refusals):
+            found.append((url, sample[0]))
+    if found:
+        (url, example), *others = found
+        more = f" (and {len(others):,} more)" if others else ""
+        yield (
+            f"the sitemap {url}{more} lists only URLs outside the base, such as {example};"
+            " -include admits them, if they are wanted"
+        )
 
 
 def after_run(tx: Tx, homes: Homes, start_ids: Iterable[int]) -> Iterator[str]:
     for ids in chunks(sorted(start_ids)):
         for _, home in sorted(homes.load(tx, ids).items()):
-            yield from (f"{home.start.url}: {advice}" for advice in advice_for(tx, home))
+            yield from (f"{home.start.url}: {advice}" for advice in advice_for(tx, homes, home))

@@ -131,7 +131,10 @@ class _Explainer:
     ) -> Refusal:
         """Why a URL that the gate would admit is not a member."""
         depth = home.rules.depth
-        if source and (kind == LinkKind.FORM or (kind == LinkKind.EMBED and not home.rules.embeds)):
+        if source and (
+            kind in (LinkKind.FORM, LinkKind.FEED)
+            or (kind == LinkKind.EMBED and not home.rules.embeds)
+        ):
             return Refusal(
                 "orphan", "it is only embedded or a form's target, which is not followed"
             )
@@ -158,7 +161,9 @@ class _Explainer:
 
 
 def _rank(source: Member, kind: int | None) -> tuple[bool, int]:
-    return kind in (LinkKind.EMBED, LinkKind.FORM), source.level + (kind != LinkKind.REDIRECT)
+    return kind in (LinkKind.EMBED, LinkKind.FORM, LinkKind.FEED), source.level + (
+        kind != LinkKind.REDIRECT
+    )
 
 
 def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:

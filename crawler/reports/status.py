@@ -122,10 +122,12 @@ def _homes(tx: Tx) -> list[HomeStatus]:
 
 
 def _advise(tx: Tx, homes: list[HomeStatus], context: Context) -> None:
-    # Most bases have many home pages of one page each, which need no query.
-    sites = {home.id: home for home in homes if sum(home.counts.values()) > 1}
-    for home in Homes(context).load(tx, sites).values():
-        sites[home.id].advice += advice_for(tx, home)
+    # A base may watch thousands of single pages, which need no query.
+    default_depth = context.config.defaults.get("depth", 0)
+    sites = {home.id: home for home in homes if home.options.get("depth", default_depth) != 0}
+    gate = Homes(context)
+    for home in gate.load(tx, sites).values():
+        sites[home.id].advice += advice_for(tx, gate, home)
 
 
 def when(moment: datetime | None) -> str:

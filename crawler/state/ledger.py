@@ -101,20 +101,23 @@ class Ledger:
         return page is None or page.removal == Removal.FORGOTTEN
 
     def keepers(self, url_id: int) -> list[tuple[Member, Home]]:
-        """The home pages that keep a page, the oldest first."""
+        """The home pages that keep a page, in the order of `Member.precedence`."""
         return [pair for pair in self.claims(url_id) if pair[0].keeps]
 
     def claims(self, url_id: int) -> list[tuple[Member, Home]]:
         own = self.members[url_id]
         found = self.homes.load(self.tx, own)
-        return [(own[start_id], found[start_id]) for start_id in sorted(found)]
+        ranked = sorted(own.values(), key=Member.precedence)
+        return [(member, found[member.start_id]) for member in ranked if member.start_id in found]
 
     def relink(self, new: Mapping[int, Links]) -> None:
         """Replace the links of pages, and mark the home pages in which one lost its parent."""
         had = [key for key in new if (old := self._before[key]) and old.links_hash]
+        old_links = links.leaving(self.tx, had)
+        self._note_feeds(old_links, new)
         lost = {
             (source, target)
-            for source, target, kind in links.leaving(self.tx, had)
+            for source, target, kind in old_links
             if kind <= LinkKind.EMBED and (target, kind) not in new[source]
         }
         for target, own in members.of_urls(self.tx, {target for _, target in lost}).items():
@@ -122,6 +125,13 @@ class Ledger:
         links.replace(self.tx, had, [(key, *link) for key in new for link in new[key]])
         self._relinked.update(new)
         self.relinked_homes.update(start_id for key in new for start_id in self.members[key])
+
+    def _note_feeds(self, old: list[tuple[int, int, int]], new: Mapping[int, Links]) -> None:
+        """Mark the home pages that announce other feeds than before."""
+        before = {(source, target) for source, target, kind in old if kind == LinkKind.FEED}
+        after = {(key, target) for key in new for target, kind in new[key] if kind == LinkKind.FEED}
+        for url_id in {source for source, _ in before ^ after}:
+            self.dirty.update(m.start_id for m in self.members[url_id].values() if m.level == 1)
 
     def event(self, url_id: int, kind: str, reason: str | None = None) -> None:
         self._events.append(Event(url_id, kind, reason, self.tx.now, self._run_id))
@@ -180,7 +190,9 @@ class Ledger:
 
     def _is_noindex(self, page: Page) -> bool:
         """By its own word, or by `-noindex` of every home page that keeps it."""
-        filters = [home.rules.noindex_filter for _, home in self.keepers(page.url_id)]
+        keepers = self.keepers(page.url_id)
+        deciding = [pair for pair in keepers if pair[0].level == 1] or keepers
+        filters = [home.rules.noindex_filter for _, home in deciding]
         is_unwanted = bool(filters) and all(each and each.matches(page.url) for each in filters)
         return is_unwanted or self._has(page, NOINDEX)
 

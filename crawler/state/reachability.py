@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from crawler.policy.scope import follow_base
-from crawler.state import admission, sitemaps
+from crawler.state import admission, sitemaps, subscriptions
 from crawler.state.homes import Home
 from crawler.state.ledger import takes_place
 from crawler.state.session import Session
@@ -114,7 +114,7 @@ class _Walk:
             # What was under the old base stays until a pass has tried the new one.
             starts.open_passes(tx, [self._id], tx.now, restart=False)
         home = self._session.homes.load(tx, [self._id])[self._id]
-        self._sitemaps, woken = sitemaps.subscribe(tx, self._session.homes, home)
+        self._sitemaps, woken = subscriptions.subscribe(tx, self._session.homes, home)
         self._woken |= woken
         return home
 

@@ -79,9 +79,9 @@ def _outdated(ledger: Ledger, url_ids: list[int]) -> dict[int, Task]:
     for page in ledger.pages.values():
         keepers = ledger.keepers(page.url_id) if page.is_document and page.cache_file else ()
         if keepers:
-            _, oldest = keepers[0]
-            if page.recipe != oldest.stored.recipe.number:
-                tasks[page.url_id] = reread_task(page, oldest.stored.recipe)
+            _, reader = keepers[0]
+            if page.recipe != reader.stored.recipe.number:
+                tasks[page.url_id] = reread_task(page, reader.stored.recipe)
     return tasks
 
 

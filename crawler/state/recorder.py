@@ -56,6 +56,7 @@ class Recorder:
         visits = [visit for visit in map(self._screen, visits) if visit]
         readings = {v.url_id: reading for v in visits if (reading := reading_of(v.result))}
         self._prepare(readings, [v.result.target for v in visits if isinstance(v.result, Redirect)])
+        sitemaps.date_new_pages(ledger, [visit.url_id for visit in visits])
         for visit in visits:
             old, claims = ledger.pages[visit.url_id], ledger.claims(visit.url_id)
             rules = shared([home.rules for _, home in ledger.keepers(visit.url_id) or claims[:1]])

@@ -99,8 +99,10 @@ def enter(ledger: Ledger, start_ids: Collection[int]) -> None:
         placed.append(Member(home.id, home.start.url_id, 1, reason=refusal and refusal.reason))
     ledger.place(placed, {home.start.url_id: home.start.url for home in homes})
     for home in homes:
-        robots = ledger.homes.robots(ledger.tx, home.start.url)
-        has_sitemaps = home.rules.depth and (home.rules.sitemap or (robots and robots.sitemaps))
-        # Otherwise there is nothing to walk yet.
-        if has_sitemaps or ledger.pages[home.start.url_id].links_hash:
+        page = ledger.pages[home.start.url_id]
+        # Otherwise there is nothing to walk yet, and no sitemap to look for.
+        if home.rules.depth != 0 or page.links_hash:
             ledger.dirty.add(home.id)
+        if page.is_document:
+            # Another home page has read it, and now its own options apply.
+            starts.update(ledger.tx, [home.id], context=None)

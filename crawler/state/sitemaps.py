@@ -1,51 +1,25 @@
-"""Which sitemaps a home page reads, and what follows from reading one."""
+"""When sitemaps are due, and what follows from reading one."""
 
+import re
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from crawler.policy import decide
+from crawler.policy import lastmod
 from crawler.policy.visits import SitemapVisit
 from crawler.state import admission
-from crawler.state.homes import Home, Homes
+from crawler.state.homes import Homes
 from crawler.state.ledger import Ledger
-from webbase import links, servers, sitemaps, urls
+from crawler.state.subscriptions import is_usable
+from webbase import sitemaps, urls
 from webbase.records import Member, Sitemap
+from webbase.sitemaps import Listing
 from webbase.tx import Tx
 
-MAX_NESTING = 6
-MAX_SITEMAPS = 50_000
+_LIKE_A_SITEMAP = re.compile(r"[^?]*(sitemap|\.xml)", re.IGNORECASE)
 
 
 def pages_of(tx: Tx, sitemap_id: int) -> list[int]:
     return sitemaps.listed(tx, [sitemap_id], is_sitemap=False)
-
-
-def subscribe(tx: Tx, homes: Homes, home: Home) -> tuple[list[int], set[int]]:
-    """Work out a home page's sitemaps. Returns them, and the servers of those that are new."""
-    named: set[str | None] = set()
-    if home.rules.depth and not home.rules.nositemaps:
-        robots = homes.robots(tx, home.start.base)
-        named = {
-            urls.normalize(url, home.start.base) for url in (robots.sitemaps if robots else ())
-        }
-        named.update(home.rules.sitemap)
-    layer = set(
-        homes.url_ids.assign(tx, [url for url in named if url and _is_usable(url)]).values()
-    )
-    found = set(layer)
-    for _ in range(MAX_NESTING):
-        further = sorted(set(sitemaps.listed(tx, layer, is_sitemap=True)) - found)
-        layer = set(further[: max(0, MAX_SITEMAPS - len(found))])
-        found |= layer
-    new = links.names(tx, found - sitemaps.load(tx, found).keys())
-    server_ids = servers.assign(tx, {urls.server(url) for url in new.values()})
-    sitemaps.save(tx, [Sitemap(k, server_ids[urls.server(url)], tx.now) for k, url in new.items()])
-    sitemaps.subscribe(tx, home.id, found)
-    return sorted(found), set(server_ids.values())
-
-
-def _is_usable(url: str) -> bool:
-    return url.startswith("http") and len(url) <= urls.MAX_BYTES and len(urls.server(url)) <= 260
 
 
 def make_due(tx: Tx, start_ids: Collection[int], run_start: datetime) -> set[int]:
@@ -85,13 +59,14 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
         return set()
     readers = ledger.homes.load(tx, sitemaps.readers(tx, [key])[key])
     clean = readers[min(readers)].rules.recipe.clean
+    given = {} if _is_false_lead(tx, row, visit) else visit.entries
     entries = {
-        (is_sitemap, url if is_sitemap else clean(url)): lastmod
-        for (is_sitemap, url), lastmod in visit.entries.items()
-        if (_is_usable(url) if is_sitemap else len(url) <= urls.MAX_BYTES)
+        (is_sitemap, url if is_sitemap else clean(url)): date
+        for (is_sitemap, url), date in given.items()
+        if (is_usable(url) if is_sitemap else len(url) <= urls.MAX_BYTES)
     }
     ids = ledger.homes.url_ids.assign(tx, {url for _, url in entries})
-    listing = {(is_sitemap, ids[url]): lastmod for (is_sitemap, url), lastmod in entries.items()}
+    listing = {(is_sitemap, ids[url]): date for (is_sitemap, url), date in entries.items()}
     before = sitemaps.replace_listing(tx, key, listing)
     added = [target for is_sitemap, target in listing.keys() - before.keys() if not is_sitemap]
     nested = any(is_sitemap for is_sitemap, _ in listing.keys() ^ before.keys())
@@ -103,12 +78,41 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
             ledger.relinked_homes.add(home.id)
             offers = {target: Member(home.id, target, 2, 0, key) for target in sorted(added)}
             admission.spread(ledger, home, offers, names)
-    newer = {k[1]: at for k, at in listing.items() if at and not k[0] and before.get(k) != at}
-    ledger.load(newer)
-    for url_id, lastmod in newer.items():
-        page = ledger.pages.get(url_id)
-        # A date in the future is no reason to ask again for what this very run has checked.
-        changed_by = lastmod if lastmod <= tx.now else run_start
-        if page and page.due_at and page.checked_at and page.checked_at < changed_by:
-            ledger.put(decide.due_now(page, tx.now))
+    _heed_dates(ledger, listing, before, run_start)
     return set(readers) if nested else set()
+
+
+def date_new_pages(ledger: Ledger, url_ids: Collection[int]) -> None:
+    """Under a `-depth` limit a page is admitted only after its sitemap has been recorded."""
+    new = [
+        url_id
+        for url_id in url_ids
+        if ledger.pages[url_id].checked_at is None
+        and any(home.rules.depth > 0 for _, home in ledger.keepers(url_id))
+    ]
+    for url_id, day in sitemaps.days_of(ledger.tx, new).items():
+        ledger.put(lastmod.with_recheck(ledger.pages[url_id], day, ledger.tx.now))
+
+
+def _is_false_lead(tx: Tx, row: Sitemap, visit: SitemapVisit) -> bool:
+    """Whether a guess was redirected, as any unknown URL may be, to the home page or a login."""
+    if not (visit.status.startswith("3") and visit.entries):
+        return False
+    ((_, target),) = visit.entries
+    return not _LIKE_A_SITEMAP.match(urls.split(target)[2]) and sitemaps.is_only_guessed(
+        tx, row.url_id
+    )
+
+
+def _heed_dates(ledger: Ledger, listing: Listing, before: Listing, run_start: datetime) -> None:
+    moved = {
+        url_id: date
+        for (is_sitemap, url_id), date in listing.items()
+        if date and not is_sitemap and before.get((False, url_id)) != date
+    }
+    ledger.load(moved)
+    for url_id in moved.keys() & ledger.pages.keys():
+        old, earlier = ledger.pages[url_id], before.get((False, url_id))
+        page = lastmod.told(old, moved[url_id], earlier, run_start, ledger.tx.now)
+        if page != old:
+            ledger.put(page)

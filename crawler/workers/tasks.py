@@ -72,7 +72,8 @@ def perform(cache: Cache, task: Task, seconds: int) -> Reading | str | None:
     found, clean = _extract(task, body, seconds), task.recipe.clean
     # Nearly all links have no parameter, and the test for that is cheaper than the call.
     cleaned = ((clean(u) if "?" in u or ";" in u else u, _KINDS[kind]) for u, kind in found.links)
-    links = tuple(dict.fromkeys(cleaned))
+    feeds = ((clean(url), LinkKind.FEED.value) for url in found.feeds)
+    links = tuple(dict.fromkeys((*cleaned, *feeds)))
     refresh_to = found.refresh_to and clean(found.refresh_to)
     said = content.pack(found)
     return Reading(

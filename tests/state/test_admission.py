@@ -82,3 +82,16 @@ def test_status_counts_what_was_left_out_by_type(crawler, serve):
     crawler.crawl(site.url())
     status = crawler.run("-status").stdout.decode()
     assert "left out   2 application/zip (not in -accept), 1 application/pdf (" in status
+
+
+def test_a_watched_page_is_read_with_its_own_options(crawler, serve):
+    site = serve({"/": page("home", "a"), "/a": page("fees <i>noon</i> <u>today</u>")})
+    crawler.crawl(site.url())
+    crawler.crawl(site.url("/a"), "-depth", 0, "-ignore_css", "i", "-ignore_css", "u")
+    assert crawler.search("fees") and not crawler.search("noon OR today")
+    site["/a"] = page("charges <i>noon</i>")
+    crawler.refresh()
+    assert crawler.search("charges") and not crawler.search("noon")
+    crawler.run("-remove", site.url("/a"))
+    crawler.update()
+    assert crawler.search("noon")
