@@ -34,8 +34,8 @@ _UNSHOWN = {*NOT_TEXT.split("|"), "iframe"}
 _BLOCKS = set(BLOCKS.split("|"))
 _CODE = ("pre", "code", "kbd", "samp", "tt")
 _CONVERTED = {
-    *(*HEADINGS, *_CODE, "a", "img", "p", "br", "hr", "blockquote", "ul", "ol", "li", "dl", "dt"),
-    *("dd", "table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "b", "strong", "i"),
+    *(*HEADINGS, *_CODE, "a", "img", "p", "br", "hr", "blockquote", "ul", "ol", "li"),
+    *("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "b", "strong", "i"),
     *("em", "del", "s", "sup"),
 }
 _SHOWN_WHEN_EMPTY = ("img", "br", "hr", "td", "th")
@@ -46,6 +46,7 @@ _SCHEMES = ("http:", "https:", "mailto:", "tel:", "ftp:", "gopher:")
 _STAND_INS = {mark: chr(0xFDD1 + number) for number, mark in enumerate("\\`*_[]<&~")}
 _ESCAPED = {ord(stand_in): f"\\{mark}" for mark, stand_in in _STAND_INS.items()}
 _MARKUP = re.compile(r"[\\`*\[\]<]|~(?=~)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_WHITE_SPACE = re.compile(r"[ \t\n]+")
 _SECTION = "\ufdd0"
 _NOT_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ufdd0-\ufdef\ufeff\ufffe\uffff]")
 
@@ -108,11 +109,16 @@ def _simplify(root: "Element", links: Links, url: str) -> bool:
         attributes = _attributes(element, links, url)
         element.attrib.clear()
         element.attrib.update(attributes)
-        if not _is_converted(element):
+        # Markdown shows a link or a bold word in code as its markup.
+        if not _is_converted(element) or (is_in_code and element.tag not in ("pre", "code", "br")):
             element.tag = "div" if element.tag in _BLOCKS else "span"
         waiting += [(child, depth + 1, is_code) for child in element]
     for link in list(root.iter("a")):
-        _move_into_heading(link)
+        if _shows_anything(link):
+            _move_into_heading(link)
+        else:
+            # Its image has no address, and the library would show the URL in its place.
+            link.tag = "span"
     return True
 
 
@@ -121,14 +127,19 @@ def _is_converted(element: "Element") -> bool:
         return False
     if element.tag in _SHOWN_WHEN_EMPTY:
         return True
-    return element.tag in _CONVERTED and (
-        any(text.strip() for text in element.itertext()) or element.find(".//img") is not None
-    )
+    return element.tag in _CONVERTED and _shows_anything(element)
+
+
+def _shows_anything(element: "Element") -> bool:
+    return any(text.strip() for text in element.itertext()) or element.find(".//img") is not None
 
 
 def _text(text: str | None, is_code: bool = False) -> str:
     text = _NOT_CHARACTERS.sub("", text or "").replace("\xa0", " ")
-    return text if is_code else _MARKUP.sub(lambda mark: _STAND_INS[mark[0]], text)
+    if is_code:
+        return text
+    # How the source is wrapped must not change a section's hash.
+    return _MARKUP.sub(lambda mark: _STAND_INS[mark[0]], _WHITE_SPACE.sub(" ", text))
 
 
 def _attributes(element: "Element", links: Links, url: str) -> dict[str, str]:

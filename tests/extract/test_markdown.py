@@ -29,6 +29,8 @@ def markdown(markup):
         ("<pre><code class=language-sh>if a:\n  b\n</code></pre>", "```sh\nif a:\n  b\n```"),
         ("<table><tr><th>A<th>B<tr><td>1|2<td></table>", "| A | B |\n| --- | --- |\n| 1\\|2 |  |"),
         ("<table><tr><td><h2>Fees</h2><p>ten<td>side</table>", "## Fees\n\nten\n\nside"),
+        ("<pre>f(<a href=t><b>T</b></a>)</pre>one\n  line", "```\nf(T)\n```\n\none line"),
+        ("<ul><li><dl><dt>Fee<dd>Ten</dl></ul><a href=x><img src=data:,></a>", "- Fee\n\n  Ten"),
         ("<base href=/c/><a href='d e#f'>go</a>", "[go](http://h/c/d%20e#f)"),
         ("<a href=#f>up</a> <img src=i alt=dog>", "[up](http://h/a/b#f) ![dog](http://h/a/i)"),
         ("<a href='javascript:go()'>go</a><img src='data:,x'>", "go"),
