@@ -17,6 +17,8 @@ class Extraction(Content):
 
     A crawl follows a `related` link like any other, and a mirror does not.
     """
+    markup_hash: int = 0
+    """Of what the Markdown shows and the text does not, so that hooks learn of a new link."""
     canonical: str | None = None
     refresh_to: str | None = None
     """The target of a refresh of at most a second, which makes the page a redirect."""

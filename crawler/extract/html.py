@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 from urllib.parse import parse_qs
+from zlib import crc32
 
 from lxml import etree
 
@@ -108,6 +109,7 @@ def read_html(
         outline=said.outline,
         metadata=metadata.with_content(declared, page.root),
         links=links.pairs(),
+        markup_hash=_markup_hash(page.root),
         canonical=canonical,
         refresh_to=refresh if at_once else None,
         noindex=noindex,
@@ -142,6 +144,17 @@ def read_content(page: tree.Tree, content: str) -> blocks.Blocks:
     elif content != ALL:
         furniture.keep_main(page)
     return blocks.read(page.root, tidy=content != ALL)
+
+
+def _markup_hash(root: "Element") -> int:
+    """Of the targets of links and images, and of the indentation of code."""
+    shown = [
+        etree.tostring(each, method="text", encoding=str, with_tail=False)
+        if each.tag == "pre"
+        else each.get("href") or each.get("src", "")
+        for each in root.iter("a", "img", "pre")
+    ]
+    return crc32("\n".join(shown).encode())
 
 
 def srcset_urls(srcset: str) -> Iterator[tuple[int, str]]:

@@ -76,12 +76,13 @@ def perform(cache: Cache, task: Task, seconds: int) -> Reading | str | None:
     links = tuple(dict.fromkeys((*cleaned, *feeds)))
     refresh_to = found.refresh_to and clean(found.refresh_to)
     said = content.pack(found)
+    details = (task.content_type, said.outline, said.metadata, found.markup_hash)
     return Reading(
         cache_file=name,
         size=len(body),
         recipe=task.recipe.number,
         content=said,
-        details_hash=urls.digest(repr((task.content_type, said.outline, said.metadata))),
+        details_hash=urls.digest(repr(details)),
         text_hash=soft404.text_hash(found.title, found.text) if found.text else urls.digest(body),
         links=links,
         links_hash=urls.digest(repr(sorted(links))) if links else None,

@@ -125,6 +125,19 @@ def test_a_new_description_reaches_documents_and_is_no_change(crawler, serve):
         assert [each.description for each in library.documents()] == ["Where to park"]
 
 
+def test_a_new_target_of_a_link_is_a_revision_only_in_the_content(crawler, serve):
+    def revision_with(own, beside):
+        site["/"] = article("Fees", f'<a href="#{own}">List</a>', side=f'<a href="#{beside}">x</a>')
+        assert crawler.crawl(site.url(), "-noheuristics")["changed"] == 0
+        with crawler.library() as library:
+            (document,) = library.documents()
+            assert f"#{own})" in document.markdown
+        return document.revision
+
+    site = serve({})
+    assert revision_with("a", "a") == revision_with("a", "b") < revision_with("b", "b")
+
+
 def test_markdown_is_made_only_when_it_is_read(crawler, serve):
     site = serve({"/": GUIDE})
     crawler.crawl(site.url())

@@ -21,6 +21,7 @@ def test_links_in_the_docs_lead_somewhere():
 def test_each_query_of_the_cookbook_finds_something(crawler, serve):
     site = serve({"/": page("home", "a", "b", "dead", "sick", "old"), "/old": redirect("/a")})
     site.pages |= {"/a": page("twin"), "/b": page("twin"), "/sick": Reply("", 500)}
+    site.pages["/"] += '<meta name="date" content="2024-05-01">'
     crawler.crawl(site.url())
     site.pages["/"] += "more"
     crawler.refresh()
