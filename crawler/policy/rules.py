@@ -14,6 +14,7 @@ from crawler.policy.values import (
     between,
     days,
     home_url,
+    label,
     line,
     mime_types,
     path_prefixes,
@@ -144,7 +145,7 @@ class Rules:
     adaptive: bool = one_run("", "Schedule each page by its rate of change.")
     min_delay: float = one_run("DAYS", "The shortest delay of -adaptive.", days, 0.04)
     max_delay: float = one_run("DAYS", "The longest delay of -adaptive.", days, 60)
-    tag: str | None = stored("TEXT", "A label for -where_start and for search.", line)
+    tag: str | None = stored("TEXT", "A label for -where_start and for search.", label)
 
     verbatim: bool = False
     """For the mirror, the survey and the Gopher report, which show a site as it is: follow what

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from datetime import UTC, datetime
 
@@ -110,6 +111,11 @@ def line(text: str) -> str:
     if not text.strip() or len(text) > 255 or re.search(r"[\x00-\x1f\x7f]", text):
         raise expected("one line of 1 to 255 characters", text)
     return text.strip()
+
+
+def label(text: str) -> str:
+    # Some editors save an accent apart from its letter, which would make two tags that look alike.
+    return line(unicodedata.normalize("NFC", text))
 
 
 def path_prefixes(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -93,4 +94,4 @@ def _words(name: str, table: Mapping[str, Any], key: str) -> frozenset[str] | No
     words = table[key] if isinstance(table[key], list) else [table[key]]
     if not words or not all(isinstance(word, str) for word in words):
         raise UsageError(f"{name}: {key} must be a list of one or more words in quotes")
-    return frozenset(word.strip() for word in words)
+    return frozenset(unicodedata.normalize("NFC", word.strip()) for word in words)

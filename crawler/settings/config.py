@@ -1,6 +1,7 @@
 """The TOML file of defaults and per-host settings."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,14 @@ from webbase import UsageError
 
 if TYPE_CHECKING:
     from crawler.fetch.hosts import HostSettings
+
+_SLIPS = {
+    r"^\s*```": "remove the ``` lines around it",
+    "[\xa0\u202f]": "the line has a no-break space, as text from a web page may; type it again",
+    "=[ \\[]*[“”„‘’]": 'use straight quotes: "',
+    r"=\s*(?!true\b|false\b)\d*[^\W\d]": "put text in quotes; true and false are lower case",
+    r'"[^"]*\\': "put text with a backslash in single quotes",
+}
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,15 @@ def read_toml(path: Path) -> dict[str, Any]:
 
     from crawler.settings.textfiles import read_text
 
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
+        raise UsageError(f"{path} is not valid TOML: {error}{_hint(text, error)}") from None
+
+
+def _hint(text: str, error: Exception) -> str:
+    """The likely slip. The line itself is not shown, since it may hold a secret."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    return next((f"; {hint}" for slip, hint in _SLIPS.items() if re.search(slip, line)), "")

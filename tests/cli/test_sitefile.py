@@ -58,13 +58,24 @@ def test_a_wrong_sites_file_changes_nothing(crawler, serve, tmp_path):
         (SITE + SITE.replace(".org/", ".ORG"), "site 2: https://example.org/ is listed twice"),
         (f"{SITE}budget = 5", "site https://example.org/: -budget cannot be used here"),
         (f"{SITE}min_delay = 9\nmax_delay = 2", "site https://example.org/: -min_delay"),
-        (f"{SITE}tag = law", "line 3"),
+        (f"{SITE}tag = law", "line 3, column 7); put text in quotes"),
+        (f"{SITE}every = 30m\n", "put text in quotes"),
+        (f"{SITE}tag = “law”", "straight quotes"),
+        (f"{SITE}depth =\xa01", "no-break space"),
+        (f"```toml\n{SITE}```", "remove the ```"),
+        (f'{SITE}filter = "/\\.php/"', "single quotes"),
     ],
 )
 def test_each_mistake_is_named(tmp_path, toml, cause):
     (tmp_path / "sites.toml").write_text(toml)
     with pytest.raises(UsageError, match=re.escape(cause)):
         sitefile.read(str(tmp_path / "sites.toml"), Context())
+
+
+def test_a_tag_is_the_same_however_its_accent_was_saved(tmp_path):
+    (tmp_path / "sites.toml").write_text(f'{SITE}tag = "Gebu\u0308hr"')
+    (site,) = sitefile.read(str(tmp_path / "sites.toml"), Context()).values()
+    assert site == {"tag": "Geb\xfchr"}
 
 
 def test_a_dry_run_names_the_pages_that_then_leave(crawler, serve, tmp_path):
