@@ -33,9 +33,18 @@ class Room(NamedTuple):
     """Under each heading."""
     lines: int
     """Of each edit."""
+    also: int = 0
+    """Further pages that are named for an edit that many have."""
 
 
-_ROOMS = (Room(MOST_NAMED, 8), Room(20, 6), Room(10, 4), Room(5, 4), Room(2, 2), Room(1, 2))
+_ROOMS = (
+    Room(MOST_NAMED, 8, also=4),
+    Room(20, 6, also=1),
+    Room(10, 4),
+    Room(5, 4),
+    Room(2, 2),
+    Room(1, 2),
+)
 
 
 def subject(news: News) -> str:
@@ -95,6 +104,9 @@ def _paragraphs(
         pages_shown = {page for group in shown for page in group.pages}
         left_out = {page for group in groups[room.entries :] for page in group.pages}
         yield from _more(news.counts["changed"] - len(pages_shown - left_out), "-changes")
+    if news.shifted:
+        pages = counted(news.shifted, "page")
+        yield [f"Left out: {pages} where a list's entries only passed to another of its pages."]
 
 
 def _more(count: int, option: str) -> Iterator[list[str]]:
@@ -110,6 +122,8 @@ def _page(item: Item, style: Plain) -> str:
 def _item(kind: str, item: Item, style: Plain) -> list[str]:
     if item.detail is None:
         return [_page(item, style)]
+    if kind == "added":
+        return [_page(item, style), style.text(item.detail)]
     if kind == "moved":
         return [_page(item, style), f"was {style.url(item.detail)}"]
     return [_page(item, style), f"({style.text(_REASONS.get(item.detail, item.detail))})"]
@@ -118,10 +132,14 @@ def _item(kind: str, item: Item, style: Plain) -> list[str]:
 def _edit(group: Group[Item], style: Plain, room: Room) -> list[str]:
     first, *others = group.pages
     lines = [_page(first, style)]
-    if others:
-        lines.append(f"The same edit is on {len(group.pages):,} pages:")
     difference = group.difference.brief(room.lines, margin=60)
     lines += map(style.line, difference.lines)
     if difference.is_cut:
         lines.append("… crawler -diff shows the whole change.")
+    if others:
+        named = others[: room.also]
+        lines.append(
+            f"The same edit is on {len(group.pages):,} pages{', among them:' if named else '.'}"
+        )
+        lines += (style.page(other.url, "") for other in named)
     return lines

@@ -4,21 +4,29 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain, dropwhile
 from typing import NamedTuple
 
-from crawler.reports import differences
+from crawler.notify.lists import Shifts, Texts, list_of
 from crawler.reports.differences import Difference
 from crawler.settings.addresses import Address
 from webbase import history, members, pages, recipients, starts, texts, urls
 from webbase.idset import IdSet
 from webbase.recipients import Alarm, Cursor, Happening, Recipient
-from webbase.records import Page, Removal, Start
+from webbase.records import Page, Removal, Start, Text
 from webbase.tx import Tx
 
 MOST_NAMED = 50
 """Pages of one kind that a message can name. The rest are counted."""
 MOST_COMPARED = 2000
 _MOST_PACKED_BYTES = 200_000
+_LONGEST_OPENING = 200
+_REFUSALS: dict[int | None, str] = {
+    401: "denied",
+    403: "denied",
+    404: "not_found",
+    410: "not_found",
+}
 
 
 class Item(NamedTuple):
@@ -27,7 +35,7 @@ class Item(NamedTuple):
     url: str
     title: str
     detail: str | None = None
-    """Why it was removed, or where it was before it moved."""
+    """How an added page begins, why one was removed, or where one was before it moved."""
 
 
 @dataclass
@@ -41,6 +49,8 @@ class News:
     """The first of those that were added, moved or removed."""
     edits: dict[Item, Difference] = field(default_factory=dict)
     """The first of those that changed."""
+    shifted: int = 0
+    """Pages of lists whose entries only passed to another page. They do not count as changed."""
     hosts: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -73,9 +83,25 @@ def _batches(tx: Tx, told: Cursor, until: Cursor) -> Iterator[list[Happening]]:
 class _Span(NamedTuple):
     """The first and the last time that a page changed."""
 
+    url_id: int
     url: str
     first: datetime
     last: datetime
+
+
+class _Ends(NamedTuple):
+    """A page's versions before and after a span."""
+
+    old: Text
+    new: Text
+
+    @property
+    def is_small(self) -> bool:
+        return max(len(self.old.packed), len(self.new.packed)) <= _MOST_PACKED_BYTES
+
+    def texts(self) -> Texts:
+        old, new = (f"{each.title}\n{texts.content(each)}" for each in self)
+        return Texts(old, new)
 
 
 class _Gatherer:
@@ -85,6 +111,8 @@ class _Gatherer:
         self._is_first_crawl: dict[int, bool] = {}
         self._seen = {kind: IdSet() for kind in ("added", "changed", "moved", "removed")}
         self._spans: dict[int, _Span] = {}
+        self._came_or_went: dict[str, list[Texts]] = {}
+        """The added and removed pages, by the list that each would belong to."""
 
     def take(self, batch: list[Happening]) -> None:
         ids = {event.url_id for event in batch}
@@ -108,16 +136,15 @@ class _Gatherer:
             elif event.kind == "moved" and event.reason:
                 self._moved(event, event.reason)
             elif event.kind == "removed" and not is_indexed:
-                self._name(event, event.url_id, Item(event.url, "", event.reason))
+                self._name(event, event.url_id, Item(event.url, "", _why_removed(event, page)))
 
     def finish(self) -> News:
-        news = self._news
-        for url_id, span in self._spans.items():
-            if compared := self._compare(url_id, span):
-                title, difference = compared
-                news.edits[Item(span.url, title)] = difference
-                self._count("changed", span.url)
-        return news
+        lists: dict[str, list[_Span]] = {}
+        for span in self._spans.values():
+            lists.setdefault(list_of(span.url), []).append(span)
+        for key, spans in lists.items():
+            self._compare(spans, self._came_or_went.get(key, []))
+        return self._news
 
     def _added(self, event: Happening, homes: list[Start]) -> None:
         if not homes or not all(self._is_new(home, event) for home in homes):
@@ -153,34 +180,50 @@ class _Gatherer:
             return
         self._count(event.kind, item.url)
         named = self._news.items.setdefault(event.kind, [])
-        if len(named) < MOST_NAMED:
-            last = texts.latest(self._tx, titled)
-            named.append(item._replace(title=last[0].title if last else ""))
+        if len(named) == MOST_NAMED:
+            return
+        last = next(iter(texts.latest(self._tx, titled)), None)
+        if last is not None:
+            item = item._replace(title=last.title)
+        if last is not None and event.kind != "moved" and len(last.packed) <= _MOST_PACKED_BYTES:
+            text, is_new = texts.content(last), event.kind == "added"
+            page = Texts("", text) if is_new else Texts(text, "")
+            self._came_or_went.setdefault(list_of(item.url), []).append(page)
+            if is_new:
+                item = item._replace(detail=_opening(last.title, text))
+        named.append(item)
 
     def _changed(self, url_id: int, url: str, at: datetime) -> None:
         if span := self._spans.get(url_id):
             self._spans[url_id] = span._replace(last=at)
         elif len(self._spans) < MOST_COMPARED:
-            self._spans[url_id] = _Span(url, at, at)
+            self._spans[url_id] = _Span(url_id, url, at, at)
         elif self._seen["changed"].add(url_id):
             self._count("changed", url)
 
-    def _compare(self, url_id: int, span: _Span) -> tuple[str, Difference] | None:
-        """The title, and all of a page's changes as one. None if they cancel out."""
-        earlier = texts.latest(self._tx, url_id, 2, span.first)
+    def _compare(self, spans: list[_Span], came_or_went: list[Texts]) -> None:
+        """Take in the edits of one page, or of the pages of one list."""
+        ends = {span.url: found for span in spans if (found := self._ends(span))}
+        small = {url: each for url, each in ends.items() if each.is_small}
+        shifts = Shifts(chain((each.texts() for each in small.values()), came_or_went))
+        for url, each in ends.items():
+            difference = shifts.compare(each.texts()) if url in small else Difference((), True)
+            if difference.lines or difference.is_cut:
+                # Shortened at once, since thousands of them are kept.
+                self._news.edits[Item(url, each.new.title)] = difference.brief(lines=40, margin=60)
+                self._count("changed", url)
+            elif len(ends) + len(came_or_went) > 1:
+                self._news.shifted += 1
+
+    def _ends(self, span: _Span) -> _Ends | None:
+        """None if the page's changes cancel out."""
+        earlier = texts.latest(self._tx, span.url_id, 2, span.first)
         if len(earlier) < 2:
             return None
         old = earlier[1]
         # A takedown may have erased it just now.
-        new = next(iter(texts.latest(self._tx, url_id, 1, span.last)), old)
-        if (old.title, old.packed) == (new.title, new.packed):
-            return None
-        if max(len(old.packed), len(new.packed)) > _MOST_PACKED_BYTES:
-            return new.title, Difference((), is_cut=True)
-        before, after = (f"{text.title}\n{texts.content(text)}" for text in (old, new))
-        # Shortened at once, since thousands of them are kept.
-        difference = differences.compare(before, after).brief(lines=40, margin=60)
-        return (new.title, difference) if difference.lines or difference.is_cut else None
+        new = next(iter(texts.latest(self._tx, span.url_id, 1, span.last)), old)
+        return None if (old.title, old.packed) == (new.title, new.packed) else _Ends(old, new)
 
     def _count(self, kind: str, url: str) -> None:
         self._news.counts[kind] += 1
@@ -190,3 +233,17 @@ class _Gatherer:
 def _shows_its_text(page: Page) -> bool:
     """A held page may have changed into a notice, which is no news of its content."""
     return page.removal != Removal.HELD or page.indexed_version == page.version
+
+
+def _opening(title: str, text: str) -> str | None:
+    """A page's first words, after a heading that repeats its title."""
+    lines = dropwhile(lambda line: line in title, text[:2000].splitlines())
+    words = " ".join(lines)
+    return (f"{words[:_LONGEST_OPENING]}…" if len(words) > _LONGEST_OPENING else words) or None
+
+
+def _why_removed(event: Happening, page: Page | None) -> str | None:
+    """A deleted page also loses its links, but its answer says more."""
+    if event.reason == "orphan" and page is not None:
+        return _REFUSALS.get(page.http_code, event.reason)
+    return event.reason

@@ -93,7 +93,8 @@ def test_a_first_crawl_is_one_line_and_later_pages_are_named(update, serve, inbo
     assert told(inbox)[1] == f"First crawl of {site.url()} added 4 pages."
     site.pages |= {"/": page("home", "p0", "p1", "p2", "new"), "/new": article("Fees", "Ten")}
     update()
-    assert f"ADDED\n\nFees\n{site.url('/new')}" in told(inbox)[1]
+    assert f"ADDED\n\nFees\n{site.url('/new')}\n" in (text := told(inbox)[1])
+    assert "Ten" in text
 
 
 def test_the_same_edit_on_many_pages_is_told_once(update, serve, inbox):
@@ -109,6 +110,41 @@ def test_the_same_edit_on_many_pages_is_told_once(update, serve, inbox):
     update()
     subject, text = told(inbox)
     assert "12 changed" in subject and "12 pages" in text and text.count("seven") == 1
+
+
+def test_a_list_shows_its_new_entry_and_not_those_that_it_pushed_on(update, serve, inbox):
+    def blog(*entries):
+        paths = ["/", "/page/2/", "/page/3/", "/page/4/"][: (len(entries) + 3) // 4]
+        pages = {}
+        for number, path in enumerate(paths):
+            own = entries[4 * number : 4 * number + 4]
+            body = "".join(f"<h2>{name}</h2><p>{state}<p>Read more" for name, state in own)
+            pages[path] = f"<html><title>Jobs</title>{body}" + "".join(
+                f'<a href="{each}"></a>' for each in paths
+            )
+        return pages
+
+    jobs = [(f"Job{letter}", "Open" if letter < "g" else "Closed") for letter in "abcdefghijkl"]
+    site = serve(blog(*jobs))
+    update(site.url())
+    received(inbox)
+    jobs[5] = ("Jobf", "Closed")
+    site.pages |= blog(("Lifeguard", "New"), *jobs)
+    update()
+    subject, text = told(inbox)
+    assert "2 changed, 1 added" in subject and "Left out: 1 page where" in text
+    edits = {line.strip() for line in text.splitlines() if line.startswith("  ")}
+    assert edits - {"+ Read more", "− Read more"} == {"+ Lifeguard", "+ New", "− Open", "+ Closed"}
+
+
+def test_a_deleted_page_is_not_called_an_orphan(update, serve, inbox):
+    site = serve(hub(2))
+    update(site.url())
+    received(inbox)
+    site["/"] = page("home", "p0")
+    del site["/p1"]
+    update()
+    assert f"{site.url('/p1')}\n(it is not found)" in told(inbox)[1]
 
 
 def test_a_move_is_told_with_the_edit_that_came_with_it(crawler, update, serve, inbox):
