@@ -127,7 +127,7 @@ class Queue:
         for page in found:
             own = sorted(memberships[page.url_id].values(), key=Member.precedence)
             claims = [(m, homes[m.start_id]) for m in own if m.start_id in homes]
-            admitted = [(m, home) for m, home in claims if m.reason is None] or [
+            admitted = [(m, home) for m, home in claims if _asks_for(m, page)] or [
                 (m, home) for m, home in claims if m.level == 1 and m.reason == "robots"
             ]
             ours = [home for _, home in admitted if self._is_selected(home.id)]
@@ -203,6 +203,13 @@ class Queue:
             return _NEW_PAGE_GAIN * (1 + 1 / level)
         age = (self._plan.started_at - page.checked_at) / timedelta(days=1)
         return revisit.usefulness(page.history, age)
+
+
+def _asks_for(member: Member, page: Page) -> bool:
+    """An indexed orphan that is due at once gets a last visit, to learn what became of it."""
+    if member.reason == "orphan" and member.deferred:
+        return page.indexed_version is not None and not page.scheduled
+    return member.reason is None
 
 
 def _in_turns(heaps: Iterable[list[_Candidate]], limit: int) -> list[_Candidate]:

@@ -6,7 +6,17 @@ from datetime import UTC, datetime, timedelta
 from crawler.fetch.messages import Failed, Refused
 from crawler.policy import revisit, validators
 from crawler.policy.rules import Rules
-from crawler.policy.visits import Banned, Body, Gone, Reading, Redirect, Trouble, Unchanged, Visit
+from crawler.policy.visits import (
+    Banned,
+    Body,
+    Gone,
+    Reading,
+    Redirect,
+    Trouble,
+    Unchanged,
+    Visit,
+    is_transient,
+)
 from webbase.records import HEADER_MARKS, Page, Status
 
 _ANSWERS_KEPT = 5
@@ -50,8 +60,7 @@ def decide(
         case Redirect():
             return redirected(page, ids[result.target])
         case Gone():
-            status = Status.DENIED if result.code in (401, 403) else Status.NOT_FOUND
-            return gone(page, status, result.reason)
+            return gone(page, _status_of_gone(result.code), result.reason)
         case Refused():
             size = rules.size_limit + 1 if result.reason == "size" else None
             page = page._replace(content_type=result.content_type, size=size)
@@ -150,6 +159,20 @@ def removed(page: Page) -> Page:
     if page.is_document:
         return page
     return page._replace(cache_file=None, text_hash=None, confirmed_at=None, problem=None)
+
+
+def why_gone(page: Page) -> str:
+    """The reason to record. A deleted page also loses its links, but that is the lesser cause."""
+    if page.reason == "orphan" and not page.is_document:
+        if page.redirect_id:
+            return Status.REDIRECTED
+        if page.http_code and page.http_code >= 400 and not is_transient(page.http_code):
+            return _status_of_gone(page.http_code)
+    return page.reason or page.status
+
+
+def _status_of_gone(code: int) -> Status:
+    return Status.DENIED if code in (401, 403) else Status.NOT_FOUND
 
 
 def without_copy(page: Page, now: datetime) -> Page:

@@ -6,9 +6,12 @@ from crawler.policy import decide, scope
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger
 from webbase import history, links, texts, urls
-from webbase.records import Page, Status
+from webbase.records import Page, Status, Text
 
 _MAX_HOPS = scope.MAX_REDIRECTS + 1
+_PERMANENT = (301, 308)
+_SHARED_WORDS = 0.75
+"""A renamed page keeps this share of its words, while its title and links may change."""
 
 
 class Moves:
@@ -16,12 +19,15 @@ class Moves:
 
     def __init__(self, ledger: Ledger, leaving: Collection[tuple[Page, list[Home]]]) -> None:
         self._ledger = ledger
+        self._renamed_to: set[int] = set()
         self._guesses = {page.url_id: _guesses(page, homes) for page, homes in leaving}
         self._ids = links.find(ledger.tx, {url for own in self._guesses.values() for url in own})
         ledger.load([*self._ids.values(), *(p.redirect_id for p, _ in leaving if p.redirect_id)])
 
     def find(self, page: Page) -> Page | bool:
         """The successor that has loaded. True if one may yet, and False if there is none."""
+        if target := self._new_name(page):
+            return target
         guesses = self._guesses[page.url_id]
         candidates = [(self._ids[url], sure) for url, sure in guesses.items() if url in self._ids]
         if page.redirect_id:
@@ -38,6 +44,30 @@ class Moves:
             awaited |= target.status == Status.NEW or (sure and is_failing)
         return awaited
 
+    def _new_name(self, page: Page) -> Page | None:
+        """The newer page that this one points to for good, if that says nearly what it said."""
+        if page.redirect_id:
+            pointer = page.redirect_id if page.http_code in _PERMANENT else None
+        else:
+            # A wiki goes on answering under the old name, with a canonical link to the new.
+            pointer = page.canonical_id if page.reason in ("duplicate", "orphan") else None
+        target = self._end(pointer) if pointer else None
+        # Many pages that all point to one have not been renamed, however alike they are.
+        if not (target and target.text_key) or target.url_id in self._renamed_to:
+            return None
+        if not _is_newcomer(target, page) or not self._is_alike(page, target):
+            return None
+        self._renamed_to.add(target.url_id)
+        return target
+
+    def _is_alike(self, page: Page, target: Page) -> bool:
+        old = texts.version(self._ledger.tx, page.url_id, page.indexed_version or page.version)
+        new = texts.version(self._ledger.tx, target.url_id, target.version)
+        if old is None or new is None:
+            return False
+        before, after = _words(old), _words(new)
+        return len(before & after) >= _SHARED_WORDS * max(len(before), len(after))
+
     def _end(self, url_id: int) -> Page | None:
         for _ in range(_MAX_HOPS):
             self._ledger.load([url_id])
@@ -51,9 +81,11 @@ class Moves:
 
     def apply(self, page: Page, target: Page, home: Home) -> None:
         ledger, tx = self._ledger, self._ledger.tx
-        if target.version == 1 and target.first_seen_at > page.first_seen_at:
-            same = target.text_hash == page.text_hash
+        if _is_newcomer(target, page):
             history.retract(tx, "added", [target.url_id], target.first_seen_at)
+        # One that stays as a duplicate still needs its own texts.
+        if _is_newcomer(target, page) and page.duplicate_of is None:
+            same = target.text_hash == page.text_hash
             history.hand_over(tx, page.url_id, target.url_id)
             texts.hand_over(tx, page.url_id, target.url_id, page.version, drop_own=same)
             if page.cache_file and home.rules.keep_versions:
@@ -72,6 +104,14 @@ class Moves:
             page = page._replace(version=0)
         ledger.event(page.url_id, "moved", target.url)
         ledger.put(decide.removed(page))
+
+
+def _is_newcomer(target: Page, page: Page) -> bool:
+    return target.version == 1 and target.first_seen_at > page.first_seen_at
+
+
+def _words(text: Text) -> set[str]:
+    return set(f"{text.title} {texts.content(text)}".lower().split())
 
 
 def _guesses(page: Page, homes: list[Home]) -> dict[str, bool]:

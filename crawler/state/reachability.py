@@ -10,8 +10,9 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from crawler.policy import decide
 from crawler.policy.scope import follow_base
-from crawler.state import admission, sitemaps, subscriptions
+from crawler.state import admission, health, sitemaps, subscriptions
 from crawler.state.homes import Home
 from crawler.state.ledger import takes_place
 from crawler.state.session import Session
@@ -74,7 +75,7 @@ class _Level:
 class _Walk:
     def __init__(self, session: Session, start_id: int) -> None:
         self._session, self._id = session, start_id
-        self._seen, self._reached = IdSet(), IdSet()
+        self._seen, self._reached, self._followed = IdSet(), IdSet(), IdSet()
         self._woken: set[int] = set()
         self._edits = 0
         self._places: float = float("inf")
@@ -227,6 +228,8 @@ class _Walk:
 
     def _expand(self, sources: list[Member], same: _Level | None, below: _Level) -> None:
         by_id = {member.url_id: member for member in sources}
+        for url_id in by_id:
+            self._followed.add(url_id)
         for source, target, kind in self._session.db.read(self._links, by_id):
             if target not in self._seen:
                 member = admission.offer(self._home, by_id[source], target, kind)
@@ -259,11 +262,38 @@ class _Walk:
         old = {member.url_id: member for member in orphans}
         self._seen = IdSet()
         asked = [m._replace(level=max(m.level, 2), hops=0, reason=None) for m in orphans]
-        judged, rules = [], self._home.rules
+        judged, dropped, rules = [], [], self._home.rules
         stands = {"level": rules.level, "depth": rules.depth >= 0, "orphan": True}
         for url, member in self._session.db.read(self._gate, asked):
             before = old[member.url_id].reason
             reason = member.reason or (before if before and stands.get(before) else None)
             reason = reason or ("orphan" if rules.depth else "depth")
             judged.append((url, member._replace(reason=reason, parent_id=None, deferred=None)))
+            if reason == "orphan" and self._was_dropped(old[member.url_id]):
+                dropped.append(member.url_id)
+        if dropped and self._session.run_id is not None:
+            self._session.db.write(self._ask_once_more, dropped)
         self._store(judged)
+
+    def _was_dropped(self, member: Member) -> bool:
+        """Whether the site took its link away, and not a rule of ours the page that had it."""
+        parent = member.parent_id
+        return parent is not None and (parent in self._followed or parent in self._sitemaps)
+
+    def _ask_once_more(self, tx: Tx, url_ids: list[int]) -> None:
+        """Only an answer tells whether a page was deleted, renamed or merely unlinked."""
+        self._check(tx)
+        start = starts.load(tx, [self._id])[self._id]
+        if (
+            start.pass_started_at is None
+            or health.check(tx, self._session.homes, self._home).failure
+        ):
+            return
+        ledger = self._session.ledger(tx)
+        ledger.load(url_ids)
+        for page in (ledger.pages[url_id] for url_id in url_ids):
+            is_unasked = page.checked_at and page.checked_at < start.pass_started_at
+            if is_unasked and page.indexed_version is not None and page.is_document:
+                ledger.put(decide.due_now(page, tx.now))
+        ledger.close()
+        self._woken |= ledger.woken
