@@ -81,10 +81,9 @@ def crawled(samples, content):
     site = Site({"/": page("", *pages), **pages}, "127.0.0.1")
     try:
         with tempfile.TemporaryDirectory() as data, Crawler(dir=data, config=os.devnull) as base:
+            base.add(site.url(), depth=-1, level=2, robot_delay=0, nositemaps=True, content=content)
             # A page that says noindex still has a text to score.
-            options = {"norobot_exclusion": True, "nositemaps": True, "content": content}
-            base.add(site.url(), depth=-1, level=2, robot_delay=0, **options)
-            base.update()
+            base.update(norobot_exclusion=True)
             texts = {each.url: each.text for each in base.documents()}
     finally:
         site.stop()
