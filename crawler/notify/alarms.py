@@ -71,10 +71,12 @@ class Alarms:
 
     def _lasts_unseen(self, alarm: Alarm) -> bool:
         """A run may not meet a cause again although nothing was mended."""
-        if alarm.kind in ("failing", "held"):
+        if alarm.kind == "failing":
             return False
         if alarm.start_id is None:
             return not self._evidence.made_requests
+        if alarm.kind == "held":
+            return recipients.holds_pages(self._tx, alarm.start_id)
         if alarm.kind == "timeouts":
             since = datetime.fromisoformat(alarm.since)
             return recipients.count_failing(self._tx, alarm.start_id, since) > FEW

@@ -124,9 +124,12 @@ class _Gatherer:
             tags, page = [home.tag for home in homes], known.get(event.url_id)
             if event.kind == "moved" and self._address.wants("changed", tags):
                 self._edited_on_the_way(event)
+            is_indexed = page is not None and page.indexed_version is not None
+            if event.kind == "added" and not is_indexed:
+                # It has left again, and nobody has heard of it.
+                self._seen["removed"].add(event.url_id)
             if event.kind not in self._seen or not self._address.wants(event.kind, tags):
                 continue
-            is_indexed = page is not None and page.indexed_version is not None
             if event.kind == "changed":
                 is_home = any(member.level == 1 for member in claims)
                 if page and _shows_its_text(page) and (is_indexed or is_home):

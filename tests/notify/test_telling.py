@@ -1,10 +1,12 @@
 """What each address hears, and when."""
 
 import json
+import ssl
 import threading
 
 import lxml.html
 import pytest
+import trustme
 
 from crawler import Crawler
 from crawler.notify import sending
@@ -192,6 +194,18 @@ def test_an_outage_ends_in_one_message_of_what_holds_then(crawler, update, serve
     assert not any(word in text for word in ("second", "passing", "/p1", "libel"))
 
 
+def test_a_page_that_came_and_went_between_two_messages_is_no_news(update, serve, inbox):
+    site = serve(hub(1))
+    update(site.url())
+    received(inbox)
+    home, inbox["/in"] = site.pages["/"], Reply("down", 503)
+    site.pages |= {"/": page("home", "p0", "brief"), "/brief": page("brief")}
+    assert update().added == 1
+    site.pages |= {"/": home, "/brief": Reply("gone", 404)}
+    inbox["/in"] = Reply("ok")
+    assert update().removed == 1 and received(inbox) == []
+
+
 def test_each_address_has_its_own_cursor_and_a_corrected_one_keeps_it(
     crawler, update, serve, inbox
 ):
@@ -313,6 +327,27 @@ def test_mail_marks_the_changed_words_and_keeps_crawled_text_as_text(crawler, up
     assert "120" in html.xpath("//del/text()") and "<b>150" in html.xpath("//ins/text()")
     assert html.xpath("//@href") == [site.url()] and not html.xpath("//img")
     assert "Gebühren <img src=x>" in html.text_content()
+
+
+def test_mail_with_a_login_waits_for_the_right_password_and_shows_none(shell, serve, tmp_path):
+    def run(password, *words, code):
+        address = server.url.replace("mailto://", f"mailtos://me:{password}@")
+        env = {"MAIL": address, "SSL_CERT_FILE": str(tmp_path / "ca.pem")}
+        command = ["crawler", "-config", tmp_path / "config.toml", "-verbose", *words]
+        return shell.run(*command, code=code, env=env).stderr
+
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    (tmp_path / "config.toml").write_text('[[notify]]\nurl_env = "MAIL"')
+    with MailServer(tls, "sesame@77") as server:
+        refused = run("sesame-66", "-robot_delay", 0, serve(hub(1)).url(), code=3)
+        assert "could not be told" in refused and server.mails == []
+        accepted = run("sesame%4077", "-update", code=0)
+    (mail,) = server.mails
+    assert "first crawl" in mail["Subject"] and "sesame" not in refused + accepted
+    stored = [path.read_bytes() for path in shell.home.rglob("*") if path.is_file()]
+    assert stored and not any(b"sesame" in each for each in stored)
 
 
 def test_a_trial_goes_to_each_address_and_names_those_that_fail(crawler, serve):

@@ -5,6 +5,7 @@ import email.policy
 import socket
 
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 from tests.support.servers import Reply
 
@@ -21,12 +22,24 @@ def received(inbox):
 
 
 class MailServer:
-    def __init__(self):
+    """With a TLS context and a password, it takes mail only after STARTTLS and a login."""
+
+    def __init__(self, tls=None, password=None):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self.url = f"mailto://127.0.0.1:{port}?from=crawler@example.org&to=staff@example.org"
         self.mails = []
-        self._controller = Controller(self, "127.0.0.1", port, ready_timeout=30)
+        self._controller = Controller(
+            self,
+            "127.0.0.1",
+            port,
+            ready_timeout=30,
+            tls_context=tls,
+            auth_required=password is not None,
+            authenticator=lambda *call: AuthResult(
+                success=call[-1].password.decode() == password, handled=False
+            ),
+        )
 
     def __enter__(self):
         self._controller.start()
