@@ -23,6 +23,7 @@ from webbase import (
     members,
     pages,
     pruning,
+    reads,
     servers,
     sitemaps,
     starts,
@@ -166,6 +167,7 @@ def move(session: Session, old: str, new: str) -> None:
             status="exploring",
             pass_started_at=tx.now,
             soft_404=None,
+            route_404=None,
             failing=False,
         )
         tx.invalidate()
@@ -221,7 +223,9 @@ def _with_doubles(ledger: Ledger, url: str) -> list[Page]:
 def _erase_files(session: Session, addresses: list[str], kept: set[str]) -> None:
     cache = session.base.cache
     twins = {twin for url in addresses for twin in urls.twins(url)}
-    for name in kept | {name for url in twins for name, _ in cache.files(files_of(url))}:
+    # Other pages may have read these URLs as their data.
+    owners = twins | set(map(reads.owner, twins))
+    for name in kept | {name for url in owners for name, _ in cache.files(files_of(url))}:
         cache.delete(name)
 
 

@@ -54,6 +54,8 @@ class Summary:
     redirected: int = 0
     denied: int = 0
     excluded: int = 0
+    rendered: int = 0
+    """The pages that a browser built."""
     needs_a_look: bool = field(default=False, kw_only=True)
     problems: tuple[str, ...] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)

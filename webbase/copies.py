@@ -52,6 +52,8 @@ def _batch(tx: Tx, selection: Selection, after: int) -> list[Copy]:
         _kept_by(selection),
         fetches.c.is_document == 1,
         fetches.c.cache_file.is_not(None),
+        # A hash route has no file of its own on the server.
+        ~urls.c.url.contains("#"),
     )
     return list(map(Copy._make, tx.rows(query.order_by(fetches.c.url_id).limit(_BATCH))))
 

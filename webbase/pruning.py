@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from webbase import schema
+from webbase import reads, schema
 from webbase.cache import owner_of
 from webbase.schema import events, fetches, removals, run_log, texts, urls
 from webbase.tx import KEYS, Tx
@@ -78,10 +78,11 @@ def unused_urls(tx: Tx, after: int) -> tuple[int, int | None]:
 
 
 def used_files(tx: Tx, names: Collection[str]) -> set[str]:
-    query = sa.select(fetches.c.cache_file).where(
+    query = sa.select(fetches.c.cache_file, fetches.c.built_file).where(
         urls.c.hash.in_(KEYS), fetches.c.url_id == urls.c.id
     )
-    return {name for (name,) in tx.among(query, set(filter(None, map(owner_of, names))))}
+    rows = tx.among(query, set(filter(None, map(owner_of, names))))
+    return {name for row in rows for name in row if name} | reads.used_files(tx, names)
 
 
 def checkpoint(tx: Tx) -> None:

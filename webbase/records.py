@@ -53,6 +53,9 @@ HEADER_MARKS = HEADER_NOINDEX | HEADER_NOFOLLOW
 NOINDEX = META_NOINDEX | HEADER_NOINDEX
 NOFOLLOW = META_NOFOLLOW | HEADER_NOFOLLOW
 
+BUILT_AS = ("text/html", "utf-8")
+"""The type and charset of `Page.built_file`."""
+
 
 class Page(NamedTuple):
     """What a server said about a URL, and what the index makes of it."""
@@ -114,6 +117,10 @@ class Page(NamedTuple):
     """The visits that a sitemap's date has caused since its text last changed."""
     recheck_at: datetime | None = None
     """The end of a day that a sitemap gave as its date. One visit must come after it."""
+    built_file: str | None = None
+    """The HTML that a browser built from `cache_file`. Its text and links are read from this."""
+    render: str | None = None
+    """The `Rules.render_mode` of its last definite answer."""
     url: str = ""
 
 
@@ -168,6 +175,8 @@ class Start(NamedTuple):
     moved_by_user: bool
     soft_404: str | None
     probed_at: datetime | None
+    route_404: str | None
+    """The same as `soft_404`, for hash routes."""
     held_cause: str | None
     """What the brake said when it last held its removals."""
 

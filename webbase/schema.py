@@ -94,6 +94,7 @@ start = _table(
     _must("moved_by_user", Boolean),
     Column("soft_404", sa.Text),
     Column("probed_at", Time),
+    Column("route_404", sa.Text),
     Column("held_cause", sa.Text),
     Index("start_url", "url_id", unique=True),
     Index("start_server", "server_id"),
@@ -179,12 +180,32 @@ fetches = _table(
     Column("headers", sa.Text),
     _must("lastmod_claims", SmallInteger),
     Column("recheck_at", Time),
+    Column("built_file", String(100)),
+    Column("render", String(16)),
     Index("fetches_queue", "server_id", "due_at"),
     Index("fetches_due", "due_at"),
     Index("fetches_revision", "revision"),
     Index("fetches_copies", "text_key", "duplicate_of"),
     Index("fetches_canonical", "canonical_id"),
     Index("fetches_removal", "removal"),
+)
+
+page_reads = _table(
+    "page_reads",
+    _key("url_id"),
+    _key("position", Integer),
+    _must("url", sa.Text),
+    _must("method", String(16)),
+    _must("sent_headers", sa.Text),
+    Column("sent_body", Blob),
+    _must("answer", String(32)),
+    Column("detail", String(255)),
+    _must("headers", sa.Text),
+    Column("body_hash", Hash),
+    Column("cache_file", String(100)),
+    Column("etag", String(1000)),
+    Column("last_modified", String(1000)),
+    Index("page_reads_file", "cache_file"),
 )
 
 members = _table(
@@ -324,7 +345,7 @@ recipients = _table(
 )
 
 ANSWERS = ("loaded", "not_modified", "redirected", "not_found", "denied", "timeout", "excluded")
-ANSWER_COUNTS = ("requests", *ANSWERS)
+ANSWER_COUNTS = ("requests", *ANSWERS, "rendered")
 COUNTS = (*ANSWER_COUNTS, "added", "changed", "removed", "held")
 
 run_log = _table(

@@ -1,11 +1,13 @@
 """URLs in their one stored form, and the parts of them that rules look at."""
 
+import re
 from hashlib import blake2b
 
 import ada_url
 
 MAX_BYTES = 8192
 SCHEMES = ("http://", "https://", "gopher://")
+_ROUTE = re.compile(r"[^#]*(#!?/[^#]+)").match
 
 
 def resolve(reference: str, base: str | None = None) -> str | None:
@@ -30,6 +32,24 @@ def normalize(reference: str, base: str | None = None) -> str | None:
         scheme, authority, rest = split(url)
         return f"{scheme}://{authority.rpartition('@')[2]}{rest}"
     return url
+
+
+def normalize_page(reference: str, base: str | None = None) -> str | None:
+    """The same, but a hash route such as `#/fees` stays. `#/` is the document itself."""
+    url = normalize(reference, base)
+    if url is None or "#" not in reference or not url.startswith(("http://", "https://")):
+        return url
+    route = _ROUTE(resolve(reference, base) or "")
+    return url + route[1] if route else url
+
+
+def is_route(url: str) -> bool:
+    return "#" in url
+
+
+def document(url: str) -> str:
+    """What is requested for a page: its URL without the route."""
+    return url.partition("#")[0]
 
 
 def _gopher(url: str) -> str | None:
@@ -88,7 +108,7 @@ def twins(url: str) -> list[str]:
     schemes = ["gopher"] if scheme == "gopher" else ["http", "https"]
     ports = [""] if hostname(f"x://{name}") != name else ["", ":80", ":443"]
     spellings = (
-        normalize(f"{scheme}://{www}{name}{port}{path}")
+        normalize_page(f"{scheme}://{www}{name}{port}{path}")
         for scheme in schemes
         for www in ("", "www.")
         for port in ports

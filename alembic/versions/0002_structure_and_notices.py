@@ -36,6 +36,34 @@ def _widen_text_index() -> None:
         op.drop_index("fetches_text", "fetches")
 
 
+def _add_rendering() -> None:
+    _add("fetches", sa.Column("built_file", sa.String(100)), sa.Column("render", sa.String(16)))
+    _add("start", sa.Column("route_404", sa.Text))
+    _add("run_log", _count("rendered"))
+    op.create_table(
+        "page_reads",
+        sa.Column("url_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("url", sa.Text, nullable=False),
+        sa.Column("method", sa.String(16), nullable=False),
+        sa.Column("sent_headers", sa.Text, nullable=False),
+        sa.Column("sent_body", BLOB),
+        sa.Column("answer", sa.String(32), nullable=False),
+        sa.Column("detail", sa.String(255)),
+        sa.Column("headers", sa.Text, nullable=False),
+        sa.Column("body_hash", HASH),
+        sa.Column("cache_file", sa.String(100)),
+        sa.Column("etag", sa.String(1000)),
+        sa.Column("last_modified", sa.String(1000)),
+        mysql_engine="InnoDB",
+        mysql_charset="utf8mb4",
+        mysql_collate="utf8mb4_bin",
+        if_not_exists=True,
+    )
+    if not sa.inspect(op.get_bind()).get_indexes("page_reads"):
+        op.create_index("page_reads_file", "page_reads", ["cache_file"])
+
+
 def _keep_old_defaults() -> None:
     """Home pages go on as under 1.0.0, so that nothing leaves their index."""
     start, bind = sa.table("start", sa.column("id"), sa.column("options")), op.get_bind()
@@ -90,4 +118,5 @@ def upgrade() -> None:
         mysql_collate="utf8mb4_bin",
         if_not_exists=True,
     )
+    _add_rendering()
     _keep_old_defaults()

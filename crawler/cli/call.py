@@ -1,10 +1,12 @@
 """What each job of the command line is given."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
 from crawler.cli.arguments import Arguments
 from crawler.cli.console import Console
+from crawler.policy.values import home_url, page_url
 from crawler.settings import options
 from crawler.workspace import Workspace
 from webbase import UsageError
@@ -15,18 +17,24 @@ class Call:
         self.workspace, self.arguments, self.console = workspace, arguments, console
         self.given = arguments.given
 
-    def urls(self, needed_by: str | None = None) -> list[str]:
+    def urls(
+        self, needed_by: str | None = None, parse: Callable[[str], str] = home_url
+    ) -> list[str]:
         """Those on the command line and in the file of `-urls`."""
-        found = options.checked_urls(self.arguments.words)
+        found = options.checked_urls(self.arguments.words, parse)
         if "urls" in self.given:
             from crawler.settings.textfiles import read_urls
 
-            if not (listed := read_urls(self.given["urls"])):
+            if not (listed := read_urls(self.given["urls"], parse)):
                 raise UsageError(f"-urls: {self.given['urls']} holds no URL")
             found = list(dict.fromkeys(found + listed))
         if needed_by and not found:
             raise UsageError(f"{needed_by} needs at least one URL")
         return found
+
+    def pages(self, needed_by: str) -> list[str]:
+        """The same for a job on pages, which may be hash routes."""
+        return self.urls(needed_by, page_url)
 
     def stored(self) -> tuple[dict[str, Any], list[str]]:
         """The options to store, and the names of those to reset."""

@@ -76,12 +76,12 @@ def do_move(call: Call) -> int:
 
 
 def do_takedown(call: Call) -> int:
-    addresses = call.urls("-takedown")
+    addresses = call.pages("-takedown")
     return _listed(call, admin.take_down(_session(call), addresses), "erased, and are kept out")
 
 
 def do_restore(call: Call) -> int:
-    addresses = call.urls("-restore")
+    addresses = call.pages("-restore")
     return _listed(call, admin.restore(_session(call), addresses), "let back in for the next run")
 
 

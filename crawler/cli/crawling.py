@@ -66,7 +66,7 @@ def do_crawl(call: Call) -> int:
 
 
 def do_refresh(call: Call) -> int:
-    addresses = call.urls("-refresh")
+    addresses = call.pages("-refresh")
     ids, homes = admin.known_pages(call.workspace.session(), addresses)
     with call.showing_progress():
         summary = run.update(call.workspace, for_this_run(call), frozenset(homes), only=ids)

@@ -41,6 +41,10 @@ class Dialer:
         self._proxy_for = lru_cache(maxsize=4096)(self._choose_proxy)
         self._context_for = lru_cache(maxsize=None)(Tls.context)
 
+    def share_guard(self, other: "Dialer") -> None:
+        """Go by what that one has learnt of which hosts are public."""
+        self._guard = other._guard
+
     async def address(self, endpoint: Endpoint, timeout: float) -> str | None:
         if self._proxy_for(endpoint):
             return None

@@ -53,6 +53,20 @@ class Fetcher:
             log.debug("%s %s: %s", request.method, shown, _summary(result))
         return result
 
+    def without_secrets(self) -> "Fetcher":
+        """Another fetcher behind the same guard, which has no credentials and keeps no cookies."""
+        other = Fetcher(self._hosts.without_secrets(), cookies=False)
+        other._dialer.share_guard(self._dialer)
+        return other
+
+    async def refusal(self, request: Request) -> Failed | None:
+        """Why a request would not even be sent: its host is unknown, or the guard forbids it."""
+        try:
+            await self._dialer.route(endpoint_of(request.url), request)
+        except FetchError as error:
+            return error.failed
+        return None
+
     def forget_session(self, login: LoginForm) -> None:
         if self._http:
             self._http.jars.pop(login, None)

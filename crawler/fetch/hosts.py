@@ -1,7 +1,7 @@
 """What the config file says about reaching each host."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crawler.fetch.endpoint import Endpoint, endpoint_of
 from crawler.fetch.messages import LoginForm
@@ -43,6 +43,15 @@ class HostSettings:
 
     def of_url(self, url: str) -> Host | None:
         return self.find(endpoint_of(url)) if self.by_place and urls.is_fetchable(url) else None
+
+    def without_secrets(self) -> "HostSettings":
+        """The same ways to each host, with nothing that would show who we are."""
+
+        def plain(host: Host) -> Host:
+            tls = replace(host.tls, certificate=None, key=None, key_password="")
+            return Host(tls=tls, proxy=host.proxy, direct=host.direct, robots=host.robots)
+
+        return HostSettings({place: plain(host) for place, host in self.by_place.items()})
 
     def obeys_robots(self, url: str) -> bool:
         host = self.of_url(url)

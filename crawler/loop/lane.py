@@ -130,6 +130,8 @@ class Lane:
         elif robots.ban(url, job.rules.robot):
             await self._skip(job, Banned())
         else:
+            if job.rules.render_mode:
+                await self._await_rendering(job)
             await self._probe()
             try:
                 turn = await self.throttle.take(job, robots)
@@ -138,6 +140,12 @@ class Lane:
                 self.backlog.jobs.appendleft(job)
             else:
                 await self._begin(job, turn)
+
+    async def _await_rendering(self, job: Job) -> None:
+        """A rendered page takes further turns, which new visits must not crowd out."""
+        most = 1 if self.throttle.is_slow else job.rules.connections
+        await self._changed.until(lambda: len(self.visits) < most)
+        self._visitor.renderer.check(job)
 
     async def _begin(self, job: Job, turn: Turn) -> None:
         with contextlib.ExitStack() as unless_begun:

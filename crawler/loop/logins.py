@@ -17,7 +17,7 @@ from crawler.loop.throttle import ServerDown, Turn
 from crawler.loop.writer import Writer
 from crawler.policy.causes import Cause, login_failed, login_in_vain
 from crawler.state.session import Session
-from webbase import logins
+from webbase import logins, urls
 from webbase.cache import file_name
 from webbase.records import Page
 
@@ -135,6 +135,7 @@ class Logins:
         if stored.witness:
             read = self._writer.read
             pages = await read(logins.indexed_pages, stored.server_id, _PAGES_TO_DRAW_FROM)
+            pages = list(dict.fromkeys(map(urls.document, pages)))
             # By chance, so that where few pages are private a later run finds one.
             candidates = [stored.witness, *random.sample(pages, min(len(pages), _SPARE_WITNESSES))]
         return LoginSession(

@@ -27,6 +27,7 @@ class Pace:
         if server.retry_at:
             self._retry = _to_monotonic(server.retry_at)
         self._last_delay = 0.0
+        self._before_turn = self._sent
         self._strikes = 0
         self._was_challenged = False
         self.clock_offset: timedelta | None = None
@@ -83,8 +84,13 @@ class Pace:
         return self._sent + delay + _MARGIN - monotonic() if delay else 0
 
     def begin(self, delay: float) -> None:
+        self._before_turn = self._sent
         self._last_delay = delay
         self.sent()
+
+    def take_back(self) -> None:
+        """The last turn sent nothing, so the next need not wait for it."""
+        self._sent = self._before_turn
 
     def sent(self) -> None:
         self._sent = monotonic()

@@ -16,9 +16,12 @@ from crawler.loop.lane import Lane
 from crawler.loop.lease import Lease, Leave
 from crawler.loop.logins import Logins
 from crawler.loop.observer import Observer
+from crawler.loop.other_servers import OtherServers
 from crawler.loop.pace import Pace
+from crawler.loop.page_files import Ask, PageFiles
 from crawler.loop.plan import Outcome, Plan, Progress, Wait
 from crawler.loop.queue import Job, Queue
+from crawler.loop.renderer import Renderer
 from crawler.loop.throttle import Throttle
 from crawler.loop.visitor import Visitor
 from crawler.loop.watchdog import Watchdog
@@ -96,6 +99,12 @@ class Scheduler:
         self._writer = Writer(session, plan, presence, watchdog, self._recorded)
         self._queue = Queue(session, plan)
         self._logins = Logins(session, fetcher, self._writer, self._lock_out)
+
+        def make_renderer(ask: Ask) -> Renderer:
+            others = OtherServers(fetcher, session.context, watchdog)
+            files = PageFiles(session, plan, ask=ask, others=others, writer=self._writer)
+            return Renderer(files, plan.options.browser, watchdog, self._lock_out)
+
         self._visitor = Visitor(
             plan,
             logins=self._logins,
@@ -105,6 +114,7 @@ class Scheduler:
             writer=self._writer,
             cache=session.base.cache,
             downloads=SignedDownloads(plan, session.context, fetcher, self._writer),
+            make_renderer=make_renderer,
         )
         self._changed = Signal()
         """Announced when a lane ends or needs fewer connections."""
@@ -156,6 +166,7 @@ class Scheduler:
             finally:
                 self._writer.close()
                 self._failure.cancel()
+                await self._visitor.renderer.close()
         if self._outcome.did_everything:
             for cause in self._logins.doubts():
                 self._outcome.findings.note(cause)

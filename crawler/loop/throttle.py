@@ -53,6 +53,11 @@ class Turn:
             self.is_over = True
             self._give_back()
 
+    def give_back_unused(self) -> None:
+        if not self.is_over:
+            self.pace.take_back()
+            self.end()
+
     async def next(self) -> "Turn":
         """End this turn and wait for another, for a visit that takes more than one request."""
         self.end()

@@ -1,20 +1,26 @@
 """One visit, from a job and its turn to what is to be written down."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import time
+from functools import partial
 
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.loop import answers, robotstxt
 from crawler.loop.cookie_gates import CookieGates
+from crawler.loop.documents import Documents
 from crawler.loop.downloads import SignedDownloads
 from crawler.loop.lease import Leave
 from crawler.loop.logins import Logins
 from crawler.loop.observer import Exchange, Observer
+from crawler.loop.page_files import Ask
 from crawler.loop.plan import Plan
 from crawler.loop.probes import Probes
 from crawler.loop.queue import Job
+from crawler.loop.renderer import Renderer
+from crawler.loop.rendering import Rendering
 from crawler.loop.throttle import Turn
 from crawler.loop.writer import Writer
 from crawler.policy import validators
@@ -25,6 +31,7 @@ from crawler.policy.visits import (
     Entries,
     ProbeVisit,
     Redirect,
+    Rendered,
     Result,
     RobotsVisit,
     SitemapVisit,
@@ -65,6 +72,7 @@ class Visitor:
         writer: Writer,
         cache: Cache,
         downloads: SignedDownloads,
+        make_renderer: Callable[[Ask], Renderer],
     ) -> None:
         self._plan, self._fetcher, self._observer = plan, fetcher, observer
         self._workers, self._writer, self._cache = workers, writer, cache
@@ -73,6 +81,10 @@ class Visitor:
         self._downloads = downloads
         self.probes = Probes()
         self.page_requests = 0
+        self.renderer, self._documents = make_renderer(self._ask_for_file), Documents(cache)
+        self._rendering = Rendering(
+            self.renderer, note_body=self._note_body, workers=workers, writer=writer, cache=cache
+        )
 
     async def address(self, url: str) -> str | None:
         return await self._fetcher.address(url)
@@ -95,13 +107,24 @@ class Visitor:
             answer = await self.logins.fetch(form, job, request, turn)
             return Exchange(await self._downloads.follow(job, request, answer))
         with turn:
-            if not turn.lease.is_certain:
-                raise Leave
-            request = replace(request, on_send=turn.pace.sent)
-            exchange = await self._observer.exchange(request, self._fetcher)
-            turn.pace.learn(exchange.answer, exchange.tells_of_server)
+            exchange = await self._exchange(request, turn)
             answer = await self._downloads.follow(job, request, exchange.answer)
         return exchange._replace(answer=answer)
+
+    async def _ask_for_file(self, job: Job, request: Request, turn: Turn) -> FetchResult:
+        """For a rendered page. The browser follows every redirect, so that each is judged."""
+        if form := self.logins.form_for(request.url):
+            return await self.logins.fetch(form, job, request, turn)
+        with turn:
+            return (await self._exchange(request, turn)).answer
+
+    async def _exchange(self, request: Request, turn: Turn) -> Exchange:
+        if not turn.lease.is_certain:
+            raise Leave
+        request = replace(request, on_send=turn.pace.sent)
+        exchange = await self._observer.exchange(request, self._fetcher)
+        turn.pace.learn(exchange.answer, exchange.tells_of_server)
+        return exchange
 
     async def _page(self, page: Page, job: Job, turn: Turn) -> Visit:
         known = await self._validators(page, job)
@@ -113,22 +136,40 @@ class Visitor:
             etag=known.etag,
             last_modified=known.last_modified,
         )
-        exchange = await self._ask(job, request, turn)
+        mode = job.rules.render_mode
+        if mode:
+            exchange = await self._documents.ask(page, request, turn, partial(self._ask, job))
+        else:
+            exchange = await self._ask(job, request, turn)
         answer, at = exchange.answer, utcnow()
         self.page_requests += 1
+        rendered = Rendered(mode) if mode else None
         result: Result | None = answers.without_page(page.url, answer, job.rules)
         if not isinstance(answer, Answer):
-            return Visit(page.url_id, page.server_id, at, result or answer)
-        if result is None:
-            result = await self._read(page, job, known, answer, exchange.leads_to)
+            return Visit(page.url_id, page.server_id, at, result or answer, rendered=rendered)
+        read = partial(self._read, page, job, known, exchange.leads_to)
+        if result is None and mode:
+            result, rendered = await self._rendering.read(page, job, answer, turn, read)
+        elif result is None:
+            result = await read(answer)
         again = None
         if isinstance(result, Redirect):
             again = self._page_gates.opened(page, result.target, bool(answer.set_cookies))
         cookies = answers.cookie_names(answer)
-        return Visit(page.url_id, page.server_id, at, result, again=again, cookie_names=cookies)
+        return Visit(
+            page.url_id,
+            page.server_id,
+            at,
+            result,
+            again=again,
+            cookie_names=cookies,
+            rendered=rendered,
+        )
 
     async def _validators(self, page: Page, job: Job) -> Validators:
         if self._plan.options.reload or not (page.is_document and page.cache_file):
+            return Validators()
+        if page.render != job.rules.render_mode:
             return Validators()
         if self._cache.is_remote:
             has_copy = await asyncio.to_thread(self._cache.holds, page.cache_file)
@@ -141,18 +182,29 @@ class Visitor:
         return validators.of_page(page, utcnow())
 
     async def _read(
-        self, page: Page, job: Job, sent: Validators, answer: Answer, links: tuple[str, ...] | None
+        self,
+        page: Page,
+        job: Job,
+        sent: Validators,
+        links: tuple[str, ...] | None,
+        answer: Answer,
+        built: bytes | None = None,
     ) -> Result:
-        if answer.code == 200 and self._plan.only is None:
-            self.probes.note_body(job)
+        # Under -render the probe may need the browser, so it waits until a page has changed.
+        if answer.code == 200 and not job.rules.render_mode:
+            self._note_body(job)
         try:
-            if answer.code != 304:
-                return await self._body(page, job, answer, links)
+            if answer.code != 304 or built:
+                return await self._body(page, job, answer, links, built)
             if not any(sent):
                 return Trouble(answer.code, "unasked_304")
             return await self._unchanged(page, job, answer)
         except ReaderFailure as failure:
             return Failed("reader", str(failure))
+
+    def _note_body(self, job: Job) -> None:
+        if self._plan.only is None:
+            self.probes.note_body(job)
 
     async def _unchanged(self, page: Page, job: Job, answer: Answer) -> Unchanged:
         marks = answers.header_marks(answer, job.rules.robot) if answer.robots_tags else None
@@ -163,15 +215,23 @@ class Visitor:
         return Unchanged(reading, copy_lost=reading is None, header_marks=marks)
 
     async def _body(
-        self, page: Page, job: Job, answer: Answer, links: tuple[str, ...] | None
+        self,
+        page: Page,
+        job: Job,
+        answer: Answer,
+        links: tuple[str, ...] | None,
+        built: bytes | None,
     ) -> Body:
-        task = _task(page.url, job, answer)._replace(links=links)
+        task = _task(page.url, job, answer)._replace(links=links, built=built)
+        if answer.code == 304:
+            task = task._replace(headers=page.headers)
         is_read_alike = page.is_document and page.recipe == task.recipe.number
+        is_read_alike &= page.render == job.rules.render_mode and not built
         labels = (task.content_type, task.charset, task.headers)
         if is_read_alike and labels == (page.content_type, page.charset, page.headers):
             task = task._replace(known_file=page.cache_file)
         return Body(
-            code=answer.code,
+            code=200 if answer.code == 304 else answer.code,
             content_type=task.content_type,
             charset=answer.charset,
             etag=answer.etag,
@@ -226,8 +286,13 @@ class Visitor:
             return as_before
         if not isinstance(answer, Answer) or answer.code != 200:
             return ProbeVisit(job.home.id, None)
+        task = _task(url, job, answer)
         try:
-            return ProbeVisit(job.home.id, await self._workers.template(_task(url, job, answer)))
+            if job.rules.render_mode:
+                return ProbeVisit(
+                    job.home.id, await self._rendering.template(job, turn, task, answer)
+                )
+            return ProbeVisit(job.home.id, await self._workers.template(task))
         except ReaderFailure:
             return as_before
 

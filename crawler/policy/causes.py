@@ -9,7 +9,7 @@ from crawler.policy.brake import FEW
 
 class Cause(NamedTuple):
     kind: str
-    """`failing`, `held`, `unfit`, `timeouts`, `login` or `reader`."""
+    """`failing`, `held`, `unfit`, `timeouts`, `login`, `browser` or `reader`."""
     start_id: int | None
     message: str
     """What is wrong, and what to do."""

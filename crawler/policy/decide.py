@@ -84,7 +84,7 @@ def _failing(
 
 def _loaded(page: Page, body: Body, at: datetime, ids: Mapping[str, int]) -> Page:
     reading = body.reading
-    same_bytes = reading is None or reading.cache_file == page.cache_file
+    same_bytes = reading is None or reading.is_of(page)
     changed = not same_bytes and reading is not None and reading.text_hash != page.text_hash
     page = _confirmed(page, at, changed)._replace(
         status=Status.NOT_MODIFIED if same_bytes and page.is_document else Status.LOADED,
@@ -120,6 +120,7 @@ def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> 
         canonical_id=None if canonical == page.url_id else canonical,
         size=reading.size,
         cache_file=reading.cache_file,
+        built_file=reading.built_file,
         recipe=reading.recipe,
         links_hash=reading.links_hash,
         text_hash=reading.text_hash,
@@ -127,7 +128,7 @@ def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> 
         problem=reading.problem,
         marks=page.marks & HEADER_MARKS | reading.marks,
         version=page.version + 1 if differs else page.version,
-        changed_at=at if differs and reading.cache_file != page.cache_file else page.changed_at,
+        changed_at=at if differs and not reading.is_of(page) else page.changed_at,
     )
 
 
@@ -158,7 +159,9 @@ def removed(page: Page) -> Page:
         page = gone(page, page.status, page.reason)
     if page.is_document:
         return page
-    return page._replace(cache_file=None, text_hash=None, confirmed_at=None, problem=None)
+    return page._replace(
+        cache_file=None, built_file=None, text_hash=None, confirmed_at=None, problem=None
+    )
 
 
 def why_gone(page: Page) -> str:
@@ -177,7 +180,7 @@ def _status_of_gone(code: int) -> Status:
 
 def without_copy(page: Page, now: datetime) -> Page:
     """The page whose cache file is lost: it stays indexed, and is fetched again in full."""
-    page = page._replace(cache_file=None, etag=None, last_modified=None)
+    page = page._replace(cache_file=None, built_file=None, etag=None, last_modified=None)
     return due_now(page, now) if page.due_at else page
 
 

@@ -24,6 +24,8 @@ class Recipe:
     content: str = "main"
     verbatim: bool = False
     """Leave out what `Rules.verbatim` does."""
+    routes: bool = False
+    """Links to hash routes count."""
 
     @cached_property
     def number(self) -> int:
@@ -52,7 +54,7 @@ class Recipe:
         if self.unescape:
             query = _ESCAPES.sub(_unescape, query)
         cleaned = path + mark + query
-        return url if cleaned == url else urls.normalize(cleaned) or url
+        return url if cleaned == url else urls.normalize_page(cleaned) or url
 
 
 def _unescape(match: re.Match[str]) -> str:

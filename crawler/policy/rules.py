@@ -13,10 +13,12 @@ from crawler.policy.recipe import Recipe, any_of
 from crawler.policy.values import (
     between,
     days,
+    expected,
     home_url,
     label,
     line,
     mime_types,
+    page_url,
     path_prefixes,
     plain,
     positive_size,
@@ -31,6 +33,7 @@ one_run = partial(declare, jobs="crawl set refresh rebuild", in_file=True)
 
 _ACCEPT = ",".join((*types.HTML, "text/plain", *types.DOCUMENTS, types.GOPHER_MENU))
 _DROP = "phpsessid jsessionid aspsessionid* sessionid cfid cftoken utm_*"
+_RENDER = ("never", "auto", "always")
 
 
 def _filter(text: str) -> str:
@@ -46,6 +49,12 @@ def _selector(text: str) -> str:
     from crawler.extract.selector import check
 
     check(text)
+    return text
+
+
+def _render(text: str) -> str:
+    if text not in _RENDER:
+        raise expected("never, auto or always", text)
     return text
 
 
@@ -73,7 +82,7 @@ class Rules:
         "URL", "A further URL prefix, on any server.", home_url, (), repeatable=True
     )
     exclude: tuple[str, ...] = stored(
-        "URL", "A URL prefix to leave out, whatever else admits it.", home_url, (), repeatable=True
+        "URL", "A URL prefix to leave out, whatever else admits it.", page_url, (), repeatable=True
     )
     all_links: bool = stored("", "Also follow links that act, such as log out, edit and sort.")
     embeds: bool = stored("", "Also load images, styles and scripts, if -accept takes them.")
@@ -136,6 +145,13 @@ class Rules:
         separator=",",
         joins_repeats=True,
     )
+    render: str = stored(
+        "WHEN",
+        "Build pages in a browser: never, auto (those with next to no text) or always.",
+        _render,
+        "never",
+    )
+    render_post: bool = stored("", "Let a rendered page send POST to its own server.")
     keep_versions: bool = stored("", "Keep the bytes of every changed version for good.")
     keep_orphans: bool = stored("", "Keep and refresh pages that nothing links to.")
     max_removal: float = one_run(
@@ -155,6 +171,13 @@ class Rules:
     def robot(self) -> str:
         """Who we are to robots.txt and robots tags."""
         return self.robots_agent or self.agent
+
+    @property
+    def render_mode(self) -> str | None:
+        """Stored with a page, which is due when it differs. None if no page is rendered."""
+        if self.render == "never" or self.verbatim:
+            return None
+        return f"{self.render} post" if self.render_post else self.render
 
     @cached_property
     def url_filter(self) -> Filter | None:
@@ -177,6 +200,7 @@ class Rules:
             unescape=self.unescape,
             content=self.content,
             verbatim=self.verbatim,
+            routes=self.render_mode is not None,
         )
 
     @cached_property
@@ -209,4 +233,6 @@ def _merge(several: tuple[Rules, ...]) -> Rules:
         delay_offset=slowest.delay_offset,
         accept=",".join(rules.accept for rules in several),
         size_limit=max(rules.size_limit for rules in several),
+        render=max((rules.render for rules in several), key=_RENDER.index),
+        render_post=any(rules.render_post for rules in several),
     )

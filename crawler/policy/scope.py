@@ -25,7 +25,7 @@ def base_of(url: str) -> str:
     scheme, authority, path = urls.split(url)
     if scheme == "gopher" and path.startswith("/1"):
         return url
-    directory = path.partition("?")[0].rpartition("/")[0]
+    directory = urls.document(path).partition("?")[0].rpartition("/")[0]
     if scheme == "gopher":
         directory = f"/1{directory[2:]}/" if directory[2:] else ""
         return f"gopher://{authority}{directory or '/'}"
@@ -63,7 +63,7 @@ def carry(url: str, old_base: str, new_base: str) -> str | None:
         return None
     rest = _path(url)[len(_path(old_base)) :]
     item_type = urls.split(url)[2][:2].ljust(2, "1") if new_base.startswith("gopher:") else ""
-    return urls.normalize(urls.origin(new_base) + item_type + _path(new_base) + rest)
+    return urls.normalize_page(urls.origin(new_base) + item_type + _path(new_base) + rest)
 
 
 def trap(url: str, hops: int) -> Refusal | None:
@@ -98,6 +98,8 @@ class Scope:
         if url == self._home:
             return None
         rules = self._rules
+        if urls.is_route(url) and not rules.render_mode:
+            return Refusal("scope", "a hash route is a page only under -render")
         if level == 1:
             if rules.depth and not same_host(url, self._home) and not url.startswith(rules.include):
                 return Refusal("scope", "the home page redirects to it, on another host")

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
-from webbase.records import HEADER_MARKS, Page, Sitemap
+from webbase.records import HEADER_MARKS, Page, Sitemap, utcnow
 
 DATE_TRUSTED_FOR = timedelta(days=90)
 """Some servers send a date that never moves, so a date alone is not believed for ever."""
@@ -29,6 +29,11 @@ def of_page(page: Page, now: datetime) -> Validators:
 
 def of_sitemap(row: Sitemap, now: datetime) -> Validators:
     return Validators(row.etag, _unless_future(row.last_modified, row.checked_at or now))
+
+
+def believable(last_modified: str | None) -> str | None:
+    """The date of an answer that has just come, if it may be sent back."""
+    return _unless_future(last_modified, utcnow())
 
 
 def _unless_future(last_modified: str | None, sent_at: datetime) -> str | None:

@@ -174,6 +174,12 @@ def home_url(text: str) -> str:
     return url
 
 
+def page_url(text: str) -> str:
+    """The same for a page, which may be a hash route."""
+    url = home_url(text)
+    return urls.normalize_page(text.strip()) or url
+
+
 def _without_scheme(text: str, shown: str) -> str:
     address = re.sub(r"(?i)^(?:https?)?:?//", "", text)
     url = _normalize(f"http://{address}") if _ADDRESS.fullmatch(address) else None

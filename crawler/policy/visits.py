@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from crawler.fetch.messages import Failed, Refused
 from webbase.content import Packed
-from webbase.records import Lastmod
+from webbase.reads import Read
+from webbase.records import Lastmod, Page
 
 
 class Reading(NamedTuple):
@@ -24,6 +25,12 @@ class Reading(NamedTuple):
     refresh_to: str | None
     marks: int
     problem: str | None
+    needs_scripts: bool = False
+    built_file: str | None = None
+
+    def is_of(self, page: Page) -> bool:
+        """Whether it was read from the very bytes that the page has."""
+        return (self.cache_file, self.built_file) == (page.cache_file, page.built_file)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +89,16 @@ class Banned:
 Result = Body | Unchanged | Redirect | Gone | Trouble | Banned | Refused | Failed
 
 
+class Rendered(NamedTuple):
+    """What `-render` adds to a visit."""
+
+    mode: str | None
+    reads: tuple[Read, ...] = ()
+    """Empty for a page that needs no browser."""
+    was_built: bool = False
+    """Whether a browser built it in this visit."""
+
+
 @dataclass(frozen=True, slots=True)
 class Visit:
     url_id: int
@@ -92,6 +109,7 @@ class Visit:
     again: int | None = None
     """A page to request once more, since its redirects came back to it with new cookies."""
     cookie_names: tuple[str, ...] = ()
+    rendered: Rendered | None = None
 
 
 Entries = dict[tuple[bool, str], Lastmod | None]
@@ -114,6 +132,8 @@ class ProbeVisit(NamedTuple):
     start_id: int
     template: str | None
     """The site's not-found page, if it sends that as 200."""
+    is_route: bool = False
+    """Whether it is the one for hash routes."""
 
 
 class RobotsVisit(NamedTuple):

@@ -1,4 +1,4 @@
-// The page as a reader sees it, as HTML: shadow trees in place, and no scripts.
+// The page as a reader sees it, as HTML: shadow trees in place, and no code.
 // `target` is where a script tried to take the browser, or null.
 ({target, limit}) => {
   const {shownIn, isEmpty, UNSEEN} = window.__webbase;
@@ -19,6 +19,8 @@
     if (!(node instanceof Element)) return;
     const name = node.localName;
     if (name === "script" && /ld\+json/i.test(node.type)) return void parts.push(node.outerHTML);
+    // An empty one is enough to tell a page that stayed a shell from one that is just short.
+    if (name === "script") return void parts.push("<script></script>");
     if (UNSEEN.has(name) || name === "base") return;
     const attributes = [...node.attributes].map(({name, value}) => ` ${name}="${escape(value)}"`);
     parts.push(`<${name}${attributes.join("")}>`);

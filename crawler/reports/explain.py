@@ -10,7 +10,7 @@ from crawler.reports.status import when
 from crawler.state import health
 from crawler.state.homes import Home
 from crawler.state.session import Session
-from webbase import UsageError, links, members, pages, servers, sitemaps, starts, urls
+from webbase import UsageError, links, members, pages, reads, servers, sitemaps, starts, urls
 from webbase.records import HEALTHY, NOFOLLOW, NOINDEX, LinkKind, Member, Page, Removal, Status
 from webbase.tx import Tx
 
@@ -29,6 +29,15 @@ class Verdict:
 
 
 @dataclass
+class FileRead:
+    url: str
+    method: str
+    answer: str
+    """An HTTP code, `timeout`, or why it was not requested."""
+    detail: str | None
+
+
+@dataclass
 class Explanation:
     url: str
     status: str | None = None
@@ -43,6 +52,8 @@ class Explanation:
     due_at: datetime | None = None
     duplicate_of: str | None = None
     redirects_to: str | None = None
+    read: list[FileRead] = field(default_factory=list)
+    """If it was rendered: its scripts and data."""
 
     def __getitem__(self, name: str) -> object:
         return getattr(self, name)
@@ -50,7 +61,7 @@ class Explanation:
 
 def explain(session: Session, address: str) -> Explanation:
     try:
-        url = values.home_url(address)
+        url = values.page_url(address)
     except ValueError as error:
         url = urls.normalize(address) or ""
         # A link to another scheme, or one that is too long, has an explanation too.
@@ -86,6 +97,8 @@ class _Explainer:
         found.redirects_to = names.get(page.redirect_id or 0)
         for at, _, word in (answer.partition(":") for answer in page.answers.split()):
             found.answers.append((datetime.fromtimestamp(int(at), UTC).replace(tzinfo=None), word))
+        for each in reads.of_page(self._tx, page.url_id)[1:]:
+            found.read.append(FileRead(each.url, each.method, each.answer, each.detail))
         found.why = _why(page, found, refused)
         return found
 
@@ -209,6 +222,10 @@ def lines(found: Explanation) -> Iterator[str]:
         yield f"  linked from  {url}"
     if len(found.linked_from) > _MOST_SHOWN:
         yield f"               and {len(found.linked_from) - _MOST_SHOWN:,} more; -json lists all"
+    for file in found.read:
+        method = "" if file.method == "GET" else f"{file.method} "
+        detail = f" ({file.detail})" if file.detail else ""
+        yield f"  read         {method}{file.url}: {file.answer}{detail}"
     for at, word in found.answers:
         yield f"  answered     {word} at {when(at)}"
     yield f"  next visit   {when(found.due_at) if found.due_at else 'none planned'}"

@@ -7,7 +7,7 @@ from crawler.state.session import Session
 from indexer_hooks.sections import joined, sections
 from webbase import content, pages
 from webbase.content import Content
-from webbase.records import Page
+from webbase.records import BUILT_AS, Page
 from webbase.tx import Tx
 
 
@@ -22,7 +22,8 @@ def parts(session: Session, url: str, said: Content) -> list[str] | None:
     page, recipes = session.db.read(_page_and_recipes, session, url)
     if page is None or page.cache_file is None or page.content_type not in types.HTML:
         return None
-    body = session.base.cache.load(page.cache_file)
+    body = session.base.cache.load(page.built_file or page.cache_file)
+    content_type, charset = BUILT_AS if page.built_file else (page.content_type, page.charset)
     if body is None:
         return None
     from crawler.extract.markdown import read_markdown
@@ -31,12 +32,12 @@ def parts(session: Session, url: str, said: Content) -> list[str] | None:
         found = read_markdown(
             url,
             body,
-            page.content_type,
-            page.charset,
+            content_type,
+            charset,
             ignore_css=recipe.ignore_css,
             content=recipe.content,
         )
-        # The stored text need not be this body's: it may be held, or built by scripts.
+        # The stored text need not be this body's: it may be held.
         if found and (found.said.text, found.said.outline) == (said.text, said.outline):
             return found.parts
     return None

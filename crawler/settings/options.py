@@ -3,14 +3,14 @@
 Those that are stored with a home page are declared in `Rules`, and those of a run in `RunOptions`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
 from crawler.policy import values
 from crawler.policy.option import Option, declared_in
 from crawler.policy.rules import Rules
-from crawler.policy.values import days, home_url, positive_size, whole
+from crawler.policy.values import days, home_url, page_url, positive_size, whole
 from crawler.settings.run_options import RunOptions
 from webbase import UsageError
 
@@ -125,11 +125,11 @@ TOPICS: dict[str, list[Option]] = {
         Option("max_age", "DAYS", "With -status: exit 3 if one has completed no pass since.", days,
                jobs="status"),
         Option("explain", "URL", "Why a URL is or is not in the index.", command="looking"),
-        Option("markdown", "URL", "Print a page's content as Markdown.", home_url,
+        Option("markdown", "URL", "Print a page's content as Markdown.", page_url,
                command="looking"),
-        Option("cat", "URL", "Print the cached body.", home_url, command="looking"),
-        Option("text", "URL", "Print the extracted text.", home_url, command="looking"),
-        Option("diff", "URL", "Compare a page's last two texts.", home_url, command="looking"),
+        Option("cat", "URL", "Print the cached body.", page_url, command="looking"),
+        Option("text", "URL", "Print the extracted text.", page_url, command="looking"),
+        Option("diff", "URL", "Compare a page's last two texts.", page_url, command="looking"),
         Option("at", "TIME", "With those three: as of this time.", values.moment,
                jobs="cat text diff"),
         Option("changes", "[DAYS]", "What was added, changed, moved or removed of late (7).", days,
@@ -200,9 +200,11 @@ def spell_out(checked: dict[str, Any]) -> dict[str, Any]:
     return both | {name: value for name, value in checked.items() if name != "every"}
 
 
-def checked_urls(addresses: str | Iterable[str]) -> list[str]:
+def checked_urls(
+    addresses: str | Iterable[str], parse: Callable[[str], str] = home_url
+) -> list[str]:
     try:
         several = [addresses] if isinstance(addresses, str) else addresses
-        return list(dict.fromkeys(map(home_url, several)))
+        return list(dict.fromkeys(map(parse, several)))
     except ValueError as error:
         raise UsageError(str(error)) from None

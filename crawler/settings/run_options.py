@@ -50,6 +50,9 @@ class RunOptions:
         jobs=_ASKING,
         in_file=True,
     )
+    browser: str | None = declare(
+        "PATH", "The Chromium for -render, if not one on the PATH.", jobs=_ASKING, in_file=True
+    )
     cluster: str | None = declare(
         "ADDRESS", "Crawl on this Dask cluster; local:N starts one here.", jobs=_PASS
     )

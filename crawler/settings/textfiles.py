@@ -3,6 +3,7 @@
 import codecs
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from crawler.policy import values
@@ -41,14 +42,14 @@ def read_text(path: str | Path) -> str:
     return re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))
 
 
-def read_urls(path: str | Path) -> list[str]:
+def read_urls(path: str | Path, parse: Callable[[str], str] = values.home_url) -> list[str]:
     """The URLs of a list with one a line, in stored form and in order, each once."""
     is_table = str(path).lower().endswith(".csv")
     found = []
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         try:
             if entry := _entry(line, is_table):
-                found.append(values.home_url(entry))
+                found.append(parse(entry))
         except ValueError as error:
             raise UsageError(f"{_name(path)}, line {number}: {error}") from None
     return list(dict.fromkeys(found))

@@ -7,6 +7,7 @@ from webbase.tx import Tx
 
 _SAMPLE = 50
 _TEXT_TYPES = ("text/html", "text/plain", "application/pdf")
+_NOT_BUILT = ("file_failed", "render_timeout", "render_crashed", "render_failed")
 _LOGIN_WORDS = ("login", "log-in", "signin", "sign-in", "sign_in", "auth", "sso")
 
 
@@ -36,6 +37,8 @@ def _likely_cause(sample: list[Page]) -> str:
             "its pages say noindex, as those behind a login also do; give a login in the config"
             " file's [hosts] table, or ask the site's owner"
         )
+    if any(page.built_file or page.reason in _NOT_BUILT for page in sample):
+        return "its scripts built no text; -explain URL lists what they were refused"
     if any(page.marks & NEEDS_SCRIPTS for page in sample):
         return "its pages are built by scripts; give -render auto"
     return "its pages have no text, which scripts or a login may cause; -explain URL shows each"

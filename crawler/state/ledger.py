@@ -5,7 +5,7 @@ date, duplicates and place in the index, so that those are decided in one place.
 """
 
 import contextlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -13,8 +13,20 @@ from crawler.policy import decide, schedule
 from crawler.policy.rules import shared
 from crawler.state.election import Election
 from crawler.state.homes import Home, Homes
-from webbase import WebbaseError, history, links, members, pages, servers, starts, texts, urls
+from webbase import (
+    WebbaseError,
+    history,
+    links,
+    members,
+    pages,
+    reads,
+    servers,
+    starts,
+    texts,
+    urls,
+)
 from webbase.base import Base
+from webbase.reads import Read
 from webbase.records import (
     HAS_TEXT,
     HEALTHY,
@@ -46,6 +58,8 @@ class Ledger:
         """The home pages that need a walk."""
         self.relinked_homes: set[int] = set()
         """Those whose links changed, which overtakes a walk that is under way."""
+        self.reads: dict[int, Sequence[Read]] = {}
+        """Replaces what these pages read when they were rendered."""
         self._base, self._run_id, self._forced_since = base, run_id, forced_since
         self._before: dict[int, Page | None] = {}
         self._touched: set[int] = set()
@@ -160,7 +174,8 @@ class Ledger:
         starts.edited(self.tx, self.dirty)
         starts.edited(self.tx, self.relinked_homes - self.dirty, dirty=False)
         kept = texts.kept_files(self.tx, {url_id for url_id, _ in self._discards})
-        if files := {name for _, name in self._discards} - kept:
+        unread = reads.replace(self.tx, self.reads) if self.reads else set()
+        if files := {name for _, name in self._discards} - kept | unread:
             self.tx.after_commit.append(partial(self._delete, files))
 
     def _had_links(self, url_id: int) -> bool:
@@ -272,6 +287,11 @@ class Ledger:
             if before.text_hash != page.text_hash and any(h.rules.keep_versions for _, h in claims):
                 texts.keep_bytes(self.tx, page.url_id, before.version, before.cache_file)
             self.discard(page.url_id, before.cache_file)
+        if before.built_file and before.built_file != page.built_file:
+            self.discard(page.url_id, before.built_file)
+        has_left = page.status == Status.EXCLUDED or page.removal == Removal.FORGOTTEN
+        if page.render and has_left and not page.cache_file:
+            self.reads[page.url_id] = ()
         relinked = before.links_hash != page.links_hash
         recounted = takes_place(before) != takes_place(page) or before.status == Status.NEW
         refollowed = (before.marks ^ page.marks) & NOFOLLOW and before.links_hash

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
+from crawler.extract import types
 from crawler.policy import causes, decide
+from crawler.policy.rules import shared
 from crawler.policy.visits import Reading
 from crawler.state.ledger import Ledger
 from crawler.state.recorder import Recorder
@@ -41,7 +43,7 @@ def reapply(
         return
     edits = session.db.write(_begin, session, changed)
     for batch in member_batches(session, changed):
-        session.change(Ledger.touch, batch)
+        session.change(_review, batch)
     _take_in(session, read() if read else read_cached(session, outdated(session, changed)))
 
     def end(tx: Tx) -> None:
@@ -49,6 +51,18 @@ def reapply(
         starts.update(tx, same, context=number)
 
     session.db.write(end)
+
+
+def _review(ledger: Ledger, url_ids: list[int]) -> None:
+    """Judge pages again, and make those due that were read under another `-render`."""
+    ledger.touch(url_ids)
+    for page in (ledger.pages[url_id] for url_id in url_ids if url_id in ledger.pages):
+        keepers = ledger.keepers(page.url_id)
+        may_be_html = page.content_type is None or page.content_type in types.HTML
+        if keepers and page.checked_at and may_be_html:
+            mode = shared([home.rules for _, home in keepers]).render_mode
+            if page.render != mode:
+                ledger.put(decide.due_now(page, ledger.tx.now))
 
 
 def _begin(tx: Tx, session: Session, changed: list[int]) -> dict[int, str]:

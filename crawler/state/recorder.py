@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from crawler.fetch.messages import Failed
+from crawler.fetch.messages import Failed, Refused
 from crawler.policy import decide, soft404
 from crawler.policy.causes import Findings, reader_failed
 from crawler.policy.rules import shared
@@ -17,6 +17,8 @@ from crawler.policy.visits import (
     ProbeVisit,
     Reading,
     Redirect,
+    Rendered,
+    Unchanged,
     Visit,
     reading_of,
 )
@@ -60,7 +62,7 @@ class Recorder:
         for visit in visits:
             old, claims = ledger.pages[visit.url_id], ledger.claims(visit.url_id)
             rules = shared([home.rules for _, home in ledger.keepers(visit.url_id) or claims[:1]])
-            page = decide.decide(old, visit, rules, run_start, self._ids)
+            page = self._keep_reads(decide.decide(old, visit, rules, run_start, self._ids), visit)
             self._apply(old, page, reading_of(visit.result))
             if isinstance(visit.result, Banned):
                 self._ban(page)
@@ -89,7 +91,7 @@ class Recorder:
             for url_id, reading in readings.items()
             if (page := ledger.pages.get(url_id))
             and page.is_document
-            and page.cache_file == reading.cache_file
+            and reading.is_of(page)
             and self._fits(reading)
         }
         self._prepare(current, [])
@@ -125,8 +127,23 @@ class Recorder:
 
     def abandon(self, visit: Visit) -> None:
         page, reading = self._ledger.pages.get(visit.url_id), reading_of(visit.result)
-        if reading and not (page and page.cache_file == reading.cache_file):
-            self._ledger.discard(visit.url_id, reading.cache_file)
+        if reading:
+            self._discard_unused(visit.url_id, page, reading)
+
+    def _discard_unused(self, url_id: int, page: Page | None, reading: Reading) -> None:
+        used = (page.cache_file, page.built_file) if page else ()
+        for name in (reading.cache_file, reading.built_file):
+            if name and name not in used:
+                self._ledger.discard(url_id, name)
+
+    def _keep_reads(self, page: Page, visit: Visit) -> Page:
+        """Store what a rendered page read. After a failure, the reads of its stored text stand."""
+        is_definite = isinstance(visit.result, Body | Unchanged | Redirect | Gone | Refused)
+        if not is_definite or not (visit.rendered or page.render):
+            return page
+        rendered = visit.rendered or Rendered(None)
+        self._ledger.reads[page.url_id] = rendered.reads
+        return page._replace(render=rendered.mode)
 
     def _prepare(self, readings: Mapping[int, Reading], targets: list[str]) -> None:
         ledger, named = self._ledger, set(targets)
@@ -143,8 +160,8 @@ class Recorder:
     def _apply(self, old: Page, page: Page, reading: Reading | None) -> None:
         ledger, url_id = self._ledger, page.url_id
         ledger.put(page)
-        if reading and page.cache_file != reading.cache_file:
-            ledger.discard(url_id, reading.cache_file)
+        if reading:
+            self._discard_unused(url_id, page, reading)
         if reading and page.version != old.version:
             keep = any(home.rules.keep_versions for _, home in ledger.keepers(url_id))
             at = page.changed_at if page.changed_at != old.changed_at else None
@@ -213,6 +230,8 @@ def _count(recorded: Recorded, old: Page, page: Page, visit: Visit, start_ids: l
     recorded.counts[page.status] += 1
     if visit.requested:
         recorded.counts["requests"] += 1
+    if visit.rendered and visit.rendered.was_built:
+        recorded.counts["rendered"] += 1
     if page.reason == "reader":
         recorded.findings.note(reader_failed(page.url, page.detail or ""))
     elif old.status in HEALTHY:

@@ -30,7 +30,7 @@ def _with_scheme(address: str) -> list[str]:
     """The URLs that an address may mean."""
     for guesses in ([address], [f"https://{address}", f"http://{address}"]):
         with contextlib.suppress(ValueError):
-            return [values.home_url(guess) for guess in guesses]
+            return [values.page_url(guess) for guess in guesses]
         if "://" in address:
             break
     return []

@@ -23,7 +23,7 @@ def _as_utc(moment: datetime) -> datetime:
 
 def stored_url(address: str) -> str:
     try:
-        return values.home_url(address)
+        return values.page_url(address)
     except ValueError as error:
         raise UsageError(f"url: {error}") from None
 

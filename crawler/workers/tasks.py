@@ -5,6 +5,7 @@ import signal
 from dataclasses import replace
 from typing import NamedTuple
 
+from crawler.extract import types
 from crawler.extract.body import extract
 from crawler.extract.extraction import Extraction
 from crawler.policy import soft404
@@ -12,7 +13,15 @@ from crawler.policy.recipe import Recipe
 from crawler.policy.visits import Reading
 from webbase import WebbaseError, content, urls
 from webbase.cache import Cache, file_name
-from webbase.records import HAS_TEXT, META_NOFOLLOW, META_NOINDEX, NEEDS_SCRIPTS, LinkKind, Page
+from webbase.records import (
+    BUILT_AS,
+    HAS_TEXT,
+    META_NOFOLLOW,
+    META_NOINDEX,
+    NEEDS_SCRIPTS,
+    LinkKind,
+    Page,
+)
 
 SECONDS = 60
 """For one body. Then the alarm ends the worker."""
@@ -39,6 +48,10 @@ class Task(NamedTuple):
     """See `Page.headers`."""
     links: tuple[str, ...] | None = None
     """If given, the body is only cached, and these are taken for its links."""
+    built: bytes | None = None
+    """The HTML that a browser built from the body. It is cached too, and read in its place."""
+    built_file: str | None = None
+    """The same from the cache, when `known_file` is read again."""
 
 
 def reread_task(page: Page, recipe: Recipe) -> Task:
@@ -50,6 +63,7 @@ def reread_task(page: Page, recipe: Recipe) -> Task:
         body=None,
         known_file=page.cache_file,
         headers=page.headers,
+        built_file=page.built_file,
     )
 
 
@@ -69,6 +83,14 @@ def perform(cache: Cache, task: Task, seconds: int) -> Reading | str | None:
             cache.store(name, body)
         if name == task.known_file:
             return None
+    if task.built:
+        cache.store(built_file := file_name(task.url, task.built), task.built)
+        task = task._replace(built_file=built_file)
+    elif task.built_file:
+        task = task._replace(built=cache.load(task.built_file))
+        if task.built is None:
+            return None
+    read = task.built or body
     found, clean = _extract(task, body, seconds), task.recipe.clean
     # Nearly all links have no parameter, and the test for that is cheaper than the call.
     cleaned = ((clean(u) if "?" in u or ";" in u else u, _KINDS[kind]) for u, kind in found.links)
@@ -83,13 +105,15 @@ def perform(cache: Cache, task: Task, seconds: int) -> Reading | str | None:
         recipe=task.recipe.number,
         content=said,
         details_hash=urls.digest(repr(details)),
-        text_hash=soft404.text_hash(found.title, found.text) if found.text else urls.digest(body),
+        text_hash=soft404.text_hash(found.title, found.text) if found.text else urls.digest(read),
         links=links,
         links_hash=urls.digest(repr(sorted(links))) if links else None,
         canonical=found.canonical and clean(found.canonical),
         refresh_to=None if refresh_to == task.url else refresh_to,
         marks=_marks(found),
         problem=found.problem,
+        needs_scripts=found.needs_scripts,
+        built_file=task.built_file,
     )
 
 
@@ -106,6 +130,9 @@ def _marks(found: Extraction) -> int:
 def _extract(task: Task, body: bytes, seconds: int) -> Extraction:
     if task.links is not None:
         return Extraction(links=tuple((url, "link") for url in task.links))
+    if task.built:
+        content_type, charset = BUILT_AS
+        task, body = task._replace(content_type=content_type, charset=charset), task.built
     if task.problem:
         # If the reader cannot even take an empty body, this worker ends too, and the page is
         # not blamed.
@@ -133,6 +160,10 @@ def _call_reader(task: Task, body: bytes) -> Extraction:
             file_name=headers.get("file-name"),
             headers=headers,
         )
+        if (recipe.routes or task.built) and task.content_type in types.HTML and not found.problem:
+            from crawler.extract.routes import with_routes
+
+            found = with_routes(found, task.url, body, task.charset)
     except Exception as error:
         raise ReaderFailure(f"{type(error).__name__}: {error}") from error
     if recipe.verbatim:

@@ -1,0 +1,49 @@
+"""Links to hash routes, such as `/#/fees`, which are pages only to a browser."""
+
+import re
+from dataclasses import replace
+from urllib.parse import unquote
+
+from crawler.extract import tree
+from crawler.extract.encoding import declared_in_html, decode
+from crawler.extract.extraction import Extraction
+from crawler.extract.headers import parse_refresh
+from crawler.extract.links import MAX_LINKS
+from webbase import urls
+
+_MAY_HAVE_ROUTES = re.compile(rb"#!?/").search
+_NAMES_AN_ID = re.compile(r"([^#]*#!?/[^?]*)\?id=([^&]+)").fullmatch
+
+
+def with_routes(found: Extraction, url: str, body: bytes, charset: str | None) -> Extraction:
+    """What a page of HTML says once its links keep their routes."""
+    if urls.is_route(url) and found.canonical == urls.document(url):
+        # It stands in the HTML that all routes share, so it says nothing of this one.
+        found = replace(found, canonical=None)
+    if not _MAY_HAVE_ROUTES(body):
+        return found
+    markup = decode(body, charset, declared_in_html).text
+    page = tree.parse(markup.encode(), ("base", "meta"), None, whole=True)
+    bases = (element.get("href") for element in page.elements["base"])
+    base = urls.resolve(next(filter(None, bases), ""), url) or url
+    ids = {element.get("id") for element in page.root.iterfind(".//*[@id]")}
+
+    def resolve(reference: str) -> str | None:
+        target = urls.normalize_page(reference, base)
+        if target is None or len(target) > urls.MAX_BYTES:
+            return None
+        anchor = _NAMES_AN_ID(target)
+        is_here = anchor and urls.normalize_page(anchor[1]) == url
+        return url if anchor and is_here and ids & {anchor[2], unquote(anchor[2])} else target
+
+    targets = (resolve(each) for each in dict.fromkeys(page.anchors) if "#" in each)
+    routes = [(target, "link") for target in targets if target and target != url]
+    links = tuple(dict.fromkeys([*found.links, *routes]))[:MAX_LINKS]
+    found = replace(found, links=links)
+    for meta in page.elements["meta"]:
+        is_refresh = meta.get("http-equiv", "").lower() == "refresh"
+        if is_refresh and (refresh := parse_refresh(meta.get("content", ""))):
+            if refresh.is_prompt and "#" in refresh.reference:
+                found = replace(found, refresh_to=resolve(refresh.reference))
+            break
+    return found

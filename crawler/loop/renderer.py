@@ -1,0 +1,137 @@
+"""The part of a visit that `-render` adds: whether a page must be built again, and building it."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from crawler.extract.encoding import declared_in_html, decode
+from crawler.fetch.messages import Answer, Failed
+from crawler.loop.lease import Leave
+from crawler.loop.page_files import TOO_LARGE, Asker, PageFiles, call_of
+from crawler.loop.queue import Job
+from crawler.loop.throttle import Turn
+from crawler.loop.watchdog import Watchdog
+from crawler.policy.causes import Cause
+from crawler.render.clock import PageClock
+from crawler.render.messages import Call, NoBrowser, Order, PageFailed, Reply
+from crawler.render.program import find_browser
+from webbase.reads import TIMEOUT, Read
+
+if TYPE_CHECKING:
+    from crawler.render.browser import Browser
+
+_TABS_FOR_A_SERVER = 2
+_MOST_READS = 1000
+
+
+class Built(NamedTuple):
+    markup: bytes
+    reads: tuple[Read, ...]
+
+
+class Renderer:
+    """A missing browser is told to `on_failure` with the server's id, and then raises `Leave`."""
+
+    def __init__(
+        self,
+        files: PageFiles,
+        program: str | None,
+        watchdog: Watchdog,
+        on_failure: Callable[[int, Cause], None],
+    ) -> None:
+        self._files, self._program = files, program
+        self._watchdog, self._on_failure = watchdog, on_failure
+        self._browser: Browser | None = None
+        self._tabs = defaultdict[int, asyncio.Semaphore](
+            lambda: asyncio.Semaphore(_TABS_FOR_A_SERVER)
+        )
+        self._stopped: set[int] = set()
+
+    def check(self, job: Job) -> None:
+        """Raises `Leave` if a page of the job's server has needed the browser in vain."""
+        if job.row.server_id in self._stopped:
+            raise Leave
+
+    async def recheck(
+        self, job: Job, turn: Turn, reads: Sequence[Read]
+    ) -> list[Read] | Failed | None:
+        """Ask again for what a page read. None if anything has changed."""
+        asker, current, failure = Asker(job, turn), [], None
+        for before in reads:
+            now = before
+            if before.answer != TOO_LARGE:
+                now = await self._files.check(asker, call_of(before), before)
+            if now.answer == TIMEOUT:
+                # Go on, since a script that has changed may no longer need this file.
+                failure = failure or _failure(asker, now, before)
+            elif _outcome(now) != _outcome(before):
+                return None
+            current.append(now)
+        return failure or current
+
+    async def build(
+        self, job: Job, turn: Turn, url: str, served: Answer, earlier: Sequence[Read] = ()
+    ) -> Built | Failed:
+        """`earlier` is what the page read for its stored text."""
+        before = {call_of(read): read for read in earlier}
+        loaded = {read.url: read for read in earlier if read.has_loaded}
+        reads: dict[Call, Read] = {}
+
+        async def respond(call: Call, clock: PageClock) -> Reply | None:
+            if len(reads) >= _MOST_READS:
+                return None
+            asker = Asker(job, turn, clock.paused)
+            reads[call], reply = await self._files.load(asker, call, before.get(call))
+            if failure := _failure(asker, reads[call], loaded.get(call.url)):
+                raise PageFailed(failure.cause, failure.detail)
+            return reply
+
+        seconds = 5 * job.rules.timeout
+        order = Order(url, _document(served), job.rules.agent, seconds, respond)
+        try:
+            async with self._tabs[job.row.server_id]:
+                # A crash of the browser gives the page a second try.
+                self._watchdog.allow(2 * seconds)
+                markup = await self.browser().build(order)
+        except PageFailed as failure:
+            return Failed(failure.cause, failure.detail)
+        except NoBrowser as lack:
+            message = f"{lack}. The pages of {job.home.start.url} stay as they are, and stay due"
+            self._stopped.add(job.row.server_id)
+            self._on_failure(job.row.server_id, Cause("browser", job.home.id, message))
+            raise Leave from None
+        return Built(markup, tuple(sorted(reads.values(), key=lambda read: read.url)))
+
+    def browser(self) -> "Browser":
+        """Raises `NoBrowser`."""
+        if self._browser is None:
+            path = find_browser(self._program)
+            from crawler.render.browser import Browser
+
+            self._browser = Browser(path)
+        return self._browser
+
+    async def close(self) -> None:
+        await self._files.close()
+        if self._browser:
+            await self._browser.close()
+
+
+def _document(served: Answer) -> Reply:
+    """Decoded here, so that a page has the same letters with and without the browser."""
+    markup = decode(served.body, served.charset, declared_in_html).text.encode(errors="replace")
+    return Reply(200, (("content-type", f"{served.content_type}; charset=utf-8"),), markup)
+
+
+def _outcome(read: Read) -> tuple[str, str, bytes | None]:
+    # A 404 is a 404, whatever it is labelled.
+    return read.answer, read.headers if read.has_loaded else "", read.body_hash
+
+
+def _failure(asker: Asker, now: Read, before: Read | None) -> Failed | None:
+    """A page built without a file that it needs would replace good text with an error."""
+    is_needed = asker.owns(now.url) or (before is not None and before.has_loaded)
+    if now.answer == TIMEOUT and is_needed:
+        return Failed("file_failed", f"it needs {now.url[:150]}: {now.detail}")
+    return None
