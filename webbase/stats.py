@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from webbase.records import HEALTHY
 from webbase.schema import fetches, members, urls
-from webbase.tx import Tx
+from webbase.tx import Query, Tx
 
 _JOINED = members.join(fetches, fetches.c.url_id == members.c.url_id)
 _KEPT = sa.or_(members.c.reason.is_(None), members.c.deferred == 1)
@@ -68,7 +68,7 @@ class Asked(NamedTuple):
     is_indexed: bool
 
 
-def _only_asked(query: sa.Select[Any], start_id: int) -> sa.Select[Any]:
+def _only_asked(query: Query, start_id: int) -> Query:
     return query.where(members.c.start_id == start_id, _KEPT, fetches.c.checked_at.is_not(None))
 
 

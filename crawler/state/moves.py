@@ -61,7 +61,8 @@ class Moves:
         return target
 
     def _is_alike(self, page: Page, target: Page) -> bool:
-        old = texts.version(self._ledger.tx, page.url_id, page.indexed_version or page.version)
+        version = page.version - 1 if _has_just_changed(page) else page.indexed_version
+        old = texts.version(self._ledger.tx, page.url_id, version or page.version)
         new = texts.version(self._ledger.tx, target.url_id, target.version)
         if old is None or new is None:
             return False
@@ -102,12 +103,19 @@ class Moves:
                 )
             )
             page = page._replace(version=0)
+        elif page.checked_at and _has_just_changed(page):
+            history.retract(tx, "changed", [page.url_id], page.checked_at)
         ledger.event(page.url_id, "moved", target.url)
         ledger.put(decide.removed(page))
 
 
 def _is_newcomer(target: Page, page: Page) -> bool:
     return target.version == 1 and target.first_seen_at > page.first_seen_at
+
+
+def _has_just_changed(page: Page) -> bool:
+    """Whether a duplicate's last visit brought the new page's text under the old name."""
+    return bool(page.duplicate_of) and page.version > 1 and page.changed_at == page.checked_at
 
 
 def _words(text: Text) -> set[str]:

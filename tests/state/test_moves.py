@@ -58,6 +58,7 @@ def test_a_wiki_renames_by_a_canonical_link_and_a_redirect_elsewhere_is_no_move(
         (site.url("/dogs"), "moved", site.url("/pets")),
         (site.url("/fair"), "removed", "redirected"),
     }
+    assert crawler.changes("changed") == site.urls("/")
     site["/dogs"] = article("Pets", LICENCE)
     del site["/pets"]
     crawler.refresh()

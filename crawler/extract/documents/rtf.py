@@ -42,7 +42,7 @@ def read(file: File, draft: Draft) -> None:
 def _text(source: str) -> str:
     try:
         # The group makes the library decode escapes at the very end too.
-        text = rtf_to_text(f"{{{source}}}", errors="replace")
+        text = rtf_to_text(f"{{{source}}}", errors="replace")  # type: ignore[no-untyped-call]
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise Unreadable("damaged") from error
     # RTF writes a character beyond 16 bits as two surrogates.
