@@ -73,6 +73,19 @@ def _keep_old_defaults() -> None:
         bind.execute(start.update().where(start.c.id == start_id).values(options=stored))
 
 
+def _retry_possible_documents() -> None:
+    """1.0.0 stored these types for files that may now be read, under another name."""
+    kinds = ["application/x-ole-storage", "text/rtf", "application/x-rtf", "text/x-markdown"]
+    kinds += ["application/csv", "text/x-csv", "text/comma-separated-values"]
+    kinds += ["application/download", "application/x-download", "application/force-download"]
+    names = ("reason", "content_type", "scheduled", "due_at", "checked_at")
+    fetches = sa.table("fetches", *map(sa.column, names))
+    statement = fetches.update().where(
+        fetches.c.reason == "type", fetches.c.content_type.in_(kinds), fetches.c.due_at.is_not(None)
+    )
+    op.get_bind().execute(statement.values(scheduled=False, due_at=fetches.c.checked_at))
+
+
 def upgrade() -> None:
     _widen_text_index()
     _add("texts", sa.Column("outline", BLOB), sa.Column("metadata", sa.Text))
@@ -119,4 +132,5 @@ def upgrade() -> None:
         if_not_exists=True,
     )
     _add_rendering()
+    _retry_possible_documents()
     _keep_old_defaults()

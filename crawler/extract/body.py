@@ -39,6 +39,10 @@ def extract(
     `content` is `all`, `main` or a CSS selector. Of `headers`, whose names are in lower case,
     `link`, `refresh` and `content-language` count.
     """
+    if content_type == "text/plain" or content_type in types.DOCUMENTS:
+        # A cached body keeps the type that it was given, perhaps by a release that knew fewer.
+        kind = sniff.sniff(content_type, body)
+        content_type = kind if kind in types.DOCUMENTS else content_type
     if content_type == "text/plain":
         content_type = sniff.text_type(file_name or titles.name_in(url))
     # Imports come before the `try`: whatever they raise, the page did not cause it.

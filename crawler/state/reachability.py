@@ -6,8 +6,7 @@ and `depth`. It works in short transactions, and gives up if the links change un
 
 import heapq
 import logging
-from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from crawler.policy import decide
@@ -15,6 +14,7 @@ from crawler.policy.scope import follow_base
 from crawler.state import admission, health, sitemaps, subscriptions
 from crawler.state.homes import Home
 from crawler.state.ledger import takes_place
+from crawler.state.level import Level
 from crawler.state.session import Session
 from webbase import links, members, pages, starts
 from webbase.idset import IdSet
@@ -47,31 +47,6 @@ def walk_dirty(session: Session, start_ids: Iterable[int]) -> set[int]:
     return woken
 
 
-class _Level:
-    """The URLs offered at one level, in a few bytes each."""
-
-    def __init__(self, start_id: int, level: int) -> None:
-        self.start_id, self.level = start_id, level
-        self._rows, self._offered = array("q"), IdSet()
-
-    def add(self, url_id: int, parent_id: int | None, hops: int = 0) -> None:
-        if self._offered.add(url_id):
-            self._rows.extend((url_id, hops, parent_id or 0))
-
-    def __len__(self) -> int:
-        return len(self._rows) // 3
-
-    def batches(self) -> Iterator[list[Member]]:
-        """Takes in what is added meanwhile."""
-        done = 0
-        while rows := self._rows[done : done + 1500]:
-            done += len(rows)
-            triples = zip(rows[::3], rows[1::3], rows[2::3], strict=True)
-            yield [
-                Member(self.start_id, i, self.level, hops, up or None) for i, hops, up in triples
-            ]
-
-
 class _Walk:
     def __init__(self, session: Session, start_id: int) -> None:
         self._session, self._id = session, start_id
@@ -88,7 +63,7 @@ class _Walk:
             home = self._home = self._session.db.write(self._begin)
             if home.rules.depth > 0:
                 self._places = home.rules.depth
-            first = _Level(self._id, 1)
+            first = Level(self._id, 1)
             first.add(home.start.url_id, None)
             self._descend(first, with_sitemaps=True)
             if home.rules.keep_orphans and home.rules.depth:
@@ -117,6 +92,7 @@ class _Walk:
         home = self._session.homes.load(tx, [self._id])[self._id]
         self._sitemaps, woken = subscriptions.subscribe(tx, self._session.homes, home)
         self._woken |= woken
+        self._awaits_sitemap = sitemaps.any_unread(tx, home, self._sitemaps)
         return home
 
     def _check(self, tx: Tx) -> None:
@@ -128,9 +104,9 @@ class _Walk:
         self._check(tx)
         starts.update(tx, [self._id], dirty=False, full=self._full)
 
-    def _descend(self, level: _Level, with_sitemaps: bool = False) -> None:
+    def _descend(self, level: Level, with_sitemaps: bool = False) -> None:
         while len(level):
-            below = _Level(self._id, level.level + 1)
+            below = Level(self._id, level.level + 1)
             if self._home.rules.depth > 0:
                 self._in_order(level, below)
             else:
@@ -139,6 +115,7 @@ class _Walk:
                         self._store(self._session.db.read(self._gate, batch)), level, below
                     )
             if with_sitemaps and level.level == 1:
+                self._patient |= self._awaits_sitemap
                 for sitemap_id in self._sitemaps:
                     for url_id in self._session.db.read(sitemaps.pages_of, sitemap_id):
                         below.add(url_id, sitemap_id)
@@ -156,7 +133,7 @@ class _Walk:
             judged.append((url, member._replace(reason=refusal.reason) if refusal else member))
         return judged
 
-    def _in_order(self, level: _Level, below: _Level) -> None:
+    def _in_order(self, level: Level, below: Level) -> None:
         """Hand out the places of a limited home page, by URL."""
         read, heap = self._session.db.read, []
         for batch in level.batches():
@@ -226,7 +203,7 @@ class _Walk:
         self._woken |= ledger.woken
         self._edits = starts.load(tx, [self._id])[self._id].edits
 
-    def _expand(self, sources: list[Member], same: _Level | None, below: _Level) -> None:
+    def _expand(self, sources: list[Member], same: Level | None, below: Level) -> None:
         by_id = {member.url_id: member for member in sources}
         for url_id in by_id:
             self._followed.add(url_id)
@@ -252,7 +229,7 @@ class _Walk:
     def _adopt(self, orphans: list[Member]) -> None:
         """Under `-keep_orphans` each stays where it was, and vouches for what it links to."""
         for depth in sorted({max(member.level, 2) for member in orphans}):
-            level = _Level(self._id, depth)
+            level = Level(self._id, depth)
             for member in orphans:
                 if max(member.level, 2) == depth and member.keeps:
                     level.add(member.url_id, None)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from crawler.policy import lastmod
 from crawler.policy.visits import SitemapVisit
 from crawler.state import admission
-from crawler.state.homes import Homes
+from crawler.state.homes import Home, Homes
 from crawler.state.ledger import Ledger
 from crawler.state.subscriptions import is_usable
 from webbase import sitemaps, urls
@@ -20,6 +20,14 @@ _LIKE_A_SITEMAP = re.compile(r"[^?]*(sitemap|\.xml)", re.IGNORECASE)
 
 def pages_of(tx: Tx, sitemap_id: int) -> list[int]:
     return sitemaps.listed(tx, [sitemap_id], is_sitemap=False)
+
+
+def any_unread(tx: Tx, home: Home, sitemap_ids: Collection[int]) -> bool:
+    """Whether the places of `-depth` should wait for a sitemap. Another server may never answer."""
+    if home.rules.depth <= 0 or home.rules.verbatim:
+        return False
+    rows = sitemaps.load(tx, sitemap_ids).values()
+    return any(row.checked_at is None and row.server_id == home.start.server_id for row in rows)
 
 
 def make_due(tx: Tx, start_ids: Collection[int], run_start: datetime) -> set[int]:
@@ -47,6 +55,9 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
     row = sitemaps.load(tx, [key]).get(key)
     if row is None:
         return set()
+    readers = ledger.homes.load(tx, sitemaps.readers(tx, [key]).get(key, ()))
+    if row.checked_at is None:
+        ledger.dirty.update(home.id for home in readers.values() if home.rules.depth > 0)
     row = row._replace(status=visit.status, checked_at=tx.now, visited_at=run_start)
     if visit.entries is not None:
         row = row._replace(etag=visit.etag, last_modified=visit.last_modified)
@@ -57,7 +68,6 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
         ledger.woken.add(gated.server_id)
     if visit.entries is None:
         return set()
-    readers = ledger.homes.load(tx, sitemaps.readers(tx, [key])[key])
     clean = readers[min(readers)].rules.recipe.clean
     given = {} if _is_false_lead(tx, row, visit) else visit.entries
     entries = {

@@ -162,8 +162,7 @@ def test_a_word_broken_at_a_lines_end_is_kept_in_both_spellings():
         canvas.drawString(40, 800 - 14 * number, line)
     canvas.save()
     found = read(file.getvalue())
-    assert found.text.split() == "a third-party owes compensation to a third-party".split()  # noqa: SIM905
-    assert {"thirdparty", "compen-sation"} <= set(found.metadata.keywords)
+    assert found.text == "a third-party owes compensation to a third-party\ncompen-sation"
 
 
 @pytest.mark.parametrize(
@@ -190,3 +189,7 @@ def test_a_title_is_the_declared_one_the_first_line_or_the_name(declared, line, 
 )
 def test_the_name_of_a_download(header, name):
     assert titles.disposition_name(header) == name
+
+
+def test_a_cached_body_is_read_as_what_it_is_whatever_type_was_stored():
+    assert extract(URL, rb"{\rtf1{\fonttbl{\f0 Arial;}}words}", "text/plain", None).text == "words"

@@ -127,3 +127,12 @@ def test_a_lastmod_that_lies_is_not_believed_until_the_page_changes(crawler, ser
     site["/p0"] = page("edited")
     crawler.run("-refresh", site.url("/p0"))
     assert requests_after_a_build() == 1
+
+
+def test_a_limit_waits_for_the_sitemaps_and_so_requests_no_more_than_its_places(crawler, serve):
+    site = serve({path: page(path) for path in ("/a", "/b", "/y", "/z")})
+    site["/"] = page("home", "y", "z", head=FEED.format("/feed"))
+    site["/sitemap.xml"], site["/map.xml"] = redirect("/map.xml"), urlset(site.url("/a"))
+    site["/feed"] = rss(site.url("/b"))
+    assert crawler.crawl(site.url(), "-depth", 3)["requests"] == 3
+    assert crawler.indexed() == site.urls("/", "/a", "/b")

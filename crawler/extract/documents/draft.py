@@ -48,7 +48,6 @@ class Draft:
 
     def __init__(self, file: File) -> None:
         self.properties = Properties()
-        self.other_spellings: list[str] = []
         self._file = file
         self._pieces: list[str] = []
         self._size = 0
@@ -140,7 +139,7 @@ class Draft:
     def _metadata(self, name: str) -> Metadata:
         declared = self.properties
         language = _LANGUAGE.fullmatch(declared.language.strip().lower())
-        keywords = re.split("[,;\n]", declared.keywords) + self.other_spellings
+        keywords = re.split("[,;\n]", declared.keywords)
         if self._file.name or titles.has_extension(name):
             keywords.insert(0, titles.name_as_words(name))
         return Metadata(

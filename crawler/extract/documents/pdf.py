@@ -47,20 +47,31 @@ def read(file: File, draft: Draft) -> None:
 
 
 def _add_pages(pages: dict[int, str], draft: Draft) -> None:
-    """`compen-sation` and `third-party` look alike at a line's end, so both spellings are kept."""
     words = {word for text in pages.values() for word in _WORD.findall(text.lower())}
+    for number, text in pages.items():
+        draft.add_page(_mended(text, words), number)
+
+
+def _mended(text: str, words: set[str]) -> str:
+    """`compen-sation` and `third-party` look alike at a line's end.
+
+    Where the document's other words do not tell which it is, a last line has the other spelling.
+    """
+    others = []
 
     def mend(broken: re.Match[str]) -> str:
         left, right = broken.groups()
         joined, hyphenated = left + right, f"{left}-{right}"
-        is_compound = joined.lower() not in words and (
-            hyphenated.lower() in words or (right[0].isupper() and not left.isupper())
-        )
-        draft.other_spellings.append(joined if is_compound else hyphenated)
+        if joined.lower() in words:
+            return joined
+        if hyphenated.lower() in words:
+            return hyphenated
+        is_compound = right[0].isupper() and not left.isupper()
+        others.append(joined if is_compound else hyphenated)
         return hyphenated if is_compound else joined
 
-    for number, text in pages.items():
-        draft.add_page(_BROKEN_WORD.sub(mend, text), number)
+    mended = _BROKEN_WORD.sub(mend, text)
+    return f"{mended}\n{' '.join(dict.fromkeys(others))}"
 
 
 def _links(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[str]:
