@@ -1,7 +1,7 @@
 """Searching: the engine finds the URLs, and the base supplies their titles and texts."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
@@ -24,6 +24,7 @@ from webbase import WebbaseError, content, indexes
 from webbase.base import Base
 from webbase.content import Content
 from webbase.indexes import Entry
+from webbase.tx import Tx
 
 __all__ = ["Hit", "SearchResult", "Searcher"]
 
@@ -103,13 +104,6 @@ class Searcher:
         result = self._result(matches, filters, public, hit)
         return replace(result, searched_for=wishes.text, _wishes=wishes)
 
-    def facets(self, filters: Sequence[str], *, scope: str = "") -> dict[str, int]:
-        """Those of the filters, such as `type:pdf`, that pages in scope meet, and how many do."""
-        bound = query.parse_scope(scope)
-        nodes = [plan(query.parse_scope(each).within(bound)) for each in filters]
-        counts = self._ask(lambda engine: engine.count(nodes), is_rationed=False)
-        return {each: count for each, count in zip(filters, counts, strict=True) if count}
-
     def admits(self, url: str, *, scope: str = "") -> bool:
         """Whether the page belongs in the index and in the scope, as the base has it now."""
         filters = query.parse_scope(scope)
@@ -126,9 +120,10 @@ class Searcher:
         return None
 
     def _entries(self, urls: list[str], public: bool) -> dict[str, Entry]:
-        if public:
-            urls = list(self._base.db.read(indexes.revisions_of, urls))
-        entries = self._base.db.read(indexes.entries_of, urls)
+        def read(tx: Tx) -> dict[str, Entry]:
+            return indexes.entries_of(tx, indexes.revisions_of(tx, urls) if public else urls)
+
+        entries = self._base.db.read(read)
         # A takedown erases the text, and counts before the index has heard of it.
         return {url: entry for url, entry in entries.items() if entry.packed is not None}
 

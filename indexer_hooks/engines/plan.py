@@ -70,7 +70,15 @@ class Demoted:
     factor: float
 
 
-Node = Words | Prefix | Labels | Page | AnyOf | BestOf | AllOf | Demoted
+@dataclass(frozen=True, slots=True)
+class Flat:
+    """The pages that match, all with the same score."""
+
+    node: "Node"
+    score: float
+
+
+Node = Words | Prefix | Labels | Page | AnyOf | BestOf | AllOf | Demoted | Flat
 
 
 def parts(node: Node) -> tuple[Node, ...]:
@@ -79,7 +87,7 @@ def parts(node: Node) -> tuple[Node, ...]:
             return options
         case AllOf(required, excluded, preferred):
             return required + excluded + preferred
-        case Demoted(inner):
+        case Demoted(inner) | Flat(inner):
             return (inner,)
     return ()
 

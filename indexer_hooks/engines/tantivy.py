@@ -20,6 +20,7 @@ from indexer_hooks.engines.plan import (
     AnyOf,
     BestOf,
     Demoted,
+    Flat,
     Labels,
     Node,
     Page,
@@ -37,6 +38,7 @@ _MOST_HEAP = 4_000_000_000
 _SLOTS = 1 << 32
 _LISTED_AT_ONCE = 50_000
 _MOST_WORDS = 50_000
+_MOST_UNCOUNTED = 1000
 _SEGMENT_FILES = ("term", "idx", "pos", "store", "fast", "fieldnorm")
 
 
@@ -187,14 +189,16 @@ class TantivyEngine(FolderEngine):
     def _search(self, node: Node, limit: int, offset: int) -> Matches:
         searcher = self._index().searcher()
         query = self._translate(node)
-        total = _count(searcher, query)
         # Tantivy allocates room for limit and offset, however few pages match.
-        limit = min(limit, total - offset)
-        if limit <= 0:
-            return Matches(total, [])
+        if not limit or limit + offset > _MOST_UNCOUNTED:
+            total = _count(searcher, query)
+            limit = min(limit, total - offset)
+            if limit <= 0:
+                return Matches(total, [])
         # Counting turns off pruning, under which a score's last bit depends on the limit.
-        hits = searcher.search(query, limit, count=True, offset=offset).hits
-        return Matches(total, [(searcher.doc(address)["url"][0], score) for score, address in hits])
+        found = searcher.search(query, limit, count=True, offset=offset)
+        hits = [(searcher.doc(address)["url"][0], score) for score, address in found.hits]
+        return Matches(found.count, hits)  # type: ignore[attr-defined]
 
     def _translate(self, node: Node) -> Native:
         match node:
@@ -220,6 +224,8 @@ class TantivyEngine(FolderEngine):
                     (Occur.Should, Native.boost_query(demoted, factor)),
                 ]
                 return Native.boolean_query(parts)
+            case Flat(inner, score):
+                return Native.const_score_query(self._translate(inner), score)
             case BestOf(options):
                 return Native.disjunction_max_query([self._translate(n) for n in options])
             case AnyOf(options):

@@ -1,5 +1,6 @@
 """The words of an index, as far as one search may know of them."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from indexer_hooks import languages
@@ -71,6 +72,11 @@ class Lexicon:
             scoped = [AllOf((node, self._scope)) if self._scope else node for node in new]
             self._counted.update(zip(new, self._engine.count(scoped), strict=True))
         return [self._counted[node] for node in nodes]
+
+    def rarity(self, pages: int) -> float:
+        """What BM25 gives one mention, in a page of usual length, of a word on so many pages."""
+        (every,) = self.count([AllOf()])
+        return math.log(1 + (max(every - pages, 0) + 0.5) / (pages + 0.5))
 
     def pages_with(self, texts: Iterable[str]) -> dict[str, int]:
         """For each word, how many pages have it in any form."""

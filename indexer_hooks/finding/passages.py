@@ -1,12 +1,14 @@
 """The section of a page that best meets the wishes, and the snippet that shows it."""
 
 import math
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from dataclasses import dataclass
-from itertools import islice
+from functools import lru_cache
+from itertools import compress, islice
 from os.path import commonprefix
+from typing import NamedTuple
 
 from indexer_hooks import analysis, languages, snippets
 from indexer_hooks.finding import shadow
@@ -15,13 +17,17 @@ from indexer_hooks.snippets import Place, Snippet
 from webbase.content import Content, Heading
 
 _MOST_SEARCHED = 2_000_000
-_MOST_PLACES = 400
+_MOST_SUMMARY = 1000
+_MOST_MENTIONS = 1600
 """Of one word in one page."""
+_MOST_PLACES = 40
+"""Of one word in one section, among which a snippet is chosen."""
 _LEAST_PREFIX = 2
-_IN_HEADING = 1.5
+_IN_HEADING = 0.75
 _TYPICAL_SECTION = 1500
-_PHRASE_BONUS = 1.0
-_LONGEST_GAP = 3
+_UNSHADED = re.compile(r"[+#\x80-\U0010ffff].{0,2}")
+
+_Span = tuple[int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,29 +37,38 @@ class Passage:
     anchor: str | None
 
 
+class _Mentions(NamedTuple):
+    """Where a text meets one wish, in order."""
+
+    spans: list[_Span]
+    weight: float
+
+
 def passage(content: Content, wishes: Wishes) -> Passage:
     text = content.text[:_MOST_SEARCHED]
     language = languages.stemmer_for(content.metadata.language, text)
-    places = _Text(text, language, _MOST_PLACES).places(wishes)
-    if not places:
+    mark = _marker(language, wishes)
+    mentions = _Text(text, language, _MOST_MENTIONS).mentions(wishes)
+    if not mentions:
         # It was found by its title or description.
-        summary = content.metadata.description or text
-        return Passage(_snippet(summary, 0, len(summary), language, wishes), None, None)
+        summary = content.metadata.description or text[:_MOST_SUMMARY]
+        places = _places(_Text(summary, language, _MOST_MENTIONS).mentions(wishes), 0, len(summary))
+        return Passage(snippets.around(summary, 0, len(summary), places, mark), None, None)
     outline = [each for each in content.outline if each.offset < len(text)]
     if not outline or outline[0].offset:
         outline.insert(0, Heading(0, 0, None))
-    number = _best_section(text, outline, places)
+    number = _best_section(text, outline, mentions)
     section = outline[number]
     end = outline[number + 1].offset if number + 1 < len(outline) else len(text)
-    heading = text[section.offset : _body_start(text, section)].strip() or None
     # The heading is shown beside the snippet, so the snippet need not repeat it.
     start = _body_start(text, section)
-    inside = [place for place in places if start <= place.start < end]
-    if not inside and not text[start:end].strip():
+    heading = text[section.offset : start].strip() or None
+    places = _places(mentions, start, end)
+    if not places and not text[start:end].strip():
         end = len(text)
-    found = snippets.around(text, start, end, inside, _marker(language, wishes))
-    if not found.highlights:
-        found = snippets.around(text, section.offset, end, [], _marker(language, wishes))
+    if not places and heading and (heading not in content.title or start == end):
+        start = section.offset
+    found = snippets.around(text, start, end, places, mark)
     return Passage(found, heading, _anchor(outline, number))
 
 
@@ -63,15 +78,19 @@ def marks(text: str, language: str | None, wishes: Wishes) -> list[tuple[int, in
 
 def _marker(language: str, wishes: Wishes) -> snippets.Marker:
     def mark(text: str) -> list[tuple[int, int]]:
-        places = _Text(text, language, len(text)).places(wishes)
-        return snippets.merged((place.start, place.end) for place in places)
+        mentions = _Text(text, language, len(text)).mentions(wishes)
+        return snippets.merged(span for each in mentions for span in each.spans)
 
     return mark
 
 
-def _snippet(text: str, start: int, end: int, language: str, wishes: Wishes) -> Snippet:
-    places = _Text(text[:end], language, _MOST_PLACES).places(wishes)
-    return snippets.around(text, start, end, places, _marker(language, wishes))
+def _places(mentions: list[_Mentions], start: int, end: int) -> list[Place]:
+    """The first mentions of each wish in a stretch, in order."""
+    places: list[Place] = []
+    for wish, (spans, weight) in enumerate(mentions):
+        inside = spans[bisect_left(spans, (start, 0)) : bisect_left(spans, (end, 0))]
+        places += (Place(left, right, wish, weight) for left, right in inside[:_MOST_PLACES])
+    return sorted(places)
 
 
 def _body_start(text: str, section: Heading) -> int:
@@ -92,25 +111,23 @@ def _anchor(outline: list[Heading], number: int) -> str | None:
     return None
 
 
-def _best_section(text: str, outline: list[Heading], places: list[Place]) -> int:
+def _best_section(text: str, outline: list[Heading], mentions: list[_Mentions]) -> int:
     """As pages are ranked: rare wishes count most, repeats ever less, and a heading extra."""
     starts = [section.offset for section in outline]
-    counts: defaultdict[int, Counter[tuple[int, float]]] = defaultdict(Counter)
-    headed: defaultdict[int, set[tuple[int, float]]] = defaultdict(set)
-    bodies = [_body_start(text, section) for section in outline]
-    for place in places:
-        number = bisect_right(starts, place.start) - 1
-        counts[number][place.wish, place.weight] += 1
-        if place.start < bodies[number]:
-            headed[number].add((place.wish, place.weight))
     ends = [*starts[1:], len(text)]
-
-    def score(number: int) -> float:
-        damping = 0.6 + 0.2 * math.sqrt((ends[number] - starts[number]) / _TYPICAL_SECTION)
-        in_text = sum(w * n / (n + damping) for (_, w), n in counts[number].items())
-        return in_text + _IN_HEADING * sum(w for _, w in headed[number]) / 2
-
-    return max(sorted(counts), key=score)
+    scores: defaultdict[int, float] = defaultdict(float)
+    for spans, weight in mentions:
+        first = 0
+        while first < len(spans):
+            offset, _ = spans[first]
+            number = bisect_right(starts, offset) - 1
+            count = bisect_left(spans, (ends[number], 0), first) - first
+            damping = 0.6 + 0.2 * math.sqrt((ends[number] - starts[number]) / _TYPICAL_SECTION)
+            scores[number] += weight * count / (count + damping)
+            if offset < _body_start(text, outline[number]):
+                scores[number] += weight * _IN_HEADING
+            first += count
+    return max(sorted(scores), key=scores.__getitem__)
 
 
 class _Text:
@@ -120,66 +137,70 @@ class _Text:
         self._text, self._language, self._most = text, language, most
         self._shadow = shadow.shadow(text)
 
-    def places(self, wishes: Wishes) -> list[Place]:
-        found: list[Place] = []
+    def mentions(self, wishes: Wishes) -> list[_Mentions]:
+        found = []
         commonest = max((wish.pages for wish in wishes.each), default=1)
-        for number, wish in enumerate(wishes.each):
-            weight = 1 + math.log(commonest / wish.pages) / 2
+        for wish in wishes.each:
             if wish.prefix is not None:
-                spans = set(self._starting_with(wish.prefix))
+                spans = self._starting_with(wish.prefix)
             else:
-                spans = {span for wording in wish.wordings for span in self._wording(wording)}
-            found += (Place(start, end, number, weight) for start, end in spans)
-        for number, words in enumerate(wishes.compounds, len(wishes.each)):
-            weight = _PHRASE_BONUS * len(words)
-            found += (Place(start, end, number, weight) for start, end in self._phrase(words))
-        return sorted(found)
+                spans = [span for wording in wish.wordings for span in self._wording(wording)]
+            weight = 1 + math.log(commonest / wish.pages) / 2
+            found.append(_Mentions(sorted(dict.fromkeys(spans)), weight))
+        found += (_Mentions(self._phrase(words), len(words)) for words in wishes.compounds)
+        return [each for each in found if each.spans]
 
-    def _wording(self, wording: Wording) -> Iterator[tuple[int, int]]:
+    def _wording(self, wording: Wording) -> list[_Span]:
         if wording.is_phrase:
-            yield from self._phrase(tuple(word.text for word in wording.words))
-        else:
-            for word in wording.words:
-                yield from self._forms(word)
+            return self._phrase(tuple(word.text for word in wording.words))
+        return [span for word in wording.words for span in self._forms(word)]
 
-    def _starting_with(self, prefix: str) -> Iterator[tuple[int, int]]:
-        for match in islice(shadow.starting_with(prefix).finditer(self._shadow), self._most):
-            if analysis.normalize(self._text[match.start() : match.end()]).startswith(prefix):
-                yield match.span()
+    def _proposed(self, pattern: re.Pattern[bytes]) -> list[_Span]:
+        return list(map(re.Match.span, islice(pattern.finditer(self._shadow), self._most)))
 
-    def _forms(self, word: Word) -> Iterator[tuple[int, int]]:
+    def _starting_with(self, prefix: str) -> list[_Span]:
+        return [
+            (start, end)
+            for start, end in self._proposed(shadow.starting_with(prefix))
+            if analysis.normalize(self._text[start:end]).startswith(prefix)
+        ]
+
+    def _forms(self, word: Word) -> list[_Span]:
         stem = word.stems.get(self._language)
+        if stem is None and word.stems:
+            return []  # It is a stop word here.
         if stem is None or not word.text.isalnum():
-            if stem is not None or not word.stems:
-                yield from self._phrase((word.text,))
-            return
+            return self._phrase((word.text,))
         # A stem's last letter may be the stemmer's own, as in `librari` and `cheval`.
         shared = commonprefix([word.text, stem])  # noqa: RUF071  (these are no paths)
         prefix = shared[: max(len(shared) - 1, _LEAST_PREFIX)] or word.text
-        is_form: dict[str, bool] = {}
-        for match in islice(shadow.starting_with(prefix).finditer(self._shadow), 4 * self._most):
-            written = self._text[match.start() : match.end()]
-            if written not in is_form:
-                is_form[written] = self._is_form(written, word.text, stem)
-            if is_form[written]:
-                yield match.span()
+        spans = self._proposed(shadow.starting_with(prefix))
+        written = [self._text[start:end] for start, end in spans]
+        forms = {each for each in set(written) if _is_form(each, word.text, stem, self._language)}
+        return list(compress(spans, map(forms.__contains__, written)))
 
-    def _is_form(self, written: str, word: str, stem: str) -> bool:
-        folded = analysis.normalize(written).strip()
-        if folded == word:
-            return True
-        accented = {folded: written.lower()}
-        return languages.stems([folded], self._language, accented)[folded] == stem
+    def _phrase(self, words: tuple[str, ...]) -> list[_Span]:
+        found = []
+        for start, end in self._proposed(shadow.phrase(words)):
+            # Neither the signs of `c++` nor a last letter's accents are in the shadow.
+            tail = _UNSHADED.match(self._text, end)
+            if length := _length_of(words, self._text[start : tail.end() if tail else end]):
+                found.append((start, start + length))
+        return found
 
-    def _phrase(self, words: tuple[str, ...]) -> Iterator[tuple[int, int]]:
-        ends: dict[str, int | None] = {}
-        pattern = shadow.phrase(words)
-        for match in islice(pattern.finditer(self._shadow), self._most):
-            # The signs of `c++` are in no shadow.
-            written = self._text[match.start() : match.end() + _LONGEST_GAP]
-            if written not in ends:
-                located = list(analysis.locate(written))[: len(words)]
-                is_same = tuple(word for word, _, _ in located) == words
-                ends[written] = located[-1][2] if is_same else None
-            if (end := ends[written]) is not None:
-                yield match.start(), match.start() + end
+
+@lru_cache(maxsize=4096)
+def _is_form(written: str, word: str, stem: str, language: str) -> bool:
+    folded = analysis.normalize(written).strip()
+    accented = {folded: written.lower()}
+    return folded == word or languages.stems([folded], language, accented)[folded] == stem
+
+
+@lru_cache(maxsize=1024)
+def _length_of(words: tuple[str, ...], written: str) -> int | None:
+    """How many characters these words take, if the text starts with them."""
+    located = list(analysis.locate(written))[: len(words)]
+    if tuple(word for word, _, _ in located) != words:
+        return None
+    _, _, end = located[-1]
+    return end

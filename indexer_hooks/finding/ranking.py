@@ -8,6 +8,7 @@ from indexer_hooks.engines.plan import (
     AnyOf,
     BestOf,
     Demoted,
+    Flat,
     Node,
     Prefix,
     Words,
@@ -22,7 +23,7 @@ TITLE = 3.0
 HEADING = 0.4
 ABOUT = 0.3
 EXACT = 0.5
-EVERY_WORD = 0.5
+EVERY_WORD = 1.5
 NEIGHBOURS = 0.4
 COMPOUND = 2.0
 LISTING = 0.35
@@ -59,11 +60,17 @@ def _tree(wishes: Wishes, lexicon: Lexicon) -> AllOf:
     }
     wanted = AnyOf(tuple(_wish(wish, weights, lexicon) for wish in chief))
     preferred = [_wish(wish, weights, lexicon) for wish in wishes.each if wish.is_minor]
+    # BM25 gives a mention in a very long page next to nothing. So having all that was asked for
+    # earns a bonus that takes no account of length.
     if len(chief) > 1:
-        again = dict.fromkeys((lexicon.broadest_field, "about_stems"), EVERY_WORD)
-        preferred.append(AllOf(tuple(_wish(wish, again, lexicon) for wish in chief)))
-    for words in wishes.compounds:
+        anywhere = dict.fromkeys((lexicon.broadest_field, "about_stems"), 1.0)
+        every = AllOf(tuple(_wish(wish, anywhere, lexicon) for wish in chief))
+        rarity = sum(lexicon.rarity(wish.pages) for wish in chief)
+        preferred.append(Flat(every, EVERY_WORD * rarity))
+    for words, pages in lexicon.pages_with_exactly(wishes.compounds).items():
+        preferred.append(Flat(Words("text", words), lexicon.rarity(pages)))
         preferred += Words("text", words, COMPOUND), Words("title", words, COMPOUND)
+    for words in wishes.compounds:
         # A page whose title has part of a compound, as `os.path` is of `os.path.join`, is about it.
         preferred += (Words("title", (word,), COMPOUND * title) for word in words)
     for words in wishes.neighbours:

@@ -8,6 +8,7 @@ import codecs
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import takewhile
 
 from indexer_hooks import analysis
 
@@ -60,11 +61,13 @@ def phrase(words: tuple[str, ...]) -> re.Pattern[bytes]:
 
 
 def _first_word(word: str) -> bytes:
-    first, *rest = _shades(word)
+    shades = _shades(word)
     if analysis.is_unspaced(word):
-        return first
-    # With the letter before the look behind, the search can skip to the places that have it.
-    return first + b"(?<!" + _letter(word) + first + b")" + b"".join(rest)
+        return b"".join(shades)
+    certain = list(takewhile(lambda shade: not shade.endswith(b"?"), shades))
+    head, rest = b"".join(certain), b"".join(shades[len(certain) :])
+    # With letters before the look behind, the search can skip to the places that have them.
+    return head + b"(?<!" + _letter(word) + head + b")" + rest
 
 
 def _shades(word: str) -> list[bytes]:

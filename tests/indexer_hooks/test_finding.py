@@ -30,6 +30,8 @@ PAGES = {
     f'<h3>Abroad</h3><p>A banker sends a draft.</p><h2 id="größe 2">Sizes</h2><p>Lorries.</p>',
     "/described": page("plain", head='<meta name="description" content="Composting">'),
     "/nursery": article("Nursery", "A kinder place, built after the war."),
+    "/handbook": article("Handbook", f"{FILLER * 100} Call os.urandom for a key."),
+    "/maps": article("Maps", "The OS sells maps."),
     "/pictured": article("Gallery", '<img src="x.png" alt="A kingfisher">'),
     "/eviction-notice.pdf": Reply(
         pdf("name and address", "bailiffs knock"), type="application/pdf"
@@ -141,6 +143,14 @@ def test_a_stop_word_of_a_few_pages_is_still_a_word(site):
     assert site.paths("war xylophone") == ["/nursery"]
 
 
+def test_a_long_page_with_every_word_comes_before_a_short_one_with_some(site):
+    assert site.paths("os.urandom") == site.paths("urandom os") == ["/handbook", "/maps"]
+
+
+def test_a_snippet_does_not_repeat_the_title(site):
+    assert site.searcher.find("discounts -welcome").hits[0].snippet.startswith("People who live")
+
+
 def test_a_page_about_a_subject_comes_before_the_lists_that_mention_it(site):
     first, *rest = site.paths("allotment -welcome")
     assert (first, sorted(rest)) == ("/allotments", ["/category/green/", "/latest"])
@@ -203,9 +213,7 @@ def test_nothing_outside_the_scope_shows(site, query):
     assert (exact.total, exact.suggestion) == (0, None)
 
 
-def test_menus_and_texts_keep_to_the_scope(site):
-    filters = ["tag:staff", "type:pdf", "lang:de"]
-    assert site.searcher.facets(filters, scope="tag:public") == {"type:pdf": 1, "lang:de": 1}
+def test_a_scope_admits_only_its_pages_and_takes_only_filters(site):
     assert site.searcher.admits(site.public.url("/de"), scope="tag:public")
     assert not site.searcher.admits(site.staff.url(), scope="tag:public")
     with pytest.raises(UsageError, match="only the filters"):

@@ -17,6 +17,7 @@ from indexer_hooks.engines.plan import (
     AnyOf,
     BestOf,
     Demoted,
+    Flat,
     Labels,
     Node,
     Page,
@@ -251,6 +252,8 @@ def _translate(node: Node) -> Json:
         case Demoted(inner, label, factor):
             sides = {"positive": _translate(inner), "negative": {"term": {"labels": label}}}
             return {"boosting": sides | {"negative_boost": factor}}
+        case Flat(inner, score):
+            return {"constant_score": {"filter": _translate(inner), "boost": score}}
         case AnyOf(()):
             return {"match_none": {}}
         case BestOf(options):

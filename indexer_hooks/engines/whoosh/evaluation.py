@@ -15,6 +15,7 @@ from indexer_hooks.engines.plan import (
     AnyOf,
     BestOf,
     Demoted,
+    Flat,
     Labels,
     Node,
     Page,
@@ -87,6 +88,8 @@ class Evaluation:
                 for option in options:
                     for doc, score in self.scores(option, within).items():
                         scores[doc] = max(score, scores.get(doc, 0))
+            case Flat(inner, score):
+                return dict.fromkeys(Evaluation(self._segment, None).scores(inner, within), score)
             case Demoted(inner, label, factor):
                 scores = self.scores(inner, within)
                 for doc in scores.keys() & self._segment.labelled(label):
