@@ -22,6 +22,10 @@ class Listed(NamedTuple):
     first: list[str]
     total: int
 
+    @property
+    def others(self) -> int:
+        return self.total - len(self.first)
+
 
 def listed(stored: str | None) -> Listed | None:
     """Reads `sites` or `causes`. None if the run stored no such list."""

@@ -1,5 +1,6 @@
 """`-serve`: the listening socket, and the server's life."""
 
+import contextlib
 import errno
 import ipaddress
 import logging
@@ -113,12 +114,21 @@ def _warn_of_private_pages(call: Call) -> None:
         )
 
 
+def _warn_if_empty(call: Call, scope: str) -> None:
+    """Only a warning, since the crawl that fills the scope may come later."""
+    with contextlib.suppress(WebbaseError):
+        if not call.workspace.searcher.search(scope, 0).total:
+            call.console.warn(f"no indexed page is within -scope {values.quote(scope)} yet")
+
+
 def do_serve(call: Call) -> int:
     (host, port), offer = _parse(call.given["serve"]), _offer(call.given)
     # A base that cannot be served is better heard of now than at the first request.
     _ = call.workspace.base.directory
     if offer.search_only and not offer.scope:
         _warn_of_private_pages(call)
+    if offer.scope:
+        _warn_if_empty(call, offer.scope)
     with _listen(host, port) as listener:
         if ipaddress.ip_address(listener.getsockname()[0]).is_loopback and not offer.search_only:
             offer = replace(offer, private_name=host)

@@ -8,11 +8,13 @@ from fastapi import HTTPException
 
 from crawler.web.parameters import stored_url
 from crawler.web.source import Source
+from indexer_hooks import analysis
 from webbase import content, dashboard
 
 PART_LENGTH = 100_000
 MOST_SEARCHED = 2_000_000
 _PASSAGE = 200
+_MARKS_IN_A_PASSAGE = 16
 
 Span = tuple[int, int]
 
@@ -54,10 +56,13 @@ def load(source: Source, address: str) -> CachedText:
 
 def best_match(text: str, marks: list[Span]) -> int | None:
     """Where the first passage with the most of the query starts."""
+    words = [analysis.words(text[start:end]) for start, end in marks]
 
-    def merit(index: int) -> int:
+    def merit(index: int) -> tuple[int, int]:
+        """The letters of the query in the passage, and then the words in its first mark."""
         limit = marks[index][0] + _PASSAGE
-        near = (text[start:end] for start, end in marks[index : index + 16] if start < limit)
-        return sum(map(len, {word.casefold() for word in near}))
+        following = range(index, min(index + _MARKS_IN_A_PASSAGE, len(marks)))
+        near = {word for each in following if marks[each][0] < limit for word in words[each]}
+        return sum(map(len, near)), len(words[index])
 
     return marks[max(range(len(marks)), key=merit)][0] if marks else None

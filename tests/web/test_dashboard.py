@@ -57,7 +57,7 @@ def test_held_and_failing_pages_say_why_and_the_command_reaches_this_base(crawle
     runs = web.get("/dashboard/runs")
     assert "Denied" in runs.texts("thead th")
     assert runs.texts(".sites") == [site.url().split("/")[2]] * 2
-    assert f"removals are held for {reason}" in runs.texts(".causes p")
+    assert f"removals are held for {reason}" in runs.texts(".cause")
 
     (command,) = held.texts("main code")
     crawler.shell.run(*shlex.split(command))

@@ -109,3 +109,9 @@ def test_costly_searches_keep_no_usual_one_waiting():
         assert answers.count(True) == len(costly) - len(refused) >= 6
 
     asyncio.run(crowd())
+
+
+def test_a_scope_that_holds_no_page_is_warned_of(embedded):
+    web = Web(embedded, "-search_only", "-scope", "tag:pubilc")
+    web.process.terminate()
+    assert b"tag:pubilc" in web.process.communicate(timeout=30)[1]

@@ -20,9 +20,8 @@ PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobil
 
 
 def pages():
-    sections = (
-        f'{FILLER}<h2 id="random">Random numbers</h2><p>os.urandom returns bytes.</p>{FILLER}'
-    )
+    random = '<h2 id="random">Random numbers</h2><p>Ask the os: os.urandom returns bytes.</p>'
+    sections = FILLER + random + FILLER
     more = {
         "/venv": article("Environments", "Run python3 -m venv to make one."),
         "/system": f'<html lang="en"><title>System</title><main><h1>System</h1>{sections}</main>',
@@ -54,7 +53,9 @@ def public(tmp_path_factory):
         site["/embed"] = Reply(
             '<!doctype html><meta name="viewport" content="width=device-width">'
             f'<script src="{web.url}/widget.js" defer></script>'
-            '<webbase-search limit="3" text-none="Nichts gefunden."></webbase-search>'
+            '<webbase-search limit="3" text-none="Nichts gefunden.">'
+            f'<form action="{web.url}/"><input name="q" aria-label="Search"></form>'
+            "</webbase-search>"
             '<a href="/">Home</a>',
             headers={"Content-Security-Policy": policy},
         )
@@ -110,7 +111,7 @@ def test_without_scripts_the_cached_text_opens_at_the_match_and_leads_back(publi
         "href", public.site.url("/system#random")
     )
     tab.get_by_role("link", name="Cached text").first.click()
-    expect(tab.locator("#match")).to_contain_text("urandom")
+    expect(tab.locator("#match")).to_have_text("os.urandom")
     expect(tab.locator("#match")).to_be_in_viewport()
     expect(tab.get_by_role("link", name="Back to the results")).to_be_in_viewport()
     tab.get_by_role("link", name="Back to the results").click()
@@ -194,3 +195,11 @@ def test_titles_do_not_repeat_the_name_of_the_site(public, open_tab):
     tab = open_tab(public.site.url("/embed"))
     tab.get_by_role("combobox").fill("espresso")
     expect(tab.locator("[part=title]")).to_have_text("Menu")
+
+
+def test_the_form_inside_the_widget_stands_in_only_without_scripts(public, open_tab):
+    expect(open_tab(public.site.url("/embed")).locator("[name=q]")).to_be_hidden()
+    tab = open_tab(public.site.url("/embed"), java_script_enabled=False)
+    tab.fill("[name=q]", "dogs")
+    tab.press("[name=q]", "Enter")
+    expect(tab.locator(".hits h2").first).to_have_text("Dog licences")
