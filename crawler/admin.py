@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 from crawler.policy import decide, scope
-from crawler.state import passes, removal
+from crawler.state import notices, passes, removal
 from crawler.state.homes import Context
 from crawler.state.ledger import Ledger
 from crawler.state.reachability import walk_dirty
@@ -32,6 +32,7 @@ from webbase import (
     urls,
 )
 from webbase.cache import files_of
+from webbase.notices import files as notice_files
 from webbase.records import Page, Removal, Start, Status, utcnow
 from webbase.tx import Tx, chunks
 
@@ -70,7 +71,8 @@ def set_options(
     reapply(session, ids)
     if not walk_dirty(session, session.db.read(starts.dirty, ids)):
         passes.apply_deferred(session, ids)
-    return registered, [cause.message for cause in removal.Removals(session, ids, began).run()]
+    held = notices.settle(session, ids) + removal.Removals(session, ids, began).run()
+    return registered, [cause.message for cause in held]
 
 
 def would_leave(
@@ -283,7 +285,7 @@ def prune(session: Session, days: float) -> dict[str, int]:
     in_steps(pruning.unused_urls)
     # A younger file may belong to a transaction that is yet to commit.
     old = (name for name, written in cache.files() if written < time.time() - 86400)
-    kept, counts["cache_files"] = db.read(texts.kept_files), 0
+    kept, counts["cache_files"] = db.read(texts.kept_files) | db.read(notice_files), 0
     for batch in chunks(old):
         for name in set(batch) - kept - db.read(pruning.used_files, batch):
             cache.delete(name)

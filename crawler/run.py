@@ -17,7 +17,7 @@ from crawler.policy.causes import Cause
 from crawler.reports import advice, limits
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
-from crawler.state import health, passes, sitemaps
+from crawler.state import health, notices, passes, sitemaps
 from crawler.state.ledger import Ledger
 from crawler.state.reachability import walk_dirty
 from crawler.state.reapply import member_batches, reapply
@@ -219,7 +219,8 @@ def _settle(session: Session, plan: Plan, presence: Presence, outcome: Outcome) 
     else:
         walk_dirty(session, session.db.read(starts.dirty, plan.selection))
     spared = session.db.read(servers.held_by_others, presence) | outcome.locked_out
-    held = Removals(session, plan.selection, plan.started_at, spared).run()
+    held = notices.settle(session, plan.selection)
+    held += Removals(session, plan.selection, plan.started_at, spared).run()
     findings = outcome.findings
     failing = passes.failing_homes(session, findings.tried)
     explained = {cause.start_id for cause in failing}

@@ -49,6 +49,10 @@ class Source(StrEnum):
 # The bits of `Page.marks`.
 META_NOINDEX, META_NOFOLLOW, HEADER_NOINDEX, HEADER_NOFOLLOW, HAS_TEXT = 1, 2, 4, 8, 16
 NEEDS_SCRIPTS = 32
+NOTICE = 1024
+"""It last answered with a notice, and keeps its text."""
+OVERNAMED = 2048
+"""So many unlike pages name it as canonical that their links are ignored."""
 HEADER_MARKS = HEADER_NOINDEX | HEADER_NOFOLLOW
 NOINDEX = META_NOINDEX | HEADER_NOINDEX
 NOFOLLOW = META_NOFOLLOW | HEADER_NOFOLLOW

@@ -335,6 +335,24 @@ removals = _table(
     sqlite_autoincrement=True,
 )
 
+notices = _table(
+    "notices",
+    _key("url_id"),
+    _must("server_id", Id),
+    _must("gist", sa.Text),
+    _must("title", sa.Text),
+    _must("cache_file", String(100)),
+    _must("labels", sa.Text),
+    Index("notices_server", "server_id"),
+)
+
+accepted_notices = _table(
+    "accepted_notices",
+    Column("id", Id, primary_key=True),
+    _must("server_id", Id),
+    _must("gist", sa.Text),
+)
+
 recipients = _table(
     "recipients",
     _key("address_hash", Hash),

@@ -1,6 +1,6 @@
 """Each page's versions: title, text, and the bytes if they are kept."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from webbase.content import Packed
 from webbase.packing import unpack
 from webbase.records import Text
-from webbase.schema import texts
+from webbase.schema import fetches, texts
 from webbase.tx import KEYS, Tx
 
 
@@ -39,6 +39,23 @@ def latest(tx: Tx, url_id: int, count: int = 1, at: datetime | None = None) -> l
 def version(tx: Tx, url_id: int, number: int) -> Text | None:
     query = sa.select(texts).where(texts.c.url_id == url_id, texts.c.version == number)
     return next(map(Text._make, tx.rows(query)), None)
+
+
+def current(tx: Tx, url_ids: Collection[int]) -> list[Text]:
+    """The version that the index holds of each page, or else its last."""
+    query = sa.select(texts).where(
+        fetches.c.url_id.in_(KEYS),
+        texts.c.url_id == fetches.c.url_id,
+        texts.c.version == sa.func.coalesce(fetches.c.indexed_version, fetches.c.version),
+    )
+    return list(map(Text._make, tx.among(query, url_ids)))
+
+
+def titles(tx: Tx, versions: Mapping[int, int]) -> set[str]:
+    """The titles of these versions, which are given by URL id."""
+    query = sa.select(texts.c.url_id, texts.c.version, texts.c.title)
+    rows = tx.among(query.where(texts.c.url_id.in_(KEYS)), versions)
+    return {row.title for row in rows if row.version == versions[row.url_id]}
 
 
 def last_numbers(tx: Tx, url_ids: Collection[int]) -> dict[int, int]:

@@ -24,14 +24,29 @@ def _add(table: str, *columns: sa.Column[Any]) -> None:
             op.add_column(table, column)
 
 
+def _create(name: str, *parts: sa.Column[Any]) -> None:
+    op.create_table(
+        name,
+        *parts,
+        mysql_engine="InnoDB",
+        mysql_charset="utf8mb4",
+        mysql_collate="utf8mb4_bin",
+        if_not_exists=True,
+    )
+
+
+def _index(name: str, table: str, *columns: str) -> None:
+    if name not in {index["name"] for index in sa.inspect(op.get_bind()).get_indexes(table)}:
+        op.create_index(name, table, list(columns))
+
+
 def _count(name: str) -> sa.Column[Any]:
     return sa.Column(name, ID, nullable=False, server_default="0")
 
 
 def _widen_text_index() -> None:
+    _index("fetches_copies", "fetches", "text_key", "duplicate_of")
     present = {index["name"] for index in sa.inspect(op.get_bind()).get_indexes("fetches")}
-    if "fetches_copies" not in present:
-        op.create_index("fetches_copies", "fetches", ["text_key", "duplicate_of"])
     if "fetches_text" in present:
         op.drop_index("fetches_text", "fetches")
 
@@ -108,28 +123,36 @@ def upgrade() -> None:
     _add("run_log", _count("redirected"), _count("denied"), _count("excluded"))
     _add("run_log", sa.Column("sites", sa.Text), sa.Column("causes", sa.Text))
     _add("start", sa.Column("held_cause", sa.Text))
-    op.create_table(
+    _create(
         "logins",
         sa.Column("server_id", ID, primary_key=True, autoincrement=False),
         sa.Column("witness", sa.Text),
         sa.Column("failed_run", ID),
         sa.Column("failure", sa.Text),
-        mysql_engine="InnoDB",
-        mysql_charset="utf8mb4",
-        mysql_collate="utf8mb4_bin",
-        if_not_exists=True,
     )
-    op.create_table(
+    _create(
         "recipients",
         sa.Column("address_hash", HASH, primary_key=True, autoincrement=False),
         sa.Column("last_event", ID, nullable=False),
         sa.Column("open_runs", sa.Text, nullable=False),
         sa.Column("failing", sa.Boolean, nullable=False),
         sa.Column("alarms", BLOB, nullable=False),
-        mysql_engine="InnoDB",
-        mysql_charset="utf8mb4",
-        mysql_collate="utf8mb4_bin",
-        if_not_exists=True,
+    )
+    _create(
+        "notices",
+        sa.Column("url_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("server_id", ID, nullable=False),
+        sa.Column("gist", sa.Text, nullable=False),
+        sa.Column("title", sa.Text, nullable=False),
+        sa.Column("cache_file", sa.String(100), nullable=False),
+        sa.Column("labels", sa.Text, nullable=False),
+    )
+    _index("notices_server", "notices", "server_id")
+    _create(
+        "accepted_notices",
+        sa.Column("id", ID, primary_key=True),
+        sa.Column("server_id", ID, nullable=False),
+        sa.Column("gist", sa.Text, nullable=False),
     )
     _add_rendering()
     _retry_possible_documents()

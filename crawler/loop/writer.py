@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from crawler.loop.pace import Pace
 from crawler.loop.plan import Plan
 from crawler.loop.watchdog import Watchdog
 from crawler.policy.visits import AnyVisit, ProbeVisit, RobotsVisit, SitemapVisit, Visit, reading_of
-from crawler.state import recorder, robotstxt, sitemaps
+from crawler.state import rewrites, robotstxt, sitemaps, soft404s
 from crawler.state.reachability import walk_dirty
 from crawler.state.recorder import Recorded, Recorder
 from crawler.state.session import Session
@@ -52,6 +52,15 @@ def _weight(item: Item) -> int:
     return 100 + (len(reading.links) + len(reading.content.packed) // 200 if reading else 0)
 
 
+class _Written(NamedTuple):
+    ours: set[int]
+    """The servers whose leases we still had. What came from others was dropped."""
+    recorded: Recorded
+    probed: list[int]
+    """The home pages with a new not-found page."""
+    waiting: rewrites.Waiting
+
+
 class Writer:
     """All of a crawl's use of the database goes through its one thread."""
 
@@ -67,6 +76,7 @@ class Writer:
         self._session, self._plan, self._presence, self._tell = session, plan, presence, tell
         self._thread = ThreadPoolExecutor(1, "webbase-db")
         self._entries: list[_Entry] = []
+        self._waiting: rewrites.Waiting = {}
         self._weight = 0
         self._closing = False
         self._write_at = 0.0
@@ -147,51 +157,57 @@ class Writer:
 
     def _record(self, items: list[tuple[Server, Item]]) -> tuple[set[int], Recorded]:
         session = self._session
-        ours, recorded, suspicious = session.db.write(self._write, items)
+        ours, recorded, probed, self._waiting = session.db.write(self._write, items)
         log.debug("recorded a batch of %d", len(items))
-        for start_id in suspicious:
+        for start_id in probed:
             after: int | None = 0
             while after is not None:
-                after = session.change(recorder.find_soft_404s, start_id, after)
+                after = session.change(soft404s.check_loaded, start_id, after)
         recorded.woken |= walk_dirty(session, sorted(recorded.rerouted))
         return ours, recorded
 
-    def _write(
-        self, tx: Tx, items: list[tuple[Server, Item]]
-    ) -> tuple[set[int], Recorded, list[int]]:
+    def _write(self, tx: Tx, items: list[tuple[Server, Item]]) -> _Written:
+        """It changes nothing of the writer's, since a transaction may be tried again."""
         session, start = self._session, self._plan.started_at
         self.notice_rule_change(tx)
         states = {server.id: server for server, _ in items}
-        leases = {
-            k: s for k, s in servers.load(tx, states).items() if s.holder == self._presence.token
-        }
-        items = [(server, item) for server, item in items if server.id in leases]
         released = {server.id for server, item in items if item is None}
-        servers.save(
-            tx,
-            (
-                states[k]._replace(
-                    holder=None if k in released else s.holder, wanted_by=s.wanted_by
-                )
-                for k, s in leases.items()
-            ),
-        )
-        recorded, suspicious, urgent = Recorded(), [], set()
+        ours = self._save_servers(tx, states, released)
+        items = [(server, item) for server, item in items if server.id in ours]
+        lost = states.keys() - ours
+        waiting = {k: each for k, each in self._waiting.items() if each.visit.server_id not in lost}
+        recorded, probed, urgent = Recorded(), [], set()
         ledger = session.ledger(tx)
         for server, item in items:
             if isinstance(item, RobotsVisit):
                 urgent.update(robotstxt.record(tx, server.id, item))
-            elif isinstance(item, ProbeVisit) and recorder.record_probe(ledger, item):
-                suspicious.append(item.start_id)
-        if visits := [item for _, item in items if isinstance(item, Visit)]:
+            elif isinstance(item, ProbeVisit) and soft404s.record_probe(ledger, item):
+                probed.append(item.start_id)
+        visits = [item for _, item in items if isinstance(item, Visit)]
+        visits, left = rewrites.sift(ledger, visits, waiting, finished=released)
+        if visits:
             recorded = Recorder(ledger, session.db.max_packet).visits(visits, start, session.run_id)
         for _, item in items:
             if isinstance(item, SitemapVisit):
                 urgent |= sitemaps.record(ledger, item, start)
         ledger.close()
         recorded.woken |= ledger.woken
-        recorded.progressed = any(isinstance(item, Visit | SitemapVisit) for _, item in items)
+        recorded.progressed = bool(visits) or any(
+            isinstance(each, SitemapVisit) for _, each in items
+        )
         if urgent := recorded.rerouted | urgent:
             recorded.rerouted = set(starts.dirty(tx, urgent))
         self._generation = tx.generation
-        return set(leases), recorded, suspicious
+        return _Written(ours, recorded, probed, left)
+
+    def _save_servers(self, tx: Tx, states: dict[int, Server], released: set[int]) -> set[int]:
+        """Store the pace of those that are still ours, and return their ids."""
+        rows = [
+            states[key]._replace(
+                holder=None if key in released else stored.holder, wanted_by=stored.wanted_by
+            )
+            for key, stored in servers.load(tx, states).items()
+            if stored.holder == self._presence.token
+        ]
+        servers.save(tx, rows)
+        return {row.id for row in rows}

@@ -10,15 +10,18 @@ from crawler.policy.visits import (
     Banned,
     Body,
     Gone,
+    Notice,
     Reading,
     Redirect,
     Trouble,
     Unchanged,
+    Undecided,
     Visit,
     is_transient,
 )
-from webbase.records import HEADER_MARKS, Page, Status
+from webbase.records import HEADER_MARKS, NOTICE, OVERNAMED, Page, Status
 
+_NOT_FROM_THE_BODY = HEADER_MARKS | NOTICE | OVERNAMED
 _ANSWERS_KEPT = 5
 
 
@@ -29,6 +32,8 @@ def decide(
     result, at = visit.result, visit.at
     if isinstance(result, Banned):
         return page._replace(checked_at=at, visited_at=run_start, scheduled=True)
+    if isinstance(result, Undecided):
+        return page._replace(checked_at=at)
     code = None if isinstance(result, Failed) else result.code
     word = result.cause if isinstance(result, Failed) else code
     answers = [*page.answers.split(), f"{at.replace(tzinfo=UTC).timestamp():.0f}:{word}"]
@@ -57,6 +62,10 @@ def decide(
             return read(page, result.reading, at, ids) if result.reading else page
         case Body():
             return _loaded(page, result, at, ids)
+        case Notice():
+            # With no validators, only its own text can bring the page back.
+            page = page._replace(marks=page.marks | NOTICE, etag=None, last_modified=None)
+            return page._replace(status=Status.TIMEOUT, reason="notice")
         case Redirect():
             return redirected(page, ids[result.target])
         case Gone():
@@ -95,7 +104,7 @@ def _loaded(page: Page, body: Body, at: datetime, ids: Mapping[str, int]) -> Pag
         modified_at=validators.http_date(body.last_modified),
         loaded_at=at,
         headers=body.headers,
-        marks=page.marks & ~HEADER_MARKS | body.header_marks,
+        marks=page.marks & ~(HEADER_MARKS | NOTICE) | body.header_marks,
     )
     return read(page, reading, at, ids) if reading else page
 
@@ -126,7 +135,7 @@ def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> 
         text_hash=reading.text_hash,
         details_hash=reading.details_hash,
         problem=reading.problem,
-        marks=page.marks & HEADER_MARKS | reading.marks,
+        marks=page.marks & _NOT_FROM_THE_BODY | reading.marks,
         version=page.version + 1 if differs else page.version,
         changed_at=at if differs and not reading.is_of(page) else page.changed_at,
     )

@@ -7,7 +7,7 @@ one that is indexed. No other page of that text matters to anyone but itself.
 
 from collections.abc import Collection, Mapping
 
-from webbase.records import HAS_TEXT, Page
+from webbase.records import HAS_TEXT, OVERNAMED, Page
 
 Winners = Mapping[bytes | None, Page]
 """By text key."""
@@ -15,6 +15,10 @@ Winners = Mapping[bytes | None, Page]
 
 def _rank(page: Page) -> tuple[int, str]:
     return len(page.url), page.url
+
+
+def _can_be_named(page: Page) -> bool:
+    return page.canonical_id is None and page.marks & (HAS_TEXT | OVERNAMED) == HAS_TEXT
 
 
 def originals(candidates: Collection[Page]) -> dict[int, int | None]:
@@ -27,7 +31,7 @@ def originals(candidates: Collection[Page]) -> dict[int, int | None]:
     for page in sorted(candidates, key=_rank):
         if page.canonical_id is None:
             leaders.setdefault(page.text_key, page)
-    named = {page.url_id for page in leaders.values() if page.marks & HAS_TEXT}
+    named = {page.url_id for page in leaders.values() if _can_be_named(page)}
     winners: dict[bytes | None, int] = {}
     found: dict[int, int | None] = {}
     for page in sorted(candidates, key=_rank):
@@ -54,8 +58,7 @@ def sure_original(page: Page, canonical: Page | None, winners: Winners) -> Page 
 
     `canonical` is the stored page that it names.
     """
-    could_be_named = canonical and canonical.canonical_id is None and canonical.marks & HAS_TEXT
-    if canonical and could_be_named and may_lead(canonical, winners):
+    if canonical and _can_be_named(canonical) and may_lead(canonical, winners):
         return canonical if canonical.duplicate_of is None else None
     winner = winners.get(page.text_key)
     if winner is None or _rank(page) < _rank(winner) or may_lead(page, winners):

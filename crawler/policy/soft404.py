@@ -2,12 +2,18 @@
 
 import json
 import os
+import re
+from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
+from crawler.policy.notices import without_numbers
 from webbase import urls
+from webbase.content import Content
 
 PROBE = "webbase-probe-"
 _MAX_TEMPLATE = 60_000
+_LONGEST_REFERENCE = 60
+_DIGIT = re.compile(r"\d")
 _URL, _PATH, _BARE_PATH, _NAME = "\x01", "\x02", "\x03", "\x04"
 
 
@@ -30,16 +36,31 @@ def template(probe_url: str, title: str, text: str) -> str | None:
     return stored if text and len(stored.encode()) <= _MAX_TEMPLATE else None
 
 
-def matches(stored: str | None, url: str, hashed: bytes | None) -> bool:
-    """Whether the page with this text hash is the template, filled in with its own URL."""
-    if stored is None:
+def is_same(one: str | None, other: str | None) -> bool:
+    """Whether two templates differ by a reference number at most."""
+    if one is None or other is None:
+        return one == other
+    return without_numbers(json.loads(one)) == without_numbers(json.loads(other))
+
+
+def matches(stored: str, url: str, hashed: bytes | None, said: Callable[[], Content]) -> bool:
+    """Whether a page is the template, filled in with its own URL and reference number."""
+    template: str = json.loads(stored)
+    fillings = set(_fillings(template, url))
+    if hashed in map(urls.digest, fillings):
+        return True
+    if not _DIGIT.search(template):
         return False
-    page: str = json.loads(stored)
+    content = said()
+    page = f"{content.title}\n{content.text}"
+    near = [each for each in fillings if abs(len(each) - len(page)) <= _LONGEST_REFERENCE]
+    return bool(near) and without_numbers(page) in map(without_numbers, near)
+
+
+def _fillings(template: str, url: str) -> Iterator[str]:
     bare = url.partition("?")[0]
     for spelling in {url, bare, unquote(url), unquote(bare)}:
         path = urls.split(spelling)[2]
-        filled = page.replace(_URL, spelling).replace(_PATH, path).replace(_BARE_PATH, path[1:])
+        page = template.replace(_URL, spelling).replace(_PATH, path).replace(_BARE_PATH, path[1:])
         for name in {path[1:], path.rstrip("/").rpartition("/")[2]}:
-            if urls.digest(filled.replace(_NAME, name)) == hashed:
-                return True
-    return False
+            yield page.replace(_NAME, name)

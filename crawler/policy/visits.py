@@ -86,7 +86,26 @@ class Banned:
     """robots.txt forbids the request, so none was made."""
 
 
-Result = Body | Unchanged | Redirect | Gone | Trouble | Banned | Refused | Failed
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """A body that several pages have turned into, and that must not replace their text."""
+
+    body: Body
+    gist: str
+
+    @property
+    def code(self) -> int:
+        return self.body.code
+
+
+@dataclass(frozen=True, slots=True)
+class Undecided:
+    """A body that may yet prove to be a notice. It is recorded later in the run."""
+
+
+Result = (
+    Body | Notice | Undecided | Unchanged | Redirect | Gone | Trouble | Banned | Refused | Failed
+)
 
 
 class Rendered(NamedTuple):

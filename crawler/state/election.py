@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from crawler.policy import duplicates
 from webbase import pages
-from webbase.records import Page
+from webbase.records import OVERNAMED, Page
 from webbase.tx import Tx
 
 
@@ -74,5 +74,5 @@ class Election:
         return {url_id for url_id, page in self.current.items() if page.text_key in keys}
 
 
-def _standing(page: Page | None) -> tuple[bytes | None, int | None]:
-    return (page.text_key, page.canonical_id) if page else (None, None)
+def _standing(page: Page | None) -> tuple[bytes | None, int | None, int]:
+    return (page.text_key, page.canonical_id, page.marks & OVERNAMED) if page else (None, None, 0)

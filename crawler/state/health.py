@@ -53,6 +53,12 @@ def describe(page: Page) -> str:
             return "it is larger than -size_limit"
         case "soft_404":
             return "it answers with the site's not-found page"
+        case "notice":
+            return "it shows the same notice as other pages, and keeps its text"
+        case "challenge":
+            return (
+                "a bot check answers with a challenge; ask the site's owner to let the crawler in"
+            )
         case "given_up":
             return "it has failed on every try for longer than -give_up_delay"
         case "robots_unreachable":

@@ -11,6 +11,7 @@ from functools import partial
 
 from crawler.policy import decide, schedule
 from crawler.policy.rules import shared
+from crawler.state import canonicals
 from crawler.state.election import Election
 from crawler.state.homes import Home, Homes
 from webbase import (
@@ -18,6 +19,7 @@ from webbase import (
     history,
     links,
     members,
+    notices,
     pages,
     reads,
     servers,
@@ -32,6 +34,8 @@ from webbase.records import (
     HEALTHY,
     NOFOLLOW,
     NOINDEX,
+    NOTICE,
+    OVERNAMED,
     Event,
     LinkKind,
     Member,
@@ -154,10 +158,18 @@ class Ledger:
         """Delete a file after the commit, unless a version keeps it."""
         self._discards.append((url_id, cache_file))
 
+    def drop_notice(self, url_id: int, but: str | None) -> None:
+        """Forget the notice that a page was held against, and its file unless it is this one."""
+        for held in notices.load(self.tx, [url_id]):
+            if held.cache_file != but:
+                self.discard(url_id, held.cache_file)
+        notices.delete(self.tx, [url_id])
+
     def close(self) -> None:
         self.homes.load(self.tx, {key for i in self._touched for key in self.members[i]})
         for url_id in self._touched:
             self.pages[url_id] = self._judge(self.pages[url_id])
+        self._mark_overnamed()
         self._elect()
         changed = []
         for url_id in sorted(self._touched):
@@ -214,6 +226,18 @@ class Ledger:
     def follows(self, page: Page) -> bool:
         return not self._has(page, NOFOLLOW)
 
+    def _mark_overnamed(self) -> None:
+        touched = {url_id: self.pages[url_id] for url_id in self._touched}
+        gaining, losing = canonicals.in_question([(self._before[k], p) for k, p in touched.items()])
+        self.load(gaining | losing)
+        known = [self.pages[key] for key in gaining | losing if key in self.pages]
+        marked = {page.url_id for page in known if page.marks & OVERNAMED}
+        doubtful = {p.url_id for p in known if p.is_document} & (gaining - marked | losing & marked)
+        overnamed = canonicals.overnamed(self.tx, doubtful, touched)
+        for url_id in doubtful:
+            if (url_id in overnamed) != (url_id in marked):
+                self.put(self.pages[url_id]._replace(marks=self.pages[url_id].marks ^ OVERNAMED))
+
     def _elect(self) -> None:
         election = Election(self.tx, stored=self._before, current=self.pages, load=self.load)
         for url_id, original in election.hold(self._touched).items():
@@ -226,13 +250,12 @@ class Ledger:
             return page
         if page.status in HEALTHY and (reason := self._reason(page)) != page.reason:
             page = page._replace(reason=reason)
-        wanted = page.text_key and page.marks & HAS_TEXT and page.duplicate_of is None
         is_changed = (
             before is not None
             and before.text_hash not in (None, page.text_hash)
             and page.changed_at != before.changed_at
         )
-        if not wanted:
+        if not belongs_in_index(page):
             has_copy = page.cache_file or page.text_hash
             stale = page.status == Status.EXCLUDED and (has_copy or page.links_hash)
             leaving = page.indexed_version or stale or (has_copy and not page.is_document)
@@ -240,16 +263,19 @@ class Ledger:
                 self.event(page.url_id, "changed")
             removal = (page.removal or Removal.PENDING) if leaving else None
             return page if removal == page.removal else page._replace(removal=removal)
+        was_held, is_held = page.removal == Removal.HELD, bool(page.marks & NOTICE)
         if page.indexed_version is None:
             self.event(page.url_id, "added")
             page = page._replace(indexed_at=self.tx.now)
-        else:
-            if page.removal == Removal.HELD:
-                self.event(page.url_id, "returned")
-            if is_changed:
-                self.event(page.url_id, "changed")
-        if page.indexed_version != page.version or page.removal:
-            page = page._replace(indexed_version=page.version, removal=None)
+        elif was_held and not is_held:
+            self.event(page.url_id, "returned")
+        if is_held and not was_held:
+            self.event(page.url_id, "held", "notice")
+        if is_changed and page.indexed_version is not None:
+            self.event(page.url_id, "changed")
+        removal = Removal.HELD if is_held else None
+        if page.indexed_version != page.version or page.removal != removal:
+            page = page._replace(indexed_version=page.version, removal=removal)
         return page
 
     def _reason(self, page: Page) -> str | None:
@@ -292,6 +318,8 @@ class Ledger:
         has_left = page.status == Status.EXCLUDED or page.removal == Removal.FORGOTTEN
         if page.render and has_left and not page.cache_file:
             self.reads[page.url_id] = ()
+        if before.marks & NOTICE and not page.marks & NOTICE:
+            self.drop_notice(page.url_id, but=page.cache_file)
         relinked = before.links_hash != page.links_hash
         recounted = takes_place(before) != takes_place(page) or before.status == Status.NEW
         refollowed = (before.marks ^ page.marks) & NOFOLLOW and before.links_hash
@@ -317,6 +345,10 @@ def _as_indexed(page: Page | None) -> tuple[int, str, bytes | None] | None:
 
 def _text_key(page: Page, tags: str) -> bytes:
     return urls.digest(f"{page.server_id} {tags}\n".encode() + (page.text_hash or b""))
+
+
+def belongs_in_index(page: Page) -> bool:
+    return bool(page.text_key and page.marks & HAS_TEXT) and page.duplicate_of is None
 
 
 def takes_place(page: Page | None) -> bool:

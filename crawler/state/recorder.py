@@ -1,31 +1,33 @@
 """Writing down what visits brought, a batch in one transaction."""
 
+import json
 import logging
 from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
 from crawler.fetch.messages import Failed, Refused
-from crawler.policy import decide, soft404
+from crawler.policy import decide
 from crawler.policy.causes import Findings, reader_failed
 from crawler.policy.rules import shared
 from crawler.policy.visits import (
     Banned,
     Body,
     Gone,
-    ProbeVisit,
+    Notice,
     Reading,
     Redirect,
     Rendered,
     Unchanged,
+    Undecided,
     Visit,
     reading_of,
 )
-from crawler.state import admission, sitemaps
+from crawler.state import admission, sitemaps, soft404s
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger, Links
-from webbase import members, runs, servers, starts, texts
+from webbase import notices, runs, servers, texts
 from webbase.records import HEALTHY, LinkKind, Member, Page, Status, Text
 
 log = logging.getLogger("webbase.crawl")
@@ -64,8 +66,12 @@ class Recorder:
             rules = shared([home.rules for _, home in ledger.keepers(visit.url_id) or claims[:1]])
             page = self._keep_reads(decide.decide(old, visit, rules, run_start, self._ids), visit)
             self._apply(old, page, reading_of(visit.result))
+            if isinstance(visit.result, Notice):
+                self._keep_notice(page, visit.result)
             if isinstance(visit.result, Banned):
                 self._ban(page)
+            elif isinstance(visit.result, Undecided):
+                continue
             else:
                 _count(recorded, old, page, visit, [home.id for _, home in claims])
             tried = {member.start_id for member, _ in claims if member.level == 1}
@@ -119,8 +125,7 @@ class Recorder:
             self.abandon(visit)
             detail = "its text is larger than the database's max_allowed_packet"
             return replace(visit, result=Failed("too_big_for_database", detail))
-        text_hash = reading.text_hash if reading else page.text_hash
-        if isinstance(result, Body) and is_soft_404(page.url, text_hash, keepers):
+        if isinstance(result, Body) and soft404s.is_answer(ledger, page.url_id, result):
             self.abandon(visit)
             return replace(visit, result=Gone(result.code, "soft_404"))
         return visit
@@ -184,6 +189,22 @@ class Recorder:
                 found = reading.links if reading and page.links_hash else ()
                 self._links[url_id] = {(self._ids[url], kind) for url, kind in found}
 
+    def _keep_notice(self, page: Page, notice: Notice) -> None:
+        reading = notice.body.reading
+        assert reading is not None
+        labels = asdict(replace(notice.body, reading=None))
+        del labels["reading"]
+        self._ledger.drop_notice(page.url_id, but=reading.cache_file)
+        held = notices.Held(
+            url_id=page.url_id,
+            server_id=page.server_id,
+            gist=notice.gist,
+            title=reading.content.title[:100],
+            cache_file=reading.cache_file,
+            labels=json.dumps(labels),
+        )
+        notices.save(self._tx, [held])
+
     def _ban(self, page: Page) -> None:
         ledger = self._ledger
         for member, home in ledger.keepers(page.url_id):
@@ -234,36 +255,7 @@ def _count(recorded: Recorded, old: Page, page: Page, visit: Visit, start_ids: l
         recorded.counts["rendered"] += 1
     if page.reason == "reader":
         recorded.findings.note(reader_failed(page.url, page.detail or ""))
-    elif old.status in HEALTHY:
+    elif old.status in HEALTHY and page.reason != "notice":
         recorded.findings.were_well.update(start_ids)
         if page.status == Status.TIMEOUT:
             recorded.findings.now_failing.update(start_ids)
-
-
-def is_soft_404(
-    url: str, text_hash: bytes | None, keepers: Collection[tuple[Member, Home]]
-) -> bool:
-    return all(member.level > 1 for member, _ in keepers) and any(
-        soft404.matches(home.start.soft_404, url, text_hash) for _, home in keepers
-    )
-
-
-def record_probe(ledger: Ledger, visit: ProbeVisit) -> bool:
-    """Store a site's not-found page. Returns whether it is one that pages must be checked for."""
-    start_id, template = visit.start_id, visit.template
-    home = ledger.homes.get(ledger.tx, start_id)
-    starts.update(ledger.tx, [start_id], soft_404=template, probed_at=ledger.tx.now)
-    if home is None or home.start.soft_404 == template:
-        return False
-    ledger.tx.invalidate()
-    return template is not None
-
-
-def find_soft_404s(ledger: Ledger, start_id: int, after: int) -> int | None:
-    """Check the next pages that were loaded before the site's not-found page was known."""
-    batch = [member.url_id for member in members.scan(ledger.tx, start_id, after)]
-    ledger.load(batch)
-    for page in (ledger.pages[url_id] for url_id in batch):
-        if page.is_document and is_soft_404(page.url, page.text_hash, ledger.keepers(page.url_id)):
-            ledger.put(decide.gone(page, Status.NOT_FOUND, "soft_404"))
-    return batch[-1] if batch else None

@@ -15,7 +15,7 @@ from crawler.policy import brake, decide
 from crawler.policy.causes import Cause
 from crawler.state import health
 from crawler.state.homes import Home
-from crawler.state.ledger import Ledger
+from crawler.state.ledger import Ledger, belongs_in_index
 from crawler.state.moves import Moves
 from crawler.state.session import Session
 from webbase import history, pages, starts
@@ -38,6 +38,11 @@ class _Group(NamedTuple):
 
 def homes_of(ledger: Ledger, url_id: int) -> list[Home]:
     return [home for _, home in ledger.keepers(url_id) or ledger.claims(url_id)]
+
+
+def _is_leaving(page: Page) -> bool:
+    """A page that is held against a notice is not."""
+    return page.removal in (Removal.PENDING, Removal.HELD) and not belongs_in_index(page)
 
 
 def _group(home: Home) -> _Group:
@@ -102,7 +107,7 @@ class Removals:
         count, leaving = _Count(), []
         for url_id in batch:
             page, homes = ledger.pages.get(url_id), homes_of(ledger, url_id)
-            if page is None or page.removal not in (Removal.PENDING, Removal.HELD):
+            if page is None or not _is_leaving(page):
                 continue
             selected = self._selection is None or any(home.id in self._selection for home in homes)
             if not selected or page.server_id in self._busy:
@@ -183,7 +188,7 @@ class Removals:
         removed: Counter[int] = Counter()
         for url_id in batch:
             page, homes = ledger.pages.get(url_id), homes_of(ledger, url_id)
-            if page is None or page.removal not in (Removal.PENDING, Removal.HELD):
+            if page is None or not _is_leaving(page):
                 continue
             holders = [home for home in homes if self._holds(home, page)]
             if holders and page.indexed_version is not None:
@@ -285,7 +290,7 @@ def approve(session: Session, selection: Selection, dry_run: bool) -> Iterator[s
         named = []
         for page in (ledger.pages[url_id] for url_id in batch if url_id in ledger.pages):
             holders = [h for h in homes_of(ledger, page.url_id) if h.start.held_limit is not None]
-            is_held = page.removal == Removal.HELD
+            is_held = page.removal == Removal.HELD and _is_leaving(page)
             waits = page.removal == Removal.PENDING and page.indexed_version is None and holders
             if (is_held or waits) and (
                 selection is None or any(h.id in selection for h in holders)

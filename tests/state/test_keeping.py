@@ -19,8 +19,8 @@ def test_a_maintenance_notice_on_every_page_replaces_no_text(crawler, serve, pau
     crawler.crawl(site.url())
     site.pages = {path: page("back soon") for path in site.pages}
     site["/"] = Reply(page("back soon"), pause=pause)
-    assert crawler.refresh(code=3)["held"] == 20
-    assert crawler.search("soon") == site.urls("/")
+    assert crawler.refresh(code=3)["held"] == 21
+    assert crawler.search("soon") == set()
     site.pages = hub(20)
     crawler.refresh()
     assert crawler.search("word7") == site.urls("/p7")

@@ -1,0 +1,46 @@
+"""Finding the pages that too many others name as canonical, as a broken template does."""
+
+from collections.abc import Collection, Mapping
+
+from webbase import pages, texts
+from webbase.records import Page
+from webbase.tx import Tx
+
+MOST_TITLES = 10
+
+
+def _claim(page: Page | None) -> tuple[int, int, int | None] | None:
+    """Differs if the page names another, or may have another title."""
+    if page is None or page.canonical_id is None:
+        return None
+    return page.canonical_id, page.version, page.recipe
+
+
+def in_question(changes: Collection[tuple[Page | None, Page]]) -> tuple[set[int], set[int]]:
+    """From pages as they were and are: those that may have gained titles, and lost them."""
+    gaining, losing = set(), set()
+    for old, new in changes:
+        if new.is_document and not (old and old.is_document):
+            gaining.add(new.url_id)
+        if _claim(old) != _claim(new):
+            if new.canonical_id:
+                gaining.add(new.canonical_id)
+            if old and old.canonical_id:
+                losing.add(old.canonical_id)
+    return gaining, losing
+
+
+def overnamed(tx: Tx, targets: set[int], unsaved: Mapping[int, Page]) -> set[int]:
+    """Those of the targets that pages with too many different titles name."""
+    naming: dict[int, dict[int, int]] = {target: {} for target in targets}
+    for url_id, target, version in pages.canonical_claims(tx, targets):
+        if url_id not in unsaved:
+            naming[target][url_id] = version
+    for page in unsaved.values():
+        if page.canonical_id in naming:
+            naming[page.canonical_id][page.url_id] = page.version
+    return {
+        target
+        for target, versions in naming.items()
+        if len(versions) > MOST_TITLES and len(texts.titles(tx, versions)) > MOST_TITLES
+    }
