@@ -56,7 +56,8 @@ class Sender:
         if self._is_mail:
             return len(body) <= _MOST_MAIL_CHARACTERS
         written = self.style.format
-        sent = convert_between(written, self._service.resolve_format(written), f"{subject}\n{body}")
+        taken = self._service.resolve_format(written)
+        sent = convert_between(written, taken, f"{subject}\n{body}")  # type: ignore[no-untyped-call]
         return len(sent.encode()) <= int(self._service.body_maxlen)
 
     def send(self, subject: str, body: str, is_warning: bool = False) -> None:
