@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
@@ -207,3 +208,11 @@ def test_an_outage_is_not_damage_and_loses_no_commit(server, name, engine):
         server.start()
     fill(engine, page(3))
     assert dict(engine.revisions()) == {page(1).url: 1, page(3).url: 1}
+
+
+def test_one_text_over_the_request_limit_does_not_stop_the_index(engine, caplog):
+    huge = replace(page(2), text="some words\n" * 1_000_000)
+    fill(engine, page(1), huge, page(3))
+    assert engine.search(parse("word"), 0, 0).total == 2
+    assert engine.search(parse('"some words"'), 0, 0).total == 1
+    assert f"{huge.url} is too large" in caplog.text

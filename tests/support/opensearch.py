@@ -92,6 +92,7 @@ class OpenSearchServer:
             "network.host": "127.0.0.1",
             "http.port": self.port,
             "transport.port": 0,
+            "http.max_content_length": "10mb",  # As on Amazon's smaller instances.
             "cluster.routing.allocation.disk.threshold_enabled": False,
         }
         (config / "opensearch.yml").write_text(json.dumps(settings))
