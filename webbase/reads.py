@@ -17,8 +17,8 @@ class Read(NamedTuple):
 
     url: str
     method: str = "GET"
-    sent_headers: str = "[]"
-    """JSON pairs."""
+    sent_headers: str | None = "[]"
+    """JSON pairs. None if they may hold a session's token, so that it cannot be repeated."""
     sent_body: bytes | None = None
     answer: str = TIMEOUT
     """An HTTP code, `timeout`, or the word for a refusal of ours."""

@@ -196,7 +196,7 @@ page_reads = _table(
     _key("position", Integer),
     _must("url", sa.Text),
     _must("method", String(16)),
-    _must("sent_headers", sa.Text),
+    Column("sent_headers", sa.Text),
     Column("sent_body", Blob),
     _must("answer", String(32)),
     Column("detail", String(255)),

@@ -61,7 +61,7 @@ def _add_rendering() -> None:
         sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("url", sa.Text, nullable=False),
         sa.Column("method", sa.String(16), nullable=False),
-        sa.Column("sent_headers", sa.Text, nullable=False),
+        sa.Column("sent_headers", sa.Text),
         sa.Column("sent_body", BLOB),
         sa.Column("answer", sa.String(32), nullable=False),
         sa.Column("detail", sa.String(255)),

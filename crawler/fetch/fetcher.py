@@ -67,6 +67,11 @@ class Fetcher:
             return error.failed
         return None
 
+    def keep_cookies(self, request: Request, cookies: list[str]) -> None:
+        """Take these as if the answer to an earlier request had set them."""
+        if self._http:
+            self._http.keep_cookies(request, cookies)
+
     def forget_session(self, login: LoginForm) -> None:
         if self._http:
             self._http.jars.pop(login, None)

@@ -47,6 +47,10 @@ class Http:
         except httpx.InvalidURL:
             raise FetchError("bad_url", "the URL is not valid") from None
 
+    def keep_cookies(self, request: Request, cookies: list[str]) -> None:
+        headers = tuple(("set-cookie", cookie) for cookie in cookies)
+        self._jar(request).receive(request, Answer(200, headers=headers))
+
     def close(self) -> None:
         self._pool.close()
 

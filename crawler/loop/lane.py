@@ -120,7 +120,8 @@ class Lane:
         self._homes.add(job.home.id)
         known = self._robots.get(origin)
         next_turn = partial(self.throttle.take, job, known.robots if known else _ALLOW_ALL)
-        await self._visitor.logins.enter(job, next_turn)
+        in_browser = partial(self._visitor.renderer.log_in, job) if job.rules.render_mode else None
+        await self._visitor.logins.enter(job, next_turn, in_browser)
         robots = await self._robots_for(job)
         if robots is None:
             return

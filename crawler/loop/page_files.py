@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from http import HTTPStatus
 from typing import NamedTuple
 
 from crawler.extract.robots import Robots
@@ -33,7 +34,8 @@ _LARGEST_POST = 1 << 20
 TOO_LARGE = "too_large"
 """The answer to a request that was not stored whole, and so cannot be repeated."""
 
-Ask = Callable[[Job, Request, Turn], Awaitable[FetchResult]]
+Ask = Callable[[Job, Request, Turn, bool], Awaitable[FetchResult]]
+"""The last argument says whether the request may hold a session's token."""
 
 
 class Asker(NamedTuple):
@@ -55,7 +57,7 @@ class _File:
 
 
 def call_of(read: Read) -> Call:
-    headers = tuple(map(tuple, json.loads(read.sent_headers)))
+    headers = tuple(map(tuple, json.loads(read.sent_headers or "[]")))
     return Call(read.url, read.method, headers, read.sent_body)
 
 
@@ -145,7 +147,7 @@ class PageFiles:
         self, asker: Asker, call: Call, before: Read | None
     ) -> tuple[Read, bytes | None]:
         """The body is None after a 304."""
-        job = asker.job
+        job, has_token = asker.job, self._may_hold_token(asker, call)
         headers = {"accept": "*/*", **dict(call.headers)}
         request = replace(
             job.request(call.url), method=call.method, headers=headers, body=call.body
@@ -155,13 +157,15 @@ class PageFiles:
         if asker.owns(call.url):
             with asker.waiting():
                 turn = await asker.turn.next()
-            answer = await self._ask(job, request, turn)
+            answer = await self._ask(job, request, turn, has_token)
         else:
             answer = await self._others.fetch(job, request, asker.waiting)
         is_conditional = request.etag or request.last_modified
         if before and is_conditional and isinstance(answer, Answer) and answer.code == 304:
             return before, None
         read = _answered(self._unanswered(asker, call), answer)
+        if has_token and read.code == HTTPStatus.UNAUTHORIZED:
+            read = read._replace(answer=TIMEOUT, detail="the login's token is no longer accepted")
         if read.code is None or not (isinstance(answer, Answer) and answer.body):
             return read, b""
         name = reads.file_for(call.url, answer.body)
@@ -169,11 +173,15 @@ class PageFiles:
         return read._replace(cache_file=name, body_hash=urls.digest(answer.body)), answer.body
 
     def _unanswered(self, asker: Asker, call: Call) -> Read:
-        hosts, headers = self._session.context.config.hosts, call.headers
-        if hosts and (host := hosts.of_url(asker.job.row.url)) and host.has_credentials:
-            # A page behind a login may put its session's token in any header.
-            headers = tuple(pair for pair in headers if pair[0] in _HARMLESS_HEADERS)
-        return Read(call.url, call.method, json.dumps(headers), call.body)
+        headers = None if self._may_hold_token(asker, call) else json.dumps(call.headers)
+        return Read(call.url, call.method, headers, call.body)
+
+    def _may_hold_token(self, asker: Asker, call: Call) -> bool:
+        """A page behind a login may put its session's token in any header."""
+        hosts = self._session.context.config.hosts
+        host = hosts.of_url(asker.job.row.url) if hosts else None
+        has_own_header = any(name not in _HARMLESS_HEADERS for name, _ in call.headers)
+        return has_own_header and host is not None and host.login_form is not None
 
 
 def _is_too_large(call: Call) -> bool:

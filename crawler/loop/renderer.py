@@ -3,10 +3,15 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from crawler.extract.encoding import declared_in_html, decode
-from crawler.fetch.messages import Answer, Failed
+from crawler.fetch.fetcher import Fetcher
+from crawler.fetch.hosts import HostSettings
+from crawler.fetch.messages import Answer, Failed, LoginForm
+from crawler.login import entry
+from crawler.login.entry import LoginFailed, Send
+from crawler.loop.browser_login import LoginTraffic
 from crawler.loop.lease import Leave
 from crawler.loop.page_files import TOO_LARGE, Asker, PageFiles, call_of
 from crawler.loop.queue import Job
@@ -14,8 +19,9 @@ from crawler.loop.throttle import Turn
 from crawler.loop.watchdog import Watchdog
 from crawler.policy.causes import Cause
 from crawler.render.clock import PageClock
-from crawler.render.messages import Call, NoBrowser, Order, PageFailed, Reply
+from crawler.render.messages import Call, NoBrowser, Order, PageFailed, Reply, Stored
 from crawler.render.program import find_browser
+from webbase import urls
 from webbase.reads import TIMEOUT, Read
 
 if TYPE_CHECKING:
@@ -36,12 +42,18 @@ class Renderer:
     def __init__(
         self,
         files: PageFiles,
+        *,
+        fetcher: Fetcher,
+        hosts: HostSettings,
         program: str | None,
         watchdog: Watchdog,
         on_failure: Callable[[int, Cause], None],
     ) -> None:
         self._files, self._program = files, program
         self._watchdog, self._on_failure = watchdog, on_failure
+        self._fetcher, self._hosts = fetcher, hosts
+        self._stored: dict[str, Stored] = {}
+        """By origin."""
         self._browser: Browser | None = None
         self._tabs = defaultdict[int, asyncio.Semaphore](
             lambda: asyncio.Semaphore(_TABS_FOR_A_SERVER)
@@ -59,6 +71,8 @@ class Renderer:
         """Ask again for what a page read. None if anything has changed."""
         asker, current, failure = Asker(job, turn), [], None
         for before in reads:
+            if before.sent_headers is None:
+                return None
             now = before
             if before.answer != TOO_LARGE:
                 now = await self._files.check(asker, call_of(before), before)
@@ -74,7 +88,7 @@ class Renderer:
         self, job: Job, turn: Turn, url: str, served: Answer, earlier: Sequence[Read] = ()
     ) -> Built | Failed:
         """`earlier` is what the page read for its stored text."""
-        before = {call_of(read): read for read in earlier}
+        before = {call_of(read): read for read in earlier if read.sent_headers}
         loaded = {read.url: read for read in earlier if read.has_loaded}
         reads: dict[Call, Read] = {}
 
@@ -88,22 +102,49 @@ class Renderer:
             return reply
 
         seconds = 5 * job.rules.timeout
-        order = Order(url, _document(served), job.rules.agent, seconds, respond)
+        order = Order(
+            url,
+            _document(served),
+            job.rules.agent,
+            seconds,
+            respond,
+            self._stored.get(urls.origin(url)),
+        )
         try:
             async with self._tabs[job.row.server_id]:
                 # A crash of the browser gives the page a second try.
                 self._watchdog.allow(2 * seconds)
-                markup = await self.browser().build(order)
+                markup = await self._find_browser().build(order)
         except PageFailed as failure:
             return Failed(failure.cause, failure.detail)
         except NoBrowser as lack:
-            message = f"{lack}. The pages of {job.home.start.url} stay as they are, and stay due"
-            self._stopped.add(job.row.server_id)
-            self._on_failure(job.row.server_id, Cause("browser", job.home.id, message))
-            raise Leave from None
+            self._stop(job, lack)
         return Built(markup, tuple(sorted(reads.values(), key=lambda read: read.url)))
 
-    def browser(self) -> "Browser":
+    async def log_in(self, job: Job, form: LoginForm, send: Send) -> entry.Built:
+        """Raises `LoginFailed`."""
+        traffic = LoginTraffic(form, job.request(form.url), send, self._fetcher, self._hosts)
+        order = Order(form.url, None, job.rules.agent, 5 * job.rules.timeout, traffic.respond)
+        self._watchdog.allow(order.seconds)
+        try:
+            shown = await self._find_browser().log_in(order, form)
+        except PageFailed as failure:
+            # Playwright's messages may quote what was to be typed.
+            is_ours = failure.cause != "render_failed"
+            raise LoginFailed(failure.detail if is_ours else "the browser failed on it") from None
+        except NoBrowser as lack:
+            self._stop(job, lack)
+        traffic.keep_cookies(shown.url, shown.stored.cookies)
+        self._stored[shown.stored.origin] = shown.stored
+        return entry.Built(shown.url, shown.markup.decode())
+
+    def _stop(self, job: Job, lack: NoBrowser) -> NoReturn:
+        message = f"{lack}. The pages of {job.home.start.url} stay as they are, and stay due"
+        self._stopped.add(job.row.server_id)
+        self._on_failure(job.row.server_id, Cause("browser", job.home.id, message))
+        raise Leave from None
+
+    def _find_browser(self) -> "Browser":
         """Raises `NoBrowser`."""
         if self._browser is None:
             path = find_browser(self._program)

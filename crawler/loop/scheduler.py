@@ -8,6 +8,7 @@ from collections import deque
 from time import monotonic
 
 from crawler.fetch.fetcher import Fetcher
+from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Failed
 from crawler.loop.backlog import Backlog
 from crawler.loop.connections import Demand, Slots
@@ -103,7 +104,14 @@ class Scheduler:
         def make_renderer(ask: Ask) -> Renderer:
             others = OtherServers(fetcher, session.context, watchdog)
             files = PageFiles(session, plan, ask=ask, others=others, writer=self._writer)
-            return Renderer(files, plan.options.browser, watchdog, self._lock_out)
+            return Renderer(
+                files,
+                fetcher=fetcher,
+                hosts=session.context.config.hosts or HostSettings(),
+                program=plan.options.browser,
+                watchdog=watchdog,
+                on_failure=self._lock_out,
+            )
 
         self._visitor = Visitor(
             plan,

@@ -111,9 +111,12 @@ class Visitor:
             answer = await self._downloads.follow(job, request, exchange.answer)
         return exchange._replace(answer=answer)
 
-    async def _ask_for_file(self, job: Job, request: Request, turn: Turn) -> FetchResult:
+    async def _ask_for_file(
+        self, job: Job, request: Request, turn: Turn, has_token: bool
+    ) -> FetchResult:
         """For a rendered page. The browser follows every redirect, so that each is judged."""
-        if form := self.logins.form_for(request.url):
+        # A session is confirmed by its cookies, and by asking again, which suits only a GET.
+        if (form := self.logins.form_for(request.url)) and not has_token and not request.body:
             return await self.logins.fetch(form, job, request, turn)
         with turn:
             return (await self._exchange(request, turn)).answer

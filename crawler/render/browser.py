@@ -11,7 +11,8 @@ from pathlib import Path
 from playwright import async_api
 from playwright.async_api import Error
 
-from crawler.render.messages import NoBrowser, Order, PageFailed
+from crawler.fetch.messages import LoginForm
+from crawler.render.messages import LoggedIn, NoBrowser, Order, PageFailed
 from crawler.render.tab import Tab
 
 log = logging.getLogger("webbase.crawl")
@@ -66,6 +67,11 @@ class Browser:
         except _BrowserLost:
             raise PageFailed("render_crashed", "the browser crashed on it twice") from None
 
+    async def log_in(self, order: Order, form: LoginForm) -> LoggedIn:
+        """It is never tried twice. Raises `PageFailed` or `NoBrowser`."""
+        async with self._tab(order) as tab:
+            return await tab.log_in(order, form)
+
     async def close(self) -> None:
         chromium, playwright = self._chromium, self._playwright
         self._chromium = self._playwright = None
@@ -81,14 +87,14 @@ class Browser:
                 await asyncio.wait_for(playwright.stop(), _STOP_SECONDS)
 
     @contextlib.asynccontextmanager
-    async def tab(self, agent: str) -> AsyncIterator[Tab]:
+    async def _tab(self, order: Order) -> AsyncIterator[Tab]:
         """A tab of the caller's own. It is closed afterwards, unless it was made ready for more."""
         async with self._room:
             chromium = await self._running()
             self._in_use += 1
             tab = None
             try:
-                tab = await self._take_idle(agent) or await _open(chromium, agent)
+                tab = await self._take_idle(order) or await _open(chromium, order)
                 yield tab
             except Exception as error:
                 if not await _is_alive(chromium):
@@ -103,16 +109,16 @@ class Browser:
                     await tab.close()
 
     async def _build(self, order: Order) -> bytes:
-        async with self.tab(order.agent) as tab:
+        async with self._tab(order) as tab:
             markup = await tab.build(order)
             if tab.pages_built < _PAGES_FOR_A_TAB and await tab.clear(order.url):
                 self._idle.append(tab)
             return markup
 
-    async def _take_idle(self, agent: str) -> Tab | None:
+    async def _take_idle(self, order: Order) -> Tab | None:
         while self._idle:
             tab = self._idle.pop()
-            if tab.agent == agent and tab.is_usable:
+            if tab.suits(order):
                 return tab
             await tab.close()
         return None
@@ -166,9 +172,9 @@ class _BrowserLost(PageFailed):
         super().__init__("render_crashed", "the browser crashed")
 
 
-async def _open(chromium: async_api.Browser, agent: str) -> Tab:
+async def _open(chromium: async_api.Browser, order: Order) -> Tab:
     try:
-        return await asyncio.wait_for(Tab.open(chromium, agent), _START_SECONDS)
+        return await asyncio.wait_for(Tab.open(chromium, order), _START_SECONDS)
     except TimeoutError:
         raise PageFailed("render_failed", "the browser opened no tab for it") from None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from crawler.render.clock import PageClock
 from webbase import WebbaseError
@@ -31,15 +32,35 @@ Respond = Callable[[Call, PageClock], Awaitable[Reply | None]]
 """Answers a page's request. The page sees None as a failure of the network."""
 
 
+class Stored(NamedTuple):
+    """What a login has left in the browser, for the pages of its origin. It is a secret."""
+
+    origin: str
+    local: dict[str, str]
+    session: dict[str, str]
+    cookies: str
+    """Those that scripts may read, as in a `Cookie` header."""
+
+
+class LoggedIn(NamedTuple):
+    """Where the browser is once the form has been sent."""
+
+    url: str
+    markup: bytes
+    stored: Stored
+
+
 @dataclass(frozen=True)
 class Order:
     """A page to build."""
 
     url: str
-    document: Reply
+    document: Reply | None
+    """None has `respond` asked for it, and for every page that the browser then goes to."""
     agent: str
     seconds: float
     respond: Respond
+    stored: Stored | None = field(default=None, repr=False)
 
 
 class NoBrowser(WebbaseError):

@@ -2,19 +2,36 @@
 
 import asyncio
 import contextlib
+import json
+from collections.abc import Callable, Coroutine
+from functools import partial
 from importlib.resources import files
 from time import monotonic
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from playwright.async_api import Browser, CDPSession, Error, Page, Request, ViewportSize
 
+from crawler.fetch.messages import LoginForm
 from crawler.render.clock import PageClock
-from crawler.render.messages import Order, PageFailed
+from crawler.render.login import fill_in
+from crawler.render.messages import LoggedIn, Order, PageFailed, Stored
 from crawler.render.traffic import Traffic
 from webbase import urls
 
+T = TypeVar("T")
+
 _QUIET = files(__package__).joinpath("quiet.js").read_text()
 _MARKUP = files(__package__).joinpath("markup.js").read_text()
+_SAVE = """({
+  origin: location.origin, local: {...localStorage}, session: {...sessionStorage},
+  cookies: document.cookie,
+})"""
+_RESTORE = """stored => {
+  if (location.origin !== stored.origin) return;
+  Object.assign(localStorage, stored.local);
+  Object.assign(sessionStorage, stored.session);
+  for (const pair of stored.cookies.split("; ")) document.cookie = `${pair}; path=/`;
+}"""
 _VIEWPORT = ViewportSize(width=1280, height=4000)
 """Tall, for what a page loads only once it is in view."""
 _RESTLESS_SECONDS = 5
@@ -26,8 +43,8 @@ _TIDYING_SECONDS = 5
 
 
 class Tab:
-    def __init__(self, page: Page, session: CDPSession, frame_id: str, agent: str) -> None:
-        self.page, self.agent = page, agent
+    def __init__(self, page: Page, session: CDPSession, frame_id: str, order: Order) -> None:
+        self.page, self._made_for = page, (order.agent, order.stored)
         self.pages_built = 0
         self._session, self._frame_id = session, frame_id
         self._traffic: Traffic | None = None
@@ -42,28 +59,40 @@ class Tab:
         page.on("popup", _close)
 
     @classmethod
-    async def open(cls, browser: Browser, agent: str) -> Self:
+    async def open(cls, browser: Browser, order: Order) -> Self:
         context = await browser.new_context(
-            user_agent=agent, viewport=_VIEWPORT, accept_downloads=False, service_workers="block"
+            user_agent=order.agent,
+            viewport=_VIEWPORT,
+            accept_downloads=False,
+            service_workers="block",
         )
         context.set_default_timeout(0)  # the page's clock bounds every step
-        await context.add_init_script(_QUIET)
+        restoring = f"({_RESTORE})({json.dumps(order.stored._asdict())})" if order.stored else ""
+        await context.add_init_script(_QUIET + restoring)
         page = await context.new_page()
         session = await context.new_cdp_session(page)
         await session.send("Fetch.enable")
         frames = await session.send("Page.getFrameTree")
-        return cls(page, session, frames["frameTree"]["frame"]["id"], agent)
+        return cls(page, session, frames["frameTree"]["frame"]["id"], order)
 
-    @property
-    def is_usable(self) -> bool:
-        return not (self._crashed.done() or self.page.is_closed())
+    def suits(self, order: Order) -> bool:
+        is_broken = self._crashed.done() or self.page.is_closed()
+        return self._made_for == (order.agent, order.stored) and not is_broken
 
     async def build(self, order: Order) -> bytes:
         """The page's HTML in UTF-8, once its scripts have finished. Raises `PageFailed`."""
         self.pages_built += 1
+        return await self._guarded(order, partial(self._build, order))
+
+    async def log_in(self, order: Order, form: LoginForm) -> LoggedIn:
+        """Raises `PageFailed`."""
+        return await self._guarded(order, partial(self._log_in, order, form))
+
+    async def _guarded(self, order: Order, work: Callable[[Traffic], Coroutine[Any, Any, T]]) -> T:
+        """Do the work, unless the page crashes or runs out of time first."""
         clock = PageClock(order.seconds)
         traffic = self._traffic = Traffic(self._session, self._frame_id, order, clock)
-        building = asyncio.create_task(self._build(order, traffic))
+        building = asyncio.create_task(work(traffic))
         endings: list[asyncio.Future[Any]] = [building, traffic.error, self._crashed, clock.run_out]
         try:
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
@@ -103,19 +132,34 @@ class Tab:
 
     async def _build(self, order: Order, traffic: Traffic) -> bytes:
         await self.page.goto(order.url, wait_until="commit")
-        await self._settle(traffic, min(_RESTLESS_SECONDS, order.seconds / 2))
-        wishes = {"target": traffic.target, "limit": _MOST_CHARACTERS}
+        await self._settle(order, traffic)
+        return await self._markup(traffic.target)
+
+    async def _log_in(self, order: Order, form: LoginForm, traffic: Traffic) -> LoggedIn:
+        async def settle() -> int:
+            await self._settle(order, traffic)
+            return traffic.count
+
+        await self.page.goto(order.url, wait_until="commit")
+        await settle()
+        await fill_in(self.page, form, settle)
+        stored = Stored(**await self.page.evaluate(_SAVE))
+        return LoggedIn(self.page.url, await self._markup(None), stored)
+
+    async def _markup(self, target: str | None) -> bytes:
+        wishes = {"target": target, "limit": _MOST_CHARACTERS}
         markup = await self.page.evaluate(_MARKUP, wishes)
         if not isinstance(markup, str):
             raise PageFailed("render_too_big", "its scripts built more than 32 MB of HTML")
         return markup.encode()
 
-    async def _settle(self, traffic: Traffic, patience: float) -> None:
+    async def _settle(self, order: Order, traffic: Traffic) -> None:
         """Wait until the network, the DOM and the timers are all quiet."""
+        patience = min(_RESTLESS_SECONDS, order.seconds / 2)
         while True:
             await traffic.changed.until(lambda: not traffic.pending, _HOLD_AFTER_SECONDS)
             if traffic.pending:
-                await self.page.evaluate("__webbase.hold(true)")
+                await self._tell("hold(true)")
                 await traffic.changed.until(lambda: not traffic.pending)
             if patience <= 0:
                 return
@@ -127,15 +171,22 @@ class Tab:
 
     async def _look(self, traffic: Traffic) -> bool:
         """Whether the page falls quiet before it makes another request."""
-        looking = asyncio.create_task(
-            self.page.evaluate(f"__webbase.quiet({_LOOK_SECONDS * 1000})")
-        )
+        looking = asyncio.create_task(self._tell(f"quiet({_LOOK_SECONDS * 1000})"))
         looking.add_done_callback(lambda _: traffic.changed.announce())
         try:
             await traffic.changed.until(lambda: looking.done() or traffic.pending)
-            return looking.done() and bool(looking.result())
+            return looking.done() and looking.result()
         finally:
             looking.cancel()
+
+    async def _tell(self, call: str) -> bool:
+        """Call a function of quiet.js. False if the browser has left the page meanwhile."""
+        try:
+            return bool(await self.page.evaluate(f"__webbase.{call}"))
+        except Error as error:
+            if "context was destroyed" not in error.message:
+                raise
+            return False
 
     def _paused(self, event: dict[str, Any]) -> None:
         # What a page asks for as it is left stays unanswered.

@@ -6,12 +6,13 @@ This speaks Chromium's own protocol, since Playwright's routes do not see where 
 import asyncio
 import contextlib
 from base64 import b64decode, b64encode
+from dataclasses import replace
 from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
 from crawler.render.clock import PageClock
-from crawler.render.messages import Call, Order, Reply
+from crawler.render.messages import Call, Headers, Order, Reply
 from crawler.waiting import Signal
 
 _SCRIPTS_AND_DATA = ("Script", "XHR", "Fetch")
@@ -65,20 +66,32 @@ class Traffic:
 
     async def _reply(self, event: dict[str, Any]) -> Reply | None:
         kind, request = event["resourceType"], event["request"]
-        if kind == "Document":
-            return self._navigate(request) if event["frameId"] == self._frame_id else _EMPTY_FRAME
+        if kind == "Document" and event["frameId"] != self._frame_id:
+            return _EMPTY_FRAME
+        if kind == "Document" and self._order.document:
+            return self._navigate(request, self._order.document)
         if kind == "Stylesheet":
             return _EMPTY_SHEET
         if request["method"] == "OPTIONS":
             return Reply(204)
-        if _can_shape_the_page(kind, _headers(request)):
-            return await self._order.respond(_call(request), self._clock)
-        return None
+        if kind != "Document" and not _can_shape_the_page(kind, _headers(request)):
+            return None
+        call = _call(request)
+        if self._order.document is None:
+            call = replace(call, headers=call.headers + await self._as_browser(request))
+        return await self._order.respond(call, self._clock)
 
-    def _navigate(self, request: dict[str, Any]) -> Reply:
+    async def _as_browser(self, request: dict[str, Any]) -> Headers:
+        """A login depends on the cookies that its scripts set, and may check the referrer."""
+        found = await self._session.send("Network.getCookies", {"urls": [request["url"]]})
+        cookies = "; ".join(f"{each['name']}={each['value']}" for each in found["cookies"])
+        headers = {"cookie": cookies, "referer": _headers(request).get("referer", "")}
+        return tuple((name, value) for name, value in headers.items() if value)
+
+    def _navigate(self, request: dict[str, Any], document: Reply) -> Reply:
         if not self._is_served:
             self._is_served = True
-            return self._order.document
+            return document
         target = request["url"] + request.get("urlFragment", "")
         if request["method"] == "GET" and target != self._order.url:
             self.target = target

@@ -131,8 +131,8 @@ def _extract(task: Task, body: bytes, seconds: int) -> Extraction:
     if task.links is not None:
         return Extraction(links=tuple((url, "link") for url in task.links))
     if task.built:
-        content_type, charset = BUILT_AS
-        task, body = task._replace(content_type=content_type, charset=charset), task.built
+        body, (content_type, charset) = task.built, BUILT_AS
+        task = task._replace(content_type=content_type, charset=charset)
     if task.problem:
         # If the reader cannot even take an empty body, this worker ends too, and the page is
         # not blamed.

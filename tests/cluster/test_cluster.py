@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.apps import app
 from tests.support.cluster import (
     Cluster,
     Tap,
@@ -240,3 +241,10 @@ def test_no_secret_of_the_config_file_crosses_the_network_in_clear(
     assert site.visits()[0].headers["authorization"] == "Bearer sesame-77"
     assert b"Order" in tap.heard
     assert b"sesame-77" not in tap.heard
+
+
+def test_workers_render_pages(shell, scratch_mariadb, cluster, serve):
+    site, crawler = serve(app("#")), new_base(shell, scratch_mariadb)
+    summary = crawler.crawl(site.url(), "-render", "auto", "-cluster", cluster.address)
+    assert summary["rendered"] == 3
+    assert crawler.indexed() == site.urls("/", "/#/a", "/#/b")

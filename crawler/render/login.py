@@ -1,0 +1,87 @@
+"""Filling in a login form that scripts have built."""
+
+import json
+import re
+from collections.abc import Awaitable, Callable
+
+from playwright.async_api import Locator, Page
+
+from crawler.fetch.messages import LoginForm
+from crawler.render.messages import PageFailed
+
+_PASSWORD = "input[type=password]:visible"
+_TYPED_IN = "input:is([type=text], [type=email], [type=tel], :not([type])):visible"
+_NAMES_USER = ", ".join(
+    f"[{attribute}*={word} i]"
+    for attribute in ("name", "id", "type", "autocomplete")
+    for word in ("user", "login", "mail", "account")
+)
+_BUTTON = "xpath=following::*[self::button or @type='submit' or @type='button' or @role='button']"
+_OTHER_ERRAND = re.compile(r"cancel|forgot|reset|regist|sign.?up|create|back|show|hide|^\s*$", re.I)
+
+Settle = Callable[[], Awaitable[int]]
+"""Waits until the page is quiet. Returns how many requests it has made so far."""
+
+
+async def fill_in(page: Page, form: LoginForm, settle: Settle) -> None:
+    """Type and submit, once. Some sites ask for the user first, and the password after."""
+    passwords, texts = page.locator(_PASSWORD), page.locator(_TYPED_IN)
+    if not await passwords.count() and await texts.count():
+        user = await _type_user(page, texts, form)
+        await _submit(user, settle, is_done=passwords.count)
+    elif await passwords.count():
+        # The user's field comes before the password, and a search box may come before both.
+        before = passwords.first.locator("xpath=preceding::input").and_(texts)
+        candidates = before if await before.count() else texts
+        if await candidates.count():
+            await _type_user(page, candidates, form)
+    if not await passwords.count():
+        raise PageFailed("login", "its scripts built no form with a password")
+    await passwords.first.fill(form.password)
+    for name, value in form.fields.items():
+        await _set(page.locator(f"[name={json.dumps(name, ensure_ascii=False)}]"), name, value)
+    await _submit(passwords.first, settle)
+
+
+async def _type_user(page: Page, candidates: Locator, form: LoginForm) -> Locator:
+    named = candidates.and_(page.locator(_NAMES_USER))
+    field = named.last if await named.count() else candidates.last
+    await field.fill(form.user)
+    return field
+
+
+async def _set(fields: Locator, name: str, value: str) -> None:
+    if not await fields.count():
+        raise PageFailed("login", f"its form has no field named {name}")
+    field = fields.first
+    match await field.evaluate("field => field.type"):
+        case "select-one":
+            await field.select_option(value, force=True)
+        case "checkbox" | "radio":
+            await fields.evaluate_all(
+                "(all, value) => { const one = all.find(each => each.value == value) ?? all[0];"
+                " if (!one.checked) one.click() }",
+                value,
+            )
+        case "hidden":
+            await field.evaluate("(field, value) => { field.value = value }", value)
+        case _:
+            await field.fill(value, force=True)
+
+
+async def _submit(
+    field: Locator, settle: Settle, is_done: Callable[[], Awaitable[int]] | None = None
+) -> None:
+    requests = await settle()
+    await field.press("Enter")
+    # Without a form element, Enter may do nothing. A second try could lock the account.
+    if await settle() > requests or not await field.count() or (is_done and await is_done()):
+        return
+    buttons = field.locator(_BUTTON)
+    for index in range(await buttons.count()):
+        button = buttons.nth(index)
+        label = await button.evaluate("button => button.innerText || button.value || ''")
+        if await button.is_visible() and not _OTHER_ERRAND.search(label):
+            await button.dispatch_event("click")
+            await settle()
+            return
