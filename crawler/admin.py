@@ -124,7 +124,8 @@ def remove(session: Session, addresses: Collection[str], dry_run: bool) -> list[
                 heirs.add(kept[1][1].id)
             del ledger.members[url_id][start_id]
             if [home.id for _, home in kept] == [start_id] or not ledger.members[url_id]:
-                gone += [page.url] if kept or page.indexed_version else []
+                if kept or page.indexed_version:
+                    gone.append(page.url)
                 removal.remove(ledger, decide.excluded(page, "scope"))
             if not ledger.members[url_id]:
                 ledger.put(ledger.pages[url_id]._replace(removal=Removal.FORGOTTEN))

@@ -28,7 +28,17 @@ from crawler.workspace import Workspace
 from indexer_hooks import sync
 from indexer_hooks.engines import registry
 from indexer_hooks.follower import Follower
-from webbase import UsageError, WebbaseError, frontier, history, pages, runs, servers, starts
+from webbase import (
+    UsageError,
+    WebbaseError,
+    frontier,
+    future,
+    history,
+    pages,
+    runs,
+    servers,
+    starts,
+)
 from webbase.presence import Presence
 from webbase.records import utcnow
 from webbase.tx import Tx, chunks
@@ -119,6 +129,11 @@ def run(
     _ = workspace.catalog
     db.hurry.clear()
     with Presence(db) as presence:
+        if ahead := db.write(future.take_back, plan.started_at):
+            workspace.say(
+                f"an earlier run's clock said {ahead:%Y-%m-%d %H:%M} UTC, which is ahead of this"
+                " one's; what it checked is due again"
+            )
         run_id = session.run_id = db.write(runs.begin, presence, plan.started_at)
         log.debug("run %d on %s", run_id, workspace.address)
         try:

@@ -1,12 +1,12 @@
 """The index's tuning: the `-hook_*` options, and mifluz's configuration file behind them."""
 
-import codecs
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from webbase import typed_text
 from webbase.errors import UsageError
 
 DEFAULT_CACHE_SIZE = 10_000_000
@@ -61,14 +61,16 @@ def _saved() -> dict[str, int]:
         raise UsageError(f"cannot read the mifluz settings {path}: {error.strerror}") from error
     if len(data) > _MAX_FILE:
         raise UsageError(f"{path} is too large to be mifluz settings")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return _settings(data.decode("utf-16" if wide else "utf-8-sig", errors="replace"), path)
+    try:
+        return _settings(typed_text.decode(data), path)
+    except ValueError as error:
+        raise UsageError(f"cannot read the mifluz settings {path}: {error}") from None
 
 
 def _settings(text: str, path: Path) -> dict[str, int]:
     settings: dict[str, int] = {}
     line = ""
-    for number, part in enumerate([*re.split(r"\r\n?|\n", text), ""], 1):
+    for number, part in enumerate([*text.split("\n"), ""], 1):
         line += part.partition("#")[0].strip()
         if line.endswith("\\"):
             line = line[:-1] + " "

@@ -33,15 +33,23 @@ def by_status(tx: Tx) -> list[Any]:
     return tx.rows(query.group_by(members.c.start_id, fetches.c.status))
 
 
-def copies(tx: Tx, one_in: dict[int, int]) -> Iterator[tuple[int, bytes, datetime]]:
-    """The home page, history and last confirmation of copies. Large home pages are sampled."""
-    query = sa.select(members.c.start_id, fetches.c.history, fetches.c.confirmed_at)
-    query = query.select_from(_JOINED).where(_KEPT, fetches.c.confirmed_at.is_not(None))
-    yield from tx.rows(query.where(members.c.start_id.not_in(list(one_in))))
+class Copy(NamedTuple):
+    start_id: int
+    history: bytes
+    confirmed_at: datetime
+    status: str
+
+
+def copies(tx: Tx, one_in: dict[int, int]) -> Iterator[Copy]:
+    """The copies that home pages keep or hold. Large home pages are sampled."""
+    query = sa.select(members.c.start_id, *fetches.c["history", "confirmed_at", "status"])
+    query = query.select_from(_JOINED).where(
+        sa.or_(_KEPT, fetches.c.removal == "held"), fetches.c.confirmed_at.is_not(None)
+    )
+    yield from map(Copy._make, tx.rows(query.where(members.c.start_id.not_in(list(one_in)))))
     for start_id, step in one_in.items():
-        yield from tx.rows(
-            query.where(members.c.start_id == start_id, members.c.url_id % step == 0)
-        )
+        sample = query.where(members.c.start_id == start_id, members.c.url_id % step == 0)
+        yield from map(Copy._make, tx.rows(sample))
 
 
 def left_out(tx: Tx) -> list[Any]:

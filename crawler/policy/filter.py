@@ -9,7 +9,13 @@ import re
 import warnings
 from dataclasses import dataclass
 
+import regex
+
+from webbase.errors import WebbaseError
+
 MAX_NESTING = 50
+MAX_SECONDS = 1
+"""For one regular expression on one URL. A sound one takes microseconds."""
 
 _ESCAPE_OR_SET = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]"
 _ATOM = re.compile(rf"{_ESCAPE_OR_SET}|.", re.DOTALL)
@@ -22,10 +28,10 @@ _DELIMITED = re.compile(
 @dataclass(frozen=True)
 class _Term:
     text: str
-    pattern: re.Pattern[str]
+    pattern: "regex.Pattern[str]"
 
     def refusal(self, url: str) -> str | None:
-        return None if self.pattern.search(url) else self.text
+        return None if self.pattern.search(url, timeout=MAX_SECONDS) else self.text
 
 
 @dataclass(frozen=True)
@@ -63,13 +69,19 @@ _Node = _Term | _Not | _All | _Any
 class Filter:
     """A parsed expression. A bad one is a ValueError that names the place."""
 
-    def __init__(self, expression: str) -> None:
-        self.expression = expression
+    def __init__(self, expression: str, option: str = "filter") -> None:
+        self.expression, self._option = expression, option
         self._root = _Parser(expression).parse()
 
     def refusal(self, url: str) -> str | None:
         """None if the URL matches, else the part of the expression that refuses it, as written."""
-        return self._root.refusal(url)
+        try:
+            return self._root.refusal(url)
+        except TimeoutError:
+            raise WebbaseError(
+                f"-{self._option} {self.expression} took over {MAX_SECONDS} s on {url};"
+                " a repeat within a repeat, as in (a+)+, does that: -set a simpler one"
+            ) from None
 
     def matches(self, url: str) -> bool:
         return self.refusal(url) is None
@@ -128,7 +140,10 @@ class _Parser:
         for atom in _ATOM.finditer(self.text, self.at):
             if atom[0] != ")" and _TERM_END.match(self.text, atom.start()):
                 break
-            unclosed += (atom[0] == "(") - (atom[0] == ")")
+            if atom[0] == "(":
+                unclosed += 1
+            elif atom[0] == ")":
+                unclosed -= 1
             if not unclosed:
                 return _TERM_END.match(self.text, atom.end()) is not None
         return True
@@ -158,11 +173,13 @@ class _Parser:
                 return atom.start()
         return len(self.text)
 
-    def _compile(self, source: str, flags: re.RegexFlag, start: int) -> re.Pattern[str]:
+    def _compile(self, source: str, flags: re.RegexFlag, start: int) -> "regex.Pattern[str]":
         try:
             with warnings.catch_warnings(action="ignore"):
-                return re.compile(source, flags)
-        except re.error as error:
+                # The syntax is Python's own, which has no way to bound a match.
+                re.compile(source, flags)
+                return regex.compile(source, flags)
+        except (re.error, regex.error) as error:
             self.at = start + (error.pos or 0)
             problem = " ".join(error.msg.split())
         except RecursionError:

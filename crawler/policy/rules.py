@@ -185,7 +185,7 @@ class Rules:
 
     @cached_property
     def noindex_filter(self) -> Filter | None:
-        return Filter(self.noindex) if self.noindex else None
+        return Filter(self.noindex, "noindex") if self.noindex else None
 
     @cached_property
     def delay(self) -> Delay:

@@ -1,6 +1,7 @@
 """The state of a base and of each home page."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -9,8 +10,9 @@ from typing import Any
 from crawler.policy.revisit import freshness
 from crawler.reports.advice import advice_for
 from crawler.state.homes import Context, Homes
-from webbase import indexes, starts, stats
+from webbase import future, indexes, pages, starts, stats
 from webbase.base import Base
+from webbase.records import HEALTHY, Page, Start, Status
 from webbase.starts import Selection
 from webbase.tx import Tx
 
@@ -61,10 +63,16 @@ class BaseStatus:
     hooks: list[str]
     home_pages: list[HomeStatus]
     advice: list[str]
+    lagging_hooks: list[str] = field(default_factory=list)
 
     def overdue(self, max_age: float, now: datetime) -> list[HomeStatus]:
-        limit = now - timedelta(days=max_age)
-        return [home for home in self.home_pages if not home.crawled_at or home.crawled_at < limit]
+        """Also those whose last pass lies in the future, since their true age is unknown."""
+        earliest, latest = now - timedelta(days=max_age), now + future.TOLERANCE
+        return [
+            home
+            for home in self.home_pages
+            if not home.crawled_at or not earliest <= home.crawled_at <= latest
+        ]
 
 
 def status(base: Base, selection: Selection = None, context: Context | None = None) -> BaseStatus:
@@ -75,6 +83,7 @@ def status(base: Base, selection: Selection = None, context: Context | None = No
         if index == "whoosh" and sum(home.in_index for home in homes) > WHOOSH_GETS_SLOW:
             advice.append("Whoosh is slow at this size: consider crawler -rebuild -index tantivy")
         chosen = [home for home in homes if selection is None or home.id in selection]
+        hooks = [row for row in rows if row.kind in ("hook", "object")]
         _advise(tx, chosen, context or Context())
         return BaseStatus(
             database=str(base.address),
@@ -83,7 +92,10 @@ def status(base: Base, selection: Selection = None, context: Context | None = No
             index=index,
             index_lags=indexes.lags(tx),
             rebuilding=any(row.kind == "building" for row in rows),
-            hooks=[row.name for row in rows if row.kind in ("hook", "object")],
+            hooks=[row.name for row in hooks],
+            lagging_hooks=[
+                row.name for row in hooks if indexes.has_entries_after(tx, row.synced_revision)
+            ],
             home_pages=chosen,
             advice=advice,
         )
@@ -92,14 +104,9 @@ def status(base: Base, selection: Selection = None, context: Context | None = No
 
 
 def _homes(tx: Tx) -> list[HomeStatus]:
-    homes = {
-        s.id: HomeStatus(
-            *(s.id, s.url, s.base, s.status, s.tag, json.loads(s.options), s.crawled_at),
-            failing=s.failing,
-            stopped_by_depth=s.full and s.depth > 0,
-        )
-        for s in starts.everyone(tx)
-    }
+    everyone = starts.everyone(tx)
+    own_pages = pages.load(tx, [start.url_id for start in everyone])
+    homes = {start.id: _home(start, own_pages.get(start.url_id)) for start in everyone}
     for row in stats.by_status(tx):
         if home := homes.get(row.start_id):
             home.counts[row.status] = row.pages
@@ -110,15 +117,41 @@ def _homes(tx: Tx) -> list[HomeStatus]:
     for row in sorted(stats.left_out(tx), key=lambda row: (-row.pages, row.content_type or "")):
         if home := homes.get(row.start_id):
             home.left_out.append(LeftOut(row.content_type, row.reason, row.pages))
+    _estimate_freshness(tx, homes)
+    return list(homes.values())
+
+
+def _home(start: Start, page: Page | None) -> HomeStatus:
+    # The stored verdict is as old as the last run that ended, and the page may have answered since.
+    failing = start.failing
+    if page and page.status in HEALTHY:
+        failing = False
+    elif page and page.status in (Status.TIMEOUT, Status.NOT_FOUND, Status.DENIED):
+        failing = True
+    return HomeStatus(
+        id=start.id,
+        url=start.url,
+        base=start.base,
+        status=start.status,
+        tag=start.tag,
+        options=json.loads(start.options),
+        crawled_at=start.crawled_at,
+        failing=failing,
+        stopped_by_depth=start.full and start.depth > 0,
+    )
+
+
+def _estimate_freshness(tx: Tx, homes: dict[int, HomeStatus]) -> None:
     sizes = {key: sum(home.counts.values()) for key, home in homes.items()}
-    chances: dict[int, list[float]] = {}
     one_in = {key: size // _SAMPLE | 1 for key, size in sizes.items() if size > 2 * _SAMPLE}
-    for start_id, history, confirmed_at in stats.copies(tx, one_in):
-        age = (tx.now - confirmed_at) / timedelta(days=1)
-        chances.setdefault(start_id, []).append(freshness(history, age))
+    chances: dict[int, list[float]] = {}
+    for copy in stats.copies(tx, one_in):
+        age = max(0, (tx.now - copy.confirmed_at) / timedelta(days=1))
+        # Nobody can vouch for the copy of a page that is gone or failing.
+        chance = freshness(copy.history, age) if copy.status in HEALTHY else 0
+        chances.setdefault(copy.start_id, []).append(chance)
     for key in chances.keys() & homes.keys():
         homes[key].freshness = round(sum(chances[key]) / len(chances[key]), 4)
-    return list(homes.values())
 
 
 def _advise(tx: Tx, homes: list[HomeStatus], context: Context) -> None:
@@ -141,7 +174,9 @@ def as_option(name: str, value: object) -> str:
     if value is True:
         return f"-{name}"
     text = str(value)
-    return f"-{name} {text if text.replace('.', '').lstrip('-').isalnum() else repr(text)}"
+    # Apart from a number, a value that starts with a dash would be taken for an option.
+    joint = "=" if text.startswith("-") and not isinstance(value, int | float) else " "
+    return f"-{name}{joint}{shlex.quote(text)}"
 
 
 def lines(report: BaseStatus) -> Iterator[str]:
@@ -149,31 +184,43 @@ def lines(report: BaseStatus) -> Iterator[str]:
     yield f"data directory: {report.directory}"
     if report.cache:
         yield f"cache: {report.cache}"
-    notes = ["behind the base; the next run or -rehook catches up"] * report.index_lags
-    notes += ["a rebuild is unfinished; see -rebuild_resume"] * report.rebuilding
-    yield f"index: {report.index}" + "".join(f" ({note})" for note in notes)
+    index = report.index
+    if report.index_lags:
+        index += " (behind the base; the next run or -rehook catches up)"
+    if report.rebuilding:
+        index += " (a rebuild is unfinished; see -rebuild_resume)"
+    yield f"index: {index}"
     if report.hooks:
         yield f"hooks: {', '.join(report.hooks)}"
+    if report.lagging_hooks:
+        yield f"hooks behind the base: {', '.join(report.lagging_hooks)}"
     yield from report.advice
     for home in report.home_pages:
-        counts = ", ".join(f"{count:,} {name}" for name, count in sorted(home.counts.items()))
-        stored = " ".join(as_option(*pair) for pair in home.options.items())
         yield ""
-        yield f"{home.url} ({home.status}{', failing' * home.failing})"
-        yield f"  base       {home.base}"
-        yield f"  options    {stored or 'none stored'}"
-        yield f"  pages      {counts}; {home.in_index:,} in the index"
-        upcoming = f"; the next at {when(home.next_due_at)}" if home.next_due_at else ""
-        yield f"  due        {home.due:,}{'' if home.due else upcoming}"
-        yield f"  held       {home.held:,}{'; -approve -dry_run lists them' * bool(home.held)}"
-        if home.left_out:
-            yield f"  left out   {_left_out(home.left_out)}"
-        if home.freshness is not None:
-            yield f"  freshness  {home.freshness:.0%} (estimated)"
-        yield f"  last pass  {when(home.crawled_at)}"
-        if home.stopped_by_depth:
-            yield "  -depth stopped the crawl, and -depth -1 takes all"
-        yield from (f"  {advice}" for advice in home.advice)
+        yield from _home_lines(home)
+
+
+def _home_lines(home: HomeStatus) -> Iterator[str]:
+    counts = ", ".join(f"{count:,} {name}" for name, count in sorted(home.counts.items()))
+    stored = " ".join(as_option(name, value) for name, value in home.options.items())
+    yield f"{home.url} ({home.status}{', failing' if home.failing else ''})"
+    yield f"  base       {home.base}"
+    yield f"  options    {stored or 'none stored'}"
+    yield f"  pages      {counts}; {home.in_index:,} in the index"
+    upcoming = f"; the next at {when(home.next_due_at)}" if home.next_due_at else ""
+    yield f"  due        {home.due:,}{'' if home.due else upcoming}"
+    yield f"  held       {home.held:,}{'; -approve -dry_run lists them' if home.held else ''}"
+    if home.left_out:
+        yield f"  left out   {_left_out(home.left_out)}"
+    if home.freshness is not None:
+        # One failing page among many must not be rounded away.
+        is_doubtful = home.held or Status.TIMEOUT in home.counts
+        share = min(home.freshness, 0.99) if is_doubtful else home.freshness
+        yield f"  freshness  {share:.0%} (estimated)"
+    yield f"  last pass  {when(home.crawled_at)}"
+    if home.stopped_by_depth:
+        yield "  -depth stopped the crawl, and -depth -1 takes all"
+    yield from (f"  {advice}" for advice in home.advice)
 
 
 def _left_out(kinds: list[LeftOut]) -> str:

@@ -1,21 +1,14 @@
 """Text files and lists of URLs, read as editors and spreadsheets save them."""
 
-import codecs
 import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from crawler.policy import values
+from webbase import typed_text
 from webbase.errors import UsageError
 
-# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060\xad"))
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _PADDING = re.compile(r'(?:[\s,;]|"")*+')
@@ -33,13 +26,9 @@ def read_text(path: str | Path) -> str:
     except ValueError:
         raise UsageError(f"cannot read {_name(path)}: it is no file name") from None
     try:
-        text = _decode(data)
-    except UnicodeDecodeError as error:
-        raise UsageError(f"cannot read {_name(path)}: it is damaged {error.encoding}") from None
-    if "\0" in text:
-        raise UsageError(f"cannot read {_name(path)}: it is not plain text; save it as UTF-8 text")
-    # Ctrl-Z is the end-of-file mark that `copy` adds on Windows.
-    return re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))
+        return typed_text.decode(data)
+    except ValueError as error:
+        raise UsageError(f"cannot read {_name(path)}: {error}") from None
 
 
 def read_urls(path: str | Path, parse: Callable[[str], str] = values.home_url) -> list[str]:
@@ -66,26 +55,6 @@ def _name(path: str | Path) -> str:
     if name == "-":
         return "standard input"
     return name if name and name.isprintable() else repr(name)
-
-
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding)
-    # Without a mark, UTF-16 shows in the zero byte that goes with each ASCII character.
-    even, odd = data[::2].count(0), data[1::2].count(0)
-    if max(even, odd) > 4 * min(even, odd) + len(data) // 16:
-        return data.decode("utf-16-be" if even > odd else "utf-16-le")
-    # Line by line, because lists are joined from files that different programs wrote.
-    lines = data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
-    return "".join(map(_decode_line, lines))
-
-
-def _decode_line(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("windows-1252", errors="replace")
 
 
 def _entry(line: str, is_table: bool) -> str:

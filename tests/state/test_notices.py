@@ -85,7 +85,8 @@ def test_max_removal_100_turns_the_rule_off_and_frees_the_held(crawler, serve):
     crawler.run("-set", "-max_removal", 100, site.url())
     assert crawler.search("human") == site.urls(*paths)
     site.pages |= dict.fromkeys(list(town())[10:14], numbered("You are in a queue.", "Queue"))
-    assert crawler.refresh()["changed"] == 4
+    assert crawler.refresh()["held"] == 0
+    assert crawler.search('"in a queue"') == site.urls(*list(town())[10:14])
 
 
 def test_pages_that_were_alike_may_change_alike(crawler, serve):
