@@ -16,6 +16,7 @@ from webbase.schema import (
     members,
     run_log,
     servers,
+    start,
     start_sitemaps,
     texts,
     urls,
@@ -160,6 +161,16 @@ def moved_to(tx: Tx, url_id: int) -> str | None:
 def held(tx: Tx, start_id: int | None, limit: int, offset: int = 0) -> list[int]:
     query = sa.select(fetches.c.url_id).where(_HELD, _under(tx, fetches.c.url_id, start_id))
     return tx.column(query.order_by(fetches.c.url_id).limit(limit).offset(offset))
+
+
+def holders(tx: Tx) -> dict[int, str]:
+    """Why each home page holds pages, whether as removals or against a notice."""
+    with_held = sa.select(members.c.start_id).where(_HELD, members.c.url_id == fetches.c.url_id)
+    # A cause stays in its row after the pages have returned.
+    query = sa.select(start.c.id, start.c.held_cause).where(
+        start.c.held_cause.is_not(None), start.c.id.in_(with_held)
+    )
+    return {row.id: row.held_cause for row in tx.rows(query.order_by(start.c.id))}
 
 
 def failing(tx: Tx, start_id: int | None, limit: int, offset: int = 0) -> list[int]:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from webbase.records import Removal
 from webbase.schema import events, fetches, members, recipients, run_log, urls
 from webbase.tx import Tx
 
@@ -138,15 +137,6 @@ def count_failing(tx: Tx, start_id: int, since: datetime) -> int:
         fetches.c.failing_since >= since,
     )
     return int(tx.value(query))
-
-
-def holds_pages(tx: Tx, start_id: int) -> bool:
-    query = sa.select(fetches.c.url_id).where(
-        fetches.c.removal == Removal.HELD.value,
-        members.c.url_id == fetches.c.url_id,
-        members.c.start_id == start_id,
-    )
-    return bool(tx.rows(query.limit(1)))
 
 
 def mark_run(tx: Tx, run_id: int) -> None:

@@ -9,7 +9,7 @@ from crawler.policy.causes import Cause
 from crawler.settings.addresses import Address
 from crawler.state import fitness, health
 from crawler.state.homes import Homes
-from webbase import recipients, starts
+from webbase import dashboard, recipients, starts
 from webbase.recipients import Alarm, Recipient
 from webbase.tx import Tx
 
@@ -33,7 +33,7 @@ class Alarms:
         since = evidence.started_at.isoformat()
         found = [*self._shown_by_the_base(), *evidence.causes]
         alarms = (Alarm(cause.kind, cause.start_id, cause.message, since) for cause in found)
-        # The run's own words come last, and win: they have the brake's reason.
+        # The run's own words come last, and win: they say what to do.
         self._present = {alarm.key: alarm for alarm in alarms}
 
     def note(self, recipient: Recipient, address: Address) -> Recipient:
@@ -65,18 +65,19 @@ class Alarms:
         for _, home in sorted(self._homes.load(self._tx, failing).items()):
             if failure := health.check(self._tx, self._homes, home).failure:
                 yield Cause("failing", home.id, f"{home.start.url} could not be loaded: {failure}")
+        causes = dashboard.holders(self._tx)
         for start in self._starts.values():
-            if start.held_limit is not None:
+            if cause := causes.get(start.id):
+                yield Cause("held", start.id, f"pages are held for {start.url}: {cause}")
+            elif start.held_limit is not None:
                 yield Cause("held", start.id, f"removals are held for {start.url}")
 
     def _lasts_unseen(self, alarm: Alarm) -> bool:
         """A run may not meet a cause again although nothing was mended."""
-        if alarm.kind == "failing":
+        if alarm.kind in ("failing", "held"):
             return False
         if alarm.start_id is None:
             return not self._evidence.made_requests
-        if alarm.kind == "held":
-            return recipients.holds_pages(self._tx, alarm.start_id)
         if alarm.kind == "timeouts":
             since = datetime.fromisoformat(alarm.since)
             return recipients.count_failing(self._tx, alarm.start_id, since) > FEW

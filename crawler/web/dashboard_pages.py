@@ -128,7 +128,7 @@ def diff(
 @reporting
 def held(request: Request, source: Served, home: HomeId = None, page: PageNumber = 1) -> Response:
     start, rows = source.home(home), source.db.read(_troubled, dashboard.held, home, 4 * ROWS, page)
-    ids = source.db.read(starts.holding, None if home is None else [home])
+    ids = [key for key in source.db.read(dashboard.holders) if home in (None, key)]
     holders = source.db.read(starts.load, ids[:ROWS]).values()
     return render.page(request, "held", home=start, held=rows, holders=holders)
 

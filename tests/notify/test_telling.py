@@ -275,6 +275,24 @@ def test_held_removals_are_told_as_attention_until_they_are_approved(crawler, up
     assert "back to normal, 14 removed" in told(inbox)[0]
 
 
+def test_a_notice_is_attention_until_the_pages_return_and_never_a_change(update, serve, inbox):
+    site, other = serve(town()), serve(hub(1))
+    update(site.url())
+    received(inbox)
+    site.pages |= dict.fromkeys(list(town())[1:5], page("We are back soon.", title="Closed"))
+    update()
+    subject, text = told(inbox)
+    assert subject == f"webbase: attention needed on {site.host}"
+    assert '4 of its pages turned into the same notice, "Closed"' in text
+    update(other.url(), tag="other")
+    assert told(inbox)[0].startswith("webbase: first crawl")
+    update(where_start="tag = 'other'")
+    assert not received(inbox)
+    site.pages = town()
+    update()
+    assert told(inbox)[0] == f"webbase: back to normal on {site.host}"
+
+
 def test_a_run_is_told_of_once_it_is_settled_and_holds_up_no_other(crawler, update, serve, inbox):
     slow, quick = serve(hub(2)), serve(hub(1))
     update(slow.url(), tag="slow", connections=1)

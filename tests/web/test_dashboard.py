@@ -4,7 +4,7 @@ import shlex
 from xml.etree import ElementTree
 
 from tests.support.browser import Web, eventually
-from tests.support.servers import Reply, hub, page
+from tests.support.servers import Reply, hub, page, town
 
 ATOM = "{http://www.w3.org/2005/Atom}"
 
@@ -62,6 +62,24 @@ def test_held_and_failing_pages_say_why_and_the_command_reaches_this_base(crawle
     (command,) = held.texts("main code")
     crawler.shell.run(*shlex.split(command))
     assert web.get("/dashboard/held").texts(".rows li") == ["No removal is held."]
+
+
+def test_pages_held_against_a_notice_name_it(crawler, serve):
+    site = serve(town())
+    crawler.crawl(site.url())
+    site.pages |= dict.fromkeys(list(town())[1:4], page("We are back soon.", title="Closed"))
+    crawler.refresh(code=3)
+    web = Web(crawler)
+
+    held = web.get("/dashboard/held", home=1)
+    assert held.texts(".notice") == [
+        f'{site.url()}: 3 of its pages turned into the same notice, "Closed"'
+    ]
+    assert held.texts(".rows .badge") == ["same notice"] * 3
+    (command,) = held.texts("main code")
+    crawler.shell.run(*shlex.split(command))
+    after = web.get("/dashboard/held")
+    assert after.texts(".rows li") == ["No removal is held."] and not after.texts(".notice")
 
 
 def test_a_broken_link_belongs_to_the_site_that_holds_it(crawler, serve):
