@@ -24,10 +24,10 @@ def lack(tx: Tx, home: Home) -> str | None:
         return None  # The user's own -noindex keeps them out.
     if any(page.duplicate_of and not page.marks & NEEDS_SCRIPTS for page in sample):
         return None  # Their text is in the index, under another URL.
-    return _likely_cause(sample)
+    return _likely_cause(sample, rules.render)
 
 
-def _likely_cause(sample: list[Page]) -> str:
+def _likely_cause(sample: list[Page], render: str) -> str:
     if any(page.reason == "challenge" for page in sample):
         return "a bot check answers with a challenge; ask the site's owner to let the crawler in"
     if any(page.status == Status.DENIED or _is_login(page) for page in sample):
@@ -40,7 +40,9 @@ def _likely_cause(sample: list[Page]) -> str:
     if any(page.built_file or page.reason in _NOT_BUILT for page in sample):
         return "its scripts built no text; -explain URL lists what they were refused"
     if any(page.marks & NEEDS_SCRIPTS for page in sample):
-        return "its pages are built by scripts; give -render auto"
+        if render == "never":
+            return "its pages are built by scripts; give -render auto"
+        return "its pages are built by scripts, and no browser has built them yet"
     return "its pages have no text, which scripts or a login may cause; -explain URL shows each"
 
 
