@@ -121,6 +121,7 @@ TABLE = (
     Action("MediaWiki: page of a redirect", query="title=.+ redirect=no"),
     Action("DokuWiki: page tool", query="do=(backlink|recent|resendpwd|export_(raw|xhtml|pdf))"),
     Action("DokuWiki: page tool", path=r"/doku\.php", query=r"do=(media|admin|profile)|rev=\d+"),
+    Action("DokuWiki: page tool", path=r"/(doku\.php|[^/.]+)$", query="do=index"),
     Action("DokuWiki: page tool", query="do=media (ns|image)=.*"),
     Action("MoinMoin: page tool", query="action=(recall|(Like|Rename|Delete|Copy)Pages?)"),
     Action("TWiki, Foswiki: page tool", path="/bin/(edit|attach|rdiff|oops|rename|manage)/.+/"),
@@ -130,6 +131,7 @@ TABLE = (
         r"|viewpagesrc|pdfpageexport)\.action$",
     ),
     # Forums
+    Action("forum: write a post", path=r"/forums?/.*\d/(topic|post)/create/?$"),
     Action("phpBB: post or account", path=r"/(posting|ucp|mcp)\.php$", query="(mode|i)=.+"),
     Action("phpBB: sort or mark", path=r"/view(forum|topic)\.php$", query="s[kd]=[a-z]|watch=.+"),
     Action(

@@ -21,7 +21,8 @@ ACTS = """
 /wiki/Special:WhatLinksHere/Fees /wiki/Sp%C3%A9cial:Recherche /index.php?title=Special%3AUserLogin
 /index.php?title=Fees&action=info /wiki/Fees?veaction=edit /index.php?title=Fees&oldid=3
 /w/index.php?oldid=3 /index.php?title=Bins&redirect=no /start?do=backlink /doku.php?id=a&rev=17
-/start?do=media&ns= /Fees?action=recall&rev=2 /bin/rdiff/Main/WebHome
+/start?do=media&ns= /start?do=index /doku.php?id=a&do=index
+/forum/roads-1/topic/create/ /Fees?action=recall&rev=2 /bin/rdiff/Main/WebHome
 /pages/viewinfo.action?pageId=1
 /posting.php?mode=post&f=2 /viewtopic.php?t=1&sk=a /printthread.php?t=1
 /index.php?action=post;topic=3.0 /threads/bins.12/reply?quote=3
