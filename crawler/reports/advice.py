@@ -1,6 +1,7 @@
 """What the summary and `-status` suggest for a site that is crawled, but not well."""
 
-from collections.abc import Iterable, Iterator
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
 
 from crawler.reports.waste import waste_of
 from crawler.state import subscriptions
@@ -45,3 +46,19 @@ def after_run(tx: Tx, homes: Homes, start_ids: Iterable[int]) -> Iterator[str]:
     for ids in chunks(sorted(start_ids)):
         for _, home in sorted(homes.load(tx, ids).items()):
             yield from (f"{home.start.url}: {advice}" for advice in advice_for(tx, homes, home))
+
+
+def upgrade_advice(options: Mapping[int, Mapping[str, object]]) -> Iterator[str]:
+    """For the home pages, by id, whose stored options are what the migration from 1.0.0 left."""
+    ids = [
+        str(start_id)
+        for start_id, stored in options.items()
+        if stored.get("content") == "all" and stored.get("all_links")
+    ]
+    if ids:
+        unset = ["crawler", "-set", "-unset", "content", "-unset", "all_links"]
+        command = shlex.join([*unset, "-where_start", f"id IN ({', '.join(ids)})"])
+        yield (
+            f"-content all and -all_links keep {len(ids):,} of these home pages as in 1.0.0;"
+            f" to take the new defaults (-dry_run shows what would leave): {command}"
+        )
