@@ -108,7 +108,8 @@ class OpenSearchEngine(Engine):
         """Point the index's name at this one, in a single step."""
         name = self._address.name
         actions = [
-            {"remove": {"index": f"{name}-*", "alias": name, "must_exist": False}},
+            # Beside another action a missing alias is no error. `must_exist` would need 2.12.
+            {"remove": {"index": f"{name}-*", "alias": name}},
             {"add": {"index": self._index, "alias": name}},
         ]
         with self._mutex, self._named_errors():
