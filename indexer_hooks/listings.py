@@ -16,15 +16,26 @@ _ADDRESS = re.compile(
     r"|[/=]Category:",
     re.IGNORECASE,
 )
+_FRONT = re.compile(r"(?:/[a-z]{2})?(?:/(?:blog|news|posts))?(?:/|/index\.\w+)?")
+_DATELINE = re.compile(r"^(?=.{6,80}$).*\b(?:19|20)\d\d\b", re.MULTILINE)
 _EXCERPT_END = re.compile(r"(?:…|\.\.\.)]?\n")
-_LEAST_EXCERPTS = 3
+_LEAST_ENTRIES = 3
 _MOST_LINES_PER_EXCERPT = 8
 
 
 def is_listing(document: Document) -> bool:
+    if "html" not in document.content_type:
+        return False
     _, _, path = urls.split(document.url)
-    if _ADDRESS.search(path):
-        return True
-    excerpts = len(_EXCERPT_END.findall(document.text))
-    lines = document.text.count("\n")
-    return excerpts >= _LEAST_EXCERPTS and lines <= excerpts * _MOST_LINES_PER_EXCERPT
+    # Away from the front, dates under headings are as likely to be school terms as posts.
+    is_front_of_blog = _FRONT.fullmatch(path) and _has_dated_entries(document)
+    return bool(_ADDRESS.search(path) or is_front_of_blog or _is_excerpts(document.text))
+
+
+def _has_dated_entries(document: Document) -> bool:
+    return min(len(document.headings), len(_DATELINE.findall(document.text))) >= _LEAST_ENTRIES
+
+
+def _is_excerpts(text: str) -> bool:
+    excerpts = len(_EXCERPT_END.findall(text))
+    return excerpts >= _LEAST_ENTRIES and text.count("\n") <= excerpts * _MOST_LINES_PER_EXCERPT

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_lowercase
+from typing import NamedTuple
 
 from indexer_hooks import analysis, languages, spelling
 from indexer_hooks.engines.plan import AllOf, Words
@@ -16,6 +17,7 @@ _LEAST_FOR_ONE_EDIT = 4
 _LEAST_FOR_TWO_EDITS = 7
 _LEAST_STEM = 6
 _MOST_RIVALS = 8
+_MOST_FOLLOWERS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,13 @@ class Token:
     is_prefix: bool = False
     completions: tuple[str, ...] = ()
     is_mended: bool = False
+
+
+class _Context(NamedTuple):
+    """The words of the query that tell which of several known words was meant."""
+
+    previous: str | None
+    rarest: str | None
 
 
 def mend(tokens: Sequence[Token], lexicon: Lexicon, spared: Collection[Token]) -> list[Token]:
@@ -49,13 +58,14 @@ def mend(tokens: Sequence[Token], lexicon: Lexicon, spared: Collection[Token]) -
         if token not in mended:
             continue  # It has been joined to the one before.
         place = mended.index(token)
-        if token == tokens[-1] and (found := lexicon.completions(token.text, MOST_COMPLETIONS)):
-            best = _likeliest(found, rarest, lexicon)
-            mended[place] = replace(token, text=best, completions=tuple(found), is_mended=True)
+        context = _Context(mended[place - 1].text if place else None, rarest)
+        if token == tokens[-1] and (found := lexicon.completions(token.text, _MOST_FOLLOWERS)):
+            best, others = _likeliest(found, context, lexicon), tuple(found[:MOST_COMPLETIONS])
+            mended[place] = replace(token, text=best, completions=others, is_mended=True)
         elif not _join(mended, place, lexicon):
             words = (
                 _split(token.text, lexicon)
-                or _respelled(token.text, rarest, lexicon)
+                or _respelled(token.text, context, lexicon)
                 or _split_loosely(token.text, lexicon)
             )
             if words:
@@ -111,7 +121,7 @@ def _split_loosely(word: str, lexicon: Lexicon) -> tuple[str, ...]:
     return halves[counts.index(max(counts))] if any(counts) else ()
 
 
-def _respelled(word: str, companion: str | None, lexicon: Lexicon) -> tuple[str, ...]:
+def _respelled(word: str, context: _Context, lexicon: Lexicon) -> tuple[str, ...]:
     if len(word) < _LEAST_FOR_ONE_EDIT or not word.isalpha() or not spelling.is_spellable(word):
         return ()
     most_edits = 2 if len(word) >= _LEAST_FOR_TWO_EDITS else 1
@@ -119,7 +129,7 @@ def _respelled(word: str, companion: str | None, lexicon: Lexicon) -> tuple[str,
     for candidates in (near[1], _with_other_start(word), near[2], _by_stem(word, lexicon)):
         if known := lexicon.pages_with_exactly((each,) for each in candidates):
             ranked = [each for (each,) in sorted(known, key=known.__getitem__, reverse=True)]
-            return (_likeliest(ranked, companion, lexicon),)
+            return (_likeliest(ranked, context, lexicon),)
     return ()
 
 
@@ -144,11 +154,18 @@ def _with_other_start(word: str) -> list[str]:
     return candidates
 
 
-def _likeliest(commonest_first: list[str], companion: str | None, lexicon: Lexicon) -> str:
-    """The candidate that most pages have together with another word of the query."""
+def _likeliest(commonest_first: list[str], context: _Context, lexicon: Lexicon) -> str:
+    """The candidate that most pages have after the previous word, or else with the rarest."""
     rivals = commonest_first[:_MOST_RIVALS]
-    if companion is None or len(rivals) == 1:
+    if len(rivals) == 1:
         return rivals[0]
-    beside = lexicon.anywhere(companion)
+    if context.previous and not lexicon.is_stop_word(context.previous):
+        pairs = [(context.previous, word) for word in commonest_first[:_MOST_FOLLOWERS]]
+        if found := lexicon.pages_with_exactly(pairs):
+            _, follower = max(found, key=found.__getitem__)
+            return follower
+    if context.rarest is None:
+        return rivals[0]
+    beside = lexicon.anywhere(context.rarest)
     counts = lexicon.count([AllOf((Words("text", (word,)), beside)) for word in rivals])
     return rivals[counts.index(max(counts))]

@@ -20,7 +20,15 @@ EXCERPTS = "".join(
     f"<h2>Allotments, part {n}</h2><p>Allotments are in demand, and allotments …</p>"
     for n in range(4)
 )
+POSTS = "".join(
+    f"<h2>{title}</h2><p>Published May {day}, 2024</p>"
+    for day, title in enumerate(["Getting a canoe", "Kayak mooring", "Quay repairs"], 1)
+)
 PAGES = {
+    "/blog/": f"<title>Blog</title><main>{POSTS}</main>",
+    "/kayaks": article("Boats", "A kayak needs a mooring."),
+    "/depot": article("Depot", "Central stores take recycling, and central heating parts."),
+    "/yard": article("Yard", "A central yard for recycling."),
     "/de": article("Hinweis", "Die Gebühren für Häuser und Kinder steigen.", lang="de"),
     "/fr": article("Avis", "Les chevaux et les journaux municipaux.", lang="fr"),
     "/ru": article("Новости", "Новые библиотеки открылись в городе.", lang="ru"),
@@ -107,6 +115,7 @@ def test_a_query_that_the_exact_search_fails_finds_its_page_first(site, query, p
         ("swiming pool", "swimming pool"),
         ("kibrary card", "library card"),
         ("council tax disc", "council tax discounts"),
+        ("recyling cen", "recycling centre"),
         ("wifi", "wi fi"),
         ("iso9001 type:html", "iso 9001 type:html"),
         ("desk help", "desk help"),
@@ -154,6 +163,7 @@ def test_a_snippet_does_not_repeat_the_title(site):
 def test_a_page_about_a_subject_comes_before_the_lists_that_mention_it(site):
     first, *rest = site.paths("allotment -welcome")
     assert (first, sorted(rest)) == ("/allotments", ["/category/green/", "/latest"])
+    assert site.paths("canoe kayak mooring") == ["/kayaks", "/blog/"]
 
 
 @pytest.mark.parametrize(
