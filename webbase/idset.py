@@ -21,6 +21,11 @@ class IdSet:
         page[offset >> 3] |= bit
         return True
 
+    def copy(self) -> "IdSet":
+        twin = IdSet()
+        twin._pages = {number: page.copy() for number, page in self._pages.items()}
+        return twin
+
     def __contains__(self, key: int) -> bool:
         number, offset = divmod(key, _PAGE)
         page = self._pages.get(number)

@@ -14,7 +14,7 @@ from crawler.loop.plan import Plan
 from crawler.loop.watchdog import Watchdog
 from crawler.policy.visits import AnyVisit, ProbeVisit, RobotsVisit, SitemapVisit, Visit, reading_of
 from crawler.state import rewrites, robotstxt, sitemaps, soft404s
-from crawler.state.reachability import walk_dirty
+from crawler.state.reachability import walk_dirty, walk_on
 from crawler.state.recorder import Recorded, Recorder
 from crawler.state.session import Session
 from crawler.waiting import Signal
@@ -99,7 +99,7 @@ class Writer:
     async def walk(self, selection: Selection) -> None:
         """Walk those of these home pages that need it."""
         if dirty := await self.read(starts.dirty, selection):
-            await self.call(walk_dirty, self._session, dirty)
+            await self.call(walk_on, self._session, dirty)
 
     async def until_room(self) -> None:
         await self._drained.until(lambda: self._weight < 6 * _BATCH)

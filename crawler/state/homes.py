@@ -12,6 +12,7 @@ from crawler.extract.robots import Robots
 from crawler.policy.rules import Rules
 from crawler.policy.scope import Refusal, Scope
 from crawler.settings.config import Config
+from crawler.state.levels import Bookmark
 from webbase import links, servers, sitemaps, starts, takedowns, urls
 from webbase.records import Member, Start
 from webbase.tx import Tx
@@ -76,6 +77,8 @@ class Homes:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.url_ids = links.UrlIds()
+        self.bookmarks: dict[int, Bookmark] = {}
+        """Where the last walk of a home page can be taken up."""
         self._generation = -1
         self._homes: dict[int, Home] = {}
         self._robots: dict[str, Robots | None] = {}
@@ -85,6 +88,7 @@ class Homes:
         if tx.generation != self._generation or len(self._homes) + len(self._robots) > _CACHED:
             self._generation = tx.generation
             self._homes, self._robots, self._taken_down = {}, {}, None
+            self.bookmarks.clear()
 
     def load(self, tx: Tx, start_ids: Iterable[int]) -> dict[int, Home]:
         """Those of the home pages that still exist."""
@@ -97,6 +101,12 @@ class Homes:
 
     def get(self, tx: Tx, start_id: int) -> Home | None:
         return self.load(tx, [start_id]).get(start_id)
+
+    def drop_bookmark_below(self, start_id: int, level: int) -> None:
+        """What this level holds or leads to has changed, so the places below it may have too."""
+        bookmark = self.bookmarks.get(start_id)
+        if bookmark and bookmark.level.number > level:
+            del self.bookmarks[start_id]
 
     def robots(self, tx: Tx, url: str) -> Robots | None:
         """The last robots.txt that was read for the URL's origin."""

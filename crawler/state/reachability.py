@@ -14,7 +14,7 @@ from crawler.policy.scope import follow_base
 from crawler.state import admission, health, sitemaps, subscriptions
 from crawler.state.homes import Home
 from crawler.state.ledger import takes_place
-from crawler.state.level import Level
+from crawler.state.levels import Bookmark, Level
 from crawler.state.session import Session
 from webbase import links, members, pages, starts
 from webbase.idset import IdSet
@@ -47,6 +47,16 @@ def walk_dirty(session: Session, start_ids: Iterable[int]) -> set[int]:
     return woken
 
 
+def walk_on(session: Session, start_ids: Iterable[int]) -> None:
+    """For a crawl that has run out of pages: `walk_dirty`, but from a bookmark where one helps.
+
+    Under `-depth` a level is admitted only once the one above has been requested, and a whole walk
+    for each would be quadratic on a chain of pages. The home page stays dirty, so a whole walk
+    still has the last word.
+    """
+    walk_dirty(session, [key for key in start_ids if not _Walk(session, key).advance()])
+
+
 class _Walk:
     def __init__(self, session: Session, start_id: int) -> None:
         self._session, self._id = session, start_id
@@ -55,6 +65,7 @@ class _Walk:
         self._edits = 0
         self._places: float = float("inf")
         self._full = False
+        self._bookmark: Bookmark | None = None
         self._patient = False
         """Set once a level has URLs yet to be requested, whose links may come before any other."""
 
@@ -66,6 +77,7 @@ class _Walk:
             first = Level(self._id, 1)
             first.add(home.start.url_id, None)
             self._descend(first, with_sitemaps=True)
+            self._leave_bookmark()
             if home.rules.keep_orphans and home.rules.depth:
                 self._unreached(self._adopt)
             self._unreached(self._cut_off)
@@ -73,6 +85,40 @@ class _Walk:
         except _Overtaken:
             log.debug("the walk of home page %d was overtaken, and is left for later", self._id)
         return self._woken
+
+    def advance(self) -> bool:
+        """Go on from the bookmark. Returns whether that got further, and has pages to request."""
+        if self._id not in self._session.homes.bookmarks:
+            return False
+        try:
+            old = self._session.db.read(self._take_up)
+            level = old.level
+            while len(level) and self._places >= 1 and not self._bookmark:
+                below = Level(self._id, level.number + 1)
+                self._in_order(level, below)
+                level = below
+        except _Overtaken:
+            return False
+        self._leave_bookmark()
+        return self._bookmark is not None and self._bookmark.untried != old.untried
+
+    def _take_up(self, tx: Tx) -> Bookmark:
+        homes = self._session.homes
+        # Asking for the home page also drops the bookmarks, if any rules have changed.
+        home, start = homes.get(tx, self._id), starts.load(tx, [self._id]).get(self._id)
+        bookmark = homes.bookmarks.get(self._id)
+        if not (home and start and bookmark):
+            raise _Overtaken
+        self._home, self._edits = home, start.edits
+        self._seen, self._places = bookmark.seen.copy(), bookmark.places
+        return bookmark
+
+    def _leave_bookmark(self) -> None:
+        # The home page itself decides the base and the sitemaps, which takes a whole walk.
+        if self._bookmark and self._bookmark.level.number > 1:
+            self._session.homes.bookmarks[self._id] = self._bookmark
+        else:
+            self._session.homes.bookmarks.pop(self._id, None)
 
     def _begin(self, tx: Tx) -> Home:
         start = starts.load(tx, [self._id]).get(self._id)
@@ -106,7 +152,7 @@ class _Walk:
 
     def _descend(self, level: Level, with_sitemaps: bool = False) -> None:
         while len(level):
-            below = Level(self._id, level.level + 1)
+            below = Level(self._id, level.number + 1)
             if self._home.rules.depth > 0:
                 self._in_order(level, below)
             else:
@@ -114,7 +160,7 @@ class _Walk:
                     self._expand(
                         self._store(self._session.db.read(self._gate, batch)), level, below
                     )
-            if with_sitemaps and level.level == 1:
+            if with_sitemaps and level.number == 1:
                 self._patient |= self._awaits_sitemap
                 for sitemap_id in self._sitemaps:
                     for url_id in self._session.db.read(sitemaps.pages_of, sitemap_id):
@@ -139,7 +185,8 @@ class _Walk:
         for batch in level.batches():
             heap += read(self._gate, batch)
         heapq.heapify(heap)
-        offered, untried = {member.url_id for _, member in heap}, False
+        offered = {member.url_id for _, member in heap}
+        here = Bookmark(level, self._seen.copy(), self._places, untried=set())
         while heap:
             ahead = [heapq.heappop(heap) for _ in range(min(500, len(heap)))]
             ids = [member.url_id for _, member in ahead]
@@ -153,17 +200,19 @@ class _Walk:
                     member = member._replace(reason="depth")
                 elif member.reason is None and takes_place(page):
                     self._places -= 1
-                    untried |= page is None or page.status in (Status.NEW, Status.EXCLUDED)
+                    if page is None or page.status in (Status.NEW, Status.EXCLUDED):
+                        here.untried.add(member.url_id)
                 judged.append((url, member))
                 target = page and page.redirect_id
                 if member.reason is None and target and target not in offered:
                     offered.add(target)
-                    onward = Member(self._id, target, level.level, member.hops + 1, member.url_id)
+                    onward = Member(self._id, target, level.number, member.hops + 1, member.url_id)
                     for pair in read(self._gate, [onward]) + ahead[position + 1 :]:
                         heapq.heappush(heap, pair)
                     break
             self._expand(self._store(judged), None, below)
-        self._patient |= untried
+        if here.untried and not self._patient:
+            self._patient, self._bookmark = True, here
 
     def _store(self, judged: list[tuple[str, Member]]) -> list[Member]:
         """Write down what differs, and return the members whose links are to be followed."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.support.harness import Crawler
-from tests.support.servers import page
+from tests.support.servers import page, redirect
 
 
 class Cost(NamedTuple):
@@ -33,6 +33,28 @@ def cost(crawler, *words):
 
 def first_crawl(crawler, url, depth=-1):
     return cost(crawler, "-robot_delay", 0, "-depth", depth, url)
+
+
+def chain(length):
+    return {f"/p{n}": page(f"word{n}", f"/p{n + 1}") for n in range(length)}
+
+
+def test_a_depth_limit_keeps_a_chain_linear(crawler, serve):
+    short, long = (first_crawl(crawler, serve(chain(n)).url("/p0"), 5000) for n in (20, 80))
+    assert long.statements < 4.8 * short.statements
+    assert long.rows_read < 4.8 * short.rows_read
+
+
+def test_a_chain_ends_at_its_depth_and_no_further_page_is_requested(crawler, serve):
+    """Each page of the chain also has a dead link, a redirect and a leaf."""
+    site = serve({})
+    for n in range(20):
+        site[f"/p{n}"] = page(f"word{n}", f"/dead{n}", f"/old{n}", f"/p{n + 1}", "/p0")
+        site.pages |= {f"/old{n}": redirect(f"/leaf{n}"), f"/leaf{n}": page(f"leaf{n}")}
+    first_crawl(crawler, site.url("/p0"), 14)
+    wanted = [f"/{name}{n}" for name in ("p", "dead", "old", "leaf") for n in range(7)]
+    assert site.asked() == sorted(wanted)
+    assert crawler.sql("SELECT status FROM start") == [{"status": "explored"}]
 
 
 def copies(count, head=""):
