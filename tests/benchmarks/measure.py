@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -30,6 +31,7 @@ ENVIRONMENT = {
 @dataclass
 class Cost:
     seconds: float
+    cpu_seconds: float
     megabytes: float
     private: float
     """The peak in megabytes without mapped files, which the system can take back at any time."""
@@ -49,6 +51,12 @@ def _memories(process):
                 yield from _memories(psutil.Process(int(child)))
 
 
+def _cpu_seconds():
+    """Of the commands that have ended, with the processes that they waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure(*words, codes=(0,), cwd=None, env=None, timeout=None):
     peak, private, done = 0, 0, threading.Event()
 
@@ -61,7 +69,7 @@ def measure(*words, codes=(0,), cwd=None, env=None, timeout=None):
                 peak = max(peak, sum(each.rss for each in memories))
                 private = max(private, sum(each.rss - each.shared for each in memories))
 
-    began = time.perf_counter()
+    began, cpu_before = time.perf_counter(), _cpu_seconds()
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(
         map(str, words), cwd=cwd, env=ENVIRONMENT | (env or {}), **pipes
@@ -74,12 +82,13 @@ def measure(*words, codes=(0,), cwd=None, env=None, timeout=None):
             process.kill()
     seconds = time.perf_counter() - began
     assert process.returncode in codes, errors.decode()
-    return Cost(seconds, peak / 2**20, private / 2**20, output)
+    return Cost(seconds, _cpu_seconds() - cpu_before, peak / 2**20, private / 2**20, output)
 
 
 def median(costs):
     return {
         "seconds": round(statistics.median(cost.seconds for cost in costs), 3),
+        "cpu seconds": round(statistics.median(cost.cpu_seconds for cost in costs), 2),
         "megabytes": round(statistics.median(cost.megabytes for cost in costs)),
         "private": round(statistics.median(cost.private for cost in costs)),
     }
@@ -94,6 +103,8 @@ class ScratchBase:
     def __enter__(self):
         self.dir = Path(tempfile.mkdtemp(prefix="webbase-"))
         self.settings = {"socket": self.socket, "user": "root", "base": self.name}
+        self.config = self.dir / "config.toml"
+        self.config.touch()
         self.run("-create", "-index", self.index)
         return self
 
@@ -103,12 +114,16 @@ class ScratchBase:
 
     def run(self, *words, **how):
         where = ["-dir", self.dir, "-socket", self.socket, "-user", "root", "-base", self.name]
-        return measure("crawler", *where, "-json", *words, **how)
+        return measure("crawler", *where, "-config", self.config, "-json", *words, **how)
 
     def sql(self, query):
         with connect(self.socket, self.name) as connection, connection.cursor() as cursor:
             cursor.execute(query)
             return cursor.fetchall()
+
+    def statements(self):
+        """By the whole server so far."""
+        return sum(int(n) for _, n in self.sql("SHOW GLOBAL STATUS LIKE 'Questions'"))
 
     def rows_read(self):
         """By the whole server so far."""
