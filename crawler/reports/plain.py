@@ -53,4 +53,4 @@ def cell(value: object) -> object:
     if not isinstance(value, str):
         return simple(value)
     is_formula = value.startswith(("\t", "\r")) or value.lstrip().startswith(tuple("=+-@＝＋－＠"))
-    return "'" * is_formula + printable(value)
+    return f"'{printable(value)}" if is_formula else printable(value)

@@ -10,8 +10,14 @@ from crawler.web.source import CHART_DAYS, Trends
 from webbase.schema import ANSWERS
 
 STATUSES = (
-    *("loaded", "not_modified", "redirected", "new"),
-    *("timeout", "denied", "not_found", "excluded"),
+    "loaded",
+    "not_modified",
+    "redirected",
+    "new",
+    "timeout",
+    "denied",
+    "not_found",
+    "excluded",
 )
 _LEAST_VISIBLE = 1.5
 
