@@ -1,5 +1,6 @@
 """The words of a message."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from crawler.reports.plain import counted
 
 _KINDS = ("changed", "added", "moved", "removed")
 _LONGEST_TITLE = 150
+_TITLE_SEPARATOR = re.compile(r" [-–—|·»] ")
 _REASONS = {
     "not_found": "it is not found",
     "soft_404": "it shows the site's not-found page",
@@ -65,14 +67,26 @@ def subject(news: News) -> str:
 
 def body(news: News, style: Plain, fits: Callable[[str], bool]) -> str:
     """The fullest form that fits. Whatever it leaves out, it counts."""
-    groups = differences.group(news.edits)
-    # An edit of a sentence says more than a list whose entries have all moved down by one.
-    groups.sort(key=lambda group: len(group.difference.lines))
+    groups = differences.group(news.edits, lambda item: item.url)
+    # An edit of a sentence says more than a list that shows what the message has told already.
+    lists = _lists(news)
+    groups.sort(key=lambda group: (lists.issuperset(group.pages), len(group.difference.lines)))
     for room in _ROOMS:
         text = "\n".join(map(style.paragraph, _paragraphs(news, groups, style, room)))
         if fits(text):
             return text
     return style.paragraph(["See crawler -changes and crawler -status."])
+
+
+def _lists(news: News) -> set[Item]:
+    """The changed pages that gained or lost the name of a page that came, moved or went."""
+    titles = (item.title for items in news.items.values() for item in items)
+    names = {name for title in titles for name in (title, _TITLE_SEPARATOR.split(title)[0])}
+    return {
+        item
+        for item, difference in news.edits.items()
+        if any(line.text in names for line in difference.lines)
+    }
 
 
 def _paragraphs(
@@ -138,8 +152,6 @@ def _edit(group: Group[Item], style: Plain, room: Room) -> list[str]:
         lines.append("… crawler -diff shows the whole change.")
     if others:
         named = others[: room.also]
-        lines.append(
-            f"The same edit is on {len(group.pages):,} pages{', among them:' if named else '.'}"
-        )
-        lines += (style.page(other.url, "") for other in named)
+        lines.append(f"The same edit is on {len(group.pages):,} pages.")
+        lines += (f"also {style.page(other.url, '')}" for other in named)
     return lines

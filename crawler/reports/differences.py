@@ -6,7 +6,7 @@
 
 import bisect
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
@@ -14,7 +14,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
-from webbase import dashboard, texts
+from webbase import dashboard, texts, urls
 from webbase.tx import Tx
 
 P = TypeVar("P", bound=Hashable)
@@ -135,11 +135,30 @@ def compare(old: str, new: str, context: int = 0) -> Difference:
     return Difference(tuple(lines), is_cut)
 
 
-def group(differences: Mapping[P, Difference]) -> list[Group[P]]:
-    """Each edit once, with the pages that have it, in the order of the first of them.
+def group(differences: Mapping[P, Difference], url_of: Callable[[P], str]) -> list[Group[P]]:
+    """Each edit once, with the pages that have it.
 
     A page with an edit of its own and one that it shares is in two groups. Every page is in one.
+    Sites share a group only as a whole, so a line that two happen to have splits no entry.
     """
+    by_site: dict[str, dict[P, Difference]] = {}
+    for page, difference in differences.items():
+        by_site.setdefault(urls.server(url_of(page)), {})[page] = difference
+    groups: list[Group[P]] = []
+    by_edits: dict[frozenset[Hashable], Group[P]] = {}
+    for own in by_site.values():
+        for found in _group_on_site(own):
+            edits = frozenset(line.edit for line in found.difference.lines)
+            can_be_shared = edits and not found.difference.is_cut
+            first = by_edits.setdefault(edits, found) if can_be_shared else found
+            if first is found:
+                groups.append(found)
+            else:
+                first.pages.extend(found.pages)
+    return groups
+
+
+def _group_on_site(differences: Mapping[P, Difference]) -> list[Group[P]]:
     pages_by_edit: dict[Hashable, list[P]] = {}
     for page, difference in differences.items():
         for edit in {line.edit for line in difference.lines}:

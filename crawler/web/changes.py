@@ -53,7 +53,8 @@ class Previews:
                     self._by_run.setdefault(event.run_id, {})[event] = change.difference
 
     def groups(self) -> list[Group[Any]]:
-        return [group for run in self._by_run.values() for group in differences.group(run)]
+        runs = self._by_run.values()
+        return [each for run in runs for each in differences.group(run, lambda event: event.url)]
 
 
 def listing(tx: Tx, home: int | None, since: datetime, kind: str, page: int) -> Listing:
@@ -66,7 +67,7 @@ def listing(tx: Tx, home: int | None, since: datetime, kind: str, page: int) -> 
         events += latest
         previews.add(latest)
         entries, page = _entries(events, previews.groups()), page + 1
-        repeats = any(len(each.events) > 1 and each.events[-1] in latest for each in entries)
+        repeats = any(not set(latest).isdisjoint(each.events[1:]) for each in entries)
         has_room = len(events) < _MOST_EVENTS and len(entries) < _MOST_ENTRIES
         if not (has_more and repeats and has_room and previews.has_time):
             return Listing(entries, page if has_more else None)

@@ -139,6 +139,20 @@ def test_a_list_shows_its_new_entry_and_not_those_that_it_pushed_on(update, serv
     assert edits - {"+ Read more", "− Read more"} == {"+ Lifeguard", "+ New", "− Open", "+ Closed"}
 
 
+def test_an_edit_stands_before_the_lists_that_show_a_new_page(update, serve, inbox):
+    def home(*names):
+        return "<title>News</title>" + "".join(f'<p><a href="{n}">{n}</a>' for n in names)
+
+    site = serve({"/": home("Floods"), "/Floods": page("There is no warning today.")})
+    update(site.url())
+    received(inbox)
+    site["/"], site["/Fair"] = home("Fair", "Floods"), page("Come along.", title="Fair | Town")
+    site["/Floods"] = page("There is a warning today.")
+    update()
+    text = told(inbox)[1]
+    assert text.index("a warning") < text.index("+ Fair")
+
+
 def test_a_deleted_page_is_not_called_an_orphan(update, serve, inbox):
     site = serve(hub(2))
     update(site.url())

@@ -87,11 +87,21 @@ def test_the_same_edit_on_many_pages_is_one_group():
         return compare(f"{name} – Old Town\nText", f"{name} – New Town\nText\n{own}")
 
     pages = {"a": page("Fees"), "b": page("Parks", "Closed today"), "c": page("Dogs")}
-    groups = group(pages | {"d": compare("x", "x")})
+    groups = group(pages | {"d": compare("x", "x")}, "https://example.org/{}".format)
     assert [(each.pages, shown(each.difference)) for each in groups] == [
         (["a", "b", "c"], ["-Fees – [Old] Town", "+Fees – [New] Town"]),
         (["b"], ["+Closed today"]),
         (["d"], []),
+    ]
+
+
+def test_sites_share_a_whole_edit_but_not_one_line_of_an_entry():
+    added = {"a/1": "Fair\nOn Sunday", "b/1": "Fair", "c/1": "Closed", "d/1": "Closed"}
+    pages = {page: compare("Text", f"Text\n{lines}") for page, lines in added.items()}
+    assert [(each.pages, shown(each.difference)) for each in group(pages, "https://{}".format)] == [
+        (["a/1"], ["+Fair", "+On Sunday"]),
+        (["b/1"], ["+Fair"]),
+        (["c/1", "d/1"], ["+Closed"]),
     ]
 
 
