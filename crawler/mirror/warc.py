@@ -31,14 +31,15 @@ def write_warc(base: Base, path: Path, selection: Selection) -> Written:
             if (body := cache.load(copy.cache_file)) is None:
                 written.lost.append(copy.url)
                 continue
-            charset = copy.charset or ""
-            is_token = charset.isascii() and charset.replace("-", "").replace("_", "").isalnum()
+            content_type, charset = copy.content_type, copy.charset or ""
+            if charset.isascii() and charset.replace("-", "").replace("_", "").isalnum():
+                content_type += f"; charset={charset}"
             record = writer.create_warc_record(
                 copy.url,
                 "resource",
                 payload=BytesIO(body),
                 length=len(body),
-                warc_content_type=copy.content_type + f"; charset={charset}" * is_token,
+                warc_content_type=content_type,
                 warc_headers_dict={"WARC-Date": f"{copy.confirmed_at:%Y-%m-%dT%H:%M:%SZ}"},
             )
             writer.write_record(record)
