@@ -10,6 +10,8 @@ from indexer_hooks import analysis
 
 FALLBACK = "en"
 """For a language with no stemmer. It leaves other scripts alone, and helps with loan words."""
+WITH_PREFIXES = ("ar", "id")
+"""Their stemmers also cut a word's start."""
 
 _ALIASES = {"nb": "no", "nn": "no", "hr": "sr", "bs": "sr", "ms": "id"}
 _SAMPLE = 2000
@@ -57,6 +59,12 @@ def accented_spellings(text: str) -> dict[str, str]:
     chunks = " ".join(chunk for chunk in set(text.lower().split()) if not chunk.isascii())
     written = sorted(set(_LETTERS.findall(chunks)))
     return {folded: word for word in written if (folded := analysis.fold(word)) != word}
+
+
+def with_accents(mended: str, typed: str, model: str) -> str:
+    """A mended query, with its new words spelled as the model has them."""
+    spellings, own = accented_spellings(model), set(_LETTERS.findall(typed))
+    return _LETTERS.sub(lambda m: m[0] if m[0] in own else spellings.get(m[0], m[0]), mended)
 
 
 def stems(words: Iterable[str], language: str, accented: Mapping[str, str]) -> dict[str, str]:

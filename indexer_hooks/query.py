@@ -116,6 +116,28 @@ def parse_scope(text: str) -> Query:
     return scope
 
 
+@dataclass(frozen=True, slots=True)
+class Exclusions:
+    """The words that a minus turned away, which a visitor may not have meant."""
+
+    written: list[str]
+    otherwise: str
+    """The query that looks for them."""
+
+
+def exclusions(words: str) -> Exclusions | None:
+    parsed = parse(words)
+    text, written = parsed.text, list[str]()
+    terms = [term for clause in parsed.clauses for term in clause]
+    for term in reversed(terms):
+        if term.negated and term.scope != "label":
+            start, end = term.span
+            written.insert(0, text[start:end])
+            minus = text.rindex("-", 0, start)
+            text = text[:minus] + text[minus + 1 :]
+    return Exclusions(written, text) if written else None
+
+
 def _term(match: re.Match[str]) -> Term | None:
     group = "bare" if match["quoted"] is None else "quoted"
     value, span = match[group], match.span(group)

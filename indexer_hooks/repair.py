@@ -51,7 +51,8 @@ def _compare(base: Base, index: Index, hook: Hook, mend: bool) -> Counter[str]:
             for url, revision in chunk:
                 if url not in ours:
                     counts["extra"] += 1
-                    extra += [url] * mend
+                    if mend:
+                        extra.append(url)
                 elif revision != ours[url][1] or not right.add(ours[url][0]):
                     counts["stale"] += 1
                     stale.add(ours[url][0])

@@ -102,7 +102,9 @@ class Searcher:
             return replace(_hit(entry, said, score, best.snippet), link=link, section=best.heading)
 
         result = self._result(matches, filters, public, hit)
-        return replace(result, searched_for=wishes.text, _wishes=wishes)
+        shown = " ".join(f"{each.title} {each.snippet}" for each in result.hits)
+        searched_for = languages.with_accents(wishes.text, parsed.text, shown)
+        return replace(result, searched_for=searched_for, _wishes=wishes)
 
     def admits(self, url: str, *, scope: str = "") -> bool:
         """Whether the page belongs in the index and in the scope, as the base has it now."""

@@ -8,7 +8,7 @@ from crawler.cli.call import Call
 from crawler.cli.console import DONE
 from crawler.reports.plain import counted
 from crawler.settings import options
-from indexer_hooks import SearchResult
+from indexer_hooks import SearchResult, query
 from indexer_hooks.engines.base import TooMuchWork
 
 
@@ -19,6 +19,9 @@ def do_find(call: Call) -> int:
     if not call.console.json:
         mended = f" for {result.searched_for}" if result.searched_for != text else ""
         call.console.say(_count(result, offset) + mended)
+        if not result.total and (minus := query.exclusions(text)):
+            otherwise = shlex.quote(minus.otherwise)
+            call.console.say(f"a minus excludes a word; -find {otherwise} looks for it")
     return DONE
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from crawler.reports.differences import Piece
 from crawler.web.source import Source
-from indexer_hooks import query
 from indexer_hooks.search import SearchResult
 
 _NOT_IN_A_FILTER = re.compile(r"""[^\w.:/*+\[\]-]""")
@@ -33,28 +32,6 @@ def answer(source: Source, question: Question, limit: int, offset: int = 0) -> S
     scope = f"{question.filters} {source.offer.scope}".strip()
     words = question.words if question.words.strip() else question.filters
     return ask(words, limit, offset, scope=scope, public=source.offer.is_public)
-
-
-@dataclass(frozen=True)
-class Exclusions:
-    """The words that a minus turned away, which a visitor may not have meant."""
-
-    written: list[str]
-    otherwise: str
-    """The query that looks for them."""
-
-
-def exclusions(words: str) -> Exclusions | None:
-    parsed = query.parse(words)
-    text, written = parsed.text, list[str]()
-    terms = [term for clause in parsed.clauses for term in clause]
-    for term in reversed(terms):
-        if term.negated and term.scope != "label":
-            start, end = term.span
-            written.insert(0, text[start:end])
-            minus = text.rindex("-", 0, start)
-            text = text[:minus] + text[minus + 1 :]
-    return Exclusions(written, text) if written else None
 
 
 def pieces(text: str, spans: Iterable[tuple[int, int]]) -> list[Piece]:

@@ -14,7 +14,7 @@ from crawler.web.finding import Question
 from crawler.web.parameters import LAST_PAGE, AnyPart, PageNumber, Site, Type, Url, Words
 from crawler.web.patience import searching
 from crawler.web.source import Served, type_name
-from indexer_hooks import analysis
+from indexer_hooks import analysis, query
 from indexer_hooks.search import Hit, SearchResult
 from webbase import UsageError
 
@@ -87,7 +87,7 @@ def search(
         result=result,
         problem=None,
         reworded=result.searched_for if is_reworded and q.strip() else None,
-        exclusions=finding.exclusions(q),
+        exclusions=query.exclusions(q),
         hits=render.Paged(hits, page, page < last),
         skipped=skipped,
         numbers=range(first, min(last, first + 4) + 1),

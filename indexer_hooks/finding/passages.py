@@ -169,12 +169,16 @@ class _Text:
         stem = word.stems.get(self._language)
         if stem is None and word.stems:
             return []  # It is a stop word here.
-        if stem is None or not word.text.isalnum():
+        if stem is None or word.text.endswith(("+", "#")):
             return self._phrase((word.text,))
-        # A stem's last letter may be the stemmer's own, as in `librari` and `cheval`.
-        shared = commonprefix([word.text, stem])  # noqa: RUF071  (these are no paths)
-        prefix = shared[: max(len(shared) - 1, _LEAST_PREFIX)] or word.text
-        spans = self._proposed(shadow.starting_with(prefix))
+        if self._language in languages.WITH_PREFIXES:
+            # A prefix may change the stem's first letter, as `menulis` does that of `tulis`.
+            spans = self._proposed(shadow.containing(stem[1:] or stem))
+        else:
+            # A stem's last letter may be the stemmer's own, as in `librari` and `cheval`.
+            shared = commonprefix([word.text, stem])  # noqa: RUF071  (these are no paths)
+            prefix = shared[: max(len(shared) - 1, _LEAST_PREFIX)] or word.text
+            spans = self._proposed(shadow.starting_with(prefix))
         written = [self._text[start:end] for start, end in spans]
         forms = {each for each in set(written) if _is_form(each, word.text, stem, self._language)}
         return list(compress(spans, map(forms.__contains__, written)))

@@ -52,6 +52,12 @@ def starting_with(prefix: str) -> re.Pattern[bytes]:
 
 
 @lru_cache(maxsize=256)
+def containing(part: str) -> re.Pattern[bytes]:
+    """Finds, in a shadow, the words that may have this after a few other letters."""
+    return re.compile(b"(?<![^ ])[^ ]{0,6}?" + b"".join(_shades(part)) + b"[^ ]*")
+
+
+@lru_cache(maxsize=256)
 def phrase(words: tuple[str, ...]) -> re.Pattern[bytes]:
     """Finds, in a shadow, the places that may have these words next to each other."""
     pattern = b" *".join([_first_word(words[0]), *(b"".join(_shades(w)) for w in words[1:])])

@@ -96,6 +96,11 @@ def test_a_search_with_no_hits_points_to_find(crawler, serve):
     assert "1 hit for road closures" in crawler.run("-find", "road clossures").stderr
 
 
+def test_a_minus_that_leaves_no_hit_is_explained(crawler, serve):
+    crawler.crawl(serve({"/": article("Environments", "Run python3 -m venv.")}).url())
+    assert "-find 'python3 m venv' looks for it" in crawler.run("-find", "python3 -m venv").stderr
+
+
 def test_the_library_returns_the_classes_that_it_exports(crawler, serve):
     site = serve({"/": article("Road closures", "On Sunday.")})
     crawler.crawl(site.url())

@@ -32,6 +32,8 @@ PAGES = {
     "/de": article("Hinweis", "Die Gebühren für Häuser und Kinder steigen.", lang="de"),
     "/fr": article("Avis", "Les chevaux et les journaux municipaux.", lang="fr"),
     "/ru": article("Новости", "Новые библиотеки открылись в городе.", lang="ru"),
+    "/ar": article("إعلان", "المكتبات مفتوحة", lang="ar"),
+    "/hi": article("सूचना", "पुस्तकालयों में किताबें", lang="hi"),
     "/ja": article("案内", "東京都の図書館は九時に開館します。", lang="ja"),
     "/sections": "<title>Seasons</title><main><h1>Seasons</h1>"
     f'{FILLER}<h2 id="refunds">Refunds</h2><p>😀 Unused months are repaid by cheque.</p>'
@@ -116,6 +118,7 @@ def test_a_query_that_the_exact_search_fails_finds_its_page_first(site, query, p
         ("kibrary card", "library card"),
         ("council tax disc", "council tax discounts"),
         ("recyling cen", "recycling centre"),
+        ("gebüren", "gebühren"),
         ("wifi", "wi fi"),
         ("iso9001 type:html", "iso 9001 type:html"),
         ("desk help", "desk help"),
@@ -172,6 +175,8 @@ def test_a_page_about_a_subject_comes_before_the_lists_that_mention_it(site):
         ("cheques", "/sections#refunds", "Refunds", ["cheque"]),
         ("bankers", "/sections#refunds", "Abroad", ["banker"]),
         ("lorry", "/sections#gr%C3%B6%C3%9Fe%202", "Sizes", ["Lorries"]),
+        ("مكتبة", "/ar", "إعلان", ["المكتبات"]),
+        ("पुस्तकालय", "/hi", "सूचना", ["पुस्तकालयों"]),
         ("bailiff", "/eviction-notice.pdf#page=2", None, ["bailiffs"]),
         ("composting", "/described", None, ["Composting"]),
         ("haus", "/de", "Hinweis", ["Häuser"]),
