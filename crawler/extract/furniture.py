@@ -132,18 +132,23 @@ class _Page:
 
     def narrow_to_main(self) -> None:
         main = self._main_by_id() if self.main is None else self.main
-        if main is None:
-            return
-        inside = prose(main)
-        outside = prose(self.root) - inside
-        is_fair = inside >= FAIR_SHARE * (inside + outside)
-        if not is_fair and not (self.main in self.around_title and outside < COLUMN):
+        if main is None or not self._can_trust(main):
             return
         kept = [main, *self.mains]
         if main not in self.around_title:
             # A title that stands before `main` often has the opening words beside it.
             kept += self.around_title - self.around_main
         keep_only(self.root, kept)
+
+    def _can_trust(self, main: "Element") -> bool:
+        """Whether it has a fair share of the prose, or the title and little beside it."""
+        has_title = self.main in self.around_title
+        # Measuring links is slow, and what is short has little prose.
+        if has_title and size(self.root) - size(main) < COLUMN:
+            return True
+        inside = prose(main)
+        outside = prose(self.root) - inside
+        return inside >= FAIR_SHARE * (inside + outside) or (has_title and outside < COLUMN)
 
     def _main_by_id(self) -> "Element | None":
         """What a theme from before `main` has in its place."""
@@ -152,6 +157,8 @@ class _Page:
 
     def drop_links_apart(self) -> None:
         """Drop the blocks of links that stand outside the column with the page's prose."""
+        if not self._may_have_links_apart():
+            return
         path = self._path_to_column()
         column_size, column_prose = size(path[-1]), prose(path[-1])
         if column_prose - self.title_size < SENTENCE:
@@ -164,6 +171,14 @@ class _Page:
                 for block in inner.itersiblings():
                     if column_prose >= PARAGRAPH or size(block) < 5 * column_size:
                         self._drop_link_blocks(block)
+
+    def _may_have_links_apart(self) -> bool:
+        """A quick look, which spares most pages with a `main` the search for their column."""
+        if self.main not in self.around_title:
+            return True
+        before = (each.itersiblings(preceding=True) for each in self.around_title)
+        after = (each.itersiblings() for each in self.around_main)
+        return any(map(_has_links, chain(*before, *after)))
 
     def drop_menus(self) -> None:
         """Drop the blocks that are named as menus, unless they are what the page is for."""
@@ -204,7 +219,7 @@ class _Page:
         waiting = [outermost]
         while waiting:
             block = waiting.pop()
-            if block in self.spared or next(block.iterdescendants("a"), None) is None:
+            if block in self.spared or not _has_links(block):
                 continue
             if is_links(block):
                 _drop(block)
@@ -232,6 +247,10 @@ def _lineage(element: "Element | None") -> Iterator["Element"]:
     if element is not None:
         yield element
         yield from element.iterancestors()
+
+
+def _has_links(block: "Element") -> bool:
+    return next(block.iterdescendants("a"), None) is not None
 
 
 def _is_for_leaving(block: "Element") -> bool:

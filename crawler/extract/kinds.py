@@ -49,7 +49,8 @@ _ROLES = {
 # A name is matched as lower-case words: `siteFooter` and `site_footer` are both `site footer`.
 _NAMES = {
     Kind.MARK: (
-        r"skip ?(?:links?|to|nav)|jump link|editsection|headerlink|hash link|linenos?"
+        r"skip ?(?:links?|to|nav)|jump link|headerlink|hash link|linenos?"
+        r"|edit ?(?:section|button|link)"
         r"|^(?:sr only|visually ?hidden|screen reader(?: text)?)$"
     ),
     Kind.OVERLAY: (
@@ -76,7 +77,6 @@ _IS_STATE = re.compile(r"\b(?:has|with|without|no|is|content|tag|cat|category)\b
 """A name such as `has-sidebar` or `tag-social` does not say what its element is."""
 
 CONTAINERS = ("div", "section", "ul", "ol", "dl", "table", "td", "form", "center")
-_INLINE = ("a", "span", "label")
 _PERMALINK_MARKS = ("¶", "#", "§", "🔗", "⚓", "⚓︎", "\uf0c1", "↩", "↩︎", "↑")
 _IS_SKIP_LINK = re.compile(r"(?:skip|jump) (?:to|navigation|over)\b", re.I).match
 _IS_EDIT_LINK = re.compile(r"\s*\[\s*edit\b[^\]]{0,30}\]\s*", re.I).fullmatch
@@ -86,42 +86,71 @@ _FOR_WRITING_IN = etree.XPath(
 
 
 def classified(root: "Element") -> Iterator[tuple["Element", Kind]]:
-    """The elements that are of some kind, in the order of the page."""
-    for element in root.iter(*CONTAINERS, *_TAGS, *_INLINE, *HEADINGS):
-        tag, kind = element.tag, _by_name(element.get("class"))
-        if tag in _INLINE:
-            if kind is Kind.MARK or (tag == "a" and _is_mark(element)):
-                yield element, Kind.MARK
-        elif tag in HEADINGS:
-            edit_links = (each for each in element if _IS_EDIT_LINK("".join(each.itertext())))
-            yield from ((each, Kind.MARK) for each in edit_links)
-        elif kind := _ROLES.get(element.get("role", "")) or kind or _by_id_or_tag(element):
-            yield element, kind
+    """The marks within lines, and then the blocks that are of some kind, in the page's order."""
+    for mark in _inline_marks(root):
+        yield mark, Kind.MARK
+    for block in root.iter(*CONTAINERS, *_TAGS):
+        by_role = _ROLES.get(block.get("role", ""))
+        if kind := by_role or _by_name(block.get("class")) or _by_id_or_tag(block):
+            yield block, kind
 
 
-def _is_mark(link: "Element") -> bool:
-    if not link.get("href", "").startswith("#"):
+def _inline_marks(root: "Element") -> Iterator["Element"]:
+    # Most of a page's elements pass through these loops, so each asks as little as it can.
+    for element in root.iter("span", "label"):
+        if _is_named_as_mark(element.get("class")):
+            yield element
+    for link in root.iter("a"):
+        if _is_named_as_mark(link.get("class")) or _reads_as_mark(link):
+            yield link
+    for heading in root.iter(*HEADINGS):
+        yield from (each for each in heading if _IS_EDIT_LINK(_text(each)))
+    for code in root.iter("pre"):
+        yield from filter(_is_line_number, code.iter("span"))
+
+
+def _reads_as_mark(link: "Element") -> bool:
+    reference = link.get("href", "")
+    if reference.startswith("#"):
+        text = _text(link)
+        return text in _PERMALINK_MARKS or bool(_IS_SKIP_LINK(text))
+    # A forum's permalink names the post in its query too.
+    return "#" in reference and link.text in _PERMALINK_MARKS and len(link) == 0
+
+
+def _is_line_number(span: "Element") -> bool:
+    if not (span.text or "").strip().isdigit():
         return False
-    text = "".join(link.itertext()).strip()
-    return text in _PERMALINK_MARKS or bool(_IS_SKIP_LINK(text))
+    return span.get("class") in ("ln", "lnt") or "user-select:none" in span.get("style", "")
+
+
+def _text(element: "Element") -> str:
+    return etree.tostring(element, method="text", encoding=str, with_tail=False).strip()
 
 
 def _by_id_or_tag(element: "Element") -> Kind | None:
-    if element.tag == "aside" and "footnote" in element.get("class", ""):
+    tag = str(element.tag)
+    if tag == "aside" and "footnote" in element.get("class", ""):
         return None
-    if element.tag == "form" and _FOR_WRITING_IN(element):
+    if tag == "form" and _FOR_WRITING_IN(element):
         return Kind.PROMOTION
-    return _by_id(element) or _TAGS.get(str(element.tag))
+    return _by_id(element) or _TAGS.get(tag)
 
 
 def _by_id(element: "Element") -> Kind | None:
-    name = element.get("id", "")
-    kind = _by_name(name)
+    name = element.get("id")
+    if not name or not (kind := _by_name(name)):
+        return None
     # A manual names each section after its heading, which may well be "Sidebar" or "Sharing".
-    heading = next(element.iterchildren("h1", "h2", "h3", "h4"), None) if kind else None
+    heading = next(element.iterchildren("h1", "h2", "h3", "h4"), None)
     if heading is not None and _words(name) in _words(" ".join(heading.itertext())):
         return None
     return kind
+
+
+@lru_cache(maxsize=8192)
+def _is_named_as_mark(names: str | None) -> bool:
+    return _by_name(names) is Kind.MARK
 
 
 @lru_cache(maxsize=8192)

@@ -91,9 +91,10 @@ def _parse_unstyled(source: bytes, tags: Iterable[str]) -> Tree | None:
 
 def _unstyle(code: re.Match[bytes]) -> bytes:
     # Line numbers are known by their tags, and the end of any other span must stay.
-    if b"lineno" in code[0] or b"<span" in (plain := _STYLING.sub(_NO_TAG.encode(), code[0])):
+    if b"lineno" in code[0] or b'class="ln' in code[0]:
         return code[0]
-    return plain
+    plain = _STYLING.sub(_NO_TAG.encode(), code[0])
+    return code[0] if b"<span" in plain else plain
 
 
 def _misses_styling(tree: Tree) -> bool:
