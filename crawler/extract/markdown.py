@@ -33,11 +33,10 @@ _MOST_SPANNED = 50
 _UNSHOWN = {*NOT_TEXT.split("|"), "iframe"}
 _BLOCKS = set(BLOCKS.split("|"))
 _CODE = ("pre", "code", "kbd", "samp", "tt")
-_CONVERTED = {
-    *(*HEADINGS, *_CODE, "a", "img", "p", "br", "hr", "blockquote", "ul", "ol", "li"),
-    *("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "b", "strong", "i"),
-    *("em", "del", "s", "sup"),
-}
+_INLINE = ("a", "img", "br", "b", "strong", "i", "em", "del", "s", "sup")
+_TABLE_PARTS = ("caption", "thead", "tbody", "tfoot", "tr", "td", "th")
+_STRUCTURE = ("p", "hr", "blockquote", "ul", "ol", "li", "table")
+_CONVERTED = frozenset(HEADINGS + _CODE + _INLINE + _TABLE_PARTS + _STRUCTURE)
 _SHOWN_WHEN_EMPTY = ("img", "br", "hr", "td", "th")
 _SCHEMES = ("http:", "https:", "mailto:", "tel:", "ftp:", "gopher:")
 
@@ -181,7 +180,7 @@ def _dissolve(table: "Element") -> None:
     while waiting:
         part = waiting.pop()
         part.tag = "div"
-        waiting += part.iterchildren("caption", "thead", "tbody", "tfoot", "tr", "td", "th")
+        waiting += part.iterchildren(*_TABLE_PARTS)
 
 
 def _move_into_heading(link: "Element") -> None:

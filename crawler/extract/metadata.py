@@ -26,12 +26,22 @@ _DESCRIPTION = ("description", "og:description", "twitter:description", "dc.desc
 _LANGUAGE = ("content-language", "dc.language", "dcterms.language", "og:locale")
 _KEYWORDS = ("keywords", "news_keywords", "dc.subject")
 _PUBLISHED = (
-    *("article:published_time", "datepublished", "dcterms.issued", "dc.date.issued"),
-    *("citation_publication_date", "dcterms.created", "dc.date.created", "dcterms.date"),
-    *("dc.date", "date"),
+    "article:published_time",
+    "datepublished",
+    "dcterms.issued",
+    "dc.date.issued",
+    "citation_publication_date",
+    "dcterms.created",
+    "dc.date.created",
+    "dcterms.date",
+    "dc.date",
+    "date",
 )
 _MODIFIED = (
-    *("article:modified_time", "datemodified", "og:updated_time", "dcterms.modified"),
+    "article:modified_time",
+    "datemodified",
+    "og:updated_time",
+    "dcterms.modified",
     "dc.date.modified",
 )
 # JSON-LD is often not valid JSON, and two strings are all that is wanted of it.

@@ -188,7 +188,8 @@ def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:
         why = f"it redirects to {found.redirects_to}"
     elif page.status not in HEALTHY:
         why = health.describe(page)
-        why += "; its last copy stands" * page.is_document
+        if page.is_document:
+            why += "; its last copy stands"
     elif page.reason == "noindex" and not page.marks & NOINDEX:
         why = "it matches -noindex, so its links are followed and no more"
     elif page.reason == "noindex":
