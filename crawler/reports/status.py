@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from crawler.policy.revisit import freshness
-from crawler.reports.advice import advice_for
+from crawler.reports.advice import advice_for, upgrade_advice
 from crawler.state.homes import Context, Homes
 from webbase import future, indexes, pages, starts, stats
 from webbase.base import Base
@@ -84,6 +84,7 @@ def status(base: Base, selection: Selection = None, context: Context | None = No
             advice.append("Whoosh is slow at this size: consider crawler -rebuild -index tantivy")
         chosen = [home for home in homes if selection is None or home.id in selection]
         hooks = [row for row in rows if row.kind in ("hook", "object")]
+        advice += upgrade_advice({home.id: home.options for home in chosen})
         _advise(tx, chosen, context or Context())
         return BaseStatus(
             database=str(base.address),

@@ -1,6 +1,7 @@
 """What release 1.0.0 stored opens whole. The bases are made by its own code, taken from git."""
 
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -66,3 +67,8 @@ def test_a_base_of_the_first_release_opens_whole(shell, mysql_socket, serve, rel
     assert "newer" in old.run("-update", code=1).stderr
     past.check_it_goes_on(today)
     assert today.search("sidebar") == past.news.urls("/p0")
+
+    (advice,) = today.json("-status")["advice"]
+    today.run(*shlex.split(advice.partition(": crawler ")[2]))
+    assert not today.search("sidebar") and today.search("second") == past.news.urls("/p0")
+    assert today.json("-status")["advice"] == []
