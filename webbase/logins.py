@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from webbase.schema import fetches, logins, servers, urls
+from webbase.reads import Read
+from webbase.schema import fetches, logins, page_reads, servers, urls
 from webbase.tx import Tx
 
 
 class Login(NamedTuple):
     server_id: int
     witness: str | None = None
-    """A page that looked different to a stranger."""
+    """The URL of a page that looked different to a stranger, or a script's request as JSON."""
     failed_run: int | None = None
     failure: str | None = None
 
@@ -32,6 +33,19 @@ def indexed_pages(tx: Tx, server_id: int, most: int) -> list[str]:
     query = sa.select(urls.c.url).join(fetches, fetches.c.url_id == urls.c.id)
     query = query.where(fetches.c.server_id == server_id, fetches.c.indexed_version.is_not(None))
     return [url for (url,) in tx.rows(query.limit(most))]
+
+
+def data_files(tx: Tx, server_id: int, most: int) -> list[Read]:
+    """What its rendered pages read, without their scripts."""
+    query = sa.select(*page_reads.c[Read._fields]).where(
+        page_reads.c.url_id == fetches.c.url_id,
+        fetches.c.server_id == server_id,
+        page_reads.c.position > 0,
+        page_reads.c.answer == "200",
+        page_reads.c.sent_headers.is_not(None),
+        page_reads.c.headers.not_like("%javascript%"),
+    )
+    return list(map(Read._make, tx.rows(query.limit(most))))
 
 
 def servers_in_index(tx: Tx) -> list[str]:

@@ -1,5 +1,6 @@
 """What each rendered page read: its own HTML, its scripts and its data."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,10 @@ class Read(NamedTuple):
     """Pages that read the same bytes from one URL share it."""
     etag: str | None = None
     last_modified: str | None = None
+
+    @property
+    def sent(self) -> tuple[tuple[str, str], ...]:
+        return tuple(map(tuple, json.loads(self.sent_headers or "[]")))
 
     @property
     def code(self) -> int | None:

@@ -1,5 +1,6 @@
 """One attempt to log in: get the form, send it once, and see where that leads."""
 
+import json
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -59,6 +60,8 @@ class Entry:
             login=login,
         )
         self._has_posted = self._has_new_cookie = False
+        self._fault: str | None = None
+        """What became of the password that a browser sent, if that was no success."""
 
     async def make(self, in_browser: InBrowser | None) -> Entered:
         """Raises LoginFailed."""
@@ -73,6 +76,8 @@ class Entry:
             self._has_posted = self._has_new_cookie = False
         if in_browser and not (form and form.is_posted):
             built = await in_browser(login, self._send_for_browser)
+            if self._fault:
+                raise LoginFailed(self._fault)
             page = Answer(200, built.html.encode(errors="replace"), "text/html", "utf-8")
             return self._judge(_Shown(replace(self._model, url=built.url.partition("#")[0]), page))
         if form is None:
@@ -89,7 +94,7 @@ class Entry:
         submission = form.filled(self._login)
         if submission.url is None or not self._is_own(submission.url):
             where = urls.origin(submission.url) if submission.url else "a script"
-            raise LoginFailed(f"its form goes to {where}, and the password is only for url's host")
+            raise LoginFailed(_goes_elsewhere(where))
         headers = {
             "Content-Type": submission.content_type,
             "Origin": urls.origin(document.url),
@@ -113,7 +118,17 @@ class Entry:
 
     async def _send_for_browser(self, request: Request) -> FetchResult:
         named = self._model.named_by_user
-        return await self._guarded(replace(request, login=self._login, named_by_user=named))
+        has_password = self._has_password((request.body or b"").decode(errors="replace"))
+        if has_password and self._fault:
+            return Failed("login", "a password is tried once")
+        answer = await self._guarded(replace(request, login=self._login, named_by_user=named))
+        if has_password and not self._is_own(request.url):
+            self._fault = _goes_elsewhere(urls.origin(request.url))
+        elif has_password and isinstance(answer, Failed):
+            self._fault = f"no answer came ({answer.cause}): {answer.detail}"
+        elif has_password and not isinstance(answer, Failed) and answer.code >= 400:
+            self._fault = _refusal(answer.code)
+        return answer
 
     async def _guarded(self, request: Request) -> FetchResult:
         """Every request of a login passes here. Other hosts only get a GET with no password."""
@@ -130,10 +145,8 @@ class Entry:
     def _judge(self, shown: _Shown) -> Entered:
         url, code = shown.request.url, shown.answer.code
         is_redirected = shown.request.method == "GET"
-        if is_transient(code) and not is_redirected:
-            raise LoginFailed(f"it answered {code}")
         if code >= 400 and not is_redirected:
-            raise LoginFailed(f"{REFUSED} (it answered {code})")
+            raise LoginFailed(_refusal(code))
         # The page that a login leads to may be one that this account has no right to.
         if code == 401 or (code < 400 and look_of(url, shown.answer, self._login).is_wall):
             raise LoginFailed(REFUSED)
@@ -149,6 +162,15 @@ class Entry:
         )
 
     def _has_password(self, text: str) -> bool:
-        return any(
-            self._login.password in each for each in (text, unquote(text), unquote_plus(text))
-        )
+        password = self._login.password
+        in_json = json.dumps(password, ensure_ascii=False).removeprefix('"').removesuffix('"')
+        readings = (text, unquote(text), unquote_plus(text))
+        return in_json in text or any(password in each for each in readings)
+
+
+def _refusal(code: int) -> str:
+    return f"it answered {code}" if is_transient(code) else f"{REFUSED} (it answered {code})"
+
+
+def _goes_elsewhere(where: str) -> str:
+    return f"its form goes to {where}, and the password is only for url's host"

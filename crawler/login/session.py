@@ -13,7 +13,7 @@ from typing import Protocol
 from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Request
 from crawler.login.entry import REFUSED, Entered, Entry, InBrowser, LoginFailed
 from crawler.login.looks import Look, could_be_notice
-from crawler.login.witness import NoAnswer, Viewer, Witness, is_outage
+from crawler.login.witness import NoAnswer, Question, Viewer, Witness, is_outage
 from crawler.waiting import Signal
 
 log = logging.getLogger("webbase.crawl")
@@ -38,15 +38,15 @@ class LoginSession:
         self,
         login: LoginForm,
         *,
-        candidates: Sequence[str],
-        covers: Callable[[str], bool],
+        candidates: Sequence[Question],
+        can_ask: Callable[[Question], bool],
         forget_cookies: Callable[[], None],
         in_browser: InBrowser | None = None,
     ) -> None:
         self.login = login
         self._candidates = candidates
         """The witness of an earlier run, and then other stored pages. Empty if there was none."""
-        self._covers, self._forget_cookies, self._in_browser = covers, forget_cookies, in_browser
+        self._can_ask, self._forget_cookies, self._in_browser = can_ask, forget_cookies, in_browser
         self.witness: Witness | None = None
         self._is_open = self._is_still_offered = False
         self._failure: str | None = None
@@ -95,7 +95,7 @@ class LoginSession:
                 if logins != self._logins:
                     answer = await line.send(request)
                 try:
-                    if await self._is_for_member(request.url, answer, viewer, is_known):
+                    if await self._is_for_member(request, answer, viewer, is_known):
                         self._fruitless_logins = 0
                         return answer
                 except NoAnswer as trouble:
@@ -134,8 +134,13 @@ class LoginSession:
         )
 
     async def _is_for_member(
-        self, url: str, answer: FetchResult, viewer: Viewer, is_known: Callable[[Answer], bool]
+        self,
+        request: Request,
+        answer: FetchResult,
+        viewer: Viewer,
+        is_known: Callable[[Answer], bool],
     ) -> bool:
+        url = request.url
         if isinstance(answer, Failed) or self._is_beyond_doubt(url, answer, viewer, is_known):
             return True
         if self.witness:
@@ -143,7 +148,7 @@ class LoginSession:
         # Until there is a witness each page is tried as one, so all that we have stored is public.
         look = viewer.look_of(url, answer)
         if isinstance(answer, Answer):
-            self.witness = await viewer.witness(url, look)
+            self.witness = await viewer.witness(Question.of(request), look)
         entered, self._unproven = self._unproven, None
         if entered and self.witness is None:
             await self._prove(entered, look, viewer)
@@ -151,8 +156,8 @@ class LoginSession:
 
     async def _prove(self, entered: Entered, first_page: Look, viewer: Viewer) -> None:
         """The first page looks as it does to a stranger. Either it is public, or we are one."""
-        if entered.landing and self._covers(entered.landing):
-            self.witness = await viewer.witness(entered.landing)
+        if entered.landing and self._can_ask(Question(entered.landing)):
+            self.witness = await viewer.witness(Question(entered.landing))
         if self.witness:
             return
         self._is_still_offered = first_page.signs.leads_to_login
@@ -165,7 +170,7 @@ class LoginSession:
     async def _check(self, witness: Witness, viewer: Viewer) -> bool:
         """If it passes, it vouches for every answer that came before it began."""
         self._checks += 1
-        if not witness.confirms(await viewer.look(witness.url)):
+        if not witness.confirms(await viewer.look(witness.question)):
             return False
         self._last_passed_check = self._checks
         return True
@@ -181,7 +186,8 @@ class LoginSession:
         self._forget_cookies()
         log.debug("logging in at %s", self.login.url)
         entered = await Entry(self.login, model, line.send).make(self._in_browser)
-        if self.witness is None and not self._candidates:
+        # The stored witness cannot be asked for once the site keeps its token in another place.
+        if self.witness is None and not (self._candidates and self._can_ask(self._candidates[0])):
             self._unproven = entered
         else:
             viewer = Viewer(self.login, model, line.send)
@@ -195,9 +201,10 @@ class LoginSession:
         """The one that we had, unless it has been removed or made public."""
         if self.witness and await self._check(self.witness, viewer):
             return self.witness
-        former = self.witness.url if self.witness else None
-        for url in dict.fromkeys([former, *self._candidates, entered.landing]):
-            if url and self._covers(url) and (witness := await viewer.witness(url)):
+        former = [self.witness.question] if self.witness else []
+        landing = [Question(entered.landing)] if entered.landing else []
+        for question in dict.fromkeys([*former, *self._candidates, *landing]):
+            if self._can_ask(question) and (witness := await viewer.witness(question)):
                 return witness
         raise LoginFailed(
             "the pages look as they do to a stranger; check user and password,"

@@ -1,21 +1,58 @@
 """A page that shows whether we are logged in, since a stranger is shown something else."""
 
+import json
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request
 from crawler.login.entry import Send
 from crawler.login.forms import MAX_PAGE_BYTES
 from crawler.login.looks import Look, could_be_notice, look_of
+from crawler.login.tokens import Headers, shows_token, without_tokens
 from crawler.policy.visits import is_transient
+
+_LONGEST_TEXT = 60_000
+"""Of a question that can be stored."""
 
 
 class NoAnswer(Exception):
     """The server is in trouble, which says nothing about the session."""
 
 
+class Question(NamedTuple):
+    """A request that can be repeated: for a page, or for the data of a rendered page."""
+
+    url: str
+    method: str = "GET"
+    headers: Headers = ()
+    body: bytes | None = None
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        return cls(request.url, request.method, tuple(request.headers.items()), request.body)
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        if not text.startswith("["):
+            return cls(text)
+        url, method, headers, body = json.loads(text)
+        return cls(url, method, tuple(map(tuple, headers)), body.encode("latin-1") or None)
+
+    @property
+    def text(self) -> str:
+        if self == Question(self.url):
+            return self.url
+        body = (self.body or b"").decode("latin-1")
+        return json.dumps([self.url, self.method, self.headers, body])
+
+    @property
+    def can_be_stored(self) -> bool:
+        return not shows_token(self.headers) and len(self.text) <= _LONGEST_TEXT
+
+
 @dataclass(frozen=True, slots=True)
 class Witness:
-    url: str
+    question: Question
     member: Look
     stranger: Look
 
@@ -39,7 +76,8 @@ class Viewer:
     def __init__(self, login: LoginForm, model: Request, send: Send) -> None:
         self._login, self._model, self._send = login, model, send
 
-    async def look(self, url: str, *, as_stranger: bool = False) -> Look:
+    async def look(self, question: Question, *, as_stranger: bool = False) -> Look:
+        url = question.url
         request = Request(
             url,
             self._model.agent,
@@ -50,6 +88,9 @@ class Viewer:
             named_by_user=self._model.named_by_user,
             keeps_cookies=self._model.keeps_cookies,
             is_anonymous=as_stranger,
+            method=question.method,
+            headers=dict(without_tokens(question.headers) if as_stranger else question.headers),
+            body=question.body,
         )
         answer = await self._send(request)
         if isinstance(answer, Failed):
@@ -61,16 +102,18 @@ class Viewer:
     def look_of(self, url: str, answer: Answer | Refused) -> Look:
         return look_of(url, answer, self._login)
 
-    async def witness(self, url: str, member: Look | None = None) -> Witness | None:
+    async def witness(self, question: Question, member: Look | None = None) -> Witness | None:
         """The page as a witness, if it can be one. `member` is its look, if that is at hand."""
-        member = member or await self.look(url)
+        if not question.can_be_stored:
+            return None
+        member = member or await self.look(question)
         if member.signs.code != 200 or member.is_wall:
             return None
-        stranger = await self.look(url, as_stranger=True)
+        stranger = await self.look(question, as_stranger=True)
         if stranger.resembles(member):
             return None
         # A page that says something else each time, such as a quote of the day, proves nothing.
         is_same_kind = stranger.signs._replace(title="") == member.signs._replace(title="")
-        if is_same_kind and not stranger.resembles(await self.look(url, as_stranger=True)):
+        if is_same_kind and not stranger.resembles(await self.look(question, as_stranger=True)):
             return None
-        return Witness(url, member, stranger)
+        return Witness(question, member, stranger)

@@ -11,6 +11,8 @@ from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Answer, FetchResult, LoginForm, Request
 from crawler.login.entry import InBrowser, LoginFailed
 from crawler.login.session import LoginSession
+from crawler.login.tokens import Tokens
+from crawler.login.witness import Question
 from crawler.loop.lease import Leave
 from crawler.loop.queue import Job
 from crawler.loop.throttle import ServerDown, Turn
@@ -29,8 +31,13 @@ class _PacedLine:
     """Sends each request in a turn of its own."""
 
     def __init__(
-        self, fetcher: Fetcher, next_turn: Callable[[], Awaitable[Turn]], turn: Turn | None = None
+        self,
+        fetcher: Fetcher,
+        tokens: Tokens,
+        next_turn: Callable[[], Awaitable[Turn]],
+        turn: Turn | None = None,
     ) -> None:
+        self._tokens = tokens
         self._fetcher, self._next_turn, self._in_hand = fetcher, next_turn, turn
 
     async def send(self, request: Request) -> FetchResult:
@@ -38,7 +45,9 @@ class _PacedLine:
         with in_hand or await self._next_turn() as turn:
             if not turn.lease.is_certain:
                 raise Leave
-            answer = await self._fetcher.fetch(replace(request, on_send=turn.pace.sent))
+            headers = self._tokens.filled(request.url, request.headers)
+            request = replace(request, headers=headers, on_send=turn.pace.sent)
+            answer = await self._fetcher.fetch(request)
             turn.pace.learn(answer)
         return answer
 
@@ -61,6 +70,7 @@ class Logins:
         self._hosts = session.context.config.hosts or HostSettings()
         self._db, self._run_id = session.db, session.run_id
         self._fetcher, self._writer, self._on_failure = fetcher, writer, on_failure
+        self.tokens = Tokens()
         self._sessions: dict[LoginForm, LoginSession] = {}
         self._first_homes: dict[LoginForm, int] = {}
         self._stored: dict[int, logins.Login] = {}
@@ -94,7 +104,7 @@ class Logins:
         if form not in self._sessions:
             self._sessions.setdefault(form, await self._new_session(form, stored, in_browser))
         self._first_homes.setdefault(form, job.home.id)
-        line = _PacedLine(self._fetcher, next_turn)
+        line = _PacedLine(self._fetcher, self.tokens, next_turn)
         try:
             await self._sessions[form].open(job.request(job.row.url), line)
         except LoginFailed as failure:
@@ -112,12 +122,13 @@ class Logins:
         row, session = job.row, self._sessions[form]
         try:
             with turn:
-                line = _PacedLine(self._fetcher, turn.next, turn)
+                line = _PacedLine(self._fetcher, self.tokens, turn.next, turn)
                 answer = await session.fetch(request, line, is_known)
         except LoginFailed as failure:
             await self._fail(job, form, str(failure))
         if session.witness:
-            await self._save(self._stored[row.server_id]._replace(witness=session.witness.url))
+            witness = session.witness.question.text
+            await self._save(self._stored[row.server_id]._replace(witness=witness))
         return answer
 
     def doubts(self) -> list[Cause]:
@@ -131,20 +142,33 @@ class Logins:
     async def _new_session(
         self, form: LoginForm, stored: logins.Login, in_browser: InBrowser | None
     ) -> LoginSession:
+        def can_ask(question: Question) -> bool:
+            is_covered = self.form_for(question.url) is form
+            return is_covered and self.tokens.can_fill(question.url, question.headers)
+
         candidates = []
         if stored.witness:
-            read = self._writer.read
-            pages = await read(logins.indexed_pages, stored.server_id, _PAGES_TO_DRAW_FROM)
-            pages = list(dict.fromkeys(map(urls.document, pages)))
-            # By chance, so that where few pages are private a later run finds one.
-            candidates = [stored.witness, *random.sample(pages, min(len(pages), _SPARE_WITNESSES))]
+            spares = await self._spare_witnesses(stored.server_id)
+            candidates = [Question.from_text(stored.witness), *spares]
         return LoginSession(
             form,
             candidates=candidates,
-            covers=lambda url: self.form_for(url) is form,
+            can_ask=can_ask,
             forget_cookies=partial(self._fetcher.forget_session, form),
             in_browser=in_browser,
         )
+
+    async def _spare_witnesses(self, server_id: int) -> list[Question]:
+        """Drawn by chance, so that where few pages are private a later run finds one."""
+        pages = await self._writer.read(logins.indexed_pages, server_id, _PAGES_TO_DRAW_FROM)
+        files = await self._writer.read(logins.data_files, server_id, _PAGES_TO_DRAW_FROM)
+        of_pages = {Question(urls.document(url)) for url in pages}
+        of_files = {Question(read.url, read.method, read.sent, read.sent_body) for read in files}
+        return [
+            question
+            for kind in (of_files, of_pages)
+            for question in random.sample(list(kind), min(len(kind), _SPARE_WITNESSES))
+        ]
 
     async def _fail(self, job: Job, form: LoginForm, why: str) -> NoReturn:
         server_id = job.row.server_id

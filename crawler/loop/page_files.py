@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from http import HTTPStatus
 from typing import NamedTuple
 
 from crawler.extract.robots import Robots
+from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.login.tokens import shows_token
 from crawler.loop import robotstxt
 from crawler.loop.other_servers import OtherServers
 from crawler.loop.plan import Plan
@@ -28,14 +29,12 @@ from webbase.reads import TIMEOUT, Read
 _SHOWN_HEADERS = re.compile(r"content-(type|range)|link|x-.*(total|count|pag).*", re.IGNORECASE)
 """Those that say what the data is, and how it is paged. Others may hold a session's secrets."""
 _MOST_SHOWN, _LONGEST_SHOWN = 8, 1000
-_HARMLESS_HEADERS = ("accept", "content-type", "origin", "x-requested-with")
 _LARGEST_POST = 1 << 20
 
 TOO_LARGE = "too_large"
 """The answer to a request that was not stored whole, and so cannot be repeated."""
 
-Ask = Callable[[Job, Request, Turn, bool], Awaitable[FetchResult]]
-"""The last argument says whether the request may hold a session's token."""
+Ask = Callable[[Job, Request, Turn], Awaitable[FetchResult]]
 
 
 class Asker(NamedTuple):
@@ -57,8 +56,7 @@ class _File:
 
 
 def call_of(read: Read) -> Call:
-    headers = tuple(map(tuple, json.loads(read.sent_headers or "[]")))
-    return Call(read.url, read.method, headers, read.sent_body)
+    return Call(read.url, read.method, read.sent, read.sent_body)
 
 
 class PageFiles:
@@ -70,6 +68,7 @@ class PageFiles:
         self._session, self._plan, self._cache = session, plan, session.base.cache
         self._ask, self._others, self._writer = ask, others, writer
         self._files: defaultdict[tuple[Call, str, bool], _File] = defaultdict(_File)
+        self._hosts = session.context.config.hosts or HostSettings()
         self._robots: dict[str, Robots] = {}
 
     async def check(self, asker: Asker, call: Call, before: Read | None) -> Read:
@@ -147,7 +146,7 @@ class PageFiles:
         self, asker: Asker, call: Call, before: Read | None
     ) -> tuple[Read, bytes | None]:
         """The body is None after a 304."""
-        job, has_token = asker.job, self._may_hold_token(asker, call)
+        job = asker.job
         headers = {"accept": "*/*", **dict(call.headers)}
         request = replace(
             job.request(call.url), method=call.method, headers=headers, body=call.body
@@ -157,14 +156,17 @@ class PageFiles:
         if asker.owns(call.url):
             with asker.waiting():
                 turn = await asker.turn.next()
-            answer = await self._ask(job, request, turn, has_token)
+            # Confirming or renewing a session takes further turns.
+            host = self._hosts.of_url(call.url)
+            with asker.waiting() if host and host.login_form else nullcontext():
+                answer = await self._ask(job, request, turn)
         else:
             answer = await self._others.fetch(job, request, asker.waiting)
         is_conditional = request.etag or request.last_modified
         if before and is_conditional and isinstance(answer, Answer) and answer.code == 304:
             return before, None
         read = _answered(self._unanswered(asker, call), answer)
-        if has_token and read.code == HTTPStatus.UNAUTHORIZED:
+        if read.code == 401 and read.sent_headers is None:
             read = read._replace(answer=TIMEOUT, detail="the login's token is no longer accepted")
         if read.code is None or not (isinstance(answer, Answer) and answer.body):
             return read, b""
@@ -173,15 +175,13 @@ class PageFiles:
         return read._replace(cache_file=name, body_hash=urls.digest(answer.body)), answer.body
 
     def _unanswered(self, asker: Asker, call: Call) -> Read:
-        headers = None if self._may_hold_token(asker, call) else json.dumps(call.headers)
+        headers = None if self._shows_token(asker, call) else json.dumps(call.headers)
         return Read(call.url, call.method, headers, call.body)
 
-    def _may_hold_token(self, asker: Asker, call: Call) -> bool:
-        """A page behind a login may put its session's token in any header."""
-        hosts = self._session.context.config.hosts
-        host = hosts.of_url(asker.job.row.url) if hosts else None
-        has_own_header = any(name not in _HARMLESS_HEADERS for name, _ in call.headers)
-        return has_own_header and host is not None and host.login_form is not None
+    def _shows_token(self, asker: Asker, call: Call) -> bool:
+        """A page behind a login may have got its token from anywhere."""
+        host = self._hosts.of_url(asker.job.row.url)
+        return host is not None and host.has_credentials and shows_token(call.headers)
 
 
 def _is_too_large(call: Call) -> bool:

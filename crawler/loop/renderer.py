@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from crawler.extract.encoding import declared_in_html, decode
@@ -11,6 +12,7 @@ from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Answer, Failed, LoginForm
 from crawler.login import entry
 from crawler.login.entry import LoginFailed, Send
+from crawler.login.tokens import Tokens
 from crawler.loop.browser_login import LoginTraffic
 from crawler.loop.lease import Leave
 from crawler.loop.page_files import TOO_LARGE, Asker, PageFiles, call_of
@@ -45,13 +47,14 @@ class Renderer:
         *,
         fetcher: Fetcher,
         hosts: HostSettings,
+        tokens: Tokens,
         program: str | None,
         watchdog: Watchdog,
         on_failure: Callable[[int, Cause], None],
     ) -> None:
         self._files, self._program = files, program
         self._watchdog, self._on_failure = watchdog, on_failure
-        self._fetcher, self._hosts = fetcher, hosts
+        self._fetcher, self._hosts, self._tokens = fetcher, hosts, tokens
         self._stored: dict[str, Stored] = {}
         """By origin."""
         self._browser: Browser | None = None
@@ -71,7 +74,7 @@ class Renderer:
         """Ask again for what a page read. None if anything has changed."""
         asker, current, failure = Asker(job, turn), [], None
         for before in reads:
-            if before.sent_headers is None:
+            if before.sent_headers is None or not self._tokens.can_fill(before.url, before.sent):
                 return None
             now = before
             if before.answer != TOO_LARGE:
@@ -96,6 +99,8 @@ class Renderer:
             if len(reads) >= _MOST_READS:
                 return None
             asker = Asker(job, turn, clock.paused)
+            if asker.owns(call.url):
+                call = replace(call, headers=self._tokens.hidden(call.url, call.headers))
             reads[call], reply = await self._files.load(asker, call, before.get(call))
             if failure := _failure(asker, reads[call], loaded.get(call.url)):
                 raise PageFailed(failure.cause, failure.detail)
@@ -136,6 +141,7 @@ class Renderer:
             self._stop(job, lack)
         traffic.keep_cookies(shown.url, shown.stored.cookies)
         self._stored[shown.stored.origin] = shown.stored
+        self._tokens.learn(shown.stored.origin, shown.stored.by_store())
         return entry.Built(shown.url, shown.markup.decode())
 
     def _stop(self, job: Job, lack: NoBrowser) -> NoReturn:

@@ -108,6 +108,7 @@ class Scheduler:
                 files,
                 fetcher=fetcher,
                 hosts=session.context.config.hosts or HostSettings(),
+                tokens=self._logins.tokens,
                 program=plan.options.browser,
                 watchdog=watchdog,
                 on_failure=self._lock_out,

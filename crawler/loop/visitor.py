@@ -111,12 +111,9 @@ class Visitor:
             answer = await self._downloads.follow(job, request, exchange.answer)
         return exchange._replace(answer=answer)
 
-    async def _ask_for_file(
-        self, job: Job, request: Request, turn: Turn, has_token: bool
-    ) -> FetchResult:
+    async def _ask_for_file(self, job: Job, request: Request, turn: Turn) -> FetchResult:
         """For a rendered page. The browser follows every redirect, so that each is judged."""
-        # A session is confirmed by its cookies, and by asking again, which suits only a GET.
-        if (form := self.logins.form_for(request.url)) and not has_token and not request.body:
+        if form := self.logins.form_for(request.url):
             return await self.logins.fetch(form, job, request, turn)
         with turn:
             return (await self._exchange(request, turn)).answer

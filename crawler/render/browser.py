@@ -69,6 +69,7 @@ class Browser:
 
     async def log_in(self, order: Order, form: LoginForm) -> LoggedIn:
         """It is never tried twice. Raises `PageFailed` or `NoBrowser`."""
+        # It needs no room, since the pages that have all of it may be waiting for this login.
         async with self._tab(order) as tab:
             return await tab.log_in(order, form)
 
@@ -89,27 +90,26 @@ class Browser:
     @contextlib.asynccontextmanager
     async def _tab(self, order: Order) -> AsyncIterator[Tab]:
         """A tab of the caller's own. It is closed afterwards, unless it was made ready for more."""
-        async with self._room:
-            chromium = await self._running()
-            self._in_use += 1
-            tab = None
-            try:
-                tab = await self._take_idle(order) or await _open(chromium, order)
-                yield tab
-            except Exception as error:
-                if not await _is_alive(chromium):
-                    self._lost = chromium
-                    raise _BrowserLost from None
-                if isinstance(error, Error):
-                    raise PageFailed("render_failed", _first_line(error)) from None
-                raise
-            finally:
-                self._in_use -= 1
-                if tab and tab not in self._idle:
-                    await tab.close()
+        chromium = await self._running()
+        self._in_use += 1
+        tab = None
+        try:
+            tab = await self._take_idle(order) or await _open(chromium, order)
+            yield tab
+        except Exception as error:
+            if not await _is_alive(chromium):
+                self._lost = chromium
+                raise _BrowserLost from None
+            if isinstance(error, Error):
+                raise PageFailed("render_failed", _first_line(error)) from None
+            raise
+        finally:
+            self._in_use -= 1
+            if tab and tab not in self._idle:
+                await tab.close()
 
     async def _build(self, order: Order) -> bytes:
-        async with self._tab(order) as tab:
+        async with self._room, self._tab(order) as tab:
             markup = await tab.build(order)
             if tab.pages_built < _PAGES_FOR_A_TAB and await tab.clear(order.url):
                 self._idle.append(tab)

@@ -41,6 +41,9 @@ async def fill_in(page: Page, form: LoginForm, settle: Settle) -> None:
     for name, value in form.fields.items():
         await _set(page.locator(f"[name={json.dumps(name, ensure_ascii=False)}]"), name, value)
     await _submit(passwords.first, settle)
+    # A form that is still there means a refusal, but many pages only hide theirs.
+    hidden = page.locator("input[type=password]:not(:visible)")
+    await hidden.evaluate_all("all => all.forEach(each => each.remove())")
 
 
 async def _type_user(page: Page, candidates: Locator, form: LoginForm) -> Locator:

@@ -41,6 +41,11 @@ class Stored(NamedTuple):
     cookies: str
     """Those that scripts may read, as in a `Cookie` header."""
 
+    def by_store(self) -> dict[str, dict[str, str]]:
+        pairs = (pair.partition("=") for pair in self.cookies.split("; "))
+        cookies = {name: value for name, _, value in pairs}
+        return {"local": self.local, "session": self.session, "cookie": cookies}
+
 
 class LoggedIn(NamedTuple):
     """Where the browser is once the form has been sent."""

@@ -2,6 +2,7 @@
 
 import email
 import logging
+from functools import partial
 from urllib.parse import parse_qsl
 
 import pytest
@@ -174,15 +175,15 @@ def test_a_page_without_a_form_is_named(bench, reply, words):
 def test_a_browser_fills_in_a_form_that_is_not_in_the_html_and_is_kept_to_its_host(bench):
     other, site = bench.serve({}), bench.serve({"/form": '<div id="app"></div>', "/api": "ok"})
 
-    async def in_browser(login, send):
-        for server in (other, site):
-            await send(
-                Request(server.url("/api"), "t", method="POST", body=login.password.encode())
-            )
+    async def in_browser(server, login, send):
+        await send(Request(server.url("/api"), "t", method="POST", body=login.password.encode()))
         return Built(site.url("/#/home"), page("welcome"))
 
-    assert log_in(bench, site, in_browser).landing == site.url()
-    assert posted(site).path == "/api" and not other.log
+    assert log_in(bench, site, partial(in_browser, site)).landing == site.url()
+    assert posted(site).path == "/api"
+    with pytest.raises(LoginFailed, match="its form goes to"):
+        log_in(bench, site, partial(in_browser, other))
+    assert not other.log
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.apps import app, script
+from tests.support.apps import app, data, script
 from tests.support.servers import Reply
 
 PASSWORD = "sesame-77"
@@ -21,11 +21,13 @@ FORMS = {
     "token": """document.body.innerHTML = '<input id="who"><button id="go">Next</button>'
         go.onclick = () => {
           who.insertAdjacentHTML("afterend", '<input id="secret" type="password">')
-          go.onclick = () => send().then(key => { localStorage.key = key; location = "/" })
+          const keep = key => { localStorage.user = JSON.stringify({key}); location = "/" }
+          go.onclick = () => send().then(keep)
         }""",
 }
 _WITH_TOKEN = """const plainFetch = fetch
-    window.fetch = url => plainFetch(url, {headers: {authorization: "Bearer " + localStorage.key}});
+    const authorization = "Bearer " + JSON.parse(localStorage.user ?? "{}").key
+    window.fetch = url => plainFetch(url, {headers: {authorization}});
 """
 
 
@@ -39,6 +41,7 @@ class PrivateApp:
 
     def __init__(self, serve, kind):
         self.kind, self.tries, self.key = kind, 0, None
+        self.ends_session_at = None
         pages = app()
         self.data = {path: pages.pop(path) for path in list(pages) if path.startswith("/data")}
         if kind == "token":
@@ -65,7 +68,10 @@ class PrivateApp:
     def answer(self, request):
         shown = (request.headers.get("cookie"), request.headers.get("authorization"))
         is_member = f"s={self.key}" in shown or f"Bearer {self.key}" in shown
-        return self.data[request.path] if is_member else Reply("", 401)
+        if request.path == self.ends_session_at:
+            self.ends_session_at = self.key = None
+            is_member = False
+        return self.data.get(request.path, Reply("", 404)) if is_member else Reply("", 404)
 
 
 @pytest.mark.parametrize("kind", FORMS)
@@ -78,6 +84,17 @@ def test_a_form_that_a_script_builds_is_filled_in(crawler, serve, kind):
     files = [path for path in crawler.dir.glob("webbase.sqlite3*") if path.is_file()]
     stored = b"".join(path.read_bytes() for path in files)
     assert private.key.encode() not in stored and PASSWORD.encode() not in stored
+
+
+def test_a_token_is_renewed_and_costs_no_rendering(crawler, serve):
+    private = PrivateApp(serve, "token")
+    crawler.configure(private.config(PASSWORD))
+    crawler.crawl(private.site.url(), "-render", "auto")
+    private.ends_session_at = "/data/a"
+    private.data["/data/b"] = data("gamma")
+    summary = crawler.refresh()
+    assert (summary["rendered"], summary["changed"], private.tries) == (1, 1, 3)
+    assert crawler.search("alpha") | crawler.search("gamma") == private.site.urls("/a", "/b")
 
 
 def test_a_refused_password_is_sent_once_and_costs_no_text(crawler, serve):
