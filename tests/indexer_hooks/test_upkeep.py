@@ -10,6 +10,7 @@ import pytest
 from indexer_hooks import Document, follower, rebuild
 from indexer_hooks.engines import fields
 from indexer_hooks.engines.base import Engine, TooMuchWork
+from indexer_hooks.engines.plan import Prefix
 from indexer_hooks.engines.registry import open_engine
 from indexer_hooks.engines.whoosh import engine as whoosh
 from indexer_hooks.query import parse
@@ -123,5 +124,10 @@ def test_whoosh_refuses_a_search_past_its_ration(tmp_path, monkeypatch):
         assert engine.search(parse("word7"), 10, 0).total == 1
         with pytest.raises(TooMuchWork):
             engine.search(parse("common"), 10, 0)
+        monkeypatch.setattr(whoosh, "RATION", 100_000)
+        engine.ration(is_rationed=True)
+        assert engine.count([Prefix("word4")]) == [111]
+        with pytest.raises(TooMuchWork):
+            engine.count([Prefix("word")])
         engine.ration(is_rationed=False)
         assert engine.search(parse("common"), 10, 0).total == 500

@@ -40,9 +40,14 @@ class Segment:
         self.frequency: Callable[[str, str], int] = lru_cache(4096)(reader.doc_frequency)
         self.length: Callable[[int, str], int] = lru_cache(65536)(reader.doc_field_length)
         self.labelled = lru_cache(32)(self._labelled)
+        self.starting_with = lru_cache(8)(self._starting_with)
 
     def _labelled(self, label: str) -> frozenset[int]:
         return frozenset(self.having("labels", label))
+
+    def _starting_with(self, start: str) -> frozenset[int]:
+        words = list(self.reader.expand_prefix("text", start))
+        return frozenset(doc for word in words for doc, _, _ in postings(self.reader, "text", word))
 
     def having(self, field: str, word: str) -> list[int]:
         if not self.frequency(field, word):
@@ -75,8 +80,7 @@ class Evaluation:
             case Page(url):
                 return _unscored(self._segment.having("url", url), within)
             case Prefix(start):
-                for word in map(bytes.decode, list(self._reader.expand_prefix("text", start))):
-                    scores |= _unscored(self._segment.having("text", word), within)
+                return _unscored(self._segment.starting_with(start), within)
             case Labels(values):
                 for value in values:
                     labelled = self._segment.labelled(value)

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, lru_cache
 
 from whoosh.index import TOC
 from whoosh.reading import SegmentReader
@@ -17,6 +17,7 @@ from indexer_hooks.engines.whoosh.storage import NAME, Storage, scored_fields
 
 # What other steps cost, counted in postings read.
 _LOOK_UP = 50
+_COMPLETION = 400
 _DECODING = 4
 _POSITIONS_PER_POSTING = 3
 
@@ -41,6 +42,7 @@ class Snapshot:
             self.close = files.pop_all().close
         self._readers = [segment.reader for segment in self._segments]
         self._count = sum(reader.doc_count_all() for reader in self._readers)
+        self.vocabulary = lru_cache(8)(self._vocabulary)
 
     def revisions(self) -> Iterator[tuple[str, int]]:
         for reader in self._readers:
@@ -51,7 +53,7 @@ class Snapshot:
         for reader in self._readers:
             yield from map(bytes.decode, reader.expand_prefix("text", prefix))
 
-    def vocabulary(self, field: str, prefix: str) -> dict[str, int]:
+    def _vocabulary(self, field: str, prefix: str) -> dict[str, int]:
         pages = Counter[str]()
         for reader in self._readers:
             for word, info in reader.iter_prefix(field, prefix):
@@ -87,7 +89,8 @@ class Snapshot:
             case Words(field, words):
                 return _LOOK_UP * len(words) + self._phrase_cost(field, words)
             case Prefix(start):
-                return sum(_LOOK_UP + pages for pages in self.vocabulary("text", start).values())
+                words_listed = self.vocabulary("text", start)
+                return _COMPLETION * len(words_listed) + sum(words_listed.values())
             case Labels(values):
                 return _LOOK_UP * len(values)
         # A negation alone goes through every page.
