@@ -104,7 +104,7 @@ def add(tx: Tx, **values: Any) -> int:
     return tx.add(start, **({"status": "new", "edits": 0} | flags | values))
 
 
-def update(tx: Tx, start_ids: Collection[int], **values: Any) -> None:
+def update(tx: Tx, start_ids: Collection[int], /, **values: Any) -> None:
     _update(tx, start_ids, **values)
 
 

@@ -179,12 +179,12 @@ class _Parser:
                 # The syntax is Python's own, which has no way to bound a match.
                 re.compile(source, flags)
                 return regex.compile(source, flags)
-        except (re.error, regex.error) as error:
+        except re.error as error:
             self.at = start + (error.pos or 0)
             problem = " ".join(error.msg.split())
         except RecursionError:
             problem = "nested too deep"
-        except (OverflowError, ValueError) as error:
+        except (OverflowError, ValueError, regex.error) as error:
             problem = str(error)
         raise self._error(f"bad regular expression ({problem})")
 

@@ -47,7 +47,7 @@ def matches(stored: str, url: str, hashed: bytes | None, said: Callable[[], Cont
     """Whether a page is the template, filled in with its own URL and reference number."""
     template: str = json.loads(stored)
     fillings = set(_fillings(template, url))
-    if hashed in map(urls.digest, fillings):
+    if hashed in {urls.digest(each) for each in fillings}:
         return True
     if not _DIGIT.search(template):
         return False

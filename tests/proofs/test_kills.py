@@ -1,19 +1,24 @@
-"""SIGKILL at random moments loses, doubles and outdates nothing.
+"""SIGKILL at random moments loses, doubles and outdates nothing, and loses no message.
 
 `WEBBASE_PROOF_KILLS=200` kills more often, and `WEBBASE_PROOF_SEED` at other moments.
 """
 
+import contextlib
 import os
 import random
 import shutil
 import subprocess
 import time
 from collections import Counter
+from pathlib import Path
 
+from tests.support.apps import app, data
+from tests.support.browser import eventually
+from tests.support.inboxes import received, receiver
 from tests.support.servers import Reply, page
 
 PAGES = 60
-JOBS = ("crawl", "refresh", "rehook", "rebuild")
+JOBS = ("crawl", "refresh", "rehook", "rebuild", "render")
 
 
 class Edition:
@@ -37,12 +42,13 @@ class Edition:
             self.editions[self.next], self.next = 0, self.next + 1
         self.publish()
 
-    def faults(self, library):
-        expected = self.site.urls(*self.site.pages)
+    def faults(self, library, others):
+        """`others` are the URLs of other sites that belong in the index."""
+        expected = self.site.urls(*self.site.pages) | others
         found = [hit.url for hit in library.search("leaf", 1000).hits]
-        words = " OR ".join(f"edition{n}x{e}" for n, e in list(self.editions.items())[:30])
-        others = " OR ".join(f"edition{n}x{e}" for n, e in list(self.editions.items())[30:])
-        current = library.search(words, 0).total + library.search(others, 0).total
+        words = [f"edition{n}x{e}" for n, e in self.editions.items()]
+        halves = words[:30], words[30:]
+        current = sum(library.search(" OR ".join(half), 0).total for half in halves)
         return Counter(
             lost=len(expected - set(found)),
             doubled=len(found) - len(set(found)),
@@ -50,10 +56,42 @@ class Edition:
         ) + Counter(library.rehook(dry_run=True))
 
 
+class App:
+    """A site that scripts build. Each edit gives two of its pages a new word."""
+
+    def __init__(self, serve):
+        self.site, self.edition, self.untold = serve(app()), 0, []
+        self.urls, self.words = self.site.urls("/", "/a", "/b"), ["alpha", "beta"]
+
+    def edit(self):
+        self.edition += 1
+        self.words = self.untold = [f"alpha{self.edition}", f"beta{self.edition}"]
+        self.site["/data/a"], self.site["/data/b"] = map(data, self.words)
+
+    def faults(self, library, messages):
+        untold, self.untold = self.untold, []
+        return Counter(
+            stale=sum(library.search(word, 0).total != 1 for word in self.words),
+            untold=sum(word not in messages for word in untold),
+        )
+
+
+def assert_none_is_left(home):
+    """Of the processes that had this home folder, a browser's among them."""
+    left = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if f"HOME={home}".encode() in (process / "environ").read_bytes().split(b"\0"):
+                left.append((process / "cmdline").read_bytes())
+    assert left == []
+
+
 def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve):
     dice = random.Random(int(os.environ.get("WEBBASE_PROOF_SEED", 1)))
-    wanted = int(os.environ.get("WEBBASE_PROOF_KILLS", 4))
-    site = Edition(serve, dice)
+    wanted = int(os.environ.get("WEBBASE_PROOF_KILLS", len(JOBS)))
+    site, built, (inbox, address) = Edition(serve, dice), App(serve), receiver(serve)
+    crawler.configure(f'[[notify]]\nurl = "json://{address}"')
+    crawler.crawl(built.site.url(), "-render", "auto")
     register = ["-robot_delay", 0, "-depth", -1, "-max_removal", 100, site.site.url()]
     crawler.shell.env["ECILA_NO_CRAWL"] = "1"
     crawler.run(*register)
@@ -66,6 +104,9 @@ def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve):
         if job == "refresh":
             site.edit()
             return ["-update", "-noheuristics"], ["-noheuristics", *register]
+        if job == "render":
+            built.edit()
+            return ["-noheuristics", built.site.url()], ["-noheuristics", built.site.url()]
         if job == "rehook":
             shutil.rmtree(crawler.dir / "index")
             return ["-rehook"], ["-rehook"]
@@ -85,9 +126,11 @@ def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve):
             kills[job] += 1
             longest[job] *= 1.1
         process.communicate()
+        eventually(lambda: assert_none_is_left(crawler.shell.home))
         crawler.run(*successor)
+        messages = " ".join(received(inbox))
         with crawler.library() as library:
-            if faults := site.faults(library):
+            if faults := site.faults(library, built.urls) + built.faults(library, messages):
                 faulty.append((job, faults))
     print(f"{dict(kills)} kills, of which {len(faulty)} left a fault")
     assert faulty == []

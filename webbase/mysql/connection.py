@@ -63,7 +63,7 @@ def _moment(text: str) -> datetime | str:
         return text
 
 
-class _Plain(pymysql.Connection):  # type: ignore[type-arg]
+class _Plain(pymysql.Connection):
     """With our TLS, and a bound on the login, which PyMySQL's `connect_timeout` does not cover."""
 
     def __init__(self, arguments: dict[str, Any], settings: tls.Settings) -> None:
