@@ -5,16 +5,18 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from crawler.policy.rules import Rules
-from webbase import stats, urls
-from webbase.records import Start, Status
+from webbase import links, stats, urls
+from webbase.records import NOFOLLOW, LinkKind, Start, Status
 from webbase.stats import Asked
 from webbase.tx import Tx
 
 FEW = 10
 """So many fruitless requests are not worth a word."""
 _SAMPLE = 5000
+_MOST_LOOKS = 500
 _MOST_PATTERNS = 6
 _FEWEST_MATCHES = 3
 _PLAIN = re.compile(r"[\w.%~:@-]{1,40}")
@@ -29,7 +31,7 @@ class Waste:
     spared: int
     """How many of those the filter leaves out."""
     filter: str | None
-    """It includes the present one, and leaves out nothing that is indexed or led to such a page."""
+    """It includes the present one, and leaves out no indexed page, nor the only way to one."""
 
     def advice(self, home_url: str) -> str:
         finding = f"{self.fruitless:,} of {self.requests:,} requests brought nothing to index"
@@ -37,6 +39,11 @@ class Waste:
             return f"{finding}, and their URLs have nothing in common"
         command = shlex.join(["crawler", "-set", "-filter", self.filter, home_url])
         return f"{finding}; to spare {self.spared:,} of them: {command}"
+
+
+class _Place(NamedTuple):
+    level: int
+    parent_id: int | None
 
 
 def waste_of(tx: Tx, start: Start, rules: Rules) -> Waste | None:
@@ -70,16 +77,37 @@ def _fruitless(tx: Tx, start: Start, rules: Rules) -> set[int]:
         return page.is_indexed or page.level == 1 or is_unknown or bool(is_followed_only)
 
     parents: dict[int, int | None] = {}
-    on_the_way: set[int | None] = set()
+    wanted: dict[int, _Place] = {}
     for page in stats.asked(tx, start.id):
         if is_wanted(page):
-            on_the_way.add(page.parent_id)
+            wanted[page.url_id] = _Place(page.level, page.parent_id)
         else:
             parents[page.url_id] = page.parent_id
-    for url_id in on_the_way:
-        while url_id in parents:
-            url_id = parents.pop(url_id)
+    led_to = {url_id for url_id, place in wanted.items() if place.parent_id in parents}
+    # Another way costs a query to find, and may be a step longer than `-level` allows.
+    may_look = len(led_to) <= _MOST_LOOKS and rules.level is None
+    for url_id in led_to:
+        if may_look and _has_another_way(tx, url_id, wanted, led_to):
+            continue
+        step = wanted[url_id].parent_id
+        while step in parents:
+            step = parents.pop(step)
     return set(parents)
+
+
+def _has_another_way(tx: Tx, url_id: int, wanted: dict[int, _Place], led_to: set[int]) -> bool:
+    """Whether a wanted page links to it that is itself reached without it."""
+
+    def comes_first(source: int) -> bool:
+        level, own = wanted[source].level, wanted[url_id].level
+        return level < own or (level == own and source not in led_to)
+
+    sources = {
+        source
+        for source, _, kind in links.arriving(tx, url_id)
+        if kind == LinkKind.LINK and source in wanted and comes_first(source)
+    }
+    return bool(sources - links.marks(tx, sources, NOFOLLOW))
 
 
 def _telling_patterns(fruitless: list[str], needed: Iterable[str]) -> tuple[list[str], int]:

@@ -69,6 +69,19 @@ def test_the_advised_filter_spares_fruitless_requests_and_loses_nothing(crawler,
     assert "nothing to index" not in crawler.run("-status").stdout.decode()
 
 
+def test_the_filter_takes_the_links_to_posts_though_one_led_to_its_thread(crawler, serve):
+    posts = [f"/thread?post={n}" for n in range(12)]
+    site = serve(dict.fromkeys(["/thread", *posts], page("question", "/thread", *posts)))
+    site["/"], site["/zone"] = page("home", posts[0], "/zone"), page("topics", "/thread")
+    crawler.crawl(site.url())
+    (advice,) = crawler.json("-status")["home_pages"][0]["advice"]
+    crawler.run(*shlex.split(advice.partition(": crawler ")[2]))
+    site.visits()
+    crawler.refresh()
+    assert site.asked() == ["/", "/thread", "/zone"]
+    assert crawler.search("question") == site.urls("/thread")
+
+
 def test_what_the_user_asked_to_follow_only_is_no_waste(crawler, serve):
     site = serve(hub(12))
     crawler.crawl(site.url(), "-noindex", r"/p\d+$/")
