@@ -109,5 +109,6 @@ def test_the_example_of_the_docs_survives_a_dump(shell, tmp_path):
     assert not (tmp_path / "data/webbase.sqlite3").exists()
     run("-apply", path)
     path.write_text(run("-dump"))
+    assert 'loaded_delay = "30m"' in path.read_text()
     assert tomllib.loads(path.read_text()) == json.loads(run("-dump", "-json"))
     assert run("-apply", path) == ""
