@@ -7,6 +7,8 @@ from crawler.reports.differences import Line
 from crawler.reports.plain import printable
 
 _NOTHING = "\u200b"
+_GONE = "background:#ffd7d5;color:#000"
+_COME = "background:#c8f0d0;color:#000;text-decoration:none"  # Underlined, it looks like a link.
 
 
 class Plain:
@@ -70,10 +72,10 @@ class Html(Plain):
         return f"<b>{self.text(title)}</b><br>\n{link}" if title else link
 
     def line(self, line: Line) -> str:
-        tag, colour = ("del", "#ffd7d5") if line.kind == "old" else ("ins", "#c8f0d0")
+        tag, look = ("del", _GONE) if line.kind == "old" else ("ins", _COME)
         is_whole = not any(piece.is_marked for piece in line.pieces)
         written = [
-            f'<{tag} style="background:{colour};color:#000">{self.text(piece.text)}</{tag}>'
+            f'<{tag} style="{look}">{self.text(piece.text)}</{tag}>'
             if piece.is_marked or is_whole
             else self.text(piece.text)
             for piece in line.pieces

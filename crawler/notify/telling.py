@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 from crawler.notify import message, news, sending
 from crawler.notify.alarms import Alarms, Evidence
 from crawler.notify.sending import NotSent, Sender
+from crawler.policy import values
 from crawler.policy.causes import Cause
 from crawler.settings.addresses import Address
 from crawler.workspace import Workspace
-from webbase import WebbaseError, locks, recipients, runs
+from webbase import WebbaseError, locks, recipients, runs, starts
 from webbase.errors import FrozenRun
 from webbase.recipients import Cursor, Recipient
 from webbase.tx import Tx
@@ -38,6 +39,8 @@ def run_and_tell(workspace: Workspace, run: Callable[[], "Summary"], began: date
             for failure in _tell(workspace, Evidence(began, found)):
                 workspace.say(failure)
         raise
+    for line in workspace.base.db.read(_unknown_tags, workspace.config.addresses):
+        workspace.say(line)
     evidence = Evidence(began, summary.causes, summary.tried, made_requests=summary.requests > 0)
     if not (failures := _tell(workspace, evidence)):
         return summary
@@ -64,6 +67,17 @@ def _enrol(tx: Tx, addresses: Collection[Address]) -> None:
             recipients.delete(tx, predecessor.address_hash)
             recipient = predecessor._replace(address_hash=address.hash)
         recipients.save(tx, recipient)
+
+
+def _unknown_tags(tx: Tx, addresses: Collection[Address]) -> list[str]:
+    """An address with a mistyped tag would hear nothing, and look like one with no news."""
+    in_use = {start.tag for start in starts.everyone(tx)}
+    return [
+        f"{address.name} asks for the tag {values.quote(tag)}, which no home page has"
+        for address in addresses
+        for interest in address.interests
+        for tag in sorted((interest.tags or frozenset()) - in_use)
+    ]
 
 
 def _tell(workspace: Workspace, evidence: Evidence) -> list[str]:

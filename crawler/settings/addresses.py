@@ -81,7 +81,7 @@ def _address(name: str, table: Mapping[str, Any]) -> Address:
     elif isinstance(variable, str) and re.fullmatch(r"\w+", variable):
         url = os.environ.get(variable, "")
     else:
-        raise UsageError(f"{name}: url_env must be the name of a variable, without $")
+        raise UsageError(f'{name}: url_env must be only the name of a variable, such as "CHAT_URL"')
     kinds = _words(name, table, "on") or frozenset(KINDS)
     for kind in kinds - set(KINDS):
         raise UsageError(f"{name}: on takes {', '.join(KINDS)}, not {values.quote(kind)}")

@@ -89,6 +89,12 @@ def test_a_message_can_be_limited_to_a_tag_and_to_trouble(crawler, serve):
     assert ours.host in message
 
 
+def test_a_tag_that_no_home_page_has_is_pointed_out(crawler, serve, inbox):
+    crawler.configure(f'{inbox.table}tags = ["law", "Lwa"]')
+    run = crawler.run("-depth", 0, "-tag", "law", serve(hub(0)).url())
+    assert run.stderr.count("which no home page has") == 1 and "Lwa" in run.stderr
+
+
 def test_a_first_crawl_is_one_line_and_later_pages_are_named(update, serve, inbox):
     site = serve(hub(3))
     update(site.url())
