@@ -79,7 +79,7 @@ def do_move(call: Call) -> int:
 
 def do_takedown(call: Call) -> int:
     addresses = call.pages("-takedown")
-    return _listed(call, admin.take_down(_session(call), addresses), "erased, and are kept out")
+    return _listed(call, admin.take_down(_session(call), addresses), "erased and kept out")
 
 
 def do_restore(call: Call) -> int:
