@@ -1,5 +1,6 @@
 """What a run is to do, and what it has done so far."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from crawler.policy.causes import Findings
 from crawler.settings.run_options import RunOptions
+from webbase.schema import ANSWERS
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,12 @@ class Progress:
     """That of the crawl under way, if one is."""
 
     def describe(self) -> str:
-        shown = ("requests", "loaded", "not_modified", "not_found", "timeout", "indexed")
+        shown = ("requests", *ANSWERS, "indexed")
         counts = [f"{self.counts[name]:,} {name}" for name in shown if self.counts[name]]
         parts = [self.stage, ", ".join(counts)]
         if waits := list(self.waits.values()):
             first = min(waits, key=lambda wait: wait.until or float("inf"))
-            time = f" {max(0, first.until - monotonic()):.0f} s" if first.until else ""
+            time = f" {max(1, math.ceil(first.until - monotonic()))} s" if first.until else ""
             others = f" and {len(waits) - 1} more" if len(waits) > 1 else ""
             parts.append(f"waiting{time} for {first.server}{others} ({first.why})")
         elif self.under_way:
