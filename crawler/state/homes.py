@@ -102,11 +102,11 @@ class Homes:
     def get(self, tx: Tx, start_id: int) -> Home | None:
         return self.load(tx, [start_id]).get(start_id)
 
-    def drop_bookmark_below(self, start_id: int, level: int) -> None:
-        """What this level holds or leads to has changed, so the places below it may have too."""
-        bookmark = self.bookmarks.get(start_id)
-        if bookmark and bookmark.level.number > level:
-            del self.bookmarks[start_id]
+    def note_change(self, member: Member) -> None:
+        """Its page has other links now, or takes a place or frees one."""
+        bookmark = self.bookmarks.get(member.start_id)
+        if bookmark and not bookmark.allows_for(member):
+            del self.bookmarks[member.start_id]
 
     def robots(self, tx: Tx, url: str) -> Robots | None:
         """The last robots.txt that was read for the URL's origin."""

@@ -328,7 +328,7 @@ class Ledger:
                 rerouted = member.level == 1 and before.redirect_id != page.redirect_id
                 if home.rules.depth > 0 or rerouted or refollowed:
                     self.dirty.add(home.id)
-                    self.homes.drop_bookmark_below(home.id, member.level)
+                    self.homes.note_change(member)
 
     def _delete(self, files: set[str]) -> None:
         for name in files:

@@ -1,8 +1,11 @@
 """The levels of a walk, and where a walk can be taken up again."""
 
 from array import array
-from collections.abc import Iterator
+from bisect import insort
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from webbase.idset import IdSet
 from webbase.records import Member
@@ -44,12 +47,36 @@ class Level:
         )
 
 
+class Offer(NamedTuple):
+    """A membership that has been through the gate. Offers sort by URL."""
+
+    url: str
+    member: Member
+
+
+class Line:
+    """The URLs of one level that wait for a place under `-depth`, in their order."""
+
+    def __init__(self, number: int, offers: Iterable[Offer], below: Level) -> None:
+        self.number, self.below = number, below
+        self.waiting = deque(sorted(offers))
+        self.offered = {offer.member.url_id for offer in self.waiting}
+
+    def join(self, offers: Iterable[Offer]) -> None:
+        for offer in offers:
+            insort(self.waiting, offer)
+
+
 @dataclass(frozen=True)
 class Bookmark:
-    """The first level that waits for requests under `-depth`, and the walk's state above it."""
+    """The first level that waits for requests under `-depth`, and the walk's state at its end."""
 
-    level: Level
+    line: Line
     seen: IdSet
     places: float
-    untried: set[int]
-    """The URLs that it waits for."""
+    untried: dict[int, Offer]
+    """By URL id. Each holds a place until its answer shows whether it is a document."""
+
+    def allows_for(self, member: Member) -> bool:
+        """Whether the walk has yet to look at this member's page and links."""
+        return member.level > self.line.number or member.url_id in self.untried

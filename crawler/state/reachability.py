@@ -4,27 +4,29 @@ It finds each member's level and whether it is still admitted. It alone decides 
 and `depth`. It works in short transactions, and gives up if the links change under it.
 """
 
-import heapq
 import logging
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 
 from crawler.policy import decide
 from crawler.policy.scope import follow_base
 from crawler.state import admission, health, sitemaps, subscriptions
 from crawler.state.homes import Home
 from crawler.state.ledger import takes_place
-from crawler.state.levels import Bookmark, Level
+from crawler.state.levels import Bookmark, Level, Line, Offer
 from crawler.state.session import Session
 from webbase import links, members, pages, starts
 from webbase.idset import IdSet
-from webbase.records import NOFOLLOW, LinkKind, Member, Status
+from webbase.records import NOFOLLOW, LinkKind, Member, Page, Status
 from webbase.tx import Tx, chunks
 
 log = logging.getLogger("webbase.dirsel")
 
 DEFERRED = ("orphan", "level", "depth")
 """These may come right again before the pass is complete, so they wait for that."""
+_SPARE = 20
+"""So many more URLs are looked up than there are places, since not each takes one."""
 
 
 class _Overtaken(Exception):
@@ -57,6 +59,16 @@ def walk_on(session: Session, start_ids: Iterable[int]) -> None:
     walk_dirty(session, [key for key in start_ids if not _Walk(session, key).advance()])
 
 
+def _with_redirects(tx: Tx, url_ids: Iterable[int]) -> dict[int, Page | None]:
+    """The pages of these URLs and of all that they redirect to. None where there is no page yet."""
+    found: dict[int, Page | None] = {}
+    while wanted := set(url_ids) - found.keys():
+        loaded = pages.load(tx, wanted)
+        found |= dict.fromkeys(wanted) | loaded
+        url_ids = [page.redirect_id for page in loaded.values() if page.redirect_id]
+    return found
+
+
 class _Walk:
     def __init__(self, session: Session, start_id: int) -> None:
         self._session, self._id = session, start_id
@@ -70,6 +82,7 @@ class _Walk:
         """Set once a level has URLs yet to be requested, whose links may come before any other."""
 
     def run(self) -> set[int]:
+        self._session.homes.bookmarks.pop(self._id, None)
         try:
             home = self._home = self._session.db.write(self._begin)
             if home.rules.depth > 0:
@@ -92,7 +105,10 @@ class _Walk:
             return False
         try:
             old = self._session.db.read(self._take_up)
-            level = old.level
+            old.line.join(old.untried.values())
+            self._places = old.places + len(old.untried)
+            self._wait_for(self._hand_out(old.line), old.line)
+            level = old.line.below
             while len(level) and self._places >= 1 and not self._bookmark:
                 below = Level(self._id, level.number + 1)
                 self._in_order(level, below)
@@ -106,19 +122,16 @@ class _Walk:
         homes = self._session.homes
         # Asking for the home page also drops the bookmarks, if any rules have changed.
         home, start = homes.get(tx, self._id), starts.load(tx, [self._id]).get(self._id)
-        bookmark = homes.bookmarks.get(self._id)
+        bookmark = homes.bookmarks.pop(self._id, None)
         if not (home and start and bookmark):
             raise _Overtaken
-        self._home, self._edits = home, start.edits
-        self._seen, self._places = bookmark.seen.copy(), bookmark.places
+        self._home, self._edits, self._seen = home, start.edits, bookmark.seen
         return bookmark
 
     def _leave_bookmark(self) -> None:
         # The home page itself decides the base and the sitemaps, which takes a whole walk.
-        if self._bookmark and self._bookmark.level.number > 1:
+        if self._bookmark and self._bookmark.line.number > 1:
             self._session.homes.bookmarks[self._id] = self._bookmark
-        else:
-            self._session.homes.bookmarks.pop(self._id, None)
 
     def _begin(self, tx: Tx) -> Home:
         start = starts.load(tx, [self._id]).get(self._id)
@@ -167,7 +180,7 @@ class _Walk:
                         below.add(url_id, sitemap_id)
             level = below
 
-    def _gate(self, tx: Tx, batch: list[Member]) -> list[tuple[str, Member]]:
+    def _gate(self, tx: Tx, batch: list[Member]) -> list[Offer]:
         names = links.names(tx, [m.url_id for m in batch if m.url_id not in self._seen])
         unseen = [member for member in batch if member.url_id in names]
         refusals = self._session.homes.refusals(tx, self._home, unseen, names)
@@ -176,45 +189,52 @@ class _Walk:
             url, refusal = names[member.url_id], refusals[member.url_id]
             if refusal:
                 log.debug("%s is not admitted: %s", url, refusal.rule)
-            judged.append((url, member._replace(reason=refusal.reason) if refusal else member))
+            judged.append(Offer(url, member._replace(reason=refusal.reason) if refusal else member))
         return judged
 
     def _in_order(self, level: Level, below: Level) -> None:
         """Hand out the places of a limited home page, by URL."""
-        read, heap = self._session.db.read, []
-        for batch in level.batches():
-            heap += read(self._gate, batch)
-        heapq.heapify(heap)
-        offered = {member.url_id for _, member in heap}
-        here = Bookmark(level, self._seen.copy(), self._places, untried=set())
-        while heap:
-            ahead = [heapq.heappop(heap) for _ in range(min(500, len(heap)))]
-            ids = [member.url_id for _, member in ahead]
-            found, known = read(pages.load, ids), read(members.of_start, self._id, ids)
-            judged = []
-            for position, (url, member) in enumerate(ahead):
-                page, old = found.get(member.url_id), known.get(member.url_id)
-                if member.reason is None and self._places < 1:
-                    self._full, member = True, member._replace(reason="depth")
-                elif member.reason is None and self._patient and not (old and old.keeps):
+        read = self._session.db.read
+        offers = [offer for batch in level.batches() for offer in read(self._gate, batch)]
+        line = Line(level.number, offers, below)
+        untried = self._hand_out(line)
+        for rest in chunks(line.waiting):
+            self._full |= any(member.reason is None for _, member in rest)
+            cut = [Offer(url, m._replace(reason=m.reason or "depth")) for url, m in rest]
+            self._expand(self._store(cut), None, below)
+        self._wait_for(untried, line)
+
+    def _hand_out(self, line: Line) -> dict[int, Offer]:
+        """Serve the line while there are places. Returns those who got one and are untried."""
+        read, waiting, untried = self._session.db.read, line.waiting, {}
+        while waiting and self._places >= 1:
+            ahead = islice(waiting, int(min(self._places + _SPARE, 500)))
+            found = read(_with_redirects, [member.url_id for _, member in ahead])
+            known, judged = read(members.of_start, self._id, found), []
+            while waiting and self._places >= 1 and waiting[0].member.url_id in found:
+                url, member = waiting.popleft()
+                page, old = found[member.url_id], known.get(member.url_id)
+                if member.reason is None and self._patient and not (old and old.keeps):
                     member = member._replace(reason="depth")
                 elif member.reason is None and takes_place(page):
                     self._places -= 1
                     if page is None or page.status in (Status.NEW, Status.EXCLUDED):
-                        here.untried.add(member.url_id)
-                judged.append((url, member))
+                        untried[member.url_id] = Offer(url, member)
+                judged.append(Offer(url, member))
                 target = page and page.redirect_id
-                if member.reason is None and target and target not in offered:
-                    offered.add(target)
-                    onward = Member(self._id, target, level.number, member.hops + 1, member.url_id)
-                    for pair in read(self._gate, [onward]) + ahead[position + 1 :]:
-                        heapq.heappush(heap, pair)
-                    break
-            self._expand(self._store(judged), None, below)
-        if here.untried and not self._patient:
-            self._patient, self._bookmark = True, here
+                if member.reason is None and target and target not in line.offered:
+                    line.offered.add(target)
+                    onward = Member(self._id, target, line.number, member.hops + 1, member.url_id)
+                    line.join(read(self._gate, [onward]))
+            self._expand(self._store(judged), None, line.below)
+        return untried
 
-    def _store(self, judged: list[tuple[str, Member]]) -> list[Member]:
+    def _wait_for(self, untried: dict[int, Offer], line: Line) -> None:
+        if untried and not self._patient:
+            self._patient = True
+            self._bookmark = Bookmark(line, self._seen.copy(), self._places, untried)
+
+    def _store(self, judged: list[Offer]) -> list[Member]:
         """Write down what differs, and return the members whose links are to be followed."""
         known = self._session.db.read(members.of_start, self._id, [m.url_id for _, m in judged])
         changed, onward = [], []
@@ -294,7 +314,7 @@ class _Walk:
             before = old[member.url_id].reason
             reason = member.reason or (before if before and stands.get(before) else None)
             reason = reason or ("orphan" if rules.depth else "depth")
-            judged.append((url, member._replace(reason=reason, parent_id=None, deferred=None)))
+            judged.append(Offer(url, member._replace(reason=reason, parent_id=None, deferred=None)))
             if reason == "orphan" and self._was_dropped(old[member.url_id]):
                 dropped.append(member.url_id)
         if dropped and self._session.run_id is not None:

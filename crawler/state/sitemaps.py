@@ -84,7 +84,7 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
     for home in readers.values():
         if nested or before.keys() - listing.keys() or (added and home.rules.depth > 0):
             ledger.dirty.add(home.id)
-            ledger.homes.drop_bookmark_below(home.id, level=1)
+            ledger.homes.bookmarks.pop(home.id, None)
         if added and home.rules.depth < 0:
             ledger.relinked_homes.add(home.id)
             offers = {target: Member(home.id, target, 2, 0, key) for target in sorted(added)}

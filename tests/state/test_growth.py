@@ -57,6 +57,28 @@ def test_a_chain_ends_at_its_depth_and_no_further_page_is_requested(crawler, ser
     assert crawler.sql("SELECT status FROM start") == [{"status": "explored"}]
 
 
+def test_the_last_place_is_handed_on_without_reading_the_level_again(crawler, serve):
+    def dead_links(count):
+        site = serve({"/": page("home", *(f"/dead{n}" for n in range(count)), "/y", "/z")})
+        site["/y"] = page("last")
+        spent = first_crawl(crawler, site.url(), 2)
+        assert site.asked() == sorted(["/", *(f"/dead{n}" for n in range(count)), "/y"])
+        return spent
+
+    few, many = dead_links(30), dead_links(120)
+    assert many.rows_read < 4.8 * few.rows_read
+
+
+def test_redirects_under_a_depth_limit_cost_no_more_than_their_number(crawler, serve):
+    def redirects(count):
+        old = {f"/old{n}": redirect(f"/new{n}") for n in range(count)}
+        new = {f"/new{n}": page(f"word{n}") for n in range(count)}
+        return first_crawl(crawler, serve({"/": page("home", *old), **old, **new}).url(), 500)
+
+    few, many = redirects(30), redirects(120)
+    assert many.rows_read < 4.8 * few.rows_read
+
+
 def copies(count, head=""):
     pages = {f"/p{n}": page("same", head=head) for n in range(count)}
     return {"/": page("home", *pages), **pages}
