@@ -1,4 +1,4 @@
-"""A first crawl and an all-304 refresh of three real sites, in turns with Scrapy and wget2."""
+"""A first crawl and an all-304 refresh of three real sites, in turns with other crawlers."""
 
 import sys
 import tempfile
@@ -19,9 +19,9 @@ def _webbase(server, index, urls):
         yield base.run("-update", "-noheuristics")
 
 
-def _twice(command):
+def _in_one_folder(command, runs):
     with tempfile.TemporaryDirectory() as folder:
-        for _ in range(2):
+        for _ in range(runs):
             yield measure(*command(folder), cwd=folder, codes=(0, 8))
 
 
@@ -29,23 +29,24 @@ def run(server, turns=3):
     results = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as root, Nginx(Path(root), REVALIDATE) as nginx:
         urls = [nginx.url(path) for path in copy_debian_docs(nginx.root)]
-        spider = [sys.executable, Path(__file__).with_name("spider.py")]
         wget = ["wget2", "-q", "-r", "-l", 0, "-np", "-N", f"--max-threads={CONNECTIONS}"]
         wget += ["--follow-tags=a/href", "--ignore-tags=img,script,link,object"]
 
-        def scrapy(variant):
-            return _twice(lambda cache: [*spider, variant, cache, CONNECTIONS, *urls])
+        def peer(script, runs):
+            command = [sys.executable, Path(__file__).with_name(script)]
+            return _in_one_folder(lambda folder: [*command, folder, CONNECTIONS, *urls], runs)
 
         crawlers = {
-            "Scrapy": lambda: scrapy("stock"),
-            "Scrapy, tuned": lambda: scrapy("tuned"),
+            "Scrapy": lambda: peer("scrapy_peer.py", runs=2),
+            # It keeps no validators, so it has no refresh but another first crawl.
+            "Crawlee": lambda: peer("crawlee_peer.py", runs=1),
             "webbase, Whoosh": lambda: _webbase(server, "whoosh", urls),
             "webbase, Tantivy": lambda: _webbase(server, "tantivy", urls),
-            "wget2": lambda: _twice(lambda _: [*wget, *urls]),
+            "wget2": lambda: _in_one_folder(lambda _: [*wget, *urls], runs=2),
         }
         for _ in range(turns):
             for name in crawlers:
-                for work, cost in zip(("first crawl", "refresh"), crawlers[name](), strict=True):
+                for work, cost in zip(("first crawl", "refresh"), crawlers[name](), strict=False):
                     status = 200 if work == "first crawl" else 304
                     paths = {path for code, _, path in nginx.answers() if code == status}
                     results[work][name].append((cost, sum(p.endswith(".html") for p in paths)))

@@ -27,9 +27,7 @@ def chart(results, path):
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 2.7), layout="constrained")
-    for axes, (work, by_name) in zip(
-        figure.subplots(1, 2, sharey=True), results.items(), strict=True
-    ):
+    for axes, (work, by_name) in zip(figure.subplots(1, 2), results.items(), strict=True):
         colours = ["#2563eb" if name.startswith("webbase") else "#9ca3af" for name in by_name]
         bars = axes.barh(list(by_name), [own["seconds"] for own in by_name.values()], color=colours)
         axes.bar_label(bars, fmt="%.1f s", padding=3)

@@ -1,4 +1,4 @@
-"""The Scrapy peer: `python spider.py stock|tuned CACHE_FOLDER CONNECTIONS URL...`"""
+"""The Scrapy peer: `python scrapy_peer.py CACHE_FOLDER CONNECTIONS URL...`"""
 
 import re
 import sys
@@ -12,13 +12,13 @@ from scrapy.linkextractors import LinkExtractor
 class Docs(scrapy.Spider):
     name = "docs"
 
-    def __init__(self, urls, is_tuned):
+    def __init__(self, urls):
         super().__init__()
         self.start_urls = urls
         self.links = LinkExtractor(
             allow=["^" + re.escape(url.rpartition("/")[0]) for url in urls],
             # By default it builds a request for each fragment of a page, only to drop it.
-            process_value=(lambda url: url.partition("#")[0]) if is_tuned else None,
+            process_value=lambda url: url.partition("#")[0],
         )
 
     def parse(self, response):
@@ -28,7 +28,7 @@ class Docs(scrapy.Spider):
 
 
 if __name__ == "__main__":
-    variant, cache, connections, *urls = sys.argv[1:]
+    cache, connections, *urls = sys.argv[1:]
     process = CrawlerProcess(
         {
             "LOG_ENABLED": False,
@@ -42,5 +42,5 @@ if __name__ == "__main__":
             "HTTPCACHE_POLICY": "scrapy.extensions.httpcache.RFC2616Policy",
         }
     )
-    process.crawl(Docs, urls, variant == "tuned")
+    process.crawl(Docs, urls)
     process.start()
