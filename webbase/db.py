@@ -57,6 +57,7 @@ class Database:
         options: dict[str, Any] = {
             "isolation_level": "AUTOCOMMIT",
             "pool_reset_on_return": None,
+            "skip_autocommit_rollback": True,
             "max_overflow": -1,
             "hide_parameters": True,
         }
