@@ -38,6 +38,11 @@ def _path(url: str) -> str:
     return path[2:] if url.startswith("gopher:") else path
 
 
+def location(url: str) -> str:
+    """A URL's server and path. Those of a folder's pages start with the folder's."""
+    return f"{urls.server(url)} {_path(url)}"
+
+
 def same_host(one: str, other: str) -> bool:
     return urls.hostname(one).removeprefix("www.") == urls.hostname(other).removeprefix("www.")
 
@@ -90,6 +95,9 @@ class Scope:
         self._home, self._base, self._rules = home, base, rules
         self._server, self._directory = urls.server(base), _path(base)
         self._is_gopher = base.startswith("gopher:")
+        is_confined = self._directory != "/" and not (rules.include or rules.allow)
+        self.only_folder = location(base) if is_confined else None
+        """The `location` outside which no link is admitted, unless that is a whole server."""
 
     def refusal(self, url: str, level: int, hops: int) -> Refusal | None:
         """`level` is 1 for the home page and its redirects, which only a move can rule out."""

@@ -13,6 +13,7 @@ from crawler.policy.rules import Rules
 from crawler.policy.scope import Refusal, Scope
 from crawler.settings.config import Config
 from crawler.state.levels import Bookmark
+from crawler.state.listings import Listings
 from webbase import links, servers, sitemaps, starts, takedowns, urls
 from webbase.records import Member, Start
 from webbase.tx import Tx
@@ -77,6 +78,7 @@ class Homes:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.url_ids = links.UrlIds()
+        self.listings = Listings()
         self.bookmarks: dict[int, Bookmark] = {}
         """Where the last walk of a home page can be taken up."""
         self._generation = -1

@@ -175,10 +175,14 @@ class _Walk:
                     )
             if with_sitemaps and level.number == 1:
                 self._patient |= self._awaits_sitemap
-                for sitemap_id in self._sitemaps:
-                    for url_id in self._session.db.read(sitemaps.pages_of, sitemap_id):
-                        below.add(url_id, sitemap_id)
+                self._offer_listed(below)
             level = below
+
+    def _offer_listed(self, level: Level) -> None:
+        read, listings = self._session.db.read, self._session.homes.listings
+        for sitemap in read(sitemaps.in_order, self._sitemaps):
+            for url_id in read(listings.open_to, sitemap, self._home.scope):
+                level.add(url_id, sitemap.url_id)
 
     def _gate(self, tx: Tx, batch: list[Member]) -> list[Offer]:
         names = links.names(tx, [m.url_id for m in batch if m.url_id not in self._seen])

@@ -9,6 +9,7 @@ from crawler.policy.visits import SitemapVisit
 from crawler.state import admission
 from crawler.state.homes import Home, Homes
 from crawler.state.ledger import Ledger
+from crawler.state.listings import ByFolder
 from crawler.state.subscriptions import is_usable
 from webbase import sitemaps, urls
 from webbase.records import Member, Sitemap
@@ -18,8 +19,8 @@ from webbase.tx import Tx
 _LIKE_A_SITEMAP = re.compile(r"[^?]*(sitemap|\.xml)", re.IGNORECASE)
 
 
-def pages_of(tx: Tx, sitemap_id: int) -> list[int]:
-    return sitemaps.listed(tx, [sitemap_id], is_sitemap=False)
+def in_order(tx: Tx, sitemap_ids: Collection[int]) -> list[Sitemap]:
+    return sorted(sitemaps.load(tx, sitemap_ids).values(), key=lambda row: row.url_id)
 
 
 def any_unread(tx: Tx, home: Home, sitemap_ids: Collection[int]) -> bool:
@@ -81,13 +82,15 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
     added = [target for is_sitemap, target in listing.keys() - before.keys() if not is_sitemap]
     nested = any(is_sitemap for is_sitemap, _ in listing.keys() ^ before.keys())
     names = {url_id: url for url, url_id in ids.items()}
+    by_folder = ByFolder({target: names[target] for target in added})
     for home in readers.values():
-        if nested or before.keys() - listing.keys() or (added and home.rules.depth > 0):
+        own = by_folder.open_to(home.scope)
+        if nested or before.keys() - listing.keys() or (own and home.rules.depth > 0):
             ledger.dirty.add(home.id)
             ledger.homes.bookmarks.pop(home.id, None)
-        if added and home.rules.depth < 0:
+        if own and home.rules.depth < 0:
             ledger.relinked_homes.add(home.id)
-            offers = {target: Member(home.id, target, 2, 0, key) for target in sorted(added)}
+            offers = {target: Member(home.id, target, 2, 0, key) for target in own}
             admission.spread(ledger, home, offers, names)
     _heed_dates(ledger, listing, before, run_start)
     return set(readers) if nested else set()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.support.harness import Crawler
-from tests.support.servers import page, redirect
+from tests.support.servers import Reply, page, redirect
 
 
 class Cost(NamedTuple):
@@ -76,6 +76,21 @@ def test_redirects_under_a_depth_limit_cost_no_more_than_their_number(crawler, s
         return first_crawl(crawler, serve({"/": page("home", *old), **old, **new}).url(), 500)
 
     few, many = redirects(30), redirects(120)
+    assert many.rows_read < 4.8 * few.rows_read
+
+
+def test_home_pages_that_share_a_sitemap_read_only_their_part_of_it(crawler, serve):
+    def sections(count):
+        site = serve({f"/s{n}/": page(f"home{n}") for n in range(count)})
+        homes = [site.url(path) for path in site.pages]
+        listed = {f"/s{n}/{k}": page(f"word{n} {k}") for n in range(count) for k in range(5)}
+        entries = "".join(f"<url><loc>{site.url(path)}</loc></url>" for path in listed)
+        site.pages |= listed | {"/sitemap.xml": Reply(f"<urlset>{entries}</urlset>")}
+        spent = cost(crawler, "-robot_delay", 0, "-depth", 50, *homes)
+        assert site.asked() == sorted(site.pages)
+        return spent
+
+    few, many = sections(10), sections(40)
     assert many.rows_read < 4.8 * few.rows_read
 
 
