@@ -16,7 +16,19 @@ _NAMES_USER = ", ".join(
     for attribute in ("name", "id", "type", "autocomplete")
     for word in ("user", "login", "mail", "account")
 )
-_BUTTON = "xpath=following::*[self::button or @type='submit' or @type='button' or @role='button']"
+_BUTTONS = ":is(button, [type=submit], [type=button], [role=button]):visible"
+_PLACES = """(some, one) => {
+  const {shownIn} = __webbase, order = new Map();
+  const visit = node => { order.set(node, order.size); [...shownIn(node)].forEach(visit) };
+  visit(document.body);
+  return some.map(each => order.get(each) - order.get(one) || 0);
+}"""
+"""How far each element comes after one, through shadow trees, which XPath does not enter."""
+_LABEL = """button => {
+  const {shownIn} = __webbase;
+  const text = node => node instanceof Text ? node.data : [...shownIn(node)].map(text).join("");
+  return button.localName === "input" ? button.value : text(button);
+}"""
 _OTHER_ERRAND = re.compile(r"cancel|forgot|reset|regist|sign.?up|create|back|show|hide|^\s*$", re.I)
 
 Settle = Callable[[], Awaitable[int]]
@@ -27,14 +39,13 @@ async def fill_in(page: Page, form: LoginForm, settle: Settle) -> None:
     """Type and submit, once. Some sites ask for the user first, and the password after."""
     passwords, texts = page.locator(_PASSWORD), page.locator(_TYPED_IN)
     if not await passwords.count() and await texts.count():
-        user = await _type_user(page, texts, form)
+        user = await _type_user(await texts.all(), form)
         await _submit(user, settle, is_done=passwords.count)
     elif await passwords.count():
         # The user's field comes before the password, and a search box may come before both.
-        before = passwords.first.locator("xpath=preceding::input").and_(texts)
-        candidates = before if await before.count() else texts
-        if await candidates.count():
-            await _type_user(page, candidates, form)
+        before, after = await _around(passwords.first, texts)
+        if before or after:
+            await _type_user(before or after, form)
     if not await passwords.count():
         raise PageFailed("login", "its scripts built no form with a password")
     await passwords.first.fill(form.password)
@@ -46,9 +57,20 @@ async def fill_in(page: Page, form: LoginForm, settle: Settle) -> None:
     await hidden.evaluate_all("all => all.forEach(each => each.remove())")
 
 
-async def _type_user(page: Page, candidates: Locator, form: LoginForm) -> Locator:
-    named = candidates.and_(page.locator(_NAMES_USER))
-    field = named.last if await named.count() else candidates.last
+async def _around(one: Locator, others: Locator) -> tuple[list[Locator], list[Locator]]:
+    """Those of the others that are shown before the one, and those after it."""
+    places = await others.evaluate_all(_PLACES, await one.element_handle())
+    in_order = sorted(range(len(places)), key=places.__getitem__)
+    return (
+        [others.nth(index) for index in in_order if places[index] < 0],
+        [others.nth(index) for index in in_order if places[index] > 0],
+    )
+
+
+async def _type_user(fields: list[Locator], form: LoginForm) -> Locator:
+    free = [each for each in fields if await each.get_attribute("name") not in form.fields]
+    named = [each for each in free if await each.and_(each.page.locator(_NAMES_USER)).count()]
+    field = (named or free or fields)[-1]
     await field.fill(form.user)
     return field
 
@@ -80,11 +102,9 @@ async def _submit(
     # Without a form element, Enter may do nothing. A second try could lock the account.
     if await settle() > requests or not await field.count() or (is_done and await is_done()):
         return
-    buttons = field.locator(_BUTTON)
-    for index in range(await buttons.count()):
-        button = buttons.nth(index)
-        label = await button.evaluate("button => button.innerText || button.value || ''")
-        if await button.is_visible() and not _OTHER_ERRAND.search(label):
+    _, buttons = await _around(field, field.page.locator(_BUTTONS))
+    for button in buttons:
+        if not _OTHER_ERRAND.search(await button.evaluate(_LABEL)):
             await button.dispatch_event("click")
             await settle()
             return

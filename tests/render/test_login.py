@@ -14,8 +14,9 @@ _SEND = """const send = () => fetch("/session", {method: "POST", body: who.value
 FORMS = {
     "cookie": f"""document.body.innerHTML = '<form id="f">{_FIELDS}<button>Enter</button></form>'
         f.onsubmit = event => {{ event.preventDefault(); send().then(() => location = "/") }}""",
-    "script's cookie": f"""
-        document.body.innerHTML = '{_FIELDS}<button>Show</button><button id="go">Go</button>'
+    "script's cookie": f"""const root = document.body.attachShadow({{mode: "open"}})
+        root.innerHTML = '{_FIELDS}<button>Show</button><button id="go">Go</button>'
+        const [who, secret, go] = root.querySelectorAll("[id]")
         const keep = key => {{ document.cookie = "s=" + key; location = "/" }}
         go.onclick = () => send().then(keep)""",
     "token": """document.body.innerHTML = '<input id="who"><button id="go">Next</button>'
