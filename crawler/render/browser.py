@@ -35,6 +35,11 @@ _FLAGS = (
     "--block-new-web-contents",
     "--blink-settings=imagesEnabled=false",
     "--disable-gpu",
+    # Each saves a process, and neither of those has a sandbox.
+    "--no-unsandboxed-zygote",
+    "--enable-features=NetworkServiceInProcess2",
+    # Nobody looks at a page, so it is drawn with few pixels.
+    "--force-device-scale-factor=0.25",
 )
 _ENVIRONMENT = ("PATH", "HOME", "TMPDIR", "LANG", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_PATH")
 """All that the browser inherits. Other variables may hold passwords."""

@@ -1,6 +1,6 @@
 // The page as a reader sees it, as HTML: shadow trees in place, and no code.
-// `target` is where a script tried to take the browser, or null.
-({target, limit}) => {
+// `url` is what was asked for. `target` is where a script tried to take the browser, or null.
+({url, target, limit}) => {
   const {shownIn, isEmpty, UNSEEN} = window.__webbase;
   const VOID = /^(area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr)$/;
   const ESCAPES = {"&": "&amp;", "<": "&lt;", '"': "&quot;"};
@@ -10,8 +10,13 @@
   const [, route, id] = location.href.match(/^([^#]*#!?\/[^?]*)\?id=([^&]+)$/) ?? [];
   const decoded = id && new URLSearchParams(`id=${id}`).get("id");
   const isAnchor = id && (document.getElementById(id) || document.getElementById(decoded));
+  // A router's redirect leaves no trace but the address. A new path is not taken for one, since
+  // the server may not know it.
+  const routeOf = address => address.match(/#!?\/([^?#]*)/)?.[1].replace(/%../g, unescape);
+  const hasMoved = routeOf(url) && ![undefined, routeOf(url)].includes(routeOf(location.href));
   // With text of its own the page is no mere redirect: it may only have started a download.
-  const redirect = isAnchor ? route : target && isEmpty() ? target : null;
+  const left = target && isEmpty() ? target : null;
+  const redirect = hasMoved ? location.href : isAnchor ? route : left;
 
   const parts = ["<!doctype html>"];
   const write = node => {

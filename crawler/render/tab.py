@@ -63,6 +63,7 @@ class Tab:
         context = await browser.new_context(
             user_agent=order.agent,
             viewport=_VIEWPORT,
+            device_scale_factor=0.25,
             accept_downloads=False,
             service_workers="block",
         )
@@ -133,7 +134,7 @@ class Tab:
     async def _build(self, order: Order, traffic: Traffic) -> bytes:
         await self.page.goto(order.url, wait_until="commit")
         await self._settle(order, traffic)
-        return await self._markup(traffic.target)
+        return await self._markup(order.url, traffic.target)
 
     async def _log_in(self, order: Order, form: LoginForm, traffic: Traffic) -> LoggedIn:
         async def settle() -> int:
@@ -144,10 +145,10 @@ class Tab:
         await settle()
         await fill_in(self.page, form, settle)
         stored = Stored(**await self.page.evaluate(_SAVE))
-        return LoggedIn(self.page.url, await self._markup(None), stored)
+        return LoggedIn(self.page.url, await self._markup(self.page.url, None), stored)
 
-    async def _markup(self, target: str | None) -> bytes:
-        wishes = {"target": target, "limit": _MOST_CHARACTERS}
+    async def _markup(self, url: str, target: str | None) -> bytes:
+        wishes = {"url": url, "target": target, "limit": _MOST_CHARACTERS}
         markup = await self.page.evaluate(_MARKUP, wishes)
         if not isinstance(markup, str):
             raise PageFailed("render_too_big", "its scripts built more than 32 MB of HTML")

@@ -110,6 +110,13 @@ def test_it_waits_for_what_is_under_way(builder, source):
     assert "late" in builder.run(source, files=files).text
 
 
+def test_a_router_may_redirect_a_hash_route(builder):
+    moving = "history.replaceState(0, '', '#/new?tab=1')"
+    assert builder.run(moving, path="/#/old").refresh_to == f"{SITE}/#/new?tab=1"
+    assert builder.run(moving, path="/#/new").refresh_to is None
+    assert builder.run(moving, path="/").refresh_to is None
+
+
 def test_only_scripts_and_data_are_asked_for(builder):
     builder.build(f"""{FILLER}<link rel=stylesheet href=/s.css><link rel=prefetch href=/p.js>
         <link rel=icon href=/i.png><img src=/i.png><video src=/v.mp4></video>
