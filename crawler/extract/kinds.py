@@ -21,7 +21,7 @@ class Kind(Enum):
     """What lies over the page, or appears only on paper."""
     HEADER = auto()
     FRAME = auto()
-    """A footer, or what stands aside."""
+    """A footer, a form for comments, or what stands aside."""
     SIDE_BAR = auto()
     PROMOTION = auto()
     """What leads away from the page: related posts, sharing, a newsletter."""
@@ -61,12 +61,12 @@ _NAMES = {
         r"^(?:(?:site|global|main|top|nav) ?)?header(?: (?:wrap|wrapper|container|top|area))?$"
         r"|masthead|top ?bar"
     ),
-    Kind.FRAME: r"(?:nav|site)?footer|colophon|off ?canvas",
+    Kind.FRAME: r"(?:nav|site)?footer|colophon|off ?canvas|comment (?:respond|form)",
     Kind.SIDE_BAR: r"side ?bar|widget area",
     Kind.PROMOTION: (
         r"bread ?crumbs?|share|sharing|social|newsletter|subscribe|related(?:posts)?|recommended"
         r"|(?:recent|latest|popular) (?:posts|comments|articles)|pagination|pager|respond"
-        r"|comment form|advert|advertisement|ads?|popup|modal|drawer|toolbar|navbox"
+        r"|advert|advertisement|ads?|popup|modal|drawer|toolbar|navbox"
         r"|(?:post|posts) (?:nav|navigation)|filters?|facets?"
     ),
     Kind.MENU: r"nav|navbar|navigation|menu|megamenu|submenu|toc|table of contents",

@@ -50,6 +50,10 @@ LAYOUTS = {
     "side bar inside main": f"<main><div>@</div><aside>{MENU}</aside></main>",
     "side bar with prose inside main": (f"<main><article>@</article><aside>{NEWS}</aside></main>"),
     "named side bar inside main": f"<main><div>@</div><div class=sidebar>{NEWS}</div></main>",
+    "a form for comments": (
+        f"<main><article>@</article><div class=comment-respond>{NEWS * 3}<form><textarea>"
+        "</textarea></form></div></main>"
+    ),
     "many side bars": f"<div>@</div>{f'<aside class=widget>{NEWS}</aside>' * 4}",
     "a long menu": f"<div class=menu>{MENU * 30}</div><main>@</main>",
     "a short page's named menu": f"<div class=menu>{MENU}</div><div>@</div>",
