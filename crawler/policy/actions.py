@@ -42,8 +42,10 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 
 _VERB = "(action|act|do|op|task|cmd)="
-_SCRIPT = r"(\.(php|aspx?|jsp|cgi|pl|cfm|do|action))?"
+_SCRIPT = r"(\.(php|as[ph]x?|js[pf]|cgi|pl|cfm|do|action))?"
 _LOG_OUT = "(log|sign)[-_]?(out|off)"
+_SUBJECT = "(q|s|query|search|tag|title|id)"
+"""A parameter that says what to look for or to show, which may be the words "log out"."""
 _LOG_IN = "(log|sign)[-_]?(in|on|up)"
 _WAY_BACK = "(next|came_from|destination|dest|back|goto|continue|(redirect|return)[-_]?[a-z]*)=.*"
 # Some lists name their order in every link to a further page.
@@ -58,8 +60,9 @@ _DRUPAL = r"^(/index\.php)?(/[a-z]{2}(-[a-z]+)?)?"
 
 TABLE = (
     # Any site
-    Action("log out", path=rf"/(user_?)?{_LOG_OUT}{_SCRIPT}(/[\da-f]*)?$"),
-    Action("log out", query=rf"[\w-]+=(\w+[./])?{_LOG_OUT}", unless="&(q|s|tag|title|id|page)="),
+    Action("log out", path=rf"/((do|user|member|customer)[-_]?)?{_LOG_OUT}{_SCRIPT}(/[\da-f]*)?$"),
+    Action("log out", query=rf"(?!{_SUBJECT}=)[\w-]+=(\w+[./])?{_LOG_OUT}"),
+    Action("log out", query="q=user/logout"),
     Action("log out", query=f"(my|customer-)?{_LOG_OUT}(=.*)?"),
     Action("log in", path=rf"/{_LOG_IN}(_form)?{_SCRIPT}/?$", query=_WAY_BACK, by_redirect=True),
     Action("log in", query=f"{_VERB}({_LOG_IN}|register|lost_?password)", by_redirect=True),

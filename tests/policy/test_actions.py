@@ -5,6 +5,8 @@ from crawler.policy.scope import Scope
 from crawler.state.homes import Context
 
 ACTS = """
+/doku.php?id=start&do=logout&sectok=5f /?title=Fees&action=logout /?page=logout /?q=user/logout
+/doLogout.action /account/customer-logout/
 /logout /accounts/logout/ /users/sign_out /Account/LogOff /logout.php?t=1 /#/logout /logout;sid=1
 /ucp.php?mode=logout&sid=1 /?task=user.logout /index.php?logout /shop?mylogout=
 /accounts/login/?next=/a /login?ReturnUrl=%2Fa /doku.php?id=a&do=login /?action=register
@@ -34,7 +36,8 @@ ACTS = """
 SHOWS = """
 / /print /print/ /edit /history /about/history /administration/ /admin/ /administrator/ /login
 /delete /reply /cart /sort /docs/edit/ /docs/user/login /help/how-to-logout /logout-procedure
-/docs/logout.html /help/logout/steps /special-needs /special/offers /admin/reports/2024.pdf
+/docs/logout.html /doku.php?id=logout
+/help/logout/steps /special-needs /special/offers /admin/reports/2024.pdf
 /law?action=view&id=3 /law?action=info&id=3 /get?action=download&id=3 /?page=history /?q=logout
 /?p=12 /orders?order=2024-17 /files?dir=minutes /gallery?print=etching /a?print=0 /a?share=ordinary
 /list?sort=date&page=2 /list?start=20&orderby=name /shop/page/2/?orderby=price /report?rev=2
