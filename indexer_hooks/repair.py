@@ -16,12 +16,13 @@ from webbase.tx import chunks
 def compare_all(catalog: Catalog, mend: bool) -> Counter[str]:
     """Count the documents that are `missing`, `stale` and `extra`, in the engine and the hooks."""
     base, counts, failures = catalog.base, Counter[str](), []
+    wrong = IdSet()
     for index in catalog.present():
         try:
             with catalog.opened(index) as hook:
                 if isinstance(hook, Engine):
                     hook.verify()
-                counts += _compare(base, index, hook, mend)
+                counts += _compare(base, index, hook, mend, wrong)
         except IndexUnreadable:
             counts["missing"] += base.db.read(indexes.count_indexed)
             if mend:
@@ -31,13 +32,18 @@ def compare_all(catalog: Catalog, mend: bool) -> Counter[str]:
         except WebbaseError as error:
             failures.append(error)
     if mend:
+        # A new revision is later than any that an index can hold, even after a restore. It comes
+        # last, since it makes the page stale in the indexes that had it right.
+        for ids in chunks(wrong, 1000):
+            base.db.write(indexes.revise, ids)
         catalog.catch_up(catalog.present())
     if failures:
         raise failures[0]
     return counts
 
 
-def _compare(base: Base, index: Index, hook: Hook, mend: bool) -> Counter[str]:
+def _compare(base: Base, index: Index, hook: Hook, mend: bool, wrong: IdSet) -> Counter[str]:
+    """Deletes what is extra, and adds to `wrong` what must be delivered again."""
     counts, right, stale, extra = Counter[str](), IdSet(), IdSet(), list[str]()
     with sync.holding(base, index) as current:
         if current is None or not hasattr(hook, "revisions"):
@@ -63,9 +69,10 @@ def _compare(base: Base, index: Index, hook: Hook, mend: bool) -> Counter[str]:
     after = 0
     while ids := base.db.read(indexes.indexed_ids, after):
         after = ids[-1]
-        counts["missing"] += sum(key not in right and key not in stale for key in ids)
-        wrong = [key for key in ids if key in stale or key not in right]
-        if mend and wrong:
-            # A new revision is later than any that the index can hold, even after a restore.
-            base.db.write(indexes.revise, wrong)
+        for key in ids:
+            if key in stale:
+                wrong.add(key)
+            elif key not in right:
+                counts["missing"] += 1
+                wrong.add(key)
     return counts

@@ -68,6 +68,17 @@ def test_update_tells_of_a_damaged_index_when_no_page_changed(crawler):
     crawler.run("-update")
 
 
+def test_rehook_counts_what_its_dry_run_did(crawler, tmp_path):
+    for name in ("first", "second"):
+        crawler.run("-create", "-hook", f"markdown+file://{tmp_path / name}")
+    crawler.run("-update")
+    min((tmp_path / "first").rglob("*.md")).unlink()
+    found = crawler.json("-rehook", "-dry_run", code=3)
+    assert (found["missing"], found["stale"]) == (1, 0)
+    assert crawler.json("-rehook") == found
+    assert not any(crawler.json("-rehook").values())
+
+
 @pytest.mark.parametrize(
     ("error", "cause"),
     [(OSError(errno.ENOSPC, "full"), "No space left on device"), (MemoryError(), "out of memory")],
