@@ -47,7 +47,7 @@ _LOG_OUT = "(log|sign)[-_]?(out|off)"
 _SUBJECT = "(q|s|query|search|tag|title|id)"
 """A parameter that says what to look for or to show, which may be the words "log out"."""
 _LOG_IN = "(log|sign)[-_]?(in|on|up)"
-_WAY_BACK = "(next|came_from|destination|dest|back|goto|continue|(redirect|return)[-_]?[a-z]*)=.*"
+_WAY_BACK = "(next|came_from|destination|dest|back|goto|continue|(redirect|return)[a-z_-]*)=.*"
 # Some lists name their order in every link to a further page.
 _FURTHER_PAGE = r"&(p|pg|paged?|page_?n\w*|start|offset|from|skip)=(?![01]?(&|$))|/page/\d"
 _SPECIAL = (
@@ -67,11 +67,12 @@ TABLE = (
     Action("log in", path=rf"/{_LOG_IN}(_form)?{_SCRIPT}/?$", query=_WAY_BACK, by_redirect=True),
     Action("log in", query=f"{_VERB}({_LOG_IN}|register|lost_?password)", by_redirect=True),
     Action("edit or delete", query=f"{_VERB}(edit|delete|remove|trash|revert|rename|upload)"),
+    Action("edit or delete", path=f"/(edit|delete){_SCRIPT}$", query=r"\w*id=\d+"),
     Action("history", query=f"{_VERB}(history|revisions|diff)"),
     Action("reply", query=f"({_VERB}|mode=)(reply|quote|new_?topic|add_?comment)"),
     Action("subscribe or vote", query=f"{_VERB}((un)?(subscribe|watch|like)|vote)"),
     Action("print", query=f"({_VERB}|(view|mode|format|layout|output)=)print(able|page)?"),
-    Action("print", query="print(able|view|er_?friendly)?(=(1|y|yes|true|on|print))?"),
+    Action("print", query="print(able|view|er_?friendly)?(=(1|y|yes|true|on|print|pdf))?"),
     Action("share", query="share=(e?mail|facebook|twitter|x|linkedin|reddit|pinterest|whatsapp)"),
     Action("add to cart", query="add[-_]?to[-_]?(cart|basket|bag|wish_?list|compare)(=.*)?"),
     Action("add to cart", query=rf"{_VERB}(add[-_]?to[-_]?\w+|add_product|buy_now)"),
@@ -110,6 +111,7 @@ TABLE = (
     Action("Plone: edit or log in", path="/(@@(edit|sharing|historyview|register)|sendto_form)$"),
     Action("SharePoint: administration", path=r"/_layouts/(\d+/)?(authenticate|settings)\.aspx$"),
     Action("SharePoint: edit", path=r"/(EditForm|NewForm|Forms/Upload)\.aspx$"),
+    Action("Moodle: signed action", path=r"\.php$", query="sesskey=.+"),
     # Wikis
     Action("MediaWiki: special page", path=f"/{_SPECIAL}", unless=_LEADS_TO_CONTENT),
     Action("MediaWiki: special page", query=f"title={_SPECIAL}.*", unless=_LEADS_TO_CONTENT),
@@ -127,6 +129,10 @@ TABLE = (
     Action("DokuWiki: page tool", path=r"/(doku\.php|[^/.]+)$", query="do=index"),
     Action("DokuWiki: page tool", query="do=media (ns|image)=.*"),
     Action("MoinMoin: page tool", query="action=(recall|(Like|Rename|Delete|Copy)Pages?)"),
+    Action("PmWiki: page tool", query=r"n=\w+\.\w+ action=(source|attr|search)"),
+    Action(
+        "Tiki: page tool", path=r"/tiki-(editpage|pagehistory|print|removepage|login_scr)\.php$"
+    ),
     Action("TWiki, Foswiki: page tool", path="/bin/(edit|attach|rdiff|oops|rename|manage)/.+/"),
     Action(
         "Confluence: page tool",
@@ -136,6 +142,7 @@ TABLE = (
     # Forums
     Action("forum: write a post", path=r"/forums?/.*\d/(topic|post)/create/?$"),
     Action("phpBB: post or account", path=r"/(posting|ucp|mcp)\.php$", query="(mode|i)=.+"),
+    Action("phpBB: post or account", path=r"/memberlist\.php$", query="mode=(contactadmin|email)"),
     Action("phpBB: sort or mark", path=r"/view(forum|topic)\.php$", query="s[kd]=[a-z]|watch=.+"),
     Action(
         "vBulletin, MyBB: post or print",
@@ -146,7 +153,10 @@ TABLE = (
     # Shops
     Action("WooCommerce: filter", query=r"(min_price|max_price|rating_filter|query_type_\w+)=.+"),
     Action("WooCommerce: change the cart", query="(remove_item|undo_item|wc-ajax)=.+"),
-    Action("Magento: cart or list", path="/(checkout/cart|product_compare|wishlist/index)/add/"),
+    Action(
+        "Magento: cart or list",
+        path="/(checkout/cart|product_compare|wishlist/index)/(add|delete)/",
+    ),
     Action("Magento: log in", path="/customer/account/(login|create|forgotpassword)(/|$)"),
     Action("Magento: sort", query="product_list_(order|dir|mode|limit)=.+"),
     Action("PrestaShop: cart", query=r"(add|delete)=1 id_product=\d+"),

@@ -6,7 +6,9 @@ from crawler.state.homes import Context
 
 ACTS = """
 /doku.php?id=start&do=logout&sectok=5f /?title=Fees&action=logout /?page=logout /?q=user/logout
-/doLogout.action /account/customer-logout/
+/doLogout.action /account/customer-logout/ /users/sign_in?redirect_to_referer=yes /a?print=pdf
+/delete.php?id=3 /page/edit?page_id=3 /course/view.php?id=2&sesskey=ab /tiki-editpage.php?page=a
+/pmwiki.php?n=Main.Fees&action=source /memberlist.php?mode=email&u=2 /checkout/cart/delete/id/3/
 /logout /accounts/logout/ /users/sign_out /Account/LogOff /logout.php?t=1 /#/logout /logout;sid=1
 /ucp.php?mode=logout&sid=1 /?task=user.logout /index.php?logout /shop?mylogout=
 /accounts/login/?next=/a /login?ReturnUrl=%2Fa /doku.php?id=a&do=login /?action=register
