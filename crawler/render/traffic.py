@@ -70,11 +70,14 @@ class Traffic:
             return _EMPTY_FRAME
         if kind == "Document" and self._order.document:
             return self._navigate(request, self._order.document)
-        if kind == "Stylesheet":
+        # Only a login needs style sheets, to tell which of its fields are shown.
+        if kind == "Stylesheet" and self._order.document:
             return _EMPTY_SHEET
         if request["method"] == "OPTIONS":
             return Reply(204)
-        if kind != "Document" and not _can_shape_the_page(kind, _headers(request)):
+        if kind not in ("Document", "Stylesheet") and not _can_shape_the_page(
+            kind, _headers(request)
+        ):
             return None
         call = _call(request)
         if self._order.document is None:
