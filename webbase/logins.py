@@ -25,6 +25,10 @@ def enrol(tx: Tx, server_id: int) -> Login:
     return Login(server_id)
 
 
+def is_enrolled(tx: Tx, server_id: int) -> bool:
+    return bool(tx.rows(sa.select(logins.c.server_id).where(logins.c.server_id == server_id)))
+
+
 def save(tx: Tx, login: Login) -> None:
     tx.insert(logins, [login], replace=True)
 

@@ -1,7 +1,7 @@
 """Whether a home page has given the index anything, and if not, the likely cause."""
 
 from crawler.state.homes import Home
-from webbase import members
+from webbase import logins, members
 from webbase.records import NEEDS_SCRIPTS, NOINDEX, Page, Status
 from webbase.tx import Tx
 
@@ -24,15 +24,20 @@ def lack(tx: Tx, home: Home) -> str | None:
         return None  # The user's own -noindex keeps them out.
     if any(page.duplicate_of and not page.marks & NEEDS_SCRIPTS for page in sample):
         return None  # Their text is in the index, under another URL.
-    return _likely_cause(sample, rules.render)
+    has_login = bool(sample) and logins.is_enrolled(tx, sample[0].server_id)
+    return _likely_cause(sample, rules.render, has_login)
 
 
-def _likely_cause(sample: list[Page], render: str) -> str:
+def _likely_cause(sample: list[Page], render: str, has_login: bool) -> str:
     if any(page.reason == "challenge" for page in sample):
         return "a bot check answers with a challenge; ask the site's owner to let the crawler in"
     if any(page.status == Status.DENIED or _is_login(page) for page in sample):
+        if has_login:
+            return "the login that is given does not open it; check the account's rights"
         return "it seems to want a login; give one in the config file's [hosts] table"
     if any(page.marks & NOINDEX for page in sample):
+        if has_login:
+            return "its pages say noindex, even with the login; ask the site's owner"
         return (
             "its pages say noindex, as those behind a login also do; give a login in the config"
             " file's [hosts] table, or ask the site's owner"

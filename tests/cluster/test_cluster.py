@@ -19,6 +19,7 @@ from tests.support.cluster import (
     wait_until,
     web_of,
 )
+from tests.support.gate import PASSWORD, Gate
 from tests.support.harness import Crawler, Shell
 from tests.support.s3 import free_ports
 from tests.support.servers import Reply, page
@@ -241,6 +242,18 @@ def test_no_secret_of_the_config_file_crosses_the_network_in_clear(
     assert site.visits()[0].headers["authorization"] == "Bearer sesame-77"
     assert b"Order" in tap.heard
     assert b"sesame-77" not in tap.heard
+
+
+def test_a_worker_logs_in_with_a_password_that_was_sealed(
+    shell, scratch_mariadb, cluster, serve, tmp_path
+):
+    gate, crawler = Gate(serve({}), 2), new_base(shell, scratch_mariadb)
+    config = tmp_path / "config.toml"
+    config.write_text(gate.config())
+    with closing(Tap(int(cluster.address.rpartition(":")[2]))) as tap:
+        crawler.crawl(gate.site.url(), "-config", config, "-cluster", f"tcp://127.0.0.1:{tap.port}")
+    assert len(crawler.indexed()) == 3
+    assert PASSWORD.encode() not in tap.heard
 
 
 def test_workers_render_pages(shell, scratch_mariadb, cluster, serve):

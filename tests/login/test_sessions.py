@@ -167,6 +167,12 @@ def test_a_login_and_its_checks_keep_the_delay(crawler, serve):
     assert min(later - earlier for earlier, later in pairwise(times)) > 0.1
 
 
+def test_a_site_that_has_a_login_is_not_told_to_give_one(crawler, gate):
+    gate.pages["/"] = page("home", head='<meta name="robots" content="noindex">')
+    run = crawler.run("-robot_delay", 0, gate.site.url(), code=3)
+    assert "even with the login" in run.stderr
+
+
 def test_a_login_that_opens_no_page_is_no_quiet_success(crawler, gate):
     gate.refusal, gate.wall, gate.public = (
         UNCLEAR_REFUSALS["back to the start"],
