@@ -2,6 +2,8 @@
 
 import shlex
 
+import pytest
+
 from tests.support.replies import text, urlset
 from tests.support.servers import Reply, hub, page, redirect
 
@@ -108,3 +110,9 @@ def test_a_watched_page_is_read_with_its_own_options(crawler, serve):
     crawler.run("-remove", site.url("/a"))
     crawler.update()
     assert crawler.search("noon")
+
+
+def test_delays_take_units(crawler, serve):
+    site = serve(hub(0))
+    crawler.crawl(site.url(), "-every", "6h")
+    assert crawler.days_until_due(site.url()) == pytest.approx(0.25, abs=0.002)
