@@ -15,13 +15,15 @@ from weakref import WeakSet
 
 from crawler.policy.visits import Reading
 from crawler.waiting import Signal, in_background
-from crawler.workers.process import MEMORY, Greeting, frame
+from crawler.workers.messages import Greeting, frame
 from crawler.workers.tasks import SECONDS, ReaderFailure, Task
 from webbase import WebbaseError, children
 from webbase.base import Base
 
 log = logging.getLogger("webbase.crawl")
 
+MEMORY = 1 << 30
+"""Bytes for each worker."""
 _BACKLOG = 8
 """Tasks that wait for each worker before another one is started."""
 _MOST_UNREAD = 24 << 20
