@@ -118,10 +118,10 @@ def read(root: "Element", *, tidy: bool) -> Blocks:
 
     opening, *rest = _HEADING_LINE.split(fold_blocks(marked))
     pieces, offset, outline, shown = [opening], len(opening), [], []
-    for number, piece in zip(rest[::2], rest[1::2], strict=True):
+    for digits, piece in zip(rest[::2], rest[1::2], strict=True):
         # The mark after a heading has no number.
-        if number and piece:
-            heading = headings[int(number)]
+        if digits and piece:
+            heading = headings[int(digits)]
             outline.append(Heading(offset, int(str(heading.tag)[1]), _anchor(heading)))
             shown.append(heading)
         pieces.append(piece)

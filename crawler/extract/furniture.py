@@ -167,7 +167,7 @@ class _Page:
             for block in inner.itersiblings(preceding=True):
                 self._drop_link_blocks(block)
             # Links after the text are what it introduces, if they are in `main` or far outweigh it.
-            if self.main not in _lineage(outer):
+            if self.main not in list(_lineage(outer)):
                 for block in inner.itersiblings():
                     if column_prose >= PARAGRAPH or size(block) < 5 * column_size:
                         self._drop_link_blocks(block)

@@ -1,7 +1,7 @@
 """A page's Markdown, made from its cached body when somebody asks."""
 
 from crawler.extract import types
-from crawler.policy.rules import Recipe
+from crawler.policy.recipe import Recipe
 from crawler.reports import versions
 from crawler.state.session import Session
 from indexer_hooks.sections import joined, sections

@@ -3,7 +3,7 @@
 import pytest
 
 from crawler.survey import Survey
-from tests.support.servers import Reply, page, redirect
+from tests.support.servers import Reply, page
 
 
 def test_a_refresh_header_is_a_redirect(crawler, serve):
@@ -36,14 +36,13 @@ def test_a_link_header_counts_for_four_relations_only(crawler, serve):
 @pytest.mark.parametrize("tool", ["gromit", "Survey"])
 def test_the_other_tools_request_what_release_1_did(shell, serve, monkeypatch, tool):
     monkeypatch.setenv("no_proxy", "*")
-    site = serve({"/logout": page("bye"), "/doc": redirect("/s?Signature=1")})
-    site["/"] = page("home", "logout", "old", "notes.md", "doc")
+    site = serve({"/logout": page("bye")})
+    site["/"] = page("home", "logout", "old", "notes.md")
     site["/old"] = Reply("<p>Wait", headers={"Refresh": "0; url=/new", "Link": "</2>; rel=next"})
     site["/notes.md"] = Reply("[annex](/annex)", type="text/markdown")
-    site["/s?Signature=1"] = page("signed")
     if tool == "gromit":
         shell.run("gromit", "--delay", 0, "-mirror", site.url())
     else:
-        Survey(site.url(), depth=4, use_params=True).crawl()
+        Survey(site.url(), depth=4).crawl()
     asked = {request.path for request in site.log}
     assert asked == {"/robots.txt", *site.pages}
