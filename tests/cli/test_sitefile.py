@@ -85,7 +85,7 @@ def test_a_dry_run_names_the_pages_that_then_leave(crawler, serve, tmp_path):
     site.log.clear()
     path.write_text(f'[[site]]\nurl = "{site.url()}"\ndepth = -1\ndisallow = "/p1"')
     shown = crawler.run("-apply", path, "-dry_run").stdout.decode()
-    assert "-disallow '/p1'" in shown and "no -robot_delay (was -robot_delay 0)" in shown
+    assert "-disallow /p1" in shown and "no -robot_delay (was -robot_delay 0)" in shown
     assert re.findall("would leave: (.*)", shown) == [site.url("/p1")]
     assert len(crawler.indexed()) == 5
     crawler.run("-apply", path)

@@ -315,7 +315,8 @@ def test_a_notice_is_attention_until_the_pages_return_and_never_a_change(update,
 
 def test_a_run_is_told_of_once_it_is_settled_and_holds_up_no_other(crawler, update, serve, inbox):
     slow, quick = serve(hub(2)), serve(hub(1))
-    update(slow.url(), tag="slow", connections=1)
+    # Without the rule on notices, which would keep a rewritten page waiting for the others.
+    update(slow.url(), tag="slow", connections=1, max_removal=100)
     update(quick.url(), tag="quick")
     received(inbox)
     released = threading.Event()
