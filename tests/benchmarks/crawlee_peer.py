@@ -4,15 +4,16 @@ import asyncio
 import re
 import sys
 
-from crawlee import ConcurrencySettings
+from crawlee import ConcurrencySettings, service_locator
 from crawlee.configuration import Configuration
 from crawlee.crawlers import ParselCrawler
 from crawlee.storage_clients import MemoryStorageClient
 
 
 async def crawl(folder, connections, urls):
+    service_locator.set_configuration(Configuration(storage_dir=folder))
     crawler = ParselCrawler(
-        configuration=Configuration(storage_dir=folder, log_level="CRITICAL"),
+        configure_logging=False,
         # Its fastest queue. The default one writes a file for each request.
         storage_client=MemoryStorageClient(),
         concurrency_settings=ConcurrencySettings(
