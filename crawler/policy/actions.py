@@ -27,8 +27,6 @@ class Action:
     """Whether a redirect may lead there: the server may have the page nowhere else."""
 
     def matches(self, path: str, parameters: list[str]) -> bool:
-        if self.query and not parameters:
-            return False
         return (
             _pattern(self.path).search(path) is not None
             and all(any(map(_pattern(one).fullmatch, parameters)) for one in self.query.split())
@@ -163,6 +161,7 @@ TABLE = (
     Action("PrestaShop: sort", query=r"order=product\.\w+\.(asc|desc)"),
     Action("OpenCart: cart or account", query=r"route=(checkout|account)/.+|route=product/compare"),
 )
+_NEEDING_NO_QUERY = [action for action in TABLE if not action.query]
 
 
 def action_of(target: str, *, by_redirect: bool = False) -> Action | None:
@@ -170,7 +169,7 @@ def action_of(target: str, *, by_redirect: bool = False) -> Action | None:
     path, _, query = target.partition("?")
     path = unquote(path.partition(";")[0])
     parameters = [unquote(each) for each in re.split("[&;]", query) if each]
-    for action in TABLE:
+    for action in TABLE if parameters else _NEEDING_NO_QUERY:
         if action.matches(path, parameters) and not (by_redirect and action.by_redirect):
             return action
     return None
