@@ -115,7 +115,7 @@ class Fetcher:
         if route.endpoint.scheme == "gopher":
             return await gopher.fetch(request, route, self._dialer)
         if self._http is None:
-            # httpx is slow to import, and a run with nothing due has no use for it.
+            # httpcore is slow to import, and a run with nothing due has no use for it.
             from crawler.fetch.http import Http
 
             self._http = Http(self._dialer, self._hosts, cookies=self._cookies)

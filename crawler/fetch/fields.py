@@ -2,10 +2,9 @@
 
 import re
 import time
+from collections.abc import Iterable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-
-import httpx
 
 from crawler.fetch.head import TOKEN
 from crawler.fetch.messages import Answer
@@ -24,13 +23,29 @@ _RANGE = re.compile(r"bytes[ =]0-([0-9]{1,19})/([0-9]{1,19})")
 _CODED_ETAG = re.compile(r'(.+)-(?:gzip|br)"')
 
 
-def answer(code: int, head: httpx.Headers, url: str) -> Answer:
+class Fields:
+    """A response's headers, by their names in lower case. A missing one is empty."""
+
+    def __init__(self, raw: Iterable[tuple[bytes, bytes]]) -> None:
+        self.pairs = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in raw]
+        self._values: dict[str, list[str]] = {}
+        for name, value in self.pairs:
+            self._values.setdefault(name.lower(), []).append(value)
+
+    def each(self, name: str) -> tuple[str, ...]:
+        return tuple(self._values.get(name, ()))
+
+    def first(self, name: str) -> str:
+        return self._values[name][0] if name in self._values else ""
+
+    def joined(self, name: str) -> str:
+        return ", ".join(self.each(name))
+
+
+def answer(code: int, head: Fields, url: str) -> Answer:
     """All that a response says before its body."""
-
-    def first(name: str) -> str:
-        return next(iter(head.get_list(name)), "")
-
-    content_type, charset = _media_type(head.get("content-type", "")[:1000])
+    first = head.first
+    content_type, charset = _media_type(head.joined("content-type")[:1000])
     is_redirect = 300 <= code < 400 and code != 304
     return Answer(
         code=code,
@@ -41,9 +56,9 @@ def answer(code: int, head: httpx.Headers, url: str) -> Answer:
         location=_location(first("location"), url) if is_redirect else None,
         retry_after=_retry_after(first("retry-after"), first("date")),
         banner="".join(filter(str.isprintable, first("server")))[:_MAX_BANNER] or None,
-        robots_tags=tuple(head.get_list("x-robots-tag")),
-        set_cookies=tuple(head.get_list("set-cookie")),
-        headers=tuple((key.decode("latin-1"), value.decode("latin-1")) for key, value in head.raw),
+        robots_tags=head.each("x-robots-tag"),
+        set_cookies=head.each("set-cookie"),
+        headers=tuple(head.pairs),
     )
 
 

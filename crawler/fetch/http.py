@@ -1,11 +1,11 @@
-"""One HTTP request, from our message to httpx and back."""
+"""One HTTP request, from our message to httpcore and back."""
 
 import re
 from collections import defaultdict
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import httpcore
-import httpx
 
 from crawler.fetch import fields
 from crawler.fetch.codings import ACCEPT_ENCODING, CODINGS
@@ -21,6 +21,9 @@ from crawler.fetch.pool import Pool
 from crawler.fetch.transport import Transport
 from webbase import urls
 
+if TYPE_CHECKING:
+    from crawler.fetch.digest import Digest
+
 _ACCEPT = b"text/html,application/xhtml+xml,*/*;q=0.8"
 _TARGET = re.compile(r"[!-~]*")
 # What a connection shows that the server closed, or littered, while it was idle.
@@ -32,20 +35,17 @@ class Http:
         self._dialer, self._hosts, self._takes_cookies = dialer, hosts, cookies
         self._pool = Pool()
         self.jars: defaultdict[LoginForm | None, CookieJar] = defaultdict(CookieJar)
-        self._digests: dict[Endpoint, httpx.DigestAuth] = {}
+        self._digests: dict[Endpoint, Digest] = {}
         self._without_http2: set[Endpoint] = set()
 
     async def fetch(self, request: Request, route: Route) -> Answer | Refused:
         if not _TARGET.fullmatch(urls.split(request.url)[2]):
             raise FetchError("bad_url", "the URL holds a character that must be escaped")
         host = self._hosts.find(route.endpoint)
-        try:
-            if host and host.digest:
-                digest = self._digests.setdefault(route.endpoint, httpx.DigestAuth(*host.digest))
-                return await self._ask_with_digest(request, route, digest)
-            return await self._ask(request, route)
-        except httpx.InvalidURL:
-            raise FetchError("bad_url", "the URL is not valid") from None
+        if host and host.digest:
+            digest = self._digest(route.endpoint, host.digest)
+            return await digest.ask(request, lambda signed: self._ask(signed, route))
+        return await self._ask(request, route)
 
     def keep_cookies(self, request: Request, cookies: list[str]) -> None:
         headers = tuple(("set-cookie", cookie) for cookie in cookies)
@@ -54,18 +54,12 @@ class Http:
     def close(self) -> None:
         self._pool.close()
 
-    async def _ask_with_digest(
-        self, request: Request, route: Route, digest: httpx.DigestAuth
-    ) -> Answer | Refused:
-        flow = digest.auth_flow(httpx.Request(request.method, request.url))
-        signed = next(flow)
-        answer = await self._ask(_authorized(request, signed), route)
-        head = [(k.encode(), v.encode("latin-1")) for k, v in answer.headers]
-        try:
-            signed = flow.send(httpx.Response(answer.code, headers=head, request=signed))
-        except (StopIteration, httpx.ProtocolError, LookupError, ValueError, NotImplementedError):
-            return answer  # it is no challenge, or none that httpx can meet
-        return await self._ask(_authorized(request, signed), route)
+    def _digest(self, endpoint: Endpoint, login: tuple[str, str]) -> "Digest":
+        from crawler.fetch.digest import Digest
+
+        if endpoint not in self._digests:
+            self._digests[endpoint] = Digest(*login)
+        return self._digests[endpoint]
 
     async def _ask(self, request: Request, route: Route) -> Answer | Refused:
         """Ask once more where it was the connection that failed, rather than the server."""
@@ -95,7 +89,7 @@ class Http:
     ) -> Answer | Refused:
         result: Answer | Refused
         async with transport.exchange(request, headers) as response:
-            head = httpx.Headers(response.headers, encoding="latin-1")
+            head = fields.Fields(response.headers)
             result = fields.answer(response.status, head, request.url)
             if result.code == 407 and transport.route.proxy:
                 raise transport.route.proxy.refusal("407")
@@ -138,24 +132,17 @@ class Http:
         return headers
 
 
-def _authorized(request: Request, signed: httpx.Request) -> Request:
-    if "authorization" not in signed.headers:
-        return request
-    headers = {**request.headers, "Authorization": signed.headers["authorization"]}
-    return replace(request, headers=headers)
-
-
 async def _with_body(
     answer: Answer,
     request: Request,
     transport: Transport,
     response: httpcore.Response,
-    head: httpx.Headers,
+    head: fields.Fields,
 ) -> Answer | Refused:
-    if answer.code == 206 and not fields.is_whole_range(head.get("content-range", "")):
+    if answer.code == 206 and not fields.is_whole_range(head.joined("content-range")):
         raise FetchError("cut_off", "the server sent only a part of the body")
-    labels = head.get("content-encoding", "").lower().replace(",", " ").split()
-    length = head.get("content-length", "")
+    labels = head.joined("content-encoding").lower().replace(",", " ").split()
+    length = head.joined("content-length")
     try:
         codings = [label for label in labels if label in CODINGS]
         size = int(length) if length.isdecimal() else None

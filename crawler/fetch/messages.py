@@ -60,7 +60,10 @@ class _WithHeaders:
     def header(self, name: str) -> str | None:
         """The first value of a response header."""
         name = name.lower()
-        return next((value for key, value in self.headers if key.lower() == name), None)
+        for key, value in self.headers:
+            if key.lower() == name:
+                return value
+        return None
 
     @property
     def is_challenge(self) -> bool:

@@ -276,17 +276,17 @@ def test_the_systems_resolver_is_the_default(bench):
     assert isinstance(bench.client(resolver=None)(f"http://localhost:{site.port}/"), Answer)
 
 
-def test_httpx_is_loaded_late(bench):
+def test_httpcore_is_loaded_late_and_httpx_only_for_cookies(bench):
     program = """if True:
         import asyncio, sys
         from crawler.fetch.fetcher import Fetcher, Request
         fetcher = Fetcher()
-        print("httpx" in sys.modules)
+        print("httpcore" in sys.modules)
         print(asyncio.run(fetcher.fetch(Request(sys.argv[1], "tester"))).code)
-        print("httpx" in sys.modules)
+        print("httpcore" in sys.modules, "httpx" in sys.modules)
     """
     output = subprocess.check_output([sys.executable, "-c", program, bench.serve({}).url()])
-    assert output.split() == [b"False", b"404", b"True"]
+    assert output.split() == [b"False", b"404", b"True", b"False"]
 
 
 def test_html_is_preferred_and_all_else_accepted(bench):
