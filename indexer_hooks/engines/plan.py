@@ -96,6 +96,10 @@ def leaves(node: Node) -> int:
     return sum(map(leaves, parts(node))) or 1
 
 
+def has_flat_score(node: Node) -> bool:
+    return isinstance(node, Flat) or any(map(has_flat_score, parts(node)))
+
+
 def plan(query: Query) -> AllOf:
     required: list[Node] = []
     excluded: list[Node] = []

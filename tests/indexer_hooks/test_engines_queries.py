@@ -1,5 +1,6 @@
 """The contract that every engine keeps: what queries find, and in which order."""
 
+import math
 import random
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from indexer_hooks import analysis
 from indexer_hooks.engines.base import Matches
+from indexer_hooks.engines.plan import AnyOf, Flat, Words
 from indexer_hooks.engines.registry import open_engine
 from indexer_hooks.query import labels, parse
 from tests.support import engines
@@ -109,6 +111,15 @@ MEANINGS = {
 def test_queries_mean_the_same(library):
     answers = {query: set(found(library, query)) for query in MEANINGS}
     assert answers == {query: set(names.split()) for query, names in MEANINGS.items()}
+
+
+def test_a_flat_score_weighs_the_same_beside_a_word(engine):
+    fill(engine, page("word", "apple"), page("flat", "berry"))
+    one_mention = math.log(2)
+    for share, first in ((0.9, "word"), (1.1, "flat")):
+        flat = Flat(Words("text", ("berry",)), share * one_mention)
+        ((url, _),) = engine.rank(AnyOf((Words("text", ("apple",)), flat)), 1, 0).hits
+        assert url.endswith(first)
 
 
 def test_a_title_weighs_more_than_text(library):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
 from opensearchpy import OpenSearchException, helpers
@@ -23,6 +24,7 @@ from indexer_hooks.engines.plan import (
     Page,
     Prefix,
     Words,
+    has_flat_score,
 )
 from indexer_hooks.hook import Document
 from indexer_hooks.tuning import Tuning
@@ -35,6 +37,7 @@ _WINDOW = 10_000
 _MOST_WORDS = 500
 _COUNTED_AT_ONCE = 20
 _RATION = "2s"
+_K1 = 1.2
 _WORDS = {"type": "text", "analyzer": "whitespace"}
 _MAPPINGS = {
     "dynamic": "strict",
@@ -173,9 +176,15 @@ class OpenSearchEngine(Engine):
             raise TooMuchWork
         return _whole(answer)
 
+    @cached_property
+    def _scale(self) -> float:
+        """Since version 3, BM25 lacks the factor k1 + 1, and flat scores must keep in step."""
+        major, _, _ = self._client.info()["version"]["number"].partition(".")
+        return 1 / (_K1 + 1) if int(major) >= 3 else 1.0
+
     def _search(self, node: Node, limit: int, offset: int) -> Matches:
         body = {
-            "query": _translate(node),
+            "query": _translate(node, self._scale if has_flat_score(node) else 1.0),
             "sort": ["_score", "url"],
             "track_total_hits": True,
         }
@@ -240,7 +249,9 @@ def _whole(answer: Json) -> Json:
     return answer
 
 
-def _translate(node: Node) -> Json:
+def _translate(node: Node, scale: float = 1.0) -> Json:
+    """Flat scores are multiplied by `scale`."""
+    part = partial(_translate, scale=scale)
     match node:
         case Words(field, words, weight):
             return {"match_phrase": {field: {"query": " ".join(words), "boost": weight}}}
@@ -251,19 +262,19 @@ def _translate(node: Node) -> Json:
         case Page(url):
             return {"bool": {"filter": {"ids": {"values": [document_id(url)]}}}}
         case Demoted(inner, label, factor):
-            sides = {"positive": _translate(inner), "negative": {"term": {"labels": label}}}
+            sides = {"positive": part(inner), "negative": {"term": {"labels": label}}}
             return {"boosting": sides | {"negative_boost": factor}}
         case Flat(inner, score):
-            return {"constant_score": {"filter": _translate(inner), "boost": score}}
+            return {"constant_score": {"filter": part(inner), "boost": score * scale}}
         case AnyOf(()):
             return {"match_none": {}}
         case BestOf(options):
-            return {"dis_max": {"queries": [_translate(option) for option in options]}}
+            return {"dis_max": {"queries": [part(option) for option in options]}}
         case AnyOf(options):
-            return {"bool": {"should": [_translate(option) for option in options]}}
+            return {"bool": {"should": [part(option) for option in options]}}
         case AllOf(required, excluded, preferred):
             kinds = {"must": required, "must_not": excluded, "should": preferred}
-            parts: Json = {kind: [_translate(n) for n in nodes] for kind, nodes in kinds.items()}
+            parts: Json = {kind: [part(n) for n in nodes] for kind, nodes in kinds.items()}
             if not required:
                 parts["filter"] = {"match_all": {}}
             return {"bool": parts}
