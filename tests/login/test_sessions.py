@@ -169,7 +169,7 @@ def test_a_login_and_its_checks_keep_the_delay(crawler, serve):
 
 def test_a_site_that_has_a_login_is_not_told_to_give_one(crawler, gate):
     gate.pages["/"] = page("home", head='<meta name="robots" content="noindex">')
-    run = crawler.run("-robot_delay", 0, gate.site.url(), code=3)
+    run = crawler.run("-robot_delay", 0, "-depth", -1, gate.site.url(), code=3)
     assert "even with the login" in run.stderr
 
 

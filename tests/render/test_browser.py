@@ -42,7 +42,8 @@ class Builder:
 
         self.asked.clear()
         order = Order(SITE + path, Reply(200, HTML, markup.encode()), "bot", seconds, respond)
-        return extract(order.url, self.runner.run(self.browser.build(order)), "text/html", "utf-8")
+        self.markup = self.runner.run(self.browser.build(order))
+        return extract(order.url, self.markup, "text/html", "utf-8")
 
     def run(self, source, **more):
         return self.build(f"{FILLER}<main id=m></main><script>{source}</script>", **more)
@@ -112,7 +113,8 @@ def test_it_waits_for_what_is_under_way(builder, source):
 
 def test_a_router_may_redirect_a_hash_route(builder):
     moving = "history.replaceState(0, '', '#/new?tab=1')"
-    assert builder.run(moving, path="/#/old").refresh_to == f"{SITE}/#/new?tab=1"
+    builder.run(moving, path="/#/old")
+    assert f'content="0;url={SITE}/#/new?tab=1"' in builder.markup.decode()
     assert builder.run(moving, path="/#/new").refresh_to is None
     assert builder.run(moving, path="/").refresh_to is None
 

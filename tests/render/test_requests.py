@@ -38,7 +38,7 @@ def test_a_site_is_told_what_it_lacks_and_then_loses_nothing(crawler, serve):
     options = ("-robot_delay", 0, "-depth", -1, site.url())
     assert "-render auto" in crawler.run(*options, code=3).stderr
     run = crawler.run("-render", "auto", "-browser", "/no/chromium", *options, code=3)
-    assert "install Chromium" in run.stderr
+    assert "install Chromium" in run.stderr and "give -render" not in run.stderr
     crawler.update()
     assert crawler.indexed() == site.urls("/", "/a", "/b")
     assert crawler.row(site.url("/missing"))["reason"] == "soft_404"
