@@ -100,7 +100,7 @@ class Snapshot:
         pages = {word: self._frequency(field, word) for word in words}
         if not (rarest := min(pages.values())):
             return 0
-        cost = sum(pages.values())
+        cost: float = sum(pages.values())
         for word in words:
             positions = sum(reader.frequency(field, word) for reader in self._readers)
             cost += rarest * (_DECODING + positions / pages[word] / _POSITIONS_PER_POSTING)
