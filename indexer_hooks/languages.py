@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 import Stemmer
 
@@ -16,6 +16,7 @@ WITH_PREFIXES = ("ar", "id")
 _ALIASES = {"nb": "no", "nn": "no", "hr": "sr", "bs": "sr", "ms": "id"}
 _SAMPLE = 2000
 _LEAST_EVIDENCE = 3
+_MOST_REMEMBERED = 50_000
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
@@ -69,11 +70,33 @@ def with_accents(mended: str, typed: str, model: str) -> str:
 
 def stems(words: Iterable[str], language: str, accented: Mapping[str, str]) -> dict[str, str]:
     """Each word's stem. Endings such as `ção`, `ée` and `ый` are known only with their accents."""
-    distinct = list(set(words))
-    # A stemmer has state, so threads cannot share one.
-    stemmer = Stemmer.Stemmer(language, 0)
-    found = dict(zip(distinct, stemmer.stemWords(distinct), strict=True))
+    plain = plain_stems(language)
+    found = {word: plain[word] for word in set(words)}
     if language != FALLBACK:
         for word in found.keys() & accented.keys():
-            found[word] = "".join(analysis.words(stemmer.stemWord(accented[word])))
-    return {word: stem or word for word, stem in found.items()}
+            found[word] = "".join(analysis.words(_stem(accented[word], language))) or word
+    return found
+
+
+def _stem(word: str, language: str) -> str:
+    # A stemmer has state, so threads cannot share one.
+    return str(Stemmer.Stemmer(language, 0).stemWord(word))
+
+
+class _Stems(dict[str, str]):
+    """Learns each word's stem when it first meets it, since pages share most of their words."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+
+    def __missing__(self, word: str) -> str:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        stem = self[word] = _stem(word, self._language) or word
+        return stem
+
+
+@lru_cache(maxsize=4)
+def plain_stems(language: str) -> Mapping[str, str]:
+    """The stem of any word, as it is without accents."""
+    return _Stems(language)

@@ -55,10 +55,10 @@ def _stemmed(document: Document, exact: dict[str, str], language: str) -> dict[s
         "heading_stems": analysis.words("\n".join(document.headings)),
         "about_stems": analysis.words(about),
     }
-    accented = {}
+    stems = languages.plain_stems(language)
     if language != languages.FALLBACK:
         accented = languages.accented_spellings(f"{document.title} {document.text} {about}")
-    stems = languages.stems(set().union(*sources.values()), language, accented)
+        stems = languages.stems(set().union(*sources.values()), language, accented)
     return {field: " ".join(map(stems.__getitem__, words)) for field, words in sources.items()}
 
 
