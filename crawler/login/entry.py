@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import NamedTuple
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import parse_qsl, unquote, unquote_plus
 
 from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request
 from crawler.login import forms
@@ -118,6 +118,12 @@ class Entry:
 
     async def _send_for_browser(self, request: Request) -> FetchResult:
         named = self._model.named_by_user
+        address, _, query = request.url.partition("?")
+        if not request.body and any(value == self._login.password for _, value in parse_qsl(query)):
+            # A form that names no method. It is posted, as it would be without a browser.
+            headers = {**request.headers, "content-type": "application/x-www-form-urlencoded"}
+            body = query.encode()
+            request = replace(request, url=address, method="POST", headers=headers, body=body)
         has_password = self._has_password((request.body or b"").decode(errors="replace"))
         if has_password and self._fault:
             return Failed("login", "a password is tried once")

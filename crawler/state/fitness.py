@@ -7,7 +7,7 @@ from webbase.tx import Tx
 
 _SAMPLE = 50
 _TEXT_TYPES = ("text/html", "text/plain", "application/pdf")
-_NOT_BUILT = ("file_failed", "render_timeout", "render_crashed", "render_failed")
+_NOT_BUILT = ("file_failed", "render_timeout", "render_crashed", "render_failed", "render_too_big")
 _LOGIN_WORDS = ("login", "log-in", "signin", "sign-in", "sign_in", "auth", "sso")
 
 

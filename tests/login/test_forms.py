@@ -3,7 +3,7 @@
 import email
 import logging
 from functools import partial
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
@@ -184,6 +184,18 @@ def test_a_browser_fills_in_a_form_that_is_not_in_the_html_and_is_kept_to_its_ho
     with pytest.raises(LoginFailed, match="its form goes to"):
         log_in(bench, site, partial(in_browser, other))
     assert not other.log
+
+
+def test_a_browser_puts_no_password_in_a_url(bench):
+    site = bench.serve({"/form": f"<form>{FIELDS}</form>", "/in": "ok"})
+
+    async def in_browser(login, send):
+        url = site.url(f"/in?{urlencode(TYPED)}")
+        await send(Request(url, "t"))
+        return Built(url, page("welcome"))
+
+    assert log_in(bench, site, in_browser).landing is None
+    assert (posted(site).path, dict(parse_qsl(posted(site).body.decode()))) == ("/in", TYPED)
 
 
 @pytest.mark.parametrize(
