@@ -117,18 +117,9 @@ def _sites(tx: Tx) -> Sites:
 def dump(session: Session) -> list[dict[str, Any]]:
     """The `[[site]]` tables of a base, the oldest first."""
     return [
-        {"url": url} | {name: as_typed(name, value) for name, value in stored.items()}
+        {"url": url} | {name: options.as_typed(name, value) for name, value in stored.items()}
         for url, stored in session.db.read(_sites).items()
     ]
-
-
-def as_typed(name: str, value: Any) -> Any:
-    """A stored value as a person would write it: 30m, and not 0.020833333333333332 days."""
-    if options.OPTIONS[name].parse is not values.days or value == round(value, 2):
-        return value
-    minutes = round(value * 24 * 60)
-    text = f"{minutes}m" if minutes % 60 else f"{minutes // 60}h"
-    return text if values.days(text) == value else value
 
 
 def lines(tables: list[dict[str, Any]]) -> Iterator[str]:

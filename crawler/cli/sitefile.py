@@ -82,13 +82,9 @@ def _lines(applied: Applied, remove_others: bool) -> Iterator[str]:
 def _changes(home: Registered) -> str:
     parts = []
     for name, (old, new) in home.changes.items():
-        now = f"no -{name}" if new is None else _shown(name, new)
-        parts.append(now if old is None else f"{now} (was {_shown(name, old)})")
+        now = f"no -{name}" if new is None else as_option(name, new)
+        parts.append(now if old is None else f"{now} (was {as_option(name, old)})")
     return ", ".join(parts) or "no options"
-
-
-def _shown(name: str, value: object) -> str:
-    return as_option(name, sitefile.as_typed(name, value))
 
 
 def _summary(applied: Applied, listed: int) -> str:

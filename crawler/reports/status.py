@@ -9,6 +9,7 @@ from typing import Any
 
 from crawler.policy.revisit import freshness
 from crawler.reports.advice import advice_for, upgrade_advice
+from crawler.settings.options import as_typed
 from crawler.state.homes import Context, Homes
 from webbase import future, indexes, pages, starts, stats
 from webbase.base import Base
@@ -174,7 +175,7 @@ def as_option(name: str, value: object) -> str:
         return " ".join(as_option(name, each) for each in value)
     if value is True:
         return f"-{name}"
-    text = str(value)
+    text = str(as_typed(name, value))
     # Apart from a number, a value that starts with a dash would be taken for an option.
     joint = "=" if text.startswith("-") and not isinstance(value, int | float) else " "
     return f"-{name}{joint}{shlex.quote(text)}"

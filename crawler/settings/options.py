@@ -200,6 +200,15 @@ def spell_out(checked: dict[str, Any]) -> dict[str, Any]:
     return both | {name: value for name, value in checked.items() if name != "every"}
 
 
+def as_typed(name: str, value: Any) -> Any:
+    """A stored value as a person would write it: 30m, and not 0.020833333333333332 days."""
+    if OPTIONS[name].parse is not days or value == round(value, 2):
+        return value
+    minutes = round(value * 24 * 60)
+    text = f"{minutes}m" if minutes % 60 else f"{minutes // 60}h"
+    return text if days(text) == value else value
+
+
 def checked_urls(
     addresses: str | Iterable[str], parse: Callable[[str], str] = home_url
 ) -> list[str]:

@@ -119,9 +119,11 @@ def test_status_follows_a_home_page_that_fails_and_recovers(crawler, serve):
 def test_options_as_status_prints_them_can_be_pasted_back(crawler, serve):
     site = serve(hub(3))
     odd = ("-filter", r"!/\?|Special:/", "-tag=-quiet", "-agent", "Bob's $HOME `bot`", "-embeds")
-    crawler.crawl(site.url(), *odd, "-ignore_css", 'a[href^="#"]', "-delay_offset", -2.5)
+    delays = ("-delay_offset", -2.5, "-loaded_delay", "30m")
+    crawler.crawl(site.url(), *odd, "-ignore_css", 'a[href^="#"]', *delays)
     before = crawler.sql("SELECT options FROM start")
     lines = crawler.run("-status").stdout.decode().splitlines()
     (line,) = (line for line in lines if "-filter" in line)
+    assert "-loaded_delay 30m" in line
     crawler.run("-set", *shlex.split(line[line.index("-") :]), site.url())
     assert crawler.sql("SELECT options FROM start") == before
