@@ -7,6 +7,7 @@ from webbase.records import Page
 from webbase.tx import Tx
 
 MOST_TITLES = 10
+_SAMPLE = 20
 
 
 def _claim(page: Page | None) -> tuple[int, int, int | None] | None:
@@ -16,18 +17,31 @@ def _claim(page: Page | None) -> tuple[int, int, int | None] | None:
     return page.canonical_id, page.version, page.recipe
 
 
-def in_question(changes: Collection[tuple[Page | None, Page]]) -> tuple[set[int], set[int]]:
+def in_question(tx: Tx, changes: Collection[tuple[Page | None, Page]]) -> tuple[set[int], set[int]]:
     """From pages as they were and are: those that may have gained titles, and lost them."""
     gaining, losing = set(), set()
+    newcomers: dict[int, dict[int, int]] = {}
     for old, new in changes:
         if new.is_document and not (old and old.is_document):
             gaining.add(new.url_id)
         if _claim(old) != _claim(new):
             if new.canonical_id:
-                gaining.add(new.canonical_id)
+                newcomers.setdefault(new.canonical_id, {})[new.url_id] = new.version
             if old and old.canonical_id:
                 losing.add(old.canonical_id)
+    unsaved = {new.url_id for _, new in changes}
+    for target, versions in newcomers.items():
+        known = _some_titles(tx, target, unsaved)
+        # The thousands of orderings of one list repeat its title, and need no recount.
+        if not (known and texts.titles(tx, versions) <= known):
+            gaining.add(target)
     return gaining, losing
+
+
+def _some_titles(tx: Tx, target: int, unsaved: set[int]) -> set[str]:
+    """Of a few of the stored pages that name the target."""
+    claims = pages.canonical_claims(tx, [target], limit=_SAMPLE)
+    return texts.titles(tx, {key: version for key, _, version in claims if key not in unsaved})
 
 
 def overnamed(tx: Tx, targets: set[int], unsaved: Mapping[int, Page]) -> set[int]:

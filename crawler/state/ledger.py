@@ -228,7 +228,8 @@ class Ledger:
 
     def _mark_overnamed(self) -> None:
         touched = {url_id: self.pages[url_id] for url_id in self._touched}
-        gaining, losing = canonicals.in_question([(self._before[k], p) for k, p in touched.items()])
+        changes = [(self._before[url_id], page) for url_id, page in touched.items()]
+        gaining, losing = canonicals.in_question(self.tx, changes)
         self.load(gaining | losing)
         known = [self.pages[key] for key in gaining | losing if key in self.pages]
         marked = {page.url_id for page in known if page.marks & OVERNAMED}
