@@ -69,7 +69,7 @@ class LoginSession:
                 await self._log_in(model, line)
 
     async def fetch(
-        self, request: Request, line: Line, is_known: Callable[[Answer], bool] = lambda _: False
+        self, request: Request, line: Line, is_known: Callable[[Answer], bool], *, is_page: bool
     ) -> FetchResult:
         """The answer to a member. `is_known` tells a body that would change nothing."""
         if self._queued or self._failure or not self._is_open:
@@ -95,7 +95,7 @@ class LoginSession:
                 if logins != self._logins:
                     answer = await line.send(request)
                 try:
-                    if await self._is_for_member(request, answer, viewer, is_known):
+                    if await self._is_for_member(request, answer, viewer, is_known, is_page):
                         self._fruitless_logins = 0
                         return answer
                 except NoAnswer as trouble:
@@ -139,6 +139,7 @@ class LoginSession:
         answer: FetchResult,
         viewer: Viewer,
         is_known: Callable[[Answer], bool],
+        is_page: bool,
     ) -> bool:
         url = request.url
         if isinstance(answer, Failed) or self._is_beyond_doubt(url, answer, viewer, is_known):
@@ -149,9 +150,11 @@ class LoginSession:
         look = viewer.look_of(url, answer)
         if isinstance(answer, Answer):
             self.witness = await viewer.witness(Question.of(request), look)
-        entered, self._unproven = self._unproven, None
-        if entered and self.witness is None:
-            await self._prove(entered, look, viewer)
+        # A sitemap proves nothing, since members too may be told that it is missing or forbidden.
+        if is_page:
+            entered, self._unproven = self._unproven, None
+            if entered and self.witness is None:
+                await self._prove(entered, look, viewer)
         return True
 
     async def _prove(self, entered: Entered, first_page: Look, viewer: Viewer) -> None:

@@ -123,7 +123,7 @@ class Logins:
         try:
             with turn:
                 line = _PacedLine(self._fetcher, self.tokens, turn.next, turn)
-                answer = await session.fetch(request, line, is_known)
+                answer = await session.fetch(request, line, is_known, is_page=isinstance(row, Page))
         except LoginFailed as failure:
             await self._fail(job, form, str(failure))
         if session.witness:

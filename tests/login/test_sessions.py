@@ -173,13 +173,21 @@ def test_a_site_that_has_a_login_is_not_told_to_give_one(crawler, gate):
     assert "even with the login" in run.stderr
 
 
+def test_a_sitemap_that_is_forbidden_to_all_is_no_refused_login(crawler, gate):
+    gate.site["/sitemap.xml"] = Reply("", 403)
+    gate.pages["/"] = Reply(gate.pages["/"], pause=0.5)
+    crawler.crawl(gate.site.url())
+    assert len(crawler.indexed()) == 9
+
+
 def test_a_login_that_opens_no_page_is_no_quiet_success(crawler, gate):
     gate.refusal, gate.wall, gate.public = (
         UNCLEAR_REFUSALS["back to the start"],
         WALLS["404"],
         {"/"},
     )
-    gate.pages["/"] = page("home", "/enter", "/p0")
+    # The pause lets the answer for /sitemap.xml come first.
+    gate.pages["/"] = Reply(page("home", "/enter", "/p0"), pause=0.5)
     crawler.configure(gate.config("mistyped"))
     run = crawler.run("-robot_delay", 0, "-depth", -1, gate.site.url(), code=3)
     assert "stranger" in run.stderr and gate.attempts == 1
