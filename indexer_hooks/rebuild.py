@@ -49,10 +49,10 @@ def _abandon(base: Base, unless: Index | None) -> None:
 
 
 def is_outdated(base: Base, index: Index) -> bool:
-    """Whether another analyser than today's built it. One that is lost was built by none."""
+    """Whether another analyser than today's built it. A lost or damaged one is for `-rehook`."""
     if not is_remote(index):
         folder = folder_of(base, index)
-        return folder.is_dir() and recorded_analyser(folder) != fields.ANALYSER
+        return folder.is_dir() and recorded_analyser(folder) not in (None, fields.ANALYSER)
     try:
         with engine_of(base, index) as engine:
             return engine.analyser != fields.ANALYSER

@@ -31,8 +31,6 @@ class FolderEngine(Engine):
     def __init__(self, location: Path) -> None:
         super().__init__()
         self._location = location.absolute()
-        with self._named_errors():
-            self.analyser = recorded_analyser(self._location)
 
     def commit(self) -> None:
         was_sound = seal.is_intact(self._location)
@@ -43,6 +41,8 @@ class FolderEngine(Engine):
     def verify(self) -> None:
         with self._named_errors():
             before = seal.stamps(self._location)
+            if recorded_analyser(self._location) is None:
+                raise ValueError(f"{_ANALYSER_FILE} names no analyser")
         super().verify()
         seal.write(self._location, before)
 
@@ -55,7 +55,6 @@ class FolderEngine(Engine):
             self._erase()
             self._location.mkdir(parents=True)
             (self._location / _ANALYSER_FILE).write_text(fields.ANALYSER)
-            self.analyser = fields.ANALYSER
             sync(self._location / _ANALYSER_FILE)
             sync(self._location.parent)
         except OSError as error:
@@ -83,11 +82,13 @@ class FolderEngine(Engine):
         return WebbaseError(f"cannot use the index {self._location}: {cause}")
 
 
-def recorded_analyser(location: Path) -> str:
+def recorded_analyser(location: Path) -> str | None:
+    """None if the record is damaged."""
     try:
-        return (location / _ANALYSER_FILE).read_text(errors="replace")
+        recorded = (location / _ANALYSER_FILE).read_text(errors="replace")
     except (FileNotFoundError, NotADirectoryError):
         return fields.FIRST_ANALYSER
+    return recorded if recorded[:1].isdigit() else None
 
 
 def sync(path: Path) -> None:

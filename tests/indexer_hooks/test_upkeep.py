@@ -35,7 +35,7 @@ def folders(crawler):
 @pytest.mark.parametrize("job", ["-create", "-update"])
 def test_an_outdated_index_answers_until_its_successor_is_built(crawler, job):
     (old,) = folders(crawler)
-    (old / ".analyser").write_text("an older one")
+    (old / ".analyser").write_text("2-older")
     assert len(crawler.indexed()) == 4
     crawler.run(job)
     (new,) = folders(crawler)
@@ -47,7 +47,7 @@ def test_an_outdated_index_answers_until_its_successor_is_built(crawler, job):
 
 def test_searches_go_on_while_a_successor_is_built(crawler):
     (old,) = folders(crawler)
-    (old / ".analyser").write_text("an older one")
+    (old / ".analyser").write_text("2-older")
     seen = []
     with crawler.library() as reader, crawler.library() as writer:
 
