@@ -171,7 +171,8 @@ class Queue:
     ) -> list[Job]:
         """The best `limit` pages for a limited run, and the sitemaps that are due.
 
-        Home pages take turns, and what an open pass has tried comes last.
+        A new home page comes first, and then the sitemaps. After that the sites take turns, and
+        what an open pass has tried comes last.
         """
         best: dict[int, list[_Candidate]] = {}
         chosen: list[Job] = []
@@ -196,13 +197,18 @@ class Queue:
                     kept, best = _in_turns(best.values(), limit), {}
                     for entry in reversed(kept):
                         heapq.heappush(best.setdefault(entry.job.home.id, []), entry)
-        return chosen + [entry.job for entry in _in_turns(best.values(), limit)]
+        chosen += (entry.job for entry in _in_turns(best.values(), limit))
+        return sorted(chosen, key=_is_new_home_page, reverse=True)
 
     def _gain(self, page: Page, level: int) -> float:
         if page.checked_at is None:
             return _NEW_PAGE_GAIN * (1 + 1 / level)
         age = (self._plan.started_at - page.checked_at) / timedelta(days=1)
         return revisit.usefulness(page.history, age)
+
+
+def _is_new_home_page(job: Job) -> bool:
+    return job.level == 1 and job.row.checked_at is None
 
 
 def _asks_for(member: Member, page: Page) -> bool:
