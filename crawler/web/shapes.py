@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from crawler.reports.explain import Verdict
+from crawler.reports.explain import FileRead, Verdict
+from crawler.reports.status import LeftOut
 
 Time = Annotated[str, Field(description="UTC, as YYYY-MM-DD HH:MM:SS with optional fractions.")]
 
@@ -72,6 +73,7 @@ class Explanation(BaseModel):
     due_at: Time | None
     duplicate_of: str | None
     redirects_to: str | None
+    read: list[FileRead] = Field(description="The scripts and data of a rendered page.")
 
 
 class HomePage(BaseModel):
@@ -90,6 +92,8 @@ class HomePage(BaseModel):
     held: int
     next_due_at: Time | None
     freshness: float | None = Field(description="The estimated share of copies that are current.")
+    left_out: list[LeftOut]
+    advice: list[str]
 
 
 class Status(BaseModel):
@@ -100,6 +104,7 @@ class Status(BaseModel):
     index_lags: bool
     rebuilding: bool
     hooks: list[str]
+    lagging_hooks: list[str]
     home_pages: list[HomePage]
     advice: list[str]
     total: int = Field(description="How many home pages there are.")

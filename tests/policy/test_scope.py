@@ -2,6 +2,7 @@ import pytest
 
 from crawler.policy import scope, soft404
 from crawler.state.homes import Context
+from webbase.content import Content
 from webbase.idset import IdSet
 
 RULES = Context().rules('{"depth": -1}', for_this_run=False)
@@ -45,9 +46,13 @@ def test_session_parameters_are_dropped_and_nothing_else(found, cleaned):
 def test_a_not_found_page_may_quote_its_url_in_any_form(quote):
     probe, text = "webbase-probe-1", "a page called {} was not found"
     stored = soft404.template(f"http://h/d/{probe}", "Oops", text.format(quote.format(probe)))
-    same = soft404.text_hash("Oops", text.format(quote.format("a")))
-    assert soft404.matches(stored, "http://h/d/a", same)
-    assert not soft404.matches(stored, "http://h/d/a", soft404.text_hash("Oops", "a page"))
+
+    def matches(said):
+        hashed = soft404.text_hash("Oops", said)
+        return soft404.matches(stored, "http://h/d/a", hashed, lambda: Content("Oops", said))
+
+    assert matches(text.format(quote.format("a")))
+    assert not matches("a page")
 
 
 def test_an_id_set_is_a_set():

@@ -129,7 +129,8 @@ def test_the_api_answers_as_the_commands_do_and_as_it_is_described(base):
 
 def test_the_dashboard_shows_what_needs_a_look(base):
     web = base.web
-    assert web.get("/dashboard").texts(".figures dd") == ["17", "100%", "0", "12", "13"]
+    # The 12 held pages are gone, so 5 of the 17 are fresh.
+    assert web.get("/dashboard").texts(".figures dd") == ["17", "29%", "0", "12", "13"]
     assert web.get("/dashboard/homes").texts("tbody th a") == [base.archive.url(), base.town.url()]
     assert len(web.get("/dashboard/held", home=2).texts(".rows li")) == 12
     assert web.get("/dashboard/held", home=1).texts(".rows li") == ["No removal is held."]

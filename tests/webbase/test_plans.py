@@ -23,7 +23,9 @@ def test_a_refresh_finds_its_rows_by_index(crawler, serve):
         if crawler.socket:
             # Unlike ANALYZE, this also drops the index entries that are only marked as deleted.
             crawler.sql(f"OPTIMIZE TABLE {LARGE.replace('|', ', ')}")
-        crawler.sql("UPDATE fetches SET due_at = first_seen_at WHERE url_id BETWEEN 2 AND 4")
+        due = ", ".join(f"'{url}'" for url in site.urls("/p0", "/p1", "/p2"))
+        ids = f"SELECT id FROM urls WHERE url IN ({due})"
+        crawler.sql(f"UPDATE fetches SET due_at = first_seen_at WHERE url_id IN ({ids})")
         site["/p0"] = page("rewritten", "/p1", "/new")
         del site["/p1"]
         engine = library._workspace.base.db.engine
