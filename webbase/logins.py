@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from webbase.reads import Read
+from webbase.records import Read
 from webbase.schema import fetches, logins, page_reads, servers, urls
 from webbase.tx import Tx
 

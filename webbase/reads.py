@@ -1,48 +1,13 @@
 """What each rendered page read: its own HTML, its scripts and its data."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from webbase.cache import file_name
+from webbase.records import Read
 from webbase.schema import page_reads
 from webbase.tx import KEYS, Tx
-
-TIMEOUT = "timeout"
-
-
-class Read(NamedTuple):
-    """One request of a page, with all that is needed to repeat it, and its answer."""
-
-    url: str
-    method: str = "GET"
-    sent_headers: str | None = "[]"
-    """JSON pairs. None if they may hold a session's token, so that it cannot be repeated."""
-    sent_body: bytes | None = None
-    answer: str = TIMEOUT
-    """An HTTP code, `timeout`, or the word for a refusal of ours."""
-    detail: str | None = None
-    headers: str = "[]"
-    """JSON pairs: those that the page is shown."""
-    body_hash: bytes | None = None
-    cache_file: str | None = None
-    """Pages that read the same bytes from one URL share it."""
-    etag: str | None = None
-    last_modified: str | None = None
-
-    @property
-    def sent(self) -> tuple[tuple[str, str], ...]:
-        return tuple(map(tuple, json.loads(self.sent_headers or "[]")))
-
-    @property
-    def code(self) -> int | None:
-        return int(self.answer) if self.answer.isdecimal() else None
-
-    @property
-    def has_loaded(self) -> bool:
-        return self.code is not None and self.code < 400
 
 
 def owner(url: str) -> str:

@@ -1,5 +1,6 @@
 """The rows that the rest of the project works with. Times are naive UTC."""
 
+import json
 from datetime import UTC, datetime
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
@@ -145,6 +146,11 @@ class Member(NamedTuple):
     def keeps(self) -> bool:
         return self.reason is None or bool(self.deferred)
 
+    @property
+    def distance(self) -> tuple[int, int]:
+        """From the home page: in links, and then in redirects."""
+        return self.level, self.hops
+
     def precedence(self) -> tuple[bool, int]:
         """Whose options a URL is read with: its own as a home page, and then the oldest one's."""
         return self.level > 1, self.start_id
@@ -259,3 +265,38 @@ class Index(NamedTuple):
     first_revision: int
     """Removals up to here are older than the index, so it need not hear of them."""
     synced_revision: int
+
+
+TIMEOUT = "timeout"
+
+
+class Read(NamedTuple):
+    """One request of a page, with all that is needed to repeat it, and its answer."""
+
+    url: str
+    method: str = "GET"
+    sent_headers: str | None = "[]"
+    """JSON pairs. None if they may hold a session's token, so that it cannot be repeated."""
+    sent_body: bytes | None = None
+    answer: str = TIMEOUT
+    """An HTTP code, `timeout`, or the word for a refusal of ours."""
+    detail: str | None = None
+    headers: str = "[]"
+    """JSON pairs: those that the page is shown."""
+    body_hash: bytes | None = None
+    cache_file: str | None = None
+    """Pages that read the same bytes from one URL share it."""
+    etag: str | None = None
+    last_modified: str | None = None
+
+    @property
+    def sent(self) -> tuple[tuple[str, str], ...]:
+        return tuple(map(tuple, json.loads(self.sent_headers or "[]")))
+
+    @property
+    def code(self) -> int | None:
+        return int(self.answer) if self.answer.isdecimal() else None
+
+    @property
+    def has_loaded(self) -> bool:
+        return self.code is not None and self.code < 400

@@ -24,7 +24,7 @@ from crawler.policy.visits import is_transient
 from crawler.render.messages import Call, Reply
 from crawler.state.session import Session
 from webbase import reads, urls
-from webbase.reads import TIMEOUT, Read
+from webbase.records import TIMEOUT, Read
 
 _SHOWN_HEADERS = re.compile(r"content-(type|range)|link|x-.*(total|count|pag).*", re.IGNORECASE)
 """Those that say what the data is, and how it is paged. Others may hold a session's secrets."""

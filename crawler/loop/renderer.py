@@ -24,7 +24,7 @@ from crawler.render.clock import PageClock
 from crawler.render.messages import Call, NoBrowser, Order, PageFailed, Reply, Stored
 from crawler.render.program import find_browser
 from webbase import urls
-from webbase.reads import TIMEOUT, Read
+from webbase.records import TIMEOUT, Read
 
 if TYPE_CHECKING:
     from crawler.render.browser import Browser

@@ -28,8 +28,7 @@ from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReaderFailure, Task
 from webbase import links, reads, urls
 from webbase.cache import Cache
-from webbase.reads import Read
-from webbase.records import Page
+from webbase.records import Page, Read
 
 
 class ReadAnswer(Protocol):

@@ -27,7 +27,7 @@ def nearest(offers: Iterable[Member | None]) -> dict[int, Member]:
     for member in offers:
         if member is not None:
             known = best.get(member.url_id)
-            if known is None or member[2:4] < known[2:4]:
+            if known is None or member.distance < known.distance:
                 best[member.url_id] = member
     return best
 
@@ -44,7 +44,7 @@ def spread(ledger: Ledger, home: Home, offers: dict[int, Member], names: Mapping
         better = [
             member
             for key, member in offers.items()
-            if (old := known.get(key)) is None or old.reason or member[2:4] < old[2:4]
+            if (old := known.get(key)) is None or old.reason or member.distance < old.distance
         ]
         names = {**links.names(tx, [m.url_id for m in better if m.url_id not in names]), **names}
         admitted = {}

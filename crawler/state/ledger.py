@@ -28,7 +28,6 @@ from webbase import (
     urls,
 )
 from webbase.base import Base
-from webbase.reads import Read
 from webbase.records import (
     HAS_TEXT,
     HEALTHY,
@@ -40,6 +39,7 @@ from webbase.records import (
     LinkKind,
     Member,
     Page,
+    Read,
     Removal,
     Status,
 )
