@@ -12,7 +12,10 @@ from webbase.urls import digest
 
 _FIELDS = [urls.c.url if name == "url" else fetches.c[name] for name in Page._fields]
 SELECT = sa.select(*_FIELDS).join_from(fetches, urls, urls.c.id == fetches.c.url_id)
-_BY_ID = SELECT.where(fetches.c.url_id.in_(KEYS))
+# Left to itself, MariaDB reads a table of some thousand rows whole to find a few hundred.
+_BY_ID = through(
+    through(SELECT.where(fetches.c.url_id.in_(KEYS)), fetches, "PRIMARY"), urls, "PRIMARY"
+)
 _BY_HASH = SELECT.where(urls.c.hash.in_(KEYS))
 _IDS = sa.select(fetches.c.url_id)
 _BY_TEXT = through(_IDS.where(fetches.c.text_key.in_(KEYS)), fetches, "fetches_copies")

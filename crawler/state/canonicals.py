@@ -18,7 +18,7 @@ def _claim(page: Page | None) -> tuple[int, int, int | None] | None:
 
 
 def in_question(tx: Tx, changes: Collection[tuple[Page | None, Page]]) -> tuple[set[int], set[int]]:
-    """From pages as they were and are: those that may have gained titles, and lost them."""
+    """From pages as they were and are: those that may have gained titles, or be left with few."""
     gaining, losing = set(), set()
     newcomers: dict[int, dict[int, int]] = {}
     for old, new in changes:
@@ -35,7 +35,7 @@ def in_question(tx: Tx, changes: Collection[tuple[Page | None, Page]]) -> tuple[
         # The thousands of orderings of one list repeat its title, and need no recount.
         if not (known and texts.titles(tx, versions) <= known):
             gaining.add(target)
-    return gaining, losing
+    return gaining, {key for key in losing if len(_some_titles(tx, key, unsaved)) <= MOST_TITLES}
 
 
 def _some_titles(tx: Tx, target: int, unsaved: set[int]) -> set[str]:

@@ -122,3 +122,13 @@ def test_a_duplicate_with_a_canonical_link_reads_no_other(crawler, serve, named)
     site["/p77"] = copy
     assert cost(crawler, "-refresh", site.url("/p77")).rows_sent < 200
     assert crawler.row(site.url("/p77"))["duplicate_of"]
+
+
+def test_an_edit_under_a_broken_template_reads_no_other_title(crawler, serve):
+    head = '<link rel="canonical" href="/">'
+    pages = {f"/p{n}": page(f"word{n}", title=f"Page {n}", head=head) for n in range(300)}
+    site = serve({"/": page("home", *pages), **pages})
+    crawler.crawl(site.url())
+    site["/p77"] = page("edited", title="Page 77", head=head)
+    assert cost(crawler, "-refresh", site.url("/p77")).rows_sent < 200
+    assert crawler.row(site.url("/p77"))["in_index"]
