@@ -43,10 +43,17 @@ def walk_dirty(session: Session, start_ids: Iterable[int]) -> set[int]:
 
     for chunk in chunks(start_ids, 100):
         found = session.db.read(session.homes.load, chunk)
-        if single := [key for key, home in found.items() if home.rules.depth == 0]:
-            session.db.write(lambda _, ids: walk_all(ids), single)
-        walk_all(sorted(found.keys() - single))
+        if short := session.db.read(_with_short_walks, found):
+            session.db.write(lambda _, ids: walk_all(ids), short)
+        walk_all(sorted(found.keys() - short))
     return woken
+
+
+def _with_short_walks(tx: Tx, homes: dict[int, Home]) -> list[int]:
+    """Single pages, and sites that have no links yet. One transaction does for many of them."""
+    first_pages = pages.load(tx, [home.start.url_id for home in homes.values()])
+    unasked = {url_id for url_id, page in first_pages.items() if page.checked_at is None}
+    return [k for k, home in homes.items() if home.rules.depth == 0 or home.start.url_id in unasked]
 
 
 def walk_on(session: Session, start_ids: Iterable[int]) -> None:
