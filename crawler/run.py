@@ -170,14 +170,15 @@ def run(
             runs.finish(tx, run_id, "attention" if look else "done", totals)
             runs.add_causes(tx, run_id, problems)
             notes = (*_notes(outcome, totals["requests"]), *limits.depth_notes(tx, run_id, named))
-            notes += tuple(advice.after_run(tx, session.homes, outcome.findings.tried))
+            tried = outcome.findings.tried
+            notes += tuple(advice.after_run(tx, session.homes, tried, totals["requests"]))
             return Summary(
                 **totals,
                 needs_a_look=look,
                 problems=problems,
                 notes=notes,
                 run_id=run_id,
-                tried=frozenset(outcome.findings.tried),
+                tried=frozenset(tried),
                 causes=tuple(causes),
             )
 

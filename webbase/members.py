@@ -34,6 +34,11 @@ def scan(tx: Tx, start_id: int, after: int, limit: int = 500) -> list[Member]:
     return list(map(Member._make, tx.rows(query.order_by(members.c.url_id).limit(limit))))
 
 
+def has_more_than(tx: Tx, start_id: int, count: int) -> bool:
+    query = sa.select(members.c.url_id).where(members.c.start_id == start_id)
+    return bool(tx.rows(query.offset(count).limit(1)))
+
+
 def _kept(start_id: int) -> sa.Select[Any]:
     is_kept = sa.or_(members.c.reason.is_(None), members.c.deferred == 1)
     query = pages.SELECT.join(members, members.c.url_id == fetches.c.url_id)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from crawler.reports.waste import waste_of
 from crawler.state import subscriptions
 from crawler.state.homes import Home, Homes
-from webbase import links, sitemaps
+from webbase import links, members, sitemaps
 from webbase.tx import Tx, chunks
 
 _SAMPLE = 1000
@@ -42,10 +42,13 @@ def _useless_sitemaps(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
         )
 
 
-def after_run(tx: Tx, homes: Homes, start_ids: Iterable[int]) -> Iterator[str]:
+def after_run(tx: Tx, homes: Homes, start_ids: Iterable[int], requests: int) -> Iterator[str]:
+    """Advice reads a whole site, so a run that asked for little of a large one gives none."""
+    most_pages = _SAMPLE + 5 * requests
     for ids in chunks(sorted(start_ids)):
         for _, home in sorted(homes.load(tx, ids).items()):
-            yield from (f"{home.start.url}: {advice}" for advice in advice_for(tx, homes, home))
+            if home.rules.depth != 0 and not members.has_more_than(tx, home.id, most_pages):
+                yield from (f"{home.start.url}: {line}" for line in advice_for(tx, homes, home))
 
 
 def upgrade_advice(options: Mapping[int, Mapping[str, object]]) -> Iterator[str]:

@@ -106,6 +106,8 @@ def test_duplicates_cost_no_more_than_their_number(crawler, serve):
     assert many.rows_sent < 12 * few.rows_sent
     assert many.rows_read < 15 * few.rows_read
 
+    assert cost(crawler, "-refresh", large.url()).rows_read < 2500
+
     large["/p77"] = page("different")
     one_change = cost(crawler, "-refresh", large.url("/p77"))
     assert one_change.rows_read < 500
