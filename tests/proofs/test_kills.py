@@ -95,6 +95,7 @@ def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve):
     register = ["-robot_delay", 0, "-depth", -1, "-max_removal", 100, site.site.url()]
     crawler.shell.env["ECILA_NO_CRAWL"] = "1"
     crawler.run(*register)
+    both = site.site.url(), built.site.url()
 
     def prepare(job):
         """The command to kill, and what an operator or cron would run after it."""
@@ -103,7 +104,8 @@ def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve):
             return register, register
         if job == "refresh":
             site.edit()
-            return ["-update", "-noheuristics"], ["-noheuristics", *register]
+            # Both passes are ended, or the next job would resume one and overlook its own edit.
+            return ["-update", "-noheuristics"], ["-noheuristics", *both]
         if job == "render":
             built.edit()
             return ["-noheuristics", built.site.url()], ["-noheuristics", built.site.url()]
