@@ -8,7 +8,7 @@ from sqlalchemy import Boolean, Column, Index, Integer, SmallInteger, String, Ta
 from sqlalchemy.engine import Dialect
 from sqlalchemy.types import TypeEngine
 
-REVISION = "0002"
+REVISION = "0003"
 """The Alembic revision that these tables are."""
 
 
