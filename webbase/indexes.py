@@ -64,6 +64,12 @@ def update(tx: Tx, index_id: int, /, **values: Any) -> None:
     tx.run(indexes.update().where(indexes.c.id == index_id).values(**values))
 
 
+def mark_residue(tx: Tx) -> None:
+    """Have the engine's index replaced, since deleting a page leaves its words in the files."""
+    built = indexes.c.kind.in_(["engine", "building"])
+    tx.run(indexes.update().where(built).values(has_residue=True))
+
+
 def delete(tx: Tx, index_id: int) -> None:
     tx.run(indexes.delete().where(indexes.c.id == index_id))
 

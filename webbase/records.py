@@ -265,6 +265,8 @@ class Index(NamedTuple):
     first_revision: int
     """Removals up to here are older than the index, so it need not hear of them."""
     synced_revision: int
+    has_residue: bool | None = None
+    """Whether its files may hold words of a page that was taken down."""
 
 
 TIMEOUT = "timeout"

@@ -286,6 +286,17 @@ takedowns = _table(
     _must("at", Time),
 )
 
+banned_texts = _table(
+    "banned_texts",
+    _key("fingerprint", Hash),
+    _must("asked_for", sa.Text),
+)
+
+erasures = _table(
+    "erasures",
+    _key("file_prefix", String(100)),
+)
+
 cookie_names = _table(
     "cookie_names",
     _key("server_id"),
@@ -308,6 +319,7 @@ indexes = _table(
     _must("location", String(64)),
     _must("first_revision", Id),
     _must("synced_revision", Id),
+    Column("has_residue", Boolean),
     sqlite_autoincrement=True,
 )
 

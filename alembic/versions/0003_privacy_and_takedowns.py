@@ -35,5 +35,20 @@ def _create(name: str, *columns: sa.Column[Any]) -> None:
     )
 
 
+def _takedowns() -> None:
+    _create(
+        "banned_texts",
+        sa.Column("fingerprint", HASH, primary_key=True, autoincrement=False),
+        sa.Column("asked_for", sa.Text, nullable=False),
+    )
+    _create("erasures", sa.Column("file_prefix", sa.String(100), primary_key=True))
+    _add("indexes", sa.Column("has_residue", sa.Boolean))
+    # Earlier releases left the words of a page that was taken down in the index's files.
+    op.execute(
+        "UPDATE indexes SET has_residue = 1"
+        " WHERE kind IN ('engine', 'building') AND EXISTS (SELECT 1 FROM takedowns)"
+    )
+
+
 def upgrade() -> None:
-    pass
+    _takedowns()
