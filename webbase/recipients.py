@@ -1,13 +1,17 @@
 """The addresses that are told of changes, and the events that each is yet to hear of."""
 
 import json
-from datetime import datetime
+from collections.abc import Mapping
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from webbase.schema import events, fetches, members, recipients, run_log, urls
 from webbase.tx import Tx
+
+_REMEMBERED = timedelta(days=30)
+"""How long runs may go without an address before its backlog is no longer kept for it."""
 
 
 class Cursor(NamedTuple):
@@ -36,6 +40,14 @@ class Alarm(NamedTuple):
         return self.kind, self.start_id
 
 
+class Heard(NamedTuple):
+    """How far one of an address's targets, such as a mailbox, has been told."""
+
+    cursor: Cursor
+    alarms: int
+    """How many of the recipient's `unsent` it has had."""
+
+
 class Recipient(NamedTuple):
     address_hash: bytes
     cursor: Cursor
@@ -45,6 +57,8 @@ class Recipient(NamedTuple):
     """Those that have begun and not ended."""
     unsent: tuple[Alarm, ...] = ()
     """The beginnings and ends that it is yet to hear of."""
+    ahead: Mapping[str, Heard] = {}
+    """The targets, by their hashes, that took a message which others did not."""
 
 
 class Happening(NamedTuple):
@@ -69,19 +83,29 @@ def everyone(tx: Tx) -> dict[bytes, Recipient]:
             is_failing=row.failing,
             alarms=tuple(map(Alarm._make, alarms["standing"])),
             unsent=tuple(map(Alarm._make, alarms["unsent"])),
+            ahead={
+                target: Heard(Cursor(*cursor), count)
+                for target, (cursor, count) in alarms.get("ahead", {}).items()
+            },
         )
     return found
 
 
 def save(tx: Tx, recipient: Recipient) -> None:
     delete(tx, recipient.address_hash)
+    state = {
+        "standing": recipient.alarms,
+        "unsent": recipient.unsent,
+        "ahead": recipient.ahead,
+        "saved_at": tx.now.isoformat(),
+    }
     tx.add(
         recipients,
         address_hash=recipient.address_hash,
         last_event=recipient.cursor.last_event,
         open_runs=json.dumps(recipient.cursor.open_runs),
         failing=recipient.is_failing,
-        alarms=json.dumps({"standing": recipient.alarms, "unsent": recipient.unsent}).encode(),
+        alarms=json.dumps(state).encode(),
     )
 
 
@@ -126,6 +150,23 @@ def happenings(tx: Tx, told: Cursor, until: Cursor, first_id: int) -> list[Happe
         .where(events.c.id >= first_id, _covered(until), ~_covered(told))
     )
     return list(map(Happening._make, tx.rows(query.order_by(events.c.id).limit(1000))))
+
+
+def untold_since(tx: Tx) -> datetime:
+    """From when on the history is needed for messages that are yet to be sent."""
+    last_run = tx.value(sa.select(sa.func.max(run_log.c.started_at))) or tx.now
+    began = sa.func.min(sa.func.coalesce(run_log.c.started_at, events.c.happened_at))
+    with_runs = events.outerjoin(run_log, run_log.c.id == events.c.run_id)
+    oldest = tx.now
+    for row in tx.rows(recipients.select()):
+        told = Cursor(row.last_event, json.loads(row.open_runs))
+        untold = (events.c.id >= first_untold(tx, told), ~_covered(told))
+        if since := tx.value(sa.select(began).select_from(with_runs).where(*untold)):
+            # Each run saves the addresses of its config file, so an old row has left the file.
+            saved_at = json.loads(row.alarms).get("saved_at")
+            if (datetime.fromisoformat(saved_at) if saved_at else since) > last_run - _REMEMBERED:
+                oldest = min(oldest, since)
+    return oldest
 
 
 def count_failing(tx: Tx, start_id: int, since: datetime) -> int:

@@ -7,6 +7,7 @@ from crawler.reports.differences import Line
 from crawler.reports.plain import printable
 
 _NOTHING = "\u200b"
+_MARKUP = re.compile(r"(?P<url>\bhttps?://[^\s\\*`|]+)|[\\*_~`|#]|^[->]")
 _GONE = "background:#ffd7d5;color:#000"
 _COME = "background:#c8f0d0;color:#000;text-decoration:none"  # Underlined, it looks like a link.
 
@@ -49,7 +50,26 @@ class MarkdownChat(Chat):
     """For the services that render Markdown although Apprise sends them plain text."""
 
     def text(self, text: str) -> str:
-        return re.sub(r"[\\*_~`|#]|^[->]", r"\\\g<0>", super().text(text))
+        return _MARKUP.sub(lambda found: found["url"] or f"\\{found[0]}", super().text(text))
+
+    def line(self, line: Line) -> str:
+        # A line that began with a plus would become a list's bullet.
+        return _NOTHING + super().line(line)
+
+
+class CommonMark(MarkdownChat):
+    """For the services that take only Markdown."""
+
+    format = "markdown"
+
+    def __init__(self, is_translated: bool) -> None:
+        """`is_translated` says that Apprise turns it into a markup of the service's own."""
+        self._is_translated = is_translated
+
+    def url(self, url: str) -> str:
+        # The translation would take an underscore at a word's edge for emphasis.
+        needs_brackets = self._is_translated and re.search(r"\b_|_\b", url)
+        return f"<{super().url(url)}>" if needs_brackets else super().url(url)
 
 
 class Html(Plain):

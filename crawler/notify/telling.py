@@ -9,20 +9,22 @@ from typing import TYPE_CHECKING
 
 from crawler.notify import message, news, sending
 from crawler.notify.alarms import Alarms, Evidence
-from crawler.notify.sending import NotSent, Sender
+from crawler.notify.sending import NotSent, Sender, TooSlow
 from crawler.policy import values
 from crawler.policy.causes import Cause
 from crawler.settings.addresses import Address
 from crawler.workspace import Workspace
 from webbase import WebbaseError, locks, recipients, runs, starts
 from webbase.errors import FrozenRun
-from webbase.recipients import Cursor, Recipient
+from webbase.recipients import Cursor, Heard, Recipient
 from webbase.tx import Tx
 
 if TYPE_CHECKING:
     from crawler.run import Summary
 
 log = logging.getLogger("webbase.main")
+
+_SHORT_BYTES = 1000
 
 
 def run_and_tell(workspace: Workspace, run: Callable[[], "Summary"], began: datetime) -> "Summary":
@@ -112,20 +114,53 @@ def _tell_one(workspace: Workspace, address: Address, until: Cursor) -> None:
     recipient = db.read(recipients.everyone).get(address.hash)
     if recipient is None:
         return  # A run with another config file has handed its backlog to a new address.
-    if untold := db.read(news.gather, address, recipient, until):
-        try:
-            _send(address, untold)
-        except NotSent:
-            db.write(recipients.save, recipient._replace(is_failing=True))
+    now, ahead, failure = Heard(until, len(recipient.unsent)), dict(recipient.ahead), None
+    for heard, includes in _audiences(recipient):
+        behind = recipient._replace(cursor=heard.cursor, unsent=recipient.unsent[heard.alarms :])
+        if untold := db.read(news.gather, address, behind, until):
+            sender = None
+            try:
+                sender = Sender(address, includes)
+                _send(sender, untold, recipient.is_failing)
+                log.debug("%s was told: %s", address.name, message.subject(untold))
+            except NotSent as error:
+                failure = error
+            ahead |= dict.fromkeys(sender.reached if sender else (), now)
+    if failure:
+        db.write(recipients.save, recipient._replace(is_failing=True, ahead=ahead))
+        raise failure
+    db.write(recipients.save, Recipient(address.hash, until, alarms=recipient.alarms))
+
+
+def _audiences(recipient: Recipient) -> Iterator[tuple[Heard, Callable[[str], bool]]]:
+    """An address's targets, grouped by how far they have been told. As a rule that is one group."""
+    groups: dict[str, list[str]] = {}
+    for target, heard in recipient.ahead.items():
+        groups.setdefault(repr(heard), []).append(target)
+    for targets in groups.values():
+        yield recipient.ahead[targets[0]], targets.__contains__
+    yield Heard(recipient.cursor, 0), lambda target: target not in recipient.ahead
+
+
+def _send(sender: Sender, untold: news.News, has_failed_before: bool) -> None:
+    subject = message.subject(untold)
+
+    def fits(body: str) -> bool:
+        return sender.fits(subject, body)
+
+    body = message.body(untold, sender.style, fits)
+    try:
+        sender.send(subject, body, untold.needs_attention)
+    except NotSent as error:
+        if not has_failed_before or isinstance(error, TooSlow):
             raise
-    db.write(recipients.save, recipient._replace(cursor=until, is_failing=False, unsent=()))
-
-
-def _send(address: Address, untold: news.News) -> None:
-    sender, subject = Sender(address), message.subject(untold)
-    body = message.body(untold, sender.style, lambda body: sender.fits(subject, body))
-    sender.send(subject, body, is_warning=untold.needs_attention)
-    log.debug("%s was told: %s", address.name, subject)
+        # The receiver may take less than Apprise says, and then a growing backlog would never fit.
+        short = message.body(
+            untold, sender.style, lambda body: len(body.encode()) <= _SHORT_BYTES and fits(body)
+        )
+        if short == body:
+            raise
+        sender.send(subject, short, untold.needs_attention)
 
 
 def try_all(addresses: Collection[Address]) -> Iterator[tuple[Address, str | None]]:

@@ -1,5 +1,6 @@
 """A message as each kind of service gets it, and the tables that name the addresses."""
 
+import json
 import re
 import tomllib
 from collections import Counter
@@ -26,10 +27,14 @@ def parse(toml):
     return addresses.parse(tomllib.loads(toml)["notify"])
 
 
+def sender_for(url):
+    (address,) = parse(f'[[notify]]\nurl = "{url}"')
+    return Sender(address)
+
+
 def written(url, news):
     """Nothing is sent."""
-    (address,) = parse(f'[[notify]]\nurl = "{url}"')
-    sender = Sender(address)
+    sender = sender_for(url)
     return message.body(news, sender.style, lambda body: sender.fits("subject", body))
 
 
@@ -48,6 +53,44 @@ def test_a_long_message_is_shortened_to_what_the_service_takes():
     }
     body = written(CHATS["discord"], News(counts=Counter(changed=300), edits=edits))
     assert len(body) < 2000 and f"and {300 - body.count('https://')} more" in body
+
+
+def test_a_message_fits_a_self_hosted_ntfy_in_any_script():
+    edits = {
+        Item(f"https://example.org/{n}", "Пошлины " * 9): compare(f"Цена {n}", f"Цена {n + 500}")
+        for n in range(50)
+    }
+    body = written("ntfy://example.org/news", News(counts=Counter(changed=50), edits=edits))
+    assert 1000 < len(body.encode()) < 4096 and len(json.dumps(body)) < 8000
+
+
+@pytest.mark.parametrize("url", [CHATS["rocket"], "workflow://example.org/a/b", "gchat://w/k/t"])
+def test_links_reach_a_service_that_takes_only_markdown_whole(url):
+    links = ["https://my-town.example.org/dog_fees.html?a=1", "https://example.org/_b_/~c"]
+    edits = {Item(link, "Fees"): compare("before", "see https://example.org/a_b") for link in links}
+    body = written(url, News(counts=Counter(changed=2), edits=edits))
+    sender = sender_for(url)
+    sent = sender._service.dialect_convert(body, sender.style.format)
+    assert sender.style.format == "markdown" and "\\" not in sent
+    assert all(link in sent for link in [*links, "https://example.org/a_b"])
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "mailgun://me@example.org/key",
+        "sendgrid://key:me@example.org",
+        "ses://me@example.org/a/b/us-east-1",
+    ],
+)
+def test_a_mail_service_gets_the_mail_style(url):
+    edits = {Item("https://example.org/", "Fees"): compare("It is 120", "It is 150")}
+    assert "150</ins>" in written(url, News(counts=Counter(changed=1), edits=edits))
+
+
+def test_apprise_waits_60_seconds_unless_the_address_says_otherwise():
+    assert sender_for("json://example.org")._service.request_timeout == (60, 60)
+    assert sender_for("json://example.org?rto=5")._service.request_timeout == (60, 5)
 
 
 def test_tables_with_one_address_are_one_address_whatever_its_password():

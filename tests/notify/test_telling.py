@@ -398,3 +398,36 @@ def test_a_trial_goes_to_each_address_and_names_those_that_fail(crawler, serve):
     assert "trial" in told(inbox)[0] and b"[[notify]] 1" in run.stdout
     assert "2 could not be told: $UNSET is not set" in run.stderr
     assert "3 could not be told" in run.stderr and "sesame-77" not in run.stderr
+
+
+@pytest.mark.parametrize("field", ["cc", "to"])
+def test_a_dead_mailbox_repeats_nothing_to_the_others_and_misses_nothing(
+    crawler, update, serve, field
+):
+    def subjects():
+        mails, server.mails = server.mails, []
+        return [(mail["To"], mail["Subject"].split()[1]) for mail in mails]
+
+    site = serve(hub(1))
+    with MailServer() as server:
+        url = server.url + {"to": ",", "cc": "&cc="}[field] + "left@example.org"
+        crawler.configure(f'[[notify]]\nurl = "{url}"')
+        server.unknown = {"left@example.org"}
+        assert "left@example.org" in update(site.url()).problems[0]
+        assert update().needs_a_look and subjects() == [("staff@example.org", "first")]
+        site["/p0"] = page("a new fee")
+        update()
+        assert subjects() == [("staff@example.org", "1")]
+        crawler.configure(f'[[notify]]\nurl = "{url.replace("left", "right")}"')
+        assert not update().needs_a_look and "first crawl" in server.mails[0]["Subject"]
+        assert subjects() == [("right@example.org", "1")]
+
+
+def test_a_backlog_is_shortened_for_a_receiver_that_takes_less(update, serve, inbox):
+    site = serve(hub(30))
+    update(site.url())
+    received(inbox)
+    inbox["/in"] = lambda request: Reply("", 413 if len(request.body) > 1500 else 200)
+    site.pages |= {f"/p{n}": page(f"word{n} costs {n}") for n in range(30)}
+    assert update().needs_a_look and not update().needs_a_look
+    assert "30 changed" in told(inbox)[0]

@@ -28,7 +28,7 @@ class MailServer:
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self.url = f"mailto://127.0.0.1:{port}?from=crawler@example.org&to=staff@example.org"
-        self.mails = []
+        self.mails, self.unknown = [], set()
         self._controller = Controller(
             self,
             "127.0.0.1",
@@ -47,6 +47,12 @@ class MailServer:
 
     def __exit__(self, *_):
         self._controller.stop()
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.unknown:
+            return "550 5.1.1 User unknown"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         self.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
