@@ -81,7 +81,8 @@ def _options(table: Mapping[str, object], place: str) -> dict[str, Any]:
 
 def apply(session: Session, sites: Sites, remove_others: bool) -> Applied:
     stored, others = session.db.write(_store, session, sites)
-    _, held = admin.set_options(session, [each.url for each in stored], {}, ())
+    # The unchanged ones too, since a killed command may have stored options and not applied them.
+    _, held = admin.set_options(session, sites, {}, ())
     # Last, so that a page which passes from an old home page to a new one is never without one.
     leaving = admin.remove(session, others, dry_run=False) if remove_others else []
     return Applied(stored, others, leaving, held)
@@ -92,7 +93,9 @@ def rehearse(session: Session, sites: Sites, remove_others: bool) -> Applied:
 
     def work(tx: Tx) -> Applied:
         stored, others = _store(tx, session, sites)
-        leaving = admin.would_leave(session, [each.url for each in stored], {}, ())
+        unapplied = starts.load(tx, starts.unreviewed(tx, None, session.context.number))
+        changed = {each.url for each in stored} | {start.url for start in unapplied.values()}
+        leaving = admin.would_leave(session, [url for url in sites if url in changed], {}, ())
         if remove_others:
             leaving += admin.remove(session, others, dry_run=False)
         return Applied(stored, others, sorted(set(leaving)))

@@ -189,6 +189,14 @@ class Start(NamedTuple):
     """The same as `soft_404`, for hash routes."""
     held_cause: str | None
     """What the brake said when it last held its removals."""
+    further_tags: str | None
+    """Those after the first, one a line."""
+    paused: bool | None
+    """Whether a run ended in good order and left the pass open, as under `-budget`."""
+
+    @property
+    def tags(self) -> list[str]:
+        return [tag for tag in (self.tag, *(self.further_tags or "").split("\n")) if tag]
 
 
 class Server(NamedTuple):

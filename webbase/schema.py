@@ -96,6 +96,8 @@ start = _table(
     Column("probed_at", Time),
     Column("route_404", sa.Text),
     Column("held_cause", sa.Text),
+    Column("further_tags", sa.Text),
+    Column("paused", Boolean),
     Index("start_url", "url_id", unique=True),
     Index("start_server", "server_id"),
     Index("start_dirty", "dirty"),

@@ -121,8 +121,17 @@ def delete(tx: Tx, start_id: int) -> None:
 
 def open_passes(tx: Tx, selection: Selection, at: datetime, restart: bool) -> None:
     closed = sa.true() if restart else start.c.status != "exploring"
-    _update(tx, selection, closed, status="exploring", pass_started_at=at)
+    _update(tx, selection, closed, status="exploring", pass_started_at=at, paused=False)
     tx.invalidate()
+
+
+def pause_passes(tx: Tx, selection: Selection) -> None:
+    """Note that the passes which are still open were left so, and not interrupted."""
+    _update(tx, selection, start.c.status == "exploring", paused=True)
+
+
+def paused(tx: Tx, selection: Selection) -> list[int]:
+    return _ids(tx, selection, start.c.paused == 1)
 
 
 def close_passes(tx: Tx, selection: Selection, unfinished: Collection[int], by: datetime) -> None:

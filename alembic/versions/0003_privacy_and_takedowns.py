@@ -50,5 +50,10 @@ def _takedowns() -> None:
     )
 
 
+def _tags_and_paused_passes() -> None:
+    _add("start", sa.Column("further_tags", sa.Text), sa.Column("paused", sa.Boolean))
+
+
 def upgrade() -> None:
     _takedowns()
+    _tags_and_paused_passes()

@@ -29,6 +29,7 @@ class Arguments:
 
 def parse(words: Sequence[str]) -> Arguments:
     found, rest = Arguments(), list(reversed(words))
+    written: dict[str, list[object]] = {}
     while rest:
         word = rest.pop()
         if word == "--":
@@ -47,8 +48,7 @@ def parse(words: Sequence[str]) -> Arguments:
         if not equals:
             is_optional = option.metavar.startswith("[")
             if is_optional and not (rest and re.match(r"(?!-[a-z-])(?!\w+://)", rest[-1])):
-                found.given[option.name] = option.default
-                continue
+                rest.append(str(option.default))
             is_text = option.name in ("find", "search", "password")
             if not rest or (
                 not is_text
@@ -57,24 +57,20 @@ def parse(words: Sequence[str]) -> Arguments:
             ):
                 raise UsageError(f"-{name} needs a value: {option.metavar}")
             value = rest.pop()
-        checked = option.read(value)
-        if option.repeatable:
-            checked = list(dict.fromkeys([*found.given.get(option.name, ()), *checked]))
-        elif option.joins_repeats and option.name in found.given:
-            checked = found.given[option.name] + option.separator + checked
-        found.given[option.name] = checked
+        written.setdefault(option.name, []).append(value)
+        found.given[option.name] = option.read(written[option.name])
     return found
 
 
 def described(option: Option) -> str:
-    default = option.default
+    default, text = option.default, option.help + " Repeatable." * option.adds_up
     if not option.metavar or option.metavar.startswith("[") or option.name == "accept":
-        return option.help
+        return text
     if default is None or default in ("", ()):
-        return option.help
+        return text
     if option.metavar in ("SIZE", "BYTES"):
         default = f"{default >> 20}M"
-    return f"{option.help} Default: {default}."
+    return f"{text} Default: {default}."
 
 
 def help_lines() -> Iterator[str]:

@@ -13,20 +13,28 @@ from webbase import UsageError
 
 
 class Call:
-    def __init__(self, workspace: Workspace, arguments: Arguments, console: Console) -> None:
+    def __init__(
+        self, workspace: Workspace, arguments: Arguments, console: Console, job: str
+    ) -> None:
         self.workspace, self.arguments, self.console = workspace, arguments, console
-        self.given = arguments.given
+        saved = {
+            name: value
+            for name, value in workspace.config.settings.items()
+            if options.OPTIONS[name].goes_with(job) and value is not False
+        }
+        self.given = saved | arguments.given
+        """The command line's options, and those of the config file that this job takes."""
 
     def urls(
         self, needed_by: str | None = None, parse: Callable[[str], str] = home_url
     ) -> list[str]:
         """Those on the command line and in the file of `-urls`."""
         found = options.checked_urls(self.arguments.words, parse)
-        if "urls" in self.given:
+        for path in self.given.get("urls", ()):
             from crawler.settings.textfiles import read_urls
 
-            if not (listed := read_urls(self.given["urls"], parse)):
-                raise UsageError(f"-urls: {self.given['urls']} holds no URL")
+            if not (listed := read_urls(path, parse)):
+                raise UsageError(f"-urls: {path} holds no URL")
             found = list(dict.fromkeys(found + listed))
         if needed_by and not found:
             raise UsageError(f"{needed_by} needs at least one URL")

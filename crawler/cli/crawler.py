@@ -55,13 +55,12 @@ def _run(console: Console, words: Sequence[str]) -> int:
         found.pick((*options.DATABASE, *options.TUNING)), given.get("config")
     )
     with contextlib.closing(workspace):
-        call = Call(workspace, found, console)
-        settings = {**workspace.config.settings, **given}
-        console.quiet = settings.get("quiet", False)
+        call = Call(workspace, found, console, job.name)
+        console.quiet = "quiet" in call.given
         console.log(
             channel
             for option, (channel, _) in options.CHANNELS.items()
-            if settings.get(option) or settings.get("babil_crawl")
+            if option in call.given or "babil_crawl" in call.given
         )
         workspace.say = console.say
         with named_errors(), console.reserving_stdout():

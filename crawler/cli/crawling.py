@@ -49,7 +49,7 @@ def do_crawl(call: Call) -> int:
         open_passes = call.workspace.base.db.read(starts.exploring, call.selection())
         if not open_passes:
             call.console.say("no pass is open, so there is nothing to resume; -update starts one")
-            if not {**call.workspace.config.settings, **given}.get("no_hook"):
+            if "no_hook" not in given:
                 with call.showing_progress():
                     call.workspace.sync()
             held = call.workspace.base.db.read(pages.count_held)
@@ -99,8 +99,18 @@ def _notices(each: Registered, impolite: bool) -> Iterator[str]:
         for name, pair in each.changes.items():
             old, new = (f"no -{name}" if v is None else as_option(name, v) for v in pair)
             yield f"{each.url}: {new} replaces {old}"
-    if rules.level and rules.depth == 0:
-        yield "-level has no effect with -depth 0, which follows no link; add -depth -1"
+    yield from doubts(each)
+
+
+def doubts(each: Registered) -> Iterator[str]:
+    """What a home page's options may not do as they were meant to."""
+    rules = each.rules
+    given = {name for name, (_, new) in each.changes.items() if new}
+    for name, why in rules.without_effect().items():
+        if name in given:
+            yield f"-{name} has no effect {why}"
+    if "tag" in given and any("," in tag for tag in rules.tag):
+        yield "a comma is part of a tag; for several, repeat -tag"
     is_page = each.url.startswith("http") and each.url.endswith(("/", ".html", ".htm"))
     if is_page and not rules.accepts("text/html"):
         yield "-accept lacks text/html, which rules out this home page and all that it links to"

@@ -40,8 +40,9 @@ def do_search(call: Call) -> int:
 
 
 def _paging(call: Call) -> tuple[int, int]:
-    given = {**call.workspace.config.settings, **call.given}
-    limit, offset = (given.get(name, options.OPTIONS[name].default) for name in ("limit", "offset"))
+    limit, offset = (
+        call.given.get(name, options.OPTIONS[name].default) for name in ("limit", "offset")
+    )
     return limit, offset
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from crawler import sitefile
 from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
-from crawler.cli.crawling import held_notice
+from crawler.cli.crawling import doubts, held_notice
 from crawler.reports.plain import counted
 from crawler.reports.status import as_option
 from crawler.sitefile import Applied, Sites
@@ -41,6 +41,9 @@ def do_apply(call: Call) -> int:
     finally:
         # The file is applied even if a hook fails.
         console.result(_as_json(applied), () if console.quiet else _lines(applied, remove_others))
+    for each in applied.stored:
+        for doubt in doubts(each):
+            console.say(f"{each.url}: {doubt}")
     console.say(_summary(applied, len(sites)))
     for cause in applied.held:
         console.warn(cause)

@@ -31,16 +31,27 @@ def agent_token(agent: str) -> str:
     return _TOKEN_END.split(agent.strip(), maxsplit=1)[0].lower()
 
 
-class _Rule(NamedTuple):
+class PathRule(NamedTuple):
+    """An `Allow` or `Disallow`, of robots.txt or of our own options."""
+
     length: int
     allows: bool
     parts: tuple[str, ...]
     """The pattern, split at each `*`."""
     anchored: bool
-    line: str
+    source: str
+    """How it was written, for messages."""
+
+    @classmethod
+    def parse(cls, pattern: str, allows: bool, source: str) -> "PathRule":
+        anchored = pattern.endswith("$")
+        parts = tuple(map(spell_path, pattern.removesuffix("$").split("*")))
+        return cls(len("*".join(parts)) + anchored, allows, parts, anchored, source)
 
     def matches(self, path: str) -> bool:
-        """Whether the pattern fits a path that starts with its first part."""
+        """Whether the pattern fits a path, as `spell_path` spells it."""
+        if not path.startswith(self.parts[0]):
+            return False
         position = len(self.parts[0])
         if len(self.parts) == 1:
             return not self.anchored or position == len(path)
@@ -56,29 +67,29 @@ class _Rule(NamedTuple):
 @dataclass(slots=True)
 class _Group:
     agents: set[str] = field(default_factory=set)
-    rules: list[_Rule] = field(default_factory=list)
+    rules: list[PathRule] = field(default_factory=list)
 
 
 class _Rules:
     """One agent's rules, found by how they start, so that a long file is not read for each URL."""
 
-    def __init__(self, rules: Iterable[_Rule]) -> None:
-        self._by_start: dict[str, list[_Rule]] = {}
-        for rule in sorted(rules, key=_rank, reverse=True):
+    def __init__(self, rules: Iterable[PathRule]) -> None:
+        self._by_start: dict[str, list[PathRule]] = {}
+        for rule in sorted(rules, key=precedence, reverse=True):
             self._by_start.setdefault(rule.parts[0], []).append(rule)
         self._lengths = sorted({len(start) for start in self._by_start})
 
     def __bool__(self) -> bool:
         return bool(self._lengths)
 
-    def deciding(self, path: str) -> _Rule | None:
+    def deciding(self, path: str) -> PathRule | None:
         best = None
         for length in self._lengths:
             if length > len(path):
                 break
             for rule in self._by_start.get(path[:length], ()):
                 if rule.matches(path):
-                    best = rule if best is None else max(best, rule, key=_rank)
+                    best = rule if best is None else max(best, rule, key=precedence)
                     break
         return best
 
@@ -106,7 +117,8 @@ class Robots:
             elif name in ("allow", "disallow"):
                 has_rules = True
                 if value:
-                    group.rules.append(_rule(number, name, value))
+                    line = f"line {number}: {name.capitalize()}: {_printable(value[:200])}"
+                    group.rules.append(PathRule.parse(value, name == "allow", line))
             elif name == "delay" and (delay := _delay(value)) is not None:
                 self._delays |= dict.fromkeys(named - self._delays.keys(), delay)
                 named = set()
@@ -128,7 +140,7 @@ class Robots:
         match = _PATH.match(url)
         path = spell_path(f"/{match[1]}") if match else "/"
         rule = rules.deciding(path)
-        return None if rule is None or rule.allows or path == "/robots.txt" else rule.line
+        return None if rule is None or rule.allows or path == "/robots.txt" else rule.source
 
     def crawl_delay(self, agent: str) -> float | None:
         """The seconds asked for between requests, if any."""
@@ -177,15 +189,7 @@ def _lines(body: bytes) -> Iterator[tuple[int, str, str]]:
                 yield number, name, match[2].strip().decode(errors="surrogateescape")
 
 
-def _rule(number: int, name: str, value: str) -> _Rule:
-    anchored = value.endswith("$")
-    parts = tuple(map(spell_path, value.removesuffix("$").split("*")))
-    length = len("*".join(parts)) + anchored
-    line = f"line {number}: {name.capitalize()}: {_printable(value[:200])}"
-    return _Rule(length, name == "allow", parts, anchored, line)
-
-
-def _rank(rule: _Rule) -> tuple[int, bool]:
+def precedence(rule: PathRule) -> tuple[int, bool]:
     return rule.length, rule.allows
 
 

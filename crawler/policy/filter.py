@@ -90,6 +90,13 @@ class Filter:
         return f"Filter({self.expression!r})"
 
 
+def all_of(expressions: list[str]) -> str:
+    """The expression that matches where each of these does."""
+    if len(expressions) == 1:
+        return expressions[0]
+    return " && ".join(f"( {each} )" if "||" in each else each for each in expressions)
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text

@@ -1,7 +1,7 @@
 """What an option is. Its one declaration drives parsing, `-help`, storage and the config file."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Any
 
@@ -27,10 +27,8 @@ class Option:
     """Whether the config file may hold it."""
     repeatable: bool = False
     """Its value is a list, with an item for each time that it is given."""
-    separator: str = " "
-    """Joins a list from TOML or Python, where the value is one string."""
-    joins_repeats: bool = False
-    """Repeats are joined like such a list. Otherwise the last one counts."""
+    join: Callable[[list[str]], str] | None = None
+    """Makes one value of several. With neither this nor `repeatable`, several are refused."""
     command: str | None = None
     """Makes it a job: the module of `crawler.cli` that holds `do_<name>`."""
     takes_urls: bool = False
@@ -38,26 +36,42 @@ class Option:
     def goes_with(self, job: str) -> bool:
         return job == self.name or self.jobs is None or job in self.jobs.split()
 
+    @property
+    def adds_up(self) -> bool:
+        return self.repeatable or self.join is not None
+
     def read(self, value: object, place: str = "") -> Any:
-        """The checked value, from the command line's text or from a TOML or Python value."""
+        """The checked value, from the command line's text or from a TOML or Python value.
+
+        A list stands for the option given once for each of its items.
+        """
         try:
             if not self.metavar:
                 if value not in (True, False):
                     raise values.expected("true or false", str(value))
                 return bool(value)
-            if isinstance(value, bool) and self.parse is not values.bit:
-                raise values.expected(f"a value, {self.metavar}", str(value).lower())
             several = list(value) if isinstance(value, list | tuple) else [value]
+            checked = list(dict.fromkeys(map(self._read_one, several)))
+            if self.join:
+                return self.parse(self.join(checked))
             if self.repeatable:
-                return [self.parse(_text(each)) for each in several]
-            return self.parse(self.separator.join(map(_text, several)))
+                return checked
+            if len(checked) != 1:
+                raise ValueError(f"takes one value, and is given {len(checked)}")
+            return checked[0]
         except ValueError as error:
             raise UsageError(f"{place}-{self.name}: {error}") from None
 
+    def _read_one(self, value: object) -> Any:
+        if isinstance(value, bool) and self.parse is not values.bit:
+            raise values.expected(f"a value, {self.metavar}", str(value).lower())
+        return self.parse(_text(value))
+
 
 def _text(value: object) -> str:
-    if isinstance(value, Mapping):
-        raise ValueError("expected a plain value, not a table")
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        kind = "table" if isinstance(value, Mapping) else type(value).__name__
+        raise ValueError(f"expected a plain value, not a {kind}")
     text = str(int(value) if isinstance(value, bool) else value)
     if re.search(r"[\x00\ud800-\udfff]", text):
         raise values.expected("text in UTF-8", text)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 
 from crawler.extract import types
-from crawler.extract.robots import agent_token, spell_path
-from crawler.policy.filter import Filter
+from crawler.extract.robots import PathRule, agent_token, precedence
+from crawler.policy.filter import Filter, all_of
 from crawler.policy.option import declare
 from crawler.policy.politeness import Delay
 from crawler.policy.recipe import Recipe, any_of
@@ -14,15 +14,17 @@ from crawler.policy.values import (
     between,
     days,
     expected,
-    home_url,
     label,
     line,
     mime_types,
-    page_url,
-    path_prefixes,
+    parameter_names,
+    path_patterns,
     plain,
     positive_size,
     seconds,
+    single_url,
+    split_paths,
+    url_prefix,
     whole,
 )
 from webbase import __version__, urls
@@ -30,9 +32,12 @@ from webbase import __version__, urls
 stored = partial(declare, jobs="crawl set", in_file=True)
 one_run = partial(declare, jobs="crawl set refresh rebuild", in_file=True)
 """Stored if it comes with a URL. Without one it holds for that run."""
+scheduling = partial(declare, jobs="crawl set rebuild", in_file=True)
+"""The same for what decides when a page is due, which `-refresh` does not ask."""
 
 _ACCEPT = ",".join((*types.HTML, "text/plain", *types.DOCUMENTS, types.GOPHER_MENU))
 _DROP = "phpsessid jsessionid aspsessionid* sessionid cfid cftoken utm_*"
+_FOR_LINKS = "level filter allow disallow include exclude all_links embeds sitemap sitemap_delay"
 _RENDER = ("never", "auto", "always")
 
 
@@ -58,6 +63,15 @@ def _render(text: str) -> str:
     return text
 
 
+def _sitemap(text: str) -> str:
+    return urls.document(single_url(text))
+
+
+def _as_in_a_url(pattern: str) -> str:
+    url = urls.resolve(f"http://h{pattern}") if pattern.startswith("/") else None
+    return url.removeprefix("http://h") if url else pattern
+
+
 def _accept(text: str) -> str:
     return ",".join(mime_types(text))
 
@@ -71,18 +85,34 @@ class Rules:
     )
     level: int | None = stored("N", "The most link levels. The home page is level 1.", whole(1))
     filter: str | None = stored(
-        "EXPR", "Load only URLs that match, such as '/docs/ && !/old/i'.", _filter
+        "EXPR", "Load only URLs that match, such as '/docs/ && !/old/i'.", _filter, join=all_of
     )
-    noindex: str | None = stored("EXPR", "Follow but do not index URLs that match.", _filter)
-    allow: str = stored("LIST", "Path prefixes to load, also outside the base.", path_prefixes, "")
+    noindex: str | None = stored(
+        "EXPR", "Follow but do not index URLs that match.", _filter, join=" || ".join
+    )
+    allow: str = stored(
+        "LIST",
+        "Paths to load, also outside the base. * and $ are as in robots.txt.",
+        path_patterns,
+        "",
+        join=" ".join,
+    )
     disallow: str = stored(
-        "LIST", "Path prefixes to leave out. The longest match wins.", path_prefixes, ""
+        "LIST",
+        "Paths to leave out, written the same way. The longest match wins.",
+        path_patterns,
+        "",
+        join=" ".join,
     )
     include: tuple[str, ...] = stored(
-        "URL", "A further URL prefix, on any server.", home_url, (), repeatable=True
+        "URL", "A further URL prefix, on any server.", url_prefix, (), repeatable=True
     )
     exclude: tuple[str, ...] = stored(
-        "URL", "A URL prefix to leave out, whatever else admits it.", page_url, (), repeatable=True
+        "URL",
+        "A URL prefix to leave out, whatever else admits it.",
+        url_prefix,
+        (),
+        repeatable=True,
     )
     all_links: bool = stored("", "Also follow links that act, such as log out, edit and sort.")
     embeds: bool = stored("", "Also load images, styles and scripts, if -accept takes them.")
@@ -91,20 +121,24 @@ class Rules:
         "The MIME types kept (HTML, text, documents, Gopher menus).",
         _accept,
         _ACCEPT,
-        separator=",",
+        join=",".join,
     )
     size_limit: int = stored("BYTES", "Exclude larger bodies.", positive_size, 32 << 20)
     timeout: float = one_run(
         "SEC", "For connecting and for silence; five times that in all.", seconds, 30
     )
-    loaded_delay: float = one_run("DAYS", "Until a loaded or redirected URL is due again.", days, 7)
-    modified_delay: float = one_run(
+    loaded_delay: float = scheduling(
+        "DAYS", "Until a loaded or redirected URL is due again.", days, 7
+    )
+    modified_delay: float = scheduling(
         "DAYS", "The same for not_modified (-not_modified_delay).", days, 30
     )
-    not_found_delay: float = one_run(
+    not_found_delay: float = scheduling(
         "DAYS", "The same for not_found, and wrong type or size.", days, 60
     )
-    timeout_delay: float = one_run("DAYS", "The same for timeout, denied and held pages.", days, 3)
+    timeout_delay: float = scheduling(
+        "DAYS", "The same for timeout, denied and held pages.", days, 3
+    )
     robot_delay: float | str = one_run(
         "SEC",
         "Between requests to one server. By its time of day: 60,0800-1800=120,0200-0300=wait.",
@@ -128,13 +162,15 @@ class Rules:
         "", "Send back only the cookies of the config file, a login or a chain of redirects."
     )
     unescape: bool = stored("", "Decode escapes in the queries of found links.")
-    drop_params: str = stored("LIST", "Parameters removed from found links.", str, _DROP)
+    drop_params: str = stored(
+        "LIST", "Parameters removed from found links.", parameter_names, _DROP, join=" ".join
+    )
     sitemap: tuple[str, ...] = stored(
-        "URL", "A further sitemap or feed.", home_url, (), repeatable=True
+        "URL", "A further sitemap or feed.", _sitemap, (), repeatable=True
     )
     nositemaps: bool = stored("", "Read no sitemap and no feed.")
     noprobe: bool = stored("", "Do not ask for a made-up URL to learn the not-found page.")
-    sitemap_delay: float = one_run("DAYS", "How often sitemaps are read.", days, 1)
+    sitemap_delay: float = scheduling("DAYS", "How often sitemaps are read.", days, 1)
     content: str = stored(
         "WHAT", "A page's text: its main content, all of it, or a CSS selector.", _selector, "main"
     )
@@ -142,8 +178,7 @@ class Rules:
         "SELECTOR",
         "Leave these elements out of a page's text.",
         _selector,
-        separator=",",
-        joins_repeats=True,
+        join=",".join,
     )
     render: str = stored(
         "WHEN",
@@ -158,10 +193,16 @@ class Rules:
         "PERCENT", "Hold removals above this share. 100 turns the brake off.", between(0, 100), 20
     )
     give_up_delay: float = one_run("DAYS", "Remove a page that has failed for this long.", days, 90)
-    adaptive: bool = one_run("", "Schedule each page by its rate of change.")
-    min_delay: float = one_run("DAYS", "The shortest delay of -adaptive.", days, 0.04)
-    max_delay: float = one_run("DAYS", "The longest delay of -adaptive.", days, 60)
-    tag: str | None = stored("TEXT", "A label for -where_start and for search.", label)
+    adaptive: bool = scheduling("", "Schedule each page by its rate of change.")
+    min_delay: float = scheduling("DAYS", "The shortest delay of -adaptive.", days, 0.04)
+    max_delay: float = scheduling("DAYS", "The longest delay of -adaptive.", days, 60)
+    tag: tuple[str, ...] = stored(
+        "TEXT",
+        "A label for search and messages. start.tag holds the first.",
+        label,
+        (),
+        repeatable=True,
+    )
 
     verbatim: bool = False
     """For the mirror, the survey and the Gopher report, which show a site as it is: follow what
@@ -204,16 +245,31 @@ class Rules:
         )
 
     @cached_property
-    def prefixes(self) -> list[tuple[str, bool]]:
-        """Each path prefix and whether it allows, the longest first. Of equals, allow wins."""
-        listed = [(p, True) for p in self.allow.split()] + [
-            (p, False) for p in self.disallow.split()
+    def path_rules(self) -> list[PathRule]:
+        """Those of `-allow` and `-disallow`, the longest first. Of equals, allow wins."""
+        found = [
+            PathRule.parse(_as_in_a_url(pattern), allows, pattern)
+            for listed, allows in ((self.allow, True), (self.disallow, False))
+            for pattern in split_paths(listed)
         ]
-        written = [(urls.normalize(f"http://h{p}") or p, allows) for p, allows in listed]
-        paths = [
-            (spell_path(prefix.removeprefix("http://h")), allows) for prefix, allows in written
+        return sorted(found, key=precedence, reverse=True)
+
+    @property
+    def columns(self) -> dict[str, object]:
+        """What a home page's row repeats of its options, for SQL to read."""
+        first, further = next(iter(self.tag), None), "\n".join(self.tag[1:]) or None
+        return {"depth": self.depth, "level": self.level, "tag": first, "further_tags": further}
+
+    def without_effect(self) -> dict[str, str]:
+        """The options that the others leave nothing to do, each with the reason."""
+        cases = [
+            (self.depth == 0, _FOR_LINKS, "with -depth 0, which follows no link; add -depth -1"),
+            (self.nositemaps, "sitemap sitemap_delay", "with -nositemaps"),
+            (self.render == "never", "render_post", "without -render"),
+            (not self.adaptive, "min_delay max_delay", "without -adaptive"),
+            (not self.delay.has_ranges, "delay_offset", "unless -robot_delay has times of day"),
         ]
-        return sorted(paths, key=lambda pair: -len(pair[0]))
+        return {name: why for holds, names, why in cases if holds for name in names.split()}
 
     def accepts(self, content_type: str) -> bool:
         return any_of(self.accept).match(content_type) is not None

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from crawler.extract.robots import spell_path
+from crawler.extract.robots import PathRule, spell_path
 from crawler.policy.actions import action_of
 from crawler.policy.rules import Rules
 from webbase import urls
+
+VERSION = 2
+"""Raise it when the same options come to admit other URLs, and stored pages are judged again."""
 
 MAX_SEGMENTS = 30
 MAX_REPEATS = 3
@@ -95,6 +98,7 @@ class Scope:
         self._home, self._base, self._rules = home, base, rules
         self._server, self._directory = urls.server(base), _path(base)
         self._is_gopher = base.startswith("gopher:")
+        self._excluded = {spell_path(urls.place(prefix)): prefix for prefix in rules.exclude}
         is_confined = self._directory != "/" and not (rules.include or rules.allow)
         self.only_folder = location(base) if is_confined else None
         """The `location` outside which no link is admitted, unless that is a whole server."""
@@ -112,18 +116,17 @@ class Scope:
             if rules.depth and not same_host(url, self._home) and not url.startswith(rules.include):
                 return Refusal("scope", "the home page redirects to it, on another host")
             return trap(url, hops)
-        if url.startswith(rules.exclude):
-            prefix = next(filter(url.startswith, rules.exclude))
-            return Refusal("disallow", f"it is under {prefix} of -exclude")
+        for place, prefix in self._excluded.items():
+            if spell_path(urls.place(url)).startswith(place):
+                return Refusal("disallow", f"it is under {prefix} of -exclude")
         path, included = _path(url), url.startswith(rules.include)
         at_home = urls.server(url) == self._server and url.startswith("g") == self._is_gopher
         inside = included or (at_home and path.startswith(self._directory))
-        if rules.prefixes and (at_home or included):
-            path = spell_path(path)
-            prefix, allows = next((p for p in rules.prefixes if path.startswith(p[0])), ("", None))
-            if allows is False and (inside or self._is_opened(path)):
-                return Refusal("disallow", f"it is under {prefix} of -disallow")
-            inside = inside or bool(allows)
+        if rules.path_rules and (at_home or included):
+            matching = self._matching(path)
+            inside = inside or any(rule.allows for rule in matching)
+            if inside and matching and not matching[0].allows:
+                return Refusal("disallow", f"it is under {matching[0].source} of -disallow")
         if not inside:
             return Refusal("scope", f"it is outside the base {self._base}")
         if rules.url_filter and (term := rules.url_filter.refusal(url)):
@@ -136,7 +139,7 @@ class Scope:
             return None
         path = _path(url)
         action = action_of(path, by_redirect=hops > 0)
-        if action is None or self._is_named(spell_path(path)):
+        if action is None or self._is_named(path):
             return None
         rule = f'it is a link that acts, by the row "{action.name}"'
         return Refusal("action", f"{rule}; -allow {path} admits it, and -all_links all such")
@@ -144,9 +147,14 @@ class Scope:
     def _is_named(self, path: str) -> bool:
         """Whether `-allow` asks for this action. To open a folder is not to ask for its log-out."""
         return any(
-            allows and path.startswith(prefix) and ("?" in prefix or action_of(prefix))
-            for prefix, allows in self._rules.prefixes
+            # A number stands in for each *, as in /node/*/edit.
+            "?" in rule.source
+            or action_of("/" + rule.source.rstrip("*$").replace("*", "1").lstrip("/"))
+            for rule in self._matching(path)
+            if rule.allows
         )
 
-    def _is_opened(self, path: str) -> bool:
-        return any(allows and path.startswith(prefix) for prefix, allows in self._rules.prefixes)
+    def _matching(self, path: str) -> list[PathRule]:
+        """The rules of `-allow` and `-disallow` that fit a path. The first decides."""
+        spelt = spell_path(path)
+        return [rule for rule in self._rules.path_rules if rule.matches(spelt)]

@@ -21,6 +21,8 @@ _MIME_NAME = r"(?:\*|[a-z0-9][a-z0-9!#$&^_.+-]*)"
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?![0-9]+(?:[/?#]|$))", re.IGNORECASE | re.ASCII)
 _ADDRESS = re.compile(r"(?:\w[\w.-]*+|\[[0-9A-Fa-f:.]++\])(?:[:/?#][^\s@]*+)?")
 _CREDENTIALS = re.compile(r"(?:[^/?#@:]*:[/\\]*)?[^/?#]*@")
+# A URL may hold another after = or /, as those of redirectors and archives do.
+SECOND_URL = re.compile(r"""[\s,;|"'<](?:https?|gopher)://""", re.IGNORECASE)
 _NO_CREDENTIALS = (
     "a URL may not hold a user name or password: put them under [hosts] in the -config file"
 )
@@ -118,11 +120,26 @@ def label(text: str) -> str:
     return line(unicodedata.normalize("NFC", text))
 
 
-def path_prefixes(text: str) -> str:
-    for prefix in text.split():
-        if not prefix.startswith("/"):
-            raise expected("path prefixes that start with /", prefix)
-    return " ".join(text.split())
+def split_paths(text: str) -> list[str]:
+    """A comma or semicolon parts two paths only where one ends, since a path may hold either."""
+    return [path for path in re.split(r"\s|[,;](?=[/*\s,;]|$)", text) if path]
+
+
+def path_patterns(text: str) -> str:
+    for path in split_paths(text):
+        if not path.startswith(("/", "*")):
+            raise expected("paths that start with / or *", path)
+        if re.search(r"#(?!!?/)", path):
+            raise expected("a path with no #, unless that starts a route such as #/fees", path)
+    return " ".join(dict.fromkeys(split_paths(text)))
+
+
+def parameter_names(text: str) -> str:
+    names = text.replace(",", " ").split()
+    for name in names:
+        if re.search("[=&;]", name):
+            raise expected("the names of parameters alone, such as ref,utm_*", name)
+    return " ".join(dict.fromkeys(names))
 
 
 def moment(text: str) -> datetime:
@@ -178,6 +195,22 @@ def page_url(text: str) -> str:
     """The same for a page, which may be a hash route."""
     url = home_url(text)
     return urls.normalize_page(text.strip()) or url
+
+
+def single_url(text: str) -> str:
+    """The same for an option that is repeated, where a list would pass for one long URL."""
+    url = page_url(text)
+    if SECOND_URL.search(text.strip()):
+        raise ValueError("expected one URL, found more: repeat the option for each")
+    return url
+
+
+def url_prefix(text: str) -> str:
+    """How the URLs that are meant start. A `*` at its end says no more than that."""
+    url = single_url(text.strip().rstrip("*"))
+    if "*" in url:
+        raise ValueError("expected the start of a URL, with no * in it; -disallow takes patterns")
+    return url
 
 
 def _without_scheme(text: str, shown: str) -> str:

@@ -54,10 +54,7 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
     allowed = [name for name, option in options.OPTIONS.items() if option.in_file]
-    checked = {}
-    for name, value in table.items():
-        option = options.find(name, allowed, f"{path}: ")
-        checked[option.name] = option.read(value, f"{path}: ")
+    checked = options.read_table(table, allowed, f"{path}: ")
     if "dir" in checked:
         checked["dir"] = str(path.absolute().parent / os.path.expanduser(checked["dir"]))
     settings = {name: checked.pop(name) for name in list(checked) if name not in options.STORED}

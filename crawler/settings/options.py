@@ -50,7 +50,7 @@ _TUNING = [
     _tuning("hook_compress", "{1,0}", "Whether the engine compresses (1).", values.bit),
 ]
 _EVERY = Option("every", "DAYS", "Set -loaded_delay and -modified_delay together.", days,
-                jobs="crawl set refresh rebuild", in_file=True)
+                jobs="crawl set rebuild", in_file=True)
 
 TOPICS: dict[str, list[Option]] = {
     "Where the data lives": [
@@ -64,8 +64,8 @@ TOPICS: dict[str, list[Option]] = {
     "Runs": [
         Option("update", "", "Refresh what is due. Without it an interrupted pass is resumed.",
                jobs="crawl rebuild"),
-        Option("urls", "FILE", "Read home pages from a file, one a line; - is standard input.",
-               jobs="crawl set remove takedown restore refresh"),
+        Option("urls", "FILE", "Read URLs from a list or a CSV file; - is standard input.",
+               repeatable=True, jobs="crawl set remove takedown restore refresh"),
         Option("set", "", "Store options and request nothing.", command="changing",
                takes_urls=True),
         Option("unset", "NAME", "Reset a stored option.", repeatable=True, jobs="crawl set"),
@@ -168,7 +168,7 @@ TUNING = [option.name for option in _TUNING]
 RUN = [option.name for option in declared_in(RunOptions)]
 DEFAULTS = {option.name: option.default for option in declared_in(Rules)}
 STORED = [*DEFAULTS, _EVERY.name]
-ONE_RUN = {name for name in STORED if OPTIONS[name].goes_with("refresh")}
+ONE_RUN = {name for name in STORED if OPTIONS[name].goes_with("rebuild")}
 """The stored options that may also be given for one run."""
 
 
@@ -189,11 +189,27 @@ def find(name: str, among: Iterable[str] = OPTIONS, place: str = "") -> Option:
 
 def read_stored(given: Mapping[str, object], among: Iterable[str] = STORED) -> dict[str, Any]:
     """Checked values for options of home pages, with `every` spelt out."""
-    found = {find(name, among): value for name, value in given.items() if value is not None}
-    return spell_out({option.name: option.read(value) for option, value in found.items()})
+    return spell_out(read_table(given, among))
+
+
+def read_table(
+    given: Mapping[str, object], among: Iterable[str], place: str = ""
+) -> dict[str, Any]:
+    """Checked values for the keys of a TOML table, or for keyword arguments."""
+    checked = {}
+    for name, value in given.items():
+        if value is not None:
+            option = find(name, among, place)
+            if option.name in checked:
+                raise UsageError(f"{place}-{option.name} is given under both of its names")
+            checked[option.name] = option.read(value, place)
+    return checked
 
 
 def spell_out(checked: dict[str, Any]) -> dict[str, Any]:
+    """The form that is stored: `every` is its two delays, and a single tag is no list."""
+    if len(checked.get("tag") or ()) == 1:
+        checked = checked | {"tag": checked["tag"][0]}
     if "every" not in checked:
         return checked
     both = dict.fromkeys(("loaded_delay", "modified_delay"), checked["every"])

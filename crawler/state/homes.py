@@ -9,6 +9,7 @@ from zlib import crc32
 
 from crawler.extract.extraction import VERSION
 from crawler.extract.robots import Robots
+from crawler.policy import scope
 from crawler.policy.rules import Rules
 from crawler.policy.scope import Refusal, Scope
 from crawler.settings.config import Config
@@ -42,7 +43,7 @@ class Context:
         """Differs from a home page's if its pages were last reviewed under other rules."""
         config = self.config
         facts = [config.defaults, config.ruleless, self.obeys, self.one_run.get("agent"), VERSION]
-        return crc32(json.dumps(facts, sort_keys=True).encode())
+        return crc32(json.dumps([*facts, scope.VERSION], sort_keys=True).encode())
 
     def rules(self, stored: str, for_this_run: bool) -> Rules:
         given = {**self.config.defaults, **json.loads(stored)}
@@ -58,6 +59,8 @@ def _rules(given: str) -> Rules:
     # Rules are hashed, so their lists must be tuples.
     values: dict[str, Any] = json.loads(given)
     values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+    if isinstance(values.get("tag"), str):
+        values["tag"] = (values["tag"],)
     return Rules(**values)
 
 

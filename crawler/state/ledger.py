@@ -200,7 +200,7 @@ class Ledger:
         if keepers:
             page = decide.admitted(page, shared([h.rules for _, h in keepers]), self.tx.now)
             if page.is_document and page.text_hash and not self._is_noindex(page):
-                tags = "\n".join(sorted({home.rules.tag for _, home in keepers if home.rules.tag}))
+                tags = "\n".join(sorted({tag for _, home in keepers for tag in home.rules.tag}))
                 key = _text_key(page, tags)
         elif own := self.members[page.url_id]:
             page = decide.excluded(page, own[min(own)].reason or "orphan")

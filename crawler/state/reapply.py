@@ -68,7 +68,7 @@ def _review(ledger: Ledger, url_ids: list[int]) -> None:
 def _begin(tx: Tx, session: Session, changed: list[int]) -> dict[int, str]:
     homes = session.homes.load(tx, changed)
     for home in homes.values():
-        columns = {name: getattr(home.stored, name) for name in ("depth", "level", "tag")}
+        columns = home.stored.columns
         if any(getattr(home.start, name) != value for name, value in columns.items()):
             starts.update(tx, [home.id], **columns)
     starts.edited(tx, changed)

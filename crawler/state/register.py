@@ -69,7 +69,7 @@ def _register(
         values = {name: value for name, value in old.items() if name not in dropped} | dict(given)
         stored = json.dumps(values, sort_keys=True, ensure_ascii=False)
         rules = check(context, stored)
-        columns = {"options": stored, "depth": rules.depth, "level": rules.level, "tag": rules.tag}
+        columns = {"options": stored, **rules.columns}
         changes = {
             n: (old.get(n), values.get(n)) for n in old | values if old.get(n) != values.get(n)
         }

@@ -15,7 +15,7 @@ import pytest
 from crawler import Crawler
 from crawler.cli import arguments
 from crawler.reports.plain import to_json
-from crawler.settings import config
+from crawler.settings import config, options
 from tests.support.mariadb import connect
 from tests.support.servers import hub, page
 from webbase import UsageError, WebbaseError
@@ -43,12 +43,47 @@ class Quits(Talks):
         (["-disallow", "docs"], "start with /"),
         (["-max_removal", "101"], "0 to 100"),
         (["-ignore_css", "a["], "-ignore_css"),
+        (["-depth", "1", "-depth", "2"], "takes one value"),
+        (["-scope", "tag:a", "-scope", "tag:b"], "takes one value"),
+        (["-changes", "-changes", "2"], "takes one value"),
+        (["-disallow", "/a#top"], "no #"),
+        (["-drop_params", "ref=x"], "names of parameters"),
+        (["-exclude", "http://h/a/,http://h/b/"], "repeat the option"),
+        (["-exclude", "http://h/*/print"], "-disallow takes patterns"),
         (["-quiet=1"], "takes no value"),
     ],
 )
 def test_a_wrong_word_is_named(words, named):
     with pytest.raises(UsageError, match=named):
         arguments.parse(words)
+
+
+@pytest.mark.parametrize(
+    ("name", "several", "joined"),
+    [
+        ("disallow", ["/a/,/b,c", "*.pdf$; /d"], "/a/ /b,c *.pdf$ /d"),
+        ("accept", ["text/html", "image/*"], "text/html,image/*"),
+        ("drop_params", ["a,b", "c"], "a b c"),
+        ("filter", ["/a/ || /b/", "!/c/"], "( /a/ || /b/ ) && !/c/"),
+        ("noindex", ["/a/ && /b/", "/c/"], "/a/ && /b/ || /c/"),
+        ("tag", ["b", "a", "b"], ["b", "a"]),
+        ("depth", ["1", "1"], 1),
+    ],
+)
+def test_repeats_add_up_as_a_list_does(name, several, joined):
+    words = [word for each in several for word in (f"-{name}", each)]
+    assert arguments.parse(words).given == {name: joined}
+    assert options.read_stored({name: several}) == options.read_stored({name: joined})
+
+
+def test_no_hook_in_the_config_file_holds_for_set(crawler, serve, tmp_path):
+    site = serve(hub(0))
+    crawler.crawl(site.url())
+    (tmp_path / "c.toml").write_text("no_hook = true")
+    run = crawler.run(
+        "-config", tmp_path / "c.toml", "-set", "-tag", "a", "-render_post", site.url()
+    )
+    assert "-render_post has no effect" in run.stderr and crawler.search("tag:a") == set()
 
 
 def test_values_may_look_like_options_and_some_may_be_left_out():
@@ -66,6 +101,7 @@ def test_values_may_look_like_options_and_some_may_be_left_out():
         (["-min_delay", 100, "http://127.0.0.1:1/"], "above -max_delay"),
         (["-set", "-level", 1, "-unset", "level", "http://127.0.0.1:1/"], "both given"),
         (["-create", "-unhook", "mine:Hook"], "-unhook"),
+        (["-refresh", "-every", 1, "http://127.0.0.1:1/"], "cannot be combined"),
         (["-limit", 3], "-limit goes with -search"),
         (["-status", "-rehook"], "cannot be combined"),
         (["-config", "~no_such_user/c.toml", "-status"], "~no_such_user"),
@@ -93,6 +129,9 @@ def test_wrong_usage_is_one_line_and_makes_nothing(shell, words, named):
         ("depth = 'deep'", "-depth: expected"),
         ("adaptive = 'no'", "true or false"),
         ("robot_delay = false", "-robot_delay: expected a value"),
+        ("agent = ['a', 'b']", "takes one value"),
+        ("tag = [['a', 'b']]", "not a list"),
+        ("modified_delay = 1\nnot_modified_delay = 2", "both of its names"),
         ("update = true", "cannot be used here"),
         ("depth: 3", "line 1"),
     ],

@@ -112,3 +112,24 @@ def test_the_example_of_the_docs_survives_a_dump(shell, tmp_path):
     assert 'loaded_delay = "30m"' in path.read_text()
     assert tomllib.loads(path.read_text()) == json.loads(run("-dump", "-json"))
     assert run("-apply", path) == ""
+
+
+def test_a_site_may_have_several_tags(crawler, serve, tmp_path):
+    site, path = serve(hub(0)), tmp_path / "sites.toml"
+    path.write_text(f'[[site]]\nurl = "{site.url()}"\ntag = ["public", "law"]')
+    crawler.run("-apply", path)
+    crawler.update("-robot_delay", 0)
+    assert crawler.search("tag:public") == crawler.search("tag:law") == site.urls("/")
+    assert crawler.sql("SELECT tag FROM start") == [{"tag": "public"}]
+    assert tomllib.loads(crawler.run("-dump").stdout.decode()) == tomllib.loads(path.read_text())
+
+
+def test_options_that_a_killed_command_stored_are_applied_by_the_next(crawler, serve, tmp_path):
+    site, path = serve(hub(2)), tmp_path / "sites.toml"
+    crawler.crawl(site.url())
+    with crawler.library() as library:
+        library.add(site.url(), disallow="/p1")
+    path.write_bytes(crawler.run("-dump").stdout)
+    assert crawler.json("-apply", path, "-dry_run")["leaving"] == [site.url("/p1")]
+    crawler.run("-apply", path)
+    assert crawler.indexed() == site.urls("/", "/p0")

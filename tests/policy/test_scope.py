@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from crawler.policy import scope, soft404
@@ -66,3 +68,27 @@ def test_a_prefix_matches_however_its_characters_are_escaped(prefix, path):
     rules = Context().rules(f'{{"depth": -1, "disallow": "{prefix}"}}', for_this_run=False)
     gate = scope.Scope("http://h/", "http://h/", rules)
     assert gate.refusal(f"http://h{path}", 2, 0).reason == "disallow"
+
+
+@pytest.mark.parametrize(
+    ("stored", "refused", "admitted"),
+    [
+        ({"disallow": "/private/*"}, "/private/pay", "/privately"),
+        ({"disallow": "/a/,/old/"}, "/old/x", "/b"),
+        ({"disallow": "*.pdf$"}, "/a/b.pdf", "/a/b.pdf.html"),
+        ({"disallow": "/*?print="}, "/a?print=1", "/a?page=1"),
+        ({"disallow": "/", "allow": "/*.html$"}, "/a.txt", "/a.html"),
+        ({"disallow": "/#/admin", "render": "auto"}, "/#/admin/1", "/#/fees"),
+        ({"exclude": ["https://www.h/~a/"]}, "/%7Ea/b", "/b"),
+    ],
+)
+def test_a_rule_keeps_out_what_it_names(stored, refused, admitted):
+    gate = scope.Scope("http://h/", "http://h/", Context().rules(json.dumps(stored), False))
+    assert gate.refusal(f"http://h{refused}", 2, 0).reason == "disallow"
+    assert gate.refusal(f"http://h{admitted}", 2, 0) is None
+
+
+@pytest.mark.parametrize(("allow", "exempts"), [("/node/*/edit$", True), ("/node/*", False)])
+def test_a_pattern_exempts_only_the_action_that_it_names(allow, exempts):
+    gate = scope.Scope("http://h/", "http://h/", Context().rules(f'{{"allow": "{allow}"}}', False))
+    assert (gate.action("http://h/node/12/edit", 2, 0) is None) is exempts

@@ -10,8 +10,9 @@ INTRO = """\
 # Options of `crawler`
 
 Options take one dash or two, and no abbreviation. `DAYS` take fractions or a unit: `30m`, `6h`,
-`2d`, `1w`. Sizes take `k`, `M` or `G`. `-include`, `-exclude`, `-sitemap`, `-ignore_css`, `-unset`,
-`-hook` and `-unhook` may be repeated. An option that a command has no use for is refused.
+`2d`, `1w`. Sizes take `k`, `M` or `G`. The values of a repeatable option add up, and in TOML and
+Python it takes a list. Any other option is refused if it is given two values, and so is one that
+the command has no use for.
 [crawling.md](crawling.md) explains how they work together.
 """
 
