@@ -45,12 +45,13 @@ def _is_group(group: object) -> bool:
 def _pins(table: object) -> dict[Phrase, str]:
     if not isinstance(table, dict):
         raise UsageError('[find] pins takes a table, such as { "a query" = "URL" }')
-    pins = {}
+    pins: dict[Phrase, str] = {}
     for text, address in table.items():
-        url = urls.normalize(address) if isinstance(address, str) else None
+        url = urls.normalize_page(address) if isinstance(address, str) else None
         if url is None:
             raise UsageError(f"[find] pins: {text!r} needs a whole URL, not {address!r}")
         if not (words := tuple(analysis.words(text))):
             raise UsageError(f"[find] pins: the query {text!r} has no word")
-        pins[words] = url
+        if pins.setdefault(words, url) != url:
+            raise UsageError(f"[find] pins: the words of {text!r} are pinned to two pages")
     return pins

@@ -42,7 +42,7 @@ def test_lists_joined_by_copy_keep_their_urls(saved):
 
 
 def test_a_dash_is_standard_input(monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("# a\r\n?".encode("utf-16"))))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("# a\r\nh.test".encode("utf-16"))))
     with pytest.raises(UsageError, match="standard input, line 2"):
         read_urls("-")
 
@@ -103,10 +103,33 @@ def test_a_line_that_is_not_one_url_is_named_with_its_number(saved, line, cause)
         read_urls(saved(f"http://h/\r\n\r\n{line}\r\n"))
 
 
-@pytest.mark.parametrize("line", ["http://h/,Remarks", "http://h/;2"])
-def test_a_second_column_does_not_become_part_of_the_url(saved, line):
-    with pytest.raises(UsageError, match="line 1: expected one column"):
-        read_urls(saved(line, "list.CSV"))
+@pytest.mark.parametrize("name", ["list.CSV", "list.txt"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '\ufeffURL\r\nhttp://h/a\r\n"http://h/b,c"\r\n',
+        'Address,Remarks\nhttp://h/a,"two\nlines"\n"http://h/b,c"\n,none yet\nhttp://h/a,again',
+        "Our sites;\n;\nName;Address\nA, the first;http://h/a\nB;http://h/b,c",
+        "http://h/a\tfirst\nhttp://h/b,c\tsecond",
+        "Before;URL\nhttp://g/;http://h/a\n;http://h/b,c",
+    ],
+)
+def test_a_spreadsheet_gives_its_column_of_urls(saved, text, name):
+    assert read_urls(saved(text, name)) == ["http://h/a", "http://h/b,c"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("URL\nhttp://h/a\nhttp://h/b,c", "line 3: expected one column"),
+        ("Name,URL\nA,example.org\nB,http://h/b", "line 2: .* has no scheme"),
+        ("example.org\nhttp://h/b", "line 1: .* has no scheme"),
+        ("Old,New\nhttp://h/a,http://h/b", "several columns"),
+    ],
+)
+def test_a_spreadsheet_that_leaves_doubt_is_refused(saved, text, cause):
+    with pytest.raises(UsageError, match=cause):
+        read_urls(saved(text, "list.csv"))
 
 
 @pytest.mark.parametrize("line", ["http://me:s3cret@h/", "http://me:s3cret x@h/"])
