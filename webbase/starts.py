@@ -121,7 +121,8 @@ def delete(tx: Tx, start_id: int) -> None:
 
 def open_passes(tx: Tx, selection: Selection, at: datetime, restart: bool) -> None:
     closed = sa.true() if restart else start.c.status != "exploring"
-    _update(tx, selection, closed, status="exploring", pass_started_at=at, paused=False)
+    _update(tx, selection, closed, status="exploring", pass_started_at=at)
+    _update(tx, selection, start.c.paused == 1, paused=False)
     tx.invalidate()
 
 
@@ -130,8 +131,8 @@ def pause_passes(tx: Tx, selection: Selection) -> None:
     _update(tx, selection, start.c.status == "exploring", paused=True)
 
 
-def paused(tx: Tx, selection: Selection) -> list[int]:
-    return _ids(tx, selection, start.c.paused == 1)
+def restart_paused(tx: Tx, selection: Selection) -> None:
+    open_passes(tx, _ids(tx, selection, start.c.paused == 1), tx.now, restart=True)
 
 
 def close_passes(tx: Tx, selection: Selection, unfinished: Collection[int], by: datetime) -> None:

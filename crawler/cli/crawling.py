@@ -38,6 +38,10 @@ def do_crawl(call: Call) -> int:
         registered = admin.add_homes(workspace, addresses, *call.stored())
         announce(call.console, registered, "norobot_exclusion" in given)
         how, selection = call.arguments.pick(options.RUN), frozenset(r.id for r in registered)
+        if "reload" in how or "noheuristics" in how:
+            # With a URL, either asks for all its pages, also those that a limited run has tried.
+            how["noheuristics"] = True
+            workspace.base.db.write(starts.restart_paused, selection)
         with call.showing_progress():
             summary = run.update(workspace, how, selection, resume=resume, named=True)
         return report(call.console, summary)

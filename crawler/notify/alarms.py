@@ -57,7 +57,7 @@ class Alarms:
         if alarm.start_id is None:
             return address.wants("attention", None)
         start = self._starts.get(alarm.start_id)
-        return start is not None and address.wants("attention", [start.tag])
+        return start is not None and address.wants("attention", start.tags)
 
     def _shown_by_the_base(self) -> Iterator[Cause]:
         """These hold whichever run or command found them."""

@@ -121,7 +121,7 @@ class _Gatherer:
             own = memberships[event.url_id].values()
             claims = [each for each in own if each.keeps] or own
             homes = [self._starts[m.start_id] for m in claims if m.start_id in self._starts]
-            tags, page = [home.tag for home in homes], known.get(event.url_id)
+            tags, page = [tag for home in homes for tag in home.tags], known.get(event.url_id)
             if event.kind == "moved" and self._address.wants("changed", tags):
                 self._edited_on_the_way(event)
             is_indexed = page is not None and page.indexed_version is not None

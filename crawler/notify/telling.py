@@ -73,7 +73,7 @@ def _enrol(tx: Tx, addresses: Collection[Address]) -> None:
 
 def _unknown_tags(tx: Tx, addresses: Collection[Address]) -> list[str]:
     """An address with a mistyped tag would hear nothing, and look like one with no news."""
-    in_use = {start.tag for start in starts.everyone(tx)}
+    in_use = {tag for start in starts.everyone(tx) for tag in start.tags}
     return [
         f"{address.name} asks for the tag {values.quote(tag)}, which no home page has"
         for address in addresses

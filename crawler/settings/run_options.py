@@ -19,7 +19,11 @@ class RunOptions:
         jobs=f"{_PASS} set approve status changes inventory export warc",
     )
     noheuristics: bool = declare("", "Everything is due. Requests stay conditional.", jobs=_PASS)
-    reload: bool = declare("", "Ask for whole pages, with no ETag or date.", jobs=_ASKING)
+    reload: bool = declare(
+        "",
+        "Ask for whole pages, with no ETag or date. With a URL, all its pages are due.",
+        jobs=_ASKING,
+    )
     norobot_exclusion: bool = declare(
         "", "Ignore robots.txt, robots tags and the robot delay.", jobs=_ASKING
     )

@@ -20,6 +20,7 @@ def complete_passes(session: Session, selection: Selection, by: datetime, trust:
     def close(tx: Tx) -> None:
         unfinished = () if trust and not woken else frontier.unfinished(tx)
         starts.close_passes(tx, selection, unfinished, by)
+        starts.pause_passes(tx, selection)
 
     session.db.write(close)
 

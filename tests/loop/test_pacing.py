@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from tests.support.servers import Reply, hub, page, redirect
 
 
@@ -61,6 +63,15 @@ def test_a_budget_is_shared_between_home_pages(crawler, serve):
     big.visits(), small.visits()
     assert crawler.refresh("-budget", 8)["requests"] == 8
     assert len(big.visits()) == len(small.visits()) == 4
+
+
+@pytest.mark.parametrize("option", ["-noheuristics", "-reload"])
+def test_a_url_is_asked_for_anew_although_a_budget_left_its_pass_open(crawler, serve, option):
+    site = serve(hub(3))
+    crawler.crawl(site.url(), "-budget", 3)
+    site.visits()
+    crawler.run(option, site.url())
+    assert site.asked() == ["/", "/p0", "/p1", "/p2"]
 
 
 def test_max_time_ends_a_run_that_the_next_one_finishes(crawler, serve):
