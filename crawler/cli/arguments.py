@@ -22,6 +22,8 @@ class Arguments:
     given: dict[str, Any] = field(default_factory=dict)
     words: list[str] = field(default_factory=list)
     """Those that are no option: URLs."""
+    overridden: set[str] = field(default_factory=set)
+    """The settings of which a later value replaced an earlier one."""
 
     def pick(self, names: Sequence[str] | set[str]) -> dict[str, Any]:
         return {name: value for name, value in self.given.items() if name in names}
@@ -57,6 +59,9 @@ def parse(words: Sequence[str]) -> Arguments:
             ):
                 raise UsageError(f"-{name} needs a value: {option.metavar}")
             value = rest.pop()
+        # A wrapper script's settings give way to the user's, as the config file's do.
+        if option.in_file and not option.adds_up and written.pop(option.name, [value]) != [value]:
+            found.overridden.add(option.name)
         written.setdefault(option.name, []).append(value)
         found.given[option.name] = option.read(written[option.name])
     return found

@@ -63,6 +63,8 @@ def _run(console: Console, words: Sequence[str]) -> int:
             if option in call.given or "babil_crawl" in call.given
         )
         workspace.say = console.say
+        for name in sorted(found.overridden):
+            console.say(f"-{name} takes one value, so only the last counts")
         with named_errors(), console.reserving_stdout():
             return int(command(call))
 

@@ -95,7 +95,7 @@ class Script:
     def _add_prefix(self, kind: str, text: str) -> None:
         if len(text.split()) > 1:
             raise values.expected("one URL, with %20 for a space", text)
-        listed = (*getattr(self.settings, kind), values.home_url(text))
+        listed = (*getattr(self.settings, kind), values.url_prefix(text))
         self._change({kind: tuple(dict.fromkeys(listed))})
 
     def _change(self, changes: dict[str, object]) -> None:

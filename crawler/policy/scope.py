@@ -91,6 +91,24 @@ def trap(url: str, hops: int) -> Refusal | None:
     return None
 
 
+class _Exclusion(NamedTuple):
+    """A prefix of `-exclude`, which also keeps out the twins of what it names."""
+
+    prefix: str
+    place: str | None
+    """None if that would take in the home page: `-exclude http://h/` means that spelling alone."""
+
+    @classmethod
+    def of(cls, prefix: str, home: str) -> "_Exclusion":
+        with_twins = cls(prefix, spell_path(urls.place(prefix)))
+        return cls(prefix, None) if with_twins.covers(home) else with_twins
+
+    def covers(self, url: str) -> bool:
+        if self.place is None:
+            return url.startswith(self.prefix)
+        return spell_path(urls.place(url)).startswith(self.place)
+
+
 class Scope:
     """The part of the gate that one home page's own options decide."""
 
@@ -98,7 +116,7 @@ class Scope:
         self._home, self._base, self._rules = home, base, rules
         self._server, self._directory = urls.server(base), _path(base)
         self._is_gopher = base.startswith("gopher:")
-        self._excluded = {spell_path(urls.place(prefix)): prefix for prefix in rules.exclude}
+        self._excluded = [_Exclusion.of(prefix, home) for prefix in rules.exclude]
         is_confined = self._directory != "/" and not (rules.include or rules.allow)
         self.only_folder = location(base) if is_confined else None
         """The `location` outside which no link is admitted, unless that is a whole server."""
@@ -116,9 +134,9 @@ class Scope:
             if rules.depth and not same_host(url, self._home) and not url.startswith(rules.include):
                 return Refusal("scope", "the home page redirects to it, on another host")
             return trap(url, hops)
-        for place, prefix in self._excluded.items():
-            if spell_path(urls.place(url)).startswith(place):
-                return Refusal("disallow", f"it is under {prefix} of -exclude")
+        for exclusion in self._excluded:
+            if exclusion.covers(url):
+                return Refusal("disallow", f"it is under {exclusion.prefix} of -exclude")
         path, included = _path(url), url.startswith(rules.include)
         at_home = urls.server(url) == self._server and url.startswith("g") == self._is_gopher
         inside = included or (at_home and path.startswith(self._directory))

@@ -43,7 +43,6 @@ class Quits(Talks):
         (["-disallow", "docs"], "start with /"),
         (["-max_removal", "101"], "0 to 100"),
         (["-ignore_css", "a["], "-ignore_css"),
-        (["-depth", "1", "-depth", "2"], "takes one value"),
         (["-scope", "tag:a", "-scope", "tag:b"], "takes one value"),
         (["-changes", "-changes", "2"], "takes one value"),
         (["-disallow", "/a#top"], "no #"),
@@ -74,6 +73,12 @@ def test_repeats_add_up_as_a_list_does(name, several, joined):
     words = [word for each in several for word in (f"-{name}", each)]
     assert arguments.parse(words).given == {name: joined}
     assert options.read_stored({name: several}) == options.read_stored({name: joined})
+
+
+def test_a_later_setting_replaces_an_earlier_one_with_a_notice(crawler):
+    run = crawler.run("-set", "-depth", 1, "-depth", 2, "http://127.0.0.1:1/")
+    assert "-depth takes one value, so only the last counts" in run.stderr
+    assert crawler.sql("SELECT depth FROM start") == [{"depth": 2}]
 
 
 def test_no_hook_in_the_config_file_holds_for_set(crawler, serve, tmp_path):

@@ -92,3 +92,10 @@ def test_a_rule_keeps_out_what_it_names(stored, refused, admitted):
 def test_a_pattern_exempts_only_the_action_that_it_names(allow, exempts):
     gate = scope.Scope("http://h/", "http://h/", Context().rules(f'{{"allow": "{allow}"}}', False))
     assert (gate.action("http://h/node/12/edit", 2, 0) is None) is exempts
+
+
+def test_to_exclude_a_twin_of_the_whole_site_keeps_the_site():
+    rules = Context().rules('{"exclude": ["http://h/"]}', False)
+    gate = scope.Scope("https://h/", "https://h/", rules)
+    assert gate.refusal("https://h/a", 2, 0) is None
+    assert gate.refusal("http://h/a", 2, 0).reason == "disallow"

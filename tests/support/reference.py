@@ -11,8 +11,9 @@ INTRO = """\
 
 Options take one dash or two, and no abbreviation. `DAYS` take fractions or a unit: `30m`, `6h`,
 `2d`, `1w`. Sizes take `k`, `M` or `G`. The values of a repeatable option add up, and in TOML and
-Python it takes a list. Any other option is refused if it is given two values, and so is one that
-the command has no use for.
+Python it takes a list. Of a setting that the config file may hold, such as `-depth`, the last value
+on the command line counts, and a notice says so. Any other option is refused if it is given two
+values, and so is one that the command has no use for.
 [crawling.md](crawling.md) explains how they work together.
 """
 
