@@ -72,7 +72,9 @@ services:
     <<: [*webbase, *base]
     environment:
       WEBBASE_DB: *db
-    command: crawler -serve 0.0.0.0:8000 -search_only
+      # Without it there is no dashboard, and only the search is served.
+      WEBBASE_DASHBOARD_PASSWORD: ${DASHBOARD_PASSWORD:-}
+    command: crawler -serve 0.0.0.0:8000
     ports:
       - ${SEARCH_ADDRESS:-127.0.0.1:8000}:8000
 

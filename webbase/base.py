@@ -1,5 +1,6 @@
 """A base: the database together with its one data directory."""
 
+import contextlib
 import os
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +12,12 @@ from webbase import migrate, schema
 from webbase.address import Address
 from webbase.cache import Cache, open_cache
 from webbase.db import Database
-from webbase.directory import id_in, put_id
+from webbase.directory import id_in, put_id, shut_out_others
 from webbase.errors import UsageError, WebbaseError
 from webbase.schema import fetches, meta
 from webbase.tx import Tx
+
+_FOLDERS = ("cache", "index")
 
 
 class MissingBase(WebbaseError):
@@ -46,6 +49,18 @@ class Base:
         self.id: str = row.base_id
         self.cache_url: str | None = row.cache_url
         self.named_directory: Path = address.directory or Path(row.data_dir)
+        self._protect()
+
+    def _protect(self) -> None:
+        """At every opening, since an older release or a restored backup may have left it open."""
+        if not self.address.is_mysql:
+            file = self.address.url.database
+            shut_out_others(*(Path(f"{file}{end}") for end in ("", "-wal", "-shm")))
+        folder = self.named_directory
+        # A directory that cannot be read is reported by the commands that need it.
+        with contextlib.suppress(WebbaseError):
+            if id_in(folder) == self.id:
+                shut_out_others(folder, *(folder / name for name in _FOLDERS))
 
     @cached_property
     def directory(self) -> Path:
@@ -86,7 +101,7 @@ def create(address: Address, cache_url: str | None = None) -> Base:
             )
         if row and cache_url and cache_url != row.cache_url and db.read(_has_copies):
             raise UsageError(f"-cache: {address} already has pages in its present cache")
-        for name in ("cache", "index"):
+        for name in _FOLDERS:
             (directory / name).mkdir(parents=True, exist_ok=True)
         migrate.upgrade(db)
         base_id = db.read(_bind, directory)

@@ -1,6 +1,8 @@
-"""The file by which a data directory says whose it is."""
+"""Whose a data directory is, and who may read it."""
 
+import contextlib
 import os
+import stat
 from pathlib import Path
 
 from webbase.errors import WebbaseError
@@ -27,3 +29,16 @@ def put_id(directory: Path, base_id: str) -> None:
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise WebbaseError(f"cannot write {directory / _ID_FILE}: {error.strerror}") from error
+
+
+def shut_out_others(*paths: Path) -> None:
+    """Take all access from other users, and leave the owner's and the group's as it is.
+
+    A folder with the sticky bit, such as /tmp, is everybody's, and only a path's owner can change
+    its mode. So callers name what is inside a folder as well.
+    """
+    for path in paths:
+        with contextlib.suppress(OSError):
+            mode = stat.S_IMODE(path.stat().st_mode)
+            if mode & stat.S_IRWXO and not mode & stat.S_ISVTX:
+                path.chmod(mode & ~stat.S_IRWXO)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from webbase.records import Read
-from webbase.schema import fetches, logins, page_reads, servers, urls
+from webbase.schema import fetches, logins, page_reads, urls
 from webbase.tx import Tx
 
 
@@ -50,12 +50,3 @@ def data_files(tx: Tx, server_id: int, most: int) -> list[Read]:
         page_reads.c.headers.not_like("%javascript%"),
     )
     return list(map(Read._make, tx.rows(query.limit(most))))
-
-
-def servers_in_index(tx: Tx) -> list[str]:
-    """The names of those that have a page in the index."""
-    has_page = sa.exists().where(
-        fetches.c.server_id == servers.c.id, fetches.c.indexed_version.is_not(None)
-    )
-    query = sa.select(servers.c.name).join(logins, logins.c.server_id == servers.c.id)
-    return sorted(name for (name,) in tx.rows(query.where(has_page)))

@@ -10,7 +10,6 @@ import socket
 import sys
 import threading
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from crawler.cli.console import Stopped
 from crawler.policy import values
 from crawler.settings.textfiles import read_text
 from crawler.web.offer import Offer
-from webbase import UsageError, WebbaseError, logins, urls
+from webbase import UsageError, WebbaseError, urls
 
 _ADDRESS = re.compile(r"(?:(?:\[(?P<v6>[^]]+)]|(?P<host>[^\s:/\[\]]+)):)?(?P<port>[0-9]{1,5})")
 _LAST_ANSWERS_SECONDS = 2
@@ -76,12 +75,12 @@ def _stylesheet(path: str) -> str:
         raise UsageError(f"-stylesheet: {error}") from None
 
 
-def _scope(given: Mapping[str, Any]) -> str:
+def _scope(given: Mapping[str, Any], search_only: bool) -> str:
     from indexer_hooks import query
 
     if "scope" not in given:
         return ""
-    if "search_only" not in given:
+    if not search_only:
         raise UsageError("-scope needs -search_only, since the dashboard shows the whole base")
     # An empty one is a shell variable that was never set, and must not open every page.
     if not given["scope"].strip():
@@ -93,25 +92,23 @@ def _scope(given: Mapping[str, Any]) -> str:
     return str(given["scope"])
 
 
-def _offer(given: Mapping[str, Any]) -> Offer:
+def _offer(given: Mapping[str, Any], host: str, is_loopback: bool) -> Offer:
     config = given.get("config") or os.environ.get("WEBBASE_CONFIG")
+    # An empty one is a variable that was never set, and must not let everybody in.
+    password = os.environ.get("WEBBASE_DASHBOARD_PASSWORD") or None
+    is_public = "search_only" in given or bool(given.get("allow_origin")) or not is_loopback
+    search_only = "search_only" in given or (is_public and password is None)
     return Offer(
-        search_only="search_only" in given,
+        search_only=search_only,
+        is_public=is_public,
+        password=password,
+        private_name=None if is_public else host,
         config=Path(config).expanduser().absolute() if config else None,
-        scope=_scope(given),
+        scope=_scope(given, search_only),
         origins=tuple(map(_origin, given.get("allow_origin", ()))),
         site_name=given.get("site_name"),
         stylesheet=_stylesheet(given["stylesheet"]) if "stylesheet" in given else None,
     )
-
-
-def _warn_of_private_pages(call: Call) -> None:
-    if names := call.workspace.base.db.read(logins.servers_in_index):
-        others = f" and {len(names) - 3} more" if len(names) > 3 else ""
-        call.console.warn(
-            f"pages of {', '.join(names[:3])}{others} were read with credentials, and every"
-            " visitor can search them; -scope limits what visitors see"
-        )
 
 
 def _warn_if_empty(call: Call, scope: str) -> None:
@@ -122,16 +119,16 @@ def _warn_if_empty(call: Call, scope: str) -> None:
 
 
 def do_serve(call: Call) -> int:
-    (host, port), offer = _parse(call.given["serve"]), _offer(call.given)
-    # A base that cannot be served is better heard of now than at the first request.
-    _ = call.workspace.base.directory
-    if offer.search_only and not offer.scope:
-        _warn_of_private_pages(call)
-    if offer.scope:
-        _warn_if_empty(call, offer.scope)
+    host, port = _parse(call.given["serve"])
     with _listen(host, port) as listener:
-        if ipaddress.ip_address(listener.getsockname()[0]).is_loopback and not offer.search_only:
-            offer = replace(offer, private_name=host)
+        is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+        offer = _offer(call.given, host, is_loopback)
+        # A base that cannot be served is better heard of now than at the first request.
+        _ = call.workspace.base.directory
+        if offer.scope:
+            _warn_if_empty(call, offer.scope)
+        if offer.search_only and "search_only" not in call.given:
+            call.console.say("the dashboard is off, since $WEBBASE_DASHBOARD_PASSWORD is not set")
         return _serve(call, listener, offer)
 
 

@@ -1,9 +1,11 @@
 """The application: which routes there are."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
@@ -11,13 +13,28 @@ from starlette.types import ASGIApp
 from crawler.web import api, assets, dashboard_pages, feed, metrics, search_pages
 from crawler.web.guard import Guard
 from crawler.web.offer import Offer
+from crawler.web.parameters import refuse_ignored
 from crawler.web.problems import Problems
 from crawler.web.source import Source
 from crawler.workspace import Workspace
 from webbase import WebbaseError, __version__
 
+_SEARCH = (search_pages.router, api.public)
+_DASHBOARD = (dashboard_pages.router, api.private, feed.router, metrics.router)
+
 
 def create_app(workspace: Workspace, warn: Callable[[str], None], offer: Offer) -> ASGIApp:
+    """With a password there are two applications, so that no route has to ask who is calling."""
+    if offer.password is None:
+        return Guard(_application(workspace, warn, offer), offer)
+    for_anyone = _application(workspace, warn, replace(offer, search_only=True))
+    for_owner = _application(workspace, warn, replace(offer, is_public=False))
+    routers = () if offer.search_only else _DASHBOARD
+    locked = {r.path for router in routers for r in router.routes if isinstance(r, APIRoute)}
+    return Guard(for_anyone, offer, for_owner, locked)
+
+
+def _application(workspace: Workspace, warn: Callable[[str], None], offer: Offer) -> ASGIApp:
     app = FastAPI(
         title="webbase",
         version=__version__,
@@ -28,13 +45,12 @@ def create_app(workspace: Workspace, warn: Callable[[str], None], offer: Offer) 
         redoc_url=None,
     )
     app.state.source = Source(workspace, offer)
-    routers = [search_pages.router, assets.router, api.public]
-    if not offer.search_only:
-        routers += [dashboard_pages.router, api.private, feed.router, metrics.router]
-    for router in routers:
-        app.include_router(router)
+    for router in _SEARCH if offer.search_only else _SEARCH + _DASHBOARD:
+        app.include_router(router, dependencies=[Depends(refuse_ignored)])
+    # A file's address may have any parameter, since sites add their own to renew caches.
+    app.include_router(assets.router)
     app.mount("/static", StaticFiles(directory=assets.FOLDER))
     problems = Problems(warn, app.state.source)
     for kind in (HTTPException, RequestValidationError, WebbaseError, OSError, Exception):
         app.add_exception_handler(kind, problems.answer)
-    return Guard(app, offer)
+    return app

@@ -8,7 +8,8 @@ from crawler.reports.differences import Piece
 from crawler.web.source import Source
 from indexer_hooks.search import SearchResult
 
-_NOT_IN_A_FILTER = re.compile(r"""[^\w.:/*+\[\]-]""")
+_NOT_IN_A_FILTER = re.compile(r'[\s"“”„«»「」]')
+"""What would end a filter's value, and let the rest pass for a query."""
 
 
 @dataclass(frozen=True)

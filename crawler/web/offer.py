@@ -1,6 +1,6 @@
 """What the options of `-serve` ask for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -9,6 +9,10 @@ class Offer:
     """What is served, to whom, and under which name."""
 
     search_only: bool = False
+    is_public: bool = False
+    """Whether callers are the public, unless they give the password."""
+    password: str | None = field(default=None, repr=False)
+    """The dashboard's."""
     private_name: str | None = None
     """If set, only requests for this name, localhost or an address are answered."""
     config: Path | None = None
@@ -20,10 +24,6 @@ class Offer:
     site_name: str | None = None
     stylesheet: str | None = None
     """Its text."""
-
-    @property
-    def is_public(self) -> bool:
-        return self.search_only or bool(self.origins)
 
     @property
     def named_origins(self) -> list[str]:

@@ -1,9 +1,10 @@
 """The query parameters that several routes take, with their bounds."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from fastapi import Query
+from fastapi import Query, Request
 from pydantic import AfterValidator, Field
 
 from crawler.policy import values
@@ -12,6 +13,7 @@ from webbase import UsageError
 LAST_PAGE = 1000
 MOST_HITS = 10_000
 KINDS = ("added", "changed", "moved", "removed", "held", "returned")
+_TRACKING = re.compile(r"utm_\w+|fbclid|gclid|msclkid")
 
 
 def _as_utc(moment: datetime) -> datetime:
@@ -26,6 +28,21 @@ def stored_url(address: str) -> str:
         return values.page_url(address)
     except ValueError as error:
         raise UsageError(f"url: {error}") from None
+
+
+async def refuse_ignored(request: Request) -> None:
+    """A filter that is misspelt or given twice must not pass for one that was applied."""
+    known = [each.alias for each in request.scope["route"].dependant.query_params]
+    is_page = not request.scope["path"].startswith("/api/")
+    for name in request.query_params:
+        # Mail programs and social networks add these to the links that people share.
+        if is_page and _TRACKING.fullmatch(name):
+            continue
+        if name not in known:
+            takes = ", ".join(known) or "none"
+            raise UsageError(f'there is no parameter "{name[:80]}"; this address takes {takes}')
+        if len(request.query_params.getlist(name)) > 1:
+            raise UsageError(f'"{name}" stands more than once in the address, and takes one value')
 
 
 Words = Annotated[str, Query(description="The query.")]

@@ -69,7 +69,8 @@ class Source:
 
     def _count(self) -> Census:
         at, totals = self.db.read(lambda tx: (tx.now, dashboard.totals(tx)))
-        return Census(at, status.status(self.base), totals)
+        context = self.workspace.session().context
+        return Census(at, status.status(self.base, None, context), totals)
 
     def _menus(self) -> Filters:
         scope = self.offer.scope

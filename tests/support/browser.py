@@ -1,5 +1,6 @@
 """A running `-serve`, a plain client for it, and Chromium."""
 
+import base64
 import contextlib
 import http.client
 import json
@@ -51,11 +52,12 @@ class Answer:
 class Web:
     """`-serve` on a free port. The shell that started it ends it."""
 
-    def __init__(self, crawler, *options):
-        self.process = crawler.start("-json", "-serve", 0, *options)
+    def __init__(self, crawler, *options, address=0, password=""):
+        env = {"WEBBASE_DASHBOARD_PASSWORD": password}
+        self.process = crawler.start("-json", "-serve", address, *options, env=env)
         line = self.process.stdout.readline()
         assert line, self.process.stderr.read()
-        self.url = json.loads(line)["url"].rstrip("/")
+        self.url = json.loads(line)["url"].rstrip("/").replace("0.0.0.0", "127.0.0.1")
 
     def get(self, path, code=200, method="GET", headers=None, **query):
         connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=30)
@@ -66,6 +68,10 @@ class Web:
             answer = Answer(response.headers, response.read().decode())
         assert response.status == code, f"{target}: {answer.text}"
         return answer
+
+
+def basic(password):
+    return {"Authorization": "Basic " + base64.b64encode(f"anyone:{password}".encode()).decode()}
 
 
 def eventually(check):

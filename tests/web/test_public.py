@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from crawler.web import patience, shapes
-from tests.support.browser import Web, eventually
+from tests.support.browser import Web, basic, eventually
 from tests.support.servers import Reply, article, town
 
 
@@ -28,10 +28,11 @@ def test_another_site_may_embed_the_search(embedded, serve):
 
 
 def test_an_allowed_site_cannot_read_the_dashboard(embedded):
-    web = Web(embedded, "-allow_origin", "HTTPS://Town.example:443/")
+    web = Web(embedded, "-allow_origin", "HTTPS://Town.example:443/", password="sesame")
 
     def allowed(path):
-        answer = eventually(lambda: web.get(path, headers={"Origin": "https://town.example"}))
+        headers = {"Origin": "https://town.example", **basic("sesame")}
+        answer = eventually(lambda: web.get(path, headers=headers))
         return answer.headers["Access-Control-Allow-Origin"]
 
     assert allowed("/api/search") == "https://town.example"
@@ -115,3 +116,34 @@ def test_a_scope_that_holds_no_page_is_warned_of(embedded):
     web = Web(embedded, "-search_only", "-scope", "tag:pubilc")
     web.process.terminate()
     assert b"tag:pubilc" in web.process.communicate(timeout=30)[1]
+
+
+@pytest.mark.parametrize(
+    ("address", "options"), [("0.0.0.0:0", ()), (0, ("-allow_origin", "https://town.example"))]
+)
+def test_a_server_for_the_public_has_no_dashboard_without_a_password(embedded, address, options):
+    web = Web(embedded, *options, address=address)
+    web.get("/api/find", q="fees", headers={"Host": "search.town.example"})
+    for path in ("/dashboard/runs", "/api/changes", "/metrics"):
+        web.get(path, 404, headers=basic(""))
+
+
+def test_all_but_the_search_needs_the_password(embedded):
+    web = Web(embedded, address="0.0.0.0:0", password="sés:ame")
+    for path in ("/dashboard/runs", "/dashboard/runs/", "/api/changes", "/changes.atom"):
+        for wrong in ({}, basic("sés"), {"Authorization": "Basic é"}):
+            assert "Basic" in web.get(path, 401, headers=wrong).headers["WWW-Authenticate"]
+    web.get("/api/changes", headers=basic("sés:ame"))
+    assert "Dashboard" in web.get("/", headers=basic("sés:ame")).text
+    assert "Dashboard" not in web.get("/").text
+    assert "/api/status" not in web.get("/openapi.json").text
+
+
+def test_no_route_ignores_a_parameter(embedded):
+    web = Web(embedded)
+    for path in web.get("/openapi.json").json()["paths"]:
+        assert '"tag"' in web.get(path, 400, tag="public").json()["error"], path
+    assert "more than once" in web.get("/api/find?site=a.example&site=b.example", 400).text
+    web.get("/dashboard/runs", 400, home=1)
+    web.get("/", q="fees", utm_source="newsletter")
+    web.get("/widget.js", ver="6.5")

@@ -203,3 +203,18 @@ def test_the_form_inside_the_widget_stands_in_only_without_scripts(public, open_
     tab.fill("[name=q]", "dogs")
     tab.press("[name=q]", "Enter")
     expect(tab.locator(".hits h2").first).to_have_text("Dog licences")
+
+
+@pytest.mark.parametrize("lacking", ["AbortSignal.any", "HTMLElement.prototype.showPopover"])
+def test_the_form_stands_in_where_the_browser_lacks_something(public, open_tab, lacking):
+    tab = open_tab("about:blank")
+    tab.add_init_script(f"delete {lacking}")
+    tab.goto(public.site.url("/embed"))
+    expect(tab.locator("input[name=q]")).to_be_visible()
+    expect(tab.get_by_role("combobox")).to_have_count(0)
+
+
+def test_the_widget_names_an_attribute_that_it_does_not_know(public, open_tab):
+    tab = open_tab(public.site.url("/embed"))
+    with tab.expect_console_message(lambda message: 'no attribute "tag"' in message.text):
+        tab.evaluate("""document.body.innerHTML = '<webbase-search id="a" tag="law">'""")

@@ -5,7 +5,16 @@
  */
 (() => {
   "use strict";
-  if (customElements.get("webbase-search")) return;
+  // While the element is undefined, the form inside it stands in. Syntax that a browser does not
+  // know has the same effect, so only what is called later needs a test.
+  const needs = [
+    window.customElements, window.visualViewport, window.fetch, Array.prototype.at,
+    window.AbortSignal?.any, window.AbortSignal?.timeout, window.CSSStyleSheet?.prototype.replaceSync,
+    HTMLElement.prototype.showPopover, HTMLElement.prototype.hidePopover,
+    Element.prototype.attachShadow, Element.prototype.replaceChildren,
+    "adoptedStyleSheets" in document, window.CSS?.supports("color", "color-mix(in srgb, red, blue)"),
+  ];
+  if (!needs.every(Boolean) || customElements.get("webbase-search")) return;
 
   // A module has no currentScript.
   const script = document.currentScript ?? document.querySelector('script[src*="widget.js"]');
@@ -29,6 +38,7 @@
     "text-minus": "Pages with the word after a minus are left out.",
     "text-failed": "The search is not available just now.",
   };
+  const ATTRIBUTES = ["limit", "site", "type", "placeholder", ...Object.keys(WORDS)];
   const DOCUMENT = /\.(pdf|docx?|xls[xbm]?|pptx?|od[tsp]|rtf|epub|csv)$/i;
 
   // A constructed sheet is allowed even where a page's security policy forbids <style>.
@@ -171,6 +181,12 @@
     }
 
     connectedCallback() {
+      for (const name of this.getAttributeNames()) {
+        const isHtmls = name in this || /^(class|tabindex|accesskey|exportparts|data-.*|aria-.*)$/.test(name);
+        if (!isHtmls && !ATTRIBUTES.includes(name)) {
+          console.error(`webbase-search: there is no attribute "${name}"; it takes ${ATTRIBUTES.join(", ")}`);
+        }
+      }
       this.attributeChangedCallback();
     }
 
