@@ -62,6 +62,8 @@ class Document(_MarkdownOnDemand):
     keywords: tuple[str, ...] = ()
     """Words that the text does not show: declared keywords, alt texts, a file's name."""
     headings: tuple[str, ...] = field(default=(), kw_only=True)
+    withheld: bool = field(default=False, kw_only=True)
+    """The public must not see it: it is private, or is held and now says `noindex`."""
     markdown: str = field(default="", compare=False, repr=False)
     """Made when it is first read, as `sections` are. Comparing documents does not make them."""
     sections: tuple[Section, ...] = field(default=(), compare=False, repr=False)

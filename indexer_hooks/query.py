@@ -73,10 +73,6 @@ class Query:
         terms = (term for clause in self.clauses for term in clause)
         return [term for term in terms if term.scope != "label" and not term.negated]
 
-    def within(self, scope: "Query") -> "Query":
-        """The query with the scope's filters. An empty one still finds nothing."""
-        return Query(self.text, self.clauses + scope.clauses) if self.clauses else self
-
     def admits(self, document: Document) -> bool:
         """Whether the document meets these filters."""
         own = labels(document)

@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import TypeVar
 from urllib.parse import quote
 
-from indexer_hooks import analysis, languages, query, snippets, sync
+from indexer_hooks import analysis, languages, query, snippets
 from indexer_hooks.catalog import engine_of, named_failures
 from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork
-from indexer_hooks.engines.plan import AllOf, Node, Page, plan
+from indexer_hooks.engines.plan import AllOf, Node, Pages, plan, restricted
 from indexer_hooks.finding.advice import Advice
+from indexer_hooks.finding.audience import Audience
 from indexer_hooks.finding.lexicon import Lexicon
 from indexer_hooks.finding.passages import passage
 from indexer_hooks.finding.ranking import ranking
@@ -40,7 +41,7 @@ class Searcher:
 
     Threads may share it. Each search borrows an open engine of its own, so none waits for another.
     `scope` is filters outside which nothing shows. A `public` search has a bound on its work, and
-    does not show the pages that an index that lags still holds.
+    learns nothing of the pages that are withheld from the public. Both hold while the index lags.
     """
 
     def __init__(self, base: Base, advice: Advice | None = None) -> None:
@@ -54,45 +55,58 @@ class Searcher:
         self, text: str, limit: int = 10, offset: int = 0, *, scope: str = "", public: bool = False
     ) -> SearchResult:
         """The pages that hold exactly these words."""
-        parsed, filters = query.parse(text), query.parse_scope(scope)
+        parsed, audience = query.parse(text), Audience(query.parse_scope(scope), public)
         if public:
             _check_size(parsed)
-        scoped = parsed.within(filters)
-        matches = self._ask(lambda engine: engine.search(scoped, limit, offset), public)
+
+        def ask(engine: Engine, within: AllOf | None) -> Matches:
+            return engine.search(parsed, limit, offset, within)
+
+        def suggest(engine: Engine, within: AllOf | None) -> str | None:
+            return engine.suggest(parsed, within)
+
+        matches = self._ask(ask, audience, public)
 
         def hit(entry: Entry, said: Content, score: float) -> Hit:
             return _hit(entry, said, score, snippets.snippet(said.text, parsed))
 
-        result = self._result(matches, filters, public, hit)
+        result = self._result(matches, audience, hit)
         suggestion = None
         if not matches.total and not self._base.db.read(indexes.lags):
             with suppress(TooMuchWork):
-                suggestion = self._ask(lambda engine: engine.suggest(parsed, filters), public)
+                suggestion = self._ask(suggest, audience, public)
         return replace(result, suggestion=suggestion, _wishes=Wishes.exactly(parsed))
 
     def find(
-        self, text: str, limit: int = 10, offset: int = 0, *, scope: str = "", public: bool = False
+        self,
+        text: str,
+        limit: int = 10,
+        offset: int = 0,
+        *,
+        scope: str = "",
+        public: bool = False,
+        rationed: bool = False,
     ) -> SearchResult:
-        """The best pages for what a visitor types."""
-        parsed, filters = query.parse(text), query.parse_scope(scope)
-        within = plan(filters) if filters.clauses else None
+        """The best pages for what a visitor types. `rationed` bounds the work as `public` does."""
+        parsed, audience = query.parse(text), Audience(query.parse_scope(scope), public)
+        rationed = rationed or public
 
-        def ask(engine: Engine) -> tuple[Wishes, Matches]:
+        def ask(engine: Engine, within: AllOf | None) -> tuple[Wishes, Matches]:
             lexicon = Lexicon(engine, within, languages.accented_spellings(parsed.text))
             wishes = understand(parsed, lexicon, self._thesaurus)
-            if public:
+            if rationed:
                 _check_size(wishes.binding)
             tree = ranking(wishes, lexicon)
-            if tree is not None and within is not None:
-                tree = AllOf((tree, within))
+            if tree is not None:
+                tree = restricted(tree, within)
             pinned = self._pinned(parsed, wishes)
             if pinned is not None:
-                bound = replace(wishes.binding, clauses=wishes.binding.clauses + filters.clauses)
-                if engine.count([AllOf((Page(pinned), plan(bound)))]) == [1]:
+                bound = AllOf((Pages((pinned,)), plan(wishes.binding)))
+                if engine.count([restricted(bound, within)]) == [1]:
                     return wishes, _with_pin(engine, pinned, tree, limit, offset)
             return wishes, engine.rank(tree, limit, offset)
 
-        wishes, matches = self._ask(ask, public)
+        wishes, matches = self._ask(ask, audience, rationed)
 
         def hit(entry: Entry, said: Content, score: float) -> Hit:
             best = passage(said, wishes)
@@ -101,16 +115,15 @@ class Searcher:
             link = entry.url if "#" in entry.url else entry.url + fragment
             return replace(_hit(entry, said, score, best.snippet), link=link, section=best.heading)
 
-        result = self._result(matches, filters, public, hit)
+        result = self._result(matches, audience, hit)
         shown = " ".join(f"{each.title} {each.snippet}" for each in result.hits)
         searched_for = languages.with_accents(wishes.text, parsed.text, shown)
         return replace(result, searched_for=searched_for, _wishes=wishes)
 
     def admits(self, url: str, *, scope: str = "") -> bool:
         """Whether the page belongs in the index and in the scope, as the base has it now."""
-        filters = query.parse_scope(scope)
-        entry = self._entries([url], public=True).get(url)
-        return entry is not None and filters.admits(sync.document(entry))
+        entry = self._entries([url], only_indexed=True).get(url)
+        return entry is not None and Audience(query.parse_scope(scope), False).admits(entry)
 
     def _pinned(self, parsed: Query, wishes: Wishes) -> str | None:
         if not self._advice.pins:
@@ -121,9 +134,9 @@ class Searcher:
                 return url
         return None
 
-    def _entries(self, urls: list[str], public: bool) -> dict[str, Entry]:
+    def _entries(self, urls: list[str], only_indexed: bool) -> dict[str, Entry]:
         def read(tx: Tx) -> dict[str, Entry]:
-            return indexes.entries_of(tx, indexes.revisions_of(tx, urls) if public else urls)
+            return indexes.entries_of(tx, indexes.revisions_of(tx, urls) if only_indexed else urls)
 
         entries = self._base.db.read(read)
         # A takedown erases the text, and counts before the index has heard of it.
@@ -132,27 +145,32 @@ class Searcher:
     def _result(
         self,
         matches: Matches,
-        filters: Query,
-        public: bool,
+        audience: Audience,
         hit: Callable[[Entry, Content, float], Hit],
     ) -> SearchResult:
-        entries = self._entries([url for url, _ in matches.hits], public)
+        entries = self._entries([url for url, _ in matches.hits], audience.is_public)
         hits = []
         for url, score in matches.hits:
             entry = entries.get(url)
-            # The index may not have heard yet that the page has left the scope.
-            if entry and (not filters.clauses or filters.admits(sync.document(entry))):
+            # The page may have changed since the engine was asked.
+            if entry and audience.admits(entry):
                 hits.append(hit(entry, content.unpack(entry), score))
         return SearchResult(matches.total - len(matches.hits) + len(hits), hits)
 
-    def _ask(self, question: Callable[[Engine], T], is_rationed: bool) -> T:
+    def _ask(
+        self, question: Callable[[Engine, AllOf | None], T], audience: Audience, is_rationed: bool
+    ) -> T:
         while index := self._base.db.read(indexes.of_kind, "engine"):
+            lost = self._base.db.read(audience.lost, index)
             try:
                 with named_failures(index):
                     engine = self._borrow(index.id) or engine_of(self._base, index)
                     try:
+                        # An index's lag is not the visitor's work.
+                        engine.ration(False)
+                        within = audience.scope(engine, lost)
                         engine.ration(is_rationed)
-                        answer = question(engine)
+                        answer = question(engine, within)
                     except TooMuchWork:
                         self._give_back(index.id, engine)
                         raise
@@ -200,7 +218,7 @@ def _check_size(parsed: Query) -> None:
 
 
 def _with_pin(engine: Engine, url: str, tree: Node | None, limit: int, offset: int) -> Matches:
-    others = None if tree is None else AllOf((tree,), excluded=(Page(url),))
+    others = None if tree is None else AllOf((tree,), excluded=(Pages((url,)),))
     if offset or limit <= 0:
         rest = engine.rank(others, limit, offset - 1 if offset > 0 else offset)
         return Matches(rest.total + 1, rest.hits)

@@ -11,7 +11,7 @@ from webbase import content, indexes, locks
 from webbase.base import Base
 from webbase.content import Content
 from webbase.indexes import Entry
-from webbase.records import Index
+from webbase.records import Index, Withheld
 
 log = logging.getLogger("webbase.hooks")
 
@@ -43,6 +43,7 @@ def document(entry: Entry, read_markdown: MarkdownReader = no_markdown) -> Docum
         published_at=said.metadata.published_at,
         keywords=said.metadata.keywords,
         headings=said.headings(),
+        withheld=entry.withheld == Withheld.EVERYTHING,
     )
 
     def make_markdown() -> tuple[str, tuple[Section, ...]]:

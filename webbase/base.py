@@ -82,7 +82,9 @@ class Base:
         self.db.close()
 
 
-def create(address: Address, cache_url: str | None = None) -> Base:
+def create(
+    address: Address, cache_url: str | None = None, is_private: migrate.IsPrivate | None = None
+) -> Base:
     """Make the base or upgrade it, and bind it to its directory. Never drops data."""
     db = Database(address)
     try:
@@ -103,7 +105,7 @@ def create(address: Address, cache_url: str | None = None) -> Base:
             raise UsageError(f"-cache: {address} already has pages in its present cache")
         for name in _FOLDERS:
             (directory / name).mkdir(parents=True, exist_ok=True)
-        migrate.upgrade(db)
+        migrate.upgrade(db, is_private)
         base_id = db.read(_bind, directory)
         if not found:
             put_id(directory, base_id)

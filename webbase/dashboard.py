@@ -86,15 +86,16 @@ def totals(tx: Tx) -> Totals:
 
 
 def indexed_kinds(tx: Tx, by_language: bool) -> list[Any]:
-    """The `url`, `site` and `content_type` of an indexed page of each kind that filters tell."""
+    """The `url`, `site`, `content_type` and `withheld` of an indexed page of each kind."""
     first = sa.select(sa.func.min(fetches.c.url_id).label("url_id")).where(_INDEXED)
-    first = first.group_by(*fetches.c["server_id", "content_type", "tags"])
+    first = first.group_by(*fetches.c["server_id", "content_type", "tags", "withheld"])
     if by_language:
         first = first.where(
             texts.c.url_id == fetches.c.url_id, texts.c.version == fetches.c.indexed_version
         ).group_by(sa.func.json_extract(texts.c.metadata, "$.language"))
     samples = first.subquery()
-    query = sa.select(urls.c.url, servers.c.name.label("site"), fetches.c.content_type).where(
+    facts = fetches.c["content_type", "withheld"]
+    query = sa.select(urls.c.url, servers.c.name.label("site"), *facts).where(
         fetches.c.url_id == samples.c.url_id,
         urls.c.id == samples.c.url_id,
         servers.c.id == fetches.c.server_id,
@@ -103,14 +104,21 @@ def indexed_kinds(tx: Tx, by_language: bool) -> list[Any]:
 
 
 def indexed_text(tx: Tx, url: str) -> Any:
-    """The row of `texts` that the index should hold for a URL, or None."""
-    query = sa.select(texts).where(
+    """The row of `texts` that the index should hold for a URL, with `withheld`, or None."""
+    query = sa.select(texts, fetches.c.withheld).where(
         urls.c.hash == digest(url),
         fetches.c.url_id == urls.c.id,
         texts.c.url_id == urls.c.id,
         texts.c.version == fetches.c.indexed_version,
     )
     return next(iter(tx.rows(query)), None)
+
+
+def withheld_texts(tx: Tx, addresses: list[str]) -> set[str]:
+    """Those of these URLs whose cached text the public does not get."""
+    query = sa.select(urls.c.url).join(fetches, fetches.c.url_id == urls.c.id)
+    query = query.where(urls.c.hash.in_(list(map(digest, addresses))), fetches.c.withheld > 0)
+    return {url for (url,) in tx.rows(query)}
 
 
 def due_by_day(tx: Tx, start_id: int | None) -> dict[date, int]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from webbase.records import Index
+from webbase.records import Index, Withheld
 from webbase.schema import fetches, indexes, texts, urls
 from webbase.tx import KEYS, Tx, through
 from webbase.urls import digest
@@ -20,6 +20,7 @@ class Entry(NamedTuple):
     url: str
     revision: int
     tags: str
+    withheld: int
     title: str
     content_type: str
     at: datetime
@@ -32,7 +33,7 @@ def _entries(version: Any) -> sa.Select[*tuple[Any, ...]]:
     joined = fetches.join(urls, urls.c.id == fetches.c.url_id).outerjoin(
         texts, (texts.c.url_id == fetches.c.url_id) & (texts.c.version == version)
     )
-    own = (fetches.c.url_id, urls.c.url, fetches.c.revision, fetches.c.tags)
+    own = (fetches.c.url_id, urls.c.url, fetches.c.revision, fetches.c.tags, fetches.c.withheld)
     said = texts.c["title", "content_type", "at", "packed", "outline", "metadata"]
     return sa.select(*own, *said).select_from(joined)
 
@@ -94,6 +95,25 @@ def has_entries_after(tx: Tx, revision: int) -> bool:
 def lags(tx: Tx) -> bool:
     engine = of_kind(tx, "engine")
     return engine is not None and has_entries_after(tx, engine.synced_revision)
+
+
+def unheard(tx: Tx, index: Index, only_hidden: bool) -> list[Any]:
+    """The pages whose last change the index may lack, with what filters judge them by.
+
+    `only_hidden` limits them to those that have left it, or that the public must not find.
+    """
+    is_withheld = fetches.c.withheld == Withheld.EVERYTHING.value
+    query = _ENTRIES.with_only_columns(
+        urls.c.url,
+        fetches.c.tags,
+        texts.c.content_type,
+        texts.c.metadata,
+        _INDEXED.label("is_indexed"),
+        is_withheld.label("is_withheld"),
+    ).where(fetches.c.revision > index.synced_revision)
+    if only_hidden:
+        query = query.where(~_INDEXED | is_withheld)
+    return tx.rows(through(query, fetches, "fetches_revision"))
 
 
 def count_indexed(tx: Tx) -> int:

@@ -1,5 +1,6 @@
 """Creating and upgrading the tables and views."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -15,6 +16,9 @@ from webbase.views import views
 _NO_SUCH_BASE, _NO_SUCH_TABLE = 1049, 1146
 _LOCK_SECONDS = 600
 """How long an upgrade on MySQL waits for other programs to let go of the tables."""
+
+IsPrivate = Callable[[str], bool]
+"""Whether the config file has credentials for a URL, which earlier releases did not record."""
 
 
 def revision_of(db: Database) -> str | None:
@@ -45,18 +49,18 @@ def scripts() -> Path:
     return packaged if packaged.is_dir() else Path(__file__).parent.parent / "alembic"
 
 
-def upgrade(db: Database) -> None:
+def upgrade(db: Database, is_private: IsPrivate | None = None) -> None:
     """Bring the base to today's schema. Safe beside another upgrade, and after a kill."""
     try:
         if revision_of(db) is None:
             _create_database(db)
         if db.address.is_mysql:
             with db.engine.connect() as connection:
-                _upgrade_mysql(db, connection)
+                _upgrade_mysql(db, connection, is_private)
         else:
             with db.turn_to_write():
                 # Not `write`, which needs the tables that may be yet to come.
-                db.read(_upgrade_sqlite)
+                db.read(_upgrade_sqlite, is_private)
     except DBAPIError as error:
         raise db.explain(error) from error
     except InvalidRequestError as error:
@@ -65,20 +69,20 @@ def upgrade(db: Database) -> None:
         db.close()
 
 
-def _upgrade_sqlite(tx: Tx) -> None:
+def _upgrade_sqlite(tx: Tx, is_private: IsPrivate | None) -> None:
     """One transaction, so that others see the old base or the new one."""
     sql, queries = tx.connection.exec_driver_sql, views(is_mysql=False)
     sql("PRAGMA journal_mode = WAL")
     sql("BEGIN IMMEDIATE")
     for name in queries:
         sql(f"DROP VIEW IF EXISTS {name}")
-    _run_migrations(tx.connection)
+    _run_migrations(tx.connection, is_private)
     for name, query in queries.items():
         sql(f"CREATE VIEW {name} AS {query}")
     sql("COMMIT")
 
 
-def _upgrade_mysql(db: Database, connection: sa.Connection) -> None:
+def _upgrade_mysql(db: Database, connection: sa.Connection, is_private: IsPrivate | None) -> None:
     """MySQL commits each step on its own, so each can be repeated."""
     sql = connection.exec_driver_sql
     # Its holder is at work, or the server would have dropped it.
@@ -86,7 +90,7 @@ def _upgrade_mysql(db: Database, connection: sa.Connection) -> None:
     if not connection.scalar(sa.select(sa.func.get_lock(name, locks.BUSY_HOURS * 3600))):
         raise WebbaseError(f"another -create is still at work on {db.address}")
     sql(f"SET lock_wait_timeout = {_LOCK_SECONDS}")
-    _run_migrations(connection)
+    _run_migrations(connection, is_private)
     # A view's own strings keep this collation, and only a binary one compares with any other.
     sql("SET NAMES utf8mb4 COLLATE utf8mb4_bin")
     for name, query in views(is_mysql=True).items():
@@ -94,11 +98,11 @@ def _upgrade_mysql(db: Database, connection: sa.Connection) -> None:
         sql(f"CREATE OR REPLACE SQL SECURITY INVOKER VIEW {name} AS {query}")
 
 
-def _run_migrations(connection: sa.Connection) -> None:
+def _run_migrations(connection: sa.Connection, is_private: IsPrivate | None) -> None:
     from alembic import command
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection})
+    config = Config(attributes={"connection": connection, "is_private": is_private})
     config.set_main_option("script_location", str(scripts()).replace("%", "%%"))
     command.upgrade(config, "head")
 

@@ -47,14 +47,24 @@ class Source(StrEnum):
     FEED = "feed"
 
 
+class Withheld(IntEnum):
+    """What the public does not get of an indexed page."""
+
+    NOTHING = 0
+    CACHED_TEXT = 1
+    EVERYTHING = 2
+
+
 # The bits of `Page.marks`.
 META_NOINDEX, META_NOFOLLOW, HEADER_NOINDEX, HEADER_NOFOLLOW, HAS_TEXT = 1, 2, 4, 8, 16
 NEEDS_SCRIPTS = 32
+META_NOARCHIVE, HEADER_NOARCHIVE = 64, 128
 NOTICE = 1024
 """It last answered with a notice, and keeps its text."""
 OVERNAMED = 2048
 """So many unlike pages name it as canonical that their links are ignored."""
-HEADER_MARKS = HEADER_NOINDEX | HEADER_NOFOLLOW
+HEADER_MARKS = HEADER_NOINDEX | HEADER_NOFOLLOW | HEADER_NOARCHIVE
+NOARCHIVE = META_NOARCHIVE | HEADER_NOARCHIVE
 NOINDEX = META_NOINDEX | HEADER_NOINDEX
 NOFOLLOW = META_NOFOLLOW | HEADER_NOFOLLOW
 
@@ -126,6 +136,9 @@ class Page(NamedTuple):
     """The HTML that a browser built from `cache_file`. Its text and links are read from this."""
     render: str | None = None
     """The `Rules.render_mode` of its last definite answer."""
+    private: bool = False
+    """Whether it was asked for with credentials, and has not been loaded without them since."""
+    withheld: int = Withheld.NOTHING
     url: str = ""
 
 

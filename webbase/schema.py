@@ -184,6 +184,8 @@ fetches = _table(
     Column("recheck_at", Time),
     Column("built_file", String(100)),
     Column("render", String(16)),
+    _must("private", Boolean),
+    _must("withheld", SmallInteger),
     Index("fetches_queue", "server_id", "due_at"),
     Index("fetches_due", "due_at"),
     Index("fetches_revision", "revision"),

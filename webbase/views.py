@@ -29,7 +29,8 @@ def views(is_mysql: bool) -> dict[str, str]:
                 {said("description")} AS description,
                 {said_time("published_at")} AS published_at,
                 COALESCE({said_time("modified_at")}, f.modified_at) AS last_modified,
-                CAST({said("words")} AS SIGNED) AS words
+                CAST({said("words")} AS SIGNED) AS words,
+                f.private
             FROM fetches f
             JOIN urls u ON u.id = f.url_id
             JOIN servers s ON s.id = f.server_id

@@ -3,8 +3,10 @@
 from typing import Any
 
 import sqlalchemy as sa
-from alembic import op
+from alembic import context, op
 from sqlalchemy.dialects import mysql
+
+from webbase.urls import digest
 
 revision = "0003"
 down_revision = "0002"
@@ -54,6 +56,47 @@ def _tags_and_paused_passes() -> None:
     _add("start", sa.Column("further_tags", sa.Text), sa.Column("paused", sa.Boolean))
 
 
+def _private_pages() -> None:
+    """Mark the pages of servers that had a login, or have credentials in the config file."""
+    _add(
+        "fetches",
+        sa.Column("private", sa.Boolean, nullable=False, server_default="0"),
+        sa.Column("withheld", sa.SmallInteger, nullable=False, server_default="0"),
+    )
+    run, is_private = op.get_bind().execute, context.config.attributes.get("is_private")
+    had_login = set(run(sa.text("SELECT server_id FROM logins")).scalars())
+    following = sa.text(
+        "SELECT url_id, url, server_id, text_key FROM fetches JOIN urls ON urls.id = url_id"
+        " WHERE url_id > :after AND private = 0 AND checked_at IS NOT NULL"
+        " ORDER BY url_id LIMIT 5000"
+    )
+    mark = sa.text("UPDATE fetches SET private = 1, text_key = :text_key WHERE url_id = :url_id")
+    after = 0
+    while rows := run(following, {"after": after}).all():
+        after = rows[-1].url_id
+        marked = [
+            {"url_id": row.url_id, "text_key": row.text_key and digest(b"private" + row.text_key)}
+            for row in rows
+            if row.server_id in had_login or (is_private and is_private(row.url))
+        ]
+        if marked:
+            run(mark, marked)
+
+
+def _withheld_pages() -> None:
+    """Keep those, and held pages that say noindex, from the public."""
+    # Adding the last revision gives each page a new one, so that the index hears of it.
+    withheld = op.get_bind().exec_driver_sql(
+        "UPDATE fetches SET withheld = 2, revision = revision + (SELECT last_revision FROM meta)"
+        " WHERE withheld = 0 AND indexed_version IS NOT NULL"
+        " AND (private = 1 OR reason = 'noindex')"
+    )
+    if withheld.rowcount:
+        op.execute("UPDATE meta SET last_revision = 2 * last_revision")
+
+
 def upgrade() -> None:
     _takedowns()
+    _private_pages()
+    _withheld_pages()
     _tags_and_paused_passes()

@@ -34,7 +34,7 @@ def do_search(call: Call) -> int:
         call.console.say(_count(result, offset) + hint)
     if not result.total and not call.console.quiet:
         with suppress(TooMuchWork):
-            if found := call.workspace.searcher.find(text, 0, public=True).total:
+            if found := call.workspace.searcher.find(text, 0, rationed=True).total:
                 call.console.say(f"-find {shlex.quote(text)} has {counted(found, 'hit')}")
     return DONE
 

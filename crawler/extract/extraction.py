@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from webbase.content import Content
 
-VERSION: int = 5
+VERSION: int = 6
 """Raise this when the same body would give another result, so that cached ones are read again."""
 
 
@@ -24,6 +24,7 @@ class Extraction(Content):
     """The target of a refresh of at most a second, which makes the page a redirect."""
     noindex: bool = False
     nofollow: bool = False
+    noarchive: bool = False
     needs_scripts: bool = False
     """The page has scripts, and next to no text outside `noscript`."""
     is_empty_shell: bool = False

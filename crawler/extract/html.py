@@ -99,7 +99,7 @@ def read_html(
     if any(not form.get("action", "").partition("#")[0].strip() for form in elements["form"]):
         links.add_url(url, "form")
 
-    noindex, nofollow = _robots(elements["meta"], agent)
+    directed = _robots(elements["meta"], agent)
     feeds, little = _feeds(elements["link"], links), _little_beside_scripts(page)
     title, declared = _title(elements["title"]), metadata.declared(page)
     said = read_content(page, content)
@@ -112,8 +112,9 @@ def read_html(
         markup_hash=_markup_hash(page.root),
         canonical=canonical,
         refresh_to=refresh if at_once else None,
-        noindex=noindex,
-        nofollow=nofollow,
+        noindex="noindex" in directed,
+        nofollow="nofollow" in directed,
+        noarchive="noarchive" in directed,
         needs_scripts=little is not None,
         is_empty_shell=little is not None and bool(_IS_PLACEHOLDER(little)),
         feeds=feeds,
@@ -261,7 +262,7 @@ def _refresh(metas: list["Element"], links: Links) -> tuple[str | None, bool]:
     return None, False
 
 
-def _robots(metas: list["Element"], agent: str) -> tuple[bool, bool]:
+def _robots(metas: list["Element"], agent: str) -> set[str]:
     names = ("robots", agent_token(agent))
     ours = [m.get("content", "") for m in metas if m.get("name", "-").strip().lower() in names]
     return directives(",".join(ours))

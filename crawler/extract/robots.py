@@ -151,15 +151,17 @@ class Robots:
         return token if any(token in group.agents for group in self._groups) else "*"
 
 
-def directives(content: str) -> tuple[bool, bool]:
-    """Whether a robots meta tag's content says noindex, and nofollow."""
+def directives(content: str) -> set[str]:
+    """Which of noindex, nofollow and noarchive a robots meta tag's content says."""
     # The `none` of `max-image-preview: none` is a value.
     words = re.split(r"[\s,;]+", re.sub(r":\s+", ":", content.lower()))
-    return "noindex" in words or "none" in words, "nofollow" in words or "none" in words
+    if "none" in words:
+        words += ["noindex", "nofollow"]
+    return {"noindex", "nofollow", "noarchive"}.intersection(words)
 
 
-def header_directives(values: Iterable[str], agent: str) -> tuple[bool, bool]:
-    """Whether `X-Robots-Tag` headers say noindex, and nofollow, to this agent."""
+def header_directives(values: Iterable[str], agent: str) -> set[str]:
+    """The same for what `X-Robots-Tag` headers say to this agent."""
     ours = []
     for value in values:
         applies = True

@@ -9,8 +9,9 @@ from crawler.fetch.messages import Answer, Failed, Refused
 from crawler.policy.rules import Rules
 from crawler.policy.visits import Gone, Redirect, Trouble, is_transient
 from webbase import urls
-from webbase.records import HEADER_NOFOLLOW, HEADER_NOINDEX
+from webbase.records import HEADER_NOARCHIVE, HEADER_NOFOLLOW, HEADER_NOINDEX
 
+_MARKS = {"noindex": HEADER_NOINDEX, "nofollow": HEADER_NOFOLLOW, "noarchive": HEADER_NOARCHIVE}
 _MOST_COOKIES = 20
 _LONGEST_HEADER = 4000
 _TELLING_LINK = re.compile(r"canonical|next|prev|hreflang", re.IGNORECASE)
@@ -46,8 +47,7 @@ def without_page(
 
 
 def header_marks(answer: Answer, robot: str) -> int:
-    noindex, nofollow = header_directives(answer.robots_tags, robot)
-    return (HEADER_NOINDEX if noindex else 0) | (HEADER_NOFOLLOW if nofollow else 0)
+    return sum(_MARKS[word] for word in header_directives(answer.robots_tags, robot))
 
 
 def headers_to_keep(answer: Answer) -> str | None:

@@ -68,6 +68,7 @@ class Logins:
         on_failure: Callable[[int, Cause], None],
     ) -> None:
         self._hosts = session.context.config.hosts or HostSettings()
+        self.has_credentials = session.context.config.has_credentials
         self._db, self._run_id = session.db, session.run_id
         self._fetcher, self._writer, self._on_failure = fetcher, writer, on_failure
         self.tokens = Tokens()

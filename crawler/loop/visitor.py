@@ -171,6 +171,8 @@ class Visitor:
             return Validators()
         if page.render != job.rules.render_mode:
             return Validators()
+        if page.private and not self.logins.has_credentials(page.url):
+            return Validators()  # Only a whole answer shows what a stranger gets.
         if self._cache.is_remote:
             has_copy = await asyncio.to_thread(self._cache.holds, page.cache_file)
         else:

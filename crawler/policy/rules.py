@@ -196,6 +196,7 @@ class Rules:
     adaptive: bool = scheduling("", "Schedule each page by its rate of change.")
     min_delay: float = scheduling("DAYS", "The shortest delay of -adaptive.", days, 0.04)
     max_delay: float = scheduling("DAYS", "The longest delay of -adaptive.", days, 60)
+    public: bool = stored("", "Show the public its pages that were read with credentials.")
     tag: tuple[str, ...] = stored(
         "TEXT",
         "A label for search and messages. start.tag holds the first.",

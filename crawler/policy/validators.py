@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
-from webbase.records import HEADER_MARKS, Page, Sitemap, utcnow
+from webbase.records import HEADER_NOFOLLOW, HEADER_NOINDEX, Page, Sitemap, utcnow
 
 DATE_TRUSTED_FOR = timedelta(days=90)
 """Some servers send a date that never moves, so a date alone is not believed for ever."""
@@ -18,7 +18,7 @@ class Validators(NamedTuple):
 
 def of_page(page: Page, now: datetime) -> Validators:
     """What to send for a page whose copy we have."""
-    if page.marks & HEADER_MARKS:
+    if page.marks & (HEADER_NOINDEX | HEADER_NOFOLLOW):
         # A 304 may leave `X-Robots-Tag` out, so only a whole answer shows that it was lifted.
         return Validators()
     loaded_at = page.loaded_at or page.changed_at or page.first_seen_at

@@ -36,6 +36,10 @@ class Config:
     """Who is told of changes."""
     advice: Advice = field(default_factory=Advice)
 
+    def has_credentials(self, url: str) -> bool:
+        host = self.hosts.of_url(url) if self.hosts and url.startswith("http") else None
+        return host is not None and host.has_credentials
+
     def obeys_robots(self, url: str) -> bool:
         return self.hosts is None or self.hosts.obeys_robots(url)
 

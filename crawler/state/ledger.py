@@ -31,6 +31,7 @@ from webbase.base import Base
 from webbase.records import (
     HAS_TEXT,
     HEALTHY,
+    NOARCHIVE,
     NOFOLLOW,
     NOINDEX,
     NOTICE,
@@ -42,6 +43,7 @@ from webbase.records import (
     Read,
     Removal,
     Status,
+    Withheld,
 )
 from webbase.tx import Tx
 
@@ -174,7 +176,8 @@ class Ledger:
         changed = []
         for url_id in sorted(self._touched):
             before = self._before[url_id]
-            page = self.pages[url_id] = self._schedule(self._index(before, self.pages[url_id]))
+            page = self._withhold(self._index(before, self.pages[url_id]))
+            page = self.pages[url_id] = self._schedule(page)
             if page != before:
                 changed.append(page)
                 self._follow_up(before, page)
@@ -279,6 +282,21 @@ class Ledger:
             page = page._replace(indexed_version=page.version, removal=removal)
         return page
 
+    def _withhold(self, page: Page) -> Page:
+        """Decide what the public does not get of an indexed page."""
+        withheld: int = Withheld.NOTHING
+        if page.indexed_version is not None:
+            claims = self.keepers(page.url_id) or self.claims(page.url_id)
+            is_secret = page.private and not any(home.rules.public for _, home in claims)
+            if is_secret or self._is_noindex(page):
+                withheld = Withheld.EVERYTHING
+            elif page.marks & NOARCHIVE:
+                withheld = Withheld.CACHED_TEXT
+            if not belongs_in_index(page):
+                # Until it has left, the index holds an earlier text, whose terms still stand.
+                withheld = max(withheld, page.withheld)
+        return page if withheld == page.withheld else page._replace(withheld=int(withheld))
+
     def _reason(self, page: Page) -> str | None:
         if self._is_noindex(page):
             return "noindex"
@@ -338,15 +356,17 @@ class Ledger:
                 self._base.cache.delete(name)
 
 
-def _as_indexed(page: Page | None) -> tuple[int, str, bytes | None] | None:
+def _as_indexed(page: Page | None) -> tuple[int, str, bytes | None, bool] | None:
     """All that decides what an index holds for a page."""
     if page is None or page.indexed_version is None:
         return None
-    return page.indexed_version, page.tags, page.details_hash
+    return page.indexed_version, page.tags, page.details_hash, page.withheld == Withheld.EVERYTHING
 
 
 def _text_key(page: Page, tags: str) -> bytes:
-    return urls.digest(f"{page.server_id} {tags}\n".encode() + (page.text_hash or b""))
+    key = urls.digest(f"{page.server_id} {tags}\n".encode() + (page.text_hash or b""))
+    # A private page must not stand in for one that the public may see.
+    return urls.digest(b"private" + key) if page.private else key
 
 
 def belongs_in_index(page: Page) -> bool:

@@ -48,7 +48,8 @@ def load(source: Source, address: str) -> CachedText:
     url, scope = stored_url(address), source.offer.scope
     row = source.db.read(dashboard.indexed_text, url)
     # The same words whatever the cause, which is not the public's business.
-    if row is None or (scope and not source.searcher.admits(url, scope=scope)):
+    is_hidden = row is None or (row.withheld and source.offer.is_public)
+    if is_hidden or (scope and not source.searcher.admits(url, scope=scope)):
         raise HTTPException(404, "this page is not in the index")
     said = content.unpack(row)
     return CachedText(url, row.title, row.content_type, row.at, said.metadata.language, said.text)

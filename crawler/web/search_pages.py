@@ -16,7 +16,7 @@ from crawler.web.patience import searching
 from crawler.web.source import Served, type_name
 from indexer_hooks import analysis, query
 from indexer_hooks.search import Hit, SearchResult
-from webbase import UsageError
+from webbase import UsageError, dashboard
 
 HITS_A_PAGE = 10
 _MOST_TITLE = 150
@@ -80,6 +80,7 @@ def search(
     last = min(LAST_PAGE, math.ceil(result.total / HITS_A_PAGE))
     first = max(1, min(page - 2, last - 4))
     hits = [_shown(hit, result, source.offer.site_name) for hit in result.hits]
+    addresses = [hit.url for hit in result.hits] if source.offer.is_public else []
     is_reworded = analysis.words(result.searched_for or q) != analysis.words(q)
     return render.page(
         request,
@@ -89,6 +90,7 @@ def search(
         reworded=result.searched_for if is_reworded and q.strip() else None,
         exclusions=query.exclusions(q),
         hits=render.Paged(hits, page, page < last),
+        uncached=source.db.read(dashboard.withheld_texts, addresses),
         skipped=skipped,
         numbers=range(first, min(last, first + 4) + 1),
         **form,

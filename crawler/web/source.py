@@ -14,7 +14,7 @@ from crawler.workspace import Workspace
 from indexer_hooks.query import TYPE_NAMES
 from webbase import dashboard, indexes, starts
 from webbase.presence import Presence
-from webbase.records import Start
+from webbase.records import Start, Withheld
 from webbase.tx import Tx
 
 CHART_DAYS = 30
@@ -73,8 +73,10 @@ class Source:
         return Census(at, status.status(self.base, None, context), totals)
 
     def _menus(self) -> Filters:
-        scope = self.offer.scope
+        scope, public = self.offer.scope, self.offer.is_public
         kinds = self.db.read(dashboard.indexed_kinds, "lang:" in scope.lower())
+        if public:
+            kinds = [kind for kind in kinds if kind.withheld != Withheld.EVERYTHING]
         if scope:
             kinds = [kind for kind in kinds if self.searcher.admits(kind.url, scope=scope)]
         types = {type_name(kind.content_type) for kind in kinds} - {""}

@@ -16,6 +16,7 @@ from webbase.cache import Cache, file_name
 from webbase.records import (
     BUILT_AS,
     HAS_TEXT,
+    META_NOARCHIVE,
     META_NOFOLLOW,
     META_NOINDEX,
     NEEDS_SCRIPTS,
@@ -122,6 +123,7 @@ def _marks(found: Extraction) -> int:
         HAS_TEXT: bool(found.text),
         META_NOINDEX: found.noindex,
         META_NOFOLLOW: found.nofollow,
+        META_NOARCHIVE: found.noarchive,
         NEEDS_SCRIPTS: found.is_empty_shell,
     }
     return sum(mark for mark, holds in facts.items() if holds)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from indexer_hooks.engines import fields
-from indexer_hooks.engines.plan import Node, plan
+from indexer_hooks.engines.plan import AllOf, Node, plan, restricted
 from indexer_hooks.hook import Document, Hook
 from indexer_hooks.query import Query
 from webbase.errors import UsageError, WebbaseError
@@ -75,9 +75,9 @@ class Engine(Hook):
     def check(self) -> None:
         """Like `verify`, but cheap enough for every run, and so blind to a disk's silent rot."""
 
-    def search(self, query: Query, limit: int, offset: int) -> Matches:
-        """The pages that hold exactly what the query says."""
-        return self.rank(plan(query) if query.clauses else None, limit, offset)
+    def search(self, query: Query, limit: int, offset: int, scope: AllOf | None = None) -> Matches:
+        """The pages in scope that hold exactly what the query says."""
+        return self.rank(restricted(plan(query), scope) if query.clauses else None, limit, offset)
 
     def rank(self, node: Node | None, limit: int, offset: int) -> Matches:
         """One page of the hits in the latest commit, and the number of them all."""
@@ -106,12 +106,12 @@ class Engine(Hook):
         with self._mutex, self._named_errors():
             return list(self._neighbours(word))
 
-    def suggest(self, query: Query, scope: Query | None = None) -> str | None:
+    def suggest(self, query: Query, scope: AllOf | None = None) -> str | None:
         """A respelling of the query that has hits, if some word of it is on no page in scope."""
         from indexer_hooks import spelling
 
         def count(other: Query) -> int:
-            return self.search(other.within(scope) if scope else other, 0, 0).total
+            return self.search(other, 0, 0, scope).total
 
         return spelling.suggest(query, count, self.neighbours)
 

@@ -23,6 +23,7 @@ STEMMED = ("text_stems", "title_stems", "heading_stems", "about_stems")
 
 STEMMER_LABEL = "stemmer:"
 LISTING_LABEL = "kind:listing"
+WITHHELD_LABEL = "kind:withheld"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,8 @@ def searchable(document: Document, fields: Collection[str]) -> Searchable:
     # No query has the word between them, so no phrase runs across.
     words = {"title": title, "text": f"{title} | {analysis.normalize(document.text)}"}
     labels = list(query.labels(document))
+    if document.withheld:
+        labels.append(WITHHELD_LABEL)
     if STEMMED[0] in fields:
         language = languages.stemmer_for(document.language, document.text)
         words |= _stemmed(document, words, language)

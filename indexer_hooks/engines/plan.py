@@ -32,10 +32,10 @@ class Labels:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
-    """The page with this URL. It adds nothing to its score."""
+class Pages:
+    """The pages with these URLs. It adds nothing to their score."""
 
-    url: str
+    urls: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ class Flat:
     score: float
 
 
-Node = Words | Prefix | Labels | Page | AnyOf | BestOf | AllOf | Demoted | Flat
+Node = Words | Prefix | Labels | Pages | AnyOf | BestOf | AllOf | Demoted | Flat
 
 
 def parts(node: Node) -> tuple[Node, ...]:
@@ -114,6 +114,13 @@ def plan(query: Query) -> AllOf:
     return AllOf(
         tuple(dict.fromkeys(required)), tuple(dict.fromkeys(excluded)), tuple(preferred[:16])
     )
+
+
+def restricted(node: Node, scope: AllOf | None) -> Node:
+    """The pages that match and are in the scope, which adds nothing to their score."""
+    if scope is None:
+        return node
+    return AllOf((node, *scope.required), scope.excluded)
 
 
 def _option(term: Term) -> Node:

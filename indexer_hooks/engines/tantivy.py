@@ -23,7 +23,7 @@ from indexer_hooks.engines.plan import (
     Flat,
     Labels,
     Node,
-    Page,
+    Pages,
     Prefix,
     Words,
 )
@@ -213,8 +213,8 @@ class TantivyEngine(FolderEngine):
                 return _unscored(Native.regex_query(self._schema, "text", pattern))
             case Labels(values):
                 return _unscored(Native.term_set_query(self._schema, "labels", values))
-            case Page(url):
-                return _unscored(Native.term_query(self._schema, "url", url, "basic"))
+            case Pages(urls):
+                return _unscored(Native.term_set_query(self._schema, "url", list(urls)))
             case Demoted(inner, label, factor):
                 every, labelled = self._translate(inner), self._translate(Labels((label,)))
                 demoted = Native.boolean_query([(Occur.Must, every), (Occur.Must, labelled)])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from indexer_hooks import languages
 from indexer_hooks.engines import fields
 from indexer_hooks.engines.base import Engine
-from indexer_hooks.engines.plan import AllOf, AnyOf, Labels, Node, Words
+from indexer_hooks.engines.plan import AllOf, AnyOf, Labels, Node, Words, restricted
 from indexer_hooks.finding.wishes import Word
 
 _MOST_CANDIDATES = 60
@@ -20,7 +20,7 @@ class Lexicon:
     So it only proposes, and a word is known when a page within the scope is counted for it.
     """
 
-    def __init__(self, engine: Engine, scope: Node | None, accented: Mapping[str, str]) -> None:
+    def __init__(self, engine: Engine, scope: AllOf | None, accented: Mapping[str, str]) -> None:
         self._engine, self._scope, self._accented = engine, scope, accented
         self._counted: dict[Node, int] = {}
         self.has_stems = fields.STEMMED[0] in engine.fields
@@ -69,7 +69,7 @@ class Lexicon:
 
     def count(self, nodes: Sequence[Node]) -> list[int]:
         if new := [node for node in dict.fromkeys(nodes) if node not in self._counted]:
-            scoped = [AllOf((node, self._scope)) if self._scope else node for node in new]
+            scoped = [restricted(node, self._scope) for node in new]
             self._counted.update(zip(new, self._engine.count(scoped), strict=True))
         return [self._counted[node] for node in nodes]
 

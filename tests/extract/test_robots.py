@@ -122,4 +122,5 @@ def test_any_bytes_give_printable_answers(pieces):
     ],
 )
 def test_x_robots_tag_speaks_to_all_or_to_us(values, expected):
-    assert header_directives(values, "webbase/1.0") == expected
+    said = header_directives(values, "webbase/1.0")
+    assert ("noindex" in said, "nofollow" in said) == expected

@@ -54,7 +54,8 @@ class Web:
 
     def __init__(self, crawler, *options, address=0, password=""):
         env = {"WEBBASE_DASHBOARD_PASSWORD": password}
-        self.process = crawler.start("-json", "-serve", address, *options, env=env)
+        words = (*crawler.command, "-json", "-serve", address, *options)
+        self.process = crawler.shell.start(*words, env=env)
         line = self.process.stdout.readline()
         assert line, self.process.stderr.read()
         self.url = json.loads(line)["url"].rstrip("/").replace("0.0.0.0", "127.0.0.1")

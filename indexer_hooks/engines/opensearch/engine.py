@@ -21,7 +21,7 @@ from indexer_hooks.engines.plan import (
     Flat,
     Labels,
     Node,
-    Page,
+    Pages,
     Prefix,
     Words,
     has_flat_score,
@@ -259,8 +259,8 @@ def _translate(node: Node, scale: float = 1.0) -> Json:
             return {"bool": {"filter": {"prefix": {"text": start}}}}
         case Labels(values):
             return {"bool": {"filter": {"terms": {"labels": values}}}}
-        case Page(url):
-            return {"bool": {"filter": {"ids": {"values": [document_id(url)]}}}}
+        case Pages(urls):
+            return {"bool": {"filter": {"ids": {"values": list(map(document_id, urls))}}}}
         case Demoted(inner, label, factor):
             sides = {"positive": part(inner), "negative": {"term": {"labels": label}}}
             return {"boosting": sides | {"negative_boost": factor}}

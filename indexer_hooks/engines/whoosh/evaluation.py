@@ -18,7 +18,7 @@ from indexer_hooks.engines.plan import (
     Flat,
     Labels,
     Node,
-    Page,
+    Pages,
     Prefix,
     Words,
 )
@@ -77,8 +77,9 @@ class Evaluation:
                 return self._words(node, within)
             case AllOf():
                 return self._all(node, within)
-            case Page(url):
-                return _unscored(self._segment.having("url", url), within)
+            case Pages(urls):
+                docs = (doc for url in urls for doc in self._segment.having("url", url))
+                return _unscored(docs, within)
             case Prefix(start):
                 return _unscored(self._segment.starting_with(start), within)
             case Labels(values):
@@ -122,8 +123,8 @@ class Evaluation:
                 return min(self._segment.frequency(field, word) for word in words)
             case Labels(values):
                 return sum(self._segment.frequency("labels", value) for value in values)
-            case Page():
-                return 1
+            case Pages(urls):
+                return len(urls)
             case AnyOf(options) | BestOf(options):
                 return sum(map(self._most_matches, options))
             case AllOf(required):
