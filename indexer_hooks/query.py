@@ -4,7 +4,9 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Literal
+from urllib.parse import unquote
 
 from indexer_hooks import analysis
 from indexer_hooks.hook import Document
@@ -45,12 +47,15 @@ _TERM = re.compile(
     rf"(?:[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]?|(?P<bare>[^\s{_QUOTES}]+))",
     re.IGNORECASE,
 )
-_SITE = re.compile(r"(?:\w+://)?\*?\.?(?P<host>\[[^]]*]|[^/:]*)(?::(?P<port>[0-9]+))?")
+_SITE = re.compile(
+    r"(?:\w+://)?\*?\.?(?P<host>\[[^]]*]|[^/:]*)(?::(?P<port>[0-9]+))?(?P<path>/.*)?"
+)
+_SEGMENT = re.compile(r"[^/?&#]+")
 
 
 @dataclass(frozen=True, slots=True)
 class Term:
-    """Words that must stand next to each other, or one label."""
+    """Words that must stand next to each other, or labels that a page must all have."""
 
     scope: Literal["anywhere", "title", "label"]
     words: tuple[str, ...]
@@ -75,9 +80,9 @@ class Query:
 
     def admits(self, document: Document) -> bool:
         """Whether the document meets these filters."""
-        own = labels(document)
+        own = set(labels(document))
         return all(
-            any((term.words[0] in own) != term.negated for term in clause)
+            any(own.issuperset(term.words) != term.negated for term in clause)
             for clause in self.clauses
         )
 
@@ -141,33 +146,40 @@ def _term(match: re.Match[str]) -> Term | None:
     # `--verbose` is something to look for, not a negation.
     negated = bool(match["minus"]) and not match[0].startswith("--")
     if field in ("site", "tag", "type", "lang"):
-        label = _label(field, _filter_value(field, value))
-        return Term("label", (label,), negated, span) if value.strip() else None
+        return Term("label", _filter_labels(field, value), negated, span) if value.strip() else None
     words = tuple(analysis.words(value))
     if not words:
         return None
     return Term("title" if field else "anywhere", words, negated, span, group == "quoted")
 
 
-def _filter_value(field: str, value: str) -> str:
+def _filter_labels(field: str, value: str) -> tuple[str, ...]:
     if field == "lang":
-        return value.replace("_", "-").partition("-")[0]
-    return _site(value) if field == "site" else value
+        value = value.replace("_", "-").partition("-")[0]
+    return _site_labels(value) if field == "site" else (_label(field, value),)
 
 
-def _site(value: str) -> str:
+def _site_labels(value: str) -> tuple[str, ...]:
     match = _SITE.match(value.strip())
     url = match and urls.normalize(f"http://{match['host']}/")
     if not match or not url:
-        return value
+        return (_label("site", value),)
     host = urls.hostname(url).rstrip(".")
-    return f"{host}:{match['port']}" if match["port"] else host
+    site = _label("site", f"{host}:{match['port']}" if match["port"] else host)
+    return (site, *_path_labels((match["path"] or "").rstrip("*"))[-1:])
+
+
+def _path_labels(path: str) -> list[str]:
+    """One for the path up to the end of each segment: `/a` and `/a/b` for `/a/b/`."""
+    ends = (segment.end() for segment in islice(_SEGMENT.finditer(path), _MAX_LABEL))
+    return list(dict.fromkeys(_label("path", unquote(path[:end])) for end in ends))
 
 
 def labels(document: Document) -> tuple[str, ...]:
     """Every label by which `site:`, `tag:`, `type:` and `lang:` find a document."""
     origin, tags = urls.origin(document.url), tuple(document.tags)
-    return _labels(origin, tags, document.content_type, document.language)
+    shared = _labels(origin, tags, document.content_type, document.language)
+    return (*shared, *_path_labels(urls.split(document.url)[2]))
 
 
 @lru_cache(maxsize=1024)

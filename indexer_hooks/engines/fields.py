@@ -11,7 +11,7 @@ from indexer_hooks import analysis, languages, query
 from indexer_hooks.hook import Document
 from indexer_hooks.listings import is_listing
 
-ANALYSER = f"3-snowball-{Stemmer.version().rpartition('.')[0]}"
+ANALYSER = f"4-snowball-{Stemmer.version().rpartition('.')[0]}"
 """Raise the number with any change to what is indexed, and the next run builds a successor."""
 FIRST_ANALYSER = "1"
 """That of release 1.0.0, which recorded none and had only the exact fields."""

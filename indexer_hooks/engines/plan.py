@@ -129,7 +129,8 @@ def _option(term: Term) -> Node:
 
 def _node(term: Term) -> Node:
     if term.scope == "label":
-        return Labels(term.words)
+        each = tuple(Labels((label,)) for label in term.words)
+        return each[0] if len(each) == 1 else AllOf(each)
     title = Words("title", term.words, TITLE_WEIGHT)
     if term.scope == "title":
         return title

@@ -96,6 +96,8 @@ MEANINGS = {
     "type:pdf": "d",
     "type:text OR type:application/pdf": "c d",
     "site:h.test -type:html": "c d",
+    "site:h.test/c OR site:h.test/d OR site:example.org/a": "c d",
+    "owner -site:h.test/a": "b",
     "site:example.org": f"{EXAMPLE} {DOCS}",
     "site:WWW.example.org": EXAMPLE,
     "site:example.org:8080": DOCS,
@@ -156,7 +158,7 @@ def test_any_query_gets_an_answer(library):
 
 def meets(one, term):
     if term.scope == "label":
-        return (term.words[0] in labels(one)) != term.negated
+        return (set(term.words) <= set(labels(one))) != term.negated
     texts = [one.title] if term.scope == "title" else [one.title, one.text]
     phrase = f" {' '.join(term.words)} "
     return any(phrase in f" {' '.join(analysis.words(text))} " for text in texts) != term.negated

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer_hooks import Document
-from indexer_hooks.query import labels, parse
+from indexer_hooks.query import parse
 from webbase.errors import UsageError
 
 
@@ -32,7 +32,7 @@ def shape(text):
         ("title:", ["title"]),
         ("other:thing", ["other thing"]),
         ('tag:"" * \\', []),
-        ("site:Bücher.TEST.:81/x", ["site:xn--bcher-kva.test:81"]),
+        ("site:Bücher.TEST.:81/x", ["site:xn--bcher-kva.test:81 path:/x"]),
         ("site:*.h.test site:[::1]", ["site:h.test", "site:[::1]"]),
         ("tag:Été TYPE:PDF", ["tag:ete", "type:pdf"]),
     ],
@@ -59,11 +59,17 @@ def test_a_query_may_have_a_thousand_characters():
         ("http://127.0.0.1:81/", "127.0.0.1", True),
         ("http://127.0.0.1/", "0.1", False),
         ("http://[::1]:81/", "[::1]:81", True),
+        ("http://b.test/law/a", "b.test/law", True),
+        ("http://b.test/law?page=2", "https://b.test/law/*", True),
+        ("http://b.test/lawsuits", "b.test/law", False),
+        ("http://a.test/law/", "b.test/law", False),
+        ("http://b.test/caf%C3%A9/", "b.test/Café", True),
+        ("http://b.test/#/fees/1", "b.test/#/fees", True),
     ],
 )
 def test_a_site_is_a_host_and_its_subdomains(url, site, matches):
     document = Document(url, 1, "", "", "text/html", (), datetime.now(UTC))
-    assert (shape(f"site:{site}")[0] in labels(document)) is matches
+    assert parse(f"site:{site}").admits(document) is matches
 
 
 PIECES = st.sampled_from(['"', "-", " ", "OR", "title:", "site:", "tag:", "[", ":", "\ud800"])
