@@ -142,7 +142,7 @@ TOPICS: dict[str, list[Option]] = {
         Option("serve", "ADDRESS", "Serve the search page, dashboard and API on [HOST:]PORT.",
                command="serving"),
         Option("search_only", "", "With -serve: the search alone, for the public.", jobs="serve"),
-        Option("scope", "QUERY", "With -search_only: filters, such as tag:public, for every route.",
+        Option("scope", "QUERY", "For a public search: filters, such as tag:public, on all routes.",
                jobs="serve"),
         Option("allow_origin", "ORIGIN", "With -serve: a site whose pages may embed the search.",
                repeatable=True, jobs="serve"),
