@@ -157,6 +157,8 @@ class Writer:
 
     def _record(self, items: list[tuple[Server, Item]]) -> tuple[set[int], Recorded]:
         session = self._session
+        visits = (item for _, item in items if isinstance(item, Visit))
+        session.base.cache.make_durable(name for visit in visits for name in visit.cache_files())
         ours, recorded, probed, self._waiting = session.db.write(self._write, items)
         log.debug("recorded a batch of %d", len(items))
         for start_id in probed:

@@ -129,6 +129,13 @@ class Visit:
     cookie_names: tuple[str, ...] = ()
     rendered: Rendered | None = None
 
+    def cache_files(self) -> set[str]:
+        """All that the base may name once the visit is recorded."""
+        names = [read.cache_file for read in self.rendered.reads] if self.rendered else []
+        if reading := reading_of(self.result):
+            names += reading.cache_file, reading.built_file
+        return set(filter(None, names))
+
 
 Entries = dict[tuple[bool, str], Lastmod | None]
 """The `lastmod` of each entry, by whether it is a further sitemap and by its URL."""

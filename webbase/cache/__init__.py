@@ -26,6 +26,9 @@ class Cache(ABC):
     def expect(self, names: Iterable[str]) -> None:  # noqa: B027
         """A hint that these are about to be loaded."""
 
+    def make_durable(self, names: Iterable[str]) -> None:  # noqa: B027
+        """Return once the storing or deleting of these files would survive a power cut."""
+
     def store(self, name: str, body: bytes) -> None:
         try:
             self._write(name, pack(body))

@@ -1,12 +1,16 @@
 """The cache in the data directory."""
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from webbase.cache import Cache
 from webbase.errors import WebbaseError
+
+_SYNCS_AT_ONCE = 16
 
 
 class LocalCache(Cache):
@@ -24,6 +28,24 @@ class LocalCache(Cache):
         for name in names if hasattr(os, "posix_fadvise") else ():
             with contextlib.suppress(OSError), open(self._root + name, "rb", 0) as file:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
+
+    def make_durable(self, names: Iterable[str]) -> None:
+        paths = {str(path) for name in names for path in (name, *Path(name).parents)}
+        # A file system serves the syncs that wait together with one commit of its journal.
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE, "webbase-sync") as threads:
+            list(threads.map(self._sync, paths))
+
+    def _sync(self, name: str) -> None:
+        try:
+            descriptor = os.open(self._root + name, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            # The file may have been deleted, and some network file systems cannot sync a folder.
+            if error.errno not in (errno.ENOENT, errno.EINVAL):
+                raise self._failure("write", name, error) from error
 
     def delete(self, name: str) -> None:
         try:
