@@ -4,7 +4,7 @@ import json
 import pickle
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -19,11 +19,9 @@ from crawler.state.session import Session
 from crawler.workspace import Workspace
 from webbase import (
     UsageError,
-    links,
     members,
     pages,
     pruning,
-    reads,
     servers,
     sitemaps,
     starts,
@@ -31,9 +29,8 @@ from webbase import (
     texts,
     urls,
 )
-from webbase.cache import files_of
 from webbase.notices import files as notice_files
-from webbase.records import Page, Removal, Start, Status, utcnow
+from webbase.records import Removal, Start, Status, utcnow
 from webbase.tx import Tx, chunks
 
 
@@ -157,7 +154,7 @@ def move(session: Session, old: str, new: str) -> None:
         origin = start.moved_from if start.moved_from and start.status != "explored" else start.base
         for url, asked_for in takedowns.everything(tx).items():
             if carried := scope.carry(url, start.base, base):
-                takedowns.add(tx, [carried], scope.carry(asked_for, start.base, base) or asked_for)
+                takedowns.add(tx, [carried], asked_for)
         starts.update(
             tx,
             [start.id],
@@ -179,81 +176,6 @@ def move(session: Session, old: str, new: str) -> None:
 
     session.change(work)
     walk_dirty(session, [start.id])
-
-
-def take_down(session: Session, addresses: Iterable[str]) -> list[str]:
-    """Erase pages with their twins and duplicates, and return them all."""
-
-    def work(ledger: Ledger, url: str) -> list[str]:
-        tx = ledger.tx
-        doomed = _with_doubles(ledger, url)
-        named = sorted({url, *(page.url for page in doomed)})
-        takedowns.add(tx, named, url)
-        # Texts may be kept for a page that is forgotten, and so has an id but no row.
-        ids = links.find(tx, [twin for each in named for twin in urls.twins(each)]).values()
-        kept = texts.kept_files(tx, ids)
-        texts.erase(tx, ids)
-        for page in doomed:
-            own = ledger.members[page.url_id].values()
-            ledger.dirty.update(member.start_id for member in own)
-            ledger.place([m._replace(reason="takedown", deferred=None) for m in own], {})
-            # No version is left for the bytes to be kept with.
-            removal.remove(ledger, decide.excluded(page, "takedown")._replace(etag=None, size=None))
-        tx.after_commit.append(lambda: _erase_files(session, named, kept))
-        return named
-
-    erased = sorted({each for url in addresses for each in session.change(work, url)})
-    session.db.read(pruning.checkpoint)
-    return erased
-
-
-def _with_doubles(ledger: Ledger, url: str) -> list[Page]:
-    tx, found = ledger.tx, set[int]()
-    fresh = {page.url_id for page in pages.find(tx, urls.twins(url)).values()}
-    while fresh:
-        found |= fresh
-        ledger.load(fresh)
-        own = [ledger.pages[key] for key in fresh]
-        more = set(pages.with_text_keys(tx, {page.text_key for page in own if page.text_key}))
-        more |= {page.duplicate_of for page in own if page.duplicate_of}
-        naming = pages.load(tx, pages.with_canonicals(tx, fresh)).values()
-        more |= {page.url_id for page in naming if page.duplicate_of in fresh}
-        twins = pages.find(tx, [twin for page in own for twin in urls.twins(page.url)])
-        fresh = (more | {page.url_id for page in twins.values()}) - found
-    return [ledger.pages[key] for key in sorted(found)]
-
-
-def _erase_files(session: Session, addresses: list[str], kept: set[str]) -> None:
-    cache = session.base.cache
-    twins = {twin for url in addresses for twin in urls.twins(url)}
-    # Other pages may have read these URLs as their data.
-    owners = twins | set(map(reads.owner, twins))
-    for name in kept | {name for url in owners for name, _ in cache.files(files_of(url))}:
-        cache.delete(name)
-
-
-def restore(session: Session, addresses: Collection[str]) -> list[str]:
-    """End takedowns, with all that each one took along. Returns those URLs."""
-
-    def work(tx: Tx) -> tuple[list[str], set[int]]:
-        listed = takedowns.everything(tx)
-        places = {urls.place(url) for pair in listed.items() for url in pair}
-        for url in addresses:
-            if urls.place(url) not in places:
-                raise UsageError(f"-restore: {url} is not taken down")
-        asked = set(map(urls.place, addresses))
-        lifted = [url for url, by in listed.items() if {urls.place(url), urls.place(by)} & asked]
-        takedowns.lift(tx, lifted)
-        ids = links.find(tx, [twin for url in lifted for twin in urls.twins(url)]).values()
-        sources = [source for key in ids for source, _, _ in links.arriving(tx, key)]
-        homes = {key for own in members.of_urls(tx, [*ids, *sources]).values() for key in own}
-        homes.update(key for own in sitemaps.readers(tx, sources).values() for key in own)
-        starts.edited(tx, homes)
-        return sorted(lifted), homes
-
-    lifted, homes = session.db.write(work)
-    walk_dirty(session, homes)
-    return lifted
 
 
 def known_pages(session: Session, addresses: Collection[str]) -> tuple[tuple[int, ...], set[int]]:

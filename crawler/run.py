@@ -17,7 +17,7 @@ from crawler.policy.causes import Cause
 from crawler.reports import advice, limits
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
-from crawler.state import health, notices, passes, sitemaps
+from crawler.state import health, notices, passes, sitemaps, takedown
 from crawler.state.ledger import Ledger
 from crawler.state.reachability import walk_dirty
 from crawler.state.reapply import member_batches, reapply
@@ -138,7 +138,8 @@ def run(
         log.debug("run %d on %s", run_id, workspace.address)
         try:
             with _feeding(workspace, hooks, engine) as tick:
-                causes = _apply_rules(session, plan, workspace.progress)
+                causes = _finish_takedowns(session)
+                causes += _apply_rules(session, plan, workspace.progress)
                 _open(session, plan, named)
                 outcome = Outcome()
                 server_ids = db.read(_servers_with_work, session, plan)
@@ -189,6 +190,14 @@ def _servers_with_work(tx: Tx, session: Session, plan: Plan) -> list[int]:
     if plan.only:
         return sorted({page.server_id for page in pages.load(tx, plan.only).values()})
     return Queue(session, plan).servers(tx)
+
+
+def _finish_takedowns(session: Session) -> list[Cause]:
+    try:
+        takedown.finish(session)
+    except WebbaseError as error:
+        return [Cause("takedown", None, f"a takedown is unfinished: {error}")]
+    return []
 
 
 def _apply_rules(session: Session, plan: Plan, progress: Progress) -> list[Cause]:

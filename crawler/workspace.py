@@ -132,11 +132,11 @@ class Workspace:
                 rebuild.finish(self.catalog)
         self.upgrade_index()
 
-    def upgrade_index(self) -> None:
-        """Replace an index that an older analyser built."""
+    def upgrade_index(self, wait: bool = False) -> None:
+        """Replace an index that an older analyser built, or that a takedown has left words in."""
         from indexer_hooks import rebuild
 
-        rebuild.upgrade(self.catalog, self.count_indexed)
+        rebuild.upgrade(self.catalog, self.count_indexed, wait)
 
     def exists(self) -> bool:
         db = Database(self.address)

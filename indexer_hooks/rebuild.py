@@ -49,7 +49,12 @@ def _abandon(base: Base, unless: Index | None) -> None:
 
 
 def is_outdated(base: Base, index: Index) -> bool:
-    """Whether another analyser than today's built it. A lost or damaged one is for `-rehook`."""
+    """Whether it must be built anew. A lost or damaged one is for `-rehook`.
+
+    Building anew is the one way that rids every engine's files of a deleted page's words.
+    """
+    if index.has_residue:
+        return True
     if not is_remote(index):
         folder = folder_of(base, index)
         return folder.is_dir() and recorded_analyser(folder) not in (None, fields.ANALYSER)
@@ -60,23 +65,32 @@ def is_outdated(base: Base, index: Index) -> bool:
         return False
 
 
-def upgrade(catalog: Catalog, count: Callable[[int], None] = lambda _: None) -> None:
-    """Build the successor of an outdated index, which answers until that is complete."""
+def upgrade(
+    catalog: Catalog, count: Callable[[int], None] = lambda _: None, wait: bool = False
+) -> None:
+    """Build the successor of an outdated index, which answers until that is complete.
+
+    If another process is building one, this leaves the work to it, unless told to `wait`.
+    """
     base = catalog.base
 
     def outdated() -> Index | None:
-        live = base.db.read(indexes.of_kind, "engine")
+        live, building = (base.db.read(indexes.of_kind, kind) for kind in ("engine", "building"))
+        if building and building.has_residue:
+            return building
         return live if live and is_outdated(base, live) else None
 
-    # Whoever holds the lock is building a successor already.
-    if not outdated() or locks.is_locked(_lock_file(base)):
+    # A process that was killed just after the swap has left the old index behind.
+    if not (outdated() or _leftovers(base)) or (not wait and locks.is_locked(_lock_file(base))):
         return
     with exclusively(base):
-        if live := outdated():
+        if old := outdated():
             building = base.db.read(indexes.of_kind, "building")
             if building is None or is_outdated(base, building):
-                begin(catalog, live.name)
+                begin(catalog, old.name)
             finish(catalog, count)
+        else:
+            _sweep(base)
 
 
 def begin(catalog: Catalog, name: str) -> None:
@@ -149,11 +163,14 @@ def _destroy(base: Base, index: Index | None) -> None:
         _sweep(base)
 
 
-def _sweep(base: Base) -> None:
+def _leftovers(base: Base) -> list[Path]:
     used = {row.location for row in base.db.read(indexes.everyone)}
-    for path in (base.directory / "index").glob("[0-9a-f]" * 12 + "*"):
-        if path.stem in used:
-            continue
+    found = (base.directory / "index").glob("[0-9a-f]" * 12 + "*")
+    return [path for path in found if path.stem not in used]
+
+
+def _sweep(base: Base) -> None:
+    for path in _leftovers(base):
         if path.suffix == ".remote":
             with contextlib.suppress(WebbaseError):
                 with contextlib.suppress(IndexUnreadable):

@@ -25,6 +25,7 @@ IDLE_SECONDS = 30
 """MySQL drops a silent connection after this long, which frees a frozen process's locks."""
 OUTAGE_SECONDS = 120
 LOCK_SECONDS = 3600
+_READER_SECONDS = 15
 
 _LOCKED = {1205, 1213}
 _FULL = {1021, 1114}
@@ -106,6 +107,24 @@ class Database:
     def rehearse(self, work: Callable[[Tx], T]) -> T:
         """Like `write`, but all of it is rolled back."""
         return self._retry(work, write=True, keep=False)
+
+    def scrub(self) -> None:
+        """Rid SQLite's files of deleted rows, which linger in its log and in half-empty pages."""
+
+        def empty_log(tx: Tx) -> None:
+            deadline = time.monotonic() + _READER_SECONDS
+            while tx.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                if time.monotonic() >= deadline:
+                    raise WebbaseError(
+                        f"{self.address}: erased text stays in the log while another program"
+                        " keeps a transaction open; close that program and run again"
+                    )
+                clock.sleep(0.1)
+
+        if not self.address.is_mysql:
+            with self.turn_to_write():
+                self.read(lambda tx: tx.connection.exec_driver_sql("VACUUM").close())
+                self.read(empty_log)
 
     def _retry(self, work: Callable[[Tx], T], write: bool, keep: bool = True) -> T:
         outer: Tx | None = getattr(self._local, "tx", None)

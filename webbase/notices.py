@@ -55,3 +55,16 @@ def accepted_on(tx: Tx, server_id: int) -> list[str]:
 def accept(tx: Tx, server_id: int, gist: str) -> None:
     if gist not in accepted_on(tx, server_id):
         tx.add(accepted_notices, server_id=server_id, gist=gist)
+
+
+def gists(tx: Tx) -> list[str]:
+    """Those of all notices, held or accepted."""
+    return tx.column(sa.union(sa.select(notices.c.gist), sa.select(accepted_notices.c.gist)))
+
+
+def forget(tx: Tx, doomed: Collection[str]) -> list[Held]:
+    """Delete the notices with these gists, and return those that pages were held against."""
+    held = tx.among(sa.select(notices).where(notices.c.gist.in_(KEYS)), doomed)
+    for table in (notices, accepted_notices):
+        tx.among(table.delete().where(table.c.gist.in_(KEYS)), doomed)
+    return list(map(Held._make, held))

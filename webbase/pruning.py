@@ -83,9 +83,3 @@ def used_files(tx: Tx, names: Collection[str]) -> set[str]:
     )
     rows = tx.among(query, set(filter(None, map(owner_of, names))))
     return {name for row in rows for name in row if name} | reads.used_files(tx, names)
-
-
-def checkpoint(tx: Tx) -> None:
-    """Empty SQLite's log, in which erased text would linger."""
-    if not tx.is_mysql:
-        tx.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

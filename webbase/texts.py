@@ -51,6 +51,14 @@ def current(tx: Tx, url_ids: Collection[int]) -> list[Text]:
     return list(map(Text._make, tx.among(query, url_ids)))
 
 
+def scan(tx: Tx, after: tuple[int, int], limit: int = 200) -> list[Text]:
+    """The next versions of all pages, after this URL id and version."""
+    url_id, number = after
+    later = texts.c.url_id >= url_id, (texts.c.url_id > url_id) | (texts.c.version > number)
+    query = sa.select(texts).where(*later).order_by(texts.c.url_id, texts.c.version)
+    return list(map(Text._make, tx.rows(query.limit(limit))))
+
+
 def titles(tx: Tx, versions: Mapping[int, int]) -> set[str]:
     """The titles of these versions, which are given by URL id."""
     query = sa.select(texts.c.url_id, texts.c.version, texts.c.title)
@@ -79,6 +87,10 @@ def kept_files(tx: Tx, url_ids: Collection[int] | None = None) -> set[str]:
 
 def erase(tx: Tx, url_ids: Collection[int]) -> None:
     tx.among(texts.delete().where(texts.c.url_id.in_(KEYS)), url_ids)
+
+
+def erase_version(tx: Tx, url_id: int, number: int) -> None:
+    tx.run(texts.delete().where(texts.c.url_id == url_id, texts.c.version == number))
 
 
 def hand_over(tx: Tx, old_id: int, new_id: int, shift: int, drop_own: bool) -> None:

@@ -5,9 +5,9 @@ from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.crawling import announce, held_notice
 from crawler.reports.plain import counted
-from crawler.state import notices, removal
+from crawler.state import notices, removal, takedown
 from crawler.state.session import Session
-from webbase import UsageError, pages, starts
+from webbase import UsageError, WebbaseError, pages, starts
 
 
 def _session(call: Call) -> Session:
@@ -78,13 +78,34 @@ def do_move(call: Call) -> int:
 
 
 def do_takedown(call: Call) -> int:
-    addresses = call.pages("-takedown")
-    return _listed(call, admin.take_down(_session(call), addresses), "erased and kept out")
+    addresses, session = call.pages("-takedown"), _session(call)
+
+    def replace_index() -> None:
+        if "no_hook" not in call.given:
+            call.workspace.upgrade_index(wait=True)
+
+    try:
+        outcome = takedown.take_down(session, addresses)
+        for url in outcome.unknown:
+            call.console.warn(f"{url} is no known page, so check its spelling; it is now kept out")
+        for url, target in outcome.spared.items():
+            call.console.warn(
+                f"{url} redirects to {target}, which was left alone, since it is a home page or"
+                " other pages lead there too; name it to take it down"
+            )
+        _listed(call, sorted(outcome.erased), "erased and kept out")
+    except WebbaseError:
+        # A cache or a hook that fails must not keep the words in the index.
+        replace_index()
+        raise
+    replace_index()
+    return LOOK if outcome.unknown else DONE
 
 
 def do_restore(call: Call) -> int:
     addresses = call.pages("-restore")
-    return _listed(call, admin.restore(_session(call), addresses), "let back in for the next run")
+    lifted = takedown.restore(_session(call), addresses)
+    return _listed(call, lifted, "let back in for the next run")
 
 
 def do_prune(call: Call) -> int:

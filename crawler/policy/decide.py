@@ -23,6 +23,7 @@ from webbase.records import HEADER_MARKS, NOTICE, OVERNAMED, Page, Status
 
 _NOT_FROM_THE_BODY = HEADER_MARKS | NOTICE | OVERNAMED
 _ANSWERS_KEPT = 5
+BANNED_TEXT = "it is a copy of a page that was taken down; -restore of that page lets it back in"
 
 
 def decide(
@@ -70,6 +71,8 @@ def decide(
             return redirected(page, ids[result.target])
         case Gone():
             return gone(page, _status_of_gone(result.code), result.reason)
+        case Refused(reason="takedown"):
+            return with_banned_text(page)
         case Refused():
             size = rules.size_limit + 1 if result.reason == "size" else None
             page = page._replace(content_type=result.content_type, size=size)
@@ -161,6 +164,11 @@ def gone(page: Page, status: str, reason: str | None) -> Page:
     )
 
 
+def with_banned_text(page: Page) -> Page:
+    """The page once it has answered with a text that was taken down. It is asked again later."""
+    return gone(page, Status.EXCLUDED, "takedown")._replace(detail=BANNED_TEXT)
+
+
 def removed(page: Page) -> Page:
     """The page once its removal is applied. A duplicate only leaves the index."""
     page = page._replace(indexed_version=None, indexed_at=None, removal=None)
@@ -209,7 +217,7 @@ def admitted(page: Page, rules: Rules, now: datetime) -> Page:
             misfit = "type"
     if misfit:
         return gone(page, Status.EXCLUDED, misfit)
-    if page.status == Status.EXCLUDED:
+    if page.status == Status.EXCLUDED and page.detail != BANNED_TEXT:
         return due_now(page._replace(status=Status.NEW, reason=None), now)
     return page
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from crawler.policy import values
 from crawler.policy.scope import Refusal
 from crawler.reports.status import when
-from crawler.state import health
+from crawler.state import health, lookup
 from crawler.state.homes import Home
 from crawler.state.session import Session
 from webbase import UsageError, links, members, pages, reads, servers, sitemaps, starts, urls
@@ -68,7 +68,13 @@ def explain(session: Session, address: str) -> Explanation:
         is_other = url and not urls.is_fetchable(url) and "no scheme" not in str(error)
         if not is_other and len(url) <= urls.MAX_BYTES:
             raise UsageError(f"-explain: {error}") from None
-    return session.db.read(lambda tx: _Explainer(tx, session, url).explain())
+    return session.db.read(lambda tx: _Explainer(tx, session, _meant(tx, session, url)).explain())
+
+
+def _meant(tx: Tx, session: Session, url: str) -> str:
+    if not urls.is_fetchable(url) or session.homes.is_taken_down(tx, url):
+        return url
+    return next(iter(lookup.known_spellings(tx, session.homes, url)), url)
 
 
 class _Explainer:
@@ -181,7 +187,7 @@ def _rank(source: Member, kind: int | None) -> tuple[bool, int]:
 
 def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:
     if page.status == Status.EXCLUDED and page.reason not in ("type", "size"):
-        why = refused.rule if refused else f"it is excluded ({page.reason})"
+        why = refused.rule if refused else page.detail or f"it is excluded ({page.reason})"
     elif page.status == Status.NEW:
         why = "it has not been requested yet"
     elif page.status == Status.REDIRECTED:

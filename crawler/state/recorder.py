@@ -3,9 +3,10 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 
 from crawler.fetch.messages import Failed, Refused
 from crawler.policy import decide
@@ -24,10 +25,10 @@ from crawler.policy.visits import (
     Visit,
     reading_of,
 )
-from crawler.state import admission, sitemaps, soft404s
+from crawler.state import admission, removal, sitemaps, soft404s
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger, Links
-from webbase import notices, runs, servers, texts
+from webbase import content, notices, reads, runs, servers, takedowns, texts, urls
 from webbase.records import HEALTHY, LinkKind, Member, Page, Status, Text
 
 log = logging.getLogger("webbase.crawl")
@@ -103,7 +104,10 @@ class Recorder:
         self._prepare(current, [])
         for url_id, reading in current.items():
             old = ledger.pages[url_id]
-            self._apply(old, decide.read(old, reading, self._tx.now, self._ids), reading)
+            if self._is_banned(old, reading):
+                removal.remove(ledger, decide.with_banned_text(old))
+            else:
+                self._apply(old, decide.read(old, reading, self._tx.now, self._ids), reading)
         self._finish()
 
     def _fits(self, reading: Reading) -> bool:
@@ -128,7 +132,34 @@ class Recorder:
         if isinstance(result, Body) and soft404s.is_answer(ledger, page.url_id, result):
             self.abandon(visit)
             return replace(visit, result=Gone(result.code, "soft_404"))
+        answer = result.body if isinstance(result, Notice) else result
+        if isinstance(answer, Body | Unchanged) and self._is_banned(page, answer.reading):
+            files = visit.cache_files() - {page.cache_file, page.built_file}
+            for name in files - reads.used_files(self._tx, files):
+                ledger.discard(page.url_id, name)
+            rendered = visit.rendered and visit.rendered._replace(reads=())
+            return replace(visit, result=Refused("takedown", answer.code), rendered=rendered)
         return visit
+
+    @cached_property
+    def _banned_texts(self) -> Collection[bytes | None]:
+        return takedowns.banned_texts(self._tx)
+
+    def _is_banned(self, page: Page, reading: Reading | None) -> bool:
+        """Whether a page that was taken down has come back under this URL."""
+        if reading is None:
+            return False
+        # With a parameter added it may have a slightly different text, but names its plain URL.
+        if (
+            reading.canonical
+            and urls.place(page.url).partition("?")[0] == urls.place(reading.canonical)
+            and self._ledger.homes.is_taken_down(self._tx, reading.canonical)
+        ):
+            return True
+        if not self._banned_texts:
+            return False
+        said = content.unpack(reading.content)
+        return takedowns.fingerprint(said.title, said.text) in self._banned_texts
 
     def abandon(self, visit: Visit) -> None:
         page, reading = self._ledger.pages.get(visit.url_id), reading_of(visit.result)

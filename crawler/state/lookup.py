@@ -1,0 +1,46 @@
+"""Finding the page that a user means by a typed URL."""
+
+from crawler.policy.recipe import Recipe
+from crawler.state.homes import Homes
+from webbase import links, pages, servers, starts, texts, urls
+from webbase.tx import Tx
+
+_CLICK_IDS = "utm_* fbclid gclid gbraid wbraid dclid msclkid twclid igshid mc_cid mc_eid _ga _gl"
+"""What mail programs and advertisers add to a link. A site's own links seldom have them."""
+_MOST_HOMES = 100
+
+
+def spellings(tx: Tx, homes: Homes, url: str) -> list[str]:
+    """The URLs that a typed one may stand for, the nearest first.
+
+    They differ from it in tracking and session parameters, a trailing slash, the scheme or `www.`.
+    """
+    on_server = [
+        start_id
+        for server_id in servers.find(tx, [urls.server(url)]).values()
+        for start_id in starts.on_server(tx, server_id)
+    ]
+    recipes = [home.stored.recipe for home in homes.load(tx, on_server[:_MOST_HOMES]).values()]
+    untracked = without_tracking(url)
+    cleaned = dict.fromkeys([url, untracked, *(recipe.clean(untracked) for recipe in recipes)])
+    paths = [*cleaned, *map(_toggle_slash, cleaned)]
+    return list(dict.fromkeys(each for path in paths for each in (path, *urls.twins(path))))
+
+
+def known_spellings(tx: Tx, homes: Homes, url: str) -> list[str]:
+    """Those of the `spellings` that have a page, or texts that have outlived their page."""
+    candidates = spellings(tx, homes, url)
+    ids, found = links.find(tx, candidates), pages.find(tx, candidates)
+    with_texts = texts.last_numbers(tx, ids.values())
+    return [each for each in candidates if each in found or ids.get(each) in with_texts]
+
+
+def without_tracking(url: str) -> str:
+    return Recipe(ignore_css=None, agent="", drop_params=_CLICK_IDS, unescape=False).clean(url)
+
+
+def _toggle_slash(url: str) -> str:
+    path, mark, query = url.partition("?")
+    if urls.split(path)[2] == "/":
+        return url
+    return (path.removesuffix("/") if path.endswith("/") else f"{path}/") + mark + query
