@@ -110,8 +110,8 @@ TOPICS: dict[str, list[Option]] = {
                command="changing", takes_urls=True),
         Option("move", "", "Give the home page OLD the URL NEW.", command="changing",
                takes_urls=True),
-        Option("takedown", "", "Erase the pages named, with twins and duplicates, and keep them"
-               " out.", command="changing", takes_urls=True),
+        Option("takedown", "", "Erase the pages named, with every copy of their text, and keep"
+               " them out.", command="changing", takes_urls=True),
         Option("restore", "", "End the takedown of the pages named.", command="changing",
                takes_urls=True),
         Option("prune", "[DAYS]", "Delete older history (365) and unused cache files.", days, 365,
