@@ -205,6 +205,11 @@ def test_synonyms_match_by_word_form_and_before_any_respelling(site):
     assert site.paths("mustum")[0] == "/museum-night"
 
 
+def test_a_pin_keeps_its_route():
+    advice = Advice.parse({"pins": {"fees": "http://h/#/fees", "bins": "http://h/bins#top"}})
+    assert list(advice.pins.values()) == ["http://h/#/fees", "http://h/bins"]
+
+
 def test_a_pin_comes_first_once_and_obeys_filters(site):
     pins = {"Parking": site.public.url("/dog-licences"), "bins": site.public.url("/nowhere")}
     plain = site.paths("parking")
