@@ -116,7 +116,7 @@ class Workspace:
         if unhook and not self.exists():
             raise UsageError(f"-unhook: {self.address} does not exist, so it has no hook")
         self.close()
-        self.base = base.create(self.address, cache)
+        self.base = base.create(self.address, cache, self.config.has_credentials)
         self.base.cache.check()
         with rebuild.exclusively(self.base):
             current = rebuild.current_name(self.base)

@@ -66,6 +66,7 @@ class Recorder:
             old, claims = ledger.pages[visit.url_id], ledger.claims(visit.url_id)
             rules = shared([home.rules for _, home in ledger.keepers(visit.url_id) or claims[:1]])
             page = self._keep_reads(decide.decide(old, visit, rules, run_start, self._ids), visit)
+            page = self._note_privacy(page, visit)
             self._apply(old, page, reading_of(visit.result))
             if isinstance(visit.result, Notice):
                 self._keep_notice(page, visit.result)
@@ -171,6 +172,14 @@ class Recorder:
         for name in (reading.cache_file, reading.built_file):
             if name and name not in used:
                 self._ledger.discard(url_id, name)
+
+    def _note_privacy(self, page: Page, visit: Visit) -> Page:
+        """Only a body that came without credentials shows that a private page is so no longer."""
+        if not visit.requested:
+            return page
+        if self._ledger.homes.context.config.has_credentials(page.url):
+            return page._replace(private=True)
+        return page._replace(private=False) if isinstance(visit.result, Body) else page
 
     def _keep_reads(self, page: Page, visit: Visit) -> Page:
         """Store what a rendered page read. After a failure, the reads of its stored text stand."""
