@@ -327,6 +327,14 @@ indexes = _table(
     sqlite_autoincrement=True,
 )
 
+refusals = _table(
+    "refusals",
+    _key("index_id"),
+    _key("url_id"),
+    _must("tried_at", Time),
+    _must("cause", sa.Text),
+)
+
 events = _table(
     "events",
     Column("id", Id, primary_key=True),

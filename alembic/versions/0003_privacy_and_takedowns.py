@@ -95,7 +95,18 @@ def _withheld_pages() -> None:
         op.execute("UPDATE meta SET last_revision = 2 * last_revision")
 
 
+def _refusals() -> None:
+    _create(
+        "refusals",
+        sa.Column("index_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("url_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("tried_at", TIME, nullable=False),
+        sa.Column("cause", sa.Text, nullable=False),
+    )
+
+
 def upgrade() -> None:
+    _refusals()
     _takedowns()
     _private_pages()
     _withheld_pages()
