@@ -22,6 +22,7 @@ from webbase import (
     members,
     pages,
     pruning,
+    recipients,
     servers,
     sitemaps,
     starts,
@@ -192,7 +193,8 @@ def known_pages(session: Session, addresses: Collection[str]) -> tuple[tuple[int
 
 
 def prune(session: Session, days: float) -> dict[str, int]:
-    db, cache, before = session.db, session.base.cache, utcnow() - timedelta(days=days)
+    db, cache = session.db, session.base.cache
+    before = min(utcnow() - timedelta(days=days), db.read(recipients.untold_since))
     counts = db.write(pruning.old_history, before)
 
     def in_steps(step: Callable[[Tx, int], tuple[int, int | None]]) -> int:

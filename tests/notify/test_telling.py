@@ -431,3 +431,17 @@ def test_a_backlog_is_shortened_for_a_receiver_that_takes_less(update, serve, in
     site.pages |= {f"/p{n}": page(f"word{n} costs {n}") for n in range(30)}
     assert update().needs_a_look and not update().needs_a_look
     assert "30 changed" in told(inbox)[0]
+
+
+def test_prune_keeps_what_an_address_is_yet_to_hear(crawler, update, serve, inbox):
+    site = serve({"/": page("the fee is ten")})
+    update(site.url())
+    inbox["/in"], site["/"] = Reply("", 500), page("the fee is twelve")
+    assert update().needs_a_look
+    crawler.run("-prune", 0)
+    inbox["/in"] = Reply("ok")
+    received(inbox)
+    update()
+    _, text = told(inbox)
+    assert "ten" in text and "twelve" in text
+    assert crawler.json("-prune", 0)["versions"] == 1
