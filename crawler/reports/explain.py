@@ -68,13 +68,9 @@ def explain(session: Session, address: str) -> Explanation:
         is_other = url and not urls.is_fetchable(url) and "no scheme" not in str(error)
         if not is_other and len(url) <= urls.MAX_BYTES:
             raise UsageError(f"-explain: {error}") from None
-    return session.db.read(lambda tx: _Explainer(tx, session, _meant(tx, session, url)).explain())
-
-
-def _meant(tx: Tx, session: Session, url: str) -> str:
-    if not urls.is_fetchable(url) or session.homes.is_taken_down(tx, url):
-        return url
-    return next(iter(lookup.known_spellings(tx, session.homes, url)), url)
+    if urls.is_fetchable(url):
+        url = session.db.read(lookup.likeliest, session.homes, url)
+    return session.db.read(lambda tx: _Explainer(tx, session, url).explain())
 
 
 class _Explainer:

@@ -1,7 +1,7 @@
 """Finding the page that a user means by a typed URL."""
 
 from crawler.policy.recipe import Recipe
-from crawler.state.homes import Homes
+from crawler.state.homes import Home, Homes
 from webbase import links, pages, servers, starts, texts, urls
 from webbase.tx import Tx
 
@@ -15,14 +15,7 @@ def spellings(tx: Tx, homes: Homes, url: str) -> list[str]:
 
     They differ from it in tracking and session parameters, a trailing slash, the scheme or `www.`.
     """
-    on_server = [
-        start_id
-        for server_id in servers.find(tx, [urls.server(url)]).values()
-        for start_id in starts.on_server(tx, server_id)
-    ]
-    recipes = [home.stored.recipe for home in homes.load(tx, on_server[:_MOST_HOMES]).values()]
-    untracked = without_tracking(url)
-    cleaned = dict.fromkeys([url, untracked, *(recipe.clean(untracked) for recipe in recipes)])
+    cleaned = _cleaned(tx, homes, url)
     paths = [*cleaned, *map(_toggle_slash, cleaned)]
     return list(dict.fromkeys(each for path in paths for each in (path, *urls.twins(path))))
 
@@ -35,8 +28,32 @@ def known_spellings(tx: Tx, homes: Homes, url: str) -> list[str]:
     return [each for each in candidates if each in found or ids.get(each) in with_texts]
 
 
+def likeliest(tx: Tx, homes: Homes, url: str) -> str:
+    """The nearest known spelling, or else the URL that a link to this one would be stored as."""
+    if homes.is_taken_down(tx, url):
+        return url
+    if known := known_spellings(tx, homes, url):
+        return known[0]
+    cleaned = _cleaned(tx, homes, url)
+    linked = links.find(tx, cleaned)
+    return next((each for each in cleaned if each in linked), cleaned[-1])
+
+
+def homes_on_server(tx: Tx, homes: Homes, url: str) -> list[Home]:
+    found = servers.find(tx, [urls.server(url)]).values()
+    ids = sorted(key for server_id in found for key in starts.on_server(tx, server_id))
+    return list(homes.load(tx, ids[:_MOST_HOMES]).values())
+
+
 def without_tracking(url: str) -> str:
     return Recipe(ignore_css=None, agent="", drop_params=_CLICK_IDS, unescape=False).clean(url)
+
+
+def _cleaned(tx: Tx, homes: Homes, url: str) -> list[str]:
+    """The URL itself, then without tracking, then as each home page on its server cleans a link."""
+    recipes = [home.stored.recipe for home in homes_on_server(tx, homes, url)]
+    untracked = without_tracking(url)
+    return list(dict.fromkeys([url, untracked, *(recipe.clean(untracked) for recipe in recipes)]))
 
 
 def _toggle_slash(url: str) -> str:

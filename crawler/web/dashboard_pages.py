@@ -171,7 +171,7 @@ def runs(request: Request, source: Served, page: PageNumber = 1) -> Response:
 def explanation(source: Source, url: str) -> explaining.Explanation:
     session = source.workspace.session()
     try:
-        return explaining.explain(session, source.db.read(addresses.as_known, session, url))
+        return explaining.explain(session, source.db.read(addresses.with_scheme, session, url))
     except UsageError as error:
         raise UsageError(f"url: {str(error).removeprefix('-explain: ')}") from None
 
