@@ -2,15 +2,15 @@
 
 import re
 
-import pycld2
+import gcld3
 
 _TAG = re.compile(r"\s*([a-z]{2,3})(?:[-_][\w-]*)?\s*", re.I | re.ASCII).fullmatch
 _NO_LANGUAGE = ("und", "mul", "mis", "zxx", "un", "xx", "xxx")
 _RENAMED = {"iw": "he", "in": "id", "ji": "yi", "jw": "jv"}
-_SHORTEST, _SAMPLE = 30, 2000
-"""In bytes and in characters. A few words prove nothing, and a page of print proves enough."""
-_REFUSED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
-"""Holds all that the detector refuses, and hardly a letter in use."""
+_SHORTEST, _SAMPLE = 30, 1000
+"""In bytes. A few words prove nothing, and half a page of print proves enough."""
+_DETECTOR = gcld3.NNetLanguageIdentifier(min_num_bytes=_SHORTEST, max_num_bytes=_SAMPLE)
+"""Its minimum counts what is left without digits, punctuation and repeats."""
 
 
 def primary_tag(declared: str | None) -> str | None:
@@ -22,9 +22,6 @@ def primary_tag(declared: str | None) -> str | None:
 
 
 def detect(text: str) -> str | None:
-    sample = _REFUSED.sub(" ", text[:_SAMPLE]).encode()
-    if len(sample) < _SHORTEST:
-        return None
-    is_reliable, _, languages = pycld2.detect(sample, isPlainText=True)
-    _, tag, _, _ = languages[0]
-    return primary_tag(tag) if is_reliable else None
+    guess = _DETECTOR.FindLanguage(text[: 2 * _SAMPLE].encode(errors="replace"))
+    # A tag such as `ru-Latn` is for a romanised text, which that language's stemmer cannot read.
+    return primary_tag(guess.language) if guess.is_reliable and "-" not in guess.language else None

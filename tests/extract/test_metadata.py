@@ -51,6 +51,7 @@ def test_headings_nested_to_any_depth_keep_their_text():
         (f"<html lang='{{{{ lang }}}}'>{GERMAN}&#xfdd5;&#x1ffff;", "", "de"),
         ("<p>नगर परिषद हर सोमवार को कचरा एकत्र करती है", "", "hi"),
         ("<p>Menu", "", None),
+        ("<p>" + "1234 5678 " * 20, "", None),
     ],
 )
 def test_the_language_is_as_declared_or_else_detected(markup, header, language):
