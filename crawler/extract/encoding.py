@@ -26,7 +26,8 @@ _GUESSED = {
     "utf-16-le": "utf-16le",
 }
 """What the detector may choose from: Python's name for each, and the WHATWG's."""
-_CONFIDENT = 0.2
+_CLEAR_LEAD = 0.02
+"""Over the fallback's score. Scores are no probabilities: those of a short text are all low."""
 _CONTENT_CHARSET = re.compile(rb"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))""", re.I)
 _MAY_DECLARE = re.compile(rb"<meta[\s/].{0,1000}?charset", re.I | re.S)
 _XML_DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]{0,200}?encoding\s*=\s*["']([^"'>]*)""")
@@ -124,11 +125,15 @@ def _labels(
 def _guess(body: bytes) -> str:
     import chardet  # Few pages need it, and it is slow to load.
 
-    guess = chardet.detect(body, include_encodings=_GUESSED, compat_names=False)
-    # A pound sign or an accent in English text fits many encodings equally badly.
-    if guess["encoding"] is None or guess["confidence"] < _CONFIDENT:
+    guesses = chardet.detect_all(
+        body, ignore_threshold=True, include_encodings=_GUESSED, compat_names=False
+    )
+    best = guesses[0]
+    # A pound sign or an accent in English text fits many encodings about equally.
+    rivals = [each for each in guesses if best["confidence"] - each["confidence"] < _CLEAR_LEAD]
+    if best["encoding"] is None or any(each["encoding"] == "cp1252" for each in rivals):
         return FALLBACK
-    return _GUESSED.get(codecs.lookup(guess["encoding"]).name, FALLBACK)
+    return _GUESSED.get(codecs.lookup(best["encoding"]).name, FALLBACK)
 
 
 def _decode(body: bytes, encoding: str) -> str:

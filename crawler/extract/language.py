@@ -11,6 +11,8 @@ _SHORTEST, _SAMPLE = 30, 1000
 """In bytes. A few words prove nothing, and half a page of print proves enough."""
 _DETECTOR = gcld3.NNetLanguageIdentifier(min_num_bytes=_SHORTEST, max_num_bytes=_SAMPLE)
 """Its minimum counts what is left without digits, punctuation and repeats."""
+_REFUSED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
+"""Holds all that the detector stops reading at, and hardly a letter in use."""
 
 
 def primary_tag(declared: str | None) -> str | None:
@@ -22,6 +24,6 @@ def primary_tag(declared: str | None) -> str | None:
 
 
 def detect(text: str) -> str | None:
-    guess = _DETECTOR.FindLanguage(text[: 2 * _SAMPLE].encode(errors="replace"))
+    guess = _DETECTOR.FindLanguage(_REFUSED.sub(" ", text[:_SAMPLE]))
     # A tag such as `ru-Latn` is for a romanised text, which that language's stemmer cannot read.
     return primary_tag(guess.language) if guess.is_reliable and "-" not in guess.language else None

@@ -4,10 +4,9 @@ import asyncio
 import contextlib
 import logging
 import os
-import signal
 from collections.abc import AsyncIterator
-from pathlib import Path
 
+import psutil
 from playwright import async_api
 from playwright.async_api import Error
 
@@ -33,7 +32,6 @@ _FLAGS = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--block-new-web-contents",
-    "--blink-settings=imagesEnabled=false",
     "--disable-gpu",
     # Each saves a process, and neither of those has a sandbox.
     "--no-unsandboxed-zygote",
@@ -51,6 +49,7 @@ class Browser:
     def __init__(self, path: str) -> None:
         self._path = path
         self._playwright: async_api.Playwright | None = None
+        self._drivers: set[psutil.Process] = set()
         self._chromium: async_api.Browser | None = None
         self._lost: async_api.Browser | None = None
         self._scales: asyncio.Task[None] | None = None
@@ -84,13 +83,13 @@ class Browser:
         self._idle.clear()
         if self._scales:
             self._scales.cancel()
-        # If the driver has died, Playwright raises a bare Exception.
-        with contextlib.suppress(Exception):
-            if chromium:
-                await asyncio.wait_for(chromium.close(), _STOP_SECONDS)
-        with contextlib.suppress(Exception):
-            if playwright:
-                await asyncio.wait_for(playwright.stop(), _STOP_SECONDS)
+        stopping = asyncio.create_task(_stop(chromium, playwright))
+        await asyncio.wait([stopping], timeout=_STOP_SECONDS)
+        # A frozen driver would outlive the run, and it shares our standard error.
+        while self._drivers:
+            _kill_with_descendants(self._drivers.pop())
+        await asyncio.wait([stopping], timeout=_STOP_SECONDS)
+        stopping.cancel()
 
     @contextlib.asynccontextmanager
     async def _tab(self, order: Order) -> AsyncIterator[Tab]:
@@ -132,10 +131,23 @@ class Browser:
         async with self._starting:
             if self._chromium is None or self._chromium is self._lost:
                 await self.close()
-                self._playwright = await async_api.async_playwright().start()
-                self._chromium = await self._launch(self._playwright)
+                self._chromium = await self._start()
                 self._scales = asyncio.create_task(self._weigh_tabs(self._chromium))
             return self._chromium
+
+    async def _start(self) -> async_api.Browser:
+        # Playwright does not say which process is its driver, and the caller may have its own.
+        others = _running_drivers()
+        try:
+            # The launch has a limit of its own, but the driver is the one that keeps it.
+            async with asyncio.timeout(_START_SECONDS + _STOP_SECONDS):
+                try:
+                    self._playwright = await async_api.async_playwright().start()
+                finally:
+                    self._drivers = _running_drivers() - others
+                return await self._launch(self._playwright)
+        except TimeoutError:
+            raise NoBrowser(f"{self._path} did not start: Playwright gave no answer") from None
 
     async def _launch(self, playwright: async_api.Playwright) -> async_api.Browser:
         log.debug("starting %s", self._path)
@@ -194,12 +206,39 @@ async def _is_alive(chromium: async_api.Browser) -> bool:
     return True
 
 
+async def _stop(
+    chromium: async_api.Browser | None, playwright: async_api.Playwright | None
+) -> None:
+    # If the driver has died, Playwright raises a bare Exception.
+    with contextlib.suppress(Exception):
+        if chromium:
+            await chromium.close()
+    with contextlib.suppress(Exception):
+        if playwright:
+            await playwright.stop()
+
+
+def _running_drivers() -> set[psutil.Process]:
+    drivers = set()
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.Error):  # it has ended
+            if "run-driver" in child.cmdline():
+                drivers.add(child)
+    return drivers
+
+
+def _kill_with_descendants(root: psutil.Process) -> None:
+    with contextlib.suppress(psutil.Error):  # it has ended
+        for process in [*root.children(recursive=True), root]:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+
+
 def _end_if_too_big(process_id: int) -> None:
-    # It may have ended, and only Linux has this file.
-    with contextlib.suppress(OSError):
-        resident = int(Path(f"/proc/{process_id}/statm").read_text().split()[1])
-        if resident * os.sysconf("SC_PAGE_SIZE") > _MOST_TAB_BYTES:
-            os.kill(process_id, signal.SIGKILL)
+    with contextlib.suppress(psutil.Error):  # it has ended
+        process = psutil.Process(process_id)
+        if process.memory_info().rss > _MOST_TAB_BYTES:
+            process.kill()
 
 
 def _first_line(error: Error) -> str:

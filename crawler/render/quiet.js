@@ -14,6 +14,17 @@
   const awaited = new Set();
   const finish = work => { if (awaited.delete(work)) stir(); };
 
+  // Style sheets are answered with empty ones, which match no integrity hash. The page is told
+  // that such a sheet has loaded, since it may be waiting for that.
+  const excuseSheet = event => {
+    const link = event.target;
+    if (!(link instanceof HTMLLinkElement) || !link.integrity) return;
+    if (!link.relList.contains("stylesheet") && link.as !== "style") return;
+    event.stopImmediatePropagation();
+    link.dispatchEvent(new Event("load"));
+  };
+  addEventListener("error", excuseSheet, true);
+
   // The DOM. Attributes do not count, since animations never stop changing them.
   const observer = new MutationObserver(stir);
   const watch = root => observer.observe(root, {subtree: true, childList: true, characterData: true});
@@ -24,6 +35,7 @@
     const root = attachShadow.call(this, options);
     shadows.set(this, root);
     watch(root);
+    root.addEventListener("error", excuseSheet, true);
     return root;
   };
 

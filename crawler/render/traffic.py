@@ -18,6 +18,12 @@ from crawler.waiting import Signal
 _SCRIPTS_AND_DATA = ("Script", "XHR", "Fetch")
 _EMPTY_SHEET = Reply(200, (("content-type", "text/css"),))
 _EMPTY_FRAME = Reply(200, (("content-type", "text/html"),))
+_EMPTY_IMAGE = Reply(
+    200,
+    (("content-type", "image/gif"),),
+    b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"),
+)
+"""One clear pixel. A page may show its text only once an image has loaded."""
 _STAY = Reply(204)
 """The one answer to a navigation that leaves the old page in place."""
 _BROWSERS_OWN = ("user-agent", "referer", "cookie", "accept-language", "accept-encoding", "range")
@@ -73,6 +79,8 @@ class Traffic:
         # Only a login needs style sheets, to tell which of its fields are shown.
         if kind == "Stylesheet" and self._order.document:
             return _EMPTY_SHEET
+        if kind == "Image":
+            return _EMPTY_IMAGE
         if request["method"] == "OPTIONS":
             return Reply(204)
         if kind not in ("Document", "Stylesheet") and not _can_shape_the_page(

@@ -55,6 +55,10 @@ def test_a_stray_byte_does_not_spoil_a_utf8_page():
         ("Мусор вывозят по понедельникам, а стекло по пятницам.", "koi8-r"),
         ("ごみは毎週月曜日に収集されます。分別して出してください。", "cp932"),
         ("The fee is £10 for a café.", "cp1252"),
+        ("A naïve résumé", "cp1252"),
+        ("Opłata skarbowa wynosi sto złotych", "cp1250"),
+        ("Úřad je otevřen v pondělí", "cp1250"),
+        ("Başvuru için belediyeye gidin", "cp1254"),
     ],
 )
 def test_a_page_with_no_label_is_left_to_the_detector(text, codec):

@@ -128,6 +128,20 @@ def test_only_scripts_and_data_are_asked_for(builder):
     assert builder.asked == ["/a.js"]
 
 
+def test_a_page_may_wait_for_images_and_for_sheets_with_a_hash(builder):
+    source = """const loaded = element => new Promise(done => element.onload = done)
+        const image = Object.assign(new Image, {src: "/logo.png"})
+        const shadow = document.body.appendChild(document.createElement("p"))
+          .attachShadow({mode: "open"})
+        const sheets = [document.head, shadow].map(parent => parent.appendChild(Object.assign(
+          document.createElement("link"),
+          {rel: "stylesheet", href: "/a.css", integrity: "sha384-" + "A".repeat(64)})))
+        Promise.all([image.decode(), ...[image, ...sheets].map(loaded)])
+          .then(() => m.append("shown"))"""
+    assert "shown" in builder.run(source).text
+    assert builder.asked == []
+
+
 def test_waiting_for_a_turn_is_no_time_to_the_page(builder):
     source = """const giveUp = new AbortController; const t = setTimeout(() => giveUp.abort(), 2500)
         fetch('/word', giveUp).then(r => r.text()).then(w => { clearTimeout(t); m.append(w) })"""
@@ -245,6 +259,26 @@ def test_a_killed_crawler_leaves_no_browser():
         started = descendants(process.pid)
         process.kill()
     assert len(started) > 2
+
+    def none_is_left():
+        assert not any(map(command_of, started))
+
+    eventually(none_is_left)
+
+
+def test_a_frozen_driver_is_replaced_and_leaves_no_process(monkeypatch):
+    with asyncio.Runner() as runner:
+        others, builder = set(descendants(os.getpid())), Builder(runner)
+        builder.run("")
+        started = set(descendants(os.getpid())) - others
+        (driver,) = (each for each in started if "run-driver" in command_of(each))
+        os.kill(driver, signal.SIGSTOP)
+        monkeypatch.setattr("crawler.render.browser._STOP_SECONDS", 1)
+        monkeypatch.setattr("crawler.render.tab._TIDYING_SECONDS", 1)
+        try:
+            assert "again" in builder.run("m.append('again')", seconds=5).text
+        finally:
+            runner.run(builder.browser.close())
 
     def none_is_left():
         assert not any(map(command_of, started))
