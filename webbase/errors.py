@@ -16,6 +16,12 @@ class UsageError(WebbaseError):
     """The request was wrong, and nothing was changed."""
 
 
+def install_advice(extra: str | None) -> str:
+    """It names the clone, since a package called webbase in a registry would be a stranger's."""
+    target = f"'.[{extra}]'" if extra else "."
+    return f"in your clone of webbase, run: pip install -c requirements.lock {target}"
+
+
 @contextlib.contextmanager
 def named_errors() -> Iterator[None]:
     """A full disk, a refused permission or a lack of memory is one line, wherever it strikes."""

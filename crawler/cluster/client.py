@@ -14,6 +14,7 @@ from crawler.loop.queue import Queue
 from crawler.state.session import Session
 from crawler.workspace import Workspace
 from webbase import UsageError, WebbaseError, servers
+from webbase.errors import install_advice
 from webbase.presence import Presence
 
 _MOST_LOCAL = 64
@@ -29,7 +30,7 @@ def check_usage(workspace: Workspace, address: str, sleepy: bool) -> None:
     if sleepy:
         raise UsageError("-sleepy makes one request at a time, so it cannot go with -cluster")
     if find_spec("distributed") is None:
-        raise WebbaseError("-cluster needs its library: pip install 'webbase[cluster]'")
+        raise WebbaseError(f"-cluster needs its library; {install_advice('cluster')}")
 
 
 def on_cluster(workspace: Workspace, address: str, plan: Plan) -> Crawl:

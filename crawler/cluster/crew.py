@@ -88,7 +88,7 @@ def _judge(check: Any, sent_at: float) -> share.Fitness | str:
     try:
         answer: share.Fitness | str = check.result(timeout=_STRAGGLER_SECONDS)
     except Exception as error:
-        return f"it and the scheduler need this version of webbase[cluster] ({one_line(error)})"
+        return f"it and the scheduler need this version of webbase and Dask ({one_line(error)})"
     if isinstance(answer, str):
         return answer
     if not sent_at - _CLOCK_SECONDS <= answer.clock <= time.time() + _CLOCK_SECONDS:

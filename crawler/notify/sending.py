@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from crawler.notify.styles import Chat, CommonMark, Html, MarkdownChat, Plain
 from crawler.settings.addresses import Address
 from webbase import WebbaseError, urls
+from webbase.errors import install_advice
 
 SECONDS = 60
 """For one message, with all its retries."""
@@ -45,7 +46,7 @@ class Sender:
         try:
             import apprise
         except ImportError:
-            raise NotSent("Apprise is missing: install webbase[notify]") from None
+            raise NotSent(f"Apprise is missing; {install_advice('notify')}") from None
         service = apprise.Apprise.instantiate(address.url)
         if service is None:
             raise NotSent("Apprise does not accept its address; see docs/notifying.md")

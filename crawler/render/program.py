@@ -5,6 +5,7 @@ import shutil
 from importlib.util import find_spec
 
 from crawler.render.messages import NoBrowser
+from webbase.errors import install_advice
 
 _NAMES = (
     # The shell builds a page in a fraction of the full browser's time.
@@ -19,8 +20,8 @@ _NAMES = (
 
 def find_browser(named: str | None) -> str:
     """The path of Chromium. Raises `NoBrowser`, which says what to install."""
-    if find_spec("playwright") is None:
-        raise NoBrowser("-render needs the extra: pip install 'webbase[render]'")
+    if not (find_spec("playwright") and find_spec("psutil")):
+        raise NoBrowser(f"-render needs the extra; {install_advice('render')}")
     if named:
         if path := shutil.which(os.path.expanduser(named)):
             return path

@@ -7,20 +7,16 @@ from pathlib import Path
 from indexer_hooks.engines.base import Engine
 from indexer_hooks.engines.opensearch.address import Address
 from indexer_hooks.tuning import Tuning
-from webbase.errors import UsageError, WebbaseError
+from webbase.errors import UsageError, WebbaseError, install_advice
 
-_LIBRARIES = {
-    "whoosh": ("whoosh", "webbase"),
-    "tantivy": ("tantivy", "webbase[tantivy]"),
-    "opensearch": ("opensearchpy", "webbase[opensearch]"),
-}
+_LIBRARIES = {"whoosh": "whoosh", "tantivy": "tantivy", "opensearch": "opensearchpy"}
 _LACKS = {"whoosh": (), "tantivy": ("page_size", "compress"), "opensearch": ("page_size",)}
 
 
 def check(spec: str) -> None:
     """Raise unless `spec` names an engine that can be used here. Contacts no server."""
     name = _name(spec)
-    if find_spec(_LIBRARIES[name][0]) is None:
+    if find_spec(_LIBRARIES[name]) is None:
         raise _not_installed(name)
 
 
@@ -71,4 +67,5 @@ def _name(spec: str) -> str:
 
 
 def _not_installed(name: str) -> WebbaseError:
-    return WebbaseError(f"the {name} index needs its library: pip install '{_LIBRARIES[name][1]}'")
+    advice = install_advice(None if name == "whoosh" else name)
+    return WebbaseError(f"the {name} index needs its library; {advice}")

@@ -18,7 +18,7 @@ _LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "12
 
 
 def need_dask():
-    need("Dask: pip install 'webbase[cluster]'", find_spec("distributed"))
+    need("Dask: pip install '.[cluster]'", find_spec("distributed"))
 
 
 def wait_until(condition, seconds=60):

@@ -37,7 +37,7 @@ class S3Server:
         tools = os.environ.get("WEBBASE_TEST_TOOLS")
         found = (tools and shutil.which("weed", path=Path(tools, "bin"))) or shutil.which("weed")
         self._program = need("SeaweedFS's weed, on PATH or in $WEBBASE_TEST_TOOLS/bin", found)
-        need("boto3: pip install 'webbase[s3]'", find_spec("boto3"))
+        need("boto3: pip install '.[s3]'", find_spec("boto3"))
         parts = ("s3", "master", "volume", "filer")
         names = [f"{part}.{port}" for part in parts for port in ("port", "port.grpc")]
         self._ports = dict(zip(names, free_ports(len(names)), strict=True))

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from webbase import clock
 from webbase.cache import Cache
 from webbase.directory import id_in
-from webbase.errors import UsageError, WebbaseError
+from webbase.errors import UsageError, WebbaseError, install_advice
 
 log = logging.getLogger("webbase.webbase")
 T = TypeVar("T")
@@ -111,7 +111,7 @@ def _connect() -> Any:
         import boto3
         from botocore.config import Config
     except ImportError:
-        raise WebbaseError("an S3 cache needs its library: pip install 'webbase[s3]'") from None
+        raise WebbaseError(f"an S3 cache needs its library; {install_advice('s3')}") from None
     config = Config(
         connect_timeout=5,
         read_timeout=10,
