@@ -78,7 +78,7 @@ def test_a_message_that_could_not_be_sent_is_sent_later(crawler, serve):
 def test_a_message_can_be_limited_to_a_tag_and_to_trouble(crawler, serve):
     ours, theirs, (inbox, address) = serve(hub(2)), serve(hub(2)), receiver(serve)
     crawler.configure(f'[[notify]]\nurl = "json://{address}"\ntags = ["law"]\non = ["attention"]')
-    crawler.crawl(ours.url(), "-tag", "law")
+    crawler.crawl(ours.url(), "-tag", "public", "-tag", "law")
     crawler.crawl(theirs.url())
     ours["/p0"], theirs["/"] = article("New", "text"), Reply("down", 503)
     crawler.refresh(code=3)
