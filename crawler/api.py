@@ -107,7 +107,7 @@ class Crawler:
         """A page's content as Markdown. Requests nothing."""
         from crawler.reports.markdown import markdown
 
-        return markdown(self._workspace.session(), options.OPTIONS["markdown"].read(url))
+        return markdown(self._workspace, options.OPTIONS["markdown"].read(url))
 
     def documents(self) -> "Iterator[Document]":
         """Every page that the index should hold."""

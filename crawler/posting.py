@@ -6,9 +6,12 @@ from crawler.fetch.messages import Failed, FetchResult, Request
 from crawler.waiting import in_background
 from webbase import WebbaseError, __version__
 
+_ABOUT_THE_BODY = (400, 403, 413, 415, 422, 500)
+"""The answers that one page may cause. A firewall in front of the receiver gives 403."""
+
 
 def post_json(url: str, body: bytes, hosts: HostSettings | None) -> None:
-    """Raises WebbaseError unless the answer is a 2xx."""
+    """Raises an error unless the answer is a 2xx: ConnectionError if the receiver seems down."""
     request = Request(
         url,
         agent=f"webbase/{__version__}",
@@ -27,6 +30,7 @@ def post_json(url: str, body: bytes, hosts: HostSettings | None) -> None:
 
     result = in_background(post())
     if isinstance(result, Failed):
-        raise WebbaseError(f"no answer came ({result.cause}): {result.detail}")
+        raise ConnectionError(f"no answer came ({result.cause}): {result.detail}")
     if not 200 <= result.code < 300:
-        raise WebbaseError(f"it answered {result.code}")
+        kind = WebbaseError if result.code in _ABOUT_THE_BODY else ConnectionError
+        raise kind(f"it answered {result.code}")

@@ -17,6 +17,7 @@ from webbase.db import Database
 
 if TYPE_CHECKING:
     from crawler.state.session import Session
+    from crawler.workers.converter import Converter
     from indexer_hooks import Hook
     from indexer_hooks.catalog import Catalog
     from indexer_hooks.search import Searcher
@@ -51,10 +52,16 @@ class Workspace:
             self.base, self._tuning, self.hooks, post=self._post, read_markdown=self.read_markdown
         )
 
+    @cached_property
+    def converter(self) -> "Converter":
+        from crawler.workers.converter import Converter
+
+        return Converter()
+
     def read_markdown(self, url: str, said: "Content") -> list[str] | None:
         from crawler.reports.markdown import parts
 
-        return parts(self.session(), url, said)
+        return parts(self, url, said)
 
     def _post(self, url: str, body: bytes) -> None:
         from crawler.posting import post_json
@@ -122,6 +129,7 @@ class Workspace:
             current = rebuild.current_name(self.base)
             if index and current not in (None, index) and self.base.db.read(indexes.count_indexed):
                 raise UsageError(f"-index: the base uses {current}; -rebuild -index changes that")
+            loading.claim_folders(self.base, hook)
             self.base.db.write(catalog.change_hooks, hook, unhook)
             live = self.base.db.read(indexes.of_kind, "engine")
             is_lost = (
@@ -168,7 +176,7 @@ class Workspace:
         self.progress.counts["indexed"] += more
 
     def close(self) -> None:
-        for name in ("searcher", "base"):
+        for name in ("converter", "searcher", "base"):
             if name in vars(self):
                 vars(self).pop(name).close()
         vars(self).pop("catalog", None)

@@ -3,15 +3,17 @@
 import contextlib
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from indexer_hooks import loading, sync
 from indexer_hooks.builtin.webhook import Post
+from indexer_hooks.delivery import Delivery
 from indexer_hooks.engines import registry, seal
 from indexer_hooks.engines.base import Engine, IndexUnreadable
 from indexer_hooks.hook import Hook
 from indexer_hooks.tuning import Tuning
-from webbase import UsageError, WebbaseError, indexes, pages
+from webbase import UsageError, WebbaseError, indexes, pages, refusals
 from webbase.base import Base
 from webbase.errors import FrozenRun
 from webbase.records import Index
@@ -21,6 +23,7 @@ log = logging.getLogger("webbase.hook")
 
 NONE = "none"
 DEFAULT = "whoosh"
+_HOOKS = ("hook", "object")
 
 
 def folder_of(base: Base, index: Index) -> Path:
@@ -82,15 +85,18 @@ class Catalog:
     @contextlib.contextmanager
     def opened(self, index: Index) -> Iterator[Hook]:
         with named_failures(index):
-            if index.kind == "object":
-                yield self._objects[index.name]
-            elif index.kind == "hook":
-                if index.id not in self._loaded:
-                    self._loaded[index.id] = loading.hook_maker(index.name, self._post)()
-                yield self._loaded[index.id]
+            if index.kind in _HOOKS:
+                yield self._hook(index)
             else:
                 with engine_of(self.base, index, self.tuning) as engine:
                     yield engine
+
+    def _hook(self, index: Index) -> Hook:
+        if index.kind == "object":
+            return self._objects[index.name]
+        if index.id not in self._loaded:
+            self._loaded[index.id] = loading.hook_maker(index.name, self._post)(self.base)
+        return self._loaded[index.id]
 
     def catch_up(
         self, rows: Collection[Index], count: Callable[[int], None] = lambda _: None
@@ -99,7 +105,10 @@ class Catalog:
         failures = []
         for index in rows:
             try:
-                self._catch_up(index, count)
+                if index.kind in _HOOKS:
+                    self._deliver(index, count)
+                else:
+                    self._catch_up(index, count)
             except WebbaseError as error:
                 failures.append(error)
         while self.base.db.read(pages.purgeable):
@@ -108,6 +117,12 @@ class Catalog:
             only_frozen = all(isinstance(failure, FrozenRun) for failure in failures)
             kind = FrozenRun if only_frozen else WebbaseError
             raise kind("; ".join(map(str, failures))) from failures[0]
+
+    def _deliver(self, index: Index, count: Callable[[int], None]) -> None:
+        get, discard = partial(self._hook, index), partial(self._loaded.pop, index.id, None)
+        if sync.is_behind(self.base, index) or self.base.db.read(refusals.of_hook, index.id):
+            with named_failures(index):
+                Delivery(self.base, index, get, discard, self._read_markdown).run(count)
 
     def _catch_up(self, index: Index, count: Callable[[int], None]) -> None:
         # An index on a server has no seal, so it is asked each time.
@@ -119,7 +134,7 @@ class Catalog:
                     if isinstance(hook, Engine):
                         hook.check()
                     if is_behind:
-                        sync.catch_up(self.base, index, hook, count, self._read_markdown)
+                        sync.catch_up(self.base, index, hook, count)
             except IndexUnreadable:
                 successor = self.base.db.read(indexes.of_kind, "engine")
                 if successor is not None and successor.id == index.id:
@@ -137,7 +152,7 @@ def _enrol(tx: Tx, kind: str, names: Collection[str]) -> list[Index]:
 
 
 def change_hooks(tx: Tx, added: Collection[str], dropped: Collection[str]) -> None:
-    hooks = [row for row in indexes.everyone(tx) if row.kind in ("hook", "object")]
+    hooks = [row for row in indexes.everyone(tx) if row.kind in _HOOKS]
     for name in dropped:
         if name not in {row.name for row in hooks}:
             have = ", ".join(row.name for row in hooks) or "none"
@@ -145,4 +160,5 @@ def change_hooks(tx: Tx, added: Collection[str], dropped: Collection[str]) -> No
     for row in hooks:
         if row.name in dropped:
             indexes.delete(tx, row.id)
+            refusals.clear_all(tx, row.id)
     _enrol(tx, "hook", added)

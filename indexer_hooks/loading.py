@@ -3,13 +3,14 @@
 import importlib
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from indexer_hooks.builtin import markdown, webhook
 from indexer_hooks.engines.base import one_line
 from indexer_hooks.hook import Hook
 from webbase import UsageError
+from webbase.base import Base
 
 ENTRY_POINTS = "webbase.hooks"
 
@@ -19,8 +20,8 @@ def describe(error: Exception | SystemExit) -> str:
     return f"it called exit({error.code!r})" if isinstance(error, SystemExit) else one_line(error)
 
 
-def hook_maker(name: str, post: webhook.Post | None) -> Callable[[], Hook]:
-    """What makes the hook of this name. Raises UsageError if there is none.
+def hook_maker(name: str, post: webhook.Post | None) -> Callable[[Base], Hook]:
+    """What makes a base's hook of this name. Raises UsageError if there is none.
 
     `post` is for the webhook, since this package speaks no HTTP.
     """
@@ -28,7 +29,8 @@ def hook_maker(name: str, post: webhook.Post | None) -> Callable[[], Hook]:
         if name.startswith("markdown+"):
             return partial(markdown.MarkdownFolder, markdown.folder_of(name))
         if name.startswith(webhook.PREFIX) and post:
-            return partial(webhook.Webhook, webhook.url_of(name), post)
+            url = webhook.url_of(name)
+            return lambda _: webhook.Webhook(url, post)
         if "://" in name:
             raise ValueError("the built-in hooks are markdown+file:///DIR and webhook+https://…")
     except ValueError as error:
@@ -41,7 +43,17 @@ def hook_maker(name: str, post: webhook.Post | None) -> Callable[[], Hook]:
     lacks = isinstance(found, type) and not all(hasattr(found, m) for m in Hook.__abstractmethods__)
     if lacks or not callable(found) or getattr(found, "__abstractmethods__", None):
         raise UsageError(f"-hook {name}: it must be a class with put, delete and commit")
-    return found
+    return lambda _: found()
+
+
+def claim_folders(base: Base, names: Iterable[str]) -> None:
+    """Take the Markdown folders among these hooks for the base. Raises UsageError."""
+    for name in names:
+        if name.startswith(markdown.PREFIX):
+            try:
+                markdown.MarkdownFolder(markdown.folder_of(name), base)
+            except (OSError, ValueError) as error:
+                raise UsageError(f"-hook {name}: {one_line(error)}") from None
 
 
 def _imported(name: str) -> object:

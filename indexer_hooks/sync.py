@@ -1,4 +1,4 @@
-"""Feeding an index or a hook with all that is past its cursor."""
+"""Feeding an index with all that is past its cursor."""
 
 import contextlib
 import logging
@@ -72,7 +72,6 @@ def feed(
     count: Callable[[int], None] = lambda _: None,
     linger: Callable[[], bool] = lambda: False,
     seconds: float | None = None,
-    read_markdown: MarkdownReader = no_markdown,
 ) -> bool:
     """Deliver for one commit's worth of time, under `holding`. Returns whether it has caught up.
 
@@ -84,7 +83,7 @@ def feed(
         entries = base.db.read(indexes.entries_after, cursor, _BATCH)
         for entry in entries:
             if entry.packed is not None:
-                hook.put(document(entry, read_markdown))
+                hook.put(document(entry))
             elif entry.revision > index.first_revision:
                 hook.delete(entry.url)
             cursor = entry.revision
@@ -102,14 +101,10 @@ def feed(
 
 
 def catch_up(
-    base: Base,
-    index: Index,
-    hook: Hook,
-    count: Callable[[int], None] = lambda _: None,
-    read_markdown: MarkdownReader = no_markdown,
+    base: Base, index: Index, hook: Hook, count: Callable[[int], None] = lambda _: None
 ) -> None:
     """Deliver to the end. Others get their turn between commits."""
     while True:
         with holding(base, index) as current:
-            if current is None or feed(base, current, hook, count, read_markdown=read_markdown):
+            if current is None or feed(base, current, hook, count):
                 return

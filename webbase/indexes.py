@@ -81,6 +81,11 @@ def entries_after(tx: Tx, revision: int, limit: int) -> list[Entry]:
     return list(map(Entry._make, tx.rows(query.limit(limit))))
 
 
+def entries_for(tx: Tx, url: str) -> list[Entry]:
+    """The one entry of this URL, if the base has the page."""
+    return list(map(Entry._make, tx.rows(_ENTRIES.where(urls.c.hash == digest(url)))))
+
+
 def indexed_entries(tx: Tx, after: int, limit: int = 200) -> list[Entry]:
     query = _ENTRIES.where(fetches.c.url_id > after, _INDEXED).order_by(fetches.c.url_id)
     return list(map(Entry._make, tx.rows(query.limit(limit))))

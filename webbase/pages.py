@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from webbase.records import Page, Removal
-from webbase.schema import fetches, indexes, texts, urls
+from webbase.schema import fetches, indexes, refusals, texts, urls
 from webbase.tx import KEYS, Tx, through
 from webbase.urls import digest
 
@@ -95,6 +95,7 @@ def purgeable(tx: Tx) -> list[int]:
     fed = indexes.c.name != "none"
     passed = tx.value(sa.select(sa.func.min(indexes.c.synced_revision)).where(fed))
     query = sa.select(fetches.c.url_id).where(fetches.c.removal == "forgotten").limit(1000)
+    query = query.where(fetches.c.url_id.not_in(sa.select(refusals.c.url_id)))
     if passed is not None:
         query = query.where(sa.func.coalesce(fetches.c.revision, 0) <= passed)
     return tx.column(query)

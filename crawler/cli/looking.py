@@ -62,7 +62,7 @@ def do_text(call: Call) -> int:
 def do_markdown(call: Call) -> int:
     from crawler.reports.markdown import markdown
 
-    found = markdown(call.workspace.session(), call.given["markdown"])
+    found = markdown(call.workspace, call.given["markdown"])
     call.console.result({"markdown": found}, [found])
     return DONE
 

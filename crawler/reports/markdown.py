@@ -4,6 +4,8 @@ from crawler.extract import types
 from crawler.policy.recipe import Recipe
 from crawler.reports import versions
 from crawler.state.session import Session
+from crawler.workers.converter import Conversion
+from crawler.workspace import Workspace
 from indexer_hooks.sections import joined, sections
 from webbase import content, pages
 from webbase.content import Content
@@ -11,14 +13,15 @@ from webbase.records import BUILT_AS, Page
 from webbase.tx import Tx
 
 
-def markdown(session: Session, url: str) -> str:
+def markdown(workspace: Workspace, url: str) -> str:
     """Of the text as last read, whether or not the page is indexed."""
-    said = content.unpack(versions.text(session.base, url))
-    return joined(sections(said, parts(session, url, said)))
+    said = content.unpack(versions.text(workspace.base, url))
+    return joined(sections(said, parts(workspace, url, said)))
 
 
-def parts(session: Session, url: str, said: Content) -> list[str] | None:
+def parts(workspace: Workspace, url: str, said: Content) -> list[str] | None:
     """The Markdown of `said` in the parts that `sections` takes, if the cached body gives it."""
+    session = workspace.session()
     page, recipes = session.db.read(_page_and_recipes, session, url)
     if page is None or page.cache_file is None or page.content_type not in types.HTML:
         return None
@@ -26,20 +29,14 @@ def parts(session: Session, url: str, said: Content) -> list[str] | None:
     content_type, charset = BUILT_AS if page.built_file else (page.content_type, page.charset)
     if body is None:
         return None
-    from crawler.extract.markdown import read_markdown
-
     for recipe in recipes:
-        found = read_markdown(
-            url,
-            body,
-            content_type,
-            charset,
-            ignore_css=recipe.ignore_css,
-            content=recipe.content,
-        )
-        # The stored text need not be this body's: it may be held.
-        if found and (found.said.text, found.said.outline) == (said.text, said.outline):
-            return found.parts
+        if found := workspace.converter.convert(
+            Conversion(url, body, content_type, charset, recipe)
+        ):
+            converted, markdown_parts = found
+            # The stored text need not be this body's: it may be held.
+            if (converted.text, converted.outline) == (said.text, said.outline):
+                return markdown_parts
     return None
 
 

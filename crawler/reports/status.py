@@ -11,7 +11,7 @@ from crawler.policy.revisit import freshness
 from crawler.reports.advice import advice_for, upgrade_advice
 from crawler.settings.options import as_typed
 from crawler.state.homes import Context, Homes
-from webbase import future, indexes, pages, starts, stats
+from webbase import future, indexes, pages, refusals, starts, stats
 from webbase.base import Base
 from webbase.records import HEALTHY, Page, Start, Status
 from webbase.starts import Selection
@@ -96,7 +96,10 @@ def status(base: Base, selection: Selection = None, context: Context | None = No
             rebuilding=any(row.kind == "building" for row in rows),
             hooks=[row.name for row in hooks],
             lagging_hooks=[
-                row.name for row in hooks if indexes.has_entries_after(tx, row.synced_revision)
+                row.name
+                for row in hooks
+                if indexes.has_entries_after(tx, row.synced_revision)
+                or refusals.of_hook(tx, row.id)
             ],
             home_pages=chosen,
             advice=advice,

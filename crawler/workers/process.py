@@ -15,7 +15,7 @@ def serve() -> None:
         try:
             greeting: Greeting = receive(tasks)
             cache = open_cache(greeting.directory, greeting.cache_url)
-            _cap_memory(greeting.memory)
+            cap_memory(greeting.memory)
             # The crawl and the database feed the workers, and so must not wait for them.
             os.nice(5)
             while True:
@@ -30,7 +30,7 @@ def serve() -> None:
             os._exit(0)
 
 
-def _cap_memory(most: int) -> None:
+def cap_memory(most: int) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     if soft == resource.RLIM_INFINITY or soft > most:
         resource.setrlimit(resource.RLIMIT_DATA, (most, hard))

@@ -4,6 +4,7 @@ A file's path follows from its URL alone, so the folder needs no list of what is
 """
 
 import contextlib
+import fcntl
 import json
 import os
 import re
@@ -13,15 +14,19 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from indexer_hooks.hook import Document, Hook
-from webbase import urls
+from webbase import pages, urls
+from webbase.base import Base
 
 PREFIX = "markdown+file:"
 
+_OWNER = ".webbase"
+"""The file that holds the id of the base that the folder belongs to."""
 _MOST_FOLDERS = 8
 _LONGEST_NAME = 80
 _OUR_NAME = re.compile(r".+\.[0-9a-f]{12}\.md")
 _HEAD = re.compile(
     rb'---\nurl: ("(?:[ !#-\[\]-~]|\\["\\])+")\nrevision: (\d+)\nchecksum: "(\w+)"\n'
+    rb'(?:base: "(\w+)"\n)?'
 )
 # JSON leaves these as they are, but YAML refuses them or takes them for the end of a line.
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -38,14 +43,35 @@ def folder_of(name: str) -> Path:
 
 
 class MarkdownFolder(Hook):
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, base: Base) -> None:
+        """Take the folder for this base. Raises ValueError if it is another's."""
+        self._folder, self._base = folder, base
         self._unsynced: set[Path] = set()
+        if not self._claim():
+            raise ValueError(
+                f"{folder} belongs to another base; give this one a folder of its own,"
+                " or delete that folder first"
+            )
+
+    def _claim(self) -> bool:
+        owner = self._folder / _OWNER
+        if not owner.exists():
+            # Release 1.1.0 named no owner, so the files that are there decide.
+            if any(self._files()) and not any(self.revisions()):
+                return False
+            self._folder.mkdir(parents=True, exist_ok=True)
+            owner.touch()
+        with owner.open("r+", encoding="utf-8") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if found := file.read().strip():
+                return found == self._base.id
+            file.write(f"{self._base.id}\n")
+        return True
 
     def put(self, document: Document) -> None:
         path = self._path(document.url)
         path.parent.mkdir(parents=True, exist_ok=True)
-        _draft(path).write_bytes(_file(document))
+        _draft(path).write_bytes(_file(document, self._base.id))
         _draft(path).replace(path)
         self._unsynced |= {path, path.parent}
 
@@ -67,7 +93,14 @@ class MarkdownFolder(Hook):
                     os.close(descriptor)
 
     def revisions(self) -> Iterator[tuple[str, int]]:
-        """A file that was edited or damaged has revision 0, which makes it stale."""
+        """Only of this base's files, since `-rehook` deletes those that it does not expect."""
+        for url, revision, base_id in self._files():
+            # Release 1.1.0 wrote no id, and let two bases share a folder.
+            if base_id == self._base.id or (not base_id and self._base.db.read(pages.find, [url])):
+                yield url, revision
+
+    def _files(self) -> Iterator[tuple[str, int, str]]:
+        """The URL, revision and base of each. An edited or damaged file has revision 0."""
         for path in self._folder.rglob("*.md"):
             if not _OUR_NAME.fullmatch(path.name) or not path.is_file():
                 continue
@@ -77,7 +110,7 @@ class MarkdownFolder(Hook):
                 is_whole = head[3].decode() == _checksum(data[head.end() :])
                 # Anywhere else it is a copy that the user made.
                 if path == self._path(url):
-                    yield url, int(head[2]) if is_whole else 0
+                    yield url, int(head[2]) if is_whole else 0, (head[4] or b"").decode()
 
     def _path(self, url: str) -> Path:
         _, host, rest = urls.split(url)
@@ -110,7 +143,7 @@ def _checksum(data: bytes) -> str:
     return urls.digest(data).hex()
 
 
-def _file(document: Document) -> bytes:
+def _file(document: Document, base_id: str) -> bytes:
     about = {
         "title": document.title,
         "description": document.description,
@@ -123,7 +156,7 @@ def _file(document: Document) -> bytes:
     fields = "".join(f"{name}: {_yaml(value)}\n" for name, value in about.items() if value)
     checked = f"{fields}---\n\n{document.markdown.rstrip()}\n".encode()
     head = f"---\nurl: {_yaml(document.url)}\nrevision: {document.revision}\n"
-    return f'{head}checksum: "{_checksum(checked)}"\n'.encode() + checked
+    return f'{head}checksum: "{_checksum(checked)}"\nbase: "{base_id}"\n'.encode() + checked
 
 
 def _yaml(value: object) -> str:

@@ -1,5 +1,6 @@
 """The Markdown folder, the webhook, and the hook that the docs show."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -12,11 +13,17 @@ import pytest
 import yaml
 
 from crawler import Crawler
+from crawler.policy.recipe import Recipe
+from crawler.workers.converter import Conversion, Converter
 from indexer_hooks import Document
 from indexer_hooks.builtin.markdown import MarkdownFolder
 from indexer_hooks.builtin.webhook import Webhook
 from tests.support.inboxes import received, receiver
-from tests.support.servers import Reply, article, hub, town
+from tests.support.servers import Reply, article, hub, page, town
+from webbase import UsageError, WebbaseError
+
+BASE = SimpleNamespace(id="0" * 32)
+"""A folder asks its base for nothing else, unless it holds files of release 1.1.0."""
 
 
 def document(url, title="Fees", text="Ten"):
@@ -62,7 +69,7 @@ def test_rehook_and_takedown_reach_the_folder_and_spare_other_files(crawler, ser
     site, folder = serve(hub(3)), tmp_path / "kb"
     crawler.run("-create", "-hook", f"markdown+file://{folder}")
     crawler.crawl(site.url())
-    _, p0, p1, p2 = sorted(files())
+    _, p0, p1, p2 = sorted(folder.rglob("*.md"))
     shutil.copy(p2, folder / p2.name)
     (p2.parent / "notes.md").write_text("mine")
     before, of_p2 = files(), p2.read_text()
@@ -75,25 +82,102 @@ def test_rehook_and_takedown_reach_the_folder_and_spare_other_files(crawler, ser
     assert files().keys() == before.keys() - {p2} and "word1" in p1.read_text()
 
 
+@pytest.mark.parametrize("refusal", [413, 503])
+def test_a_page_that_is_refused_is_named_and_holds_up_no_other(crawler, serve, refusal):
+    def receive(request):
+        if refused in request.body:
+            return Reply("", refusal)
+        taken.extend((each["op"], each["url"]) for each in json.loads(request.body)["operations"])
+        return Reply("ok")
+
+    site, (inbox, address) = serve(hub(3)), receiver(serve)
+    taken, refused, inbox["/in"] = [], b"word0", receive
+    crawler.run("-create", "-hook", f"webhook+http://{address}")
+    assert (
+        site.url("/p0") in crawler.run("-depth", -1, "-robot_delay", 0, site.url(), code=1).stderr
+    )
+    assert {url for _, url in taken} == site.urls("/", "/p1", "/p2")
+    assert crawler.json("-status", code=(0, 3))["lagging_hooks"]
+    taken.clear()
+    crawler.run("-takedown", site.url("/p2"), code=1)
+    assert taken == [("delete", site.url("/p2"))]
+    taken.clear()
+    refused = b'"delete"'
+    crawler.run("-takedown", site.url("/p1"), code=1)
+    refused = b"nothing"
+    crawler.update()
+    assert taken == [("put", site.url("/p0")), ("delete", site.url("/p1"))]
+
+
+def test_a_webhook_that_is_down_is_not_asked_for_every_page(crawler, serve):
+    site, (inbox, address) = serve(hub(9)), receiver(serve)
+    inbox["/in"] = Reply("down", 503)
+    crawler.run("-create", "-hook", f"webhook+http://{address}")
+    crawler.run("-depth", -1, "-robot_delay", 0, site.url(), code=1)
+    assert len(inbox.log) == 3
+    inbox.log.clear()
+    inbox["/in"] = Reply("ok")
+    crawler.update()
+    assert sum(len(json.loads(body)["operations"]) for body in received(inbox)) == 10
+
+
+def test_a_folder_belongs_to_one_base_even_if_release_1_1_shared_it(serve, tmp_path):
+    def base(name):
+        return Crawler(dir=tmp_path / name, config="/dev/null")
+
+    folder = tmp_path / "kb"
+    hook = [f"markdown+file://{folder}"]
+    with base("one") as one, base("two") as two:
+        one.create(hook=hook)
+        with pytest.raises(UsageError, match="belongs to another base"):
+            two.create(hook=hook)
+        one.add(serve({"/": page("alpha")}).url(), robot_delay=0)
+        one.update()
+        (folder / ".webbase").unlink()
+        MarkdownFolder(tmp_path / "other", BASE).put(document("https://example.org/"))
+        (tmp_path / "other/example.org").rename(folder / "example.org")
+        files = sorted(folder.rglob("*.md"))
+        for path in files:
+            path.write_text(re.sub(r"base: .*\n", "", path.read_text()))
+        with pytest.raises(WebbaseError, match="belongs to another base"):
+            two.create(hook=hook)
+    with base("one") as one:
+        assert not any(one.rehook().values())
+    assert sorted(folder.rglob("*.md")) == files and len(files) == 2
+
+
+def test_a_page_beyond_the_limits_of_markdown_costs_no_other_page(caplog):
+    def table(rows):
+        body = b"<table>" + b"<tr><td>a<td>b<td>c</tr>" * rows
+        return Conversion(
+            "https://example.org/", body, "text/html", None, Recipe(None, "webbase", "", False)
+        )
+
+    with contextlib.closing(Converter(memory=150 << 20)) as converter:
+        assert converter.convert(table(200_000)) is None
+        assert "https://example.org/ could not be converted" in caplog.text
+        assert "| a | b | c |" in converter.convert(table(3))[1][0]
+
+
 def test_every_url_has_a_file_of_its_own_inside_the_folder(tmp_path):
     paths = ["", "a", "a/", "A", "a?b", "a?b\\", "%2E%2E%2F%2E%2E/x", ".git/config", "é" * 300]
     addresses = [f"https://example.org/{path}".replace("é", "%C3%A9") for path in paths]
     addresses += ["http://example.org/", "http://[::1]:8/" + "deep/" * 900]
-    hook = MarkdownFolder(tmp_path / "kb")
+    hook = MarkdownFolder(tmp_path / "kb", BASE)
     for url in addresses:
         hook.put(document(url))
     hook.commit()
     assert sorted(hook.revisions()) == sorted((url, 7) for url in addresses)
-    assert not list(tmp_path.rglob(".*"))
+    assert list(tmp_path.rglob(".*")) == [tmp_path / "kb/.webbase"]
     for url in [*addresses, "https://example.org/never"]:
         hook.delete(url)
     hook.commit()
-    assert list(tmp_path.rglob("*")) == [tmp_path / "kb"]
+    assert list(tmp_path.rglob("*")) == [tmp_path / "kb", tmp_path / "kb/.webbase"]
 
 
 def test_a_title_stays_text_in_the_front_matter(tmp_path):
     title = 'Fees"\n---\nurl: !!python/none \x85\u2028 図書館 🙂'
-    MarkdownFolder(tmp_path).put(document("https://example.org/", title))
+    MarkdownFolder(tmp_path, BASE).put(document("https://example.org/", title))
     (path,) = tmp_path.rglob("*.md")
     _, front, body = path.read_text().split("---\n")
     assert yaml.safe_load(front)["title"] == title and body == "\nTen\n"

@@ -1,0 +1,109 @@
+"""Feeding a hook, which unlike an engine may refuse one page and take the others."""
+
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+from time import monotonic
+
+from indexer_hooks import loading, sync
+from indexer_hooks.hook import Hook
+from webbase import WebbaseError, indexes, refusals
+from webbase.base import Base
+from webbase.indexes import Entry
+from webbase.records import Index
+
+PATIENCE_SECONDS = 60
+"""A hook that takes nothing for this long is left until the next run."""
+_MOST_OUTAGES = 3
+"""So is one that seems down for this many pages in a row."""
+_BATCH = 200
+_MOST_NAMED = 5
+
+
+class Delivery:
+    """One run's work on one hook. No page ever stops the cursor: one that fails is set aside."""
+
+    def __init__(
+        self,
+        base: Base,
+        index: Index,
+        get_hook: Callable[[], Hook],
+        discard_hook: Callable[[], object],
+        read_markdown: sync.MarkdownReader,
+    ) -> None:
+        self._base, self._index, self._read_markdown = base, index, read_markdown
+        self._get_hook, self._discard_hook = get_hook, discard_hook
+        self._outages, self._wasted_seconds = 0, 0.0
+
+    def run(self, count: Callable[[int], None]) -> None:
+        """Deliver the backlog, and then what earlier runs set aside. Raises if any page is left."""
+        db, index_id = self._base.db, self._index.id
+        earlier = dict.fromkeys(each.url for each in db.read(refusals.of_hook, index_id))
+        while self._is_worth_trying() and (passed := self._advance()):
+            count(len(passed))
+            for entry in passed:
+                earlier.pop(entry.url, None)
+        for url in takewhile(lambda _: self._is_worth_trying(), earlier):
+            with sync.holding(self._base, self._index) as current:
+                if current is not None:
+                    self._deliver(db.read(indexes.entries_for, url))
+        if left := db.read(refusals.of_hook, index_id):
+            raise WebbaseError(_summary(left))
+
+    def _advance(self) -> Sequence[Entry]:
+        """Move the cursor past one batch, and return that. Others get their turn between two."""
+        db = self._base.db
+        with sync.holding(self._base, self._index) as current:
+            batch = current and db.read(indexes.entries_after, current.synced_revision, _BATCH)
+            if not batch:
+                return []
+            passed = self._deliver(batch)
+            db.write(indexes.update, self._index.id, synced_revision=passed[-1].revision)
+            return passed
+
+    def _is_worth_trying(self) -> bool:
+        return self._outages < _MOST_OUTAGES and self._wasted_seconds < PATIENCE_SECONDS
+
+    def _deliver(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        """Returns those that were taken or set aside: at least the first, so every run gets on."""
+        db, cause = self._base.db, self._try(entries)
+        if cause is None:
+            db.write(refusals.clear, self._index.id, [entry.url_id for entry in entries])
+        elif len(entries) == 1:
+            db.write(refusals.add, self._index.id, entries[0].url_id, cause)
+        else:
+            # Sending the pages one by one shows which of them is to blame.
+            for number, entry in enumerate(entries, 1):
+                self._deliver([entry])
+                if not self._is_worth_trying():
+                    return entries[:number]
+        return entries
+
+    def _try(self, entries: Sequence[Entry]) -> str | None:
+        """Returns the cause if the hook did not take them all."""
+        hook, began = self._get_hook(), monotonic()
+        try:
+            for entry in entries:
+                if entry.packed is not None:
+                    hook.put(sync.document(entry, self._read_markdown))
+                elif entry.revision > self._index.first_revision:
+                    hook.delete(entry.url)
+            hook.commit()
+        except (Exception, SystemExit) as error:
+            # It may still hold what it failed on, and would fail on that at every commit.
+            self._discard_hook()
+            is_down = isinstance(error, ConnectionError | TimeoutError)
+            self._outages = self._outages + 1 if is_down else 0
+            self._wasted_seconds += monotonic() - began
+            return loading.describe(error)
+        self._outages, self._wasted_seconds = 0, 0.0
+        return None
+
+
+def _summary(left: Sequence[refusals.Refusal]) -> str:
+    by_cause: dict[str, list[str]] = {}
+    for url, cause in left[:_MOST_NAMED]:
+        by_cause.setdefault(cause, []).append(url)
+    clauses = [f"{cause}, for {', '.join(named)}" for cause, named in by_cause.items()]
+    if len(left) > _MOST_NAMED:
+        clauses.append(f"{len(left):,} pages wait in all")
+    return "; ".join([*clauses, "each run tries again"])
