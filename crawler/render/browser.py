@@ -83,13 +83,16 @@ class Browser:
         self._idle.clear()
         if self._scales:
             self._scales.cancel()
-        stopping = asyncio.create_task(_stop(chromium, playwright))
-        await asyncio.wait([stopping], timeout=_STOP_SECONDS)
+        # If the driver has died, Playwright raises a bare Exception.
+        with contextlib.suppress(Exception):
+            if chromium:
+                await asyncio.wait_for(chromium.close(), _STOP_SECONDS)
+        with contextlib.suppress(Exception):
+            if playwright:
+                await asyncio.wait_for(playwright.stop(), _STOP_SECONDS)
         # A frozen driver would outlive the run, and it shares our standard error.
         while self._drivers:
             _kill_with_descendants(self._drivers.pop())
-        await asyncio.wait([stopping], timeout=_STOP_SECONDS)
-        stopping.cancel()
 
     @contextlib.asynccontextmanager
     async def _tab(self, order: Order) -> AsyncIterator[Tab]:
@@ -204,18 +207,6 @@ async def _is_alive(chromium: async_api.Browser) -> bool:
     except Exception:
         return False
     return True
-
-
-async def _stop(
-    chromium: async_api.Browser | None, playwright: async_api.Playwright | None
-) -> None:
-    # If the driver has died, Playwright raises a bare Exception.
-    with contextlib.suppress(Exception):
-        if chromium:
-            await chromium.close()
-    with contextlib.suppress(Exception):
-        if playwright:
-            await playwright.stop()
 
 
 def _running_drivers() -> set[psutil.Process]:

@@ -6,7 +6,7 @@ import pytest
 
 from crawler.extract.body import extract
 
-GERMAN = "<p>Die Mülltonnen werden montags geleert."
+GERMAN = "<p>Die Mülltonnen werden montags geleert, und das Glas wird am Freitag abgeholt."
 MAY = datetime(2024, 5, 1)
 
 
@@ -51,6 +51,7 @@ def test_headings_nested_to_any_depth_keep_their_text():
         (f"<html lang='{{{{ lang }}}}'>{GERMAN}&#xfdd5;&#x1ffff;", "", "de"),
         ("<p>नगर परिषद हर सोमवार को कचरा एकत्र करती है", "", "hi"),
         ("<p>Menu", "", None),
+        ("<p>Die Mülltonnen werden montags geleert.", "", None),  # CLD3 leans to Dutch
         ("<p>" + "1234 5678 " * 20, "", None),
     ],
 )

@@ -58,7 +58,7 @@ def test_a_bad_spec_is_wrong_usage_and_shows_no_password(spec):
 
 def test_a_missing_library_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "tantivy", None)
-    with pytest.raises(WebbaseError, match=r"webbase\[tantivy\]"):
+    with pytest.raises(WebbaseError, match=r"pip install .* '\.\[tantivy\]'"):
         registry.check("tantivy")
 
 
