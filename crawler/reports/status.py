@@ -37,6 +37,8 @@ class HomeStatus:
     base: str
     status: str
     tag: str | None
+    """The first of `tags`."""
+    tags: list[str]
     options: dict[str, Any]
     crawled_at: datetime | None
     """When its last pass was completed."""
@@ -139,6 +141,7 @@ def _home(start: Start, page: Page | None) -> HomeStatus:
         base=start.base,
         status=start.status,
         tag=start.tag,
+        tags=start.tags,
         options=json.loads(start.options),
         crawled_at=start.crawled_at,
         failing=failing,

@@ -91,7 +91,7 @@ def home_pages(request: Request, source: Served, q: str = "", page: PageNumber =
     homes = [
         home
         for home in source.census().report.home_pages
-        if sought in f"{home.url} {home.tag or ''}".casefold()
+        if sought in " ".join([home.url, *home.tags]).casefold()
     ]
     rows = render.paged(_by_urgency(homes)[(page - 1) * size :], page, size)
     return render.page(request, "homes", q=q, total=len(homes), homes=rows)

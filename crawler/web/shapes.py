@@ -81,7 +81,8 @@ class HomePage(BaseModel):
     url: str
     base: str
     status: str
-    tag: str | None
+    tag: str | None = Field(description="The first of tags.")
+    tags: list[str]
     options: dict[str, Any]
     crawled_at: Time | None
     failing: bool

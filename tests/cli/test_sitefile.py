@@ -121,6 +121,7 @@ def test_a_site_may_have_several_tags(crawler, serve, tmp_path):
     crawler.update("-robot_delay", 0)
     assert crawler.search("tag:public") == crawler.search("tag:law") == site.urls("/")
     assert crawler.sql("SELECT tag FROM start") == [{"tag": "public"}]
+    assert crawler.json("-status")["home_pages"][0]["tags"] == ["public", "law"]
     assert tomllib.loads(crawler.run("-dump").stdout.decode()) == tomllib.loads(path.read_text())
 
 
