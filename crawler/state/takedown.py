@@ -122,7 +122,7 @@ def _ids_with_twins(tx: Tx, addresses: Iterable[str]) -> set[int]:
 
 def _meant(ledger: Ledger, url: str, spared: dict[str, str]) -> list[str]:
     """The stored URLs that a typed one means, with those that its redirects lead through."""
-    tx, meant = ledger.tx, []
+    tx, meant = ledger.tx, list[str]()
     known = lookup.known_spellings(tx, ledger.homes, url)
     for each in _spellings(ledger, url):
         # Repeating a takedown must not go on to another page with a similar URL.
