@@ -118,9 +118,8 @@ def test_an_upgrade_finds_the_private_pages(crawler, serve, evidence):
     if evidence == "config":
         log_in(crawler, staff)
     else:
-        crawler.sql(
-            f"INSERT INTO logins (server_id) SELECT server_id FROM start WHERE url = '{staff.url()}'"
-        )
+        server = f"SELECT server_id FROM start WHERE url = '{staff.url()}'"
+        crawler.sql(f"INSERT INTO logins (server_id) {server}")
     crawler.sql("UPDATE alembic_version SET version_num = '0002'")
     crawler.run("-create")
     assert [crawler.row(site.url())["private"] for site in (public, staff)] == [0, 1]

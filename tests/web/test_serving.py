@@ -60,7 +60,7 @@ def test_an_outage_is_a_503_that_passes_and_names_no_database_to_the_public(shel
         for path in ("/healthz", "/dashboard", "/metrics", "/api/status"):
             assert crawler.base in own.get(path, 503).text
         for path in ("/healthz", "/", "/api/search"):
-            answer = public.get(path, 503, q="leaf")
+            answer = public.get(path if path == "/healthz" else f"{path}?q=leaf", 503)
             assert "Retry-After" in answer.headers
             assert crawler.base not in answer.text and server.socket not in answer.text
         server.start()
