@@ -122,9 +122,9 @@ def test_a_slow_crawl_drops_the_pages_that_another_command_excludes(crawler, ser
     site = serve(hub(8))
     running = crawler.start("-depth", -1, "-robot_delay", 1, "-noprobe", site.url())
     site.wait_for(2)
+    crawler.run("-set", "-disallow", "/p7", site.url())
     # The link to it may not be recorded yet, and then it is kept out as an unknown URL.
     crawler.run("-takedown", site.url("/p6"), code=(0, 3))
-    crawler.run("-set", "-disallow", "/p7", site.url())
     assert running.wait(30) == 0
     assert site.asked() == ["/", *(f"/p{n}" for n in range(6))]
 
