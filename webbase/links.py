@@ -1,9 +1,11 @@
 """URLs by id, and the links between them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
+from webbase.records import LinkKind
 from webbase.schema import edges, fetches, listings, urls
 from webbase.tx import KEYS, Tx
 from webbase.urls import digest
@@ -65,6 +67,19 @@ def arriving(tx: Tx, target_id: int) -> list[tuple[int, str, int | None]]:
         listings.c.target_id == target_id, urls.c.id == listings.c.sitemap_id
     )
     return tx.rows(linking) + tx.rows(listing)
+
+
+def labelled_delete(tx: Tx, target_ids: Iterable[int]) -> set[int]:
+    """Those of the URLs to which every link is labelled with a word for deleting."""
+    labelled = sa.select(edges.c.target_id).where(
+        edges.c.target_id.in_(KEYS), edges.c.kind == LinkKind.DELETE.value
+    )
+    balance = Counter(target_id for (target_id,) in tx.among(labelled, target_ids))
+    linked = sa.select(edges.c.target_id).where(
+        edges.c.target_id.in_(KEYS), edges.c.kind == LinkKind.LINK.value
+    )
+    balance.subtract(target_id for (target_id,) in tx.among(linked, list(balance)))
+    return {target_id for target_id, count in balance.items() if count >= 0}
 
 
 def marks(tx: Tx, source_ids: Iterable[int], mask: int) -> set[int]:

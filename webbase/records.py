@@ -37,6 +37,8 @@ class LinkKind(IntEnum):
     EMBED = 2
     FORM = 3
     FEED = 4
+    DELETE = 5
+    """Stands beside a `LINK` whose label is a word for deleting."""
 
 
 class Source(StrEnum):

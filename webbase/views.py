@@ -45,6 +45,7 @@ def views(is_mysql: bool) -> dict[str, str]:
         "links": f"""
             SELECT s.url AS source_url, t.url AS target_url, CASE e.kind {_KINDS} END AS kind
             FROM edges e JOIN urls s ON s.id = e.source_id JOIN urls t ON t.id = e.target_id
+            WHERE e.kind <> {LinkKind.DELETE.value}
             UNION ALL
             SELECT s.url, t.url, 'sitemap'
             FROM listings l JOIN urls s ON s.id = l.sitemap_id JOIN urls t ON t.id = l.target_id""",

@@ -17,6 +17,8 @@ class Extraction(Content):
 
     A crawl follows a `related` link like any other, and a mirror does not.
     """
+    deleting: tuple[str, ...] = ()
+    """The URLs of the links whose label is a word for deleting."""
     markup_hash: int = 0
     """Of what the Markdown shows and the text does not, so that hooks learn of a new link."""
     canonical: str | None = None

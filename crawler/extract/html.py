@@ -9,6 +9,7 @@ from zlib import crc32
 from lxml import etree
 
 from crawler.extract import blocks, css, furniture, mend, metadata, tree, types
+from crawler.extract.deleting import deleting_links
 from crawler.extract.encoding import declared_in_html, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import parse_refresh
@@ -102,6 +103,7 @@ def read_html(
     directed = _robots(elements["meta"], agent)
     feeds, little = _feeds(elements["link"], links), _little_beside_scripts(page)
     title, declared = _title(elements["title"]), metadata.declared(page)
+    deleting = deleting_links(page.root, links)
     said = read_content(page, content)
     return Extraction(
         title=title,
@@ -109,6 +111,7 @@ def read_html(
         outline=said.outline,
         metadata=metadata.with_content(declared, page.root),
         links=links.pairs(),
+        deleting=deleting,
         markup_hash=_markup_hash(page.root),
         canonical=canonical,
         refresh_to=refresh if at_once else None,

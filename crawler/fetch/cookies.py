@@ -1,17 +1,23 @@
-"""Cookies, in one jar for each site, under the limits that a long crawl needs."""
+"""Cookies, in one jar for each site, under the limits that a long crawl needs.
+
+Only those of a login or a home page are kept. A crawler follows every link, so with any others one
+`?lang=cy` would decide what all later pages say. Those of a redirect go along its chain.
+"""
 
 import logging
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Iterator, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crawler.fetch.endpoint import endpoint_of
 from crawler.fetch.head import CONTROL
 from crawler.fetch.messages import Answer, Refused, Request
 from crawler.fetch.names import is_address
+from webbase import urls
 
 if TYPE_CHECKING:
-    from crawler.fetch.site_cookies import SiteCookies, Source
+    from crawler.fetch.site_cookies import SiteCookies
 
 log = logging.getLogger("webbase.cookies")
 
@@ -21,7 +27,17 @@ MAX_HEADER_BYTES = 6000
 _MOST_IN_AN_ANSWER = 500
 MAX_COOKIES = 10_000
 _MAX_REDIRECTS = 10_000
-_MAX_CHAIN = 10
+_MAX_HOPS = 10
+_MAX_CHAINS = 1000
+_MOST_IN_A_CHAIN = 20
+
+
+class _Cookie(NamedTuple):
+    url: str
+    """The one that set it."""
+    name: str
+    value: str
+    attributes: list[str]
 
 
 class CookieJar:
@@ -30,51 +46,90 @@ class CookieJar:
         """The site that set a cookie last comes last."""
         self._count = 0
         self._redirects: dict[str, str] = {}
+        self._chains: dict[str, list[_Cookie]] = {}
+        """By the target of a redirect: the cookies that were set on the way there."""
 
     def cookies_for(self, request: Request, configured: Mapping[str, str]) -> list[tuple[str, str]]:
         """Names and values to send. If they are too many, the oldest ordinary ones stay behind."""
         site = self._sites.get(_site_of(request.url)) if self._sites else None
-        if site is None:
-            return list(configured.items())
-        found = site.for_url(request.url)
+        sources = site.sources if site else {}
+        spare = [n for n, each in sources.items() if not each.is_login and n not in configured]
+        barred = {n for n in spare if not (request.keeps_cookies or sources[n].opens_gate)}
+        of_chain = self._of_chain(request.url)
+        barred.update(name for name, _ in of_chain)
+        spare += [name for name, _ in of_chain]
+        kept = site.for_url(request.url) if site else []
+        found = [(name, value) for name, value in kept if name not in barred] + of_chain
         # A server that renews a configured cookie expects the new value.
         found += [(name, value) for name, value in configured.items() if name not in dict(found)]
-        spare = [n for n, each in site.sources.items() if not each.is_login and n not in configured]
-        barred = {name for name in spare if not self._allows(request, site.sources[name])}
-        found = [(name, value) for name, value in found if name not in barred]
         for oldest in spare:
             if sum(len(f"{name}={value}; ") for name, value in found) <= MAX_HEADER_BYTES:
                 break
             found = [(name, value) for name, value in found if name != oldest]
-        log.debug("sending %s to %s", [name for name, _ in found], endpoint_of(request.url).host)
+        if found:
+            log.debug("sending %s to %s", list(dict(found)), endpoint_of(request.url).host)
         return found
 
-    def receive(self, request: Request, answer: Answer | Refused) -> None:
-        location = answer.location if isinstance(answer, Answer) else None
-        if location and not request.keeps_cookies:
-            self._redirects[request.url] = location
-            if len(self._redirects) > _MAX_REDIRECTS:
-                del self._redirects[next(iter(self._redirects))]
-        texts = [text for name, text in answer.headers if name.lower() == "set-cookie"]
-        if not texts:
-            return
-        # httpx is slow to import, and many sites set no cookie.
-        from crawler.fetch.site_cookies import SiteCookies
+    def receive(
+        self, request: Request, answer: Answer | Refused, configured: Container[str]
+    ) -> None:
+        passing = []
+        for cookie in _set_by(request.url, answer):
+            is_of_home_page = request.is_for_home_page and request.keeps_cookies
+            if request.login or is_of_home_page or self._is_renewal(cookie, configured):
+                self._keep(cookie, is_login=request.login is not None)
+            else:
+                passing.append(cookie)
+        if isinstance(answer, Answer) and answer.location:
+            self._pass_on(request.url, answer.location, passing)
 
-        key = _site_of(request.url)
+    def _is_renewal(self, cookie: _Cookie, configured: Container[str]) -> bool:
+        """Any page may renew a session. A value that the URL spells out is a link's choice."""
+        site = self._sites.get(_site_of(cookie.url))
+        source = site.sources.get(cookie.name) if site else None
+        is_ours = cookie.name in configured or (source is not None and source.is_login)
+        words = re.split("[/?&;=]", urls.split(cookie.url)[2])
+        return is_ours and not (cookie.value and cookie.value in words)
+
+    def _pass_on(self, url: str, target: str, cookies: list[_Cookie]) -> None:
+        """A chain that comes back to its start is a gate, which every page may have to pass."""
+        self._redirects[url] = target
+        cookies = [*self._chains.get(url, ()), *cookies][-_MOST_IN_A_CHAIN:]
+        if self._is_in_circle(url):
+            self._chains.pop(url, None)
+            for cookie in cookies:
+                self._keep(cookie, opens_gate=True)
+        elif cookies:
+            self._chains[target] = cookies
+        for known, most in ((self._redirects, _MAX_REDIRECTS), (self._chains, _MAX_CHAINS)):
+            if len(known) > most:
+                del known[next(iter(known))]
+
+    def _is_in_circle(self, start: str) -> bool:
+        url = start
+        for _ in range(_MAX_HOPS):
+            url = self._redirects.get(url, "")
+            if url == start:
+                return True
+        return False
+
+    def _of_chain(self, url: str) -> list[tuple[str, str]]:
+        if url not in self._chains:
+            return []
+        site = _new_site()
+        for cookie in self._chains[url]:
+            if _site_of(cookie.url) == _site_of(url):
+                site.take(*cookie)
+        return site.for_url(url)
+
+    def _keep(self, cookie: _Cookie, *, is_login: bool = False, opens_gate: bool = False) -> None:
+        key = _site_of(cookie.url)
         known = self._sites.pop(key, None)
         self._count -= known.size if known else 0
-        site = self._sites[key] = known or SiteCookies()
-        for text in texts[-_MOST_IN_AN_ANSWER:]:
-            pair, *attributes = (part.strip(" \t") for part in text.split(";"))
-            name, equals, value = (part.strip(" \t") for part in pair.partition("="))
-            if not (name and equals) or len(text) > MAX_COOKIE_BYTES or CONTROL.search(text):
-                continue
-            log.debug("%s set %r", endpoint_of(request.url).host, name)
-            source = site.take(request.url, name, value, attributes)
-            source.is_login |= request.login is not None
-            if location:
-                source.redirecting_url = request.url
+        site = self._sites[key] = known or _new_site()
+        source = site.take(*cookie)
+        source.is_login |= is_login
+        source.opens_gate |= opens_gate
         site.trim()
         self._count += site.size
         if self._count > MAX_COOKIES:
@@ -87,21 +142,22 @@ class CookieJar:
             if not any(source.is_login for source in site.sources.values()):
                 self._count -= self._sites.pop(key).size
 
-    def _allows(self, request: Request, source: "Source") -> bool:
-        """Without `keeps_cookies`, a redirect's cookie goes along its chain and no further.
 
-        A chain that comes back to its start is a gate, though, which every page may have to pass.
-        """
-        if request.keeps_cookies:
-            return True
-        url = source.redirecting_url
-        for _ in range(_MAX_CHAIN):
-            if url not in self._redirects:
-                break
-            url = self._redirects[url]
-            if url in (request.url, source.redirecting_url):
-                return True
-        return False
+def _set_by(url: str, answer: Answer | Refused) -> Iterator[_Cookie]:
+    texts = [text for name, text in answer.headers if name.lower() == "set-cookie"]
+    for text in texts[-_MOST_IN_AN_ANSWER:]:
+        pair, *attributes = (part.strip(" \t") for part in text.split(";"))
+        name, equals, value = (part.strip(" \t") for part in pair.partition("="))
+        if name and equals and len(text) <= MAX_COOKIE_BYTES and not CONTROL.search(text):
+            log.debug("%s set %r", endpoint_of(url).host, name)
+            yield _Cookie(url, name, value, attributes)
+
+
+def _new_site() -> "SiteCookies":
+    # httpx is slow to import, and many sites set no cookie.
+    from crawler.fetch.site_cookies import SiteCookies
+
+    return SiteCookies()
 
 
 def _site_of(url: str) -> str:

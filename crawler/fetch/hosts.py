@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from crawler.fetch.endpoint import Endpoint, endpoint_of
-from crawler.fetch.messages import LoginForm
+from crawler.fetch.messages import LoginForm, Request
 from crawler.fetch.proxies import Proxy
 from crawler.fetch.tls import Tls
 from webbase import urls
@@ -31,6 +31,11 @@ class Host:
         secrets = (self.cookies, self.digest, self.login_form, self.tls.certificate)
         return has_headers or any(secrets)
 
+    def without_secrets(self) -> "Host":
+        """The same way to the host, with nothing that would show who we are."""
+        tls = replace(self.tls, certificate=None, key=None, key_password="")
+        return Host(tls=tls, proxy=self.proxy, direct=self.direct, robots=self.robots)
+
 
 @dataclass(frozen=True, slots=True)
 class HostSettings:
@@ -44,14 +49,28 @@ class HostSettings:
     def of_url(self, url: str) -> Host | None:
         return self.find(endpoint_of(url)) if self.by_place and urls.is_fetchable(url) else None
 
+    def may_carry_secrets(self, request: Request) -> bool:
+        """Whether the request is encrypted, or the user chose plain `http` for its host."""
+        # A URL that no home page led to, such as a webhook's, is the user's own choice.
+        if not (request.url.startswith("http:") and request.named_by_user):
+            return True
+        endpoint = endpoint_of(request.url)
+        return (endpoint.host, endpoint.port) in self.by_place or any(
+            home.startswith("http:") and endpoint_of(home).host == endpoint.host
+            for home in request.home_pages
+        )
+
+    def withholds_secrets(self, request: Request) -> bool:
+        host = self.of_url(request.url)
+        return host is not None and host.has_credentials and not self.may_carry_secrets(request)
+
+    def for_request(self, request: Request) -> Host | None:
+        """The settings of a request's host, less the secrets that it may not carry."""
+        host = self.of_url(request.url)
+        return host.without_secrets() if host and self.withholds_secrets(request) else host
+
     def without_secrets(self) -> "HostSettings":
-        """The same ways to each host, with nothing that would show who we are."""
-
-        def plain(host: Host) -> Host:
-            tls = replace(host.tls, certificate=None, key=None, key_password="")
-            return Host(tls=tls, proxy=host.proxy, direct=host.direct, robots=host.robots)
-
-        return HostSettings({place: plain(host) for place, host in self.by_place.items()})
+        return HostSettings({key: host.without_secrets() for key, host in self.by_place.items()})
 
     def obeys_robots(self, url: str) -> bool:
         host = self.of_url(url)

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 
 _ACCEPT = b"text/html,application/xhtml+xml,*/*;q=0.8"
 _TARGET = re.compile(r"[!-~]*")
-# What a connection shows that the server closed, or littered, while it was idle.
-_SIGNS_OF_STALENESS = ("closed", "tls", "not_http")
+# What a connection shows that the server closed, or littered, while it was idle. Under HTTP/2
+# it may also be retired by a GOAWAY, after which h2 reads not even the last response.
+_SIGNS_OF_STALENESS = ("closed", "tls", "not_http", "http2")
 
 
 class Http:
@@ -35,13 +36,15 @@ class Http:
         self._dialer, self._hosts, self._takes_cookies = dialer, hosts, cookies
         self._pool = Pool()
         self.jars: defaultdict[LoginForm | None, CookieJar] = defaultdict(CookieJar)
+        self._unencrypted_jar = CookieJar()
+        """For requests that may carry no secret, since a session's cookie is one."""
         self._digests: dict[Endpoint, Digest] = {}
         self._without_http2: set[Endpoint] = set()
 
     async def fetch(self, request: Request, route: Route) -> Answer | Refused:
         if not _TARGET.fullmatch(urls.split(request.url)[2]):
             raise FetchError("bad_url", "the URL holds a character that must be escaped")
-        host = self._hosts.find(route.endpoint)
+        host = self._hosts.for_request(request)
         if host and host.digest:
             digest = self._digest(route.endpoint, host.digest)
             return await digest.ask(request, lambda signed: self._ask(signed, route))
@@ -49,7 +52,7 @@ class Http:
 
     def keep_cookies(self, request: Request, cookies: list[str]) -> None:
         headers = tuple(("set-cookie", cookie) for cookie in cookies)
-        self._jar(request).receive(request, Answer(200, headers=headers))
+        self.jars[request.login].receive(request, Answer(200, headers=headers), {})
 
     def close(self) -> None:
         self._pool.close()
@@ -78,7 +81,7 @@ class Http:
                 if not (is_reused and answer.code == 408):
                     return answer
             except FetchError as error:
-                if error.failed.cause == "http2" and (is_reused or http2):
+                if error.failed.cause == "http2" and not is_reused and http2:
                     self._without_http2.add(route.endpoint)
                 elif not (is_reused and error.failed.cause in _SIGNS_OF_STALENESS):
                     raise
@@ -99,12 +102,15 @@ class Http:
                 result = await _with_body(result, request, transport, response, head)
         self._pool.keep(transport)
         if self._takes_cookies:
-            self._jar(request).receive(request, result)
+            host = self._hosts.for_request(request)
+            self._jar(request).receive(request, result, host.cookies if host else {})
         return result
 
     def _jar(self, request: Request) -> CookieJar:
         if request.is_anonymous:
             return CookieJar()
+        if self._hosts.withholds_secrets(request):
+            return self._unencrypted_jar
         host = self._hosts.of_url(request.url)
         return self.jars[request.login or (host.login_form if host else None)]
 
@@ -118,7 +124,7 @@ class Http:
             headers[b"If-None-Match"] = fields.etag_forms(etag).encode("latin-1")
         if last_modified := fields.validator(request.last_modified):
             headers[b"If-Modified-Since"] = last_modified.encode("latin-1")
-        host = self._hosts.find(endpoint)
+        host = self._hosts.for_request(request)
         given = {"User-Agent": request.agent, **request.headers, **(host.headers if host else {})}
         for name, value in given.items():
             if not is_field(name, value):

@@ -32,6 +32,8 @@ class Request:
     last_modified: str | None = None
     named_by_user: tuple[str, ...] = ()
     """The home pages and `-include` prefixes that led here, for the private address guard."""
+    home_pages: tuple[str, ...] = ()
+    """Those that admit the page. One that is `http` lets its host's secrets go unencrypted."""
     method: str = "GET"
     headers: Mapping[str, str] = field(default_factory=dict)
     on_send: Callable[[], None] | None = None
@@ -42,6 +44,8 @@ class Request:
     """The limit for the whole response, in place of five times `timeout`."""
     keeps_cookies: bool = True
     """If not, only the cookies of the config file, a login or a chain of redirects are sent."""
+    is_for_home_page: bool = True
+    """If not, the cookies that the answer sets are not kept for other pages."""
     login: LoginForm | None = None
     """The login that this is a step of. Its cookies are always sent, however many others come."""
     is_anonymous: bool = False

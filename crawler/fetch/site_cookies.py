@@ -38,7 +38,7 @@ class Source:
     """How the cookies of one name came to be set."""
 
     is_login: bool = False
-    redirecting_url: str = ""
+    opens_gate: bool = False
 
 
 class SiteCookies:

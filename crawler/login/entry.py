@@ -57,6 +57,7 @@ class Entry:
             size_limit=forms.MAX_PAGE_BYTES,
             truncate=True,
             named_by_user=(*model.named_by_user, login.url) if model.named_by_user else (),
+            home_pages=model.home_pages,
             login=login,
         )
         self._has_posted = self._has_new_cookie = False

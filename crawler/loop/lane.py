@@ -43,12 +43,13 @@ class Lane:
         context: Context,
         given_up: dict[str, Failed],
         on_error: Callable[[BaseException], None],
+        contain: Callable[[str, Exception], Failed],
     ) -> None:
         self.backlog, self.throttle, self.pace = backlog, throttle, throttle.pace
         self._visitor, self._writer, self._plan, self._context = visitor, writer, plan, context
         self._given_up = given_up
         """The origins that get no more requests in this run. It outlasts the lane."""
-        self._on_error = on_error
+        self._on_error, self._contain = on_error, contain
         self._changed = throttle.changed
         self._robots: dict[str, robotstxt.Known] = {}
         self._homes: set[int] = set()
@@ -168,6 +169,8 @@ class Lane:
             return
         except ServerDown:
             visit = unrequested(job, self.pace.last_word)
+        except Exception as error:
+            visit = unrequested(job, self._contain(job.row.url, error))
         self._submit(visit, job)
 
     def _ended(self, task: asyncio.Task[None]) -> None:

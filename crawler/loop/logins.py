@@ -76,9 +76,9 @@ class Logins:
         self._first_homes: dict[LoginForm, int] = {}
         self._stored: dict[int, logins.Login] = {}
 
-    def form_for(self, url: str) -> LoginForm | None:
-        host = self._hosts.of_url(url)
-        return host.login_form if host and url.startswith("http") else None
+    def form_for(self, request: Request) -> LoginForm | None:
+        host = self._hosts.for_request(request)
+        return host.login_form if host and request.url.startswith("http") else None
 
     def forget(self, server_id: int) -> None:
         """Another process may have the server next, and its login may fail."""
@@ -97,17 +97,23 @@ class Logins:
         if server_id not in self._stored:
             stored = await self._writer.call(self._db.write, logins.enrol, server_id)
             self._stored[server_id] = stored
-        if (form := self.form_for(job.row.url)) is None:
+        request = job.request(job.row.url)
+        if (form := self.form_for(request)) is None:
             return
+        # The form of a site that is itself unencrypted may be on another host.
+        if request.url.startswith("https:") and not self._hosts.may_carry_secrets(
+            job.request(form.url)
+        ):
+            await self._fail(job, form, "the password would go unencrypted; give it an https url")
         stored = self._stored[server_id]
         if stored.failure and stored.failed_run == self._run_id:
             await self._fail(job, form, stored.failure)
         if form not in self._sessions:
-            self._sessions.setdefault(form, await self._new_session(form, stored, in_browser))
+            self._sessions.setdefault(form, await self._new_session(job, form, stored, in_browser))
         self._first_homes.setdefault(form, job.home.id)
         line = _PacedLine(self._fetcher, self.tokens, next_turn)
         try:
-            await self._sessions[form].open(job.request(job.row.url), line)
+            await self._sessions[form].open(request, line)
         except LoginFailed as failure:
             await self._fail(job, form, str(failure))
         except ServerDown:
@@ -141,10 +147,10 @@ class Logins:
         ]
 
     async def _new_session(
-        self, form: LoginForm, stored: logins.Login, in_browser: InBrowser | None
+        self, job: Job, form: LoginForm, stored: logins.Login, in_browser: InBrowser | None
     ) -> LoginSession:
         def can_ask(question: Question) -> bool:
-            is_covered = self.form_for(question.url) is form
+            is_covered = self.form_for(job.request(question.url)) is form
             return is_covered and self.tokens.can_fill(question.url, question.headers)
 
         candidates = []

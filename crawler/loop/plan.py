@@ -75,7 +75,7 @@ class Outcome:
     postponed: dict[str, datetime] = field(default_factory=dict)
     """Servers that asked to be left alone until then."""
     locked_out: set[int] = field(default_factory=set)
-    """Servers whose login failed."""
+    """Servers whose login or browser failed, or that met a bug."""
     cut_short: str | None = None
     """The option that stopped it."""
 

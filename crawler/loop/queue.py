@@ -28,6 +28,8 @@ class Job(NamedTuple):
     home: Home
     """The first by `Member.precedence` of the home pages that admit it."""
     level: int
+    other_homes: tuple[str, ...] = ()
+    """The URLs of the other home pages that admit it."""
 
     @property
     def key(self) -> int:
@@ -43,7 +45,9 @@ class Job(NamedTuple):
             rules.timeout,
             rules.size_limit,
             named_by_user=(self.home.start.url, *rules.include, *rules.sitemap),
+            home_pages=(self.home.start.url, *self.other_homes),
             keeps_cookies=not rules.nocookies,
+            is_for_home_page=self.level == 1 and isinstance(self.row, Page),
         )
 
 
@@ -135,7 +139,8 @@ class Queue:
                 level = min(member.level for member, _ in admitted)
                 rules = shared([home.rules for _, home in admitted])
                 _, first = admitted[0]
-                jobs.append(Job(page, rules, first, 1 if level == 1 else level + 1))
+                others = tuple(home.start.url for _, home in admitted[1:])
+                jobs.append(Job(page, rules, first, 1 if level == 1 else level + 1, others))
         return jobs
 
     def _is_due(self, page: Page, homes: list[Home], watched: bool) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import os
+import traceback
 from collections import deque
 from time import monotonic
 
@@ -27,12 +28,12 @@ from crawler.loop.throttle import Throttle
 from crawler.loop.visitor import Visitor
 from crawler.loop.watchdog import Watchdog
 from crawler.loop.writer import Writer
-from crawler.policy.causes import Cause
+from crawler.policy.causes import Cause, crashed
 from crawler.state.recorder import Recorded
 from crawler.state.session import Session
 from crawler.waiting import Signal
 from crawler.workers.pool import Workers
-from webbase import servers
+from webbase import WebbaseError, servers
 from webbase.presence import Presence
 from webbase.records import Server, utcnow
 
@@ -45,6 +46,8 @@ _READING_SECONDS = 2.5
 """How long bodies that have arrived may take to be read once the run must stop."""
 _FIRST_DEMAND = 8
 """The connections that a new lane is expected to use, until its rules are known."""
+_FATAL = (WebbaseError, OSError, MemoryError)
+"""The base or the machine has failed, so no other page would fare better."""
 
 
 async def crawl(
@@ -142,10 +145,22 @@ class Scheduler:
         self._fixed: dict[int, list[Job]] | None = None
         """By server, if the jobs were chosen beforehand."""
         self._batches = 0
+        self._runs_callbacks = type(observer) is not Observer
+        """If so, as in a survey, an exception may be the calling program's and must reach it."""
 
     def _fail(self, error: BaseException) -> None:
         if not self._failure.done():
             self._failure.set_exception(error)
+
+    def _contain(self, url: str, error: Exception) -> Failed:
+        """Note a bug that one page or server has met. What concerns the whole run is raised."""
+        if isinstance(error, _FATAL) or self._runs_callbacks:
+            raise error
+        # Its text could quote a header, and so a secret.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        detail = f"{type(error).__name__} in {os.path.basename(place.filename)}:{place.lineno}"
+        self._outcome.findings.note(crashed(url, detail))
+        return Failed("crash", detail)
 
     def _lock_out(self, server_id: int, cause: Cause) -> None:
         self._postponed.add(server_id)
@@ -325,6 +340,7 @@ class Scheduler:
             context=context,
             given_up=self._given_up,
             on_error=self._fail,
+            contain=self._contain,
         )
 
     async def _look_around(self) -> None:
@@ -349,6 +365,10 @@ class Scheduler:
                     self._postponed.add(server.id)
                 elif self._fixed is None:
                     self._awaited.add(server.id)
+            except Exception as error:
+                self._contain(server.name, error)
+                self._postponed.add(server.id)
+                self._outcome.locked_out.add(server.id)
             await lane.close()
             self._logins.forget(server.id)
             if server.id in self._postponed:

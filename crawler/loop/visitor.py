@@ -103,7 +103,7 @@ class Visitor:
         return await self._page(job.row, job, turn)
 
     async def _ask(self, job: Job, request: Request, turn: Turn) -> Exchange:
-        if form := self.logins.form_for(request.url):
+        if form := self.logins.form_for(request):
             answer = await self.logins.fetch(form, job, request, turn)
             return Exchange(await self._downloads.follow(job, request, answer))
         with turn:
@@ -113,7 +113,7 @@ class Visitor:
 
     async def _ask_for_file(self, job: Job, request: Request, turn: Turn) -> FetchResult:
         """For a rendered page. The browser follows every redirect, so that each is judged."""
-        if form := self.logins.form_for(request.url):
+        if form := self.logins.form_for(request):
             return await self.logins.fetch(form, job, request, turn)
         with turn:
             return (await self._exchange(request, turn)).answer

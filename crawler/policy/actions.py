@@ -3,13 +3,16 @@
 A wrong row loses pages for good, where a missing one only costs requests. So a row needs a
 parameter, or a path that only the software in question writes. A word in a path is not enough:
 `/print`, `/about/history` and `/administration/` are pages. Log out is the one exception, since
-following it ends the session that the other pages need.
+following it ends the session that the other pages need. With credentials a missing row costs the
+site its data, so there a word for deleting is enough.
 """
 
 import re
 from dataclasses import dataclass
 from functools import cache
 from urllib.parse import unquote
+
+from crawler.extract import deleting
 
 
 @dataclass(frozen=True)
@@ -162,14 +165,23 @@ TABLE = (
     Action("OpenCart: cart or account", query=r"route=(checkout|account)/.+|route=product/compare"),
 )
 _NEEDING_NO_QUERY = [action for action in TABLE if not action.query]
+_WITH_CREDENTIALS = (
+    Action("delete, with credentials", path=f"/{deleting.WORDS}{_SCRIPT}(/|$)"),
+    Action("delete, with credentials", query=rf"{deleting.WORDS}(\[.*\])?(=.*)?"),
+    Action("delete, with credentials", query=f"{_VERB}{deleting.WORDS}"),
+)
+LABELLED_DELETE = Action("labelled delete, with credentials")
 
 
-def action_of(target: str, *, by_redirect: bool = False) -> Action | None:
+def action_of(
+    target: str, *, by_redirect: bool = False, has_credentials: bool = False
+) -> Action | None:
     """The first row that a path with its query matches."""
     path, _, query = target.partition("?")
     path = unquote(path.partition(";")[0])
     parameters = [unquote(each) for each in re.split("[&;]", query) if each]
-    for action in TABLE if parameters else _NEEDING_NO_QUERY:
+    rows = TABLE if parameters else _NEEDING_NO_QUERY
+    for action in (*rows, *_WITH_CREDENTIALS) if has_credentials else rows:
         if action.matches(path, parameters) and not (by_redirect and action.by_redirect):
             return action
     return None

@@ -9,7 +9,7 @@ from crawler.policy.brake import FEW
 
 class Cause(NamedTuple):
     kind: str
-    """`failing`, `held`, `unfit`, `timeouts`, `login`, `browser` or `reader`."""
+    """`failing`, `held`, `unfit`, `timeouts`, `login`, `browser`, `reader` or `crash`."""
     start_id: int | None
     message: str
     """What is wrong, and what to do."""
@@ -23,6 +23,14 @@ def reader_failed(url: str, error: str) -> Cause:
         " installation. The page keeps its text, and is read again"
     )
     return Cause("reader", None, message)
+
+
+def crashed(url: str, error: str) -> Cause:
+    message = (
+        f"{url} was skipped after an error in webbase itself ({error}); please report it."
+        " What was stored stands, and the other sites were crawled"
+    )
+    return Cause("crash", None, message)
 
 
 def login_failed(start_id: int, form_url: str, why: str) -> Cause:

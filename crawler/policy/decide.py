@@ -79,9 +79,10 @@ def decide(
             return gone(page, Status.EXCLUDED, result.reason)
         case Trouble():
             return _failing(page, failing_since, result.reason, None, give_up)
-        case Failed(cause="reader"):
+        case Failed(cause="reader" | "crash"):
             # The fault is ours, so it never counts toward giving the page up.
-            return page._replace(status=Status.TIMEOUT, reason="reader", detail=result.detail[:255])
+            detail = result.detail[:255]
+            return page._replace(status=Status.TIMEOUT, reason=result.cause, detail=detail)
         case Failed():
             return _failing(page, failing_since, result.cause, result.detail[:255], give_up)
 

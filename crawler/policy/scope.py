@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from crawler.extract.robots import PathRule, spell_path
-from crawler.policy.actions import action_of
+from crawler.policy.actions import LABELLED_DELETE, action_of
 from crawler.policy.rules import Rules
 from webbase import urls
 
@@ -151,12 +151,27 @@ class Scope:
             return Refusal("filter", f"it fails the term {term} of -filter")
         return trap(url, hops)
 
-    def action(self, url: str, level: int, hops: int) -> Refusal | None:
+    def action(
+        self,
+        url: str,
+        level: int,
+        hops: int,
+        *,
+        has_credentials: bool = False,
+        is_labelled_delete: bool = False,
+    ) -> Refusal | None:
         """The refusal of a link that acts. It stands apart, since a sitemap can overrule it."""
         if self._rules.all_links or level == 1 or url == self._home or not url.startswith("http"):
             return None
         path = _path(url)
-        action = action_of(path, by_redirect=hops > 0)
+        action = action_of(path, by_redirect=hops > 0, has_credentials=has_credentials)
+        if action is None and is_labelled_delete:
+            # Its URL does not show what it does, so any rule but that for a folder names it.
+            named = (rule.source for rule in self._matching(path) if rule.allows)
+            is_named = any(
+                not source.rstrip("*").endswith("/") or source == path for source in named
+            )
+            action = None if is_named else LABELLED_DELETE
         if action is None or self._is_named(path):
             return None
         rule = f'it is a link that acts, by the row "{action.name}"'
@@ -167,7 +182,9 @@ class Scope:
         return any(
             # A number stands in for each *, as in /node/*/edit.
             "?" in rule.source
-            or action_of("/" + rule.source.rstrip("*$").replace("*", "1").lstrip("/"))
+            or action_of(
+                "/" + rule.source.rstrip("*$").replace("*", "1").lstrip("/"), has_credentials=True
+            )
             for rule in self._matching(path)
             if rule.allows
         )

@@ -43,6 +43,10 @@ class Context:
         """Differs from a home page's if its pages were last reviewed under other rules."""
         config = self.config
         facts = [config.defaults, config.ruleless, self.obeys, self.one_run.get("agent"), VERSION]
+        if config.hosts:
+            facts += [
+                str(key) for key, host in config.hosts.by_place.items() if host.has_credentials
+            ]
         return crc32(json.dumps([*facts, scope.VERSION], sort_keys=True).encode())
 
     def rules(self, stored: str, for_this_run: bool) -> Rules:
@@ -133,23 +137,41 @@ class Homes:
 
         `-depth` is not judged here, since it depends on all the other pages.
         """
-        action = home.scope.action(url, level, hops)
-        if action and sitemaps.listed_for(tx, home.id, links.find(tx, [url]).values()):
-            action = None
+        url_id = links.find(tx, [url]).get(url, 0)
+        offer = Member(home.id, url_id, level, hops)
+        action = self._actions(tx, home, [offer], {url_id: url})[url_id]
         return self._refusal(tx, home, url, level, hops, action)
 
     def refusals(
         self, tx: Tx, home: Home, offers: Collection[Member], names: Mapping[int, str]
     ) -> dict[int, Refusal | None]:
         """`refusal` for many URLs, in their order and with one query."""
-        actions = {m.url_id: home.scope.action(names[m.url_id], m.level, m.hops) for m in offers}
-        acting = [url_id for url_id, action in actions.items() if action]
-        if acting:
-            actions |= dict.fromkeys(sitemaps.listed_for(tx, home.id, acting))
+        actions = self._actions(tx, home, offers, names)
         return {
             m.url_id: self._refusal(tx, home, names[m.url_id], m.level, m.hops, actions[m.url_id])
             for m in offers
         }
+
+    def _actions(
+        self, tx: Tx, home: Home, offers: Collection[Member], names: Mapping[int, str]
+    ) -> dict[int, Refusal | None]:
+        """The refusals of links that act, less those that a sitemap lists."""
+        config = self.context.config
+        private = {m.url_id for m in offers if config.has_credentials(names[m.url_id])}
+        labelled = links.labelled_delete(tx, private) if private else set()
+        actions = {
+            m.url_id: home.scope.action(
+                names[m.url_id],
+                m.level,
+                m.hops,
+                has_credentials=m.url_id in private,
+                is_labelled_delete=m.url_id in labelled,
+            )
+            for m in offers
+        }
+        if acting := [url_id for url_id, action in actions.items() if action]:
+            actions |= dict.fromkeys(sitemaps.listed_for(tx, home.id, acting))
+        return actions
 
     def _refusal(
         self, tx: Tx, home: Home, url: str, level: int, hops: int, action: Refusal | None

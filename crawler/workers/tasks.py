@@ -96,7 +96,8 @@ def perform(cache: Cache, task: Task, seconds: int) -> Reading | str | None:
     # Nearly all links have no parameter, and the test for that is cheaper than the call.
     cleaned = ((clean(u) if "?" in u or ";" in u else u, _KINDS[kind]) for u, kind in found.links)
     feeds = ((clean(url), LinkKind.FEED.value) for url in found.feeds)
-    links = tuple(dict.fromkeys((*cleaned, *feeds)))
+    deleting = ((clean(url), LinkKind.DELETE.value) for url in found.deleting)
+    links = tuple(dict.fromkeys((*cleaned, *feeds, *deleting)))
     refresh_to = found.refresh_to and clean(found.refresh_to)
     said = content.pack(found)
     details = (task.content_type, said.outline, said.metadata, found.markup_hash)

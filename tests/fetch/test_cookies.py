@@ -7,10 +7,10 @@ LOGIN = LoginForm("http://a.test/login", "me", "hunter2")
 
 
 class Jar(cookies.CookieJar):
-    def set(self, url, *values, location=None, **options):
+    def set(self, url, *values, location=None, configured=(), **options):
         headers = tuple(("Set-Cookie", value) for value in values)
         answer = Answer(302 if location else 200, location=location, headers=headers)
-        self.receive(Request(url, "tester", **options), answer)
+        self.receive(Request(url, "tester", **options), answer, configured)
         return self
 
     def get(self, url, configured=None, **options):
@@ -87,7 +87,7 @@ def test_cookies_of_a_login_or_the_config_file_outlast_any_others(monkeypatch):
 
 def test_without_keeps_cookies_only_those_of_a_login_or_the_config_file_are_sent():
     jar = Jar().set("http://a.test/", "session=1", login=LOGIN)
-    jar.set("http://a.test/", "seen=1", "sso=new", keeps_cookies=False)
+    jar.set("http://a.test/", "seen=1", "sso=new", configured=["sso"], keeps_cookies=False)
     sent = jar.get("http://a.test/", {"sso": "old"}, keeps_cookies=False)
     assert sent == [("session", "1"), ("sso", "new")]
 
@@ -106,3 +106,21 @@ def test_without_keeps_cookies_those_of_a_redirect_stay_in_its_chain_unless_it_i
     redirect("/doc", "/gate")
     redirect("/gate", "/doc", "ok=1")
     assert jar.get("http://a.test/other", **off) == [("ok", "1")]
+
+
+def test_a_link_replaces_no_cookie_of_the_home_page_a_login_or_the_config_file():
+    jar = Jar().set("http://a.test/login", "units=km", "session=1", login=LOGIN)
+    jar.set("http://a.test/", "lang=en")
+    chosen = ["lang=cy", "units=mi", "view=list", "session=2", "new=1"]
+    url = "http://a.test/?units=mi&view=list"
+    jar.set(url, *chosen, configured=["view"], is_for_home_page=False)
+    sent = dict(jar.get("http://a.test/fees", {"view": "grid"}))
+    assert sent == {"lang": "en", "units": "km", "view": "grid", "session": "2"}
+
+
+@pytest.mark.parametrize(("target", "sent"), [("a.test", [("lang", "cy")]), ("b.test", [])])
+def test_a_redirect_replaces_a_cookie_only_for_its_chain_and_site(target, sent):
+    jar = Jar().set("http://a.test/", "lang=en")
+    jar.set("http://a.test/cy", "lang=cy", location=f"http://{target}/x", is_for_home_page=False)
+    assert jar.get(f"http://{target}/x") == sent
+    assert jar.get("http://a.test/fees") == [("lang", "en")]

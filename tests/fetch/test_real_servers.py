@@ -147,10 +147,11 @@ def test_a_refused_http2_body_does_not_disturb_other_requests(bench, nginx):
     assert fetch(f"{url}/").header("x-via").startswith("HTTP/2.0")
 
 
-def test_a_server_that_retires_its_http2_connections_costs_no_page(bench, nginx):
+def test_a_server_that_retires_its_http2_connections_keeps_http2(bench, nginx):
     url, trust = nginx("keepalive_requests 3;")
     fetch = bench.client({"127.0.0.1": trust})
-    assert [fetch(f"{url}/").body for _ in range(8)] == [HOME] * 8
+    answers = [fetch(f"{url}/") for _ in range(8)]
+    assert {(each.body, each.header("x-via")[:6]) for each in answers} == {(HOME, "HTTP/2")}
 
 
 def test_a_server_that_fails_under_http2_is_asked_by_http1(bench, nginx):

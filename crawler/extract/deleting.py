@@ -1,0 +1,38 @@
+"""The words for deleting, and the links of a page that are labelled with one."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from crawler.extract.links import Links
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
+WORDS = (
+    "(delete|del|remove|destroy|erase|trash|purge|discard|l(ö|oe)schen|entfernen|supprimer|effacer"
+    "|eliminar|borrar|excluir|apagar|remover|elimina|verwijder(en)?|usu[nń]|smazat|radera|slett?"
+    "|poista|dileu|удалить|видалити|削除|删除|刪除|삭제)"
+)
+_IS_LABEL = re.compile(rf"\W*{WORDS}\W*", re.IGNORECASE).fullmatch
+
+
+def deleting_links(root: "Element", links: Links) -> tuple[str, ...]:
+    """The URLs that a page links to as "Delete", and under no other label."""
+    labelled = [(anchor.get("href", ""), _label(anchor)) for anchor in root.iter("a")]
+    found = {links.target(href) for href, label in labelled if _IS_LABEL(label)}
+    if found:
+        # Where a script sends DELETE, the link's target is the page of the thing itself.
+        found -= {links.target(href) for href, label in labelled if label and not _IS_LABEL(label)}
+    return tuple(sorted(filter(None, found)))
+
+
+def _label(anchor: "Element") -> str:
+    return next((label for label in _labels(anchor) if any(map(str.isalnum, label))), "")
+
+
+def _labels(anchor: "Element") -> Iterator[str]:
+    """Its text, and then what names an icon."""
+    yield "".join(map(str, anchor.itertext())) if len(anchor) else anchor.text or ""
+    for element in anchor.iter("*"):
+        yield from (element.get(name, "") for name in ("aria-label", "title", "alt"))
