@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import Any
 
-from crawler.cluster import share
+from crawler.cluster import sealing, share
 from crawler.cluster.connection import Client, one_line, workers_of
 from webbase import WebbaseError
 from webbase.base import Base
@@ -24,14 +24,18 @@ class Crew:
         self.client, self.say, self._base = client, say, base
         self.place = share.place_of(base)
         self._fit: set[str] = set()
-        self.public_keys: dict[str, bytes] = {}
+        self._public_keys: dict[str, bytes] = {}
         self._asked: set[str] = set()
         self._pending: dict[str, tuple[Any, float]] = {}
         """The checks that are not yet answered, and when each was sent."""
         self._trial = os.urandom(16)
         self._trial_file = file_name("webbase:cluster", self._trial)
 
-    def submit(self, worker: str, work: Callable[..., object], *args: object) -> Any:
+    def submit(self, worker: str, work: Callable[[bytes], object], argument: object) -> Any:
+        """Have the worker do `work`, with an argument that only it can unseal."""
+        return self._send(worker, work, sealing.seal(argument, self._public_keys[worker]))
+
+    def _send(self, worker: str, work: Callable[..., object], *args: object) -> Any:
         key = f"webbase-{os.urandom(8).hex()}"
         return self.client.submit(work, *args, key=key, workers=[worker], pure=False)
 
@@ -60,8 +64,7 @@ class Crew:
             self._base.cache.store(self._trial_file, self._trial)
             for worker in sorted(new):
                 sent_at = time.time()
-                check = self.submit(worker, share.examine, self.place, self._trial_file)
-                self._pending[worker] = (check, sent_at)
+                self._pending[worker] = (self._send(worker, sealing.public_key), sent_at)
         for worker, (check, sent_at) in list(self._pending.items()):
             if worker not in present:
                 del self._pending[worker]
@@ -69,8 +72,11 @@ class Crew:
                 del self._pending[worker]
                 if isinstance(found := _judge(check, sent_at), str):
                     problems.append(f"the worker {worker} cannot take part: {found}")
+                elif isinstance(found, bytes):
+                    self._public_keys[worker], sent_at = found, time.time()
+                    check = self.submit(worker, share.examine, (self.place, self._trial_file))
+                    self._pending[worker] = (check, sent_at)
                 else:
-                    self.public_keys[worker] = found.public_key
                     self._fit.add(worker)
         if (new or was_checking) and not self._pending:
             self._base.cache.delete(self._trial_file)
@@ -84,14 +90,15 @@ class Crew:
                 self._base.cache.delete(self._trial_file)
 
 
-def _judge(check: Any, sent_at: float) -> share.Fitness | str:
+def _judge(check: Any, sent_at: float) -> bytes | float | str:
+    """A worker answers first with its key and then with its clock. A text says what is wrong."""
     try:
-        answer: share.Fitness | str = check.result(timeout=_STRAGGLER_SECONDS)
+        answer: bytes | float | str = check.result(timeout=_STRAGGLER_SECONDS)
     except Exception as error:
         return f"it and the scheduler need this version of webbase and Dask ({one_line(error)})"
-    if isinstance(answer, str):
+    if isinstance(answer, str | bytes):
         return answer
-    if not sent_at - _CLOCK_SECONDS <= answer.clock <= time.time() + _CLOCK_SECONDS:
+    if not sent_at - _CLOCK_SECONDS <= answer <= time.time() + _CLOCK_SECONDS:
         # A server's delay is handed from one worker to the next as a time of day.
-        return f"its clock is {abs(answer.clock - time.time()):.0f} s off ours"
+        return f"its clock is {abs(answer - time.time()):.0f} s off ours"
     return answer

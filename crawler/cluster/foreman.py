@@ -11,14 +11,13 @@ from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
 
-from crawler.cluster import sealing, share
+from crawler.cluster import share
 from crawler.cluster.connection import ANSWER_SECONDS
 from crawler.cluster.crew import Crew
 from crawler.loop.plan import Outcome, Plan, Progress, Wait
 from crawler.loop.queue import Queue
 from crawler.reports.plain import counted
 from crawler.settings import options
-from crawler.settings.config import Config
 from crawler.state.session import Session
 from webbase import WebbaseError, pages, runs, starts
 from webbase.clock import sleep
@@ -131,8 +130,7 @@ class Foreman:
         session, token = self._session, os.urandom(16).hex()
         order = share.Order(
             place=self._crew.place,
-            context=replace(session.context, config=Config()),
-            sealed_config=sealing.seal(session.context.config, self._crew.public_keys[worker]),
+            context=session.context,
             plan=plan,
             run_id=session.run_id,
             token=token,

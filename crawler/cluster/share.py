@@ -55,8 +55,6 @@ class Place:
 class Order:
     place: Place
     context: Context
-    """Without its config."""
-    sealed_config: bytes
     plan: Plan
     run_id: int | None
     token: str
@@ -74,23 +72,17 @@ class Report(NamedTuple):
     lines: list[tuple[str, str]]
 
 
-class Fitness(NamedTuple):
-    """What a worker that can take part tells of itself."""
-
-    clock: float
-    public_key: bytes
-
-
 class _Dismissed(Exception):
     pass
 
 
-def examine(place: Place, trial_file: str) -> Fitness | str:
-    """A text says why the worker cannot take part."""
+def examine(sealed: bytes) -> float | str:
+    """The worker's clock, or a text that says why it cannot take part."""
     try:
+        place, trial_file = sealing.unseal(sealed)
         with place.opened() as base:
             if base.cache.load(trial_file) is not None:
-                return Fitness(time(), sealing.public_key())
+                return time()
             if base.cache_url:
                 return f"its AWS settings lead to another store than ours for {base.cache_url}"
             return (
@@ -101,13 +93,14 @@ def examine(place: Place, trial_file: str) -> Fitness | str:
         return one_line(error)
 
 
-def crawl(order: Order) -> Outcome | str | None:
+def crawl(sealed: bytes) -> Outcome | str | None:
     """The outcome, why it failed, or None if the client let go first."""
     from distributed import secede
 
     # The worker's thread is free meanwhile, for other runs among others.
     secede()  # type: ignore[no-untyped-call]
     try:
+        order: Order = sealing.unseal(sealed)
         with order.place.opened() as base, _collecting(order.loggers) as lines:
             return _crawl(order, base, lines)
     except _Dismissed:
@@ -144,8 +137,7 @@ def _crawl(order: Order, base: Base, lines: deque[tuple[str, str]]) -> Outcome:
 
     with presence:
         tick()
-        context = replace(order.context, config=sealing.unseal(order.sealed_config))
-        session = Session(base, context, order.run_id)
+        session = Session(base, order.context, order.run_id)
         session.forced_since = order.plan.forced_since
         outcome = locally()(session, order.plan, presence, progress, tick)
         report()
