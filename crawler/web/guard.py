@@ -16,6 +16,7 @@ from crawler.web.offer import Offer
 _SEARCH_ROUTES = ("/api/find", "/api/search", "/api/text")
 _WIDGET = "/widget.js"
 _UNCHANGING = ("/static/", _WIDGET, "/site.css")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip", "via")
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="webbase", charset="UTF-8"'}
 
 
@@ -72,10 +73,15 @@ class Guard:
             advice = "This dashboard is private. Ask for it as localhost or by its IP address.\n"
             return PlainTextResponse(advice, 421)
         app = self._app
+        # A proxy calls from loopback on behalf of anyone.
+        is_stranger = not self._offer.is_public and any(name in headers for name in _PROXY_HEADERS)
         if self._for_owner and self._has_password(headers.get("authorization", "")):
             app = self._for_owner
-        elif path.rstrip("/") in self._locked:
+        elif path.rstrip("/") in self._locked or (is_stranger and self._for_owner):
             return JSONResponse({"error": "this needs the dashboard's password"}, 401, _CHALLENGE)
+        elif is_stranger:
+            advice = "behind a proxy, -serve needs -search_only or $WEBBASE_DASHBOARD_PASSWORD"
+            return JSONResponse({"error": advice}, 403)
         if path in _SEARCH_ROUTES:
             return CORSMiddleware(app, self._offer.origins, expose_headers=["Retry-After"])
         return app

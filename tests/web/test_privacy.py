@@ -135,3 +135,13 @@ def test_other_users_are_shut_out_of_the_data_directory(crawler):
     crawler.dir.chmod(0o775)
     crawler.run("-status")
     assert stat.S_IMODE(crawler.dir.stat().st_mode) == 0o770
+
+
+def test_a_private_server_answers_through_a_proxy_only_with_the_password(crawler, serve):
+    crawler.crawl(serve(town()).url())
+    proxied = {"X-Forwarded-For": "127.0.0.2"}
+    assert "-search_only" in Web(crawler).get("/dashboard", 403, headers=proxied).text
+    web = Web(crawler, password="sesame")
+    web.get("/api/find", 401, headers=proxied, q="town")
+    web.get("/api/find", headers=proxied | basic("sesame"), q="town")
+    Web(crawler, "-search_only").get("/api/find", headers=proxied, q="town")
