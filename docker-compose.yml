@@ -23,7 +23,7 @@ services:
     environment:
       MYSQL_DATABASE: webbase
       MYSQL_USER: webbase
-      MYSQL_PASSWORD: ${MYSQL_PASSWORD:?set MYSQL_PASSWORD in .env, with letters and digits only}
+      MYSQL_PASSWORD: ${MYSQL_PASSWORD:?set MYSQL_PASSWORD in .env}
       MYSQL_RANDOM_ROOT_PASSWORD: "yes"
     volumes:
       - mysql:/var/lib/mysql
@@ -43,7 +43,8 @@ services:
       - path: secrets.env
         required: false
     environment:
-      WEBBASE_DB: &db mysql://webbase:${MYSQL_PASSWORD}@mysql/webbase
+      WEBBASE_DB: &db mysql://webbase@mysql/webbase
+      MYSQL_PWD: ${MYSQL_PASSWORD}
       CREATE_OPTIONS: ${CREATE_OPTIONS:-}
       APPLY_OPTIONS: ${APPLY_OPTIONS:-}
       UPDATE_OPTIONS: ${UPDATE_OPTIONS:-}
@@ -72,6 +73,7 @@ services:
     <<: [*webbase, *base]
     environment:
       WEBBASE_DB: *db
+      MYSQL_PWD: ${MYSQL_PASSWORD}
       # Without it there is no dashboard, and only the search is served.
       WEBBASE_DASHBOARD_PASSWORD: ${DASHBOARD_PASSWORD:-}
     command: crawler -serve 0.0.0.0:8000

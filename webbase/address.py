@@ -93,6 +93,8 @@ def _parse(text: str) -> URL:
     # MySQL's own URLs say ssl-mode.
     url = url.set(query={name.replace("-", "_"): value for name, value in url.query.items()})
     url = url.set(drivername="mysql+pymysql", database=_base_name(url.database or "webbase"))
+    if url.password is None:
+        url = url.set(password=os.environ.get("MYSQL_PWD"))
     return _checked(url, "-db")
 
 

@@ -144,3 +144,9 @@ def test_an_account_may_need_a_certificate_of_its_own(is_encrypted, tls_db):
 def test_a_setting_that_cannot_be_honoured_is_refused(is_encrypted, tls_db, settings, cause):
     with pytest.raises(UsageError, match=cause):
         is_encrypted(tls_db, settings)
+
+
+def test_a_url_without_a_password_takes_that_of_the_environment(monkeypatch):
+    monkeypatch.setenv("MYSQL_PWD", "p@ss/%41#")
+    assert locate("mysql://webbase@127.0.0.1/t").url.password == "p@ss/%41#"
+    assert locate("mysql://webbase:own@127.0.0.1/t").url.password == "own"
