@@ -17,6 +17,10 @@ Headers = tuple[tuple[str, str], ...]
 
 _SECRET_NAME = re.compile(r"auth|token|key|session|secret|srf|nonce|jwt", re.IGNORECASE)
 _SECRET_VALUE = re.compile(r"(?=[\w.+/=-]*\d)[\w.+/=-]{20}")
+_SECRET_PARAMETER = re.compile(
+    r"(?<=[?&])([^=&]*(?:token|jwt|secret|session|api.?key|nonce)[^=&]*|auth)=[^&]{12,}",
+    re.IGNORECASE,
+)
 _NEVER_SECRET = ("accept", "content-type", "origin")
 _NAME = re.compile(r"\{token:\S*\}$")
 _DEEPEST = 6
@@ -57,6 +61,11 @@ class Tokens:
 def shows_token(headers: Iterable[tuple[str, str]]) -> bool:
     """Whether one seems to hold a token that is not hidden, and so will not outlast the session."""
     return any(_is_secret(name, value) and not _NAME.search(value) for name, value in headers)
+
+
+def redacted(url: str) -> str:
+    """Without the long values of parameters that are named like tokens."""
+    return _SECRET_PARAMETER.sub(r"\1=", url)
 
 
 def without_tokens(headers: Headers) -> Headers:

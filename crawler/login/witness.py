@@ -8,7 +8,7 @@ from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refus
 from crawler.login.entry import Send
 from crawler.login.forms import MAX_PAGE_BYTES
 from crawler.login.looks import Look, could_be_notice, look_of
-from crawler.login.tokens import Headers, shows_token, without_tokens
+from crawler.login.tokens import Headers, redacted, shows_token, without_tokens
 from crawler.policy.visits import is_transient
 
 _LONGEST_TEXT = 60_000
@@ -47,7 +47,8 @@ class Question(NamedTuple):
 
     @property
     def can_be_stored(self) -> bool:
-        return not shows_token(self.headers) and len(self.text) <= _LONGEST_TEXT
+        has_token = shows_token(self.headers) or redacted(self.url) != self.url
+        return not has_token and len(self.text) <= _LONGEST_TEXT
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from crawler.extract.robots import Robots
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.login.tokens import shows_token
+from crawler.login.tokens import redacted, shows_token
 from crawler.loop import robotstxt
 from crawler.loop.other_servers import OtherServers
 from crawler.loop.plan import Plan
@@ -116,7 +116,7 @@ class PageFiles:
             return self._unanswered(asker, call)._replace(answer=word, detail=detail[:255])
 
         if _is_too_large(call):
-            return Read(url[:255], answer=TOO_LARGE, detail="the request is too large")
+            return Read(redacted(url)[:255], answer=TOO_LARGE, detail="the request is too large")
         if call.method != "GET" and not (call.method == "POST" and is_own):
             return refused("method", "only GET is sent, and POST to a page's own server")
         if call.method == "POST" and not job.rules.render_post:
@@ -170,18 +170,17 @@ class PageFiles:
             read = read._replace(answer=TIMEOUT, detail="the login's token is no longer accepted")
         if read.code is None or not (isinstance(answer, Answer) and answer.body):
             return read, b""
-        name = reads.file_for(call.url, answer.body)
+        name = reads.file_for(read.url, answer.body)
         await asyncio.to_thread(self._cache.store, name, answer.body)
         return read._replace(cache_file=name, body_hash=urls.digest(answer.body)), answer.body
 
     def _unanswered(self, asker: Asker, call: Call) -> Read:
-        headers = None if self._shows_token(asker, call) else json.dumps(call.headers)
-        return Read(call.url, call.method, headers, call.body)
-
-    def _shows_token(self, asker: Asker, call: Call) -> bool:
-        """A page behind a login may have got its token from anywhere."""
-        host = self._hosts.of_url(asker.job.row.url)
-        return host is not None and host.has_credentials and shows_token(call.headers)
+        """One that shows a token is kept without it, and so cannot be repeated."""
+        host, url = self._hosts.of_url(asker.job.row.url), redacted(call.url)
+        # A page behind a login may have got its token from anywhere.
+        if host and host.has_credentials and (url != call.url or shows_token(call.headers)):
+            return Read(url, call.method, None, call.body)
+        return Read(call.url, call.method, json.dumps(call.headers), call.body)
 
 
 def _is_too_large(call: Call) -> bool:

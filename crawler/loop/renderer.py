@@ -102,7 +102,7 @@ class Renderer:
             if asker.owns(call.url):
                 call = replace(call, headers=self._tokens.hidden(call.url, call.headers))
             reads[call], reply = await self._files.load(asker, call, before.get(call))
-            if failure := _failure(asker, reads[call], loaded.get(call.url)):
+            if failure := _failure(asker, reads[call], loaded.get(reads[call].url)):
                 raise PageFailed(failure.cause, failure.detail)
             return reply
 

@@ -40,13 +40,13 @@ def mysql_socket():
 class PrivateApp:
     """Anyone gets its HTML and scripts, and only a member its data."""
 
-    def __init__(self, serve, kind):
+    def __init__(self, serve, kind, prelude=""):
         self.kind, self.tries, self.key = kind, 0, None
         self.ends_session_at = None
         pages = app()
         self.data = {path: pages.pop(path) for path in list(pages) if path.startswith("/data")}
         if kind == "token":
-            pages["/app.js"] = script(_WITH_TOKEN + pages["/app.js"].body)
+            pages["/app.js"] = script(prelude + _WITH_TOKEN + pages["/app.js"].body)
         pages["/enter"] = f"<title>Enter</title><body><script>{_SEND}\n{FORMS[kind]}</script>"
         self.site = serve(pages | {"/session": self.enter} | dict.fromkeys(self.data, self.answer))
 
@@ -85,6 +85,16 @@ def test_a_form_that_a_script_builds_is_filled_in(crawler, serve, kind):
     files = [path for path in crawler.dir.glob("webbase.sqlite3*") if path.is_file()]
     stored = b"".join(path.read_bytes() for path in files)
     assert private.key.encode() not in stored and PASSWORD.encode() not in stored
+
+
+def test_a_token_in_a_url_is_not_stored(crawler, serve):
+    prelude = 'fetch("/me?access_token=" + JSON.parse(localStorage.user ?? "{}").key);'
+    private = PrivateApp(serve, "token", prelude)
+    crawler.configure(private.config(PASSWORD))
+    crawler.crawl(private.site.url(), "-render", "auto")
+    assert crawler.search("alpha") == private.site.urls("/a")
+    stored = {row["url"] for row in crawler.sql("SELECT url FROM page_reads")}
+    assert {url for url in stored if "/me" in url} == private.site.urls("/me?access_token=")
 
 
 def test_a_token_is_renewed_and_costs_no_rendering(crawler, serve):
