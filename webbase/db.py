@@ -63,7 +63,7 @@ class Database:
             "hide_parameters": True,
         }
         if self.address.is_mysql:
-            engine = _mysql_engine(url, pool_recycle=IDLE_SECONDS - 10, **options)
+            engine = _mysql_engine(url, pool_recycle=IDLE_SECONDS * 2 // 3, **options)
         else:
             sqlite.check_library()
             arguments = {"timeout": 1, "check_same_thread": False}

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.apps import app
+from tests.support.clocks import shorten
 from tests.support.cluster import (
     Cluster,
     Tap,
@@ -29,6 +30,7 @@ pytestmark = pytest.mark.xdist_group("cluster")
 DELAY = 0.4
 LEEWAY = 0.1
 """The sites note a request when their thread gets its turn, which is late on a busy machine."""
+LEASE_SECONDS = 10
 NARROW = ("-max_connections", 1)
 
 
@@ -37,9 +39,7 @@ def shell(tmp_path_factory):
     need_dask()
     shell = Shell(tmp_path_factory.mktemp("cluster"))
     yield shell
-    for process in shell.started:
-        process.kill()
-        process.wait()
+    shell.close()
 
 
 @pytest.fixture(scope="module")
@@ -117,14 +117,19 @@ def test_others_take_over_from_a_killed_worker(crawler, cluster, web, expected):
 
 
 def test_workers_frozen_past_their_lease_do_no_harm_if_they_wake_or_not(
-    crawler, cluster, web, expected
+    scratch_mariadb, web, expected, tmp_path, request
 ):
+    shell = Shell(tmp_path)
+    request.addfinalizer(shell.close)
+    shorten(shell, {"webbase.db.IDLE_SECONDS": LEASE_SECONDS})
+    crawler, cluster = new_base(shell, scratch_mariadb), Cluster(shell, 3)
+    web.register(crawler, "-robot_delay", DELAY)
     process = start_on_three(crawler, cluster.address)
     waking, staying = cluster.workers[:2]
     try:
         for worker in (waking, staying):
             worker.send_signal(signal.SIGSTOP)
-        time.sleep(28)
+        time.sleep(LEASE_SECONDS - 2)
         so_far = web.requests().total()
         assert so_far < len(web.urls) and process.poll() is None
         web.wait_for(so_far + 2)

@@ -1,4 +1,4 @@
-"""Commands under another clock, by Debian's libfaketime."""
+"""Commands under another clock, by Debian's libfaketime, or with shorter time limits."""
 
 import glob
 
@@ -13,3 +13,11 @@ def at(offset):
 def run_at(crawler, offset, *words, **how):
     """A fork would keep its parent's clock, so this starts the installed script."""
     return crawler.shell.run(*crawler.command, *words, env=at(offset), **how)
+
+
+def shorten(shell, limits):
+    """Set constants, by their dotted names, in each Python that the shell starts from now on."""
+    lines = [f"import {name.rpartition('.')[0]}; {name} = {limits[name]}" for name in limits]
+    (shell.home / "limits").mkdir()
+    (shell.home / "limits/sitecustomize.py").write_text("\n".join(lines))
+    shell.env["PYTHONPATH"] = str(shell.home / "limits")

@@ -13,26 +13,12 @@ from datetime import datetime
 import pytest
 
 from crawler import Crawler as Library
-from tests.support import forked
+from tests.support import forked, template
 from tests.support.mariadb import MariaDB, connect
 from tests.support.servers import Gopher, Site
 
 # A background job ignores SIGINT, and the commands it starts would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-DATABASES = ("sqlite", "mariadb")
-
-
-def pytest_addoption(parser):
-    parser.addoption("--db", help="only sqlite, only mariadb, or a running server's socket")
-    parser.addoption("--index", help="the index engine, if not the default")
-
-
-def pytest_generate_tests(metafunc):
-    if "database" in metafunc.fixturenames:
-        chosen = metafunc.config.getoption("--db")
-        metafunc.parametrize("database", [chosen] if chosen else DATABASES)
 
 
 @pytest.fixture(scope="session")
@@ -88,6 +74,11 @@ class Shell:
         assert status in (code if isinstance(code, tuple) else (code,)), err
         assert "Traceback" not in err, err
         return subprocess.CompletedProcess(words, status, out, err)
+
+    def close(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
 
 
 class Crawler:
@@ -180,14 +171,13 @@ class Crawler:
 def shell(tmp_path):
     shell = Shell(tmp_path)
     yield shell
-    for process in shell.started:
-        process.kill()
-        process.wait()
+    shell.close()
 
 
 @pytest.fixture
 def crawler(shell, mysql_socket, request):
     crawler = Crawler(shell, mysql_socket, fork=True)
+    template.copy_to(crawler)
     with crawler.library() as library:
         library.create(index=request.config.getoption("--index"))
     yield crawler

@@ -1,7 +1,6 @@
 """A process that holds a lock may be busy, frozen or dead."""
 
 import contextlib
-import glob
 import signal
 import sqlite3
 import sys
@@ -10,25 +9,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.clocks import at, shorten
 from tests.support.harness import Crawler
 from tests.support.servers import Reply, hub, page
 from webbase import WebbaseError, db, locks
 from webbase.address import locate
 from webbase.errors import FrozenRun
 
+FROZEN_SECONDS = 6
 HOLD = """
 import sys, threading, pathlib, webbase.locks
 with webbase.locks.locked(pathlib.Path(sys.argv[1])):
     print(flush=True)
     threading.Event().wait()
 """
-
-
-def at(offset):
-    """The environment of a run under another clock. Needs Debian's libfaketime."""
-    (library,) = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    clock = {"FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
-    return {"LD_PRELOAD": library, "FAKETIME": offset, **clock}
 
 
 def hold(shell, path, env=None):
@@ -85,7 +79,8 @@ def test_another_programs_lock_on_sqlite_ends_the_wait(shell, monkeypatch):
 
 
 def test_work_that_cannot_be_taken_from_a_frozen_run_is_exit_3(shell, serve, tmp_path):
-    """The base's lock and the index's are tried side by side, since each takes 30 s."""
+    """The base's lock and the index's are tried side by side."""
+    shorten(shell, {"webbase.locks.FROZEN_SECONDS": FROZEN_SECONDS})
     site, waiting = serve(hub(1)), []
     for name, lock in {"a": "webbase.sqlite3-runs/writer", "b": "locks/index-*"}.items():
         command = ["crawler", "-dir", tmp_path / name]
@@ -99,15 +94,17 @@ def test_work_that_cannot_be_taken_from_a_frozen_run_is_exit_3(shell, serve, tmp
     for holder, run in waiting:
         (line,) = run.communicate(timeout=150)[1].decode().splitlines()
         assert run.returncode == 3, line
-        assert "frozen for 30 s" in line and f"kill -KILL {holder.pid}" in line
+        assert f"frozen for {FROZEN_SECONDS} s" in line and f"kill -KILL {holder.pid}" in line
 
 
 def test_a_frozen_run_loses_its_servers_or_is_reported(crawler, serve):
+    limits = ("webbase.locks.FROZEN_SECONDS", "webbase.db.IDLE_SECONDS")
+    shorten(crawler.shell, dict.fromkeys(limits, FROZEN_SECONDS))
     site = serve({path: Reply(body, pause=0.2) for path, body in hub(15).items()})
     frozen = crawler.start("-depth", -1, "-robot_delay", 0, "-connections", 1, site.url())
     site.wait_for(5)
     frozen.send_signal(signal.SIGSTOP)
-    time.sleep(35)
+    time.sleep(FROZEN_SECONDS + 2)
     command = [*crawler.command, "-update", "-quiet"]
     later = crawler.shell.run(*command, env=at("+1d"), code=(0, 3), seconds=150)
     assert "frozen" in later.stderr if later.returncode else len(crawler.indexed()) == 16

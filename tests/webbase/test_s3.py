@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawler import Crawler as Library
+from tests.support.clocks import shorten
 from tests.support.cluster import Cluster, finish, new_base, web_of
 from tests.support.harness import Crawler
 from tests.support.s3 import S3Server
@@ -136,6 +137,7 @@ def test_a_missing_bucket_is_not_a_missing_file(store, url, tmp_path):
 def test_a_cluster_needs_no_data_directory_and_waits_out_an_outage(
     store, url, shell, scratch_mariadb
 ):
+    shorten(shell, {"webbase.cache.s3.READ_SECONDS": 2})
     crawler, cluster = new_base(shell, scratch_mariadb, "-cache", url), Cluster(shell, 3)
     # Under this path the workers, in another working folder, find nothing.
     crawler.command[2], shell.cwd = f"/proc/self/cwd/{crawler.base}", shell.home
@@ -144,7 +146,7 @@ def test_a_cluster_needs_no_data_directory_and_waits_out_an_outage(
         process = crawler.start("-update", "-json", "-cluster", cluster.address)
         web.wait_for(15)
         store.process.send_signal(signal.SIGSTOP)
-        time.sleep(11)  # longer than one request to the store may take
+        time.sleep(3)  # longer than one request to the store may take
         store.process.send_signal(signal.SIGCONT)
         assert process.poll() is None
         finish(process)

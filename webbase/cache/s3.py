@@ -19,6 +19,8 @@ from webbase.errors import UsageError, WebbaseError, install_advice
 log = logging.getLogger("webbase.webbase")
 T = TypeVar("T")
 
+READ_SECONDS = 10
+"""How long one request waits for the store."""
 OUTAGE_SECONDS = 30
 """With the first and last attempts, this must stay below the time that reading a body may take."""
 OWNER = "base_id"
@@ -114,7 +116,7 @@ def _connect() -> Any:
         raise WebbaseError(f"an S3 cache needs its library; {install_advice('s3')}") from None
     config = Config(
         connect_timeout=5,
-        read_timeout=10,
+        read_timeout=READ_SECONDS,
         retries={"total_max_attempts": 1},
         max_pool_connections=32,
         # Many stores refuse boto3's own checksums or answer them wrongly. A file's name proves it.
