@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from webbase.schema import metadata
+from webbase.db.schema import metadata
 
 context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
 with context.begin_transaction():

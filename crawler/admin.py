@@ -17,22 +17,12 @@ from crawler.state.reapply import Rereading, member_batches, outdated, read_cach
 from crawler.state.register import Registered, check, check_unset, enter, register
 from crawler.state.session import Session
 from crawler.workspace import Workspace
-from webbase import (
-    UsageError,
-    members,
-    pages,
-    pruning,
-    recipients,
-    servers,
-    sitemaps,
-    starts,
-    takedowns,
-    texts,
-    urls,
-)
-from webbase.notices import files as notice_files
+from webbase import UsageError, urls
+from webbase.db.transaction import Tx, chunks
+from webbase.pages import members, pages, pruning, sitemaps, takedowns, texts
+from webbase.pages.notices import files as notice_files
 from webbase.records import Removal, Start, Status, utcnow
-from webbase.tx import Tx, chunks
+from webbase.registry import recipients, servers, starts
 
 
 def find_starts(session: Session, addresses: Collection[str]) -> list[Start]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from crawler.settings import options
 from crawler.workspace import open_workspace
-from webbase import indexes
 from webbase.errors import named_errors
+from webbase.registry import indexes
 
 if TYPE_CHECKING:
     from crawler.reports.explain import Explanation

@@ -8,7 +8,7 @@ from crawler.workspace import Workspace
 from indexer_hooks import catalog, rebuild
 from indexer_hooks.engines import registry
 from indexer_hooks.repair import compare_all
-from webbase import starts
+from webbase.registry import starts
 
 T = TypeVar("T")
 

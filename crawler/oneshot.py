@@ -17,8 +17,8 @@ from crawler.state.register import register
 from crawler.workspace import Workspace
 from indexer_hooks.catalog import NONE, Catalog
 from indexer_hooks.tuning import Tuning
-from webbase.address import SQLITE_FILE, locate
 from webbase.base import Base
+from webbase.db.address import SQLITE_FILE, locate
 from webbase.errors import named_errors
 from webbase.records import utcnow
 

@@ -28,20 +28,12 @@ from crawler.workspace import Workspace
 from indexer_hooks import sync
 from indexer_hooks.engines import registry
 from indexer_hooks.follower import Follower
-from webbase import (
-    UsageError,
-    WebbaseError,
-    frontier,
-    future,
-    history,
-    pages,
-    runs,
-    servers,
-    starts,
-)
-from webbase.presence import Presence
+from webbase import UsageError, WebbaseError
+from webbase.db.liveness import Presence
+from webbase.db.transaction import Tx, chunks
+from webbase.pages import clock_skew, frontier, history, pages
 from webbase.records import utcnow
-from webbase.tx import Tx, chunks
+from webbase.registry import runs, servers, starts
 
 log = logging.getLogger("webbase.main")
 
@@ -129,7 +121,7 @@ def run(
     _ = workspace.catalog
     db.hurry.clear()
     with Presence(db) as presence:
-        if ahead := db.write(future.take_back, plan.started_at):
+        if ahead := db.write(clock_skew.take_back, plan.started_at):
             workspace.say(
                 f"an earlier run's clock said {ahead:%Y-%m-%d %H:%M} UTC, which is ahead of this"
                 " one's; what it checked is due again"

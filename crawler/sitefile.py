@@ -15,8 +15,9 @@ from crawler.settings.config import read_toml
 from crawler.state.homes import Context
 from crawler.state.register import Registered, check, register
 from crawler.state.session import Session
-from webbase import UsageError, starts
-from webbase.tx import Tx
+from webbase import UsageError
+from webbase.db.transaction import Tx
+from webbase.registry import starts
 
 Sites = Mapping[str, Mapping[str, Any]]
 """The stored options of each home page, by its URL."""

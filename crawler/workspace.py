@@ -10,10 +10,12 @@ from crawler.loop.plan import Progress
 from crawler.settings import options
 from crawler.settings.config import Config
 from crawler.settings.config import load as load_config
-from webbase import UsageError, WebbaseError, base, indexes, migrate, query, starts
-from webbase.address import MYSQL_OPTIONS, Address, locate
+from webbase import UsageError, WebbaseError, base
 from webbase.base import Base, MissingBase
-from webbase.db import Database
+from webbase.db import migrate, user_sql
+from webbase.db.address import MYSQL_OPTIONS, Address, locate
+from webbase.db.database import Database
+from webbase.registry import indexes, starts
 
 if TYPE_CHECKING:
     from crawler.state.session import Session
@@ -84,7 +86,7 @@ class Workspace:
     def select(self, condition: str | None) -> frozenset[int] | None:
         """The home pages that `-where_start` means. There must be some."""
         base = self.base
-        chosen = None if condition is None else frozenset(query.where_start(base.db, condition))
+        chosen = None if condition is None else frozenset(user_sql.where_start(base.db, condition))
         if not base.db.read(starts.exist):
             raise WebbaseError(
                 f"{base.address} has no home page; register one with crawler URL,"

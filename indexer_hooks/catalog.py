@@ -13,11 +13,13 @@ from indexer_hooks.engines import registry, seal
 from indexer_hooks.engines.base import Engine, IndexUnreadable
 from indexer_hooks.hook import Hook
 from indexer_hooks.tuning import Tuning
-from webbase import UsageError, WebbaseError, indexes, pages, refusals
+from webbase import UsageError, WebbaseError
 from webbase.base import Base
+from webbase.db.transaction import Tx
 from webbase.errors import FrozenRun
+from webbase.pages import pages
 from webbase.records import Index
-from webbase.tx import Tx
+from webbase.registry import hook_refusals, indexes
 
 log = logging.getLogger("webbase.hook")
 
@@ -120,7 +122,7 @@ class Catalog:
 
     def _deliver(self, index: Index, count: Callable[[int], None]) -> None:
         get, discard = partial(self._hook, index), partial(self._loaded.pop, index.id, None)
-        if sync.is_behind(self.base, index) or self.base.db.read(refusals.of_hook, index.id):
+        if sync.is_behind(self.base, index) or self.base.db.read(hook_refusals.of_hook, index.id):
             with named_failures(index):
                 Delivery(self.base, index, get, discard, self._read_markdown).run(count)
 
@@ -160,5 +162,5 @@ def change_hooks(tx: Tx, added: Collection[str], dropped: Collection[str]) -> No
     for row in hooks:
         if row.name in dropped:
             indexes.delete(tx, row.id)
-            refusals.clear_all(tx, row.id)
+            hook_refusals.clear_all(tx, row.id)
     _enrol(tx, "hook", added)

@@ -13,8 +13,9 @@ import threading
 
 from indexer_hooks import sync
 from indexer_hooks.tuning import Tuning
-from webbase import children, indexes
+from webbase import subprocesses
 from webbase.base import Base
+from webbase.registry import indexes
 
 PATIENCE_SECONDS = 60
 """How long it may go without a commit, once the crawl is over. It commits every ten."""
@@ -26,7 +27,7 @@ class Follower:
         self._base = base
         # A pipe that nobody reads would fill, and stop the process.
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = children.start(
+        self._process = subprocesses.start(
             __name__,
             stdin=subprocess.PIPE,
             bufsize=0,

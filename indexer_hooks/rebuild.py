@@ -10,10 +10,12 @@ from indexer_hooks.catalog import NONE, Catalog, engine_of, folder_of, is_remote
 from indexer_hooks.engines import fields, registry
 from indexer_hooks.engines.base import IndexUnreadable
 from indexer_hooks.engines.folder import recorded_analyser
-from webbase import WebbaseError, indexes, locks
+from webbase import WebbaseError
 from webbase.base import Base
+from webbase.db import locks
+from webbase.db.transaction import Tx
 from webbase.records import Index
-from webbase.tx import Tx
+from webbase.registry import indexes
 
 
 @contextlib.contextmanager

@@ -6,11 +6,12 @@ from indexer_hooks import rebuild, sync
 from indexer_hooks.catalog import Catalog
 from indexer_hooks.engines.base import Engine, IndexUnreadable
 from indexer_hooks.hook import Hook
-from webbase import WebbaseError, indexes
+from webbase import WebbaseError
 from webbase.base import Base
+from webbase.db.transaction import chunks
 from webbase.idset import IdSet
 from webbase.records import Index
-from webbase.tx import chunks
+from webbase.registry import indexes
 
 
 def compare_all(catalog: Catalog, mend: bool) -> Counter[str]:

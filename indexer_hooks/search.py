@@ -21,11 +21,12 @@ from indexer_hooks.finding.understanding import understand
 from indexer_hooks.finding.wishes import Wishes
 from indexer_hooks.query import Query
 from indexer_hooks.results import Hit, SearchResult
-from webbase import WebbaseError, content, indexes
+from webbase import WebbaseError, content
 from webbase.base import Base
 from webbase.content import Content
-from webbase.indexes import Entry
-from webbase.tx import Tx
+from webbase.db.transaction import Tx
+from webbase.registry import indexes
+from webbase.registry.indexes import Entry
 
 __all__ = ["Hit", "SearchResult", "Searcher"]
 

@@ -7,11 +7,13 @@ from time import monotonic
 
 from indexer_hooks.hook import Document, Hook, Section
 from indexer_hooks.sections import joined, sections
-from webbase import content, indexes, locks
+from webbase import content
 from webbase.base import Base
 from webbase.content import Content
-from webbase.indexes import Entry
+from webbase.db import locks
 from webbase.records import Index, Withheld
+from webbase.registry import indexes
+from webbase.registry.indexes import Entry
 
 log = logging.getLogger("webbase.hooks")
 

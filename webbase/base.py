@@ -8,14 +8,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from webbase import migrate, schema
-from webbase.address import Address
 from webbase.cache import Cache, open_cache
-from webbase.db import Database
-from webbase.directory import id_in, put_id, shut_out_others
+from webbase.data_directory import id_in, put_id, shut_out_others
+from webbase.db import migrate, schema
+from webbase.db.address import Address
+from webbase.db.database import Database
+from webbase.db.schema import fetches, meta
+from webbase.db.transaction import Tx
 from webbase.errors import UsageError, WebbaseError
-from webbase.schema import fetches, meta
-from webbase.tx import Tx
 
 _FOLDERS = ("cache", "index")
 

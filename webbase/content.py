@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from webbase import packing
+from webbase import compression
 
 _LONGEST_HEADING = 300
 
@@ -77,17 +77,17 @@ def pack(content: Content) -> Packed:
     known["words"] = len(content.text.split())
     return Packed(
         title=content.title,
-        packed=packing.pack(content.text.encode()),
-        outline=packing.pack(json.dumps(content.outline).encode()),
+        packed=compression.pack(content.text.encode()),
+        outline=compression.pack(json.dumps(content.outline).encode()),
         metadata=json.dumps(known, default=str, ensure_ascii=False),
     )
 
 
 def unpack(row: PackedRow) -> Content:
-    headings = json.loads(packing.unpack(row.outline)) if row.outline else ()
+    headings = json.loads(compression.unpack(row.outline)) if row.outline else ()
     return Content(
         title=row.title,
-        text=packing.unpack(row.packed).decode() if row.packed else "",
+        text=compression.unpack(row.packed).decode() if row.packed else "",
         outline=tuple(map(Heading._make, headings)),
         metadata=_metadata(row.metadata or "{}"),
     )

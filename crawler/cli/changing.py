@@ -7,7 +7,9 @@ from crawler.cli.crawling import announce, held_notice
 from crawler.reports.plain import counted
 from crawler.state import notices, removal, takedown
 from crawler.state.session import Session
-from webbase import UsageError, WebbaseError, pages, starts
+from webbase import UsageError, WebbaseError
+from webbase.pages import pages
+from webbase.registry import starts
 
 
 def _session(call: Call) -> Session:

@@ -11,7 +11,9 @@ from crawler.reports.status import as_option
 from crawler.run import Summary
 from crawler.settings import options
 from crawler.state.register import Registered
-from webbase import UsageError, pages, starts
+from webbase import UsageError
+from webbase.pages import pages
+from webbase.registry import starts
 
 _MOST_SHOWN = 20
 

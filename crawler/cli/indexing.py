@@ -8,7 +8,7 @@ from crawler.cli.console import DONE, LOOK
 from crawler.cli.crawling import check_cluster, for_this_run, report
 from crawler.reports.plain import counted
 from indexer_hooks import rebuild
-from webbase import indexes, starts
+from webbase.registry import indexes, starts
 
 
 def do_create(call: Call) -> int:

@@ -7,13 +7,15 @@ from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.reports import status
 from crawler.reports.plain import cell, printable
-from webbase import UsageError, history, query, texts
+from webbase import UsageError
+from webbase.db import user_sql
+from webbase.pages import history, texts
 from webbase.records import utcnow
 
 
 def _selection(call: Call) -> list[int] | None:
     condition = call.given.get("where_start")
-    return None if condition is None else query.where_start(call.workspace.base.db, condition)
+    return None if condition is None else user_sql.where_start(call.workspace.base.db, condition)
 
 
 def do_status(call: Call) -> int:
@@ -104,7 +106,7 @@ def _distinct(names: list[str]) -> list[str]:
 def do_sql(call: Call) -> int:
     import csv
 
-    with query.select(call.workspace.base.db, call.given["sql"]) as (names, rows):
+    with user_sql.select(call.workspace.base.db, call.given["sql"]) as (names, rows):
         if call.console.json:
             keys = _distinct(names)
             call.console.result([dict(zip(keys, row, strict=True)) for row in rows], ())

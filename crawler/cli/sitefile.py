@@ -13,8 +13,8 @@ from crawler.sitefile import Applied, Sites
 from crawler.state.homes import Context
 from crawler.state.register import Registered
 from crawler.workspace import Workspace
-from webbase import pages
-from webbase.address import locate
+from webbase.db.address import locate
+from webbase.pages import pages
 
 
 def do_dump(call: Call) -> int:

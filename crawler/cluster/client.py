@@ -13,9 +13,10 @@ from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.loop.queue import Queue
 from crawler.state.session import Session
 from crawler.workspace import Workspace
-from webbase import UsageError, WebbaseError, servers
+from webbase import UsageError, WebbaseError
+from webbase.db.liveness import Presence
 from webbase.errors import install_advice
-from webbase.presence import Presence
+from webbase.registry import servers
 
 _MOST_LOCAL = 64
 _SCHEDULER = re.compile(r"(?:(?:tcp|tls)://)?(?:\[[0-9A-Fa-f:.]+]|[\w.-]+):([0-9]{1,5})")

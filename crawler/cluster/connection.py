@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from webbase import WebbaseError, children
+from webbase import WebbaseError, subprocesses
 
 ANSWER_SECONDS = 10
 _START_SECONDS = 120
@@ -72,7 +72,7 @@ def start_here(size: int) -> Iterator[Client]:
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     try:
         for _ in range(size + 1):
-            nodes.append(children.start("crawler.cluster.node", bufsize=0, **streams))
+            nodes.append(subprocesses.start("crawler.cluster.node", bufsize=0, **streams))
         security = _import_dask().Security.temporary()
         _tell(nodes[0], (None, security))
         assert nodes[0].stdout is not None

@@ -19,11 +19,13 @@ from crawler.loop.queue import Queue
 from crawler.reports.plain import counted
 from crawler.settings import options
 from crawler.state.session import Session
-from webbase import WebbaseError, pages, runs, starts
+from webbase import WebbaseError
 from webbase.clock import sleep
-from webbase.db import IDLE_SECONDS
-from webbase.presence import Presence
-from webbase.tx import Tx, chunks
+from webbase.db.database import IDLE_SECONDS
+from webbase.db.liveness import Presence
+from webbase.db.transaction import Tx, chunks
+from webbase.pages import pages
+from webbase.registry import runs, starts
 
 log = logging.getLogger("webbase.main")
 

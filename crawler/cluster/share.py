@@ -20,10 +20,10 @@ from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.state.homes import Context
 from crawler.state.session import Session
 from webbase import WebbaseError, __version__
-from webbase.address import Address
 from webbase.base import Base
 from webbase.cache import open_cache
-from webbase.presence import Presence
+from webbase.db.address import Address
+from webbase.db.liveness import Presence
 
 TOPIC = "webbase"
 _REPORT_SECONDS = 0.25

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from crawler.gopher.watcher import selector_of
 from crawler.mirror import paths
-from webbase import pages, urls
+from webbase import urls
 from webbase.base import Base
+from webbase.pages import pages
 
 
 def save(base: Base, files: Collection[str], folder: Path) -> dict[str, str]:

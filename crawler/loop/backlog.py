@@ -5,7 +5,7 @@ from collections import deque
 
 from crawler.loop.queue import Job, Queue
 from crawler.loop.writer import Writer
-from webbase.frontier import Cursor
+from webbase.pages.frontier import Cursor
 
 _MOST_RANKED = 5000
 

@@ -7,7 +7,7 @@ from crawler.loop.plan import Outcome, Plan, Progress
 from crawler.loop.watchdog import Watchdog
 from crawler.state.session import Session
 from crawler.waiting import in_background
-from webbase.presence import Presence
+from webbase.db.liveness import Presence
 
 if TYPE_CHECKING:
     from crawler.loop.observer import Observer

@@ -4,8 +4,8 @@ import asyncio
 from datetime import datetime
 
 from crawler.loop.writer import Writer
-from webbase import servers
-from webbase.presence import Presence
+from webbase.db.liveness import Presence
+from webbase.registry import servers
 
 
 class Leave(Exception):

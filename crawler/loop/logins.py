@@ -19,9 +19,10 @@ from crawler.loop.throttle import ServerDown, Turn
 from crawler.loop.writer import Writer
 from crawler.policy.causes import Cause, login_failed, login_in_vain
 from crawler.state.session import Session
-from webbase import logins, urls
+from webbase import urls
 from webbase.cache import file_name
 from webbase.records import Page
+from webbase.registry import logins
 
 _PAGES_TO_DRAW_FROM = 2000
 _SPARE_WITNESSES = 10

@@ -23,7 +23,8 @@ from crawler.policy import validators
 from crawler.policy.visits import is_transient
 from crawler.render.messages import Call, Reply
 from crawler.state.session import Session
-from webbase import reads, urls
+from webbase import urls
+from webbase.pages import render_inputs
 from webbase.records import TIMEOUT, Read
 
 _SHOWN_HEADERS = re.compile(r"content-(type|range)|link|x-.*(total|count|pag).*", re.IGNORECASE)
@@ -170,7 +171,7 @@ class PageFiles:
             read = read._replace(answer=TIMEOUT, detail="the login's token is no longer accepted")
         if read.code is None or not (isinstance(answer, Answer) and answer.body):
             return read, b""
-        name = reads.file_for(read.url, answer.body)
+        name = render_inputs.file_for(read.url, answer.body)
         await asyncio.to_thread(self._cache.store, name, answer.body)
         return read._replace(cache_file=name, body_hash=urls.digest(answer.body)), answer.body
 

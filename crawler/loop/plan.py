@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from crawler.policy.causes import Findings
 from crawler.settings.run_options import RunOptions
-from webbase.schema import ANSWERS
+from webbase.db.schema import ANSWERS
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from crawler.policy.rules import Rules, shared
 from crawler.state.homes import Home
 from crawler.state.ledger import is_watched
 from crawler.state.session import Session
-from webbase import frontier, members, pages, sitemaps
-from webbase.frontier import Cursor
+from webbase.db.transaction import Tx
+from webbase.pages import frontier, members, pages, sitemaps
+from webbase.pages.frontier import Cursor
 from webbase.records import Member, Page, Sitemap, utcnow
-from webbase.tx import Tx
 
 _NOT_SCHEDULING = {"robot_delay", "give_up_delay"}
 _NEW_PAGE_GAIN = 365.0

@@ -26,8 +26,9 @@ from crawler.policy.visits import (
 )
 from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReaderFailure, Task
-from webbase import links, reads, urls
+from webbase import urls
 from webbase.cache import Cache
+from webbase.pages import links, render_inputs
 from webbase.records import Page, Read
 
 
@@ -59,7 +60,7 @@ class Rendering:
         """What a body or a 304 means for a page."""
         mode, earlier = job.rules.render_mode, list[Read]()
         if page.render == mode:
-            earlier = await self._writer.read(reads.of_page, page.url_id)
+            earlier = await self._writer.read(render_inputs.of_page, page.url_id)
         if earlier and (answer.code == 304 or urls.digest(answer.body) == earlier[0].body_hash):
             files = await self._renderer.recheck(job, turn, earlier[1:])
             if isinstance(files, Failed):

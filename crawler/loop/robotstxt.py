@@ -11,9 +11,10 @@ from crawler.fetch.messages import Answer, Failed, FetchResult, Request
 from crawler.loop.plan import Plan
 from crawler.loop.queue import Job
 from crawler.policy.visits import RobotsVisit, is_transient
-from webbase import servers, urls
+from webbase import urls
+from webbase.db.transaction import Tx
 from webbase.records import utcnow
-from webbase.tx import Tx
+from webbase.registry import servers
 
 log = logging.getLogger("webbase.robots")
 

@@ -33,9 +33,10 @@ from crawler.state.recorder import Recorded
 from crawler.state.session import Session
 from crawler.waiting import Signal
 from crawler.workers.pool import Workers
-from webbase import WebbaseError, servers
-from webbase.presence import Presence
+from webbase import WebbaseError
+from webbase.db.liveness import Presence
 from webbase.records import Server, utcnow
+from webbase.registry import servers
 
 log = logging.getLogger("webbase.crawl")
 

@@ -18,11 +18,11 @@ from crawler.state.reachability import walk_dirty, walk_on
 from crawler.state.recorder import Recorded, Recorder
 from crawler.state.session import Session
 from crawler.waiting import Signal
-from webbase import servers, starts
-from webbase.presence import Presence
+from webbase.db.liveness import Presence
+from webbase.db.transaction import Tx
 from webbase.records import Server
-from webbase.starts import Selection
-from webbase.tx import Tx
+from webbase.registry import servers, starts
+from webbase.registry.starts import Selection
 
 log = logging.getLogger("webbase.webbase")
 P = ParamSpec("P")

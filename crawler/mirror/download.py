@@ -20,13 +20,15 @@ from crawler.state.register import register
 from crawler.state.session import Session
 from crawler.workspace import Workspace
 from indexer_hooks import rebuild
-from webbase import WebbaseError, copies, frontier, pages, starts
-from webbase.address import SQLITE_FILE, locate
+from webbase import WebbaseError
 from webbase.clock import sleep
-from webbase.locks import locked
-from webbase.presence import Presence
+from webbase.db.address import SQLITE_FILE, locate
+from webbase.db.liveness import Presence
+from webbase.db.locks import locked
+from webbase.db.transaction import chunks
+from webbase.pages import cached_pages, frontier, pages
 from webbase.records import utcnow
-from webbase.tx import chunks
+from webbase.registry import starts
 
 _SAVE_SECONDS = 10
 _SECONDS_WHEN_STOPPED = 1.5
@@ -131,7 +133,7 @@ class Download:
             requests = self._result.requests
             is_full = self._fetch(plan, began, most_files)
             self._save()
-            failing = db.read(copies.failing, self._selection, began)
+            failing = db.read(cached_pages.failing, self._selection, began)
             self._result.failed = len(failing)
             if is_full:
                 self._result.notes.append("stopped by --max_files")
@@ -178,7 +180,7 @@ class Download:
             result.problems = list(summary.problems)
             if most_files is not None:
                 db = self.workspace.base.db
-                result.taken = db.read(copies.count_confirmed, self._selection, began)
+                result.taken = db.read(cached_pages.count_confirmed, self._selection, began)
                 result.taken += len(self._refreshing())
                 if result.taken >= most_files:
                     return True

@@ -14,11 +14,12 @@ from crawler.mirror import manifest, paths
 from crawler.mirror.folder import Folder
 from crawler.mirror.manifest import Entry
 from crawler.policy.scope import MAX_REDIRECTS
-from webbase import copies, takedowns, urls
+from webbase import urls
 from webbase.base import Base
-from webbase.copies import Copy
-from webbase.locks import locked
-from webbase.starts import Selection
+from webbase.db.locks import locked
+from webbase.pages import cached_pages, takedowns
+from webbase.pages.cached_pages import Copy
+from webbase.registry.starts import Selection
 
 if TYPE_CHECKING:
     from crawler.mirror.rewrite import Rewriter
@@ -81,7 +82,7 @@ def export(
         tree = _Tree(base, Folder(root), manifest.load(file), style)
         wanted = [
             copy
-            for copy in chain[Copy | Source](copies.every(base.db, selection), further)
+            for copy in chain[Copy | Source](cached_pages.every(base.db, selection), further)
             if style.types is None or copy.content_type in style.types
         ]
         # Names are stored first, so that a run that is killed gives none of them out twice.
@@ -169,7 +170,7 @@ class _Tree:
     def _survey(self, saved: Iterable[str]) -> str:
         """Learn which URLs lead to a local copy, and return a hash of that."""
         files = {url: self.entries[url].path for url in saved}
-        redirects = self._base.db.read(copies.redirects)
+        redirects = self._base.db.read(cached_pages.redirects)
         self._local = dict(files)
         for url in redirects:
             end = url

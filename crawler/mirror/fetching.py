@@ -15,10 +15,11 @@ from crawler.mirror.export import Source
 from crawler.mirror.settings import Settings
 from crawler.policy.visits import is_transient
 from crawler.reports.plain import printable
-from webbase import WebbaseError, servers, urls
+from webbase import WebbaseError, urls
 from webbase.cache import Cache, file_name
+from webbase.db.transaction import Tx
 from webbase.records import utcnow
-from webbase.tx import Tx
+from webbase.registry import servers
 
 _REFRESH = re.compile(rb"""=\s*+["']?\s*+refresh""", re.I)
 _AT_ONCE = re.compile(rb"""content\s*+=\s*+["']?\s*+(?=[01.])0*+1?(?![0-9])""", re.I)

@@ -10,9 +10,10 @@ from typing import BinaryIO
 from warcio.warcwriter import WARCWriter
 
 from crawler.mirror.export import Written
-from webbase import WebbaseError, __version__, copies
+from webbase import WebbaseError, __version__
 from webbase.base import Base
-from webbase.starts import Selection
+from webbase.pages import cached_pages
+from webbase.registry.starts import Selection
 
 
 def write_warc(base: Base, path: Path, selection: Selection) -> Written:
@@ -27,7 +28,7 @@ def write_warc(base: Base, path: Path, selection: Selection) -> Written:
         }
         name = path.name.encode("ascii", "backslashreplace").decode()
         writer.write_record(writer.create_warcinfo_record(" ".join(name.split()), about))
-        for copy in copies.every(base.db, selection):
+        for copy in cached_pages.every(base.db, selection):
             if (body := cache.load(copy.cache_file)) is None:
                 written.lost.append(copy.url)
                 continue

@@ -9,9 +9,10 @@ from crawler.policy.causes import Cause
 from crawler.settings.addresses import Address
 from crawler.state import fitness, health
 from crawler.state.homes import Homes
-from webbase import dashboard, recipients, starts
-from webbase.recipients import Alarm, Recipient
-from webbase.tx import Tx
+from webbase.db.transaction import Tx
+from webbase.registry import recipients, starts
+from webbase.registry.recipients import Alarm, Recipient
+from webbase.reports import dashboard
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,13 @@ from typing import NamedTuple
 from crawler.notify.lists import Shifts, Texts, list_of
 from crawler.reports.differences import Difference
 from crawler.settings.addresses import Address
-from webbase import history, members, pages, recipients, starts, texts, urls
+from webbase import urls
+from webbase.db.transaction import Tx
 from webbase.idset import IdSet
-from webbase.recipients import Alarm, Cursor, Happening, Recipient
+from webbase.pages import history, members, pages, texts
 from webbase.records import Page, Removal, Start, Text
-from webbase.tx import Tx
+from webbase.registry import recipients, starts
+from webbase.registry.recipients import Alarm, Cursor, Happening, Recipient
 
 MOST_NAMED = 50
 """Pages of one kind that a message can name. The rest are counted."""

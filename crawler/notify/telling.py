@@ -14,10 +14,12 @@ from crawler.policy import values
 from crawler.policy.causes import Cause
 from crawler.settings.addresses import Address
 from crawler.workspace import Workspace
-from webbase import WebbaseError, locks, recipients, runs, starts
+from webbase import WebbaseError
+from webbase.db import locks
+from webbase.db.transaction import Tx
 from webbase.errors import FrozenRun
-from webbase.recipients import Cursor, Heard, Recipient
-from webbase.tx import Tx
+from webbase.registry import recipients, runs, starts
+from webbase.registry.recipients import Cursor, Heard, Recipient
 
 if TYPE_CHECKING:
     from crawler.run import Summary

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from crawler.reports.waste import waste_of
 from crawler.state import subscriptions
 from crawler.state.homes import Home, Homes
-from webbase import links, members, sitemaps
-from webbase.tx import Tx, chunks
+from webbase.db.transaction import Tx, chunks
+from webbase.pages import links, members, sitemaps
 
 _SAMPLE = 1000
 

@@ -14,8 +14,10 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
-from webbase import dashboard, texts, urls
-from webbase.tx import Tx
+from webbase import urls
+from webbase.db.transaction import Tx
+from webbase.pages import texts
+from webbase.reports import dashboard
 
 P = TypeVar("P", bound=Hashable)
 

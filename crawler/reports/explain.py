@@ -10,9 +10,11 @@ from crawler.reports.status import when
 from crawler.state import health, lookup
 from crawler.state.homes import Home
 from crawler.state.session import Session
-from webbase import UsageError, links, members, pages, reads, servers, sitemaps, starts, urls
+from webbase import UsageError, urls
+from webbase.db.transaction import Tx
+from webbase.pages import links, members, pages, render_inputs, sitemaps
 from webbase.records import HEALTHY, NOFOLLOW, NOINDEX, LinkKind, Member, Page, Removal, Status
-from webbase.tx import Tx
+from webbase.registry import servers, starts
 
 _MOST_SHOWN = 10
 
@@ -99,7 +101,7 @@ class _Explainer:
         found.redirects_to = names.get(page.redirect_id or 0)
         for at, _, word in (answer.partition(":") for answer in page.answers.split()):
             found.answers.append((datetime.fromtimestamp(int(at), UTC).replace(tzinfo=None), word))
-        for each in reads.of_page(self._tx, page.url_id)[1:]:
+        for each in render_inputs.of_page(self._tx, page.url_id)[1:]:
             found.read.append(FileRead(each.url, each.method, each.answer, each.detail))
         found.why = _why(page, found, refused)
         return found

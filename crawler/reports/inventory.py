@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from crawler.extract.types import GOPHER_MENU, HTML
-from webbase import inventory as queries
-from webbase import starts, urls
+from webbase import urls
 from webbase.base import Base
-from webbase.inventory import Entry
+from webbase.db.transaction import Tx, chunks
 from webbase.records import LinkKind, Start, Status
-from webbase.starts import Selection
-from webbase.tx import Tx, chunks
+from webbase.registry import starts
+from webbase.registry.starts import Selection
+from webbase.reports import inventory
+from webbase.reports.inventory import Entry
 
 _FAILED = (Status.NOT_FOUND, Status.DENIED, Status.TIMEOUT)
 _REFERRERS_SHOWN = 3
@@ -40,10 +41,10 @@ def inventories(base: Base, selection: Selection = None) -> Iterator[Inventory]:
 
 def _inventory(tx: Tx, start: Start) -> Inventory:
     pages: list[Entry] = []
-    while batch := queries.entries(tx, start.id, pages[-1].url_id if pages else 0):
+    while batch := inventory.entries(tx, start.id, pages[-1].url_id if pages else 0):
         pages += batch
     pages.sort(key=lambda page: page.url)
-    found = Inventory(start.url, cookies=queries.cookies(tx, {page.server_id for page in pages}))
+    found = Inventory(start.url, cookies=inventory.cookies(tx, {page.server_id for page in pages}))
     for page in pages:
         if page.http_code or page.status != Status.TIMEOUT:
             found.track[page.url] = page.http_code or "?"
@@ -63,7 +64,7 @@ def _add_links(tx: Tx, found: Inventory, pages: list[Entry]) -> None:
         names = {page.url_id: page.url for page in batch}
         sorted_out = {
             (names[source], target, _list_for(names[source], target, kind, servers))
-            for source, target, kind in queries.links(tx, names)
+            for source, target, kind in inventory.links(tx, names)
         }
         for source, target, name in sorted(sorted_out):
             if name in counts:

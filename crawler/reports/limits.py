@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from webbase import starts
+from webbase.db.transaction import Tx
 from webbase.records import Start
-from webbase.tx import Tx
+from webbase.registry import starts
 
 
 def depth_notes(tx: Tx, run_id: int, named: Collection[int]) -> Iterator[str]:

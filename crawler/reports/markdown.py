@@ -7,10 +7,11 @@ from crawler.state.session import Session
 from crawler.workers.converter import Conversion
 from crawler.workspace import Workspace
 from indexer_hooks.sections import joined, sections
-from webbase import content, pages
+from webbase import content
 from webbase.content import Content
+from webbase.db.transaction import Tx
+from webbase.pages import pages
 from webbase.records import BUILT_AS, Page
-from webbase.tx import Tx
 
 
 def markdown(workspace: Workspace, url: str) -> str:

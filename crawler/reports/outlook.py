@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from crawler.loop.plan import Plan
 from crawler.policy import schedule
-from webbase import workload
+from webbase.db.transaction import Tx
 from webbase.records import utcnow
-from webbase.tx import Tx
+from webbase.reports import workload
 
 MOST_SITES = 8
 

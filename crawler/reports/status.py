@@ -11,11 +11,13 @@ from crawler.policy.revisit import freshness
 from crawler.reports.advice import advice_for, upgrade_advice
 from crawler.settings.options import as_typed
 from crawler.state.homes import Context, Homes
-from webbase import future, indexes, pages, refusals, starts, stats
 from webbase.base import Base
+from webbase.db.transaction import Tx
+from webbase.pages import clock_skew, pages
 from webbase.records import HEALTHY, Page, Start, Status
-from webbase.starts import Selection
-from webbase.tx import Tx
+from webbase.registry import hook_refusals, indexes, starts
+from webbase.registry.starts import Selection
+from webbase.reports import stats
 
 _SAMPLE = 5000
 WHOOSH_GETS_SLOW = 50_000
@@ -70,7 +72,7 @@ class BaseStatus:
 
     def overdue(self, max_age: float, now: datetime) -> list[HomeStatus]:
         """Also those whose last pass lies in the future, since their true age is unknown."""
-        earliest, latest = now - timedelta(days=max_age), now + future.TOLERANCE
+        earliest, latest = now - timedelta(days=max_age), now + clock_skew.TOLERANCE
         return [
             home
             for home in self.home_pages
@@ -101,7 +103,7 @@ def status(base: Base, selection: Selection = None, context: Context | None = No
                 row.name
                 for row in hooks
                 if indexes.has_entries_after(tx, row.synced_revision)
-                or refusals.of_hook(tx, row.id)
+                or hook_refusals.of_hook(tx, row.id)
             ],
             home_pages=chosen,
             advice=advice,

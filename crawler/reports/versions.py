@@ -4,10 +4,11 @@ import difflib
 from datetime import datetime
 
 from crawler.reports.status import when
-from webbase import WebbaseError, links, pages, texts
+from webbase import WebbaseError
 from webbase.base import Base
+from webbase.db.transaction import Tx
+from webbase.pages import links, pages, texts
 from webbase.records import Page, Text
-from webbase.tx import Tx
 
 
 def _versions(tx: Tx, url: str, count: int, at: datetime | None) -> tuple[Page | None, list[Text]]:

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from crawler.policy.rules import Rules
-from webbase import links, stats, urls
+from webbase import urls
+from webbase.db.transaction import Tx
+from webbase.pages import links
 from webbase.records import NOFOLLOW, LinkKind, Start, Status
-from webbase.stats import Asked
-from webbase.tx import Tx
+from webbase.reports import stats
+from webbase.reports.stats import Asked
 
 FEW = 10
 """So many fruitless requests are not worth a word."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger
-from webbase import links, members
+from webbase.pages import links, members
 from webbase.records import LinkKind, Member
 
 log = logging.getLogger("webbase.dirsel")

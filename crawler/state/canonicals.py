@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
-from webbase import pages, texts
+from webbase.db.transaction import Tx
+from webbase.pages import pages, texts
 from webbase.records import Page
-from webbase.tx import Tx
 
 MOST_TITLES = 10
 _SAMPLE = 20

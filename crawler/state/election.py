@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from crawler.policy import duplicates
-from webbase import pages
+from webbase.db.transaction import Tx
+from webbase.pages import pages
 from webbase.records import OVERNAMED, Page
-from webbase.tx import Tx
 
 
 @dataclass

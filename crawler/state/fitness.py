@@ -1,9 +1,10 @@
 """Whether a home page has given the index anything, and if not, the likely cause."""
 
 from crawler.state.homes import Home
-from webbase import logins, members
+from webbase.db.transaction import Tx
+from webbase.pages import members
 from webbase.records import NEEDS_SCRIPTS, NOINDEX, Page, Status
-from webbase.tx import Tx
+from webbase.registry import logins
 
 _SAMPLE = 50
 _TEXT_TYPES = ("text/html", "text/plain", "application/pdf")

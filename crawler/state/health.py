@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from crawler.state.homes import Home, Homes
-from webbase import links, members, pages
+from webbase.db.transaction import Tx
+from webbase.pages import links, members, pages
 from webbase.records import HEALTHY, Page, Status
-from webbase.tx import Tx
 
 
 class Health(NamedTuple):

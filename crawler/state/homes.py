@@ -15,9 +15,11 @@ from crawler.policy.scope import Refusal, Scope
 from crawler.settings.config import Config
 from crawler.state.levels import Bookmark
 from crawler.state.listings import Listings
-from webbase import links, servers, sitemaps, starts, takedowns, urls
+from webbase import urls
+from webbase.db.transaction import Tx
+from webbase.pages import links, sitemaps, takedowns
 from webbase.records import Member, Start
-from webbase.tx import Tx
+from webbase.registry import servers, starts
 
 _CACHED = 10_000
 _parse_robots = lru_cache(maxsize=512)(Robots)

@@ -14,20 +14,10 @@ from crawler.policy.rules import shared
 from crawler.state import canonicals
 from crawler.state.election import Election
 from crawler.state.homes import Home, Homes
-from webbase import (
-    WebbaseError,
-    history,
-    links,
-    members,
-    notices,
-    pages,
-    reads,
-    servers,
-    starts,
-    texts,
-    urls,
-)
+from webbase import WebbaseError, urls
 from webbase.base import Base
+from webbase.db.transaction import Tx
+from webbase.pages import history, links, members, notices, pages, render_inputs, texts
 from webbase.records import (
     HAS_TEXT,
     HEALTHY,
@@ -45,7 +35,7 @@ from webbase.records import (
     Status,
     Withheld,
 )
-from webbase.tx import Tx
+from webbase.registry import servers, starts
 
 Links = Collection[tuple[int, int]]
 """Target ids and link kinds."""
@@ -189,7 +179,7 @@ class Ledger:
         starts.edited(self.tx, self.dirty)
         starts.edited(self.tx, self.relinked_homes - self.dirty, dirty=False)
         kept = texts.kept_files(self.tx, {url_id for url_id, _ in self._discards})
-        unread = reads.replace(self.tx, self.reads) if self.reads else set()
+        unread = render_inputs.replace(self.tx, self.reads) if self.reads else set()
         if files := {name for _, name in self._discards} - kept | unread:
             self.tx.after_commit.append(partial(self._delete, files))
 

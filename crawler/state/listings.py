@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from crawler.policy.scope import Scope, location
-from webbase import links, sitemaps, urls
+from webbase import urls
+from webbase.db.transaction import Tx
+from webbase.pages import links, sitemaps
 from webbase.records import Sitemap
-from webbase.tx import Tx
 
 _MOST_KEPT = 200_000
 

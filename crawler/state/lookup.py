@@ -2,8 +2,10 @@
 
 from crawler.policy.recipe import Recipe
 from crawler.state.homes import Home, Homes
-from webbase import links, pages, servers, starts, texts, urls
-from webbase.tx import Tx
+from webbase import urls
+from webbase.db.transaction import Tx
+from webbase.pages import links, pages, texts
+from webbase.registry import servers, starts
 
 _CLICK_IDS = "utm_* fbclid gclid gbraid wbraid dclid msclkid twclid igshid mc_cid mc_eid _ga _gl"
 """What mail programs and advertisers add to a link. A site's own links seldom have them."""

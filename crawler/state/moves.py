@@ -5,7 +5,8 @@ from collections.abc import Collection
 from crawler.policy import decide, scope
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger
-from webbase import history, links, texts, urls
+from webbase import urls
+from webbase.pages import history, links, texts
 from webbase.records import Page, Status, Text
 
 _MAX_HOPS = scope.MAX_REDIRECTS + 1

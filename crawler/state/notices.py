@@ -15,11 +15,12 @@ from crawler.state.recorder import Recorder
 from crawler.state.session import Session
 from crawler.workers.pool import read_all
 from crawler.workers.tasks import ReaderFailure, Task
-from webbase import notices, starts
-from webbase.notices import Held
+from webbase.db.transaction import Tx
+from webbase.pages import notices
+from webbase.pages.notices import Held
 from webbase.records import NOTICE, Page, Removal
-from webbase.starts import Selection
-from webbase.tx import Tx
+from webbase.registry import starts
+from webbase.registry.starts import Selection
 
 
 class _Case(NamedTuple):

@@ -8,9 +8,10 @@ from crawler.state import fitness, health
 from crawler.state.ledger import Ledger
 from crawler.state.reachability import walk_dirty
 from crawler.state.session import Session
-from webbase import frontier, members, starts
-from webbase.starts import Selection
-from webbase.tx import Tx, chunks
+from webbase.db.transaction import Tx, chunks
+from webbase.pages import frontier, members
+from webbase.registry import starts
+from webbase.registry.starts import Selection
 
 
 def complete_passes(session: Session, selection: Selection, by: datetime, trust: bool) -> None:

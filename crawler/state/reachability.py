@@ -16,10 +16,11 @@ from crawler.state.homes import Home
 from crawler.state.ledger import takes_place
 from crawler.state.levels import Bookmark, Level, Line, Offer
 from crawler.state.session import Session
-from webbase import links, members, pages, starts
+from webbase.db.transaction import Tx, chunks
 from webbase.idset import IdSet
+from webbase.pages import links, members, pages
 from webbase.records import NOFOLLOW, LinkKind, Member, Page, Status
-from webbase.tx import Tx, chunks
+from webbase.registry import starts
 
 log = logging.getLogger("webbase.dirsel")
 

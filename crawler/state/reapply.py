@@ -12,9 +12,10 @@ from crawler.state.session import Session
 from crawler.state.sitemaps import reschedule
 from crawler.workers.pool import read_all
 from crawler.workers.tasks import ReaderFailure, Task, reread_task
-from webbase import members, pages, sitemaps, starts
-from webbase.starts import Selection
-from webbase.tx import Tx, chunks
+from webbase.db.transaction import Tx, chunks
+from webbase.pages import members, pages, sitemaps
+from webbase.registry import starts
+from webbase.registry.starts import Selection
 
 Rereading = dict[int, tuple[Task, Reading | ReaderFailure | None]]
 """A batch of cached bodies that were read again, by URL id."""

@@ -28,8 +28,10 @@ from crawler.policy.visits import (
 from crawler.state import admission, removal, sitemaps, soft404s
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger, Links
-from webbase import content, notices, reads, runs, servers, takedowns, texts, urls
+from webbase import content, urls
+from webbase.pages import notices, render_inputs, takedowns, texts
 from webbase.records import HEALTHY, LinkKind, Member, Page, Status, Text
+from webbase.registry import runs, servers
 
 log = logging.getLogger("webbase.crawl")
 
@@ -136,7 +138,7 @@ class Recorder:
         answer = result.body if isinstance(result, Notice) else result
         if isinstance(answer, Body | Unchanged) and self._is_banned(page, answer.reading):
             files = visit.cache_files() - {page.cache_file, page.built_file}
-            for name in files - reads.used_files(self._tx, files):
+            for name in files - render_inputs.used_files(self._tx, files):
                 ledger.discard(page.url_id, name)
             rendered = visit.rendered and visit.rendered._replace(reads=())
             return replace(visit, result=Refused("takedown", answer.code), rendered=rendered)

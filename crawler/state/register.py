@@ -11,9 +11,10 @@ from crawler.settings import options
 from crawler.state.homes import Context
 from crawler.state.ledger import Ledger
 from crawler.state.session import Session
-from webbase import UsageError, servers, starts, urls
+from webbase import UsageError, urls
+from webbase.db.transaction import chunks
 from webbase.records import Member
-from webbase.tx import chunks
+from webbase.registry import servers, starts
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,12 @@ from crawler.state.homes import Home
 from crawler.state.ledger import Ledger, belongs_in_index
 from crawler.state.moves import Moves
 from crawler.state.session import Session
-from webbase import history, pages, starts
+from webbase.db.transaction import Tx, chunks
 from webbase.idset import IdSet
+from webbase.pages import history, pages
 from webbase.records import Page, Removal, Status
-from webbase.starts import Selection
-from webbase.tx import Tx, chunks
+from webbase.registry import starts
+from webbase.registry.starts import Selection
 
 log = logging.getLogger("webbase.crawl")
 

@@ -13,8 +13,9 @@ from crawler.policy.notices import Gist, Rewrite
 from crawler.policy.visits import Body, Notice, Undecided, Visit
 from crawler.state import soft404s
 from crawler.state.ledger import Ledger
-from webbase import content, texts
-from webbase import notices as stored
+from webbase import content
+from webbase.pages import notices as stored
+from webbase.pages import texts
 from webbase.records import HAS_TEXT
 
 _MOST_FOR_A_SERVER = 500

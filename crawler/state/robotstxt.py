@@ -1,9 +1,10 @@
 """Storing robots.txt, and what follows when it has changed."""
 
 from crawler.policy.visits import RobotsVisit
-from webbase import members, servers, starts
+from webbase.db.transaction import Tx
+from webbase.pages import members
 from webbase.records import RobotsFile
-from webbase.tx import Tx
+from webbase.registry import servers, starts
 
 
 def record(tx: Tx, server_id: int, visit: RobotsVisit) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from crawler.state.homes import Context, Homes
 from crawler.state.ledger import Ledger
 from webbase.base import Base
-from webbase.tx import Tx
+from webbase.db.transaction import Tx
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -11,10 +11,11 @@ from crawler.state.homes import Home, Homes
 from crawler.state.ledger import Ledger
 from crawler.state.listings import ByFolder
 from crawler.state.subscriptions import is_usable
-from webbase import sitemaps, urls
+from webbase import urls
+from webbase.db.transaction import Tx
+from webbase.pages import sitemaps
+from webbase.pages.sitemaps import Listing
 from webbase.records import Member, Sitemap
-from webbase.sitemaps import Listing
-from webbase.tx import Tx
 
 _LIKE_A_SITEMAP = re.compile(r"[^?]*(sitemap|\.xml)", re.IGNORECASE)
 

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from crawler.policy import decide, soft404
 from crawler.policy.visits import Body, ProbeVisit
 from crawler.state.ledger import Ledger
-from webbase import content, members, starts, texts
+from webbase import content
 from webbase.content import Content
+from webbase.pages import members, texts
 from webbase.records import Page, Status
+from webbase.registry import starts
 
 
 def record_probe(ledger: Ledger, visit: ProbeVisit) -> bool:

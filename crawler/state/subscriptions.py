@@ -1,9 +1,11 @@
 """Which sitemaps and feeds a home page reads."""
 
 from crawler.state.homes import Home, Homes
-from webbase import links, pages, servers, sitemaps, urls
+from webbase import urls
+from webbase.db.transaction import Tx
+from webbase.pages import links, pages, sitemaps
 from webbase.records import NOFOLLOW, LinkKind, Sitemap, Source
-from webbase.tx import Tx
+from webbase.registry import servers
 
 MAX_NESTING = 6
 MAX_SITEMAPS = 50_000

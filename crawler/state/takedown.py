@@ -14,23 +14,13 @@ from crawler.state import lookup, removal
 from crawler.state.ledger import Ledger
 from crawler.state.reachability import walk_dirty
 from crawler.state.session import Session
-from webbase import (
-    UsageError,
-    indexes,
-    links,
-    locks,
-    members,
-    notices,
-    pages,
-    reads,
-    sitemaps,
-    takedowns,
-    texts,
-    urls,
-)
+from webbase import UsageError, urls
 from webbase.cache import files_of
+from webbase.db import locks
+from webbase.db.transaction import Tx
+from webbase.pages import links, members, notices, pages, render_inputs, sitemaps, takedowns, texts
 from webbase.records import NOTICE, OVERNAMED, LinkKind, Page, Text
-from webbase.tx import Tx
+from webbase.registry import indexes
 
 
 class Outcome(NamedTuple):
@@ -182,8 +172,8 @@ def _erase_pages(ledger: Ledger, addresses: Collection[str], asked_for: str) -> 
         indexes.mark_residue(tx)
     twins = {twin for url in named for twin in urls.twins(url)}
     # Rendered pages may have read these URLs as their data.
-    files = {files_of(owner) for url in twins for owner in (url, reads.owner(url))}
-    files |= texts.kept_files(tx, ids) | reads.replace(tx, dict.fromkeys(ids, ()))
+    files = {files_of(owner) for url in twins for owner in (url, render_inputs.owner(url))}
+    files |= texts.kept_files(tx, ids) | render_inputs.replace(tx, dict.fromkeys(ids, ()))
     takedowns.erase_later(tx, files)
     texts.erase(tx, ids)
     for page in doomed:

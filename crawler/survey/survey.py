@@ -9,7 +9,8 @@ from crawler.survey import settings, spelling
 from crawler.survey.results import Request, Results
 from crawler.survey.tally import Tally
 from crawler.survey.watcher import Watcher
-from webbase import UsageError, pages
+from webbase import UsageError
+from webbase.pages import pages
 from webbase.records import Page
 
 

@@ -6,7 +6,7 @@ from crawler.policy import values
 from crawler.state import lookup
 from crawler.state.session import Session
 from webbase import urls
-from webbase.tx import Tx
+from webbase.db.transaction import Tx
 
 
 def with_scheme(tx: Tx, session: Session, address: str) -> str:

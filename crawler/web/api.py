@@ -13,8 +13,9 @@ from crawler.web.finding import Question
 from crawler.web.parameters import MOST_HITS, Days, HomeId, Kind, Part, Site, Type, Url, Words
 from crawler.web.patience import checking, reading, reporting, searching
 from crawler.web.source import Served
-from webbase import dashboard, indexes
 from webbase.records import utcnow
+from webbase.registry import indexes
+from webbase.reports import dashboard
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": shapes.Problem, "description": "A wrong parameter (400), or not found (404)."},

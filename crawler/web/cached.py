@@ -9,7 +9,8 @@ from fastapi import HTTPException
 from crawler.web.parameters import stored_url
 from crawler.web.source import Source
 from indexer_hooks import analysis
-from webbase import content, dashboard
+from webbase import content
+from webbase.reports import dashboard
 
 PART_LENGTH = 100_000
 MOST_SEARCHED = 2_000_000

@@ -8,8 +8,9 @@ from typing import Any
 
 from crawler.reports import differences
 from crawler.reports.differences import Change, Difference, Group
-from webbase import dashboard, links
-from webbase.tx import Tx
+from webbase.db.transaction import Tx
+from webbase.pages import links
+from webbase.reports import dashboard
 
 EVENTS_A_PAGE = 25
 _MOST_EVENTS = 1000

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from crawler.web.parameters import KINDS
 from crawler.web.source import CHART_DAYS, Trends
-from webbase.schema import ANSWERS
+from webbase.db.schema import ANSWERS
 
 STATUSES = (
     "loaded",

@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from webbase.address import SQLITE_FILE, Address
+from webbase.db.address import SQLITE_FILE, Address
 
 
 def program(address: Address, config: Path | None) -> str:

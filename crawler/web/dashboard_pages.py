@@ -14,9 +14,12 @@ from crawler.web.parameters import KINDS, Days, HomeId, Kind, Moment, PageNumber
 from crawler.web.patience import Busy, reporting
 from crawler.web.source import CHART_DAYS, Served, Source
 from crawler.web.trouble import Trouble, trouble
-from webbase import UsageError, dashboard, links, pages, starts
+from webbase import UsageError
+from webbase.db.transaction import Tx
+from webbase.pages import links, pages
 from webbase.records import utcnow
-from webbase.tx import Tx
+from webbase.registry import starts
+from webbase.reports import dashboard
 
 ROWS = 25
 _GLANCE = 5

@@ -13,9 +13,9 @@ from crawler.web.api import PROBLEMS
 from crawler.web.parameters import Days, HomeId, Kind
 from crawler.web.patience import reporting
 from crawler.web.source import Served
-from webbase import dashboard
+from webbase.db.transaction import Tx
 from webbase.records import utcnow
-from webbase.tx import Tx
+from webbase.reports import dashboard
 
 _ENTRIES = 100
 

@@ -12,8 +12,8 @@ from prometheus_client.registry import Collector
 from crawler.web.api import PROBLEMS
 from crawler.web.patience import reporting
 from crawler.web.source import Served, Source
+from webbase.db.schema import COUNTS
 from webbase.records import Status
-from webbase.schema import COUNTS
 
 MOST_HOMES = 500
 """Each has series of its own, and a monitor pays for every series."""

@@ -13,7 +13,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 from indexer_hooks import analysis
 from indexer_hooks.query import MAX_LENGTH
 from webbase import WebbaseError
-from webbase.db import DatabaseError
+from webbase.db.database import DatabaseError
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -16,7 +16,8 @@ from crawler.web.patience import searching
 from crawler.web.source import Served, type_name
 from indexer_hooks import analysis, query
 from indexer_hooks.search import Hit, SearchResult
-from webbase import UsageError, dashboard
+from webbase import UsageError
+from webbase.reports import dashboard
 
 HITS_A_PAGE = 10
 _MOST_TITLE = 150

@@ -12,10 +12,11 @@ from crawler.web.offer import Offer
 from crawler.web.patience import Busy, Recent
 from crawler.workspace import Workspace
 from indexer_hooks.query import TYPE_NAMES
-from webbase import dashboard, indexes, starts
-from webbase.presence import Presence
+from webbase.db.liveness import Presence
+from webbase.db.transaction import Tx
 from webbase.records import Start, Withheld
-from webbase.tx import Tx
+from webbase.registry import indexes, starts
+from webbase.reports import dashboard
 
 CHART_DAYS = 30
 MOST_BROKEN = 5000

@@ -12,7 +12,7 @@ from crawler.policy.recipe import Recipe
 from crawler.workers.messages import frame, receive
 from crawler.workers.pool import MEMORY
 from crawler.workers.tasks import SECONDS
-from webbase import children
+from webbase import subprocesses
 from webbase.content import Content
 
 log = logging.getLogger("webbase.hooks")
@@ -56,7 +56,7 @@ class Converter:
             ours.settimeout(2 * SECONDS)
             with theirs:
                 silent = subprocess.DEVNULL
-                process = children.start(__name__, stdin=theirs, stdout=silent, stderr=silent)
+                process = subprocesses.start(__name__, stdin=theirs, stdout=silent, stderr=silent)
             self._running = process, ours
         _, connection = self._running
         connection.sendall(frame((page, self._seconds, self._memory)))

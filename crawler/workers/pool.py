@@ -17,7 +17,7 @@ from crawler.policy.visits import Reading
 from crawler.waiting import Signal, in_background
 from crawler.workers.messages import Greeting, frame
 from crawler.workers.tasks import SECONDS, ReaderFailure, Task
-from webbase import WebbaseError, children
+from webbase import WebbaseError, subprocesses
 from webbase.base import Base
 
 log = logging.getLogger("webbase.crawl")
@@ -46,7 +46,7 @@ class _Worker(asyncio.Protocol):
         for end in (ours, theirs):
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 << 20)
         with theirs:
-            self.process = children.start(
+            self.process = subprocesses.start(
                 "crawler.workers.process",
                 stdin=theirs,
                 stdout=subprocess.DEVNULL,

@@ -14,8 +14,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from indexer_hooks.hook import Document, Hook
-from webbase import pages, urls
+from webbase import urls
 from webbase.base import Base
+from webbase.pages import pages
 
 PREFIX = "markdown+file:"
 

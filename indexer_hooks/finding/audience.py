@@ -11,10 +11,10 @@ from indexer_hooks.engines.fields import WITHHELD_LABEL
 from indexer_hooks.engines.plan import AllOf, Labels, Pages, plan, restricted
 from indexer_hooks.hook import Document
 from indexer_hooks.query import Query
-from webbase import indexes
-from webbase.indexes import Entry
+from webbase.db.transaction import Tx, chunks
 from webbase.records import Index, Withheld
-from webbase.tx import Tx, chunks
+from webbase.registry import indexes
+from webbase.registry.indexes import Entry
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,16 @@ from itertools import pairwise
 from crawler import Crawler
 from tests.benchmarks.measure import ScratchBase, median
 from tests.benchmarks.sites import WORDS, Generated, text
-from webbase import members, pages, starts, texts, urls
-from webbase.address import locate
+from webbase import urls
 from webbase.base import Base
-from webbase.links import UrlIds
-from webbase.links import replace as replace_links
-from webbase.packing import pack
+from webbase.compression import pack
+from webbase.db.address import locate
+from webbase.db.transaction import chunks
+from webbase.pages import members, pages, texts
+from webbase.pages.links import UrlIds
+from webbase.pages.links import replace as replace_links
 from webbase.records import HAS_TEXT, Member, Page, Text
-from webbase.tx import chunks
+from webbase.registry import starts
 
 ALL = ["-robot_delay", 0, "-depth", -1]
 OFFLINE = {"ECILA_NO_CRAWL": "1"}

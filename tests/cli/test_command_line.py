@@ -309,7 +309,8 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(shell, serve):
         wheel.extractall(shell.cwd)
     site = serve(hub(1))
     script = (
-        "from webbase.migrate import *; print(scripts())\nfrom crawler.cli.crawler import *; main()"
+        "from webbase.db.migrate import *; print(scripts())\n"
+        "from crawler.cli.crawler import *; main()"
     )
     result = shell.run(sys.executable, "-c", script, "-depth", 9, "-robot_delay", 0, site.url())
     assert str(shell.cwd / "webbase/_migrations").encode() in result.stdout

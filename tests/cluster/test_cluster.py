@@ -121,7 +121,7 @@ def test_workers_frozen_past_their_lease_do_no_harm_if_they_wake_or_not(
 ):
     shell = Shell(tmp_path)
     request.addfinalizer(shell.close)
-    shorten(shell, {"webbase.db.IDLE_SECONDS": LEASE_SECONDS})
+    shorten(shell, {"webbase.db.database.IDLE_SECONDS": LEASE_SECONDS})
     crawler, cluster = new_base(shell, scratch_mariadb), Cluster(shell, 3)
     web.register(crawler, "-robot_delay", DELAY)
     process = start_on_three(crawler, cluster.address)

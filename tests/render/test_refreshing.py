@@ -4,7 +4,7 @@ import os
 
 from tests.support.apps import SHELL, app, data
 from tests.support.servers import Reply
-from webbase.packing import unpack
+from webbase.compression import unpack
 
 NO_BROWSER = ("-browser", "/no/chromium")
 """A run with these options fails if it needs the browser."""

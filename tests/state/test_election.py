@@ -5,7 +5,7 @@ import random
 from crawler.policy import duplicates
 from tests.support.harness import Crawler
 from tests.support.servers import hub
-from webbase import pages
+from webbase.pages import pages
 
 
 def test_any_series_of_changes_ends_as_a_full_count_would(shell, serve):

@@ -6,7 +6,7 @@ import pytest
 
 from crawler.state import takedown
 from tests.support.servers import hub, page, redirect
-from webbase import pages
+from webbase.pages import pages
 
 SECRET = "The witness is called zyxwvutsrq. " + "She spoke to the court for an hour. " * 4
 NOINDEX = '<meta name="robots" content="noindex">'

@@ -7,9 +7,9 @@ import uuid
 from pathlib import Path
 
 from tests.support.mariadb import connect
-from webbase import migrate, schema
-from webbase.address import locate
-from webbase.db import Database
+from webbase.db import migrate, schema
+from webbase.db.address import locate
+from webbase.db.database import Database
 
 
 def copy_to(crawler):

@@ -12,14 +12,15 @@ import pytest
 from tests.support.clocks import at, shorten
 from tests.support.harness import Crawler
 from tests.support.servers import Reply, hub, page
-from webbase import WebbaseError, db, locks
-from webbase.address import locate
+from webbase import WebbaseError
+from webbase.db import database, locks
+from webbase.db.address import locate
 from webbase.errors import FrozenRun
 
 FROZEN_SECONDS = 6
 HOLD = """
-import sys, threading, pathlib, webbase.locks
-with webbase.locks.locked(pathlib.Path(sys.argv[1])):
+import sys, threading, pathlib, webbase.db.locks
+with webbase.db.locks.locked(pathlib.Path(sys.argv[1])):
     print(flush=True)
     threading.Event().wait()
 """
@@ -70,17 +71,17 @@ def test_even_the_wait_for_a_busy_holder_has_a_bound(shell, tmp_path, monkeypatc
 def test_another_programs_lock_on_sqlite_ends_the_wait(shell, monkeypatch):
     crawler = Crawler(shell, None, fork=True)
     crawler.run("-create")
-    monkeypatch.setattr(db, "LOCK_SECONDS", 1)
+    monkeypatch.setattr(database, "LOCK_SECONDS", 1)
     file = crawler.dir / "webbase.sqlite3"
     with contextlib.closing(sqlite3.connect(file, isolation_level=None)) as holder:
         holder.execute("BEGIN IMMEDIATE")
         with pytest.raises(WebbaseError, match=r"locked by another program.*gave up after 1 s"):
-            db.Database(locate(f"sqlite:///{file}")).write(lambda _: None)
+            database.Database(locate(f"sqlite:///{file}")).write(lambda _: None)
 
 
 def test_work_that_cannot_be_taken_from_a_frozen_run_is_exit_3(shell, serve, tmp_path):
     """The base's lock and the index's are tried side by side."""
-    shorten(shell, {"webbase.locks.FROZEN_SECONDS": FROZEN_SECONDS})
+    shorten(shell, {"webbase.db.locks.FROZEN_SECONDS": FROZEN_SECONDS})
     site, waiting = serve(hub(1)), []
     for name, lock in {"a": "webbase.sqlite3-runs/writer", "b": "locks/index-*"}.items():
         command = ["crawler", "-dir", tmp_path / name]
@@ -98,7 +99,7 @@ def test_work_that_cannot_be_taken_from_a_frozen_run_is_exit_3(shell, serve, tmp
 
 
 def test_a_frozen_run_loses_its_servers_or_is_reported(crawler, serve):
-    limits = ("webbase.locks.FROZEN_SECONDS", "webbase.db.IDLE_SECONDS")
+    limits = ("webbase.db.locks.FROZEN_SECONDS", "webbase.db.database.IDLE_SECONDS")
     shorten(crawler.shell, dict.fromkeys(limits, FROZEN_SECONDS))
     site = serve({path: Reply(body, pause=0.2) for path, body in hub(15).items()})
     frozen = crawler.start("-depth", -1, "-robot_delay", 0, "-connections", 1, site.url())

@@ -7,8 +7,9 @@ import pytest
 from tests.support.harness import Crawler
 from tests.support.mariadb import connect
 from tests.support.servers import hub
-from webbase import UsageError, query
-from webbase.views import views
+from webbase import UsageError
+from webbase.db import user_sql
+from webbase.db.views import views
 
 WRITES = [
     "SELECT 1e0INTO OUTFILE '{}'",
@@ -30,7 +31,7 @@ WRITES = [
 
 
 def rows_of(library, sql):
-    with query.select(library._workspace.base.db, sql) as (_, rows):
+    with user_sql.select(library._workspace.base.db, sql) as (_, rows):
         return [tuple(row) for row in rows]
 
 

@@ -4,7 +4,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from tests.support.servers import hub
-from webbase import migrate, schema
+from webbase.db import migrate, schema
 from webbase.records import Index, Member, Page, RobotsFile, Server, Sitemap, Start, Text
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from tests.support.harness import Crawler
 from tests.support.mariadb import MariaDB
 from tests.support.servers import hub, page
-from webbase import WebbaseError, packing
+from webbase import WebbaseError, compression
 from webbase.cache import file_name, open_cache
 
 LOAD_IN_LITTLE_MEMORY = """
@@ -101,8 +101,8 @@ def test_a_cache_file_too_big_for_memory_is_not_called_damaged(shell, tmp_path):
 
 
 def test_damage_is_not_called_a_lack_of_memory():
-    packed = packing.pack(b"words")
+    packed = compression.pack(b"words")
     magic, claims_a_petabyte = packed[:4], b"\xc0\x00" + (1 << 50).to_bytes(8, "little")
     for damaged in (b"", packed[:-1], magic + claims_a_petabyte + packed[6:]):
         with pytest.raises(ValueError, match="damaged"):
-            packing.unpack(damaged)
+            compression.unpack(damaged)

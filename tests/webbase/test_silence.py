@@ -12,9 +12,11 @@ import sqlalchemy as sa
 from tests.support.harness import Crawler
 from tests.support.mariadb import MariaDB, Relay, connect
 from tests.support.servers import Reply, hub
-from webbase import WebbaseError, db, locks, schema
-from webbase.address import locate
-from webbase.mysql import connection
+from webbase import WebbaseError
+from webbase.db import database as db
+from webbase.db import locks, schema
+from webbase.db.address import locate
+from webbase.db.mysql import connection
 
 
 @pytest.fixture

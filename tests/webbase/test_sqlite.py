@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from crawler import Crawler
 from tests.support.servers import hub, page
-from webbase import WebbaseError, sqlite
+from webbase import WebbaseError
+from webbase.db import sqlite
 
 NEWER_THAN_3_34 = re.compile(
     r"ON CONFLICT DO UPDATE|\bRETURNING\b|DROP COLUMN|MATERIALIZED|->|(RIGHT|FULL)( OUTER)? JOIN"

@@ -6,9 +6,10 @@ import pytest
 import trustme
 
 from tests.support.mariadb import MariaDB
-from webbase import UsageError, WebbaseError, query
-from webbase.address import locate
-from webbase.db import Database
+from webbase import UsageError, WebbaseError
+from webbase.db import user_sql
+from webbase.db.address import locate
+from webbase.db.database import Database
 
 pytestmark = pytest.mark.xdist_group("tls")
 
@@ -52,7 +53,7 @@ def is_encrypted(request, shell, files, monkeypatch):
         else:
             server.my_cnf(shell, *lines)
             address = locate(base="t")
-        with query.select(Database(address), "SHOW STATUS LIKE 'Ssl_cipher'") as (_, rows):
+        with user_sql.select(Database(address), "SHOW STATUS LIKE 'Ssl_cipher'") as (_, rows):
             ((_, cipher),) = rows
         return bool(cipher)
 

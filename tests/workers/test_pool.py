@@ -12,7 +12,7 @@ from crawler.policy.recipe import Recipe
 from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReaderFailure, Task
 from tests.support.documents import pdf
-from webbase import children, content
+from webbase import content, subprocesses
 
 RECIPE = Recipe(None, "webbase", "", False)
 
@@ -51,14 +51,14 @@ def signalling(start, signals):
     ],
 )
 def test_a_page_outlives_one_worker(tmp_path, monkeypatch, signals, problem):
-    monkeypatch.setattr(children, "start", signalling(children.start, signals))
+    monkeypatch.setattr(subprocesses, "start", signalling(subprocesses.start, signals))
 
     assert read(tmp_path, "text/html", b"words").problem == problem
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_document_outlives_one_process(tmp_path, monkeypatch, number):
-    monkeypatch.setattr(children, "start", signalling(children.start, [number]))
+    monkeypatch.setattr(subprocesses, "start", signalling(subprocesses.start, [number]))
     assert content.unpack(read(tmp_path, PDF, pdf("words")).content).text == "words"
 
 
@@ -88,6 +88,6 @@ def test_a_broken_library_is_not_the_documents_fault(tmp_path, monkeypatch, libr
 
 
 def test_a_worker_ends_with_its_parent():
-    worker = children.start("crawler.workers.process", stdin=subprocess.PIPE)
+    worker = subprocesses.start("crawler.workers.process", stdin=subprocess.PIPE)
     worker.stdin.close()
     assert worker.wait(30) == 0

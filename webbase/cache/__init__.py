@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from webbase.compression import pack, unpack
 from webbase.errors import WebbaseError
-from webbase.packing import pack, unpack
 from webbase.urls import digest
 
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from webbase import clock
 from webbase.cache import Cache
-from webbase.directory import id_in
+from webbase.data_directory import id_in
 from webbase.errors import UsageError, WebbaseError, install_advice
 
 log = logging.getLogger("webbase.webbase")

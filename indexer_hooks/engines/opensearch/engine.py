@@ -28,8 +28,8 @@ from indexer_hooks.engines.plan import (
 )
 from indexer_hooks.hook import Document
 from indexer_hooks.tuning import Tuning
+from webbase.db.transaction import chunks
 from webbase.errors import WebbaseError
-from webbase.tx import chunks
 
 _LEAST_REQUEST = 100_000
 _MOST_REQUEST = 50_000_000

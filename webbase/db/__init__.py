@@ -1,0 +1,1 @@
+"""Connections, transactions, locks and the schema, for SQLite and MySQL alike."""

@@ -1,0 +1,90 @@
+"""The pages that have a cached body, and how others lead to them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from webbase.db.database import Database
+from webbase.db.schema import fetches, members, urls
+from webbase.db.transaction import Tx
+from webbase.records import HEALTHY, Status
+from webbase.registry.starts import Selection
+
+_BATCH = 2000
+
+
+class Copy(NamedTuple):
+    """A cached body, and what it takes to write it out."""
+
+    url_id: int
+    url: str
+    cache_file: str
+    content_type: str
+    charset: str | None
+    confirmed_at: datetime
+
+
+def _kept_by(selection: Selection) -> Any:
+    kept = sa.exists().where(
+        members.c.url_id == fetches.c.url_id,
+        sa.or_(members.c.reason.is_(None), members.c.deferred == 1),
+    )
+    if selection is None:
+        return kept
+    # Written into the statement, since there may be more than a driver takes as parameters.
+    ids = sorted(selection)
+    return kept.where(members.c.start_id.in_(sa.bindparam("ids", ids, literal_execute=True)))
+
+
+def _batch(tx: Tx, selection: Selection, after: int) -> list[Copy]:
+    query = sa.select(
+        fetches.c.url_id,
+        urls.c.url,
+        fetches.c.cache_file,
+        sa.func.coalesce(fetches.c.content_type, "application/octet-stream"),
+        fetches.c.charset,
+        sa.func.coalesce(fetches.c.confirmed_at, fetches.c.first_seen_at),
+    ).where(
+        urls.c.id == fetches.c.url_id,
+        fetches.c.url_id > after,
+        _kept_by(selection),
+        fetches.c.is_document == 1,
+        fetches.c.cache_file.is_not(None),
+        # A hash route has no file of its own on the server.
+        ~urls.c.url.contains("#"),
+    )
+    return list(map(Copy._make, tx.rows(query.order_by(fetches.c.url_id).limit(_BATCH))))
+
+
+def every(db: Database, selection: Selection) -> Iterator[Copy]:
+    """The documents that these home pages keep. A page that was taken down is kept by none."""
+    after = 0
+    while True:
+        batch = db.read(_batch, selection, after)
+        yield from batch
+        if len(batch) < _BATCH:
+            return
+        after = batch[-1].url_id
+
+
+def redirects(tx: Tx) -> dict[str, str]:
+    target = urls.alias("target")
+    query = sa.select(urls.c.url, target.c.url).where(
+        urls.c.id == fetches.c.url_id, target.c.id == fetches.c.redirect_id
+    )
+    return dict(tx.rows(query))
+
+
+def count_confirmed(tx: Tx, selection: Selection, since: datetime) -> int:
+    """How many documents were loaded, or found unchanged, since then."""
+    healthy = fetches.c.status.in_([status.value for status in HEALTHY])
+    query = sa.select(sa.func.count()).select_from(fetches)
+    return int(tx.value(query.where(healthy, fetches.c.checked_at >= since, _kept_by(selection))))
+
+
+def failing(tx: Tx, selection: Selection, since: datetime) -> list[int]:
+    """The pages that met a passing error since then."""
+    query = sa.select(fetches.c.url_id).where(fetches.c.status == Status.TIMEOUT.value)
+    return tx.column(query.where(fetches.c.checked_at >= since, _kept_by(selection)))

@@ -1,0 +1,93 @@
+"""What happened to pages, and what the brake remembers of it."""
+
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from webbase.db.schema import events, fetches, members, removals, urls
+from webbase.db.transaction import KEYS, Tx
+from webbase.records import Event
+from webbase.registry.starts import Selection
+
+
+def add(tx: Tx, happened: Iterable[Event]) -> None:
+    tx.insert(events, ((None, *event) for event in happened))
+
+
+def retract(tx: Tx, kind: str, url_ids: Collection[int], since: datetime) -> None:
+    """Take back `added` or `changed` for pages of which it turned out to be untrue."""
+    statement = events.delete().where(events.c.kind == kind, events.c.happened_at >= since)
+    tx.among(statement.where(events.c.url_id.in_(KEYS)), url_ids)
+
+
+def hand_over(tx: Tx, old_id: int, new_id: int) -> None:
+    tx.run(events.update().where(events.c.url_id == old_id).values(url_id=new_id))
+
+
+def counts_of_run(tx: Tx, run_id: int) -> dict[str, int]:
+    query = sa.select(events.c.kind, sa.func.count()).where(events.c.run_id == run_id)
+    return dict(tx.rows(query.group_by(events.c.kind)))
+
+
+def recent(
+    tx: Tx, since: datetime, selection: Selection = None, limit: int | None = None
+) -> list[dict[str, Any]]:
+    """The rows of the view `changes`, the newest first."""
+    shown = (urls.c.url, events.c.kind, events.c.reason, events.c.happened_at, events.c.run_id)
+    query = (
+        sa.select(events.c.id, *shown)
+        .where(urls.c.id == events.c.url_id, events.c.happened_at >= since)
+        .order_by(events.c.happened_at.desc(), events.c.id.desc())
+        .limit(limit)
+    )
+    if selection is None:
+        rows = tx.rows(query)
+    else:
+        theirs = sa.exists().where(
+            members.c.url_id == events.c.url_id, members.c.start_id.in_(KEYS)
+        )
+        found = {row.id: row for row in tx.among(query.where(theirs), selection)}
+        rows = [found[key] for key in sorted(found, reverse=True)][:limit]
+    return [{column.name: row._mapping[column] for column in shown} for row in rows]
+
+
+def note_removals(tx: Tx, pages_by_start: Mapping[int, int]) -> None:
+    tx.insert(removals, [(None, key, tx.now, pages) for key, pages in pages_by_start.items()])
+
+
+def removals_since(tx: Tx, start_ids: Collection[int], since: datetime) -> int:
+    query = sa.select(sa.func.sum(removals.c.pages)).where(
+        removals.c.start_id.in_(KEYS), removals.c.at >= since
+    )
+    return sum(int(pages or 0) for (pages,) in tx.among(query, start_ids))
+
+
+def forgive_removals(tx: Tx, start_ids: Collection[int]) -> None:
+    tx.among(removals.delete().where(removals.c.start_id.in_(KEYS)), start_ids)
+
+
+def any_indexed(tx: Tx, start_ids: Collection[int], before: datetime) -> bool:
+    query = sa.select(members.c.url_id).where(
+        members.c.start_id.in_(KEYS),
+        fetches.c.url_id == members.c.url_id,
+        fetches.c.indexed_at < before,
+    )
+    return bool(tx.among(query.limit(1), start_ids))
+
+
+def count_indexed(
+    tx: Tx, start_ids: Collection[int], before: datetime, checked_since: datetime
+) -> tuple[int, int]:
+    """How many pages these home pages had in the index, and how many of them were checked."""
+    checked = sa.func.count(sa.case((fetches.c.checked_at >= checked_since, 1)))
+    query = sa.select(sa.func.count().label("indexed"), checked.label("checked")).where(
+        members.c.start_id.in_(KEYS),
+        fetches.c.url_id == members.c.url_id,
+        fetches.c.indexed_version.is_not(None),
+        sa.or_(members.c.reason.is_(None), members.c.deferred == 1, fetches.c.removal > ""),
+        sa.or_(fetches.c.indexed_at < before, fetches.c.removal > ""),
+    )
+    rows = tx.among(query, start_ids)
+    return sum(row.indexed for row in rows), sum(row.checked for row in rows)

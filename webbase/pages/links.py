@@ -1,0 +1,88 @@
+"""URLs by id, and the links between them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+import sqlalchemy as sa
+
+from webbase.db.schema import edges, fetches, listings, urls
+from webbase.db.transaction import KEYS, Tx
+from webbase.records import LinkKind
+from webbase.urls import digest
+
+_BY_HASH = sa.select(urls.c.hash, urls.c.id).where(urls.c.hash.in_(KEYS))
+_BY_ID = sa.select(urls.c.id, urls.c.url).where(urls.c.id.in_(KEYS))
+_FROM = sa.select(edges).where(edges.c.source_id.in_(KEYS))
+
+
+def find(tx: Tx, addresses: Iterable[str]) -> dict[str, int]:
+    """The ids of those URLs that have one."""
+    hashed = {digest(url): url for url in addresses}
+    return {hashed[key]: url_id for key, url_id in tx.among(_BY_HASH, hashed)}
+
+
+def names(tx: Tx, ids: Iterable[int]) -> dict[int, str]:
+    return dict(tx.among(_BY_ID, ids))
+
+
+class UrlIds:
+    """Gives URLs their ids, and remembers the recent ones: pages share most of their links."""
+
+    SIZE = 20_000
+
+    def __init__(self) -> None:
+        self._known: dict[str, int] = {}
+        self._generation = -1
+
+    def assign(self, tx: Tx, addresses: Collection[str]) -> dict[str, int]:
+        known = self._known
+        if tx.generation != self._generation or len(known) > self.SIZE:
+            self._generation = tx.generation
+            known.clear()
+        if unknown := [url for url in addresses if url not in known]:
+            tx.after_rollback.append(known.clear)
+            known.update(find(tx, unknown))
+            new = sorted({url for url in unknown if url not in known})
+            known.update(zip(new, tx.next_url_ids(len(new)), strict=True))
+            tx.insert(urls, [(known[url], digest(url), url) for url in new])
+        return {url: known[url] for url in addresses}
+
+
+def leaving(tx: Tx, source_ids: Iterable[int]) -> list[tuple[int, int, int]]:
+    """The source, target and kind of each link on these pages."""
+    return tx.among(_FROM, source_ids)
+
+
+def replace(tx: Tx, emptied: Iterable[int], rows: Iterable[tuple[int, int, int]]) -> None:
+    tx.among(edges.delete().where(edges.c.source_id.in_(KEYS)), emptied)
+    tx.insert(edges, rows)
+
+
+def arriving(tx: Tx, target_id: int) -> list[tuple[int, str, int | None]]:
+    """The id, URL and link kind of what names a URL. The kind is None for a sitemap."""
+    linking = sa.select(urls.c.id, urls.c.url, edges.c.kind).where(
+        edges.c.target_id == target_id, urls.c.id == edges.c.source_id
+    )
+    listing = sa.select(urls.c.id, urls.c.url, sa.null()).where(
+        listings.c.target_id == target_id, urls.c.id == listings.c.sitemap_id
+    )
+    return tx.rows(linking) + tx.rows(listing)
+
+
+def labelled_delete(tx: Tx, target_ids: Iterable[int]) -> set[int]:
+    """Those of the URLs to which every link is labelled with a word for deleting."""
+    labelled = sa.select(edges.c.target_id).where(
+        edges.c.target_id.in_(KEYS), edges.c.kind == LinkKind.DELETE.value
+    )
+    balance = Counter(target_id for (target_id,) in tx.among(labelled, target_ids))
+    linked = sa.select(edges.c.target_id).where(
+        edges.c.target_id.in_(KEYS), edges.c.kind == LinkKind.LINK.value
+    )
+    balance.subtract(target_id for (target_id,) in tx.among(linked, list(balance)))
+    return {target_id for target_id, count in balance.items() if count >= 0}
+
+
+def marks(tx: Tx, source_ids: Iterable[int], mask: int) -> set[int]:
+    """Those of the pages that carry one of these marks."""
+    query = sa.select(fetches.c.url_id, fetches.c.marks).where(fetches.c.url_id.in_(KEYS))
+    return {url_id for url_id, value in tx.among(query, source_ids) if value & mask}

@@ -1,0 +1,1 @@
+"""The queries on what is configured or running: home pages, servers, indexes and runs."""

@@ -1,0 +1,151 @@
+"""The engines and hooks that are fed from the base, and what there is to feed them."""
+
+import os
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from webbase.db.schema import fetches, indexes, texts, urls
+from webbase.db.transaction import KEYS, Tx, through
+from webbase.records import Index, Withheld
+from webbase.urls import digest
+
+
+class Entry(NamedTuple):
+    """What an index should hold for a URL. `packed` is None if it should hold nothing."""
+
+    url_id: int
+    url: str
+    revision: int
+    tags: str
+    withheld: int
+    title: str
+    content_type: str
+    at: datetime
+    packed: bytes | None
+    outline: bytes | None
+    metadata: str | None
+
+
+def _entries(version: Any) -> sa.Select[*tuple[Any, ...]]:
+    joined = fetches.join(urls, urls.c.id == fetches.c.url_id).outerjoin(
+        texts, (texts.c.url_id == fetches.c.url_id) & (texts.c.version == version)
+    )
+    own = (fetches.c.url_id, urls.c.url, fetches.c.revision, fetches.c.tags, fetches.c.withheld)
+    said = texts.c["title", "content_type", "at", "packed", "outline", "metadata"]
+    return sa.select(*own, *said).select_from(joined)
+
+
+_ENTRIES = _entries(fetches.c.indexed_version)
+_LAST_KNOWN = _entries(sa.func.coalesce(fetches.c.indexed_version, fetches.c.version))
+_INDEXED = fetches.c.indexed_version.is_not(None)
+
+
+def everyone(tx: Tx) -> list[Index]:
+    return list(map(Index._make, tx.rows(indexes.select().order_by(indexes.c.id))))
+
+
+def of_kind(tx: Tx, kind: str) -> Index | None:
+    return next((index for index in everyone(tx) if index.kind == kind), None)
+
+
+def new_location() -> str:
+    return os.urandom(6).hex()
+
+
+def add(tx: Tx, kind: str, name: str, location: str = "") -> Index:
+    values: dict[str, Any] = {"kind": kind, "name": name, "location": location}
+    values |= {"first_revision": tx.last_revision, "synced_revision": 0}
+    return Index(tx.add(indexes, **values), **values)
+
+
+def update(tx: Tx, index_id: int, /, **values: Any) -> None:
+    tx.run(indexes.update().where(indexes.c.id == index_id).values(**values))
+
+
+def mark_residue(tx: Tx) -> None:
+    """Have the engine's index replaced, since deleting a page leaves its words in the files."""
+    built = indexes.c.kind.in_(["engine", "building"])
+    tx.run(indexes.update().where(built).values(has_residue=True))
+
+
+def delete(tx: Tx, index_id: int) -> None:
+    tx.run(indexes.delete().where(indexes.c.id == index_id))
+
+
+def entries_after(tx: Tx, revision: int, limit: int) -> list[Entry]:
+    query = _ENTRIES.where(fetches.c.revision > revision).order_by(fetches.c.revision)
+    query = through(query, fetches, "fetches_revision")
+    return list(map(Entry._make, tx.rows(query.limit(limit))))
+
+
+def entries_for(tx: Tx, url: str) -> list[Entry]:
+    """The one entry of this URL, if the base has the page."""
+    return list(map(Entry._make, tx.rows(_ENTRIES.where(urls.c.hash == digest(url)))))
+
+
+def indexed_entries(tx: Tx, after: int, limit: int = 200) -> list[Entry]:
+    query = _ENTRIES.where(fetches.c.url_id > after, _INDEXED).order_by(fetches.c.url_id)
+    return list(map(Entry._make, tx.rows(query.limit(limit))))
+
+
+def has_entries_after(tx: Tx, revision: int) -> bool:
+    return bool(
+        tx.rows(sa.select(fetches.c.revision).where(fetches.c.revision > revision).limit(1))
+    )
+
+
+def lags(tx: Tx) -> bool:
+    engine = of_kind(tx, "engine")
+    return engine is not None and has_entries_after(tx, engine.synced_revision)
+
+
+def unheard(tx: Tx, index: Index, only_hidden: bool) -> list[Any]:
+    """The pages whose last change the index may lack, with what filters judge them by.
+
+    `only_hidden` limits them to those that have left it, or that the public must not find.
+    """
+    is_withheld = fetches.c.withheld == Withheld.EVERYTHING.value
+    query = _ENTRIES.with_only_columns(
+        urls.c.url,
+        fetches.c.tags,
+        texts.c.content_type,
+        texts.c.metadata,
+        _INDEXED.label("is_indexed"),
+        is_withheld.label("is_withheld"),
+    ).where(fetches.c.revision > index.synced_revision)
+    if only_hidden:
+        query = query.where(~_INDEXED | is_withheld)
+    return tx.rows(through(query, fetches, "fetches_revision"))
+
+
+def count_indexed(tx: Tx) -> int:
+    return int(tx.value(sa.select(sa.func.count()).where(_INDEXED)))
+
+
+def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, Entry]:
+    """For hits. A page that a lagging index still holds is given with its last text."""
+    rows = tx.among(_LAST_KNOWN.where(urls.c.hash.in_(KEYS)), map(digest, addresses))
+    return {row.url: Entry._make(row) for row in rows}
+
+
+def revisions_of(tx: Tx, addresses: Iterable[str]) -> dict[str, tuple[int, int]]:
+    """The id and revision of those URLs that belong in the index."""
+    query = sa.select(urls.c.url, urls.c.id, fetches.c.revision).where(
+        urls.c.hash.in_(KEYS), fetches.c.url_id == urls.c.id, _INDEXED
+    )
+    return {row.url: (row.id, row.revision) for row in tx.among(query, map(digest, addresses))}
+
+
+def indexed_ids(tx: Tx, after: int, limit: int = 5000) -> list[int]:
+    query = sa.select(fetches.c.url_id).where(fetches.c.url_id > after, _INDEXED)
+    return tx.column(query.order_by(fetches.c.url_id).limit(limit))
+
+
+def revise(tx: Tx, url_ids: Collection[int]) -> None:
+    """Give pages a new revision, so that they are delivered again."""
+    statement = fetches.update().where(fetches.c.url_id == sa.bindparam("key"))
+    if values := [{"key": key, "revision": tx.next_revision()} for key in url_ids]:
+        tx.connection.execute(statement, values)

@@ -1,0 +1,185 @@
+"""The addresses that are told of changes, and the events that each is yet to hear of."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from webbase.db.schema import events, fetches, members, recipients, run_log, urls
+from webbase.db.transaction import Tx
+
+_REMEMBERED = timedelta(days=30)
+"""How long runs may go without an address before its backlog is no longer kept for it."""
+
+
+class Cursor(NamedTuple):
+    """Covers the events up to an id, except those of runs that were not settled by then.
+
+    So a run that takes days holds up no message about the runs beside it.
+    """
+
+    last_event: int
+    open_runs: list[int]
+
+
+class Alarm(NamedTuple):
+    """A cause of exit 3."""
+
+    kind: str
+    start_id: int | None
+    message: str
+    since: str
+    """The start of the run that found it, in ISO 8601."""
+    is_over: bool = False
+
+    @property
+    def key(self) -> tuple[str, int | None]:
+        """The same for as long as the cause lasts, though its message may vary."""
+        return self.kind, self.start_id
+
+
+class Heard(NamedTuple):
+    """How far one of an address's targets, such as a mailbox, has been told."""
+
+    cursor: Cursor
+    alarms: int
+    """How many of the recipient's `unsent` it has had."""
+
+
+class Recipient(NamedTuple):
+    address_hash: bytes
+    cursor: Cursor
+    is_failing: bool = False
+    """Whether its last message could not be sent."""
+    alarms: tuple[Alarm, ...] = ()
+    """Those that have begun and not ended."""
+    unsent: tuple[Alarm, ...] = ()
+    """The beginnings and ends that it is yet to hear of."""
+    ahead: Mapping[str, Heard] = {}
+    """The targets, by their hashes, that took a message which others did not."""
+
+
+class Happening(NamedTuple):
+    """A row of `events`, with its URL."""
+
+    id: int
+    url_id: int
+    url: str
+    kind: str
+    reason: str | None
+    at: datetime
+    run_started_at: datetime
+
+
+def everyone(tx: Tx) -> dict[bytes, Recipient]:
+    found = {}
+    for row in tx.rows(recipients.select()):
+        alarms = json.loads(row.alarms)
+        found[row.address_hash] = Recipient(
+            address_hash=row.address_hash,
+            cursor=Cursor(row.last_event, json.loads(row.open_runs)),
+            is_failing=row.failing,
+            alarms=tuple(map(Alarm._make, alarms["standing"])),
+            unsent=tuple(map(Alarm._make, alarms["unsent"])),
+            ahead={
+                target: Heard(Cursor(*cursor), count)
+                for target, (cursor, count) in alarms.get("ahead", {}).items()
+            },
+        )
+    return found
+
+
+def save(tx: Tx, recipient: Recipient) -> None:
+    delete(tx, recipient.address_hash)
+    state = {
+        "standing": recipient.alarms,
+        "unsent": recipient.unsent,
+        "ahead": recipient.ahead,
+        "saved_at": tx.now.isoformat(),
+    }
+    tx.add(
+        recipients,
+        address_hash=recipient.address_hash,
+        last_event=recipient.cursor.last_event,
+        open_runs=json.dumps(recipient.cursor.open_runs),
+        failing=recipient.is_failing,
+        alarms=json.dumps(state).encode(),
+    )
+
+
+def delete(tx: Tx, address_hash: bytes) -> None:
+    tx.run(recipients.delete().where(recipients.c.address_hash == address_hash))
+
+
+def settled(tx: Tx) -> Cursor:
+    """Covers every event that can no longer be taken back. Needs a write transaction.
+
+    A run takes some of its own back at its end, and those of a run before it that never got there.
+    """
+    has_ended = run_log.c.outcome.in_(("done", "attention", "failed"))
+    last_ended = tx.value(sa.select(sa.func.max(run_log.c.id)).where(has_ended)) or 0
+    is_open = (run_log.c.outcome == "running") | (run_log.c.id > last_ended)
+    return Cursor(
+        last_event=tx.value(sa.select(sa.func.max(events.c.id))) or 0,
+        open_runs=sorted(tx.column(sa.select(run_log.c.id).where(is_open))),
+    )
+
+
+def _covered(cursor: Cursor) -> Any:
+    is_settled = events.c.run_id.is_(None) | events.c.run_id.not_in(cursor.open_runs)
+    return (events.c.id <= cursor.last_event) & is_settled
+
+
+def first_untold(tx: Tx, told: Cursor) -> int:
+    """No event before this id is outside the cursor."""
+    waiting = sa.select(sa.func.min(events.c.id)).where(events.c.run_id.in_(told.open_runs))
+    return min(tx.value(waiting) or told.last_event + 1, told.last_event + 1)
+
+
+def happenings(tx: Tx, told: Cursor, until: Cursor, first_id: int) -> list[Happening]:
+    """The next events that `until` covers and `told` does not, the oldest first."""
+    began = sa.func.coalesce(run_log.c.started_at, events.c.happened_at)
+    query = (
+        sa.select(
+            *events.c["id", "url_id"], urls.c.url, *events.c["kind", "reason", "happened_at"], began
+        )
+        .join_from(events, urls, urls.c.id == events.c.url_id)
+        .outerjoin(run_log, run_log.c.id == events.c.run_id)
+        .where(events.c.id >= first_id, _covered(until), ~_covered(told))
+    )
+    return list(map(Happening._make, tx.rows(query.order_by(events.c.id).limit(1000))))
+
+
+def untold_since(tx: Tx) -> datetime:
+    """From when on the history is needed for messages that are yet to be sent."""
+    last_run = tx.value(sa.select(sa.func.max(run_log.c.started_at))) or tx.now
+    began = sa.func.min(sa.func.coalesce(run_log.c.started_at, events.c.happened_at))
+    with_runs = events.outerjoin(run_log, run_log.c.id == events.c.run_id)
+    oldest = tx.now
+    for row in tx.rows(recipients.select()):
+        told = Cursor(row.last_event, json.loads(row.open_runs))
+        untold = (events.c.id >= first_untold(tx, told), ~_covered(told))
+        if since := tx.value(sa.select(began).select_from(with_runs).where(*untold)):
+            # Each run saves the addresses of its config file, so an old row has left the file.
+            saved_at = json.loads(row.alarms).get("saved_at")
+            if (datetime.fromisoformat(saved_at) if saved_at else since) > last_run - _REMEMBERED:
+                oldest = min(oldest, since)
+    return oldest
+
+
+def count_failing(tx: Tx, start_id: int, since: datetime) -> int:
+    """The pages of a home page that began to fail `since`, and have not answered well again."""
+    query = sa.select(sa.func.count()).where(
+        members.c.start_id == start_id,
+        members.c.reason.is_(None),
+        fetches.c.url_id == members.c.url_id,
+        fetches.c.failing_since >= since,
+    )
+    return int(tx.value(query))
+
+
+def mark_run(tx: Tx, run_id: int) -> None:
+    """Note that a run which had ended well needs a look after all."""
+    tx.run(run_log.update().where(run_log.c.id == run_id).values(outcome="attention"))

@@ -1,0 +1,1 @@
+"""The queries that only read, for reports and the dashboard."""

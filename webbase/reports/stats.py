@@ -1,0 +1,103 @@
+"""Counts for reports."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from webbase.db.schema import fetches, members, urls
+from webbase.db.transaction import Query, Tx
+from webbase.records import HEALTHY
+
+_JOINED = members.join(fetches, fetches.c.url_id == members.c.url_id)
+_KEPT = sa.or_(members.c.reason.is_(None), members.c.deferred == 1)
+
+
+def by_status(tx: Tx) -> list[Any]:
+    """For each home page and status: `pages`, `indexed`, `due`, `held` and `next_due`."""
+
+    def count(condition: Any) -> Any:
+        return sa.func.count(sa.case((condition, 1)))
+
+    query = sa.select(
+        members.c.start_id,
+        fetches.c.status,
+        sa.func.count().label("pages"),
+        sa.func.count(fetches.c.indexed_version).label("indexed"),
+        count(fetches.c.due_at <= tx.now).label("due"),
+        count(fetches.c.removal == "held").label("held"),
+        sa.func.min(fetches.c.due_at).label("next_due"),
+    )
+    query = query.select_from(_JOINED).where(sa.or_(_KEPT, fetches.c.status == "excluded"))
+    return tx.rows(query.group_by(members.c.start_id, fetches.c.status))
+
+
+class Copy(NamedTuple):
+    start_id: int
+    history: bytes
+    confirmed_at: datetime
+    status: str
+
+
+def copies(tx: Tx, one_in: dict[int, int]) -> Iterator[Copy]:
+    """The copies that home pages keep or hold. Large home pages are sampled."""
+    query = sa.select(members.c.start_id, *fetches.c["history", "confirmed_at", "status"])
+    query = query.select_from(_JOINED).where(
+        sa.or_(_KEPT, fetches.c.removal == "held"), fetches.c.confirmed_at.is_not(None)
+    )
+    yield from map(Copy._make, tx.rows(query.where(members.c.start_id.not_in(list(one_in)))))
+    for start_id, step in one_in.items():
+        sample = query.where(members.c.start_id == start_id, members.c.url_id % step == 0)
+        yield from map(Copy._make, tx.rows(sample))
+
+
+def left_out(tx: Tx) -> list[Any]:
+    """The `pages` that could not be read or were not taken, by home page, type and reason."""
+    keys = (members.c.start_id, fetches.c.content_type, fetches.c.reason)
+    unread = sa.and_(
+        fetches.c.status.in_([status.value for status in HEALTHY]),
+        fetches.c.indexed_version.is_(None),
+        fetches.c.reason.not_in(["noindex", "duplicate"]),
+    )
+    query = sa.select(*keys, sa.func.count().label("pages")).select_from(_JOINED)
+    query = query.where(_KEPT, sa.or_(fetches.c.reason.in_(["type", "size"]), unread))
+    return tx.rows(query.group_by(*keys))
+
+
+class Asked(NamedTuple):
+    """A page that a home page keeps, and that has been requested."""
+
+    url_id: int
+    url: str
+    level: int
+    parent_id: int | None
+    status: str
+    is_indexed: bool
+
+
+def _only_asked(query: Query, start_id: int) -> Query:
+    return query.where(members.c.start_id == start_id, _KEPT, fetches.c.checked_at.is_not(None))
+
+
+def count_asked(tx: Tx, start_id: int) -> tuple[int, int]:
+    """How many pages `asked` gives, and how many of them are not indexed."""
+    query = sa.select(sa.func.count(), sa.func.count(fetches.c.indexed_version))
+    ((pages, indexed),) = tx.rows(_only_asked(query.select_from(_JOINED), start_id))
+    return pages, pages - indexed
+
+
+def asked(tx: Tx, start_id: int) -> Iterator[Asked]:
+    query = sa.select(
+        members.c.url_id,
+        urls.c.url,
+        members.c.level,
+        members.c.parent_id,
+        fetches.c.status,
+        fetches.c.indexed_version.is_not(None),
+    ).select_from(_JOINED.join(urls, urls.c.id == members.c.url_id))
+    query = _only_asked(query, start_id).order_by(members.c.url_id).limit(2000)
+    after = 0
+    while rows := tx.rows(query.where(members.c.url_id > after)):
+        after = rows[-1].url_id
+        yield from map(Asked._make, rows)
