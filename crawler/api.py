@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from crawler.reports.explain import Explanation
     from crawler.run import Summary
     from indexer_hooks import Document, Hook
-    from indexer_hooks.search import SearchResult
+    from indexer_hooks.search.searcher import SearchResult
 
 
 class Crawler:
@@ -111,7 +111,7 @@ class Crawler:
 
     def documents(self) -> "Iterator[Document]":
         """Every page that the index should hold."""
-        from indexer_hooks.sync import document
+        from indexer_hooks.feed.sync import document
 
         db, after = self._workspace.base.db, 0
         while entries := db.read(indexes.indexed_entries, after):

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from crawler.state.reapply import check_cache, reread
 from crawler.workspace import Workspace
-from indexer_hooks import catalog, rebuild
 from indexer_hooks.engines import registry
-from indexer_hooks.repair import compare_all
+from indexer_hooks.feed import catalog, rebuild
+from indexer_hooks.feed.repair import compare_all
 from webbase.registry import starts
 
 T = TypeVar("T")

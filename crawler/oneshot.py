@@ -15,7 +15,7 @@ from crawler.settings import options
 from crawler.settings.run_options import RunOptions
 from crawler.state.register import register
 from crawler.workspace import Workspace
-from indexer_hooks.catalog import NONE, Catalog
+from indexer_hooks.feed.catalog import NONE, Catalog
 from indexer_hooks.tuning import Tuning
 from webbase.base import Base
 from webbase.db.address import SQLITE_FILE, locate

@@ -25,9 +25,9 @@ from crawler.state.removal import Removals
 from crawler.state.session import Session
 from crawler.workers.tasks import ReaderFailure
 from crawler.workspace import Workspace
-from indexer_hooks import sync
 from indexer_hooks.engines import registry
-from indexer_hooks.follower import Follower
+from indexer_hooks.feed import sync
+from indexer_hooks.feed.indexer_process import Follower
 from webbase import UsageError, WebbaseError
 from webbase.db.liveness import Presence
 from webbase.db.transaction import Tx, chunks

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from crawler.state.session import Session
     from crawler.workers.converter import Converter
     from indexer_hooks import Hook
-    from indexer_hooks.catalog import Catalog
-    from indexer_hooks.search import Searcher
+    from indexer_hooks.feed.catalog import Catalog
+    from indexer_hooks.search.searcher import Searcher
     from indexer_hooks.tuning import Tuning
     from webbase.content import Content
 
@@ -48,7 +48,7 @@ class Workspace:
 
     @cached_property
     def catalog(self) -> "Catalog":
-        from indexer_hooks.catalog import Catalog
+        from indexer_hooks.feed.catalog import Catalog
 
         return Catalog(
             self.base, self._tuning, self.hooks, post=self._post, read_markdown=self.read_markdown
@@ -79,7 +79,7 @@ class Workspace:
 
     @cached_property
     def searcher(self) -> "Searcher":
-        from indexer_hooks.search import Searcher
+        from indexer_hooks.search.searcher import Searcher
 
         return Searcher(self.base, self.config.advice)
 
@@ -111,8 +111,8 @@ class Workspace:
         unhook: Collection[str] = (),
     ) -> None:
         """Make or upgrade the base, and see to it that it has a working index."""
-        from indexer_hooks import catalog, loading, rebuild
         from indexer_hooks.engines import registry
+        from indexer_hooks.feed import catalog, hook_loading, rebuild
 
         if index not in (None, catalog.NONE):
             registry.check(str(index))
@@ -121,7 +121,7 @@ class Workspace:
 
             check_store(cache)
         for name in hook:
-            loading.hook_maker(name, self._post)
+            hook_loading.hook_maker(name, self._post)
         if unhook and not self.exists():
             raise UsageError(f"-unhook: {self.address} does not exist, so it has no hook")
         self.close()
@@ -131,7 +131,7 @@ class Workspace:
             current = rebuild.current_name(self.base)
             if index and current not in (None, index) and self.base.db.read(indexes.count_indexed):
                 raise UsageError(f"-index: the base uses {current}; -rebuild -index changes that")
-            loading.claim_folders(self.base, hook)
+            hook_loading.claim_folders(self.base, hook)
             self.base.db.write(catalog.change_hooks, hook, unhook)
             live = self.base.db.read(indexes.of_kind, "engine")
             is_lost = (
@@ -144,7 +144,7 @@ class Workspace:
 
     def upgrade_index(self, wait: bool = False) -> None:
         """Replace an index that an older analyser built, or that a takedown has left words in."""
-        from indexer_hooks import rebuild
+        from indexer_hooks.feed import rebuild
 
         rebuild.upgrade(self.catalog, self.count_indexed, wait)
 
@@ -157,7 +157,7 @@ class Workspace:
 
     def create_if_embedded(self) -> None:
         """SQLite needs no set-up. That includes finishing one that was killed half way."""
-        from indexer_hooks import rebuild
+        from indexer_hooks.feed import rebuild
 
         _ = self._tuning
         try:

@@ -7,7 +7,7 @@ from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.crawling import check_cluster, for_this_run, report
 from crawler.reports.plain import counted
-from indexer_hooks import rebuild
+from indexer_hooks.feed import rebuild
 from webbase.registry import indexes, starts
 
 

@@ -8,8 +8,9 @@ from crawler.cli.call import Call
 from crawler.cli.console import DONE
 from crawler.reports.plain import counted
 from crawler.settings import options
-from indexer_hooks import SearchResult, query
+from indexer_hooks import SearchResult
 from indexer_hooks.engines.base import TooMuchWork
+from indexer_hooks.search import query
 
 
 def do_find(call: Call) -> int:

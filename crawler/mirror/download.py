@@ -19,7 +19,7 @@ from crawler.state.reapply import check_cache
 from crawler.state.register import register
 from crawler.state.session import Session
 from crawler.workspace import Workspace
-from indexer_hooks import rebuild
+from indexer_hooks.feed import rebuild
 from webbase import WebbaseError
 from webbase.clock import sleep
 from webbase.db.address import SQLITE_FILE, locate

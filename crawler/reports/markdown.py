@@ -6,7 +6,7 @@ from crawler.reports import versions
 from crawler.state.session import Session
 from crawler.workers.converter import Conversion
 from crawler.workspace import Workspace
-from indexer_hooks.sections import joined, sections
+from indexer_hooks.text.sections import joined, sections
 from webbase import content
 from webbase.content import Content
 from webbase.db.transaction import Tx

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from crawler.settings import addresses, options
 from crawler.settings.addresses import Address
-from indexer_hooks.finding.advice import Advice
+from indexer_hooks.search.find_config import Advice
 from webbase import UsageError
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from fastapi import HTTPException
 
 from crawler.web.parameters import stored_url
 from crawler.web.source import Source
-from indexer_hooks import analysis
+from indexer_hooks.text import analysis
 from webbase import content
 from webbase.reports import dashboard
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from crawler.reports.differences import Piece
 from crawler.web.source import Source
-from indexer_hooks.search import SearchResult
+from indexer_hooks.search.searcher import SearchResult
 
 _NOT_IN_A_FILTER = re.compile(r'[\s"“”„«»「」]')
 """What would end a filter's value, and let the rest pass for a query."""

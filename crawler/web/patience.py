@@ -10,8 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from indexer_hooks import analysis
-from indexer_hooks.query import MAX_LENGTH
+from indexer_hooks.search.query import MAX_LENGTH
+from indexer_hooks.text import analysis
 from webbase import WebbaseError
 from webbase.db.database import DatabaseError
 

@@ -14,8 +14,9 @@ from crawler.web.finding import Question
 from crawler.web.parameters import LAST_PAGE, AnyPart, PageNumber, Site, Type, Url, Words
 from crawler.web.patience import searching
 from crawler.web.source import Served, type_name
-from indexer_hooks import analysis, query
-from indexer_hooks.search import Hit, SearchResult
+from indexer_hooks.search import query
+from indexer_hooks.search.searcher import Hit, SearchResult
+from indexer_hooks.text import analysis
 from webbase import UsageError
 from webbase.reports import dashboard
 

@@ -11,7 +11,7 @@ from crawler.web import commands
 from crawler.web.offer import Offer
 from crawler.web.patience import Busy, Recent
 from crawler.workspace import Workspace
-from indexer_hooks.query import TYPE_NAMES
+from indexer_hooks.search.query import TYPE_NAMES
 from webbase.db.liveness import Presence
 from webbase.db.transaction import Tx
 from webbase.records import Start, Withheld

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from indexer_hooks.engines import fields
-from indexer_hooks.engines.plan import AllOf, Node, plan, restricted
+from indexer_hooks.engines.query_plan import AllOf, Node, plan, restricted
 from indexer_hooks.hook import Document, Hook
-from indexer_hooks.query import Query
+from indexer_hooks.search.query import Query
 from webbase.errors import UsageError, WebbaseError
 
 log = logging.getLogger("webbase.hook")
@@ -108,7 +108,7 @@ class Engine(Hook):
 
     def suggest(self, query: Query, scope: AllOf | None = None) -> str | None:
         """A respelling of the query that has hits, if some word of it is on no page in scope."""
-        from indexer_hooks import spelling
+        from indexer_hooks.search import spelling
 
         def count(other: Query) -> int:
             return self.search(other, 0, 0, scope).total

@@ -7,9 +7,10 @@ from urllib.parse import unquote, urlsplit
 
 import Stemmer
 
-from indexer_hooks import analysis, languages, query
 from indexer_hooks.hook import Document
-from indexer_hooks.listings import is_listing
+from indexer_hooks.search import query
+from indexer_hooks.text import analysis, languages
+from indexer_hooks.text.list_pages import is_listing
 
 ANALYSER = f"4-snowball-{Stemmer.version().rpartition('.')[0]}"
 """Raise the number with any change to what is indexed, and the next run builds a successor."""

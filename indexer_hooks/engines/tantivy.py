@@ -14,8 +14,8 @@ from tantivy import Query as Native
 
 from indexer_hooks.engines.base import Matches
 from indexer_hooks.engines.fields import EXACT, STEMMED, searchable
-from indexer_hooks.engines.folder import FolderEngine, checksum, sync
-from indexer_hooks.engines.plan import (
+from indexer_hooks.engines.folder_engine import FolderEngine, checksum, sync
+from indexer_hooks.engines.query_plan import (
     AllOf,
     AnyOf,
     BestOf,

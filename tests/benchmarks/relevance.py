@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import mean
 
 from crawler import Crawler
-from indexer_hooks.query import MAX_LENGTH
+from indexer_hooks.search.query import MAX_LENGTH
 from tests.benchmarks import bases
 
 DEPTH = 10

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer_hooks.analysis import MAX_WORD, locate, words
+from indexer_hooks.text.analysis import MAX_WORD, locate, words
 
 seeded = settings(max_examples=300, derandomize=True, deadline=None, database=None)
 TRICKY = st.text("cC+# 1_.é\u0301\u00adß東か\u3099がｶﾞ한\u0e33\u0e01½™")

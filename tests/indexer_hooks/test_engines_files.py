@@ -10,7 +10,7 @@ from indexer_hooks import Document
 from indexer_hooks.engines import registry
 from indexer_hooks.engines.base import IndexUnreadable
 from indexer_hooks.engines.registry import open_engine
-from indexer_hooks.query import parse
+from indexer_hooks.search.query import parse
 from indexer_hooks.tuning import Tuning
 from webbase.errors import UsageError, WebbaseError
 
@@ -195,7 +195,7 @@ def test_whoosh_warns_of_nothing_even_when_it_is_compiled_anew(tmp_path):
         import pathlib, sys
         from indexer_hooks import Document
         from indexer_hooks.engines.registry import open_engine
-        from indexer_hooks.query import parse
+        from indexer_hooks.search.query import parse
 
         sys.pycache_prefix = sys.argv[1] + "/bytecode"
         with open_engine("whoosh", pathlib.Path(sys.argv[1], "index"), create=True) as engine:

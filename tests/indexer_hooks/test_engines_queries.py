@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer_hooks import analysis
 from indexer_hooks.engines.base import Matches
-from indexer_hooks.engines.plan import AnyOf, Flat, Words
+from indexer_hooks.engines.query_plan import AnyOf, Flat, Words
 from indexer_hooks.engines.registry import open_engine
-from indexer_hooks.query import labels, parse
+from indexer_hooks.search.query import labels, parse
+from indexer_hooks.text import analysis
 from tests.support import engines
 from tests.support.engines import HOST, fill, found, held, page
 from webbase.errors import UsageError

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer_hooks import Document
-from indexer_hooks.query import parse
+from indexer_hooks.search.query import parse
 from webbase.errors import UsageError
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer_hooks.query import parse
-from indexer_hooks.snippets import Snippet, snippet
+from indexer_hooks.search.query import parse
+from indexer_hooks.search.snippets import Snippet, snippet
 
 FILLER = "Nothing of note is written here. "
 

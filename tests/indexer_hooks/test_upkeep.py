@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from indexer_hooks import Document, follower, rebuild
+from indexer_hooks import Document
 from indexer_hooks.engines import fields
 from indexer_hooks.engines.base import Engine, TooMuchWork
-from indexer_hooks.engines.plan import Prefix
+from indexer_hooks.engines.query_plan import Prefix
 from indexer_hooks.engines.registry import open_engine
 from indexer_hooks.engines.whoosh import engine as whoosh
-from indexer_hooks.query import parse
+from indexer_hooks.feed import indexer_process, rebuild
+from indexer_hooks.search.query import parse
 from indexer_hooks.tuning import Tuning
 from tests.support.harness import Crawler
 from tests.support.servers import hub
@@ -105,7 +106,7 @@ def test_the_error_of_the_indexing_process_is_passed_on(crawler):
     for path in crawler.dir.glob("index/*/*"):
         path.write_bytes(b"")
     with crawler.library() as library:
-        process = follower.Follower(library._workspace.base, Tuning())
+        process = indexer_process.Follower(library._workspace.base, Tuning())
         try:
             assert "is damaged" in process.finish()
         finally:
@@ -113,10 +114,10 @@ def test_the_error_of_the_indexing_process_is_passed_on(crawler):
 
 
 def test_a_frozen_indexing_process_is_not_waited_for(shell, monkeypatch):
-    monkeypatch.setattr(follower, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(indexer_process, "PATIENCE_SECONDS", 0.2)
     with Crawler(shell, None).library() as library:
         library.create()
-        process = follower.Follower(library._workspace.base, Tuning())
+        process = indexer_process.Follower(library._workspace.base, Tuning())
         os.kill(process._process.pid, signal.SIGSTOP)
         try:
             assert "committed nothing" in process.finish()

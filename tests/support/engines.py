@@ -8,7 +8,7 @@ import pytest
 
 from indexer_hooks import Document
 from indexer_hooks.engines.registry import open_engine
-from indexer_hooks.query import parse
+from indexer_hooks.search.query import parse
 from tests.support.opensearch import shared_server
 
 OPENSEARCH = pytest.param("opensearch", marks=pytest.mark.xdist_group("opensearch"))

@@ -14,7 +14,12 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         *(f"crawler.cli.{name}" for name in ("crawler", "changing", "indexing", "looking")),
-        *("crawler.run", "crawler.loop.scheduler", "crawler.fetch.http", "indexer_hooks.search"),
+        *(
+            "crawler.run",
+            "crawler.loop.scheduler",
+            "crawler.fetch.http",
+            "indexer_hooks.search.searcher",
+        ),
         *("sqlalchemy.dialects.mysql", "sqlalchemy.dialects.sqlite", "pymysql", "pytest"),
         "indexer_hooks.engines.whoosh.engine",
     ]

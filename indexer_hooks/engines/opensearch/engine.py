@@ -13,7 +13,7 @@ from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuch
 from indexer_hooks.engines.opensearch import connection
 from indexer_hooks.engines.opensearch.address import Address
 from indexer_hooks.engines.opensearch.bulk import Transaction, document_id
-from indexer_hooks.engines.plan import (
+from indexer_hooks.engines.query_plan import (
     AllOf,
     AnyOf,
     BestOf,

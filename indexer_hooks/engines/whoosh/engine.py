@@ -8,8 +8,8 @@ from pathlib import Path
 from whoosh.index import TOC
 
 from indexer_hooks.engines.base import Matches, TooMuchWork
-from indexer_hooks.engines.folder import FolderEngine
-from indexer_hooks.engines.plan import Node
+from indexer_hooks.engines.folder_engine import FolderEngine
+from indexer_hooks.engines.query_plan import Node
 from indexer_hooks.engines.whoosh.snapshot import Snapshot
 from indexer_hooks.engines.whoosh.storage import NAME, Storage, schema, scored_fields
 from indexer_hooks.engines.whoosh.writer import Writer

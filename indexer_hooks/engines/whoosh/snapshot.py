@@ -11,8 +11,8 @@ from whoosh.index import TOC
 from whoosh.reading import SegmentReader
 
 from indexer_hooks.engines.base import Matches
-from indexer_hooks.engines.plan import Labels, Node, Prefix, Words, parts
-from indexer_hooks.engines.whoosh.evaluation import Evaluation, Segment
+from indexer_hooks.engines.query_plan import Labels, Node, Prefix, Words, parts
+from indexer_hooks.engines.whoosh.scoring import Evaluation, Segment
 from indexer_hooks.engines.whoosh.storage import NAME, Storage, scored_fields
 
 # What other steps cost, counted in postings read.

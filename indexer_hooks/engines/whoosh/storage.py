@@ -10,7 +10,7 @@ from whoosh.filedb.filestore import FileStorage
 from whoosh.index import TOC, EmptyIndexError
 
 from indexer_hooks.engines.fields import EXACT, STEMMED
-from indexer_hooks.engines.folder import checksum, sync
+from indexer_hooks.engines.folder_engine import checksum, sync
 from webbase import clock
 
 NAME = "MAIN"

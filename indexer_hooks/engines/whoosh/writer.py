@@ -15,7 +15,7 @@ from whoosh.writing import SegmentWriter
 from indexer_hooks.engines.base import log
 from indexer_hooks.engines.fields import EXACT, searchable
 from indexer_hooks.engines.whoosh import merging
-from indexer_hooks.engines.whoosh.pool import Entry, Pool, merged
+from indexer_hooks.engines.whoosh.posting_buffer import Entry, Pool, merged
 from indexer_hooks.engines.whoosh.postings import postings, read, write
 from indexer_hooks.engines.whoosh.storage import NAME, Storage, scored_fields
 from indexer_hooks.hook import Document

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from time import monotonic
 
-from indexer_hooks import loading, sync
+from indexer_hooks.feed import hook_loading, sync
 from indexer_hooks.hook import Hook
 from webbase import WebbaseError
 from webbase.base import Base
@@ -95,7 +95,7 @@ class Delivery:
             is_down = isinstance(error, ConnectionError | TimeoutError)
             self._outages = self._outages + 1 if is_down else 0
             self._wasted_seconds += monotonic() - began
-            return loading.describe(error)
+            return hook_loading.describe(error)
         self._outages, self._wasted_seconds = 0, 0.0
         return None
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from indexer_hooks import loading, sync
 from indexer_hooks.builtin.webhook import Post
-from indexer_hooks.delivery import Delivery
-from indexer_hooks.engines import registry, seal
+from indexer_hooks.engines import integrity, registry
 from indexer_hooks.engines.base import Engine, IndexUnreadable
+from indexer_hooks.feed import hook_loading, sync
+from indexer_hooks.feed.delivery import Delivery
 from indexer_hooks.hook import Hook
 from indexer_hooks.tuning import Tuning
 from webbase import UsageError, WebbaseError
@@ -54,7 +54,9 @@ def named_failures(index: Index) -> Iterator[None]:
             raise
         if isinstance(error, MemoryError):
             raise WebbaseError(f"out of memory while feeding {index.name}") from error
-        raise WebbaseError(f"the hook {index.name} failed: {loading.describe(error)}") from error
+        raise WebbaseError(
+            f"the hook {index.name} failed: {hook_loading.describe(error)}"
+        ) from error
 
 
 class Catalog:
@@ -97,7 +99,7 @@ class Catalog:
         if index.kind == "object":
             return self._objects[index.name]
         if index.id not in self._loaded:
-            self._loaded[index.id] = loading.hook_maker(index.name, self._post)(self.base)
+            self._loaded[index.id] = hook_loading.hook_maker(index.name, self._post)(self.base)
         return self._loaded[index.id]
 
     def catch_up(
@@ -128,7 +130,9 @@ class Catalog:
 
     def _catch_up(self, index: Index, count: Callable[[int], None]) -> None:
         # An index on a server has no seal, so it is asked each time.
-        is_in_doubt = index.kind == "engine" and not seal.is_intact(folder_of(self.base, index))
+        is_in_doubt = index.kind == "engine" and not integrity.is_intact(
+            folder_of(self.base, index)
+        )
         is_behind = sync.is_behind(self.base, index)
         if is_in_doubt or is_behind:
             try:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from indexer_hooks import analysis
-from indexer_hooks.query import MAX_LENGTH, Query, parse
+from indexer_hooks.search.query import MAX_LENGTH, Query, parse
+from indexer_hooks.text import analysis
 
 _MOST_CORRECTIONS = 4
 _MOST_CANDIDATES = 30

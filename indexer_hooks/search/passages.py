@@ -10,10 +10,10 @@ from itertools import compress, islice
 from os.path import commonprefix
 from typing import NamedTuple
 
-from indexer_hooks import analysis, languages, snippets
-from indexer_hooks.finding import shadow
-from indexer_hooks.finding.wishes import Wishes, Word, Wording
-from indexer_hooks.snippets import Place, Snippet
+from indexer_hooks.search import snippets
+from indexer_hooks.search.query_intent import Wishes, Word, Wording
+from indexer_hooks.search.snippets import Place, Snippet
+from indexer_hooks.text import analysis, fast_scan, languages
 from webbase.content import Content, Heading
 
 _MOST_SEARCHED = 2_000_000
@@ -135,7 +135,7 @@ class _Text:
 
     def __init__(self, text: str, language: str, most: int) -> None:
         self._text, self._language, self._most = text, language, most
-        self._shadow = shadow.shadow(text)
+        self._shadow = fast_scan.shadow(text)
 
     def mentions(self, wishes: Wishes) -> list[_Mentions]:
         found = []
@@ -161,7 +161,7 @@ class _Text:
     def _starting_with(self, prefix: str) -> list[_Span]:
         return [
             (start, end)
-            for start, end in self._proposed(shadow.starting_with(prefix))
+            for start, end in self._proposed(fast_scan.starting_with(prefix))
             if analysis.normalize(self._text[start:end]).startswith(prefix)
         ]
 
@@ -173,19 +173,19 @@ class _Text:
             return self._phrase((word.text,))
         if self._language in languages.WITH_PREFIXES:
             # A prefix may change the stem's first letter, as `menulis` does that of `tulis`.
-            spans = self._proposed(shadow.containing(stem[1:] or stem))
+            spans = self._proposed(fast_scan.containing(stem[1:] or stem))
         else:
             # A stem's last letter may be the stemmer's own, as in `librari` and `cheval`.
             shared = commonprefix([word.text, stem])  # noqa: RUF071  (these are no paths)
             prefix = shared[: max(len(shared) - 1, _LEAST_PREFIX)] or word.text
-            spans = self._proposed(shadow.starting_with(prefix))
+            spans = self._proposed(fast_scan.starting_with(prefix))
         written = [self._text[start:end] for start, end in spans]
         forms = {each for each in set(written) if _is_form(each, word.text, stem, self._language)}
         return list(compress(spans, map(forms.__contains__, written)))
 
     def _phrase(self, words: tuple[str, ...]) -> list[_Span]:
         found = []
-        for start, end in self._proposed(shadow.phrase(words)):
+        for start, end in self._proposed(fast_scan.phrase(words)):
             # Neither the signs of `c++` nor a last letter's accents are in the shadow.
             tail = _UNSHADED.match(self._text, end)
             if length := _length_of(words, self._text[start : tail.end() if tail else end]):

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
-from indexer_hooks import analysis
-from indexer_hooks.finding import mending, unspaced
-from indexer_hooks.finding.lexicon import Lexicon
-from indexer_hooks.finding.mending import Token
-from indexer_hooks.finding.synonyms import Thesaurus
-from indexer_hooks.finding.wishes import Wish, Wishes, Wording, phrase
-from indexer_hooks.query import Query, Term
+from indexer_hooks.search import mending
+from indexer_hooks.search.lexicon import Lexicon
+from indexer_hooks.search.mending import Token
+from indexer_hooks.search.query import Query, Term
+from indexer_hooks.search.query_intent import Wish, Wishes, Wording, phrase
+from indexer_hooks.search.synonyms import Thesaurus
+from indexer_hooks.text import analysis, unspaced_scripts
 
 MOST_TOKENS = 64
 MOST_WISHES = 24
@@ -83,7 +83,7 @@ def _wishes(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> 
         if wordings:
             is_minor = lexicon.is_stop_word(token.text) and not (is_meant or token in synonyms)
             yield Wish(tuple(wordings), pages[token.text] or 1, is_minor=is_minor)
-    pieces = [piece for run in _unspaced_runs(tokens) for piece in unspaced.pieces(run)]
+    pieces = [piece for run in _unspaced_runs(tokens) for piece in unspaced_scripts.pieces(run)]
     for piece, count in lexicon.pages_with_exactly(pieces).items():
         yield Wish((phrase(piece),), count)
 

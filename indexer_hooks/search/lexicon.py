@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from indexer_hooks import languages
 from indexer_hooks.engines import fields
 from indexer_hooks.engines.base import Engine
-from indexer_hooks.engines.plan import AllOf, AnyOf, Labels, Node, Words, restricted
-from indexer_hooks.finding.wishes import Word
+from indexer_hooks.engines.query_plan import AllOf, AnyOf, Labels, Node, Words, restricted
+from indexer_hooks.search.query_intent import Word
+from indexer_hooks.text import languages
 
 _MOST_CANDIDATES = 60
 _MAIN_LANGUAGE = 0.2

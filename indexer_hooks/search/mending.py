@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from indexer_hooks import analysis, languages, spelling
-from indexer_hooks.engines.plan import AllOf, Words
-from indexer_hooks.finding.lexicon import Lexicon
+from indexer_hooks.engines.query_plan import AllOf, Words
+from indexer_hooks.search import spelling
+from indexer_hooks.search.lexicon import Lexicon
+from indexer_hooks.text import analysis, languages
 
 MOST_COMPLETIONS = 10
 _MOST_MENDED = 4

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from indexer_hooks import rebuild, sync
-from indexer_hooks.catalog import Catalog
 from indexer_hooks.engines.base import Engine, IndexUnreadable
+from indexer_hooks.feed import rebuild, sync
+from indexer_hooks.feed.catalog import Catalog
 from indexer_hooks.hook import Hook
 from webbase import WebbaseError
 from webbase.base import Base

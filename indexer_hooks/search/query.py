@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Literal
 from urllib.parse import unquote
 
-from indexer_hooks import analysis
 from indexer_hooks.hook import Document
+from indexer_hooks.text import analysis
 from webbase import urls
 from webbase.errors import UsageError
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from indexer_hooks import analysis, languages
-from indexer_hooks.finding.lexicon import Lexicon
-from indexer_hooks.finding.mending import Token
-from indexer_hooks.finding.wishes import Word, Wording, phrase
+from indexer_hooks.search.lexicon import Lexicon
+from indexer_hooks.search.mending import Token
+from indexer_hooks.search.query_intent import Word, Wording, phrase
+from indexer_hooks.text import analysis, languages
 
 _MOST_SYNONYMS = 12
 

@@ -7,7 +7,7 @@ import shutil
 import zlib
 from pathlib import Path
 
-from indexer_hooks.engines import fields, seal
+from indexer_hooks.engines import fields, integrity
 from indexer_hooks.engines.base import Engine, IndexUnreadable, one_line
 from webbase.errors import WebbaseError
 
@@ -33,21 +33,21 @@ class FolderEngine(Engine):
         self._location = location.absolute()
 
     def commit(self) -> None:
-        was_sound = seal.is_intact(self._location)
+        was_sound = integrity.is_intact(self._location)
         super().commit()
         if was_sound:
-            seal.write(self._location, seal.stamps(self._location))
+            integrity.write(self._location, integrity.stamps(self._location))
 
     def verify(self) -> None:
         with self._named_errors():
-            before = seal.stamps(self._location)
+            before = integrity.stamps(self._location)
             if recorded_analyser(self._location) is None:
                 raise ValueError(f"{_ANALYSER_FILE} names no analyser")
         super().verify()
-        seal.write(self._location, before)
+        integrity.write(self._location, before)
 
     def check(self) -> None:
-        if not seal.is_intact(self._location):
+        if not integrity.is_intact(self._location):
             self.verify()
 
     def _make_folder(self) -> None:

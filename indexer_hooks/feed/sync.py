@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from time import monotonic
 
 from indexer_hooks.hook import Document, Hook, Section
-from indexer_hooks.sections import joined, sections
+from indexer_hooks.text.sections import joined, sections
 from webbase import content
 from webbase.base import Base
 from webbase.content import Content

@@ -7,20 +7,21 @@ from dataclasses import replace
 from typing import TypeVar
 from urllib.parse import quote
 
-from indexer_hooks import analysis, languages, query, snippets
-from indexer_hooks.catalog import engine_of, named_failures
 from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork
-from indexer_hooks.engines.plan import AllOf, Node, Pages, plan, restricted
-from indexer_hooks.finding.advice import Advice
-from indexer_hooks.finding.audience import Audience
-from indexer_hooks.finding.lexicon import Lexicon
-from indexer_hooks.finding.passages import passage
-from indexer_hooks.finding.ranking import ranking
-from indexer_hooks.finding.synonyms import Thesaurus
-from indexer_hooks.finding.understanding import understand
-from indexer_hooks.finding.wishes import Wishes
-from indexer_hooks.query import Query
-from indexer_hooks.results import Hit, SearchResult
+from indexer_hooks.engines.query_plan import AllOf, Node, Pages, plan, restricted
+from indexer_hooks.feed.catalog import engine_of, named_failures
+from indexer_hooks.search import query, snippets
+from indexer_hooks.search.audience import Audience
+from indexer_hooks.search.find_config import Advice
+from indexer_hooks.search.lexicon import Lexicon
+from indexer_hooks.search.passages import passage
+from indexer_hooks.search.query import Query
+from indexer_hooks.search.query_analysis import understand
+from indexer_hooks.search.query_intent import Wishes
+from indexer_hooks.search.ranking import ranking
+from indexer_hooks.search.results import Hit, SearchResult
+from indexer_hooks.search.synonyms import Thesaurus
+from indexer_hooks.text import analysis, languages
 from webbase import WebbaseError, content
 from webbase.base import Base
 from webbase.content import Content

@@ -10,7 +10,7 @@ import unicodedata
 from functools import lru_cache
 from itertools import takewhile
 
-from indexer_hooks import analysis
+from indexer_hooks.text import analysis
 
 _STRETCH = re.compile(r"[^\x00-\x7f]+(?:[\x00-\x7f]{1,4}[^\x00-\x7f]+)*")
 _TWO_FOR_ONE = re.compile(rb"(?<=s)s|(?<=[ao])e|(?<=f)[il]")

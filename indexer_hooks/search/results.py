@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from indexer_hooks.finding.wishes import Wishes
+    from indexer_hooks.search.query_intent import Wishes
 
 _EXACT_KEYS = ("url", "title", "snippet", "score")
 
@@ -39,7 +39,7 @@ class SearchResult:
 
     def marks(self, text: str, language: str | None = None) -> list[tuple[int, int]]:
         """Where any text has what was searched for: starts and ends, in order and apart."""
-        from indexer_hooks.finding.passages import marks
+        from indexer_hooks.search.passages import marks
 
         return marks(text, language, self._wishes) if self._wishes else []
 

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 
-from indexer_hooks import sync
+from indexer_hooks.feed import sync
 from indexer_hooks.tuning import Tuning
 from webbase import subprocesses
 from webbase.base import Base
@@ -75,8 +75,8 @@ def _taken_over(what: str) -> str:
 
 
 def serve() -> None:
-    from indexer_hooks.catalog import engine_of
     from indexer_hooks.engines.base import one_line
+    from indexer_hooks.feed.catalog import engine_of
 
     address, tuning = pickle.load(sys.stdin.buffer)
     finishing = threading.Event()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-from indexer_hooks import analysis
+from indexer_hooks.text import analysis
 from webbase import UsageError, urls
 
 Phrase = tuple[str, ...]

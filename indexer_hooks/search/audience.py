@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from indexer_hooks import sync
 from indexer_hooks.engines.base import Engine
 from indexer_hooks.engines.fields import WITHHELD_LABEL
-from indexer_hooks.engines.plan import AllOf, Labels, Pages, plan, restricted
+from indexer_hooks.engines.query_plan import AllOf, Labels, Pages, plan, restricted
+from indexer_hooks.feed import sync
 from indexer_hooks.hook import Document
-from indexer_hooks.query import Query
+from indexer_hooks.search.query import Query
 from webbase.db.transaction import Tx, chunks
 from webbase.records import Index, Withheld
 from webbase.registry import indexes

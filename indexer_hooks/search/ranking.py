@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from indexer_hooks.engines.fields import LISTING_LABEL
-from indexer_hooks.engines.plan import (
+from indexer_hooks.engines.query_plan import (
     AllOf,
     AnyOf,
     BestOf,
@@ -15,8 +15,8 @@ from indexer_hooks.engines.plan import (
     leaves,
     plan,
 )
-from indexer_hooks.finding.lexicon import Lexicon
-from indexer_hooks.finding.wishes import Wish, Wishes, Wording
+from indexer_hooks.search.lexicon import Lexicon
+from indexer_hooks.search.query_intent import Wish, Wishes, Wording
 
 # Each is a weight beside a word's stem in the text, which has 1.
 TITLE = 3.0

@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from indexer_hooks import sync
-from indexer_hooks.catalog import NONE, Catalog, engine_of, folder_of, is_remote
 from indexer_hooks.engines import fields, registry
 from indexer_hooks.engines.base import IndexUnreadable
-from indexer_hooks.engines.folder import recorded_analyser
+from indexer_hooks.engines.folder_engine import recorded_analyser
+from indexer_hooks.feed import sync
+from indexer_hooks.feed.catalog import NONE, Catalog, engine_of, folder_of, is_remote
 from webbase import WebbaseError
 from webbase.base import Base
 from webbase.db import locks

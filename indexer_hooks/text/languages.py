@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 import Stemmer
 
-from indexer_hooks import analysis
+from indexer_hooks.text import analysis
 
 FALLBACK = "en"
 """For a language with no stemmer. It leaves other scripts alone, and helps with loan words."""

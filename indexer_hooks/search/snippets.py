@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from indexer_hooks import analysis
-from indexer_hooks.query import Query
+from indexer_hooks.search.query import Query
+from indexer_hooks.text import analysis
 
 LENGTH = 200
 _LEAD = 50

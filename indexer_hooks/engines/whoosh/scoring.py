@@ -10,7 +10,7 @@ from typing import Any
 
 from whoosh.scoring import bm25
 
-from indexer_hooks.engines.plan import (
+from indexer_hooks.engines.query_plan import (
     AllOf,
     AnyOf,
     BestOf,

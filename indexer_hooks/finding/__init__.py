@@ -1,1 +1,0 @@
-"""The forgiving search: from what a visitor types to the best pages and passages."""
