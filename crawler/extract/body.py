@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 
-from crawler.extract import css, language, sniff, titles, types
-from crawler.extract.encoding import declared_in_css, decode
+from crawler.extract import css, titles
+from crawler.extract.detect import language, mime_types, sniff
+from crawler.extract.detect.encoding import declared_in_css, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import with_headers
 from crawler.extract.links import Links
@@ -39,18 +40,18 @@ def extract(
     `content` is `all`, `main` or a CSS selector. Of `headers`, whose names are in lower case,
     `link`, `refresh` and `content-language` count.
     """
-    if content_type == "text/plain" or content_type in types.DOCUMENTS:
+    if content_type == "text/plain" or content_type in mime_types.DOCUMENTS:
         # A cached body keeps the type that it was given, perhaps by a release that knew fewer.
         kind = sniff.sniff(content_type, body)
-        content_type = kind if kind in types.DOCUMENTS else content_type
+        content_type = kind if kind in mime_types.DOCUMENTS else content_type
     if content_type == "text/plain":
         content_type = sniff.text_type(file_name or titles.name_in(url))
     # Imports come before the `try`: whatever they raise, the page did not cause it.
     read: Callable[[], Extraction]
     if _is_mislabelled_binary(body, content_type, charset):
         read = Extraction
-    elif content_type in types.HTML:
-        from crawler.extract.html import read_html
+    elif content_type in mime_types.HTML:
+        from crawler.extract.html.page import read_html
 
         read = partial(
             read_html,
@@ -62,7 +63,7 @@ def extract(
             agent=agent,
             content=content,
         )
-    elif content_type in types.DOCUMENTS:
+    elif content_type in mime_types.DOCUMENTS:
         from crawler.extract.documents import read_document
 
         read = partial(
@@ -78,7 +79,7 @@ def extract(
         # The body is in memory, so what is missing is a part of the installation.
         raise
     except Exception:
-        if content_type in types.DOCUMENTS:
+        if content_type in mime_types.DOCUMENTS:
             # Their readers name every fault of a file themselves.
             raise
         # One page must not end a crawl, whatever it does to a parser.
@@ -94,7 +95,7 @@ def _with_language(found: Extraction, headers: Mapping[str, str]) -> Extraction:
 
 
 def _read_plain(url: str, body: bytes, content_type: str, charset: str | None) -> Extraction:
-    if content_type == types.GOPHER_MENU:
+    if content_type == mime_types.GOPHER_MENU:
         from crawler.extract.gophermap import read_menu
 
         return read_menu(url, body)
@@ -109,7 +110,7 @@ def _read_plain(url: str, body: bytes, content_type: str, charset: str | None) -
 
 
 def _is_mislabelled_binary(body: bytes, content_type: str, charset: str | None) -> bool:
-    is_text = content_type.startswith("text/") or content_type in types.HTML
+    is_text = content_type.startswith("text/") or content_type in mime_types.HTML
     # The bytes of UTF-16 may look like noise where its characters do not.
     return is_text and _is_noise(body) and _is_noise(decode(body, charset).text.encode())
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote_from_bytes
 
-from crawler.extract.encoding import decode
+from crawler.extract.detect.encoding import decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.links import Links
 from crawler.extract.text import fold_lines, fold_title

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
-from crawler.extract.encoding import UTF_8, codec
+from crawler.extract.detect.encoding import UTF_8, codec
 from webbase import urls
 
 MAX_LINKS = 50_000

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable
 from typing import Protocol
 
-from crawler.extract.sniff import SAMPLE_BYTES, is_binary, signature_type
+from crawler.extract.detect.sniff import SAMPLE_BYTES, is_binary, signature_type
 from crawler.fetch.failure import FetchError
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"

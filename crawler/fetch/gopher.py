@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from urllib.parse import unquote_to_bytes
 
-from crawler.extract import sniff
+from crawler.extract.detect import sniff
 from crawler.fetch.connection import Connection
 from crawler.fetch.dialer import Dialer, Route
 from crawler.fetch.endpoint import endpoint_of

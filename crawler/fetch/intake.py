@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crawler.extract import sniff
+from crawler.extract.detect import sniff
 from crawler.fetch.codings import Decoder
 from crawler.fetch.failure import FetchError
 from crawler.fetch.messages import Request

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 from urllib.parse import unquote_to_bytes
 
-from crawler.extract.encoding import decode
+from crawler.extract.detect.encoding import decode
 from crawler.extract.gophermap import parse_menu
 from crawler.fetch.endpoint import Endpoint, endpoint_of
 from crawler.fetch.fetcher import Fetcher

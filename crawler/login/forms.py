@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import lxml.html
 from lxml.html import HtmlElement
 
-from crawler.extract import encoding
+from crawler.extract.detect import encoding
 from crawler.fetch.messages import Answer, LoginForm
 from webbase import urls
 

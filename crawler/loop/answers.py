@@ -3,7 +3,7 @@
 import json
 import re
 
-from crawler.extract.robots import header_directives
+from crawler.extract.site.robots import header_directives
 from crawler.extract.titles import disposition_name
 from crawler.fetch.messages import Answer, Failed, Refused
 from crawler.policy.rules import Rules

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
-from crawler.extract import types
+from crawler.extract.detect import mime_types
 from crawler.fetch.messages import Answer, Request
 from crawler.loop.observer import Exchange
 from crawler.loop.throttle import Turn
@@ -54,10 +54,10 @@ class Documents:
             return exchange
 
     async def _whole(self, page: Page, answer: Answer) -> Answer | None:
-        if answer.code == 304 and page.cache_file and page.content_type in types.HTML:
+        if answer.code == 304 and page.cache_file and page.content_type in mime_types.HTML:
             body = await asyncio.to_thread(self._cache.load, page.cache_file)
             return None if body is None else as_stored(page, answer, body)
-        is_html = answer.content_type in types.HTML and not answer.is_challenge
+        is_html = answer.content_type in mime_types.HTML and not answer.is_challenge
         return answer if answer.code == 200 and is_html else None
 
     def _keep(self, key: tuple[str, str], answer: Answer) -> None:

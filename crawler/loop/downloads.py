@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from dataclasses import replace
 
-from crawler.extract.robots import Robots
+from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
 from crawler.loop import robotstxt

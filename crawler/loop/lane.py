@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 from functools import partial
 
-from crawler.extract.robots import Robots
+from crawler.extract.site.robots import Robots
 from crawler.fetch.messages import Failed
 from crawler.loop import robotstxt
 from crawler.loop.backlog import Backlog

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from time import monotonic
 
-from crawler.extract.robots import Robots
+from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
 from crawler.loop import robotstxt

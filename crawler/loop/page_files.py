@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from crawler.extract.robots import Robots
+from crawler.extract.site.robots import Robots
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.login.tokens import redacted, shows_token

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
-from crawler.extract.encoding import declared_in_html, decode
+from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Answer, Failed, LoginForm

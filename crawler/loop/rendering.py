@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
-from crawler.extract import types
+from crawler.extract.detect import mime_types
 from crawler.fetch.messages import Answer, Failed
 from crawler.loop.documents import as_stored
 from crawler.loop.queue import Job
@@ -147,6 +147,6 @@ class Rendering:
 
 def _wants_browser(url: str, job: Job, answer: Answer, served: Reading | None) -> bool:
     """`served` is None for a body that was judged before, and did not."""
-    if answer.content_type not in types.HTML or served is None or served.refresh_to:
+    if answer.content_type not in mime_types.HTML or served is None or served.refresh_to:
         return False
     return job.rules.render == "always" or served.needs_scripts or urls.is_route(url)

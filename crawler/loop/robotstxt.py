@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from crawler.extract.robots import Robots
+from crawler.extract.site.robots import Robots
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
 from crawler.loop.plan import Plan
 from crawler.loop.queue import Job

@@ -5,7 +5,7 @@ from datetime import datetime, time
 from time import monotonic
 from typing import NamedTuple, Protocol, Self
 
-from crawler.extract.robots import Robots
+from crawler.extract.site.robots import Robots
 from crawler.loop.connections import Demand, Slots
 from crawler.loop.lease import Lease, Leave
 from crawler.loop.pace import LONGEST_RETRY_WAIT, Pace

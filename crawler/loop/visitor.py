@@ -244,7 +244,7 @@ class Visitor:
         )
 
     async def _sitemap(self, row: Sitemap, job: Job, turn: Turn) -> SitemapVisit:
-        from crawler.extract.sitemap import parse_sitemap
+        from crawler.extract.site.sitemap import parse_sitemap
 
         known = Validators() if self._plan.options.reload else validators.of_sitemap(row, utcnow())
         request = replace(

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
-from crawler.extract.types import HTML
+from crawler.extract.detect.mime_types import HTML
 from crawler.mirror import manifest, paths
 from crawler.mirror.folder import Folder
 from crawler.mirror.manifest import Entry

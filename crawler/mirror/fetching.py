@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import TextIO
 
-from crawler.extract.types import HTML
+from crawler.extract.detect.mime_types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.loop.observer import Exchange, Observer

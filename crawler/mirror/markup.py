@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from html.entities import html5
 from typing import Literal, NamedTuple
 
-from crawler.extract import css, tags
-from crawler.extract.html import URL_ATTRIBUTES, srcset_urls
+from crawler.extract import css
+from crawler.extract.html import tag_scanner
+from crawler.extract.html.page import URL_ATTRIBUTES, srcset_urls
 
 _ATTRIBUTES = {
     tag.encode(): {name.encode() for name, _ in own} for tag, own in URL_ATTRIBUTES.items()
 } | {b"a": {b"href"}, b"base": {b"href"}, b"link": {b"href", b"imagesrcset"}}
-_RAW_END = {name: re.compile(rb"</%b[\s/>]" % name, re.I) for name in tags.RAW_TEXT}
+_RAW_END = {name: re.compile(rb"</%b[\s/>]" % name, re.I) for name in tag_scanner.RAW_TEXT}
 _ENTITY = re.compile(r"&(?:#[0-9]{1,8};?|#[xX][0-9a-fA-F]{1,8};?|([a-zA-Z][a-zA-Z0-9]*+;?))")
 _REFRESH = re.compile(
     r"""\s*+[0-9.]++[\s;,]++(?:url\s*+=\s*+)?(?:"([^"]*+)|'([^']*+)|(.*))""", re.I | re.S
@@ -22,7 +23,7 @@ _BEFORE_FRAGMENT = re.compile(r"[\x00- ]*+((?:[^#]*[^#\x00- ])?)")
 
 def _next_tag() -> re.Pattern[bytes]:
     """Passes over all that can hold no URL in one match, which is what makes rewriting cheap."""
-    names = b"|".join(sorted({*_ATTRIBUTES, *tags.RAW_TEXT, b"meta"}))
+    names = b"|".join(sorted({*_ATTRIBUTES, *tag_scanner.RAW_TEXT, b"meta"}))
     plain = rb'(?:\s++(?!style)[a-z-]++="[^"]*+")'
     inside = rb"""[^>=]*+(?:=\s*+(?:"[^"%b]*+"%b|'[^'%b]*+'%b|(?!["'])[^\s>%b]*+%b)[^>=]*+)*+"""
     # A parenthesis may be that of a style's url().
@@ -53,7 +54,7 @@ class Place(NamedTuple):
 def in_tag(source: bytes, tag: re.Match[bytes]) -> Iterator[Place]:
     name = tag["name"].lower()
     attributes: dict[bytes, re.Match[bytes]] = {}
-    for found in tags.ATTRIBUTE.finditer(source, *tag.span("attributes")):
+    for found in tag_scanner.ATTRIBUTE.finditer(source, *tag.span("attributes")):
         attributes.setdefault(found[1].lower(), found)
     wanted = _ATTRIBUTES.get(name, ())
     for key, found in attributes.items():

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from urllib.parse import quote
 
 from crawler.extract import css
-from crawler.extract.encoding import UTF_8, codec, declared_in_css, declared_in_html, decode
+from crawler.extract.detect.encoding import UTF_8, codec, declared_in_css, declared_in_html, decode
 from crawler.extract.links import Links
 from crawler.mirror import markup
 from crawler.mirror.markup import Place

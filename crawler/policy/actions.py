@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from urllib.parse import unquote
 
-from crawler.extract import deleting
+from crawler.extract.html import deleting
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 
-from crawler.extract import types
-from crawler.extract.robots import PathRule, agent_token, precedence
+from crawler.extract.detect import mime_types as types
+from crawler.extract.site.robots import PathRule, agent_token, precedence
 from crawler.policy.filter import Filter, all_of
 from crawler.policy.option import declare
 from crawler.policy.politeness import Delay
@@ -51,7 +51,7 @@ def _delay(text: str) -> float | str:
 
 
 def _selector(text: str) -> str:
-    from crawler.extract.selector import check
+    from crawler.extract.html.selector import check
 
     check(text)
     return text

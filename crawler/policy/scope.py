@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from crawler.extract.robots import PathRule, spell_path
+from crawler.extract.site.robots import PathRule, spell_path
 from crawler.policy.actions import LABELLED_DELETE, action_of
 from crawler.policy.rules import Rules
 from webbase import urls

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from crawler.extract.types import GOPHER_MENU, HTML
+from crawler.extract.detect.mime_types import GOPHER_MENU, HTML
 from webbase import urls
 from webbase.base import Base
 from webbase.db.transaction import Tx, chunks

@@ -1,6 +1,6 @@
 """A page's Markdown, made from its cached body when somebody asks."""
 
-from crawler.extract import types
+from crawler.extract.detect import mime_types
 from crawler.policy.recipe import Recipe
 from crawler.reports import versions
 from crawler.state.session import Session
@@ -24,7 +24,7 @@ def parts(workspace: Workspace, url: str, said: Content) -> list[str] | None:
     """The Markdown of `said` in the parts that `sections` takes, if the cached body gives it."""
     session = workspace.session()
     page, recipes = session.db.read(_page_and_recipes, session, url)
-    if page is None or page.cache_file is None or page.content_type not in types.HTML:
+    if page is None or page.cache_file is None or page.content_type not in mime_types.HTML:
         return None
     body = session.base.cache.load(page.built_file or page.cache_file)
     content_type, charset = BUILT_AS if page.built_file else (page.content_type, page.charset)

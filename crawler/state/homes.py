@@ -8,7 +8,7 @@ from typing import Any
 from zlib import crc32
 
 from crawler.extract.extraction import VERSION
-from crawler.extract.robots import Robots
+from crawler.extract.site.robots import Robots
 from crawler.policy import scope
 from crawler.policy.rules import Rules
 from crawler.policy.scope import Refusal, Scope

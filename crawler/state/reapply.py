@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
-from crawler.extract import types
+from crawler.extract.detect import mime_types
 from crawler.policy import causes, decide
 from crawler.policy.rules import shared
 from crawler.policy.visits import Reading
@@ -59,7 +59,7 @@ def _review(ledger: Ledger, url_ids: list[int]) -> None:
     ledger.touch(url_ids)
     for page in (ledger.pages[url_id] for url_id in url_ids if url_id in ledger.pages):
         keepers = ledger.keepers(page.url_id)
-        may_be_html = page.content_type is None or page.content_type in types.HTML
+        may_be_html = page.content_type is None or page.content_type in mime_types.HTML
         if keepers and page.checked_at and may_be_html:
             mode = shared([home.rules for _, home in keepers]).render_mode
             if page.render != mode:

@@ -6,8 +6,8 @@ import threading
 from dataclasses import replace
 from urllib.parse import quote
 
-from crawler.extract.robots import Robots
-from crawler.extract.types import HTML
+from crawler.extract.detect.mime_types import HTML
+from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.loop.observer import Exchange, Observer

@@ -76,7 +76,7 @@ class Converter:
 
 
 def serve() -> None:
-    from crawler.extract.markdown import read_markdown
+    from crawler.extract.html.markdown import read_markdown
     from crawler.workers.process import cap_memory
 
     connection = socket.socket(fileno=0)

@@ -3,7 +3,7 @@
 import os
 import resource
 
-import crawler.extract.html  # noqa: F401  (while the first body is still on its way)
+import crawler.extract.html.page  # noqa: F401  (while the first body is still on its way)
 from crawler.workers.messages import Greeting, frame, receive
 from crawler.workers.tasks import perform
 from webbase import WebbaseError

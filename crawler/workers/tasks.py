@@ -5,8 +5,8 @@ import signal
 from dataclasses import replace
 from typing import NamedTuple
 
-from crawler.extract import types
 from crawler.extract.body import extract
+from crawler.extract.detect import mime_types
 from crawler.extract.extraction import Extraction
 from crawler.policy import soft404
 from crawler.policy.recipe import Recipe
@@ -163,8 +163,12 @@ def _call_reader(task: Task, body: bytes) -> Extraction:
             file_name=headers.get("file-name"),
             headers=headers,
         )
-        if (recipe.routes or task.built) and task.content_type in types.HTML and not found.problem:
-            from crawler.extract.routes import with_routes
+        if (
+            (recipe.routes or task.built)
+            and task.content_type in mime_types.HTML
+            and not found.problem
+        ):
+            from crawler.extract.html.hash_routes import with_routes
 
             found = with_routes(found, task.url, body, task.charset)
     except Exception as error:

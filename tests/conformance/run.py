@@ -11,9 +11,9 @@ from base64 import b64decode
 from datetime import UTC, datetime
 from pathlib import Path
 
-from crawler.extract.encoding import declared_in_html, decode
-from crawler.extract.robots import Robots
-from crawler.extract.sitemap import parse_sitemap
+from crawler.extract.detect.encoding import declared_in_html, decode
+from crawler.extract.site.robots import Robots
+from crawler.extract.site.sitemap import parse_sitemap
 from webbase import urls
 
 ESCAPES = "RFC 9309 compares paths after normalising percent-encoding"

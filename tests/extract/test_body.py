@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from crawler.extract import css
 from crawler.extract.body import extract
+from crawler.extract.detect.mime_types import GOPHER_MENU, HTML
 from crawler.extract.extraction import Extraction
 from crawler.extract.gophermap import parse_menu
 from crawler.extract.links import Links
-from crawler.extract.types import GOPHER_MENU, HTML
 from webbase import urls
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=400)

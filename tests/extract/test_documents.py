@@ -1,8 +1,8 @@
 import pytest
 
 from crawler.extract.body import extract
+from crawler.extract.detect.mime_types import DOCUMENTS, DOCX, ODT, PDF, PPTX, XLSX
 from crawler.extract.extraction import Extraction
-from crawler.extract.types import DOCUMENTS, DOCX, ODT, PDF, PPTX, XLSX
 from tests.support.documents import archive, pdf
 from webbase.content import Heading
 

@@ -9,9 +9,10 @@ import pytest
 import xlwt
 from reportlab.pdfgen.canvas import Canvas
 
-from crawler.extract import titles, types
+from crawler.extract import titles
 from crawler.extract.body import extract
-from crawler.extract.sniff import BINARY, sniff
+from crawler.extract.detect import mime_types
+from crawler.extract.detect.sniff import BINARY, sniff
 from tests.support import replies
 from tests.support.documents import archive
 
@@ -66,7 +67,7 @@ def test_an_old_workbook_has_its_sheets_and_formats():
     body = saved(book)
     found = read(body)
     assert found.text == "Fees\nHearing 2024-03-15 12.5% 0.3" and headings(found) == [(1, "Fees")]
-    assert read(body[:700], label=types.XLS).problem == "damaged"
+    assert read(body[:700], label=mime_types.XLS).problem == "damaged"
 
 
 def test_a_long_old_workbook_is_read_to_its_last_row():
@@ -111,16 +112,16 @@ def test_a_book_is_read_in_the_order_of_its_spine():
     items = '<item id="a" href="a.xhtml"/><item id="b" href="b%201.xhtml"/>'
     spine = '<itemref idref="b"/><itemref idref="a"/>'
     parts = {
-        "mimetype": types.EPUB,
+        "mimetype": mime_types.EPUB,
         "META-INF/container.xml": '<c><rootfile full-path="O/book.opf"/></c>',
         "O/book.opf": f"<p><dc:title>Plan</dc:title>{items}{spine}</p>",
         "O/a.xhtml": "<html><body><p>last</p></body></html>",
         "O/b 1.xhtml": '<html><body><h1>First</h1><a href="a.xhtml">on</a></body></html>',
     }
-    found = read(archive(parts), label=types.EPUB)
+    found = read(archive(parts), label=mime_types.EPUB)
     assert (found.title, found.text, found.links) == ("Plan", "First\non\nlast", ())
     del parts["O/a.xhtml"]
-    found = read(archive(parts), label=types.EPUB)
+    found = read(archive(parts), label=mime_types.EPUB)
     assert (found.text, found.problem) == ("First\non", "damaged")
 
 
@@ -141,13 +142,13 @@ def test_rtf_keeps_its_code_page_boxes_and_cells():
     ],
     ids=["commas", "semicolons", "tabs", "hint"],
 )
-@pytest.mark.parametrize("label", [types.CSV, types.XLS, BINARY])
+@pytest.mark.parametrize("label", [mime_types.CSV, mime_types.XLS, BINARY])
 def test_a_table_reads_the_same_however_it_was_saved_and_labelled(body, label):
     found = read(body, "http://h/Spend_2024.CSV", label)
     assert (found.title, found.text) == ("Spend 2024", "name sum\nMüller, A 5")
 
 
-@pytest.mark.parametrize("label", [types.MARKDOWN, "text/plain", BINARY])
+@pytest.mark.parametrize("label", [mime_types.MARKDOWN, "text/plain", BINARY])
 def test_markdown_is_read_as_the_page_that_it_stands_for(label):
     source = "---\r\ntitle: Audit\r\n---\r\n## Findings\r\n\r\nSee **the** [annex](a.pdf).\r\n"
     found = read(source, "http://h/notes.md", label)

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.extract import selector, tree
 from crawler.extract.body import extract
 from crawler.extract.extraction import Extraction
+from crawler.extract.html import selector, tree
 
 URL = "http://h/dir/page.html"
 

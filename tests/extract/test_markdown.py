@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from lxml.html import fromstring
 from markdown_it import MarkdownIt
 
-from crawler.extract.markdown import read_markdown
+from crawler.extract.html.markdown import read_markdown
 
 
 def parts(markup):

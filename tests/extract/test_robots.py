@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.extract.robots import MAX_BYTES, Robots, header_directives
+from crawler.extract.site.robots import MAX_BYTES, Robots, header_directives
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.extract.sitemap import Entry, Sitemap, parse_date, parse_sitemap
+from crawler.extract.site.sitemap import Entry, Sitemap, parse_date, parse_sitemap
 
 A, B = "http://h/a", "http://h/b?x=1&y=2"
 NOON = datetime(2024, 3, 1, 12)

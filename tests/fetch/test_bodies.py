@@ -9,8 +9,8 @@ import brotli
 import pytest
 import zstandard
 
-from crawler.extract.containers import OFFICE
-from crawler.extract.sniff import BINARY, ZIP, possible_types, sniff
+from crawler.extract.detect.containers import OFFICE
+from crawler.extract.detect.sniff import BINARY, ZIP, possible_types, sniff
 from crawler.fetch.failure import FetchError
 from crawler.fetch.intake import Intake, Unwanted
 from crawler.fetch.messages import Request

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from crawler.extract.types import PDF
+from crawler.extract.detect.mime_types import PDF
 from crawler.policy.recipe import Recipe
 from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReaderFailure, Task

@@ -2,27 +2,27 @@
 
 from importlib import import_module
 
-from crawler.extract import types
-from crawler.extract.documents.draft import Draft, File
+from crawler.extract.detect import mime_types
+from crawler.extract.documents.text_builder import Draft, File
 from crawler.extract.extraction import Extraction, Unreadable
 
 _READERS = {
-    types.PDF: "pdf",
-    types.DOCX: "office",
-    types.PPTX: "office",
-    types.XLSX: "workbook",
-    types.XLSM: "workbook",
-    types.ODT: "open_document",
-    types.ODS: "open_document",
-    types.ODP: "open_document",
-    types.DOC: "binary",
-    types.PPT: "binary",
-    types.XLS: "binary",
-    types.XLSB: "binary",
-    types.RTF: "rtf",
-    types.EPUB: "epub",
-    types.CSV: "delimited",
-    types.MARKDOWN: "markdown",
+    mime_types.PDF: "pdf",
+    mime_types.DOCX: "docx_pptx",
+    mime_types.PPTX: "docx_pptx",
+    mime_types.XLSX: "xlsx",
+    mime_types.XLSM: "xlsx",
+    mime_types.ODT: "open_document",
+    mime_types.ODS: "open_document",
+    mime_types.ODP: "open_document",
+    mime_types.DOC: "legacy_office",
+    mime_types.PPT: "legacy_office",
+    mime_types.XLS: "legacy_office",
+    mime_types.XLSB: "legacy_office",
+    mime_types.RTF: "rtf",
+    mime_types.EPUB: "epub",
+    mime_types.CSV: "csv",
+    mime_types.MARKDOWN: "markdown",
 }
 """Modules with a `read(file, draft)`. Each is loaded on first use, with its library."""
 

@@ -4,8 +4,8 @@ import posixpath
 from urllib.parse import unquote
 
 from crawler.extract.body import extract
-from crawler.extract.documents.draft import Draft, File
-from crawler.extract.documents.package import Package
+from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.zip_package import Package
 from crawler.extract.extraction import Unreadable
 
 _INSIDE = "http://book.invalid/"

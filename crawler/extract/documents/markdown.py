@@ -5,8 +5,8 @@ import re
 from markdown_it import MarkdownIt
 
 from crawler.extract.body import extract
-from crawler.extract.documents.draft import Draft, File, Properties
-from crawler.extract.encoding import decode
+from crawler.extract.detect.encoding import decode
+from crawler.extract.documents.text_builder import Draft, File, Properties
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w+:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^(\w+):(.*)", re.MULTILINE)

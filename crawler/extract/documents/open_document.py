@@ -1,9 +1,9 @@
 """ODT, ODS and ODP. They store each cell's text as it is shown."""
 
-from crawler.extract import types
-from crawler.extract.documents.draft import Draft, File
-from crawler.extract.documents.lines import Lines
-from crawler.extract.documents.package import Package
+from crawler.extract.detect import mime_types
+from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.xml_lines import Lines
+from crawler.extract.documents.zip_package import Package
 from crawler.extract.extraction import Unreadable
 
 # Deleted text, the marks of notes, reading aids, stand-ins for page numbers, and pictures.
@@ -19,9 +19,9 @@ def read(file: File, draft: Draft) -> None:
     if "content.xml" not in package:
         raise Unreadable("damaged")
     draft.properties = package.properties("meta.xml")
-    _read_part(package, "content.xml", draft, has_sheets=file.content_type == types.ODS)
+    _read_part(package, "content.xml", draft, has_sheets=file.content_type == mime_types.ODS)
     # Headers and footers. Those of sheets and slides hold little but stand-ins.
-    if file.content_type == types.ODT:
+    if file.content_type == mime_types.ODT:
         _read_part(package, "styles.xml", draft, has_sheets=False)
 
 

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 import pypdfium2
 from pypdfium2 import raw
 
-from crawler.extract.documents.draft import MAX_CHARACTERS, Draft, File, Properties
+from crawler.extract.documents.text_builder import MAX_CHARACTERS, Draft, File, Properties
 from crawler.extract.extraction import Unreadable
 
 # PDFium joins a line that ends in a hyphen to the next, and puts a mark in the hyphen's place.

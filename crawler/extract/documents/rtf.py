@@ -4,8 +4,8 @@ import re
 
 from striprtf.striprtf import rtf_to_text
 
-from crawler.extract.documents.draft import Draft, File
-from crawler.extract.documents.office import FIELD_LINK
+from crawler.extract.documents.docx_pptx import FIELD_LINK
+from crawler.extract.documents.text_builder import Draft, File
 from crawler.extract.extraction import Unreadable
 
 _REWRITES = [

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import NamedTuple
 
-from crawler.extract import titles, types
+from crawler.extract import titles
+from crawler.extract.detect import mime_types
 from crawler.extract.extraction import Extraction, Unreadable
 from crawler.extract.links import Links
 from crawler.extract.text import fold_lines, fold_title
@@ -130,7 +131,7 @@ class Draft:
             return declared
         line = self._opening_heading or next(iter(self._opening), "")
         is_prose = len(line) > titles.MAX_LINE
-        names_columns = self._file.content_type == types.CSV
+        names_columns = self._file.content_type == mime_types.CSV
         has_good_name = titles.has_extension(name) and titles.is_telling(named)
         if not line or ((is_prose or names_columns) and has_good_name):
             return named

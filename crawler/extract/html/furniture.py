@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
-from crawler.extract.kinds import CONTAINERS, Kind, classified
-from crawler.extract.sizes import (
+from crawler.extract.html.element_kinds import CONTAINERS, Kind, classified
+from crawler.extract.html.text_size import (
     COLUMN,
     FAIR_SHARE,
     MOST,
@@ -23,7 +23,7 @@ from crawler.extract.sizes import (
     prose,
     size,
 )
-from crawler.extract.tree import NOT_TEXT, Tree, is_inside, keep_only
+from crawler.extract.html.tree import NOT_TEXT, Tree, is_inside, keep_only
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from crawler.extract.documents.draft import Draft
+from crawler.extract.documents.text_builder import Draft
 
 _MAX_ROW = 2000
 """A longer row belongs to a table that lays out a page, so its paragraphs stay lines."""

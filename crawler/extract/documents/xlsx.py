@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from crawler.extract.documents import cells
-from crawler.extract.documents.draft import Draft, File
-from crawler.extract.documents.office import read_part
-from crawler.extract.documents.package import Package
+from crawler.extract.documents import number_formats
+from crawler.extract.documents.docx_pptx import read_part
+from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.zip_package import Package
 from crawler.extract.extraction import Unreadable
 
 _MAIN = "xl/workbook.xml"
@@ -73,7 +73,9 @@ class _Workbook:
 
     def _shown(self, stored: str, cell_type: str, style: str) -> str:
         if cell_type == "n":
-            return cells.shown(stored, self._formats.get(style, ""), from_1904=self._from_1904)
+            return number_formats.shown(
+                stored, self._formats.get(style, ""), from_1904=self._from_1904
+            )
         if cell_type == "b":
             return "FALSE" if stored == "0" else "TRUE"
         if cell_type != "s":
@@ -98,7 +100,7 @@ def _shared_strings(package: Package) -> Iterator[str]:
 
 def _formats(package: Package) -> Iterator[str]:
     """The number format of each style of cell."""
-    codes = dict(cells.BUILT_IN_FORMATS)
+    codes = dict(number_formats.BUILT_IN_FORMATS)
     for event in package.events("xl/styles.xml", frozenset({"cellStyleXfs", "dxfs"})):
         if event.kind == "start" and event.value == "numFmt":
             codes[event.get("numFmtId")] = event.get("formatCode")

@@ -2,7 +2,7 @@
 
 import re
 
-from crawler.extract.containers import COMPOUND, ZIP
+from crawler.extract.detect.containers import COMPOUND, ZIP
 
 # These count only in a sample with binary bytes, so a text may start with "BM" or "GIF89a".
 SIGNATURES = [

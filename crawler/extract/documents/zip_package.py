@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, NoReturn
 from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile
 
-from crawler.extract.documents.draft import Draft, Properties
+from crawler.extract.documents.text_builder import Draft, Properties
 from crawler.extract.extraction import Unreadable
 
 MAX_UNPACKED_BYTES = 1 << 30

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from lxml import etree
 
-from crawler.extract import mend
+from crawler.extract.html import source_repair
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -64,7 +64,10 @@ def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None, *, whole
 
     `whole` asks for every element, as a selector needs them.
     """
-    tags, source = (*wanted, "main", *_SWALLOWING, *_LITERAL, *_HIDING), mend.prepare(source)
+    tags, source = (
+        (*wanted, "main", *_SWALLOWING, *_LITERAL, *_HIDING),
+        source_repair.prepare(source),
+    )
     if not (whole or ignore_css) and (quick := _parse_unstyled(source, tags)):
         return quick
     root, source = _parse_whole(source)
@@ -118,20 +121,24 @@ def _mend(tree: Tree, source: bytes) -> bytes:
     for name in _SWALLOWING:
         if any("<" in (element.text or "") for element in tree.elements[name]):
             noframes = name == "noframes"
-            mended = mend.open_noframes(mended) if noframes else mend.close_raw_text(mended, name)
+            mended = (
+                source_repair.open_noframes(mended)
+                if noframes
+                else source_repair.close_raw_text(mended, name)
+            )
     if any(
         each.getnext() is None and next(each.iter(*_TABLE), None) is not None
         for each in tree.elements["template"]
     ):
         for part in _TABLE:
-            mended = mend.close_inner(mended, part, ["template"])
+            mended = source_repair.close_inner(mended, part, ["template"])
     # An element that is followed by another was closed, and so has swallowed nothing.
     suspects = {
         str(element.tag)
         for element in (*tree.hidden, *tree.elements["template"])
         if element.getnext() is None and element.find(".//div") is not None
     }
-    return mend.close_inner(mended, "div", sorted(suspects - {"div"})[:_MOST_MENDED])
+    return source_repair.close_inner(mended, "div", sorted(suspects - {"div"})[:_MOST_MENDED])
 
 
 def hide(tree: Tree, sparing: Iterable["Element"]) -> None:
@@ -193,7 +200,7 @@ def _parse_whole(source: bytes) -> tuple["Element", bytes]:
     for depth in _FLATTENED_DEPTHS:
         if whole:
             break
-        source = mend.flatten(source, depth)
+        source = source_repair.flatten(source, depth)
         root, whole = _parse(source)
     return root, source
 
@@ -223,7 +230,7 @@ def _survey(root: "Element", source: bytes, tags: Iterable[str], ignore_css: str
     mains = elements["main"] or [role.getparent() for role in roles if role == "main"]
     ignored: list[Element] = []
     if ignore_css:
-        from crawler.extract.selector import matcher
+        from crawler.extract.html.selector import matcher
 
         ignored = cast("list[Element]", matcher(ignore_css)(root))
     return Tree(root, lower, elements, _ANCHORS(root), mains, menus, ignored)

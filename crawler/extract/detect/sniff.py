@@ -4,22 +4,22 @@ import codecs
 import re
 from pathlib import PurePosixPath
 
-from crawler.extract import containers, types
-from crawler.extract.containers import COMPOUND, ZIP
-from crawler.extract.signatures import SIGNATURES
+from crawler.extract.detect import containers, mime_types
+from crawler.extract.detect.containers import COMPOUND, ZIP
+from crawler.extract.detect.signatures import SIGNATURES
 
 SAMPLE_BYTES = 1024
 BINARY = "application/octet-stream"
 
 _UNINFORMATIVE = re.compile(r"|\w+/(?:octet-stream|unknown|(?:x-|force-)?download)")
 _SYNONYMS = {
-    **dict.fromkeys(("application/csv", "application/x-csv", "text/x-csv"), types.CSV),
-    "text/comma-separated-values": types.CSV,
-    "text/x-markdown": types.MARKDOWN,
+    **dict.fromkeys(("application/csv", "application/x-csv", "text/x-csv"), mime_types.CSV),
+    "text/comma-separated-values": mime_types.CSV,
+    "text/x-markdown": mime_types.MARKDOWN,
 }
 _TEXT_EXTENSIONS = {
-    **dict.fromkeys((".csv", ".tsv"), types.CSV),
-    **dict.fromkeys((".md", ".markdown"), types.MARKDOWN),
+    **dict.fromkeys((".csv", ".tsv"), mime_types.CSV),
+    **dict.fromkeys((".md", ".markdown"), mime_types.MARKDOWN),
 }
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-[0-9]")
@@ -45,9 +45,9 @@ def is_binary(sample: bytes) -> bool:
 def signature_type(sample: bytes) -> str | None:
     """The format that a body starts like."""
     if _PDF.match(sample):
-        return types.PDF
+        return mime_types.PDF
     if _RTF.match(sample):
-        return types.RTF
+        return mime_types.RTF
     if is_binary(sample) or sample.startswith((b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")):
         return next((kind for pattern, kind in SIGNATURES if pattern.match(sample)), None)
     return None
@@ -78,19 +78,19 @@ def text_type(file_name: str) -> str:
 
 
 def _outer_type(label: str, signature: str | None, sample: bytes) -> str:
-    if signature in types.DOCUMENTS:
+    if signature in mime_types.DOCUMENTS:
         return signature
     if _UNINFORMATIVE.fullmatch(label):
         return signature or _unlabelled_type(sample)
     if signature and label.startswith("text/"):
         return signature
     # Sites label HTML and CSV so, to have them open in Word or Excel.
-    if label in (types.DOC, types.XLS) and sample and not signature:
+    if label in (mime_types.DOC, mime_types.XLS) and sample and not signature:
         kind = _unlabelled_type(sample)
-        if kind in types.HTML:
+        if kind in mime_types.HTML:
             return kind
-        if kind == "text/plain" and label == types.XLS:
-            return types.CSV
+        if kind == "text/plain" and label == mime_types.XLS:
+            return mime_types.CSV
     return _SYNONYMS.get(label, label)
 
 

@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from crawler.extract.dates import parse_date
-from crawler.extract.language import primary_tag
+from crawler.extract.detect.language import primary_tag
+from crawler.extract.html.tree import Tree
 from crawler.extract.text import fold_title
-from crawler.extract.tree import Tree
 from webbase.content import Metadata
 
 if TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 import re
 
-from crawler.extract import types
-from crawler.extract.documents.draft import Draft, File
-from crawler.extract.documents.lines import Lines
-from crawler.extract.documents.package import Package
+from crawler.extract.detect import mime_types
+from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.xml_lines import Lines
+from crawler.extract.documents.zip_package import Package
 from crawler.extract.extraction import Unreadable
 
 FIELD_LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
@@ -21,7 +21,7 @@ _SLIDE_TITLES = ("title", "ctrTitle")
 def read(file: File, draft: Draft) -> None:
     package = Package(file.body)
     draft.properties = package.properties("docProps/core.xml")
-    parts = _word_parts(package) if file.content_type == types.DOCX else _slide_parts(package)
+    parts = _word_parts(package) if file.content_type == mime_types.DOCX else _slide_parts(package)
     levels = _heading_levels(package)
     for part in parts:
         read_part(package, part, draft, levels)

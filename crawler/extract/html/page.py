@@ -8,13 +8,15 @@ from zlib import crc32
 
 from lxml import etree
 
-from crawler.extract import blocks, css, furniture, mend, metadata, tree, types
-from crawler.extract.deleting import deleting_links
-from crawler.extract.encoding import declared_in_html, decode
+from crawler.extract import css
+from crawler.extract.detect import mime_types
+from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import parse_refresh
+from crawler.extract.html import blocks, furniture, metadata, source_repair, tree
+from crawler.extract.html.deleting import deleting_links
 from crawler.extract.links import Links, is_related
-from crawler.extract.robots import agent_token, directives
+from crawler.extract.site.robots import agent_token, directives
 from crawler.extract.text import fold_title
 from webbase import urls
 
@@ -130,7 +132,7 @@ def parse_page(
 ) -> tuple[tree.Tree, str]:
     """The tree, and the encoding that the body was in."""
     markup, encoding = decode(body, charset, declared_in_html)
-    source = (mend.unwrap_cdata(markup) if xhtml else markup).encode()
+    source = (source_repair.unwrap_cdata(markup) if xhtml else markup).encode()
     return tree.parse(source, _WANTED, ignore_css, whole=content not in (ALL, MAIN)), encoding
 
 
@@ -138,7 +140,7 @@ def read_content(page: tree.Tree, content: str) -> blocks.Blocks:
     """The text that `-content` asks for. All else is emptied, so read the links first."""
     chosen: list[Element] = []
     if content not in (ALL, MAIN):
-        from crawler.extract.selector import matcher
+        from crawler.extract.html.selector import matcher
 
         chosen = cast("list[Element]", matcher(content)(page.root))
     tree.hide(page, sparing=chosen)
@@ -191,7 +193,7 @@ def _related(elements: tree.Elements, links: Links) -> Iterator[str]:
     for tag, attribute in (("object", "data"), ("embed", "src")):
         for element in elements[tag]:
             reference = element.get(attribute, "")
-            if element.get("type", "").lower() in types.DOCUMENTS or _DOCUMENT_NAME(reference):
+            if element.get("type", "").lower() in mime_types.DOCUMENTS or _DOCUMENT_NAME(reference):
                 yield reference
     for viewer, kind in links.pairs():
         if "file=" in viewer and kind != "form":

@@ -4,8 +4,8 @@ import csv
 import io
 import re
 
-from crawler.extract.documents.draft import Draft, File
-from crawler.extract.encoding import decode
+from crawler.extract.detect.encoding import decode
+from crawler.extract.documents.text_builder import Draft, File
 
 _DELIMITERS = "\t;|,"
 """The comma comes last, to lose a tie: it also stands in numbers and in prose."""

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
-from crawler.extract import tags
+from crawler.extract.html import tag_scanner
 
 _MISREAD_END = re.compile(rb"</(?:body|html|(br))(?:[\s/][^<>]*)?>", re.I)
 _COMMENT_END = re.compile(rb"--!?>")
@@ -15,7 +15,7 @@ _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
 _LONG_TAG = 16384
 _MOST_ATTRIBUTES = 1000
 _VOID = frozenset(b"area base br col embed frame hr img input link meta param".split())
-_NEVER_NESTED = _VOID | {*tags.RAW_TEXT, b"html", b"head", b"body"}
+_NEVER_NESTED = _VOID | {*tag_scanner.RAW_TEXT, b"html", b"head", b"body"}
 
 
 def prepare(source: bytes) -> bytes:
@@ -36,10 +36,12 @@ def prepare(source: bytes) -> bytes:
 def _drop_excess_attributes(source: bytes) -> bytes:
     """libxml2's time grows with the square of the number of one element's attributes."""
     pieces, copied = [], 0
-    for tag in tags.scan(source):
+    for tag in tag_scanner.scan(source):
         start, end = tag.span("attributes")
         if end - start > _LONG_TAG:
-            excess = islice(tags.ATTRIBUTE.finditer(source, start, end), _MOST_ATTRIBUTES, None)
+            excess = islice(
+                tag_scanner.ATTRIBUTE.finditer(source, start, end), _MOST_ATTRIBUTES, None
+            )
             if first := next(excess, None):
                 pieces.append(source[copied : first.start()])
                 copied = end
@@ -96,7 +98,7 @@ def flatten(source: bytes, depth: int) -> bytes:
     stack: list[tuple[bytes, bool]] = []
     open_count: Counter[bytes] = Counter()
     nested = 0
-    for tag in tags.scan(source):
+    for tag in tag_scanner.scan(source):
         name = tag["name"].lower()
         if name in _NEVER_NESTED:
             continue

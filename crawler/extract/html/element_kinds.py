@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lxml import etree
 
-from crawler.extract.tree import HEADINGS
+from crawler.extract.html.tree import HEADINGS
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element

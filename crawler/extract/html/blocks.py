@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from lxml import etree
 
+from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT
 from crawler.extract.text import fold_blocks
-from crawler.extract.tree import BLOCKS, HEADINGS, NOT_TEXT
 from webbase.content import Heading
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from urllib.parse import unquote
 
-from crawler.extract import tree
-from crawler.extract.encoding import declared_in_html, decode
+from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import parse_refresh
+from crawler.extract.html import tree
 from crawler.extract.links import MAX_LINKS
 from webbase import urls
 

@@ -5,11 +5,11 @@ This runs in the crawl loop on bytes from anywhere, so it searches them and foll
 
 import re
 
-from crawler.extract import types
+from crawler.extract.detect import mime_types
 
 ZIP = "application/zip"
 COMPOUND = "application/x-ole-storage"
-OFFICE = {b"word": types.DOCX, b"xl": types.XLSX, b"ppt": types.PPTX}
+OFFICE = {b"word": mime_types.DOCX, b"xl": mime_types.XLSX, b"ppt": mime_types.PPTX}
 
 _FIRST_NAME = 30
 """Where the name of the first file starts in a zip archive."""
@@ -22,17 +22,17 @@ _PART_OF_A_DOCUMENT = re.compile(
 _DIRECTORY_ENTRY = re.compile(rb"PK\x01\x02.{42}(word|xl|ppt)/", re.DOTALL)
 
 _CLASS_IDS = {
-    bytes.fromhex("06090200"): types.DOC,
-    bytes.fromhex("20080200"): types.XLS,
-    bytes.fromhex("10080200"): types.XLS,
-    bytes.fromhex("108d8164"): types.PPT,
+    bytes.fromhex("06090200"): mime_types.DOC,
+    bytes.fromhex("20080200"): mime_types.XLS,
+    bytes.fromhex("10080200"): mime_types.XLS,
+    bytes.fromhex("108d8164"): mime_types.PPT,
 }
 """How the id of the program that wrote a compound file starts."""
 _STREAMS = {
-    "WordDocument": types.DOC,
-    "PowerPoint Document": types.PPT,
-    "Workbook": types.XLS,
-    "Book": types.XLS,
+    "WordDocument": mime_types.DOC,
+    "PowerPoint Document": mime_types.PPT,
+    "Workbook": mime_types.XLS,
+    "Book": mime_types.XLS,
 }
 
 
@@ -40,11 +40,11 @@ def candidates(container: str, declared: str | None, sample: bytes) -> tuple[str
     """The documents that a container which starts so may turn out to be."""
     if container == COMPOUND:
         # An encrypted DOCX, XLSX or PPTX is a compound file too.
-        return (*types.COMPOUND, *OFFICE.values())
+        return (*mime_types.COMPOUND, *OFFICE.values())
     if named := _NAMED_TYPE.match(sample, _FIRST_NAME):
         return (named[1].decode(),)
-    if _PART_OF_A_DOCUMENT.match(sample, _FIRST_NAME) or declared in types.DOCUMENTS:
-        return (*OFFICE.values(), types.XLSB, types.EPUB)
+    if _PART_OF_A_DOCUMENT.match(sample, _FIRST_NAME) or declared in mime_types.DOCUMENTS:
+        return (*OFFICE.values(), mime_types.XLSB, mime_types.EPUB)
     return ()
 
 
@@ -59,11 +59,11 @@ def _in_zip(declared: str | None, body: bytes) -> str | None:
     size = int.from_bytes(body[end + 12 : end + 16], "little")
     directory = body[max(end - size, 0) : end]
     if not (entry := _DIRECTORY_ENTRY.search(directory)):
-        return types.EPUB if b"META-INF/container.xml" in directory else None
+        return mime_types.EPUB if b"META-INF/container.xml" in directory else None
     if entry[1] == b"xl" and b"xl/workbook.bin" in directory:
-        return types.XLSB
-    if entry[1] == b"xl" and declared == types.XLSM:
-        return types.XLSM
+        return mime_types.XLSB
+    if entry[1] == b"xl" and declared == mime_types.XLSM:
+        return mime_types.XLSM
     return OFFICE[entry[1]]
 
 
@@ -75,7 +75,7 @@ def _in_compound_file(declared: str | None, body: bytes) -> str | None:
         return kind
     if _has_stream(body, "EncryptedPackage"):
         # Only the password would tell which of them it is.
-        return declared if declared in types.ZIPPED else types.DOCX
+        return declared if declared in mime_types.ZIPPED else mime_types.DOCX
     kinds = [kind for name, kind in _STREAMS.items() if _has_stream(body, name)]
     return declared if declared in kinds else next(iter(kinds), None)
 

@@ -7,9 +7,9 @@ from urllib.parse import quote
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from lxml import etree
 
-from crawler.extract.html import base_of, parse_page, read_content
+from crawler.extract.html.page import base_of, parse_page, read_content
+from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT, is_inside
 from crawler.extract.links import Links
-from crawler.extract.tree import BLOCKS, HEADINGS, NOT_TEXT, is_inside
 from webbase.content import Content
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import webencodings
 
-from crawler.extract import tags
+from crawler.extract.html import tag_scanner
 
 UTF_8 = "utf-8"
 FALLBACK = "windows-1252"
@@ -72,9 +72,9 @@ def declared_in_html(body: bytes) -> str | None:
     """The encoding of the first `<meta>` that names a known one, or of an XML declaration."""
     head = body[:PRESCAN_BYTES]
     if _MAY_DECLARE.search(head):
-        for tag in tags.scan(head, skip_raw_text=False):
+        for tag in tag_scanner.scan(head, skip_raw_text=False):
             is_meta = tag["name"].lower() == b"meta" and not tag["slash"]
-            if is_meta and (name := _declared(_meta_label(tags.attributes(tag)))):
+            if is_meta and (name := _declared(_meta_label(tag_scanner.attributes(tag)))):
                 return name
     return declared_in_xml(head)
 

@@ -5,19 +5,19 @@ from typing import Any
 
 import office_oxide
 
-from crawler.extract import types
-from crawler.extract.documents import cells
-from crawler.extract.documents.draft import Draft, File, Properties
+from crawler.extract.detect import mime_types
+from crawler.extract.documents import number_formats
+from crawler.extract.documents.text_builder import Draft, File, Properties
 from crawler.extract.extraction import Unreadable
 
 Node = dict[str, Any]
 """A part of the library's tree: a section, a block, a row, a cell or a run of text."""
 
 _FORMATS: dict[str, Any] = {
-    types.DOC: "doc",
-    types.PPT: "ppt",
-    types.XLS: "xls",
-    types.XLSB: "xlsx",
+    mime_types.DOC: "doc",
+    mime_types.PPT: "ppt",
+    mime_types.XLS: "xls",
+    mime_types.XLSB: "xlsx",
 }
 _MAX_TREE_ROWS = 10_000
 """The tree leaves out the later rows of a sheet."""
@@ -28,12 +28,12 @@ _MARGINS = ("header", "footer")
 
 
 def read(file: File, draft: Draft) -> None:
-    is_workbook = file.content_type in (types.XLS, types.XLSB)
+    is_workbook = file.content_type in (mime_types.XLS, mime_types.XLSB)
     try:
         with office_oxide.Document.from_bytes(file.body, _FORMATS[file.content_type]) as document:
             text = document.plain_text()
             if not _fits_tree(text, is_workbook):
-                draft.add(cells.without_binary_error(text) if is_workbook else text)
+                draft.add(number_formats.without_binary_error(text) if is_workbook else text)
                 return
             tree = document.to_ir()
     except office_oxide.OfficeOxideError as error:
@@ -93,7 +93,7 @@ def _add_blocks(parent: Node, draft: Draft) -> None:
         elif node.get("type") == "paragraph":
             draft.add(_text(node, draft))
         elif "cells" in node:
-            draft.add_row([cells.without_binary_error(_text(node, draft))])
+            draft.add_row([number_formats.without_binary_error(_text(node, draft))])
         else:
             _add_blocks(node, draft)
 

@@ -13,7 +13,7 @@ from html.entities import html5
 from lxml import etree
 
 from crawler.extract.dates import parse_date
-from crawler.extract.encoding import declared_in_xml, decode
+from crawler.extract.detect.encoding import declared_in_xml, decode
 from webbase import urls
 
 MAX_URLS = 50_000

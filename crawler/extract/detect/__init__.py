@@ -1,0 +1,1 @@
+"""Detecting a body's type, character encoding and language."""

@@ -1,0 +1,1 @@
+"""Reading HTML: its tree, text, links and metadata. Start at `page.read_html`."""

@@ -1,0 +1,1 @@
+"""Reading the files that steer a crawl: robots.txt, sitemaps and feeds."""
