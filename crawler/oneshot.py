@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from crawler.loop.launch import locally
-from crawler.loop.observer import Observer
-from crawler.loop.plan import Plan
 from crawler.run import run
+from crawler.schedule.launch import locally
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
 from crawler.state.register import register
+from crawler.visit.observer import Observer
+from crawler.work.plan import Plan
 from crawler.workspace import Workspace
 from indexer_hooks.feed.catalog import NONE, Catalog
 from indexer_hooks.tuning import Tuning

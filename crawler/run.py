@@ -8,13 +8,12 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from crawler.loop.launch import Crawl, locally
-from crawler.loop.plan import Outcome, Plan, Progress
-from crawler.loop.queue import Queue
 from crawler.notify.telling import run_and_tell
 from crawler.policy import decide, values
 from crawler.policy.causes import Cause
 from crawler.reports import advice, limits
+from crawler.schedule.launch import Crawl, locally
+from crawler.schedule.queue import Queue
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
 from crawler.state import health, notices, passes, sitemaps, takedown
@@ -23,6 +22,7 @@ from crawler.state.reachability import walk_dirty
 from crawler.state.reapply import member_batches, reapply
 from crawler.state.removal import Removals
 from crawler.state.session import Session
+from crawler.work.plan import Outcome, Plan, Progress
 from crawler.workers.tasks import ReaderFailure
 from crawler.workspace import Workspace
 from indexer_hooks.engines import registry

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from crawler.loop.plan import Progress
 from crawler.settings import options
 from crawler.settings.config import Config
 from crawler.settings.config import load as load_config
+from crawler.work.plan import Progress
 from webbase import UsageError, WebbaseError, base
 from webbase.base import Base, MissingBase
 from webbase.db import migrate, user_sql

@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from crawler.cluster.connection import connect, start_here
 from crawler.cluster.crew import Crew
 from crawler.cluster.foreman import Foreman
-from crawler.loop.launch import Crawl
-from crawler.loop.plan import Outcome, Plan, Progress
-from crawler.loop.queue import Queue
+from crawler.schedule.launch import Crawl
+from crawler.schedule.queue import Queue
 from crawler.state.session import Session
+from crawler.work.plan import Outcome, Plan, Progress
 from crawler.workspace import Workspace
 from webbase import UsageError, WebbaseError
 from webbase.db.liveness import Presence

@@ -14,11 +14,11 @@ from typing import Any
 from crawler.cluster import share
 from crawler.cluster.connection import ANSWER_SECONDS
 from crawler.cluster.crew import Crew
-from crawler.loop.plan import Outcome, Plan, Progress, Wait
-from crawler.loop.queue import Queue
 from crawler.reports.plain import counted
+from crawler.schedule.queue import Queue
 from crawler.settings import options
 from crawler.state.session import Session
+from crawler.work.plan import Outcome, Plan, Progress, Wait
 from webbase import WebbaseError
 from webbase.clock import sleep
 from webbase.db.database import IDLE_SECONDS

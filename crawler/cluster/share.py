@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from crawler.cluster import sealing
 from crawler.cluster.connection import one_line
-from crawler.loop.launch import locally
-from crawler.loop.plan import Outcome, Plan, Progress
+from crawler.schedule.launch import locally
 from crawler.state.homes import Context
 from crawler.state.session import Session
+from crawler.work.plan import Outcome, Plan, Progress
 from webbase import WebbaseError, __version__
 from webbase.base import Base
 from webbase.cache import open_cache

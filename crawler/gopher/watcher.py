@@ -10,8 +10,8 @@ from crawler.fetch.endpoint import Endpoint, endpoint_of
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Failed, Refused, Request
 from crawler.gopher.report import Report
-from crawler.loop.observer import Exchange, Observer
 from crawler.policy.scope import trap
+from crawler.visit.observer import Exchange, Observer
 from webbase import urls
 
 _KINDS = {"1": "menu", "0": "text", "h": "text", "9": "binary", "5": "binary"}

@@ -11,9 +11,9 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Protocol
 
 from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Request
-from crawler.login.entry import REFUSED, Entered, Entry, InBrowser, LoginFailed
-from crawler.login.looks import Look, could_be_notice
-from crawler.login.witness import NoAnswer, Question, Viewer, Witness, is_outage
+from crawler.login.attempt import REFUSED, Entered, Entry, InBrowser, LoginFailed
+from crawler.login.page_signs import Look, could_be_notice
+from crawler.login.session_check import NoAnswer, Question, Viewer, Witness, is_outage
 from crawler.waiting import Signal
 
 log = logging.getLogger("webbase.crawl")

@@ -7,17 +7,17 @@ from datetime import datetime
 from time import monotonic
 
 from crawler import run
-from crawler.loop.launch import locally
-from crawler.loop.plan import Outcome, Plan, Progress
-from crawler.loop.queue import Queue
 from crawler.mirror.export import Source, Style, Written, export
 from crawler.mirror.fetching import GaveUp, Journal, Memory, MirrorObserver
 from crawler.mirror.settings import TEXT_TYPES, Settings
+from crawler.schedule.launch import locally
+from crawler.schedule.queue import Queue
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
 from crawler.state.reapply import check_cache
 from crawler.state.register import register
 from crawler.state.session import Session
+from crawler.work.plan import Outcome, Plan, Progress
 from crawler.workspace import Workspace
 from indexer_hooks.feed import rebuild
 from webbase import WebbaseError

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crawler.render.clock import PageClock
+from crawler.render.deadline import PageClock
 from webbase import WebbaseError
 
 Headers = tuple[tuple[str, str], ...]

@@ -12,10 +12,10 @@ from typing import Any, Self, TypeVar
 from playwright.async_api import Browser, CDPSession, Error, Page, Request, ViewportSize
 
 from crawler.fetch.messages import LoginForm
-from crawler.render.clock import PageClock
-from crawler.render.login import fill_in
+from crawler.render.deadline import PageClock
+from crawler.render.interception import Traffic
+from crawler.render.login_form import fill_in
 from crawler.render.messages import LoggedIn, Order, PageFailed, Stored
-from crawler.render.traffic import Traffic
 from webbase import urls
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ It is read from the base, so it holds for the workers of a cluster too.
 from collections import deque
 from typing import NamedTuple
 
-from crawler.loop.plan import Plan
 from crawler.policy import schedule
+from crawler.work.plan import Plan
 from webbase.db.transaction import Tx
 from webbase.records import utcnow
 from webbase.reports import workload

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from crawler.render.program import find_browser
+from crawler.render.find_browser import find_browser
 from tests.benchmarks import rendering_site
 from tests.benchmarks.measure import measure
 from tests.support.nginx import Nginx

@@ -12,8 +12,8 @@ import pytest
 from rich.console import Console
 
 from crawler.cli.display import table
-from crawler.loop.plan import Plan
 from crawler.reports.outlook import Forecaster, Outlook, SiteOutlook, Speed
+from crawler.work.plan import Plan
 from tests.support.servers import hub, page
 from webbase.records import utcnow
 

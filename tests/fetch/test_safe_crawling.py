@@ -5,7 +5,7 @@ import re
 import pytest
 import trustme
 
-from crawler.loop.visitor import Visitor
+from crawler.visit.visitor import Visitor
 from tests.support import fetching
 from tests.support.servers import Reply, page, redirect
 

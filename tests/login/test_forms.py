@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlencode
 import pytest
 
 from crawler.fetch.messages import Request
-from crawler.login.entry import Built, Entry, LoginFailed
+from crawler.login.attempt import Built, Entry, LoginFailed
 from crawler.settings.login_form import parse_login_form
 from tests.support import fetching
 from tests.support.servers import Reply, page, redirect

@@ -1,7 +1,7 @@
 import asyncio
 import os
 
-from crawler.loop.connections import Slots
+from crawler.gateway.connection_slots import Slots
 from tests.support.servers import Reply, Site, hub
 
 

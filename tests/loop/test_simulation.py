@@ -16,7 +16,7 @@ import pytest
 from crawler import Crawler
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed
-from crawler.loop import watchdog
+from crawler.work import watchdog
 from tests.support.servers import page
 from webbase import WebbaseError, urls
 

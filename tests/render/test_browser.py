@@ -14,8 +14,8 @@ import pytest
 
 from crawler.extract.body import extract
 from crawler.render.browser import Browser
+from crawler.render.find_browser import find_browser
 from crawler.render.messages import NoBrowser, Order, PageFailed, Reply
-from crawler.render.program import find_browser
 from tests.support.browser import eventually
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -244,7 +244,7 @@ def test_a_killed_crawler_leaves_no_browser():
         import asyncio
         from crawler.render.browser import Browser
         from crawler.render.messages import Order, Reply
-        from crawler.render.program import find_browser
+        from crawler.render.find_browser import find_browser
 
         async def respond(call, clock):
             print(flush=True)

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from crawler import Crawler
-from crawler.loop import writer
+from crawler.schedule import writer
 from crawler.state.reachability import walk_dirty
 from tests.support.servers import page, redirect
 

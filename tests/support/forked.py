@@ -16,7 +16,7 @@ _CONTEXT.set_forkserver_preload(
         *(f"crawler.cli.{name}" for name in ("crawler", "changing", "indexing", "looking")),
         *(
             "crawler.run",
-            "crawler.loop.scheduler",
+            "crawler.schedule.scheduler",
             "crawler.fetch.http",
             "indexer_hooks.search.searcher",
         ),

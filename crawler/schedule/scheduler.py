@@ -11,27 +11,27 @@ from time import monotonic
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Failed
-from crawler.loop.backlog import Backlog
-from crawler.loop.connections import Demand, Slots
-from crawler.loop.downloads import SignedDownloads
-from crawler.loop.lane import Lane
-from crawler.loop.lease import Lease, Leave
-from crawler.loop.logins import Logins
-from crawler.loop.observer import Observer
-from crawler.loop.other_servers import OtherServers
-from crawler.loop.pace import Pace
-from crawler.loop.page_files import Ask, PageFiles
-from crawler.loop.plan import Outcome, Plan, Progress, Wait
-from crawler.loop.queue import Job, Queue
-from crawler.loop.renderer import Renderer
-from crawler.loop.throttle import Throttle
-from crawler.loop.visitor import Visitor
-from crawler.loop.watchdog import Watchdog
-from crawler.loop.writer import Writer
+from crawler.gateway.connection_slots import Demand, Slots
+from crawler.gateway.pace import Pace
+from crawler.gateway.signed_downloads import SignedDownloads
+from crawler.gateway.throttle import Throttle
+from crawler.login.sessions import Logins
 from crawler.policy.causes import Cause, crashed
+from crawler.render.other_servers import OtherServers
+from crawler.render.page_requests import Ask, PageFiles
+from crawler.render.renderer import Renderer
+from crawler.schedule.backlog import Backlog
+from crawler.schedule.lane import Lane
+from crawler.schedule.queue import Job, Queue
+from crawler.schedule.writer import Writer
 from crawler.state.recorder import Recorded
 from crawler.state.session import Session
+from crawler.visit.observer import Observer
+from crawler.visit.visitor import Visitor
 from crawler.waiting import Signal
+from crawler.work.lease import Lease, Leave
+from crawler.work.plan import Outcome, Plan, Progress, Wait
+from crawler.work.watchdog import Watchdog
 from crawler.workers.pool import Workers
 from webbase import WebbaseError
 from webbase.db.liveness import Presence

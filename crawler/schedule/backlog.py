@@ -3,8 +3,8 @@
 import random
 from collections import deque
 
-from crawler.loop.queue import Job, Queue
-from crawler.loop.writer import Writer
+from crawler.schedule.queue import Job, Queue
+from crawler.schedule.writer import Writer
 from webbase.pages.frontier import Cursor
 
 _MOST_RANKED = 5000

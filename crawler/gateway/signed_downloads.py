@@ -7,12 +7,12 @@ from dataclasses import replace
 from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
-from crawler.loop import robotstxt
-from crawler.loop.plan import Plan
-from crawler.loop.queue import Job
-from crawler.loop.writer import Writer
+from crawler.gateway import robotstxt
 from crawler.policy.signed import is_signed
+from crawler.schedule.queue import Job
+from crawler.schedule.writer import Writer
 from crawler.state.homes import Context
+from crawler.work.plan import Plan
 from webbase import urls
 
 _TEMPORARY = (302, 303, 307)

@@ -10,10 +10,10 @@ from time import monotonic
 from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
-from crawler.loop import robotstxt
-from crawler.loop.queue import Job
-from crawler.loop.watchdog import Watchdog
+from crawler.gateway import robotstxt
+from crawler.schedule.queue import Job
 from crawler.state.homes import Context
+from crawler.work.watchdog import Watchdog
 from webbase import urls
 
 _DELAY = 1.02

@@ -6,13 +6,13 @@ from time import monotonic
 from typing import NamedTuple, Protocol, Self
 
 from crawler.extract.site.robots import Robots
-from crawler.loop.connections import Demand, Slots
-from crawler.loop.lease import Lease, Leave
-from crawler.loop.pace import LONGEST_RETRY_WAIT, Pace
-from crawler.loop.plan import Progress, Wait
-from crawler.loop.queue import Job
-from crawler.loop.watchdog import Watchdog
+from crawler.gateway.connection_slots import Demand, Slots
+from crawler.gateway.pace import LONGEST_RETRY_WAIT, Pace
+from crawler.schedule.queue import Job
 from crawler.waiting import Signal
+from crawler.work.lease import Lease, Leave
+from crawler.work.plan import Progress, Wait
+from crawler.work.watchdog import Watchdog
 
 _LONGEST_SLEEP = 60
 """Then the wait is worked out again, since the server's time of day may have changed it."""

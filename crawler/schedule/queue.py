@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from crawler.fetch.messages import Request
-from crawler.loop.plan import Plan
 from crawler.policy import revisit, schedule
 from crawler.policy.rules import Rules, shared
 from crawler.state.homes import Home
 from crawler.state.ledger import is_watched
 from crawler.state.session import Session
+from crawler.work.plan import Plan
 from webbase.db.transaction import Tx
 from webbase.pages import frontier, members, pages, sitemaps
 from webbase.pages.frontier import Cursor

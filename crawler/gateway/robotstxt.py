@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from crawler.extract.site.robots import Robots
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
-from crawler.loop.plan import Plan
-from crawler.loop.queue import Job
 from crawler.policy.visits import RobotsVisit, is_transient
+from crawler.schedule.queue import Job
+from crawler.work.plan import Plan
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.records import utcnow

@@ -1,6 +1,6 @@
 """Which home pages are yet to be asked for a made-up URL, to learn their not-found page."""
 
-from crawler.loop.queue import Job
+from crawler.schedule.queue import Job
 from webbase import urls
 
 

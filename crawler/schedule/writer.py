@@ -9,15 +9,15 @@ from functools import partial
 from time import monotonic
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from crawler.loop.pace import Pace
-from crawler.loop.plan import Plan
-from crawler.loop.watchdog import Watchdog
+from crawler.gateway.pace import Pace
 from crawler.policy.visits import AnyVisit, ProbeVisit, RobotsVisit, SitemapVisit, Visit, reading_of
 from crawler.state import rewrites, robotstxt, sitemaps, soft404s
 from crawler.state.reachability import walk_dirty, walk_on
 from crawler.state.recorder import Recorded, Recorder
 from crawler.state.session import Session
 from crawler.waiting import Signal
+from crawler.work.plan import Plan
+from crawler.work.watchdog import Watchdog
 from webbase.db.liveness import Presence
 from webbase.db.transaction import Tx
 from webbase.records import Server

@@ -7,17 +7,17 @@ from functools import partial
 
 from crawler.extract.site.robots import Robots
 from crawler.fetch.messages import Failed
-from crawler.loop import robotstxt
-from crawler.loop.backlog import Backlog
-from crawler.loop.lease import Leave
-from crawler.loop.plan import Plan
-from crawler.loop.queue import Job
-from crawler.loop.throttle import ServerDown, Throttle, Turn
-from crawler.loop.visitor import Visitor, unrequested
-from crawler.loop.writer import Writer
+from crawler.gateway import robotstxt
+from crawler.gateway.throttle import ServerDown, Throttle, Turn
 from crawler.policy import soft404
 from crawler.policy.visits import AnyVisit, Banned
+from crawler.schedule.backlog import Backlog
+from crawler.schedule.queue import Job
+from crawler.schedule.writer import Writer
 from crawler.state.homes import Context
+from crawler.visit.visitor import Visitor, unrequested
+from crawler.work.lease import Leave
+from crawler.work.plan import Plan
 from webbase import urls
 from webbase.records import utcnow
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
-from crawler.render.clock import PageClock
+from crawler.render.deadline import PageClock
 from crawler.render.messages import Call, Headers, Order, Reply
 from crawler.waiting import Signal
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Answer, LoginForm, Request
-from crawler.login.entry import Send
-from crawler.render.clock import PageClock
+from crawler.login.attempt import Send
+from crawler.render.deadline import PageClock
 from crawler.render.messages import Call, Reply
 from webbase import urls
 

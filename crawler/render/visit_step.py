@@ -8,11 +8,7 @@ from typing import Protocol
 
 from crawler.extract.detect import mime_types
 from crawler.fetch.messages import Answer, Failed
-from crawler.loop.documents import as_stored
-from crawler.loop.queue import Job
-from crawler.loop.renderer import Renderer
-from crawler.loop.throttle import Turn
-from crawler.loop.writer import Writer
+from crawler.gateway.throttle import Turn
 from crawler.policy import soft404
 from crawler.policy.visits import (
     Gone,
@@ -24,6 +20,10 @@ from crawler.policy.visits import (
     Unchanged,
     reading_of,
 )
+from crawler.render.renderer import Renderer
+from crawler.render.route_documents import as_stored
+from crawler.schedule.queue import Job
+from crawler.schedule.writer import Writer
 from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReaderFailure, Task
 from webbase import urls

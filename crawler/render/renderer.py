@@ -10,19 +10,19 @@ from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Answer, Failed, LoginForm
-from crawler.login import entry
-from crawler.login.entry import LoginFailed, Send
+from crawler.gateway.throttle import Turn
+from crawler.login import attempt
+from crawler.login.attempt import LoginFailed, Send
+from crawler.login.browser_login import LoginTraffic
 from crawler.login.tokens import Tokens
-from crawler.loop.browser_login import LoginTraffic
-from crawler.loop.lease import Leave
-from crawler.loop.page_files import TOO_LARGE, Asker, PageFiles, call_of
-from crawler.loop.queue import Job
-from crawler.loop.throttle import Turn
-from crawler.loop.watchdog import Watchdog
 from crawler.policy.causes import Cause
-from crawler.render.clock import PageClock
+from crawler.render.deadline import PageClock
+from crawler.render.find_browser import find_browser
 from crawler.render.messages import Call, NoBrowser, Order, PageFailed, Reply, Stored
-from crawler.render.program import find_browser
+from crawler.render.page_requests import TOO_LARGE, Asker, PageFiles, call_of
+from crawler.schedule.queue import Job
+from crawler.work.lease import Leave
+from crawler.work.watchdog import Watchdog
 from webbase import urls
 from webbase.records import TIMEOUT, Read
 
@@ -126,7 +126,7 @@ class Renderer:
             self._stop(job, lack)
         return Built(markup, tuple(sorted(reads.values(), key=lambda read: read.url)))
 
-    async def log_in(self, job: Job, form: LoginForm, send: Send) -> entry.Built:
+    async def log_in(self, job: Job, form: LoginForm, send: Send) -> attempt.Built:
         """Raises `LoginFailed`."""
         traffic = LoginTraffic(form, job.request(form.url), send, self._fetcher, self._hosts)
         order = Order(form.url, None, job.rules.agent, 5 * job.rules.timeout, traffic.respond)
@@ -142,7 +142,7 @@ class Renderer:
         traffic.keep_cookies(shown.url, shown.stored.cookies)
         self._stored[shown.stored.origin] = shown.stored
         self._tokens.learn(shown.stored.origin, shown.stored.by_store())
-        return entry.Built(shown.url, shown.markup.decode())
+        return attempt.Built(shown.url, shown.markup.decode())
 
     def _stop(self, job: Job, lack: NoBrowser) -> NoReturn:
         message = f"{lack}. The pages of {job.home.start.url} stay as they are, and stay due"

@@ -12,17 +12,17 @@ from typing import NamedTuple
 from crawler.extract.site.robots import Robots
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.gateway import robotstxt
+from crawler.gateway.throttle import Turn
 from crawler.login.tokens import redacted, shows_token
-from crawler.loop import robotstxt
-from crawler.loop.other_servers import OtherServers
-from crawler.loop.plan import Plan
-from crawler.loop.queue import Job
-from crawler.loop.throttle import Turn
-from crawler.loop.writer import Writer
 from crawler.policy import validators
 from crawler.policy.visits import is_transient
 from crawler.render.messages import Call, Reply
+from crawler.render.other_servers import OtherServers
+from crawler.schedule.queue import Job
+from crawler.schedule.writer import Writer
 from crawler.state.session import Session
+from crawler.work.plan import Plan
 from webbase import urls
 from webbase.pages import render_inputs
 from webbase.records import TIMEOUT, Read

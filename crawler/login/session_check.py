@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request
-from crawler.login.entry import Send
+from crawler.login.attempt import Send
 from crawler.login.forms import MAX_PAGE_BYTES
-from crawler.login.looks import Look, could_be_notice, look_of
+from crawler.login.page_signs import Look, could_be_notice, look_of
 from crawler.login.tokens import Headers, redacted, shows_token, without_tokens
 from crawler.policy.visits import is_transient
 

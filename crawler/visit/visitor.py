@@ -8,21 +8,11 @@ from functools import partial
 
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.loop import answers, robotstxt
-from crawler.loop.cookie_gates import CookieGates
-from crawler.loop.documents import Documents
-from crawler.loop.downloads import SignedDownloads
-from crawler.loop.lease import Leave
-from crawler.loop.logins import Logins
-from crawler.loop.observer import Exchange, Observer
-from crawler.loop.page_files import Ask
-from crawler.loop.plan import Plan
-from crawler.loop.probes import Probes
-from crawler.loop.queue import Job
-from crawler.loop.renderer import Renderer
-from crawler.loop.rendering import Rendering
-from crawler.loop.throttle import Turn
-from crawler.loop.writer import Writer
+from crawler.gateway import robotstxt
+from crawler.gateway.cookie_redirects import CookieGates
+from crawler.gateway.signed_downloads import SignedDownloads
+from crawler.gateway.throttle import Turn
+from crawler.login.sessions import Logins
 from crawler.policy import validators
 from crawler.policy.validators import Validators
 from crawler.policy.visits import (
@@ -40,6 +30,17 @@ from crawler.policy.visits import (
     Visit,
     is_transient,
 )
+from crawler.render.page_requests import Ask
+from crawler.render.renderer import Renderer
+from crawler.render.route_documents import Documents
+from crawler.render.visit_step import Rendering
+from crawler.schedule.queue import Job
+from crawler.schedule.writer import Writer
+from crawler.visit import answers
+from crawler.visit.observer import Exchange, Observer
+from crawler.visit.soft404_probes import Probes
+from crawler.work.lease import Leave
+from crawler.work.plan import Plan
 from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReaderFailure, Task, reread_task
 from webbase import urls

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from crawler.loop.plan import Outcome, Plan, Progress
-from crawler.loop.watchdog import Watchdog
 from crawler.state.session import Session
 from crawler.waiting import in_background
+from crawler.work.plan import Outcome, Plan, Progress
+from crawler.work.watchdog import Watchdog
 from webbase.db.liveness import Presence
 
 if TYPE_CHECKING:
-    from crawler.loop.observer import Observer
+    from crawler.visit.observer import Observer
 
 Crawl = Callable[[Session, Plan, Presence, Progress, Callable[[], None]], Outcome]
 """Does a run's requests. It calls the last argument now and then, from the calling thread."""
@@ -26,7 +26,7 @@ def locally(observer: "Observer | None" = None) -> Crawl:
         progress: Progress,
         tick: Callable[[], None],
     ) -> Outcome:
-        from crawler.loop.scheduler import crawl
+        from crawler.schedule.scheduler import crawl
 
         watchdog = Watchdog()
 

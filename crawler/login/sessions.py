@@ -9,16 +9,16 @@ from typing import NoReturn
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.hosts import HostSettings
 from crawler.fetch.messages import Answer, FetchResult, LoginForm, Request
-from crawler.login.entry import InBrowser, LoginFailed
+from crawler.gateway.throttle import ServerDown, Turn
+from crawler.login.attempt import InBrowser, LoginFailed
 from crawler.login.session import LoginSession
+from crawler.login.session_check import Question
 from crawler.login.tokens import Tokens
-from crawler.login.witness import Question
-from crawler.loop.lease import Leave
-from crawler.loop.queue import Job
-from crawler.loop.throttle import ServerDown, Turn
-from crawler.loop.writer import Writer
 from crawler.policy.causes import Cause, login_failed, login_in_vain
+from crawler.schedule.queue import Job
+from crawler.schedule.writer import Writer
 from crawler.state.session import Session
+from crawler.work.lease import Leave
 from webbase import urls
 from webbase.cache import file_name
 from webbase.records import Page

@@ -1,0 +1,1 @@
+"""The one way to ask a server: under its robots.txt, at its pace, with its cookies."""

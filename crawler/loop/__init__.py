@@ -1,1 +1,0 @@
-"""The crawl loop, on asyncio: whose turn it is."""

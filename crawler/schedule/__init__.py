@@ -1,0 +1,1 @@
+"""The crawl loop: whose turn it is. Start at `scheduler.crawl`."""

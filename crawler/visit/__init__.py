@@ -1,0 +1,1 @@
+"""One visit: from a job to the result that is recorded."""
