@@ -9,12 +9,13 @@ from datetime import timedelta
 from typing import Any
 
 from crawler.policy import decide, scope
-from crawler.state import notices, passes, removal
+from crawler.state import passes
 from crawler.state.homes import Context
 from crawler.state.ledger import Ledger
-from crawler.state.reachability import walk_dirty
+from crawler.state.links.reachability import walk_dirty
 from crawler.state.reapply import Rereading, member_batches, outdated, read_cached, reapply
 from crawler.state.register import Registered, check, check_unset, enter, register
+from crawler.state.removal import notices, removals
 from crawler.state.session import Session
 from crawler.workspace import Workspace
 from webbase import UsageError, urls
@@ -59,7 +60,7 @@ def set_options(
     reapply(session, ids)
     if not walk_dirty(session, session.db.read(starts.dirty, ids)):
         passes.apply_deferred(session, ids)
-    held = notices.settle(session, ids) + removal.Removals(session, ids, began).run()
+    held = notices.settle(session, ids) + removals.Removals(session, ids, began).run()
     return registered, [cause.message for cause in held]
 
 
@@ -114,7 +115,7 @@ def remove(session: Session, addresses: Collection[str], dry_run: bool) -> list[
             if [home.id for _, home in kept] == [start_id] or not ledger.members[url_id]:
                 if kept or page.indexed_version:
                     gone.append(page.url)
-                removal.remove(ledger, decide.excluded(page, "scope"))
+                removals.remove(ledger, decide.excluded(page, "scope"))
             if not ledger.members[url_id]:
                 ledger.put(ledger.pages[url_id]._replace(removal=Removal.FORGOTTEN))
         members.delete(ledger.tx, start_id, batch)

@@ -1,7 +1,7 @@
 """Posting JSON for the webhook, with the credentials, certificates and proxies of a crawl."""
 
 from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.hosts import HostSettings
+from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Failed, FetchResult, Request
 from crawler.waiting import in_background
 from webbase import WebbaseError, __version__

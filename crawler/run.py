@@ -9,19 +9,22 @@ from time import monotonic
 from typing import Any
 
 from crawler.notify.telling import run_and_tell
-from crawler.policy import decide, values
-from crawler.policy.causes import Cause
+from crawler.policy import decide
+from crawler.policy.attention import Cause
+from crawler.policy.options import values
 from crawler.reports import advice, limits
 from crawler.schedule.launch import Crawl, locally
 from crawler.schedule.queue import Queue
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
-from crawler.state import health, notices, passes, sitemaps, takedown
+from crawler.state import home_health, passes
 from crawler.state.ledger import Ledger
-from crawler.state.reachability import walk_dirty
+from crawler.state.links.reachability import walk_dirty
 from crawler.state.reapply import member_batches, reapply
-from crawler.state.removal import Removals
+from crawler.state.removal import notices, takedown
+from crawler.state.removal.removals import Removals
 from crawler.state.session import Session
+from crawler.state.sitemaps import sitemaps
 from crawler.work.plan import Outcome, Plan, Progress
 from crawler.workers.tasks import ReaderFailure
 from crawler.workspace import Workspace
@@ -221,7 +224,7 @@ def _open(session: Session, plan: Plan, named: Collection[int]) -> None:
 
 def _retry_failing(ledger: Ledger, start_ids: list[int]) -> None:
     for home in ledger.homes.load(ledger.tx, start_ids).values():
-        if health.check(ledger.tx, ledger.homes, home).failure:
+        if home_health.check(ledger.tx, ledger.homes, home).failure:
             chain = [page.url_id for page in pages.redirect_chain(ledger.tx, home.start.url_id)]
             ledger.load(chain)
             for page in (ledger.pages[key] for key in chain if home.id in ledger.members[key]):

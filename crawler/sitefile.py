@@ -9,7 +9,7 @@ from typing import Any
 import tomli_w
 
 from crawler import admin
-from crawler.policy import values
+from crawler.policy.options import values
 from crawler.settings import options
 from crawler.settings.config import read_toml
 from crawler.state.homes import Context

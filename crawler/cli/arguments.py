@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.policy.option import Option
+from crawler.policy.options.declaration import Option
 from crawler.settings import options
 from webbase import UsageError
 

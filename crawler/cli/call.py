@@ -6,7 +6,7 @@ from typing import Any
 
 from crawler.cli.arguments import Arguments
 from crawler.cli.console import Console
-from crawler.policy.values import home_url, page_url
+from crawler.policy.options.values import home_url, page_url
 from crawler.settings import options
 from crawler.workspace import Workspace
 from webbase import UsageError

@@ -5,7 +5,7 @@ from crawler.cli.call import Call
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.crawling import announce, held_notice
 from crawler.reports.plain import counted
-from crawler.state import notices, removal, takedown
+from crawler.state.removal import notices, removals, takedown
 from crawler.state.session import Session
 from webbase import UsageError, WebbaseError
 from webbase.pages import pages
@@ -57,7 +57,7 @@ def do_set(call: Call) -> int:
 
 def do_approve(call: Call) -> int:
     session, selection, dry_run = _session(call), call.selection(), "dry_run" in call.given
-    removed = set(removal.approve(session, selection, dry_run))
+    removed = set(removals.approve(session, selection, dry_run))
     accepted = set(notices.approve(session, selection, dry_run))
     return _listed(call, sorted(removed | accepted), "approved" if accepted else "removed")
 

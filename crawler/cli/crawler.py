@@ -8,7 +8,7 @@ from importlib import import_module
 
 from crawler.cli import arguments
 from crawler.cli.console import Console, leave
-from crawler.policy.option import CRAWL, Option
+from crawler.policy.options.declaration import CRAWL, Option
 from crawler.settings import options
 from webbase import UsageError, __version__
 from webbase.errors import named_errors

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from crawler.mirror.settings import NAMES, Settings
-from crawler.policy import values
+from crawler.policy.options import values
 from crawler.settings.textfiles import read_text
 from webbase import UsageError
 

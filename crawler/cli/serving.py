@@ -15,7 +15,7 @@ from typing import Any
 
 from crawler.cli.call import Call
 from crawler.cli.console import Stopped
-from crawler.policy import values
+from crawler.policy.options import values
 from crawler.settings.textfiles import read_text
 from crawler.web.offer import Offer
 from webbase import UsageError, WebbaseError, urls

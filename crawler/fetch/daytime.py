@@ -5,9 +5,9 @@ import contextlib
 import datetime
 import re
 
-from crawler.fetch.dialer import open_connection
 from crawler.fetch.failure import FetchError
-from crawler.fetch.names import system_resolver
+from crawler.fetch.network.dialer import open_connection
+from crawler.fetch.network.dns import system_resolver
 
 _MAX_BYTES = 512
 # The RFC fixes no format, but every usual one has the time in this form.

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 from crawler.fetch import gopher
 from crawler.fetch.daytime import daytime
-from crawler.fetch.dialer import Dialer
-from crawler.fetch.endpoint import endpoint_of
 from crawler.fetch.failure import FetchError
-from crawler.fetch.hosts import HostSettings
+from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request
-from crawler.fetch.names import Resolver
+from crawler.fetch.network.dialer import Dialer
+from crawler.fetch.network.dns import Resolver
+from crawler.fetch.network.endpoint import endpoint_of
 from webbase import urls
 
 if TYPE_CHECKING:
-    from crawler.fetch.http import Http
+    from crawler.fetch.http.client import Http
 
 log = logging.getLogger("webbase.webtools")
 
@@ -116,7 +116,7 @@ class Fetcher:
             return await gopher.fetch(request, route, self._dialer)
         if self._http is None:
             # httpcore is slow to import, and a run with nothing due has no use for it.
-            from crawler.fetch.http import Http
+            from crawler.fetch.http.client import Http
 
             self._http = Http(self._dialer, self._hosts, cookies=self._cookies)
         return await self._http.fetch(request, route)

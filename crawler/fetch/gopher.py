@@ -6,13 +6,13 @@ from dataclasses import replace
 from urllib.parse import unquote_to_bytes
 
 from crawler.extract.detect import sniff
-from crawler.fetch.connection import Connection
-from crawler.fetch.dialer import Dialer, Route
-from crawler.fetch.endpoint import endpoint_of
+from crawler.fetch.body_collector import Intake, Unwanted
 from crawler.fetch.failure import FetchError
-from crawler.fetch.hosts import HostSettings
-from crawler.fetch.intake import Intake, Unwanted
+from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, Refused, Request
+from crawler.fetch.network.connection import Connection
+from crawler.fetch.network.dialer import Dialer, Route
+from crawler.fetch.network.endpoint import endpoint_of
 from webbase import urls
 
 MENU = "application/gopher-menu"
@@ -88,7 +88,7 @@ async def reachable(
 async def _connect(route: Route, dialer: Dialer, timeout: float) -> Connection:
     connection = await dialer.connect(route, timeout)
     if route.proxy:
-        from crawler.fetch.transport import open_tunnel
+        from crawler.fetch.http.transport import open_tunnel
 
         try:
             await open_tunnel(connection, route, dialer, timeout)

@@ -4,8 +4,8 @@ from datetime import datetime, time, timedelta
 from time import monotonic
 
 from crawler.fetch.messages import Answer, Failed, FetchResult
-from crawler.policy.rules import Rules
-from crawler.policy.visits import is_transient
+from crawler.policy.options.rules import Rules
+from crawler.policy.visit_results import is_transient
 from webbase.records import Server, utcnow
 
 LONGEST_RETRY_WAIT = 300

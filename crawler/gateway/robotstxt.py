@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from crawler.extract.site.robots import Robots
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
-from crawler.policy.visits import RobotsVisit, is_transient
+from crawler.policy.visit_results import RobotsVisit, is_transient
 from crawler.schedule.queue import Job
 from crawler.work.plan import Plan
 from webbase import urls

@@ -8,7 +8,7 @@ from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
 from crawler.gateway import robotstxt
-from crawler.policy.signed import is_signed
+from crawler.policy.signed_urls import is_signed
 from crawler.schedule.queue import Job
 from crawler.schedule.writer import Writer
 from crawler.state.homes import Context

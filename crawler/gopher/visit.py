@@ -7,7 +7,7 @@ from crawler import oneshot
 from crawler.gopher import artifacts
 from crawler.gopher.report import Report
 from crawler.gopher.watcher import Watcher
-from crawler.policy import values
+from crawler.policy.options import values
 from crawler.settings import options
 from webbase import UsageError, urls
 from webbase.errors import named_errors

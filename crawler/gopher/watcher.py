@@ -6,9 +6,9 @@ from urllib.parse import unquote_to_bytes
 
 from crawler.extract.detect.encoding import decode
 from crawler.extract.gophermap import parse_menu
-from crawler.fetch.endpoint import Endpoint, endpoint_of
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Failed, Refused, Request
+from crawler.fetch.network.endpoint import Endpoint, endpoint_of
 from crawler.gopher.report import Report
 from crawler.policy.scope import trap
 from crawler.visit.observer import Exchange, Observer

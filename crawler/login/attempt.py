@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, unquote_plus
 from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request
 from crawler.login import forms
 from crawler.login.page_signs import look_of
-from crawler.policy.visits import is_transient
+from crawler.policy.visit_results import is_transient
 from webbase import urls
 
 _MAX_REDIRECTS = 10

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.hosts import HostSettings
+from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, LoginForm, Request
 from crawler.login.attempt import Send
 from crawler.render.deadline import PageClock

@@ -9,7 +9,7 @@ from crawler.login.attempt import Send
 from crawler.login.forms import MAX_PAGE_BYTES
 from crawler.login.page_signs import Look, could_be_notice, look_of
 from crawler.login.tokens import Headers, redacted, shows_token, without_tokens
-from crawler.policy.visits import is_transient
+from crawler.policy.visit_results import is_transient
 
 _LONGEST_TEXT = 60_000
 """Of a question that can be stored."""

@@ -7,14 +7,14 @@ from functools import partial
 from typing import NoReturn
 
 from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.hosts import HostSettings
+from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, FetchResult, LoginForm, Request
 from crawler.gateway.throttle import ServerDown, Turn
 from crawler.login.attempt import InBrowser, LoginFailed
 from crawler.login.session import LoginSession
 from crawler.login.session_check import Question
 from crawler.login.tokens import Tokens
-from crawler.policy.causes import Cause, login_failed, login_in_vain
+from crawler.policy.attention import Cause, login_failed, login_in_vain
 from crawler.schedule.queue import Job
 from crawler.schedule.writer import Writer
 from crawler.state.session import Session

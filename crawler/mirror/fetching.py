@@ -12,7 +12,7 @@ from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.mirror.export import Source
 from crawler.mirror.settings import Settings
-from crawler.policy.visits import is_transient
+from crawler.policy.visit_results import is_transient
 from crawler.reports.plain import printable
 from crawler.visit.observer import Exchange, Observer
 from webbase import WebbaseError, urls

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from crawler.mirror.paths import STATE
-from crawler.policy import values
+from crawler.policy.options import values
 from crawler.settings import options
 from webbase import __version__, urls
 

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from crawler.policy.attention import Cause
 from crawler.policy.brake import FEW
-from crawler.policy.causes import Cause
 from crawler.settings.addresses import Address
-from crawler.state import fitness, health
+from crawler.state import home_health
 from crawler.state.homes import Homes
+from crawler.state.removal import empty_sites
 from webbase.db.transaction import Tx
 from webbase.registry import recipients, starts
 from webbase.registry.recipients import Alarm, Recipient
@@ -64,7 +65,7 @@ class Alarms:
         """These hold whichever run or command found them."""
         failing = [start.id for start in self._starts.values() if start.failing]
         for _, home in sorted(self._homes.load(self._tx, failing).items()):
-            if failure := health.check(self._tx, self._homes, home).failure:
+            if failure := home_health.check(self._tx, self._homes, home).failure:
                 yield Cause("failing", home.id, f"{home.start.url} could not be loaded: {failure}")
         causes = dashboard.holders(self._tx)
         for start in self._starts.values():
@@ -83,5 +84,5 @@ class Alarms:
             since = datetime.fromisoformat(alarm.since)
             return recipients.count_failing(self._tx, alarm.start_id, since) > FEW
         if alarm.kind == "unfit" and (home := self._homes.get(self._tx, alarm.start_id)):
-            return fitness.lack(self._tx, home) is not None
+            return empty_sites.lack(self._tx, home) is not None
         return alarm.start_id not in self._evidence.tried

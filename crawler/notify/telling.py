@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from crawler.notify import message, news, sending
 from crawler.notify.alarms import Alarms, Evidence
 from crawler.notify.sending import NotSent, Sender, TooSlow
-from crawler.policy import values
-from crawler.policy.causes import Cause
+from crawler.policy.attention import Cause
+from crawler.policy.options import values
 from crawler.settings.addresses import Address
 from crawler.workspace import Workspace
 from webbase import WebbaseError

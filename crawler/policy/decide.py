@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from crawler.fetch.messages import Failed, Refused
-from crawler.policy import revisit, validators
-from crawler.policy.rules import Rules
-from crawler.policy.visits import (
+from crawler.policy.options.rules import Rules
+from crawler.policy.timing import revisit, validators
+from crawler.policy.visit_results import (
     Banned,
     Body,
     Gone,

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from crawler.extract.site.robots import PathRule, spell_path
-from crawler.policy.actions import LABELLED_DELETE, action_of
-from crawler.policy.rules import Rules
+from crawler.policy.action_links import LABELLED_DELETE, action_of
+from crawler.policy.options.rules import Rules
 from webbase import urls
 
 VERSION = 2

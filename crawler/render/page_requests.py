@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from crawler.extract.site.robots import Robots
-from crawler.fetch.hosts import HostSettings
+from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.gateway import robotstxt
 from crawler.gateway.throttle import Turn
 from crawler.login.tokens import redacted, shows_token
-from crawler.policy import validators
-from crawler.policy.visits import is_transient
+from crawler.policy.timing import validators
+from crawler.policy.visit_results import is_transient
 from crawler.render.messages import Call, Reply
 from crawler.render.other_servers import OtherServers
 from crawler.schedule.queue import Job

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.hosts import HostSettings
+from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, Failed, LoginForm
 from crawler.gateway.throttle import Turn
 from crawler.login import attempt
 from crawler.login.attempt import LoginFailed, Send
 from crawler.login.browser_login import LoginTraffic
 from crawler.login.tokens import Tokens
-from crawler.policy.causes import Cause
+from crawler.policy.attention import Cause
 from crawler.render.deadline import PageClock
 from crawler.render.find_browser import find_browser
 from crawler.render.messages import Call, NoBrowser, Order, PageFailed, Reply, Stored

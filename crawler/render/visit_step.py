@@ -10,7 +10,7 @@ from crawler.extract.detect import mime_types
 from crawler.fetch.messages import Answer, Failed
 from crawler.gateway.throttle import Turn
 from crawler.policy import soft404
-from crawler.policy.visits import (
+from crawler.policy.visit_results import (
     Gone,
     ProbeVisit,
     Reading,

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 
 from crawler.reports.waste import waste_of
-from crawler.state import subscriptions
 from crawler.state.homes import Home, Homes
+from crawler.state.sitemaps import subscriptions
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import links, members, sitemaps
 

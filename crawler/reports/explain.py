@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from crawler.policy import values
+from crawler.policy.options import values
 from crawler.policy.scope import Refusal
 from crawler.reports.status import when
-from crawler.state import health, lookup
+from crawler.state import home_health, url_lookup
 from crawler.state.homes import Home
 from crawler.state.session import Session
 from webbase import UsageError, urls
@@ -71,7 +71,7 @@ def explain(session: Session, address: str) -> Explanation:
         if not is_other and len(url) <= urls.MAX_BYTES:
             raise UsageError(f"-explain: {error}") from None
     if urls.is_fetchable(url):
-        url = session.db.read(lookup.likeliest, session.homes, url)
+        url = session.db.read(url_lookup.likeliest, session.homes, url)
     return session.db.read(lambda tx: _Explainer(tx, session, url).explain())
 
 
@@ -191,7 +191,7 @@ def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:
     elif page.status == Status.REDIRECTED:
         why = f"it redirects to {found.redirects_to}"
     elif page.status not in HEALTHY:
-        why = health.describe(page)
+        why = home_health.describe(page)
         if page.is_document:
             why += "; its last copy stands"
     elif page.reason == "noindex" and not page.marks & NOINDEX:

@@ -1,7 +1,7 @@
 """A page's Markdown, made from its cached body when somebody asks."""
 
 from crawler.extract.detect import mime_types
-from crawler.policy.recipe import Recipe
+from crawler.policy.options.recipe import Recipe
 from crawler.reports import versions
 from crawler.state.session import Session
 from crawler.workers.converter import Conversion

@@ -6,7 +6,7 @@ It is read from the base, so it holds for the workers of a cluster too.
 from collections import deque
 from typing import NamedTuple
 
-from crawler.policy import schedule
+from crawler.policy.timing import due_dates
 from crawler.work.plan import Plan
 from webbase.db.transaction import Tx
 from webbase.records import utcnow
@@ -67,7 +67,7 @@ class Forecaster:
         if plan.only is not None:
             named_left = max(0, len(plan.only) - requests)
             return Outlook([], 0, named_left, self._overall.seconds_for(named_left))
-        horizon = max(now, plan.started_at + schedule.GRACE)
+        horizon = max(now, plan.started_at + due_dates.GRACE)
         left = workload.left(tx, horizon, plan.started_at, plan.selection)
         names = workload.leased(tx)
         shown = [key for key, _ in left.most_common() if key in names][:MOST_SITES]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from crawler.policy.revisit import freshness
+from crawler.policy.timing.revisit import freshness
 from crawler.reports.advice import advice_for, upgrade_advice
 from crawler.settings.options import as_typed
 from crawler.state.homes import Context, Homes

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from crawler.policy.rules import Rules
+from crawler.policy.options.rules import Rules
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links

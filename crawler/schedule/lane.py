@@ -10,7 +10,7 @@ from crawler.fetch.messages import Failed
 from crawler.gateway import robotstxt
 from crawler.gateway.throttle import ServerDown, Throttle, Turn
 from crawler.policy import soft404
-from crawler.policy.visits import AnyVisit, Banned
+from crawler.policy.visit_results import AnyVisit, Banned
 from crawler.schedule.backlog import Backlog
 from crawler.schedule.queue import Job
 from crawler.schedule.writer import Writer

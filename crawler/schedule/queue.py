@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from crawler.fetch.messages import Request
-from crawler.policy import revisit, schedule
-from crawler.policy.rules import Rules, shared
+from crawler.policy.options.rules import Rules, shared
+from crawler.policy.timing import due_dates, revisit
 from crawler.state.homes import Home
 from crawler.state.ledger import is_watched
 from crawler.state.session import Session
@@ -77,7 +77,7 @@ class Queue:
     def _horizon(self) -> datetime:
         if self.has_own_delays:
             return datetime(9000, 1, 1)
-        return max(utcnow(), self._plan.started_at + schedule.GRACE)
+        return max(utcnow(), self._plan.started_at + due_dates.GRACE)
 
     def servers(self, tx: Tx) -> list[int]:
         return frontier.servers(tx, self._horizon(), self._plan.started_at, self._plan.selection)
@@ -150,8 +150,8 @@ class Queue:
             return False
         due = page.due_at
         if self.has_own_delays:
-            due = schedule.due_at(page, (home.rules for home in homes), watched)
-        return schedule.is_due(due, page.checked_at, self._plan.started_at)
+            due = due_dates.due_at(page, (home.rules for home in homes), watched)
+        return due_dates.is_due(due, page.checked_at, self._plan.started_at)
 
     def _sitemap_jobs(self, tx: Tx, server_id: int) -> Iterator[Job]:
         start = self._plan.started_at
@@ -167,7 +167,7 @@ class Queue:
             if row.visited_at is not None:
                 due = row.visited_at + timedelta(min(home.rules.sitemap_delay for home in homes))
                 tried = self._plan.resume and all(_has_tried(home, row) for home in homes)
-                if tried or not schedule.is_due(due, row.checked_at, start):
+                if tried or not due_dates.is_due(due, row.checked_at, start):
                     continue
             yield Job(row, shared([home.rules for home in homes]), homes[0], 2)
 

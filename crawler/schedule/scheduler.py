@@ -9,14 +9,14 @@ from collections import deque
 from time import monotonic
 
 from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.hosts import HostSettings
+from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Failed
 from crawler.gateway.connection_slots import Demand, Slots
 from crawler.gateway.pace import Pace
 from crawler.gateway.signed_downloads import SignedDownloads
 from crawler.gateway.throttle import Throttle
 from crawler.login.sessions import Logins
-from crawler.policy.causes import Cause, crashed
+from crawler.policy.attention import Cause, crashed
 from crawler.render.other_servers import OtherServers
 from crawler.render.page_requests import Ask, PageFiles
 from crawler.render.renderer import Renderer

@@ -10,11 +10,20 @@ from time import monotonic
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from crawler.gateway.pace import Pace
-from crawler.policy.visits import AnyVisit, ProbeVisit, RobotsVisit, SitemapVisit, Visit, reading_of
-from crawler.state import rewrites, robotstxt, sitemaps, soft404s
-from crawler.state.reachability import walk_dirty, walk_on
+from crawler.policy.visit_results import (
+    AnyVisit,
+    ProbeVisit,
+    RobotsVisit,
+    SitemapVisit,
+    Visit,
+    reading_of,
+)
+from crawler.state import robotstxt
+from crawler.state.links.reachability import walk_dirty, walk_on
 from crawler.state.recorder import Recorded, Recorder
+from crawler.state.removal import rewrites, soft404s
 from crawler.state.session import Session
+from crawler.state.sitemaps import sitemaps
 from crawler.waiting import Signal
 from crawler.work.plan import Plan
 from crawler.work.watchdog import Watchdog

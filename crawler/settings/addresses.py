@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.policy import values
+from crawler.policy.options import values
 from webbase import UsageError, urls
 
 KINDS = ("added", "changed", "moved", "removed", "attention")

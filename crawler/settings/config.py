@@ -13,7 +13,7 @@ from indexer_hooks.search.find_config import Advice
 from webbase import UsageError
 
 if TYPE_CHECKING:
-    from crawler.fetch.hosts import HostSettings
+    from crawler.fetch.host_settings import HostSettings
 
 _SLIPS = {
     r"^\s*```": "remove the ``` lines around it",

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from crawler.fetch.head import CONTROL, is_field
-from crawler.fetch.hosts import Host
-from crawler.fetch.proxies import Proxy
-from crawler.fetch.tls import Tls
+from crawler.fetch.host_settings import Host
+from crawler.fetch.http.head_repair import CONTROL, is_field
+from crawler.fetch.network.proxies import Proxy
+from crawler.fetch.network.tls import Tls
 from crawler.settings.login_form import parse_login_form
 from webbase import UsageError
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from crawler.fetch.endpoint import endpoint_of
-from crawler.fetch.hosts import HostSettings
+from crawler.fetch.host_settings import HostSettings
+from crawler.fetch.network.endpoint import endpoint_of
 from crawler.settings.host_table import HostTable
 from webbase import UsageError, urls
 

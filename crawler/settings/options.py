@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from crawler.policy import values
-from crawler.policy.option import Option, declared_in
-from crawler.policy.rules import Rules
-from crawler.policy.values import days, home_url, page_url, positive_size, whole
+from crawler.policy.options import values
+from crawler.policy.options.declaration import Option, declared_in
+from crawler.policy.options.rules import Rules
+from crawler.policy.options.values import days, home_url, page_url, positive_size, whole
 from crawler.settings.run_options import RunOptions
 from webbase import UsageError
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from crawler.policy.option import declare
-from crawler.policy.values import seconds, whole
+from crawler.policy.options.declaration import declare
+from crawler.policy.options.values import seconds, whole
 
 _ASKING = "crawl refresh rebuild"
 _PASS = "crawl rebuild"

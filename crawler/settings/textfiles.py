@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from crawler.policy import values
+from crawler.policy.options import values
 from webbase import typed_text
 from webbase.errors import UsageError
 

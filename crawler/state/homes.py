@@ -10,11 +10,11 @@ from zlib import crc32
 from crawler.extract.extraction import VERSION
 from crawler.extract.site.robots import Robots
 from crawler.policy import scope
-from crawler.policy.rules import Rules
+from crawler.policy.options.rules import Rules
 from crawler.policy.scope import Refusal, Scope
 from crawler.settings.config import Config
-from crawler.state.levels import Bookmark
-from crawler.state.listings import Listings
+from crawler.state.links.walk_levels import Bookmark
+from crawler.state.sitemaps.by_folder import Listings
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, sitemaps, takedowns

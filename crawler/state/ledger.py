@@ -9,10 +9,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 
-from crawler.policy import decide, schedule
-from crawler.policy.rules import shared
+from crawler.policy import decide
+from crawler.policy.options.rules import shared
+from crawler.policy.timing import due_dates
 from crawler.state import canonicals
-from crawler.state.election import Election
+from crawler.state.duplicates import Election
 from crawler.state.homes import Home, Homes
 from webbase import WebbaseError, urls
 from webbase.base import Base
@@ -305,7 +306,7 @@ class Ledger:
         if not waiting:
             due = None
         elif page.scheduled or (page.due_at is None and page.checked_at):
-            due = schedule.due_at(page, (h.stored for _, h in waiting), is_watched(page, waiting))
+            due = due_dates.due_at(page, (h.stored for _, h in waiting), is_watched(page, waiting))
         else:
             due = page.due_at or self.tx.now
         if _as_indexed(page) != _as_indexed(self._before[page.url_id]):

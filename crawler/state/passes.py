@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from crawler.policy.causes import Cause, Findings
-from crawler.state import fitness, health
+from crawler.policy.attention import Cause, Findings
+from crawler.state import home_health
 from crawler.state.ledger import Ledger
-from crawler.state.reachability import walk_dirty
+from crawler.state.links.reachability import walk_dirty
+from crawler.state.removal import empty_sites
 from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import frontier, members
@@ -49,14 +50,14 @@ def failing_homes(session: Session, tried: Collection[int]) -> list[Cause]:
         found, was = [], starts.load(tx, ids)
         flipped: dict[bool, list[int]] = {True: [], False: []}
         for _, home in sorted(session.homes.load(tx, ids).items()):
-            failure = health.check(tx, session.homes, home).failure
+            failure = home_health.check(tx, session.homes, home).failure
             if bool(failure) != was[home.id].failing:
                 flipped[bool(failure)].append(home.id)
             if failure:
                 line = f"{home.start.url} could not be loaded: {failure}"
                 is_news = home.rules.depth != 0 or not was[home.id].failing
                 found.append(Cause("failing", home.id, line, is_news))
-            elif was[home.id].status == "explored" and (why := fitness.lack(tx, home)):
+            elif was[home.id].status == "explored" and (why := empty_sites.lack(tx, home)):
                 found.append(
                     Cause("unfit", home.id, f"{home.start.url} gave nothing to index: {why}")
                 )

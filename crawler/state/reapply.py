@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from crawler.extract.detect import mime_types
-from crawler.policy import causes, decide
-from crawler.policy.rules import shared
-from crawler.policy.visits import Reading
+from crawler.policy import attention, decide
+from crawler.policy.options.rules import shared
+from crawler.policy.visit_results import Reading
 from crawler.state.ledger import Ledger
 from crawler.state.recorder import Recorder
 from crawler.state.session import Session
-from crawler.state.sitemaps import reschedule
+from crawler.state.sitemaps.sitemaps import reschedule
 from crawler.workers.pool import read_all
 from crawler.workers.tasks import ReaderFailure, Task, reread_task
 from webbase.db.transaction import Tx, chunks
@@ -112,7 +112,7 @@ def _take_in(session: Session, batches: Iterable[Rereading]) -> None:
         session.change(_record, session.db.max_packet, batch)
         for task, result in batch.values():
             if isinstance(result, ReaderFailure) and failure is None:
-                failure = ReaderFailure(causes.reader_failed(task.url, str(result)).message)
+                failure = ReaderFailure(attention.reader_failed(task.url, str(result)).message)
     if failure:
         raise failure
 

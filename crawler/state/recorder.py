@@ -10,9 +10,9 @@ from functools import cached_property
 
 from crawler.fetch.messages import Failed, Refused
 from crawler.policy import decide
-from crawler.policy.causes import Findings, reader_failed
-from crawler.policy.rules import shared
-from crawler.policy.visits import (
+from crawler.policy.attention import Findings, reader_failed
+from crawler.policy.options.rules import shared
+from crawler.policy.visit_results import (
     Banned,
     Body,
     Gone,
@@ -25,9 +25,11 @@ from crawler.policy.visits import (
     Visit,
     reading_of,
 )
-from crawler.state import admission, removal, sitemaps, soft404s
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger, Links
+from crawler.state.links import admission
+from crawler.state.removal import removals, soft404s
+from crawler.state.sitemaps import sitemaps
 from webbase import content, urls
 from webbase.pages import notices, render_inputs, takedowns, texts
 from webbase.records import HEALTHY, LinkKind, Member, Page, Status, Text
@@ -108,7 +110,7 @@ class Recorder:
         for url_id, reading in current.items():
             old = ledger.pages[url_id]
             if self._is_banned(old, reading):
-                removal.remove(ledger, decide.with_banned_text(old))
+                removals.remove(ledger, decide.with_banned_text(old))
             else:
                 self._apply(old, decide.read(old, reading, self._tx.now, self._ids), reading)
         self._finish()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawler.policy import scope
-from crawler.policy.rules import Rules
+from crawler.policy.options.rules import Rules
 from crawler.settings import options
 from crawler.state.homes import Context
 from crawler.state.ledger import Ledger

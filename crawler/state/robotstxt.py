@@ -1,6 +1,6 @@
 """Storing robots.txt, and what follows when it has changed."""
 
-from crawler.policy.visits import RobotsVisit
+from crawler.policy.visit_results import RobotsVisit
 from webbase.db.transaction import Tx
 from webbase.pages import members
 from webbase.records import RobotsFile

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from typing import Any
 
-from crawler.policy import values
+from crawler.policy.options import values
 from crawler.settings import options
 from crawler.survey.results import Request, Response
 from webbase import UsageError

@@ -3,8 +3,8 @@
 from typing import Any
 
 from crawler import oneshot
-from crawler.fetch.head import is_field
-from crawler.policy import values
+from crawler.fetch.http.head_repair import is_field
+from crawler.policy.options import values
 from crawler.survey import settings, spelling
 from crawler.survey.results import Request, Results
 from crawler.survey.tally import Tally

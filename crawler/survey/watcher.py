@@ -10,7 +10,7 @@ from crawler.extract.detect.mime_types import HTML
 from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.policy.visits import is_transient
+from crawler.policy.visit_results import is_transient
 from crawler.survey import results, spelling
 from crawler.survey.settings import Settings
 from crawler.survey.tally import Tally

@@ -6,8 +6,8 @@ import re
 from crawler.extract.site.robots import header_directives
 from crawler.extract.titles import disposition_name
 from crawler.fetch.messages import Answer, Failed, Refused
-from crawler.policy.rules import Rules
-from crawler.policy.visits import Gone, Redirect, Trouble, is_transient
+from crawler.policy.options.rules import Rules
+from crawler.policy.visit_results import Gone, Redirect, Trouble, is_transient
 from webbase import urls
 from webbase.records import HEADER_NOARCHIVE, HEADER_NOFOLLOW, HEADER_NOINDEX
 

@@ -13,9 +13,9 @@ from crawler.gateway.cookie_redirects import CookieGates
 from crawler.gateway.signed_downloads import SignedDownloads
 from crawler.gateway.throttle import Turn
 from crawler.login.sessions import Logins
-from crawler.policy import validators
-from crawler.policy.validators import Validators
-from crawler.policy.visits import (
+from crawler.policy.timing import validators
+from crawler.policy.timing.validators import Validators
+from crawler.policy.visit_results import (
     Banned,
     Body,
     Entries,

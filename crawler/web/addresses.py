@@ -2,8 +2,8 @@
 
 import contextlib
 
-from crawler.policy import values
-from crawler.state import lookup
+from crawler.policy.options import values
+from crawler.state import url_lookup
 from crawler.state.session import Session
 from webbase import urls
 from webbase.db.transaction import Tx
@@ -13,7 +13,7 @@ def with_scheme(tx: Tx, session: Session, address: str) -> str:
     """A missing scheme is that of a home page there, or else https."""
     guesses = _guesses(address.strip())
     for url in guesses:
-        homes = lookup.homes_on_server(tx, session.homes, url)
+        homes = url_lookup.homes_on_server(tx, session.homes, url)
         if any(urls.origin(home.start.url) == urls.origin(url) for home in homes):
             return url
     return guesses[0] if guesses else address

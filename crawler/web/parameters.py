@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from fastapi import Query, Request
 from pydantic import AfterValidator, Field
 
-from crawler.policy import values
+from crawler.policy.options import values
 from webbase import UsageError
 
 LAST_PAGE = 1000

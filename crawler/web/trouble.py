@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crawler.state import health
+from crawler.state import home_health
 from webbase.records import HEALTHY, Page, Status
 
 _WITHOUT_A_FAILURE = {
@@ -32,4 +32,4 @@ def trouble(page: Page) -> Trouble:
         return Trouble(page, page.status, f"the rules exclude it ({page.reason})")
     if page.status in HEALTHY:
         return Trouble(page, page.status, f"no text could be read from it ({page.reason})")
-    return Trouble(page, page.status, health.describe(page))
+    return Trouble(page, page.status, home_health.describe(page))

@@ -7,7 +7,7 @@ from datetime import datetime
 from time import monotonic
 from typing import Any, NamedTuple, Self
 
-from crawler.policy.causes import Findings
+from crawler.policy.attention import Findings
 from crawler.settings.run_options import RunOptions
 from webbase.db.schema import ANSWERS
 

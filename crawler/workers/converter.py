@@ -8,7 +8,7 @@ import subprocess
 import threading
 from typing import NamedTuple
 
-from crawler.policy.recipe import Recipe
+from crawler.policy.options.recipe import Recipe
 from crawler.workers.messages import frame, receive
 from crawler.workers.pool import MEMORY
 from crawler.workers.tasks import SECONDS

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, cast
 from weakref import WeakSet
 
-from crawler.policy.visits import Reading
+from crawler.policy.visit_results import Reading
 from crawler.waiting import Signal, in_background
 from crawler.workers.messages import Greeting, frame
 from crawler.workers.tasks import SECONDS, ReaderFailure, Task

@@ -9,8 +9,8 @@ from crawler.extract.body import extract
 from crawler.extract.detect import mime_types
 from crawler.extract.extraction import Extraction
 from crawler.policy import soft404
-from crawler.policy.recipe import Recipe
-from crawler.policy.visits import Reading
+from crawler.policy.options.recipe import Recipe
+from crawler.policy.visit_results import Reading
 from webbase import WebbaseError, content, urls
 from webbase.cache import Cache, file_name
 from webbase.records import (

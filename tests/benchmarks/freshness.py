@@ -8,7 +8,7 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from crawler.policy import revisit
+from crawler.policy.timing import revisit
 from tests.benchmarks.freshness_sites import KINDS, YEAR, read_trace, synthetic
 
 MIN_DELAY, MAX_DELAY = 0.04, 60.0

@@ -2,7 +2,7 @@ import pytest
 
 from crawler.cli.gromit_script import Script
 from crawler.mirror.settings import Settings
-from crawler.policy.filter import Filter
+from crawler.policy.options.url_filter import Filter
 from webbase import UsageError
 
 URL = "http://h/"

@@ -11,8 +11,8 @@ import zstandard
 
 from crawler.extract.detect.containers import OFFICE
 from crawler.extract.detect.sniff import BINARY, ZIP, possible_types, sniff
+from crawler.fetch.body_collector import Intake, Unwanted
 from crawler.fetch.failure import FetchError
-from crawler.fetch.intake import Intake, Unwanted
 from crawler.fetch.messages import Request
 
 PACKERS = {

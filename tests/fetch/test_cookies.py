@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.fetch import cookies
+from crawler.fetch.http import cookies
 from crawler.fetch.messages import Answer, LoginForm, Request
 
 LOGIN = LoginForm("http://a.test/login", "me", "hunter2")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawler.fetch import dialer, names
+from crawler.fetch.network import dialer, dns
 from tests.support import fetching
 
 bench = fetching.bench
@@ -74,7 +74,7 @@ def test_only_the_checked_addresses_are_dialled(bench, dialled):
 
 
 def test_a_public_home_page_gains_nothing_by_turning_private(bench, monkeypatch):
-    monkeypatch.setattr(names, "_KEEP_SECONDS", 0)
+    monkeypatch.setattr(dns, "_KEEP_SECONDS", 0)
     fetch = bench.client()
     fetch(HOME[0], named_by_user=HOME)
     bench.names["home.test"] = [PRIVATE]

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from crawler.fetch.endpoint import endpoint_of
+from crawler.fetch.network.endpoint import endpoint_of
 from crawler.settings.hosts import parse_hosts
 from webbase import UsageError
 

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from crawler.fetch import pool
+from crawler.fetch.http import pool
 from crawler.fetch.messages import Answer, Refused, Request
 from tests.support import fetching
 from tests.support.fetching import CountingSite

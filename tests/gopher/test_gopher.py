@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from crawler import crawl
-from crawler.fetch.dialer import Dialer
 from crawler.fetch.gopher import reachable
-from crawler.fetch.hosts import HostSettings
+from crawler.fetch.host_settings import HostSettings
+from crawler.fetch.network.dialer import Dialer
 from tests.support.harness import Crawler
 from tests.support.servers import Gopher, Raw
 from webbase import UsageError

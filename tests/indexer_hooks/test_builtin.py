@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from crawler import Crawler
-from crawler.policy.recipe import Recipe
+from crawler.policy.options.recipe import Recipe
 from crawler.workers.converter import Conversion, Converter
 from indexer_hooks import Document
 from indexer_hooks.builtin.markdown import MarkdownFolder

@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.policy.actions import TABLE, action_of
+from crawler.policy.action_links import TABLE, action_of
 from crawler.policy.scope import Scope
 from crawler.state.homes import Context
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.policy.politeness import Delay
+from crawler.policy.timing.politeness import Delay
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.policy import revisit
+from crawler.policy.timing import revisit
 from tests.benchmarks import freshness as simulator
 from tests.benchmarks.freshness_sites import Page, read_trace, synthetic
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.policy import values
+from crawler.policy.options import values
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 

@@ -6,7 +6,7 @@ import pytest
 
 from crawler import Crawler
 from crawler.schedule import writer
-from crawler.state.reachability import walk_dirty
+from crawler.state.links.reachability import walk_dirty
 from tests.support.servers import page, redirect
 
 

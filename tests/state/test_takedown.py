@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from crawler.state import takedown
+from crawler.state.removal import takedown
 from tests.support.servers import hub, page, redirect
 from webbase.pages import pages
 

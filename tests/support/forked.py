@@ -17,7 +17,7 @@ _CONTEXT.set_forkserver_preload(
         *(
             "crawler.run",
             "crawler.schedule.scheduler",
-            "crawler.fetch.http",
+            "crawler.fetch.http.client",
             "indexer_hooks.search.searcher",
         ),
         *("sqlalchemy.dialects.mysql", "sqlalchemy.dialects.sqlite", "pymysql", "pytest"),

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from crawler.extract.detect.mime_types import PDF
-from crawler.policy.recipe import Recipe
+from crawler.policy.options.recipe import Recipe
 from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReaderFailure, Task
 from tests.support.documents import pdf

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Any
 
-from crawler.policy import values
+from crawler.policy.options import values
 from webbase import UsageError
 
 CRAWL = "crawl"

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crawler.policy import decide
-from crawler.policy.causes import Cause
-from crawler.policy.visits import Body, Reading, Visit
-from crawler.state import removal, rewrites
+from crawler.policy.attention import Cause
+from crawler.policy.visit_results import Body, Reading, Visit
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger
 from crawler.state.recorder import Recorder
+from crawler.state.removal import removals, rewrites
 from crawler.state.session import Session
 from crawler.workers.pool import read_all
 from crawler.workers.tasks import ReaderFailure, Task
@@ -121,4 +121,4 @@ def _remove_doubles(ledger: Ledger, url_ids: list[int]) -> None:
     ledger.load(url_ids)
     for page in [ledger.pages[url_id] for url_id in url_ids]:
         if page.removal in (Removal.PENDING, Removal.HELD):
-            removal.remove(ledger, page)
+            removals.remove(ledger, page)

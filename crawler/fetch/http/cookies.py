@@ -10,14 +10,14 @@ from collections.abc import Container, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from crawler.fetch.endpoint import endpoint_of
-from crawler.fetch.head import CONTROL
+from crawler.fetch.http.head_repair import CONTROL
 from crawler.fetch.messages import Answer, Refused, Request
-from crawler.fetch.names import is_address
+from crawler.fetch.network.dns import is_address
+from crawler.fetch.network.endpoint import endpoint_of
 from webbase import urls
 
 if TYPE_CHECKING:
-    from crawler.fetch.site_cookies import SiteCookies
+    from crawler.fetch.http.site_cookies import SiteCookies
 
 log = logging.getLogger("webbase.cookies")
 
@@ -155,7 +155,7 @@ def _set_by(url: str, answer: Answer | Refused) -> Iterator[_Cookie]:
 
 def _new_site() -> "SiteCookies":
     # httpx is slow to import, and many sites set no cookie.
-    from crawler.fetch.site_cookies import SiteCookies
+    from crawler.fetch.http.site_cookies import SiteCookies
 
     return SiteCookies()
 

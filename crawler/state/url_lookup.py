@@ -1,6 +1,6 @@
 """Finding the page that a user means by a typed URL."""
 
-from crawler.policy.recipe import Recipe
+from crawler.policy.options.recipe import Recipe
 from crawler.state.homes import Home, Homes
 from webbase import urls
 from webbase.db.transaction import Tx

@@ -10,15 +10,15 @@ from urllib.request import getproxies_environment
 
 import aiohappyeyeballs
 
-from crawler.fetch.connection import Connection
-from crawler.fetch.endpoint import Endpoint
 from crawler.fetch.failure import FetchError, connection_failure, describe
-from crawler.fetch.guard import Guard, pointed_at
-from crawler.fetch.hosts import HostSettings
+from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Request
-from crawler.fetch.names import Names, Resolver
-from crawler.fetch.proxies import Proxy, proxy_for
-from crawler.fetch.tls import Tls
+from crawler.fetch.network.address_guard import Guard, pointed_at
+from crawler.fetch.network.connection import Connection
+from crawler.fetch.network.dns import Names, Resolver
+from crawler.fetch.network.endpoint import Endpoint
+from crawler.fetch.network.proxies import Proxy, proxy_for
+from crawler.fetch.network.tls import Tls
 
 _NEXT_ADDRESS_SECONDS = 0.25
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from crawler.fetch.endpoint import PORTS, Endpoint, endpoint_of
 from crawler.fetch.failure import FetchError
+from crawler.fetch.network.endpoint import PORTS, Endpoint, endpoint_of
 from webbase import urls
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from crawler.policy import revisit
-from crawler.policy.rules import Rules
+from crawler.policy.options.rules import Rules
+from crawler.policy.timing import revisit
 from webbase.records import HEALTHY, Page, Status
 
 GRACE = timedelta(minutes=10)

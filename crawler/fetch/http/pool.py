@@ -3,8 +3,8 @@
 import asyncio
 import os
 
-from crawler.fetch.dialer import Route
-from crawler.fetch.transport import Transport
+from crawler.fetch.http.transport import Transport
+from crawler.fetch.network.dialer import Route
 
 MAX_IDLE = 512
 MAX_IDLE_SECONDS = 30.0

@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from crawler.policy import lastmod
-from crawler.policy.visits import SitemapVisit
-from crawler.state import admission
+from crawler.policy.timing import lastmod
+from crawler.policy.visit_results import SitemapVisit
 from crawler.state.homes import Home, Homes
 from crawler.state.ledger import Ledger
-from crawler.state.listings import ByFolder
-from crawler.state.subscriptions import is_usable
+from crawler.state.links import admission
+from crawler.state.sitemaps.by_folder import ByFolder
+from crawler.state.sitemaps.subscriptions import is_usable
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import sitemaps

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from crawler.fetch.connection import Connection
 from crawler.fetch.failure import FetchError
+from crawler.fetch.network.connection import Connection
 
 MAX_HEAD_BYTES = 256 << 10
 _MAX_INTERIM = 20

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from crawler.policy import decide
 from crawler.policy.notices import Gist
-from crawler.state import lookup, removal
+from crawler.state import url_lookup
 from crawler.state.ledger import Ledger
-from crawler.state.reachability import walk_dirty
+from crawler.state.links.reachability import walk_dirty
+from crawler.state.removal import removals
 from crawler.state.session import Session
 from webbase import UsageError, urls
 from webbase.cache import files_of
@@ -42,7 +43,7 @@ def take_down(session: Session, addresses: Collection[str]) -> Outcome:
         for url, found in meant.items():
             if not found:
                 outcome.unknown.append(url)
-            own = found or [lookup.without_tracking(url)]
+            own = found or [url_lookup.without_tracking(url)]
             asked_for = takedowns.asked_for(tx, own[0]) or own[0]
             indexed = {p.url_id for p in _with_variants(ledger, own) if p.indexed_version}
             for url_id in _ids_with_twins(tx, own) | indexed:
@@ -103,7 +104,7 @@ def _lock(session: Session) -> locks.Lock:
 
 
 def _spellings(ledger: Ledger, url: str) -> list[str]:
-    return lookup.spellings(ledger.tx, ledger.homes, url)
+    return url_lookup.spellings(ledger.tx, ledger.homes, url)
 
 
 def _ids_with_twins(tx: Tx, addresses: Iterable[str]) -> set[int]:
@@ -113,7 +114,7 @@ def _ids_with_twins(tx: Tx, addresses: Iterable[str]) -> set[int]:
 def _meant(ledger: Ledger, url: str, spared: dict[str, str]) -> list[str]:
     """The stored URLs that a typed one means, with those that its redirects lead through."""
     tx, meant = ledger.tx, list[str]()
-    known = lookup.known_spellings(tx, ledger.homes, url)
+    known = url_lookup.known_spellings(tx, ledger.homes, url)
     for each in _spellings(ledger, url):
         # Repeating a takedown must not go on to another page with a similar URL.
         if (earlier := takedowns.asked_for(tx, each)) and takedowns.bans_text(tx, earlier):
@@ -180,7 +181,7 @@ def _erase_pages(ledger: Ledger, addresses: Collection[str], asked_for: str) -> 
         own = ledger.members[page.url_id].values()
         ledger.dirty.update(member.start_id for member in own)
         ledger.place([m._replace(reason="takedown", deferred=None) for m in own], {})
-        removal.remove(ledger, decide.excluded(page, "takedown")._replace(size=None))
+        removals.remove(ledger, decide.excluded(page, "takedown")._replace(size=None))
 
 
 def _with_variants(ledger: Ledger, addresses: Collection[str]) -> list[Page]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from crawler.policy import decide, soft404
-from crawler.policy.visits import Body, ProbeVisit
+from crawler.policy.visit_results import Body, ProbeVisit
 from crawler.state.ledger import Ledger
 from webbase import content
 from webbase.content import Content

@@ -9,11 +9,11 @@ import h2.exceptions
 import httpcore
 import socksio
 
-from crawler.fetch.backend import GRACE_SECONDS, Backend
-from crawler.fetch.connection import Connection
-from crawler.fetch.dialer import Dialer, Route
 from crawler.fetch.failure import FetchError
 from crawler.fetch.messages import Request
+from crawler.fetch.network.backend import GRACE_SECONDS, Backend
+from crawler.fetch.network.connection import Connection
+from crawler.fetch.network.dialer import Dialer, Route
 from webbase import urls
 
 # At DEBUG these log every header, cookies and passwords included.

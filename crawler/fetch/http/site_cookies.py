@@ -11,8 +11,8 @@ from urllib.parse import quote, unquote
 
 import httpx
 
-from crawler.fetch.endpoint import endpoint_of
 from crawler.fetch.failure import FetchError
+from crawler.fetch.network.endpoint import endpoint_of
 
 # The jar drops a cookie whose date it cannot read, and would also print a traceback.
 warnings.filterwarnings("ignore", "http.cookiejar bug")

@@ -3,10 +3,10 @@
 import ipaddress
 from functools import lru_cache
 
-from crawler.fetch.endpoint import Endpoint, endpoint_of
 from crawler.fetch.failure import FetchError
 from crawler.fetch.messages import Request
-from crawler.fetch.names import Names
+from crawler.fetch.network.dns import Names
+from crawler.fetch.network.endpoint import Endpoint, endpoint_of
 from webbase import urls
 
 # IPv4-mapped, IPv4-compatible and NAT64 addresses end in the IPv4 address that they stand for.

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from crawler.policy import brake, notices
 from crawler.policy.notices import Gist, Rewrite
-from crawler.policy.visits import Body, Notice, Undecided, Visit
-from crawler.state import soft404s
+from crawler.policy.visit_results import Body, Notice, Undecided, Visit
 from crawler.state.ledger import Ledger
+from crawler.state.removal import soft404s
 from webbase import content
 from webbase.pages import notices as stored
 from webbase.pages import texts

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import time
 from typing import Self
 
-from crawler.policy import values
+from crawler.policy.options import values
 
 DEFAULT_SECONDS = 60.0
 _DAY_MINUTES = 24 * 60

@@ -9,9 +9,9 @@ from typing import Any, Self
 
 import httpcore
 
-from crawler.fetch.connection import Connection
 from crawler.fetch.failure import FetchError, connection_failure
-from crawler.fetch.head import MAX_HEAD_BYTES, read_head
+from crawler.fetch.http.head_repair import MAX_HEAD_BYTES, read_head
+from crawler.fetch.network.connection import Connection
 
 GRACE_SECONDS = 0.2
 """How long bytes are awaited whose only use is to keep the connection."""

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from crawler.fetch.endpoint import Endpoint, endpoint_of
 from crawler.fetch.messages import LoginForm, Request
-from crawler.fetch.proxies import Proxy
-from crawler.fetch.tls import Tls
+from crawler.fetch.network.endpoint import Endpoint, endpoint_of
+from crawler.fetch.network.proxies import Proxy
+from crawler.fetch.network.tls import Tls
 from webbase import urls
 
 

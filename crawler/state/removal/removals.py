@@ -12,11 +12,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from crawler.policy import brake, decide
-from crawler.policy.causes import Cause
-from crawler.state import health
+from crawler.policy.attention import Cause
+from crawler.state import home_health
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger, belongs_in_index
-from crawler.state.moves import Moves
+from crawler.state.removal.moves import Moves
 from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
 from webbase.idset import IdSet
@@ -155,7 +155,7 @@ class Removals:
             group, cause = _group(home), None
             if home.rules.max_removal < brake.OFF:
                 if home.rules.depth:
-                    state = health.check(tx, self._session.homes, home)
+                    state = home_health.check(tx, self._session.homes, home)
                     if (
                         state.is_untried
                         and state.end.url_id == home.start.url_id

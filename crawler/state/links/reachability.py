@@ -11,11 +11,13 @@ from itertools import islice
 
 from crawler.policy import decide
 from crawler.policy.scope import follow_base
-from crawler.state import admission, health, sitemaps, subscriptions
+from crawler.state import home_health
 from crawler.state.homes import Home
 from crawler.state.ledger import takes_place
-from crawler.state.levels import Bookmark, Level, Line, Offer
+from crawler.state.links import admission
+from crawler.state.links.walk_levels import Bookmark, Level, Line, Offer
 from crawler.state.session import Session
+from crawler.state.sitemaps import sitemaps, subscriptions
 from webbase.db.transaction import Tx, chunks
 from webbase.idset import IdSet
 from webbase.pages import links, members, pages
@@ -344,7 +346,7 @@ class _Walk:
         start = starts.load(tx, [self._id])[self._id]
         if (
             start.pass_started_at is None
-            or health.check(tx, self._session.homes, self._home).failure
+            or home_health.check(tx, self._session.homes, self._home).failure
         ):
             return
         ledger = self._session.ledger(tx)

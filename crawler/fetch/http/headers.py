@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from crawler.fetch.head import TOKEN
+from crawler.fetch.http.head_repair import TOKEN
 from crawler.fetch.messages import Answer
 from webbase import urls
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from crawler.extract.detect import sniff
-from crawler.fetch.codings import Decoder
 from crawler.fetch.failure import FetchError
+from crawler.fetch.http.decompression import Decoder
 from crawler.fetch.messages import Request
 
 _MAX_CODINGS = 3

@@ -6,11 +6,10 @@ from functools import cached_property, lru_cache, partial
 
 from crawler.extract.detect import mime_types as types
 from crawler.extract.site.robots import PathRule, agent_token, precedence
-from crawler.policy.filter import Filter, all_of
-from crawler.policy.option import declare
-from crawler.policy.politeness import Delay
-from crawler.policy.recipe import Recipe, any_of
-from crawler.policy.values import (
+from crawler.policy.options.declaration import declare
+from crawler.policy.options.recipe import Recipe, any_of
+from crawler.policy.options.url_filter import Filter, all_of
+from crawler.policy.options.values import (
     between,
     days,
     expected,
@@ -27,6 +26,7 @@ from crawler.policy.values import (
     url_prefix,
     whole,
 )
+from crawler.policy.timing.politeness import Delay
 from webbase import __version__, urls
 
 stored = partial(declare, jobs="crawl set", in_file=True)

@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING
 
 import httpcore
 
-from crawler.fetch import fields
-from crawler.fetch.codings import ACCEPT_ENCODING, CODINGS
-from crawler.fetch.cookies import CookieJar
-from crawler.fetch.dialer import Dialer, Route
-from crawler.fetch.endpoint import Endpoint
+from crawler.fetch.body_collector import Intake, Unwanted
 from crawler.fetch.failure import FetchError
-from crawler.fetch.head import is_field
-from crawler.fetch.hosts import HostSettings
-from crawler.fetch.intake import Intake, Unwanted
+from crawler.fetch.host_settings import HostSettings
+from crawler.fetch.http import headers as fields
+from crawler.fetch.http.cookies import CookieJar
+from crawler.fetch.http.decompression import ACCEPT_ENCODING, CODINGS
+from crawler.fetch.http.head_repair import is_field
+from crawler.fetch.http.pool import Pool
+from crawler.fetch.http.transport import Transport
 from crawler.fetch.messages import Answer, LoginForm, Refused, Request
-from crawler.fetch.pool import Pool
-from crawler.fetch.transport import Transport
+from crawler.fetch.network.dialer import Dialer, Route
+from crawler.fetch.network.endpoint import Endpoint
 from webbase import urls
 
 if TYPE_CHECKING:
-    from crawler.fetch.digest import Digest
+    from crawler.fetch.http.digest import Digest
 
 _ACCEPT = b"text/html,application/xhtml+xml,*/*;q=0.8"
 _TARGET = re.compile(r"[!-~]*")
@@ -58,7 +58,7 @@ class Http:
         self._pool.close()
 
     def _digest(self, endpoint: Endpoint, login: tuple[str, str]) -> "Digest":
-        from crawler.fetch.digest import Digest
+        from crawler.fetch.http.digest import Digest
 
         if endpoint not in self._digests:
             self._digests[endpoint] = Digest(*login)

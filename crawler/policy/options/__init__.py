@@ -1,0 +1,1 @@
+"""The options that are stored with a home page, and the values that they take."""

@@ -1,0 +1,1 @@
+"""When a page is due, and how long to wait between requests."""

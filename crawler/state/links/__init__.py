@@ -1,0 +1,1 @@
+"""Which pages a home page reaches by links, and at which level."""

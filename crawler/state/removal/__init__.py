@@ -1,0 +1,1 @@
+"""Pages that leave the index, move to another URL, or are held."""

@@ -1,0 +1,1 @@
+"""Which sitemaps a home page reads, and what follows from reading one."""
