@@ -8,7 +8,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from crawler.notify.telling import run_and_tell
+from crawler.notify.dispatch import run_and_tell
 from crawler.policy import decide
 from crawler.policy.attention import Cause
 from crawler.policy.options import values

@@ -19,7 +19,7 @@ from webbase.registry import indexes, starts
 
 if TYPE_CHECKING:
     from crawler.state.session import Session
-    from crawler.workers.converter import Converter
+    from crawler.workers.markdown_converter import Converter
     from indexer_hooks import Hook
     from indexer_hooks.feed.catalog import Catalog
     from indexer_hooks.search.searcher import Searcher
@@ -56,7 +56,7 @@ class Workspace:
 
     @cached_property
     def converter(self) -> "Converter":
-        from crawler.workers.converter import Converter
+        from crawler.workers.markdown_converter import Converter
 
         return Converter()
 
@@ -66,7 +66,7 @@ class Workspace:
         return parts(self, url, said)
 
     def _post(self, url: str, body: bytes) -> None:
-        from crawler.posting import post_json
+        from crawler.webhook_client import post_json
 
         post_json(url, body, self.config.hosts)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import TYPE_CHECKING, TextIO
 
-from crawler.reports.plain import printable, to_json
+from crawler.reports.plain_text import printable, to_json
 from webbase import UsageError, WebbaseError
 from webbase.errors import FrozenRun
 
@@ -64,7 +64,7 @@ class Console:
         """The live display, where somebody is there to see it."""
         if self.quiet or not sys.stderr.isatty():
             return contextlib.nullcontext()
-        from crawler.cli.display import Display
+        from crawler.cli.progress_display import Display
 
         return Display(workspace).shown()
 

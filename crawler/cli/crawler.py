@@ -13,7 +13,7 @@ from crawler.settings import options
 from webbase import UsageError, __version__
 from webbase.errors import named_errors
 
-_CRAWL = Option(CRAWL, "", "", command="crawling", takes_urls=True)
+_CRAWL = Option(CRAWL, "", "", command="crawl", takes_urls=True)
 
 
 def _choose(found: arguments.Arguments) -> Option:
@@ -43,10 +43,10 @@ def _run(console: Console, words: Sequence[str]) -> int:
         console.result({"version": __version__}, [f"webbase {__version__}"])
         return 0
     job = _choose(found)
-    from crawler.cli.call import Call
+    from crawler.cli.invocation import Call
     from crawler.workspace import open_workspace
 
-    command = getattr(import_module(f"crawler.cli.{job.command}"), f"do_{job.name}")
+    command = getattr(import_module(f"crawler.cli.commands.{job.command}"), f"do_{job.name}")
     # What was imported lives for good, so the collector need never look at it.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)

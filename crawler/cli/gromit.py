@@ -19,7 +19,7 @@ from webbase import WebbaseError, __version__
 
 if TYPE_CHECKING:
     from crawler.mirror.download import Result
-    from crawler.mirror.fetching import Memory
+    from crawler.mirror.observer import Memory
 
 _USAGE = """\
 usage: gromit [option]... URL [[option]... URL]...
@@ -108,7 +108,7 @@ class _Gromit:
 
     def _take(self, addresses: list[str]) -> None:
         from crawler.mirror.download import Download
-        from crawler.mirror.fetching import Memory
+        from crawler.mirror.observer import Memory
 
         settings, console = self._settings, self._console
         # What was imported lives for good, so the collector need never look at it.

@@ -6,8 +6,8 @@ from contextlib import closing
 from importlib.util import find_spec
 
 from crawler.cluster.connection import connect, start_here
-from crawler.cluster.crew import Crew
-from crawler.cluster.foreman import Foreman
+from crawler.cluster.coordinator import Foreman
+from crawler.cluster.workers import Crew
 from crawler.schedule.launch import Crawl
 from crawler.schedule.queue import Queue
 from crawler.state.session import Session

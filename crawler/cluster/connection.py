@@ -72,7 +72,7 @@ def start_here(size: int) -> Iterator[Client]:
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     try:
         for _ in range(size + 1):
-            nodes.append(subprocesses.start("crawler.cluster.node", bufsize=0, **streams))
+            nodes.append(subprocesses.start("crawler.cluster.local_node", bufsize=0, **streams))
         security = _import_dask().Security.temporary()
         _tell(nodes[0], (None, security))
         assert nodes[0].stdout is not None

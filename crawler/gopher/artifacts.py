@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from crawler.gopher.watcher import selector_of
+from crawler.gopher.observer import selector_of
 from crawler.mirror import paths
 from webbase import urls
 from webbase.base import Base

@@ -8,7 +8,7 @@ from time import monotonic
 
 from crawler import run
 from crawler.mirror.export import Source, Style, Written, export
-from crawler.mirror.fetching import GaveUp, Journal, Memory, MirrorObserver
+from crawler.mirror.observer import GaveUp, Journal, Memory, MirrorObserver
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.schedule.launch import locally
 from crawler.schedule.queue import Queue

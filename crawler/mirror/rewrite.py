@@ -8,8 +8,8 @@ from urllib.parse import quote
 from crawler.extract import css
 from crawler.extract.detect.encoding import UTF_8, codec, declared_in_css, declared_in_html, decode
 from crawler.extract.links import Links
-from crawler.mirror import markup
-from crawler.mirror.markup import Place
+from crawler.mirror import url_positions
+from crawler.mirror.url_positions import Place
 from webbase import urls
 
 CSS = "text/css"
@@ -45,7 +45,7 @@ class Rewriter:
         if page.may_be_wide and page.encoding.startswith("utf-16"):
             return self._rewrite_wide(page, content_type)
         if content_type == CSS:
-            edits = [self._edit(page, place) for place in markup.in_css(page.source)]
+            edits = [self._edit(page, place) for place in url_positions.in_css(page.source)]
         else:
             edits = self._html_edits(page)
         pieces, copied = list[bytes](), 0
@@ -68,7 +68,12 @@ class Rewriter:
         if directory != self._directory or len(self._known) + len(self._known_tags) > _MOST_KNOWN:
             self._directory, self._known, self._known_tags = directory, {}, {}
         edits: list[_Edit | None] = []
-        source, known, position, next_tag = page.source, self._known, 0, markup.NEXT_TAG.match
+        source, known, position, next_tag = (
+            page.source,
+            self._known,
+            0,
+            url_positions.NEXT_TAG.match,
+        )
         unclosed: set[bytes] = set()
         while tag := next_tag(source, position):
             if (written := tag[1]) is not None:
@@ -85,7 +90,7 @@ class Rewriter:
                 continue
             name, start, end = tag["name"].lower(), tag.start("name"), tag.end()
             if name == b"base" and not page.has_base:
-                for place in markup.in_tag(source, tag):
+                for place in url_positions.in_tag(source, tag):
                     if place.syntax == "base":
                         # It also governs the links that came before it.
                         page.rebase(page.reference(place))
@@ -94,14 +99,16 @@ class Rewriter:
                 own = self._tag_edits(page, tag)
             for first, last, new in own:
                 edits.append((start + first, start + last, new))
-            position = markup.content_end(source, name, end, unclosed)
+            position = url_positions.content_end(source, name, end, unclosed)
             if name == b"style":
-                edits += (self._edit(page, at) for at in markup.in_css(source[end:position], end))
+                edits += (
+                    self._edit(page, at) for at in url_positions.in_css(source[end:position], end)
+                )
         return edits
 
     def _tag_edits(self, page: "_Page", tag: re.Match[bytes]) -> list[_Edit]:
         """Counted from the tag's name, so that they serve wherever the same tag comes again."""
-        start, places = tag.start("name"), list(markup.in_tag(page.source, tag))
+        start, places = tag.start("name"), list(url_positions.in_tag(page.source, tag))
         found = filter(None, (self._edit(page, place) for place in places))
         edits = [(first - start, last - start, new) for first, last, new in found]
         written = page.source[start : tag.end()]
@@ -194,7 +201,7 @@ class _Page:
         else:
             text = codec(self.encoding).decode(written, "replace")[0]
         if "&" in text and place.syntax != "css":
-            text = markup.unescape(text)
+            text = url_positions.unescape(text)
         if "\\" in text and place.syntax in ("css", "style"):
             mark = "'" if '"' in text else '"'
             text = next((each.value for each in css.references(f"url({mark}{text}{mark})")), "")

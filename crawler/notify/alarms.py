@@ -6,7 +6,7 @@ from datetime import datetime
 
 from crawler.policy.attention import Cause
 from crawler.policy.brake import FEW
-from crawler.settings.addresses import Address
+from crawler.settings.notify_table import Address
 from crawler.state import home_health
 from crawler.state.homes import Homes
 from crawler.state.removal import empty_sites

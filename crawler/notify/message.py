@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from crawler.notify.news import MOST_NAMED, Item, News
+from crawler.notify.digest import MOST_NAMED, Item, News
 from crawler.notify.styles import Plain
 from crawler.reports import differences
 from crawler.reports.differences import Group
-from crawler.reports.plain import counted
+from crawler.reports.plain_text import counted
 
 _KINDS = ("changed", "added", "moved", "removed")
 _LONGEST_TITLE = 150

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from crawler.notify.styles import Chat, CommonMark, Html, MarkdownChat, Plain
-from crawler.settings.addresses import Address
+from crawler.settings.notify_table import Address
 from webbase import WebbaseError, urls
 from webbase.errors import install_advice
 

@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from crawler.reports.differences import Line
-from crawler.reports.plain import printable
+from crawler.reports.plain_text import printable
 
 _NOTHING = "\u200b"
 _MARKUP = re.compile(r"(?P<url>\bhttps?://[^\s\\*`|]+)|[\\*_~`|#]|^[->]")

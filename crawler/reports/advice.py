@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 
-from crawler.reports.waste import waste_of
+from crawler.reports.wasted_requests import waste_of
 from crawler.state.homes import Home, Homes
 from crawler.state.sitemaps import subscriptions
 from webbase.db.transaction import Tx, chunks

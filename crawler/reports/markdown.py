@@ -4,7 +4,7 @@ from crawler.extract.detect import mime_types
 from crawler.policy.options.recipe import Recipe
 from crawler.reports import versions
 from crawler.state.session import Session
-from crawler.workers.converter import Conversion
+from crawler.workers.markdown_converter import Conversion
 from crawler.workspace import Workspace
 from indexer_hooks.text.sections import joined, sections
 from webbase import content

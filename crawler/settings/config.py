@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crawler.settings import addresses, options
-from crawler.settings.addresses import Address
+from crawler.settings import notify_table as addresses
+from crawler.settings import options
+from crawler.settings.notify_table import Address
 from indexer_hooks.search.find_config import Advice
 from webbase import UsageError
 

@@ -11,7 +11,7 @@ from crawler.fetch.host_settings import Host
 from crawler.fetch.http.head_repair import CONTROL, is_field
 from crawler.fetch.network.proxies import Proxy
 from crawler.fetch.network.tls import Tls
-from crawler.settings.login_form import parse_login_form
+from crawler.settings.login_form_table import parse_login_form
 from webbase import UsageError
 
 _SPELLINGS = {

@@ -5,10 +5,10 @@ from typing import Any
 from crawler import oneshot
 from crawler.fetch.http.head_repair import is_field
 from crawler.policy.options import values
-from crawler.survey import settings, spelling
+from crawler.survey import raw_links, settings
+from crawler.survey.observer import Watcher
 from crawler.survey.results import Request, Results
 from crawler.survey.tally import Tally
-from crawler.survey.watcher import Watcher
 from webbase import UsageError
 from webbase.pages import pages
 from webbase.records import Page
@@ -60,7 +60,7 @@ class Survey(Results):
                 stored["agent"] = value.replace("\t", " ").strip()[:255]
         dots = not chosen.normalize_uri
         return (
-            spelling.resolve(str(self.start), None, netloc=True, dots=dots) or url,
+            raw_links.resolve(str(self.start), None, netloc=True, dots=dots) or url,
             chosen,
             stored,
         )

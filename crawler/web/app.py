@@ -10,17 +10,17 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from crawler.web import api, assets, dashboard_pages, feed, metrics, search_pages
-from crawler.web.guard import Guard
-from crawler.web.offer import Offer
+from crawler.web.data_source import Source
+from crawler.web.error_pages import Problems
+from crawler.web.middleware import Guard
 from crawler.web.parameters import refuse_ignored
-from crawler.web.problems import Problems
-from crawler.web.source import Source
+from crawler.web.routes import api, assets, dashboard, feed, metrics, search
+from crawler.web.serve_options import Offer
 from crawler.workspace import Workspace
 from webbase import WebbaseError, __version__
 
-_SEARCH = (search_pages.router, api.public)
-_DASHBOARD = (dashboard_pages.router, api.private, feed.router, metrics.router)
+_SEARCH = (search.router, api.public)
+_DASHBOARD = (dashboard.router, api.private, feed.router, metrics.router)
 
 
 def create_app(workspace: Workspace, warn: Callable[[str], None], offer: Offer) -> ASGIApp:

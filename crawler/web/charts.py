@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
+from crawler.web.data_source import CHART_DAYS, Trends
 from crawler.web.parameters import KINDS
-from crawler.web.source import CHART_DAYS, Trends
 from webbase.db.schema import ANSWERS
 
 STATUSES = (

@@ -14,7 +14,7 @@ import pytest
 
 from crawler import Crawler
 from crawler.cli import arguments
-from crawler.reports.plain import to_json
+from crawler.reports.plain_text import to_json
 from crawler.settings import config, options
 from tests.support.mariadb import connect
 from tests.support.servers import hub, page

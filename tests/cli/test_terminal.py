@@ -11,8 +11,8 @@ from datetime import timedelta
 import pytest
 from rich.console import Console
 
-from crawler.cli.display import table
-from crawler.reports.outlook import Forecaster, Outlook, SiteOutlook, Speed
+from crawler.cli.progress_display import table
+from crawler.reports.forecast import Forecaster, Outlook, SiteOutlook, Speed
 from crawler.work.plan import Plan
 from tests.support.servers import hub, page
 from webbase.records import utcnow

@@ -245,7 +245,7 @@ def test_no_secret_of_the_config_file_crosses_the_network_in_clear(
     with closing(Tap(int(cluster.address.rpartition(":")[2]))) as tap:
         crawler.crawl(site.url(), "-config", config, "-cluster", f"tcp://127.0.0.1:{tap.port}")
     assert site.visits()[0].headers["authorization"] == "Bearer sesame-77"
-    assert b"crawler.cluster.share" in tap.heard
+    assert b"crawler.cluster.worker_task" in tap.heard
     assert b"pymysql" not in tap.heard, "the database's URL holds its password"
     assert b"sesame-77" not in tap.heard
 

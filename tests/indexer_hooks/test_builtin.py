@@ -14,7 +14,7 @@ import yaml
 
 from crawler import Crawler
 from crawler.policy.options.recipe import Recipe
-from crawler.workers.converter import Conversion, Converter
+from crawler.workers.markdown_converter import Conversion, Converter
 from indexer_hooks import Document
 from indexer_hooks.builtin.markdown import MarkdownFolder
 from indexer_hooks.builtin.webhook import Webhook

@@ -9,7 +9,7 @@ import pytest
 
 from crawler.fetch.messages import Request
 from crawler.login.attempt import Built, Entry, LoginFailed
-from crawler.settings.login_form import parse_login_form
+from crawler.settings.login_form_table import parse_login_form
 from tests.support import fetching
 from tests.support.servers import Reply, page, redirect
 from webbase import UsageError

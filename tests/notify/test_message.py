@@ -8,10 +8,10 @@ from collections import Counter
 import pytest
 
 from crawler.notify import message
-from crawler.notify.news import Item, News
+from crawler.notify.digest import Item, News
 from crawler.notify.sending import Sender
 from crawler.reports.differences import compare
-from crawler.settings import addresses
+from crawler.settings import notify_table
 from webbase import UsageError
 
 CHATS = {
@@ -24,7 +24,7 @@ CHATS = {
 
 
 def parse(toml):
-    return addresses.parse(tomllib.loads(toml)["notify"])
+    return notify_table.parse(tomllib.loads(toml)["notify"])
 
 
 def sender_for(url):

@@ -13,7 +13,8 @@ from pathlib import Path
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
-        *(f"crawler.cli.{name}" for name in ("crawler", "changing", "indexing", "looking")),
+        "crawler.cli.crawler",
+        *(f"crawler.cli.commands.{name}" for name in ("change", "index", "inspect")),
         *(
             "crawler.run",
             "crawler.schedule.scheduler",

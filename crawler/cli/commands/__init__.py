@@ -1,0 +1,1 @@
+"""One `do_<name>` function for each job of the `crawler` command."""

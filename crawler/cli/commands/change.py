@@ -1,0 +1,117 @@
+"""The jobs that change what a base keeps."""
+
+from crawler import admin
+from crawler.cli.commands.crawl import announce, held_notice
+from crawler.cli.console import DONE, LOOK
+from crawler.cli.invocation import Call
+from crawler.reports.plain_text import counted
+from crawler.state.removal import notices, removals, takedown
+from crawler.state.session import Session
+from webbase import UsageError, WebbaseError
+from webbase.pages import pages
+from webbase.registry import starts
+
+
+def _session(call: Call) -> Session:
+    # A wrong directory or tuning file must be found before anything is changed.
+    _ = call.workspace.base.directory, call.workspace.catalog
+    return call.workspace.session()
+
+
+def _listed(call: Call, addresses: list[str], verb: str) -> int:
+    """Let the index follow, and name the pages. They are done with even if a hook fails."""
+    dry_run = "dry_run" in call.given
+    try:
+        if not dry_run and "no_hook" not in call.given:
+            call.workspace.sync()
+    finally:
+        call.console.result(addresses, addresses if dry_run or not call.console.quiet else ())
+        done = f"would be {verb}" if dry_run else verb
+        call.console.say(f"{counted(len(addresses), 'page')} {done}")
+    return DONE
+
+
+def do_set(call: Call) -> int:
+    addresses, (given, unset) = call.urls(), call.stored()
+    if bool(addresses) == ("where_start" in call.given):
+        raise UsageError("-set needs either URLs or -where_start")
+    if not addresses:
+        chosen = call.workspace.base.db.read(starts.load, call.selection() or ())
+        addresses = [start.url for start in chosen.values()]
+    elif "dry_run" not in call.given:
+        admin.create_for(call.workspace, given, unset)
+    session = _session(call)
+    if "dry_run" in call.given:
+        return _listed(call, admin.would_leave(session, addresses, given, unset), "removed")
+    registered, causes = admin.set_options(session, addresses, given, unset)
+    announce(call.console, registered)
+    if "no_hook" not in call.given:
+        call.workspace.sync()
+    call.console.result([each.url for each in registered], ())
+    for cause in causes:
+        call.console.warn(cause)
+    if causes:
+        call.console.warn(held_notice(session.db.read(pages.count_held)))
+    return LOOK if causes else DONE
+
+
+def do_approve(call: Call) -> int:
+    session, selection, dry_run = _session(call), call.selection(), "dry_run" in call.given
+    removed = set(removals.approve(session, selection, dry_run))
+    accepted = set(notices.approve(session, selection, dry_run))
+    return _listed(call, sorted(removed | accepted), "approved" if accepted else "removed")
+
+
+def do_remove(call: Call) -> int:
+    addresses = call.urls("-remove")
+    return _listed(
+        call, admin.remove(_session(call), addresses, "dry_run" in call.given), "forgotten"
+    )
+
+
+def do_move(call: Call) -> int:
+    if len(addresses := call.urls()) != 2:
+        raise UsageError("-move takes two URLs: the home page's old one and its new one")
+    old, new = addresses
+    admin.move(_session(call), old, new)
+    line = f"{old} is now {new}; its pages follow with the next -update"
+    call.console.summary({"old": old, "new": new}, line)
+    return DONE
+
+
+def do_takedown(call: Call) -> int:
+    addresses, session = call.pages("-takedown"), _session(call)
+
+    def replace_index() -> None:
+        if "no_hook" not in call.given:
+            call.workspace.upgrade_index(wait=True)
+
+    try:
+        outcome = takedown.take_down(session, addresses)
+        for url in outcome.unknown:
+            call.console.warn(f"{url} is no known page, so check its spelling; it is now kept out")
+        for url, target in outcome.spared.items():
+            call.console.warn(
+                f"{url} redirects to {target}, which was left alone, since it is a home page or"
+                " other pages lead there too; name it to take it down"
+            )
+        _listed(call, sorted(outcome.erased), "erased and kept out")
+    except WebbaseError:
+        # A cache or a hook that fails must not keep the words in the index.
+        replace_index()
+        raise
+    replace_index()
+    return LOOK if outcome.unknown else DONE
+
+
+def do_restore(call: Call) -> int:
+    addresses = call.pages("-restore")
+    lifted = takedown.restore(_session(call), addresses)
+    return _listed(call, lifted, "let back in for the next run")
+
+
+def do_prune(call: Call) -> int:
+    counts = admin.prune(_session(call), call.given["prune"])
+    line = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
+    call.console.summary(counts, f"deleted {line}")
+    return DONE

@@ -1,0 +1,153 @@
+"""The jobs that request pages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from crawler import admin, run
+from crawler.cli.console import DONE, LOOK, Console
+from crawler.cli.invocation import Call
+from crawler.reports.plain_text import counted, duration
+from crawler.reports.status import as_option
+from crawler.run import Summary
+from crawler.settings import options
+from crawler.state.register import Registered
+from webbase import UsageError
+from webbase.pages import pages
+from webbase.registry import starts
+
+_MOST_SHOWN = 20
+
+
+def for_this_run(call: Call) -> dict[str, Any]:
+    return options.spell_out(call.arguments.pick({*options.RUN, *options.ONE_RUN}))
+
+
+def check_cluster(call: Call) -> None:
+    """Refuse a `-cluster` that cannot work, before the job stores anything."""
+    if "cluster" in call.given:
+        from crawler.cluster.client import check_usage
+
+        check_usage(call.workspace, call.given["cluster"], "sleepy" in call.given)
+
+
+def do_crawl(call: Call) -> int:
+    workspace, given, addresses = call.workspace, call.given, call.urls()
+    resume = "update" not in given
+    if addresses:
+        if "where_start" in given:
+            raise UsageError("-where_start and URLs both choose the home pages; give one of them")
+        check_cluster(call)
+        registered = admin.add_homes(workspace, addresses, *call.stored())
+        announce(call.console, registered, "norobot_exclusion" in given)
+        how, selection = call.arguments.pick(options.RUN), frozenset(r.id for r in registered)
+        if "reload" in how or "noheuristics" in how:
+            # With a URL, either asks for all its pages, also those that a limited run has tried.
+            how["noheuristics"] = True
+            workspace.base.db.write(starts.restart_paused, selection)
+        with call.showing_progress():
+            summary = run.update(workspace, how, selection, resume=resume, named=True)
+        return report(call.console, summary)
+    for name in given.keys() & {*options.STORED, "unset"} - options.ONE_RUN:
+        raise UsageError(
+            f"-{name} is stored with a home page: give its URL, or use -set with -where_start"
+        )
+    if resume:
+        open_passes = call.workspace.base.db.read(starts.exploring, call.selection())
+        if not open_passes:
+            call.console.say("no pass is open, so there is nothing to resume; -update starts one")
+            if "no_hook" not in given:
+                with call.showing_progress():
+                    call.workspace.sync()
+            held = call.workspace.base.db.read(pages.count_held)
+            call.console.result(Summary(held=held).as_json(), [])
+            if held:
+                call.console.warn(held_notice(held))
+            return LOOK if held else DONE
+        chosen: frozenset[int] | None = frozenset(open_passes)
+    else:
+        chosen = workspace.select(given.get("where_start"))
+    with call.showing_progress():
+        summary = run.update(workspace, for_this_run(call), chosen, resume=resume)
+    return report(call.console, summary)
+
+
+def do_refresh(call: Call) -> int:
+    addresses = call.pages("-refresh")
+    ids, homes = admin.known_pages(call.workspace.session(), addresses)
+    with call.showing_progress():
+        summary = run.update(call.workspace, for_this_run(call), frozenset(homes), only=ids)
+    return report(call.console, summary)
+
+
+def announce(console: Console, registered: list[Registered], impolite: bool = False) -> None:
+    news = [each for each in registered if each.is_new or each.changes]
+    for each in news[:_MOST_SHOWN]:
+        for line in _notices(each, impolite):
+            console.say(line)
+    if len(news) > _MOST_SHOWN:
+        console.say(f"and {len(news) - _MOST_SHOWN:,} more home pages; -status lists them all")
+
+
+def _notices(each: Registered, impolite: bool) -> Iterator[str]:
+    rules = each.rules
+    if each.is_new:
+        limits = {0: "this URL alone", -1: "all documents"}.get(rules.depth)
+        limits = f"{limits or f'up to {rules.depth:,} documents'} (-depth {rules.depth})"
+        limits += f", {rules.level} levels" if rules.level else ""
+        pace = "no delay"
+        if (delay := rules.delay.default) and not impolite:
+            count = rules.depth if rules.depth > 0 else 1000
+            pace = f"{delay:g} s between requests (-robot_delay)"
+            if rules.depth:
+                pace += f", so {count:,} pages take at least {duration((count - 1) * delay)}"
+        yield f"registered {each.url} with the base {each.base}: {limits}; {pace}"
+    else:
+        for name, pair in each.changes.items():
+            old, new = (f"no -{name}" if v is None else as_option(name, v) for v in pair)
+            yield f"{each.url}: {new} replaces {old}"
+    yield from doubts(each)
+
+
+def doubts(each: Registered) -> Iterator[str]:
+    """What a home page's options may not do as they were meant to."""
+    rules = each.rules
+    given = {name for name, (_, new) in each.changes.items() if new}
+    for name, why in rules.without_effect().items():
+        if name in given:
+            yield f"-{name} has no effect {why}"
+    if "tag" in given and any("," in tag for tag in rules.tag):
+        yield "a comma is part of a tag; for several, repeat -tag"
+    is_page = each.url.startswith("http") and each.url.endswith(("/", ".html", ".htm"))
+    if is_page and not rules.accepts("text/html"):
+        yield "-accept lacks text/html, which rules out this home page and all that it links to"
+
+
+def report(console: Console, summary: Summary) -> int:
+    for problem in (
+        summary.problems[:_MOST_SHOWN] if summary.needs_a_look or not console.quiet else ()
+    ):
+        console.warn(problem)
+    if len(summary.problems) > _MOST_SHOWN:
+        console.warn(f"and {len(summary.problems) - _MOST_SHOWN:,} more; -status lists them all")
+    if summary.held:
+        console.warn(held_notice(summary.held))
+    console.summary(summary.as_json(), "; ".join([_counts(summary), *summary.notes]))
+    for note in summary.notes if console.json else ():
+        console.say(note)
+    return LOOK if summary.needs_a_look else DONE
+
+
+def _counts(summary: Summary) -> str:
+    """Those of zero are left out."""
+    counts = summary.as_json()
+    requests, seconds = counts.pop("requests"), counts.pop("seconds")
+    effects = {name: counts.pop(name) for name in ("added", "changed", "removed", "held")}
+    line = f"{counted(requests, 'request') if requests else 'no requests'} in {seconds:.1f} s"
+    for mark, group in ((":", counts), (";", effects)):
+        if shown := [f"{count:,} {name}" for name, count in group.items() if count]:
+            line += f"{mark} {', '.join(shown)}"
+    return line
+
+
+def held_notice(count: int) -> str:
+    return f"{count:,} removals are held: -approve -dry_run lists them, and -approve applies them"

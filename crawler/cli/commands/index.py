@@ -1,0 +1,84 @@
+"""The jobs that make a base, and that make or mend its index."""
+
+import os
+
+from crawler import indexing, run
+from crawler.cli.commands.crawl import check_cluster, for_this_run, report
+from crawler.cli.console import DONE, LOOK
+from crawler.cli.invocation import Call
+from crawler.reports.plain_text import counted
+from indexer_hooks.feed import rebuild
+from webbase.registry import indexes, starts
+
+
+def do_create(call: Call) -> int:
+    call.workspace.create(**call.arguments.pick(("index", "cache", "hook", "unhook")))
+    base = call.workspace.base
+    made = {
+        "database": str(base.address),
+        "directory": str(base.directory),
+        "index": rebuild.current_name(base),
+    }
+    line = "{database} is ready, with the data directory {directory} and the index {index}"
+    call.console.summary(made, line.format(**made))
+    return DONE
+
+
+def do_rehook(call: Call) -> int:
+    dry_run = "dry_run" in call.given
+    with call.showing_progress():
+        counts = indexing.rehook(call.workspace, dry_run)
+    line = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    if not any(counts.values()):
+        call.console.summary(counts, "the database, the cache and the index agree")
+        return DONE
+    if dry_run:
+        call.console.result(counts, [f"found {line}; -rehook mends that"])
+        return LOOK
+    call.console.summary(counts, f"mended {line}")
+    return DONE
+
+
+def do_rebuild(call: Call) -> int:
+    how = for_this_run(call)
+    offline = "ECILA_NO_CRAWL" in os.environ
+    if offline and how:
+        call.console.say(f"$ECILA_NO_CRAWL is set, so -{min(how)} has no effect")
+    else:
+        check_cluster(call)
+    selection = call.selection()
+
+    def refresh() -> run.Summary | None:
+        if offline or not call.workspace.base.db.read(starts.exist):
+            return None
+        return run.update(call.workspace, how, selection, engine=False)
+
+    with call.showing_progress():
+        summary = indexing.build_anew(call.workspace, call.given.get("index"), refresh)
+    if summary is None:
+        return _built(call)
+    call.console.say(_built_line(call)[1])
+    return report(call.console, summary)
+
+
+def do_rebuild_resume(call: Call) -> int:
+    with call.showing_progress(), rebuild.exclusively(call.workspace.base):
+        finished = indexing.finish_building(call.workspace)
+    if finished:
+        return _built(call)
+    call.console.summary({"documents": None}, "there is no interrupted rebuild")
+    return DONE
+
+
+def _built_line(call: Call) -> tuple[int, str]:
+    base = call.workspace.base
+    count, name = base.db.read(indexes.count_indexed), rebuild.current_name(base)
+    if name == "none":
+        return 0, "the base has no index now"
+    return count, f"the new {name} index is live, with {counted(count, 'document')}"
+
+
+def _built(call: Call) -> int:
+    count, line = _built_line(call)
+    call.console.summary({"documents": count}, line)
+    return DONE

@@ -1,0 +1,62 @@
+"""The jobs that search: `-find` for people, and `-search` for exact words."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+
+from crawler.cli.console import DONE
+from crawler.cli.invocation import Call
+from crawler.reports.plain_text import counted
+from crawler.settings import options
+from indexer_hooks import SearchResult
+from indexer_hooks.engines.base import TooMuchWork
+from indexer_hooks.search import query
+
+
+def do_find(call: Call) -> int:
+    text, (limit, offset) = call.given["find"], _paging(call)
+    result = call.workspace.searcher.find(text, limit, offset)
+    call.console.result(result.as_json(), _lines(result))
+    if not call.console.json:
+        mended = f" for {result.searched_for}" if result.searched_for != text else ""
+        call.console.say(_count(result, offset) + mended)
+        if not result.total and (minus := query.exclusions(text)):
+            otherwise = shlex.quote(minus.otherwise)
+            call.console.say(f"a minus excludes a word; -find {otherwise} looks for it")
+    return DONE
+
+
+def do_search(call: Call) -> int:
+    text, (limit, offset) = call.given["search"], _paging(call)
+    result = call.workspace.searcher.search(text, limit, offset)
+    call.console.result(result.as_json(), _lines(result))
+    if not call.console.json:
+        hint = f"; did you mean {result.suggestion}?" if result.suggestion else ""
+        call.console.say(_count(result, offset) + hint)
+    if not result.total and not call.console.quiet:
+        with suppress(TooMuchWork):
+            if found := call.workspace.searcher.find(text, 0, rationed=True).total:
+                call.console.say(f"-find {shlex.quote(text)} has {counted(found, 'hit')}")
+    return DONE
+
+
+def _paging(call: Call) -> tuple[int, int]:
+    limit, offset = (
+        call.given.get(name, options.OPTIONS[name].default) for name in ("limit", "offset")
+    )
+    return limit, offset
+
+
+def _lines(result: SearchResult) -> Iterator[str]:
+    for hit in result.hits:
+        yield hit.link
+        heading = hit.title
+        if hit.section and hit.section not in hit.title:
+            heading = f"{hit.title} › {hit.section}"
+        yield from (f"  {text}" for text in (heading, hit.snippet) if text)
+        yield ""
+
+
+def _count(result: SearchResult, offset: int) -> str:
+    shown = f"{offset + 1} to {offset + len(result.hits)} of " if result.hits else ""
+    return shown + counted(result.total, "hit")

@@ -1,0 +1,167 @@
+"""`-serve`: the listening socket, and the server's life."""
+
+import contextlib
+import errno
+import ipaddress
+import logging
+import os
+import re
+import socket
+import sys
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from crawler.cli.console import Stopped
+from crawler.cli.invocation import Call
+from crawler.policy.options import values
+from crawler.settings.textfiles import read_text
+from crawler.web.serve_options import Offer
+from webbase import UsageError, WebbaseError, urls
+
+_ADDRESS = re.compile(r"(?:(?:\[(?P<v6>[^]]+)]|(?P<host>[^\s:/\[\]]+)):)?(?P<port>[0-9]{1,5})")
+_LAST_ANSWERS_SECONDS = 2
+
+
+def _parse(address: str) -> tuple[str, int]:
+    match = _ADDRESS.fullmatch(address)
+    if not match or int(match["port"]) > 65535:
+        raise UsageError(
+            "-serve: expected [HOST:]PORT with a port up to 65535, such as 8080, 0.0.0.0:8080"
+            f" or [::1]:8080, not {address[:80]!r}"
+        )
+    return match["v6"] or match["host"] or "127.0.0.1", int(match["port"])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise UsageError(f"-serve: the host {host[:80]!r} is not known") from None
+    family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    try:
+        listener = socket.create_server(address, family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRNOTAVAIL:
+            raise UsageError(f"-serve: {host} is not an address of this machine") from None
+        cause = os.strerror(error.errno or 0)
+        raise WebbaseError(f"-serve: cannot listen on port {port} of {host}: {cause}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _origin(text: str) -> str:
+    """As a browser names a site."""
+    if text == "*":
+        return text
+    try:
+        url = values.home_url(text)
+    except ValueError as error:
+        raise UsageError(f"-allow_origin: {error}") from None
+    origin = urls.origin(url)
+    if url != f"{origin}/" or "*" in origin or not origin.startswith("http"):
+        raise UsageError(
+            "-allow_origin: expected one site with no path, such as https://www.example.org,"
+            f" not {values.quote(text)}"
+        )
+    return origin
+
+
+def _stylesheet(path: str) -> str:
+    try:
+        return read_text(Path(path).expanduser())
+    except UsageError as error:
+        raise UsageError(f"-stylesheet: {error}") from None
+
+
+def _scope(given: Mapping[str, Any], search_only: bool) -> str:
+    from indexer_hooks.search import query
+
+    if "scope" not in given:
+        return ""
+    if not search_only:
+        raise UsageError("-scope needs -search_only, since the dashboard shows the whole base")
+    # An empty one is a shell variable that was never set, and must not open every page.
+    if not given["scope"].strip():
+        raise UsageError("-scope: expected filters such as tag:public, and got nothing")
+    try:
+        query.parse_scope(given["scope"])
+    except UsageError as error:
+        raise UsageError(f"-scope: {error}") from None
+    return str(given["scope"])
+
+
+def _offer(given: Mapping[str, Any], host: str, is_loopback: bool) -> Offer:
+    config = given.get("config") or os.environ.get("WEBBASE_CONFIG")
+    # An empty one is a variable that was never set, and must not let everybody in.
+    password = os.environ.get("WEBBASE_DASHBOARD_PASSWORD") or None
+    is_public = "search_only" in given or bool(given.get("allow_origin")) or not is_loopback
+    search_only = "search_only" in given or (is_public and password is None)
+    return Offer(
+        search_only=search_only,
+        is_public=is_public,
+        password=password,
+        private_name=None if is_public else host,
+        config=Path(config).expanduser().absolute() if config else None,
+        scope=_scope(given, search_only),
+        origins=tuple(map(_origin, given.get("allow_origin", ()))),
+        site_name=given.get("site_name"),
+        stylesheet=_stylesheet(given["stylesheet"]) if "stylesheet" in given else None,
+    )
+
+
+def _warn_if_empty(call: Call, scope: str) -> None:
+    """Only a warning, since the crawl that fills the scope may come later."""
+    with contextlib.suppress(WebbaseError):
+        if not call.workspace.searcher.search(scope, 0).total:
+            call.console.warn(f"no indexed page is within -scope {values.quote(scope)} yet")
+
+
+def do_serve(call: Call) -> int:
+    host, port = _parse(call.given["serve"])
+    with _listen(host, port) as listener:
+        is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+        offer = _offer(call.given, host, is_loopback)
+        # A base that cannot be served is better heard of now than at the first request.
+        _ = call.workspace.base.directory
+        if offer.scope:
+            _warn_if_empty(call, offer.scope)
+        if offer.search_only and "search_only" not in call.given:
+            call.console.say("the dashboard is off, since $WEBBASE_DASHBOARD_PASSWORD is not set")
+        return _serve(call, listener, offer)
+
+
+def _serve(call: Call, listener: socket.socket, offer: Offer) -> int:
+    import uvicorn
+
+    from crawler.web.app import create_app
+
+    host, port = listener.getsockname()[:2]
+    app = create_app(call.workspace, call.console.warn, offer)
+    # What it would log is the visitors' malformed requests.
+    logging.getLogger("uvicorn").addHandler(logging.NullHandler())
+    config = uvicorn.Config(app, log_config=None, lifespan="off", ws="none", server_header=False)
+    server, ended = uvicorn.Server(config), threading.Event()
+
+    def run() -> None:
+        try:
+            server.run([listener])
+        finally:
+            ended.set()
+
+    try:
+        # Off the main thread uvicorn leaves the signals to us.
+        threading.Thread(target=run, name="webbase-web", daemon=True).start()
+        url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+        more = "" if offer.search_only else f", and the dashboard at {url}dashboard"
+        call.console.summary({"url": url}, f"serving the search at {url}{more}")
+        sys.stdout.flush()
+        # A signal that lands on another thread is only acted on when this one wakes.
+        while not ended.wait(0.5):
+            pass
+    except Stopped as stopped:
+        server.should_exit = True
+        ended.wait(_LAST_ANSWERS_SECONDS)
+        return 128 + stopped.number
+    raise WebbaseError("-serve: the web server has stopped")

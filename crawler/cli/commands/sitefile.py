@@ -1,0 +1,97 @@
+"""The jobs that read and write a sites file."""
+
+import tempfile
+from collections.abc import Iterator
+
+from crawler import sitefile
+from crawler.cli.commands.crawl import doubts, held_notice
+from crawler.cli.console import DONE, LOOK
+from crawler.cli.invocation import Call
+from crawler.reports.plain_text import counted
+from crawler.reports.status import as_option
+from crawler.sitefile import Applied, Sites
+from crawler.state.homes import Context
+from crawler.state.register import Registered
+from crawler.workspace import Workspace
+from webbase.db.address import locate
+from webbase.pages import pages
+
+
+def do_dump(call: Call) -> int:
+    tables = sitefile.dump(call.workspace.session())
+    call.console.result({"site": tables}, sitefile.lines(tables))
+    return DONE
+
+
+def do_apply(call: Call) -> int:
+    workspace, console = call.workspace, call.console
+    sites = sitefile.read(call.given["apply"], Context(workspace.config))
+    remove_others = "remove_others" in call.given
+    if "dry_run" in call.given:
+        applied = _rehearse(workspace, sites, remove_others)
+        leaving = [f"would leave: {url}" for url in applied.leaving]
+        console.result(_as_json(applied), [*_lines(applied, remove_others), *leaving])
+        console.say(f"nothing was changed; {counted(len(leaving), 'page')} would leave")
+        return DONE
+    workspace.create_if_embedded()
+    applied = sitefile.apply(workspace.session(), sites, remove_others)
+    try:
+        if "no_hook" not in call.given:
+            workspace.sync()
+    finally:
+        # The file is applied even if a hook fails.
+        console.result(_as_json(applied), () if console.quiet else _lines(applied, remove_others))
+    for each in applied.stored:
+        for doubt in doubts(each):
+            console.say(f"{each.url}: {doubt}")
+    console.say(_summary(applied, len(sites)))
+    for cause in applied.held:
+        console.warn(cause)
+    if applied.held:
+        console.warn(held_notice(workspace.base.db.read(pages.count_held)))
+    return LOOK if applied.held else DONE
+
+
+def _rehearse(workspace: Workspace, sites: Sites, remove_others: bool) -> Applied:
+    if workspace.address.is_mysql or workspace.exists():
+        return sitefile.rehearse(workspace.session(), sites, remove_others)
+    # A dry run makes no base, so an empty one stands in for it.
+    with tempfile.TemporaryDirectory() as folder:
+        address = locate(f"sqlite:///{folder}/empty", folder, workspace.address.net_buffer)
+        empty = Workspace(address, workspace.config)
+        try:
+            empty.create(index="none")
+            return sitefile.rehearse(empty.session(), sites, remove_others)
+        finally:
+            empty.close()
+
+
+def _as_json(applied: Applied) -> dict[str, object]:
+    return {
+        "added": [each.url for each in applied.stored if each.is_new],
+        "changed": [each.url for each in applied.stored if not each.is_new],
+        "others": applied.others,
+        "leaving": applied.leaving,
+    }
+
+
+def _lines(applied: Applied, remove_others: bool) -> Iterator[str]:
+    for each in applied.stored:
+        yield f"{'add' if each.is_new else 'change'} {each.url}: {_changes(each)}"
+    for url in applied.others:
+        yield f"forget {url}" if remove_others else f"not in the file: {url}"
+
+
+def _changes(home: Registered) -> str:
+    parts = []
+    for name, (old, new) in home.changes.items():
+        now = f"no -{name}" if new is None else as_option(name, new)
+        parts.append(now if old is None else f"{now} (was {as_option(name, old)})")
+    return ", ".join(parts) or "no options"
+
+
+def _summary(applied: Applied, listed: int) -> str:
+    line = f"{counted(listed, 'home page')} in the file, {len(applied.stored):,} new or changed"
+    if applied.leaving:
+        return f"{line}; {counted(len(applied.leaving), 'page')} forgotten"
+    return line

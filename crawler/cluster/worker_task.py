@@ -1,0 +1,170 @@
+"""What runs on a worker: the check that it can take part, and its share of the crawl.
+
+Failures are returned and not raised, since Dask would log them along with the arguments.
+"""
+
+import contextlib
+import logging
+import os
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from time import monotonic, time
+from typing import NamedTuple
+
+from crawler.cluster import config_encryption
+from crawler.cluster.connection import one_line
+from crawler.schedule.launch import locally
+from crawler.state.homes import Context
+from crawler.state.session import Session
+from crawler.work.plan import Outcome, Plan, Progress
+from webbase import WebbaseError, __version__
+from webbase.base import Base
+from webbase.cache import open_cache
+from webbase.db.address import Address
+from webbase.db.liveness import Presence
+
+TOPIC = "webbase"
+_REPORT_SECONDS = 0.25
+
+
+@dataclass(frozen=True, repr=False)
+class Place:
+    """How a worker finds the base."""
+
+    address: Address
+    base_id: str
+    version: str
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Base]:
+        if self.version != __version__:
+            raise WebbaseError(f"it has webbase {__version__}, and this is {self.version}")
+        with contextlib.closing(Base(self.address)) as base:
+            if base.id != self.base_id:
+                raise WebbaseError(f"from there, {self.address} is another base")
+            if base.cache_url:
+                # Only the client has the data directory.
+                base.named_directory = Path(os.devnull)
+            base.cache = open_cache(base.named_directory, base.cache_url)
+            yield base
+
+
+@dataclass(frozen=True, repr=False)
+class Order:
+    place: Place
+    context: Context
+    plan: Plan
+    run_id: int | None
+    token: str
+    """For the worker's presence, so that the client can tell whether it is alive."""
+    leash: str
+    """The token of a presence of the client's. The worker stops when that is gone."""
+    loggers: tuple[str, ...]
+
+
+class Report(NamedTuple):
+    token: str
+    under_way: int
+    waits: list[tuple[int, str, float, str]]
+    """A server's id and name, the seconds left, and why."""
+    lines: list[tuple[str, str]]
+
+
+class _Dismissed(Exception):
+    pass
+
+
+def examine(sealed: bytes) -> float | str:
+    """The worker's clock, or a text that says why it cannot take part."""
+    try:
+        place, trial_file = config_encryption.unseal(sealed)
+        with place.opened() as base:
+            if base.cache.load(trial_file) is not None:
+                return time()
+            if base.cache_url:
+                return f"its AWS settings lead to another store than ours for {base.cache_url}"
+            return (
+                f"it does not share the cache in {base.named_directory}; mount that folder there"
+                " under the same path, or use a base made with -create -cache s3://bucket/prefix"
+            )
+    except Exception as error:
+        return one_line(error)
+
+
+def crawl(sealed: bytes) -> Outcome | str | None:
+    """The outcome, why it failed, or None if the client let go first."""
+    from distributed import secede
+
+    # The worker's thread is free meanwhile, for other runs among others.
+    secede()  # type: ignore[no-untyped-call]
+    try:
+        order: Order = config_encryption.unseal(sealed)
+        with order.place.opened() as base, _collecting(order.loggers) as lines:
+            return _crawl(order, base, lines)
+    except _Dismissed:
+        return None
+    except Exception as error:
+        return str(error) if isinstance(error, WebbaseError) else one_line(error)
+
+
+def _crawl(order: Order, base: Base, lines: deque[tuple[str, str]]) -> Outcome:
+    from distributed import get_worker
+
+    worker, progress, presence = get_worker(), Progress(), Presence(base.db)
+    presence.token, reported_at = order.token, float("-inf")
+
+    def report() -> None:
+        now = monotonic()
+        waits = [
+            (key, wait.server, wait.until - now, wait.why)
+            for key, wait in progress.waits.copy().items()
+            if wait.until
+        ]
+        waits.sort(key=lambda wait: wait[2])
+        said = [lines.popleft() for _ in range(len(lines))]
+        worker.log_event(TOPIC, tuple(Report(order.token, progress.under_way, waits[:100], said)))
+
+    def tick() -> None:
+        nonlocal reported_at
+        if monotonic() - reported_at >= _REPORT_SECONDS:
+            reported_at = monotonic()
+            is_closing = worker.status.name not in ("running", "paused")
+            if is_closing or not base.db.read(presence.is_alive, order.leash):
+                raise _Dismissed
+            report()
+
+    with presence:
+        tick()
+        session = Session(base, order.context, order.run_id)
+        session.forced_since = order.plan.forced_since
+        outcome = locally()(session, order.plan, presence, progress, tick)
+        report()
+        return outcome
+
+
+class _Collector(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: deque[tuple[str, str]] = deque()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.lines.append((record.name, record.getMessage()))
+
+
+@contextlib.contextmanager
+def _collecting(names: tuple[str, ...]) -> Iterator[deque[tuple[str, str]]]:
+    """What `-verbose` and its kin ask for, to be shown by the client."""
+    collector = _Collector()
+    with contextlib.ExitStack() as stack:
+        for logger in map(logging.getLogger, names):
+            stack.callback(logger.setLevel, logger.level)
+            stack.callback(logger.removeHandler, collector)
+            logger.setLevel(logging.DEBUG)
+            logger.addHandler(collector)
+        yield collector.lines
+
+
+def place_of(base: Base) -> Place:
+    return Place(replace(base.address, directory=base.directory), base.id, __version__)

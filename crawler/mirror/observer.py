@@ -1,0 +1,125 @@
+"""What gromit adds to each request, and what it notes of each answer."""
+
+import asyncio
+import datetime as dt
+import re
+import time
+from dataclasses import dataclass, field, replace
+from typing import TextIO
+
+from crawler.extract.detect.mime_types import HTML
+from crawler.fetch.fetcher import Fetcher
+from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.mirror.export import Source
+from crawler.mirror.settings import Settings
+from crawler.policy.visit_results import is_transient
+from crawler.reports.plain_text import printable
+from crawler.visit.observer import Exchange, Observer
+from webbase import WebbaseError, urls
+from webbase.cache import Cache, file_name
+from webbase.db.transaction import Tx
+from webbase.records import utcnow
+from webbase.registry import servers
+
+_REFRESH = re.compile(rb"""=\s*+["']?\s*+refresh""", re.I)
+_AT_ONCE = re.compile(rb"""content\s*+=\s*+["']?\s*+(?=[01.])0*+1?(?![0-9])""", re.I)
+
+
+class GaveUp(WebbaseError):
+    pass
+
+
+@dataclass
+class Journal:
+    """Outlasts the engine's runs, since each retry is one of its own."""
+
+    file: TextIO | None
+    errors_in_a_row: int = 0
+    last_error: str = ""
+    refreshing: dict[str, Source] = field(default_factory=dict)
+    """Pages that the engine may take for redirects. It keeps no body of those."""
+
+    def note(self, line: str) -> None:
+        if self.file:
+            print(time.strftime("%Y-%m-%d %H:%M:%S"), printable(line), file=self.file, flush=True)
+
+
+@dataclass
+class Memory:
+    """What one command has learnt of servers. It outlasts the settings of its URLs."""
+
+    clocks: dict[str, dt.timedelta | None] = field(default_factory=dict)
+    """By host: how far its time of day is ahead of ours. None if it told none."""
+    asked_at: dict[str, dt.datetime] = field(default_factory=dict)
+    """By server: a time no earlier than the last page request."""
+
+    def tell(self, tx: Tx) -> None:
+        """Have the delay hold in a state that did not see these requests, as under another -to."""
+        for server in servers.load(tx, servers.assign(tx, self.asked_at).values()).values():
+            if (
+                server.last_request_at is None
+                or server.last_request_at < self.asked_at[server.name]
+            ):
+                servers.save(tx, [server._replace(last_request_at=self.asked_at[server.name])])
+
+
+class MirrorObserver(Observer):
+    def __init__(self, settings: Settings, journal: Journal, memory: Memory, cache: Cache) -> None:
+        self._settings, self._journal, self._memory, self._cache = settings, journal, memory, cache
+
+    async def time_of_day(self, request: Request, fetcher: Fetcher) -> dt.time | None:
+        clocks, host = self._memory.clocks, urls.hostname(request.url)
+        if host not in clocks:
+            told, now = await fetcher.time_of_day(request), dt.datetime.now()
+            clocks[host] = None if told is None else dt.datetime.combine(now, told) - now
+        offset = clocks[host]
+        return None if offset is None else (dt.datetime.now() + offset).time()
+
+    async def exchange(self, request: Request, fetcher: Fetcher) -> Exchange:
+        settings, journal = self._settings, self._journal
+        self._check()
+        if settings.sender:
+            request = replace(request, headers={**request.headers, "From": settings.sender})
+        if settings.force_cache:
+            request = replace(request, etag=None, last_modified=None)
+        result = await fetcher.fetch(request)
+        if not request.url.endswith("/robots.txt"):
+            self._memory.asked_at[urls.server(request.url)] = utcnow()
+        line = f"{request.url} {_describe(result)}"
+        journal.note(line)
+        if isinstance(result, Failed) or is_transient(result.code):
+            journal.errors_in_a_row += 1
+            journal.last_error = line
+            self._check()
+        elif not request.url.endswith("/robots.txt"):
+            journal.errors_in_a_row = 0
+        if isinstance(result, Answer) and _may_refresh_at_once(result):
+            await asyncio.to_thread(self._keep, request.url, result)
+        return Exchange(result)
+
+    def _keep(self, url: str, answer: Answer) -> None:
+        # Under the URL's own name, the engine would delete it.
+        name = file_name(f"refresh {url}", answer.body)
+        self._cache.store(name, answer.body)
+        self._journal.refreshing[url] = Source(url, name, answer.content_type or "", answer.charset)
+
+    def _check(self) -> None:
+        most, journal = self._settings.max_consec_errors, self._journal
+        if journal.errors_in_a_row >= most:
+            raise GaveUp(
+                f"gave up after {most} errors in a row (--max_consec_errors);"
+                f" the last was {journal.last_error}"
+            )
+
+
+def _may_refresh_at_once(answer: Answer) -> bool:
+    is_page = answer.code < 300 and answer.content_type in HTML
+    return is_page and bool(_REFRESH.search(answer.body) and _AT_ONCE.search(answer.body))
+
+
+def _describe(result: FetchResult) -> str:
+    if isinstance(result, Failed):
+        return f"failed ({result.cause}): {result.detail}"
+    if isinstance(result, Refused):
+        return f"{result.code}, skipped for its {result.reason}"
+    return str(result.code)

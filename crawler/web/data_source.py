@@ -1,0 +1,134 @@
+"""The base as the routes see it, with the counts that they share."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+
+from crawler.reports import status
+from crawler.web import command_hints
+from crawler.web.serve_options import Offer
+from crawler.web.time_limits import Busy, Recent
+from crawler.workspace import Workspace
+from indexer_hooks.search.query import TYPE_NAMES
+from webbase.db.liveness import Presence
+from webbase.db.transaction import Tx
+from webbase.records import Start, Withheld
+from webbase.registry import indexes, starts
+from webbase.reports import dashboard
+
+CHART_DAYS = 30
+MOST_BROKEN = 5000
+
+
+@dataclass(frozen=True)
+class Census:
+    at: datetime
+    report: status.BaseStatus
+    totals: dashboard.Totals
+
+    @property
+    def freshness(self) -> float | None:
+        homes = [home for home in self.report.home_pages if home.freshness is not None]
+        pages = sum(home.in_index for home in homes)
+        return sum((h.freshness or 0) * h.in_index for h in homes) / pages if pages else None
+
+
+@dataclass(frozen=True)
+class Trends:
+    """Of the whole base, or of one home page."""
+
+    today: date
+    due: dict[date, int]
+    changes: dict[tuple[date, str], int]
+    broken: int
+    worst_broken: list[dashboard.Broken]
+
+
+@dataclass(frozen=True)
+class Filters:
+    sites: list[str]
+    types: list[str]
+
+
+class Source:
+    def __init__(self, workspace: Workspace, offer: Offer) -> None:
+        self.workspace, self.offer = workspace, offer
+        self.program = command_hints.program(workspace.address, offer.config)
+        self.base, self.searcher = workspace.base, workspace.searcher
+        self.db = self.base.db
+        # A visitor is better served by a prompt 503 than by waiting out an outage.
+        self.db.hurry.set()
+        self._census = Recent[None, Census](lambda _: self._count())
+        self._trends = Recent[int | None, Trends](lambda key: self.db.read(_trends, key))
+        self._filters = Recent[None, Filters](lambda _: self._menus())
+
+    def with_our_options(self, advice: str) -> str:
+        """Advice whose commands name this base."""
+        return advice.replace("crawler -", f"{self.program} -")
+
+    def _count(self) -> Census:
+        at, totals = self.db.read(lambda tx: (tx.now, dashboard.totals(tx)))
+        context = self.workspace.session().context
+        return Census(at, status.status(self.base, None, context), totals)
+
+    def _menus(self) -> Filters:
+        scope, public = self.offer.scope, self.offer.is_public
+        kinds = self.db.read(dashboard.indexed_kinds, "lang:" in scope.lower())
+        if public:
+            kinds = [kind for kind in kinds if kind.withheld != Withheld.EVERYTHING]
+        if scope:
+            kinds = [kind for kind in kinds if self.searcher.admits(kind.url, scope=scope)]
+        types = {type_name(kind.content_type) for kind in kinds} - {""}
+        return Filters(sorted({kind.site for kind in kinds}), sorted(types))
+
+    def census(self) -> Census:
+        # Old counts must not hide that the database has gone.
+        self.db.read(indexes.everyone)
+        return self._census.get(None)
+
+    def trends(self, start_id: int | None) -> Trends:
+        return self._trends.get(start_id)
+
+    def filters(self) -> Filters | None:
+        """None while they are being counted: a search does not wait for that."""
+        try:
+            return self._filters.get(None, patience=1)
+        except Busy:
+            return None
+
+    def home(self, start_id: int | None) -> Start | None:
+        if start_id is None:
+            return None
+        if found := self.db.read(starts.load, [start_id]).get(start_id):
+            return found
+        raise HTTPException(404, f"there is no home page with the id {start_id}")
+
+    def runs(self, limit: int, offset: int = 0) -> list[dict[str, Any]]:
+        return self.db.read(dashboard.runs, Presence(self.db), limit, offset)
+
+
+def _trends(tx: Tx, start_id: int | None) -> Trends:
+    today = tx.now.date()
+    since = datetime.combine(today - timedelta(days=CHART_DAYS - 1), time())
+    return Trends(
+        today,
+        dashboard.due_by_day(tx, start_id),
+        dashboard.changes_by_day(tx, start_id, since),
+        *dashboard.broken(tx, start_id, MOST_BROKEN),
+    )
+
+
+def type_name(content_type: str | None) -> str:
+    """The shortest value of `type:` that finds this type."""
+    mime = (content_type or "").partition(";")[0].strip().lower()
+    return "gopher" if "gopher" in mime else TYPE_NAMES.get(mime, (mime,))[0]
+
+
+async def _source(request: Request) -> Source:
+    source: Source = request.app.state.source
+    return source
+
+
+Served = Annotated[Source, Depends(_source)]

@@ -1,0 +1,1 @@
+"""The URLs of `-serve`, and what each one answers."""

@@ -1,0 +1,124 @@
+"""The routes for programs. `public` is the part that `-search_only` keeps."""
+
+from dataclasses import asdict, replace
+from datetime import timedelta
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from crawler.reports.plain_text import to_json
+from crawler.web import cached_text, shapes, templating, visitor_search
+from crawler.web.data_source import Served
+from crawler.web.parameters import MOST_HITS, Days, HomeId, Kind, Part, Site, Type, Url, Words
+from crawler.web.routes.dashboard import explanation
+from crawler.web.time_limits import checking, reading, reporting, searching
+from crawler.web.visitor_search import Question
+from webbase.records import utcnow
+from webbase.registry import indexes
+from webbase.reports import dashboard
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": shapes.Problem, "description": "A wrong parameter (400), or not found (404)."},
+    503: {
+        "model": shapes.Problem,
+        "description": "The database or the index does not answer, or is busy.",
+    },
+}
+Limit = Annotated[int, Query(ge=0, le=1000, description="The most rows given.")]
+Offset = Annotated[int, Query(ge=0, le=1_000_000, description="The rows skipped.")]
+HitLimit = Annotated[int, Query(ge=0, le=1000, description="The most hits given.")]
+HitOffset = Annotated[int, Query(ge=0, le=MOST_HITS, description="The hits skipped.")]
+
+public, private = APIRouter(responses=PROBLEMS), APIRouter(responses=PROBLEMS)
+
+
+def as_json(value: object, code: int = 200) -> Response:
+    return Response(to_json(value), code, media_type="application/json")
+
+
+@public.get("/api/find", response_model=shapes.Findings)
+@searching
+def find(
+    source: Served,
+    q: Words = "",
+    limit: HitLimit = 10,
+    offset: HitOffset = 0,
+    site: Site = "",
+    type: Type = "",
+) -> Response:
+    """The best pages for what a visitor types, as -find gives them."""
+    return as_json(visitor_search.answer(source, Question(q, site, type), limit, offset).as_json())
+
+
+@public.get("/api/search", response_model=shapes.Hits)
+@searching
+def search(
+    source: Served,
+    q: Words = "",
+    limit: HitLimit = 10,
+    offset: HitOffset = 0,
+    site: Site = "",
+    type: Type = "",
+) -> Response:
+    """The pages that hold exactly these words, as -search gives them."""
+    question = Question(q, site, type, is_exact=True)
+    return as_json(visitor_search.answer(source, question, limit, offset).as_json())
+
+
+@public.get("/api/text", response_model=shapes.Text)
+@reading
+def text(source: Served, url: Url, part: Part = 1) -> Response:
+    """The text that the index holds for a page, in parts of about 100,000 characters."""
+    found = cached_text.load(source, url)
+    start, end = found.part(part)
+    return as_json(
+        asdict(found) | {"text": found.text[start:end], "part": part, "parts": len(found.parts)}
+    )
+
+
+@public.get("/healthz", response_model=shapes.Health)
+@checking
+def health(source: Served) -> Response:
+    """200 if the database answers and the index, if there is one, can be searched."""
+    if source.db.read(indexes.of_kind, "engine"):
+        source.searcher.search("tag:healthz", 0)
+    return as_json({"status": "ok"})
+
+
+@private.get("/api/explain", response_model=shapes.Explanation)
+@reporting
+def explain(source: Served, url: Url) -> Response:
+    """Why a URL is or is not in the index. It need never have been seen."""
+    return as_json(explanation(source, url))
+
+
+@private.get("/api/status", response_model=shapes.Status)
+@reporting
+def status(source: Served, limit: Limit = 1000, offset: Offset = 0) -> Response:
+    """The state of the base and of its home pages, in the order of their ids."""
+    census = source.census()
+    homes = census.report.home_pages
+    report = replace(census.report, home_pages=homes[offset : offset + limit])
+    return as_json(asdict(report) | {"total": len(homes), "counted_at": census.at})
+
+
+@private.get("/api/changes", response_model=list[shapes.Change])
+@reporting
+def changes(
+    source: Served,
+    days: Days = 7,
+    kind: Kind = "",
+    home: HomeId = None,
+    limit: Limit = 1000,
+    offset: Offset = 0,
+) -> Response:
+    """What happened to pages of late, the newest first."""
+    source.home(home)
+    since = utcnow() - timedelta(days=days)
+    rows = source.db.read(dashboard.changes, home, since, kind, limit, offset)
+    return as_json([{name: getattr(r, name) for name in shapes.Change.model_fields} for r in rows])
+
+
+@public.get("/api", include_in_schema=False)
+async def reference(request: Request) -> Response:
+    return templating.page(request, "api", routes=request.app.openapi()["paths"])

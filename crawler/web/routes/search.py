@@ -1,0 +1,160 @@
+"""The search page and the text view: what the public may see."""
+
+import contextlib
+import math
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fastapi import APIRouter, Request, Response
+
+from crawler.reports.differences import Piece
+from crawler.web import cached_text, templating, visitor_search
+from crawler.web.data_source import Served, type_name
+from crawler.web.parameters import LAST_PAGE, AnyPart, PageNumber, Site, Type, Url, Words
+from crawler.web.time_limits import searching
+from crawler.web.visitor_search import Question
+from indexer_hooks.search import query
+from indexer_hooks.search.searcher import Hit, SearchResult
+from indexer_hooks.text import analysis
+from webbase import UsageError
+from webbase.reports import dashboard
+
+HITS_A_PAGE = 10
+_MOST_TITLE = 150
+
+router = APIRouter(include_in_schema=False)
+
+
+@dataclass(frozen=True)
+class ShownHit:
+    hit: Hit
+    title: list[Piece]
+    section: list[Piece] | None
+    snippet: list[Piece]
+    type: str
+
+
+def _short_title(hit: Hit, site_name: str | None) -> str:
+    """Without the site's name, which most titles repeat."""
+    if site_name is None:
+        return hit.title or hit.url
+    name, dash = re.escape(site_name), " [-–—|·•»:]+ "
+    return re.sub(f"{dash}{name}$|^{name}{dash}", "", hit.title, count=1) or hit.url
+
+
+def _shown(hit: Hit, result: SearchResult, site_name: str | None) -> ShownHit:
+    def heading(text: str) -> list[Piece]:
+        if len(text) > _MOST_TITLE:
+            space = text.rfind(" ", _MOST_TITLE - 30, _MOST_TITLE)
+            text = f"{text[: space if space > 0 else _MOST_TITLE]}…"
+        return visitor_search.pieces(text, result.marks(text, hit.language))
+
+    return ShownHit(
+        hit,
+        title=heading(_short_title(hit, site_name)),
+        section=heading(hit.section) if hit.section and hit.section not in hit.title else None,
+        snippet=visitor_search.pieces(hit.snippet, hit.highlights),
+        type=type_name(hit.content_type),
+    )
+
+
+@router.get("/")
+@searching
+def search(
+    request: Request,
+    source: Served,
+    q: Words = "",
+    site: Site = "",
+    type: Type = "",
+    exact: bool = False,
+    page: PageNumber = 1,
+) -> Response:
+    question = Question(q, site, type, exact)
+    form = {"question": question, "filters": source.filters()}
+    if not (q + site + type).strip():
+        return templating.page(request, "search", result=None, problem=None, **form)
+    skipped = (page - 1) * HITS_A_PAGE
+    try:
+        result = visitor_search.answer(source, question, HITS_A_PAGE, skipped)
+    except UsageError as error:
+        return templating.page(request, "search", 400, result=None, problem=str(error), **form)
+    last = min(LAST_PAGE, math.ceil(result.total / HITS_A_PAGE))
+    first = max(1, min(page - 2, last - 4))
+    hits = [_shown(hit, result, source.offer.site_name) for hit in result.hits]
+    addresses = [hit.url for hit in result.hits] if source.offer.is_public else []
+    is_reworded = analysis.words(result.searched_for or q) != analysis.words(q)
+    return templating.page(
+        request,
+        "search",
+        result=result,
+        problem=None,
+        reworded=result.searched_for if is_reworded and q.strip() else None,
+        exclusions=query.exclusions(q),
+        hits=templating.Paged(hits, page, page < last),
+        uncached=source.db.read(dashboard.withheld_texts, addresses),
+        skipped=skipped,
+        numbers=range(first, min(last, first + 4) + 1),
+        **form,
+    )
+
+
+class Paragraph(NamedTuple):
+    pieces: list[Piece]
+    match: int | None
+    """The index of the piece at which the page opens."""
+
+
+def _paragraphs(text: str, marks: list[cached_text.Span], match: int | None) -> list[Paragraph]:
+    paragraphs, current, own_match, offset = [], list[Piece](), None, 0
+    for piece in visitor_search.pieces(f"{text}\n", marks):
+        if piece.is_marked and offset == match:
+            own_match = len(current)
+        *ended, rest = piece.text.split("\n")
+        for line in ended:
+            current.append(piece._replace(text=line))
+            if any(each.text.strip() for each in current):
+                paragraphs.append(Paragraph(current, own_match))
+            current, own_match = [], None
+        current.append(piece._replace(text=rest))
+        offset += len(piece.text)
+    return paragraphs
+
+
+@router.get("/text")
+@searching
+def text(
+    request: Request,
+    source: Served,
+    url: Url,
+    q: Words = "",
+    site: Site = "",
+    type: Type = "",
+    exact: bool = False,
+    results: PageNumber = 1,
+    page: AnyPart = None,
+) -> Response:
+    """`results` is the page of hits that the visitor came from."""
+    found, question = cached_text.load(source, url), Question(q, site, type, exact)
+    result = SearchResult(0, [])
+    if q.strip():
+        # A query that is refused costs the marks, and not the text.
+        with contextlib.suppress(UsageError):
+            result = visitor_search.answer(source, question, 0)
+    if page is None and len(found.parts) > 1:
+        searched = found.text[: cached_text.MOST_SEARCHED]
+        best = cached_text.best_match(searched, result.marks(searched, found.language))
+        page = found.number_of_part_at(best or 0)
+    page = page or 1
+    start, end = found.part(page)
+    part = found.text[start:end]
+    marks = result.marks(part, found.language)
+    paragraphs = _paragraphs(part, marks, cached_text.best_match(part, marks))
+    return templating.page(
+        request,
+        "text",
+        found=found,
+        question=question,
+        results=results,
+        paragraphs=templating.Paged(paragraphs, page, page < len(found.parts)),
+    )
