@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import freshness
+from benchmarks.freshness_sites import Page, read_trace, synthetic
 from crawler.policy.timing import revisit
-from tests.benchmarks import freshness as simulator
-from tests.benchmarks.freshness_sites import Page, read_trace, synthetic
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 SECOND = 1 / 86400
@@ -91,15 +91,15 @@ def test_any_history_gives_a_delay_within_the_bounds(visits, one, other):
 
 def test_five_pages_are_fresher_visited_evenly_than_in_proportion_to_their_changes():
     rates = [1, 2, 3, 4, 5]
-    best = simulator.optimal_visit_rates(rates, 5)
+    best = freshness.optimal_visit_rates(rates, 5)
     assert best == pytest.approx([1.150, 1.358, 1.354, 1.138, 0], abs=5e-4)
     plans = [rate / 3 for rate in rates], [1] * 5, best
-    figures = [simulator.expected_freshness(rates, plan) for plan in plans]
+    figures = [freshness.expected_freshness(rates, plan) for plan in plans]
     assert figures == pytest.approx([0.3167, 0.3651, 0.3739], abs=5e-5)
 
 
 def test_the_simulator_counts_from_each_change_to_the_next_visit():
-    score = simulator.simulate([Page(0, 365, [4, 8, 362])], simulator.even, 10)
+    score = freshness.simulate([Page(0, 365, [4, 8, 362])], freshness.even, 10)
     assert score.requests == pytest.approx(36.5)
     assert score.freshness == pytest.approx(1 - (6 + 3) / 365)
     assert score.delay == pytest.approx((6 + 2 + 8) / 3)
@@ -113,12 +113,12 @@ def test_the_first_row_of_a_traced_document_is_no_change(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "rival", [(simulator.seven_thirty,), (simulator.nutch,), (simulator.even, 20)]
+    "rival", [(freshness.seven_thirty,), (freshness.nutch,), (freshness.even, 20)]
 )
 def test_adaptive_keeps_a_mixed_site_fresher_for_the_same_requests(rival):
     pages = synthetic("mixed", pages=60)
-    theirs = simulator.simulate(pages, *rival)
-    ours = simulator.adaptive_at(pages, theirs.requests)
+    theirs = freshness.simulate(pages, *rival)
+    ours = freshness.adaptive_at(pages, theirs.requests)
     assert ours.requests == pytest.approx(theirs.requests, rel=0.005)
     assert ours.freshness > theirs.freshness
     assert ours.delay < theirs.delay

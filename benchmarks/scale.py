@@ -6,9 +6,9 @@ import time
 from datetime import timedelta
 from itertools import pairwise
 
+from benchmarks.measure import ScratchBase, median
+from benchmarks.sites import WORDS, Generated, text
 from crawler import Crawler
-from tests.benchmarks.measure import ScratchBase, median
-from tests.benchmarks.sites import WORDS, Generated, text
 from webbase import urls
 from webbase.base import Base
 from webbase.compression import pack

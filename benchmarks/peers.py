@@ -5,7 +5,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from tests.benchmarks.measure import ScratchBase, measure, median
+from benchmarks.measure import ScratchBase, measure, median
 from tests.support.nginx import Nginx, copy_debian_docs
 
 CONNECTIONS = 8
@@ -33,7 +33,7 @@ def run(server, turns=3):
         wget += ["--follow-tags=a/href", "--ignore-tags=img,script,link,object"]
 
         def peer(script, runs):
-            command = [sys.executable, Path(__file__).with_name(script)]
+            command = [sys.executable, Path(__file__).parent / "peer_crawlers" / script]
             return _in_one_folder(lambda folder: [*command, folder, CONNECTIONS, *urls], runs)
 
         crawlers = {

@@ -1,6 +1,6 @@
 """What a crawl with no options asks of real site software, and what it reports after an edit.
 
-python -m tests.benchmarks.software [SITE...]
+python -m benchmarks.software [SITE...]
 """
 
 import os

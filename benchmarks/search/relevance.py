@@ -1,6 +1,6 @@
 """nDCG@10 and the share of queries with no hits, on a judged collection such as SciFact.
 
-python -m tests.benchmarks.relevance FOLDER
+python -m benchmarks.search.relevance FOLDER
 
 The folder has corpus.jsonl (_id, title, text), queries.jsonl (_id, text) and qrels.tsv (a header,
 then query, document, grade).
@@ -13,9 +13,9 @@ from html import escape
 from pathlib import Path
 from statistics import mean
 
+from benchmarks.search import bases
 from crawler import Crawler
 from indexer_hooks.search.query import MAX_LENGTH
-from tests.benchmarks import bases
 
 DEPTH = 10
 

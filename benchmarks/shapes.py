@@ -1,6 +1,6 @@
 """Shapes of sites and bases whose cost could grow faster than their size.
 
-    python -m tests.benchmarks.shapes [--scale FACTOR] [SHAPE...]
+    python -m benchmarks.shapes [--scale FACTOR] [SHAPE...]
 
 Each is measured at its usual size and at ten times that, on a scratch MariaDB and with no index.
 It exits with 1 if the statements or the rows of a step grow more than twelvefold.
@@ -11,9 +11,9 @@ import contextlib
 import sys
 from typing import NamedTuple
 
+from benchmarks.measure import ScratchBase
+from benchmarks.sites import text
 from crawler import Crawler
-from tests.benchmarks.measure import ScratchBase
-from tests.benchmarks.sites import text
 from tests.support.mariadb import MariaDB
 from tests.support.servers import Reply, Site, page, redirect
 

@@ -1,4 +1,4 @@
-"""The speed benchmark: `python -m tests.benchmarks.speed [--chart FILE] [PART...]`
+"""The speed benchmark: `python -m benchmarks.speed [--chart FILE] [PART...]`
 
 Prints each part's figures as JSON. It needs the extra `bench`, MariaDB, nginx, wget, wget2, and
 Debian's python3.11-doc, postgresql-doc-15 and sqlite3-doc.
@@ -7,7 +7,7 @@ Debian's python3.11-doc, postgresql-doc-15 and sqlite3-doc.
 import argparse
 import json
 
-from tests.benchmarks import peers, real_sites, scale
+from benchmarks import peers, real_sites, scale
 from tests.support.mariadb import MariaDB
 
 PARTS = {

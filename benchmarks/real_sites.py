@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks.measure import ScratchBase, measure, median
+from benchmarks.measure import ScratchBase, measure, median
 from tests.support.nginx import Nginx, copy_debian_docs
 
 

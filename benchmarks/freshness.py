@@ -1,6 +1,6 @@
 """Compare `-adaptive` with other schedules at equal numbers of requests.
 
-python -m tests.benchmarks.freshness [TRACE.csv.gz]
+python -m benchmarks.freshness [TRACE.csv.gz]
 """
 
 import argparse
@@ -8,8 +8,8 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass
 
+from benchmarks.freshness_sites import KINDS, YEAR, read_trace, synthetic
 from crawler.policy.timing import revisit
-from tests.benchmarks.freshness_sites import KINDS, YEAR, read_trace, synthetic
 
 MIN_DELAY, MAX_DELAY = 0.04, 60.0
 

@@ -1,6 +1,6 @@
 """Mean reciprocal rank of known-item queries on a Sphinx site, beside each library's defaults.
 
-python -m tests.benchmarks.ranking [FOLDER] [-opensearch]
+python -m benchmarks.search.ranking [FOLDER] [-opensearch]
 """
 
 import argparse

@@ -1,13 +1,13 @@
 """Mean reciprocal rank of the names in the Python manual's objects.inv, on a crawled base.
 
-python -m tests.benchmarks.names
+python -m benchmarks.search.names
 """
 
 from statistics import mean
 
+from benchmarks.search import bases
+from benchmarks.search.ranking import DEPTH, KINDS, read_inventory, reciprocal_rank
 from crawler import Crawler
-from tests.benchmarks import bases
-from tests.benchmarks.ranking import DEPTH, KINDS, read_inventory, reciprocal_rank
 
 
 def main():

@@ -1,6 +1,6 @@
 """The time that /api/find takes, with ten snippets, on one base that holds three manuals.
 
-python -m tests.benchmarks.latency QUERIES.jsonl
+python -m benchmarks.search.latency QUERIES.jsonl
 
 Each query is asked once, after other queries have warmed the server, so no cache knows it.
 """
@@ -14,8 +14,8 @@ from statistics import median, quantiles
 
 import httpx
 
-from tests.benchmarks import bases
-from tests.benchmarks.relevance import rows
+from benchmarks.search import bases
+from benchmarks.search.relevance import rows
 
 WARMING = ("walrus operator", "tablespace", "amalgamaton", "how are pragmas sto")
 ROUNDS = 3

@@ -1,7 +1,7 @@
 """One Dask worker against three on latency-bound work, or with -sizes what a URL costs.
 
-python -m tests.benchmarks.cluster
-python -m tests.benchmarks.cluster -sizes FOLDER...
+python -m benchmarks.cluster
+python -m benchmarks.cluster -sizes FOLDER...
 """
 
 import argparse

@@ -55,7 +55,7 @@ def write_data(www):
         (www / f"data/{name}.json").write_text(json.dumps(page))
 
     sections = defaultdict(list)
-    topics = (Path(__file__).parents[1] / "support/topics.txt").read_text().splitlines()
+    topics = (Path(__file__).parents[1] / "tests/support/topics.txt").read_text().splitlines()
     for number, line in enumerate(topics):
         title, _, body = line.split("|")
         name = title.lower().replace(" ", "-")

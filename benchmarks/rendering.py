@@ -1,4 +1,4 @@
-"""The rendering benchmark: `python -m tests.benchmarks.rendering [--turns N]`
+"""The rendering benchmark: `python -m benchmarks.rendering [--turns N]`
 
 A first crawl and two refreshes of a React site, in turns with Crawlee's PlaywrightCrawler. Prints
 the medians as JSON. It needs Linux, the extra `bench`, Chromium, nginx and npm.
@@ -18,9 +18,9 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks import rendering_site
+from benchmarks.measure import measure
 from crawler.render.find_browser import find_browser
-from tests.benchmarks import rendering_site
-from tests.benchmarks.measure import measure
 from tests.support.nginx import Nginx
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -72,7 +72,7 @@ def _webbase(browser, folder, url, is_first):
 
 def _crawlee(browser, folder, url, is_first):
     """It has no refresh, so each run is a first crawl."""
-    peer = Path(__file__).with_name("rendering_peer.py")
+    peer = Path(__file__).parent / "peer_crawlers/rendering_peer.py"
     figures, texts = _run(browser, folder, sys.executable, peer, browser.path, url)
     return figures | {"rendered": len(texts)}
 

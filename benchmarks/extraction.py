@@ -1,6 +1,6 @@
 """Precision, recall and F1 of the text that a crawl keeps, against a benchmark's ground truth.
 
-    python -m tests.benchmarks.extraction FOLDER
+    python -m benchmarks.extraction FOLDER
 
 The folder has `html/ID.html.gz`, `truth.jsonl` (`id`, `url`, `type`, `text`) and a file `metric`.
 That says `words` (WCXB: bags of lower-case words, F1 averaged over pages) or `shingles`

@@ -1,6 +1,6 @@
 """success@5 and the share with no hits, for visitors' queries on three manuals.
 
-python -m tests.benchmarks.visitors QUERIES.jsonl [-misses]
+python -m benchmarks.search.visitors QUERIES.jsonl [-misses]
 
 Each line has `site`, `kind`, `query` and `answers`. Each manual has a base of its own. The kind
 `plain` is a control, and is left out of the row `visitors`.
@@ -11,9 +11,9 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
+from benchmarks.search import bases
+from benchmarks.search.relevance import rows
 from crawler import Crawler
-from tests.benchmarks import bases
-from tests.benchmarks.relevance import rows
 
 
 class Outcome(NamedTuple):

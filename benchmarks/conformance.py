@@ -1,4 +1,4 @@
-"""Score webbase against public test suites: python tests/conformance/run.py DATA_DIR
+"""Score webbase against public test suites: python -m benchmarks.conformance DATA_DIR
 
 docs/reading.md names the suites and the files expected in DATA_DIR. The exit status is 1 if a
 case is missed for which no reason is known.
