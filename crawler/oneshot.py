@@ -7,9 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from crawler.policy.options.rules import FOR_COPYING
 from crawler.run import run
 from crawler.schedule.launch import locally
 from crawler.settings import options
+from crawler.settings.config import Config
 from crawler.settings.run_options import RunOptions
 from crawler.state.register import register
 from crawler.visit.observer import Observer
@@ -54,7 +56,7 @@ def crawled(
             # Naming both keeps the environment out. The path is set apart, as it may hold a "?".
             address = locate(f"sqlite:///{SQLITE_FILE}", folder)
             address = replace(address, url=address.url.set(database=f"{folder}/{SQLITE_FILE}"))
-            workspace = _Scratch(address, veto=veto, verbatim=True)
+            workspace = _Scratch(address, Config(FOR_COPYING), veto=veto)
             stack.callback(workspace.close)
             workspace.create(NONE)
             register(workspace.session(), [url], given)

@@ -39,8 +39,6 @@ class Workspace:
     """Takes notices for the user."""
     progress: Progress = field(default_factory=Progress)
     veto: Callable[[str], bool] | None = None
-    verbatim: bool = False
-    """See `Rules.verbatim`."""
 
     @cached_property
     def base(self) -> Base:
@@ -100,7 +98,7 @@ class Workspace:
         from crawler.state.homes import Context
         from crawler.state.session import Session
 
-        context = Context(self.config, one_run or {}, obeys, self.veto, self.verbatim)
+        context = Context(self.config, one_run or {}, obeys, self.veto)
         return Session(self.base, context)
 
     def create(

@@ -54,7 +54,7 @@ async def read(
         log.debug("%s: %s", url, status)
         if isinstance(answer, Failed):
             return RobotsVisit(origin, status, None, answer.detail)
-        if answer.is_challenge and not job.rules.verbatim:
+        if answer.is_challenge:
             return RobotsVisit(
                 origin, status, None, f"it answered {status}, a bot check's challenge"
             )

@@ -62,7 +62,7 @@ class SignedDownloads:
 
 
 def _signed_target(job: Job, answer: FetchResult) -> str | None:
-    if job.rules.verbatim or not isinstance(answer, Answer) or answer.code not in _TEMPORARY:
+    if not isinstance(answer, Answer) or answer.code not in _TEMPORARY:
         return None
     target, scope = answer.location, job.home.scope
     if not (target and target.startswith("http") and is_signed(target)):

@@ -10,9 +10,11 @@ from crawler import run
 from crawler.mirror.export import Source, Style, Written, export
 from crawler.mirror.observer import GaveUp, Journal, Memory, MirrorObserver
 from crawler.mirror.settings import TEXT_TYPES, Settings
+from crawler.policy.options.rules import FOR_COPYING
 from crawler.schedule.launch import locally
 from crawler.schedule.queue import Queue
 from crawler.settings import options
+from crawler.settings.config import Config
 from crawler.settings.run_options import RunOptions
 from crawler.state.reapply import check_cache
 from crawler.state.register import register
@@ -55,7 +57,7 @@ class Download:
     ) -> None:
         self._settings, self._memory, self._on_error = settings, memory, on_error
         self.workspace = Workspace(
-            locate(directory=settings.state.absolute()), say=say, verbatim=True
+            locate(directory=settings.state.absolute()), Config(FOR_COPYING), say=say
         )
         self._style = Style(
             types=TEXT_TYPES if settings.text_only and not settings.skip_download else None,

@@ -1,7 +1,6 @@
 """What the summary and `-status` suggest for a site that is crawled, but not well."""
 
-import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from crawler.reports.wasted_requests import waste_of
 from crawler.state.homes import Home, Homes
@@ -49,19 +48,3 @@ def after_run(tx: Tx, homes: Homes, start_ids: Iterable[int], requests: int) -> 
         for _, home in sorted(homes.load(tx, ids).items()):
             if home.rules.depth != 0 and not members.has_more_than(tx, home.id, most_pages):
                 yield from (f"{home.start.url}: {line}" for line in advice_for(tx, homes, home))
-
-
-def upgrade_advice(options: Mapping[int, Mapping[str, object]]) -> Iterator[str]:
-    """For the home pages, by id, whose stored options are what the migration from 1.0.0 left."""
-    ids = [
-        str(start_id)
-        for start_id, stored in options.items()
-        if stored.get("content") == "all" and stored.get("all_links")
-    ]
-    if ids:
-        unset = ["crawler", "-set", "-unset", "content", "-unset", "all_links"]
-        command = shlex.join([*unset, "-where_start", f"id IN ({', '.join(ids)})"])
-        yield (
-            f"-content all and -all_links keep {len(ids):,} of these home pages as in 1.0.0;"
-            f" to take the new defaults (-dry_run shows what would leave): {command}"
-        )

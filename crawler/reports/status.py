@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from crawler.policy.timing.revisit import freshness
-from crawler.reports.advice import advice_for, upgrade_advice
+from crawler.reports.advice import advice_for
 from crawler.settings.options import as_typed
 from crawler.state.homes import Context, Homes
 from webbase.base import Base
@@ -89,7 +89,6 @@ def status(base: Base, selection: Selection = None, context: Context | None = No
             advice.append("Whoosh is slow at this size: consider crawler -rebuild -index tantivy")
         chosen = [home for home in homes if selection is None or home.id in selection]
         hooks = [row for row in rows if row.kind in ("hook", "object")]
-        advice += upgrade_advice({home.id: home.options for home in chosen})
         _advise(tx, chosen, context or Context())
         return BaseStatus(
             database=str(base.address),

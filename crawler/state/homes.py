@@ -34,8 +34,6 @@ class Context:
     obeys: bool = True
     veto: Callable[[str], bool] | None = None
     """A program's own rule, asked last: True keeps a URL out. It may be asked more than once."""
-    verbatim: bool = False
-    """See `Rules.verbatim`."""
 
     def obeys_robots(self, url: str) -> bool:
         return self.obeys and self.config.obeys_robots(url)
@@ -55,8 +53,6 @@ class Context:
         given = {**self.config.defaults, **json.loads(stored)}
         if for_this_run:
             given |= self.one_run
-        if self.verbatim:
-            given |= {"verbatim": True, "content": "all", "all_links": True}
         return _rules(json.dumps(given, sort_keys=True))
 
 

@@ -17,17 +17,13 @@ _LONGEST_HEADER = 4000
 _TELLING_LINK = re.compile(r"canonical|next|prev|hreflang", re.IGNORECASE)
 
 
-def is_challenge(answer: Answer | Refused, rules: Rules) -> bool:
-    return answer.is_challenge and not rules.verbatim
-
-
 def without_page(
     url: str, answer: Answer | Refused | Failed, rules: Rules
 ) -> Failed | Refused | Trouble | Gone | Redirect | None:
     """The result of an answer that holds no page. None for a body, and for a 304."""
     if isinstance(answer, Failed):
         return answer
-    if is_challenge(answer, rules):
+    if answer.is_challenge:
         return Trouble(answer.code, "challenge")
     if isinstance(answer, Refused):
         return answer

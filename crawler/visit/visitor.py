@@ -180,8 +180,6 @@ class Visitor:
             has_copy = self._cache.holds(page.cache_file)
         if not has_copy:
             return Validators()
-        if job.rules.verbatim:
-            return Validators(page.etag, page.last_modified)
         return validators.of_page(page, utcnow())
 
     async def _read(
@@ -258,7 +256,7 @@ class Visitor:
         if isinstance(answer, Failed | Refused):
             cause = answer.cause if isinstance(answer, Failed) else "too_big"
             return SitemapVisit(row.url_id, cause, None)
-        if answers.is_challenge(answer, job.rules):
+        if answer.is_challenge:
             return SitemapVisit(row.url_id, "challenge", None)
         if is_transient(answer.code) or answer.code == 304:
             return SitemapVisit(row.url_id, str(answer.code), None)

@@ -150,7 +150,7 @@ def _extract(task: Task, body: bytes, seconds: int) -> Extraction:
 
 def _call_reader(task: Task, body: bytes) -> Extraction:
     recipe = task.recipe
-    headers = json.loads(task.headers) if task.headers and not recipe.verbatim else {}
+    headers = json.loads(task.headers) if task.headers and recipe.related_links else {}
     try:
         found = extract(
             task.url,
@@ -173,7 +173,7 @@ def _call_reader(task: Task, body: bytes) -> Extraction:
             found = with_routes(found, task.url, body, task.charset)
     except Exception as error:
         raise ReaderFailure(f"{type(error).__name__}: {error}") from error
-    if recipe.verbatim:
+    if not recipe.related_links:
         links = tuple((url, kind) for url, kind in found.links if kind != "related")
-        return replace(found, links=links, feeds=())
+        return replace(found, links=links)
     return found

@@ -22,8 +22,8 @@ class Recipe:
     drop_params: str
     unescape: bool
     content: str = "main"
-    verbatim: bool = False
-    """Leave out what `Rules.verbatim` does."""
+    related_links: bool = True
+    """Links in headers and documents count, and so do translations and viewers' files."""
     routes: bool = False
     """Links to hash routes count."""
 

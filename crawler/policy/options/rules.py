@@ -40,6 +40,9 @@ _DROP = "phpsessid jsessionid aspsessionid* sessionid cfid cftoken utm_*"
 _FOR_LINKS = "level filter allow disallow include exclude all_links embeds sitemap sitemap_delay"
 _RENDER = ("never", "auto", "always")
 
+FOR_COPYING = {"content": "all", "all_links": True, "related_links": False, "expects_text": False}
+"""The defaults of a mirror, a survey and a Gopher report, which show a site and index nothing."""
+
 
 def _filter(text: str) -> str:
     return Filter(text).expression
@@ -78,7 +81,7 @@ def _accept(text: str) -> str:
 
 @dataclass(frozen=True)
 class Rules:
-    """Each field but the last is the option of that name."""
+    """Each field but the last two is the option of that name."""
 
     depth: int = stored(
         "N", "The most documents kept. 0 is the URL alone, -1 no limit.", whole(-1), 0
@@ -205,9 +208,10 @@ class Rules:
         repeatable=True,
     )
 
-    verbatim: bool = False
-    """For the mirror, the survey and the Gopher report, which show a site as it is: follow what
-    its markup links to and nothing more, and take each answer at its word."""
+    related_links: bool = True
+    """Also follow the links in headers and documents, and to translations and viewers' files."""
+    expects_text: bool = True
+    """A site that yields no text for the index is reported as a problem."""
 
     @property
     def robot(self) -> str:
@@ -217,7 +221,7 @@ class Rules:
     @property
     def render_mode(self) -> str | None:
         """Stored with a page, which is due when it differs. None if no page is rendered."""
-        if self.render == "never" or self.verbatim:
+        if self.render == "never":
             return None
         return f"{self.render} post" if self.render_post else self.render
 
@@ -241,7 +245,7 @@ class Rules:
             drop_params=self.drop_params,
             unescape=self.unescape,
             content=self.content,
-            verbatim=self.verbatim,
+            related_links=self.related_links,
             routes=self.render_mode is not None,
         )
 

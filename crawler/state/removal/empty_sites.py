@@ -15,7 +15,7 @@ _LOGIN_WORDS = ("login", "log-in", "signin", "sign-in", "sign_in", "auth", "sso"
 def lack(tx: Tx, home: Home) -> str | None:
     """Why none of its pages is fit for the index, with what to do. None if all is well."""
     rules = home.rules
-    if rules.depth == 0 or rules.verbatim or not any(map(rules.accepts, _TEXT_TYPES)):
+    if rules.depth == 0 or not rules.expects_text or not any(map(rules.accepts, _TEXT_TYPES)):
         return None
     fit = members.fit_pages(tx, home.id, limit=2)
     if len(fit) > 1 or any(not page.marks & NEEDS_SCRIPTS for page in fit):

@@ -88,7 +88,7 @@ def _may_be_notice(ledger: Ledger, visit: Visit) -> bool:
 def is_guarded(ledger: Ledger, url_id: int) -> bool:
     """Whether some home page wants this page held against notices."""
     everyone = (home.rules for _, home in ledger.keepers(url_id))
-    return any(rules.max_removal < brake.OFF and not rules.verbatim for rules in everyone)
+    return any(rules.max_removal < brake.OFF for rules in everyone)
 
 
 def _judged(ledger: Ledger, server_id: int, suspects: list[Suspect]) -> Iterator[Visit]:

@@ -26,7 +26,7 @@ def in_order(tx: Tx, sitemap_ids: Collection[int]) -> list[Sitemap]:
 
 def any_unread(tx: Tx, home: Home, sitemap_ids: Collection[int]) -> bool:
     """Whether the places of `-depth` should wait for a sitemap. Another server may never answer."""
-    if home.rules.depth <= 0 or home.rules.verbatim:
+    if home.rules.depth <= 0:
         return False
     rows = sitemaps.load(tx, sitemap_ids).values()
     return any(row.checked_at is None and row.server_id == home.start.server_id for row in rows)

@@ -28,11 +28,11 @@ def subscribe(tx: Tx, homes: Homes, home: Home) -> tuple[list[int], set[int]]:
 def _roots(tx: Tx, homes: Homes, home: Home) -> dict[Source, list[str]]:
     if home.rules.depth == 0 or home.rules.nositemaps:
         return {}
-    roots = {Source.NAMED: named(tx, homes, home)}
-    if not home.rules.verbatim:
-        roots[Source.GUESSED] = _guesses(tx, homes, home)
-        roots[Source.FEED] = _feeds(tx, homes, home)
-    return roots
+    return {
+        Source.NAMED: named(tx, homes, home),
+        Source.GUESSED: _guesses(tx, homes, home),
+        Source.FEED: _feeds(tx, homes, home),
+    }
 
 
 def named(tx: Tx, homes: Homes, home: Home) -> list[str]:
