@@ -1,10 +1,10 @@
 """Whose a data directory is, and who may read it."""
 
 import contextlib
-import os
 import stat
 from pathlib import Path
 
+from webbase import files
 from webbase.errors import WebbaseError
 
 _ID_FILE = "base_id"
@@ -20,14 +20,10 @@ def id_in(directory: Path) -> str | None:
 
 
 def put_id(directory: Path, base_id: str) -> None:
-    draft = directory / f"{_ID_FILE}.{os.getpid()}"
     try:
-        with draft.open("w") as file:
-            print(base_id, file=file, flush=True)
-            os.fsync(file.fileno())
-        draft.replace(directory / _ID_FILE)
+        with files.replacing(directory / _ID_FILE, durable=True) as file:
+            file.write(f"{base_id}\n".encode())
     except OSError as error:
-        draft.unlink(missing_ok=True)
         raise WebbaseError(f"cannot write {directory / _ID_FILE}: {error.strerror}") from error
 
 

@@ -16,6 +16,11 @@ class UsageError(WebbaseError):
     """The request was wrong, and nothing was changed."""
 
 
+def one_line(error: object) -> str:
+    """What a library or a server said, fit to be quoted in a message."""
+    return " ".join(str(error).split())[:300] or type(error).__name__
+
+
 def install_advice(extra: str | None) -> str:
     """It names the clone, since a package called webbase in a registry would be a stranger's."""
     target = f"'.[{extra}]'" if extra else "."

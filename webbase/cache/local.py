@@ -9,11 +9,14 @@ from pathlib import Path
 
 from webbase.cache import Cache
 from webbase.errors import WebbaseError
+from webbase.files import replacing, sync
 
 _SYNCS_AT_ONCE = 16
 
 
 class LocalCache(Cache):
+    """Keeps each body as a file below `cache/`."""
+
     def __init__(self, directory: Path) -> None:
         self._root = f"{directory}/"
 
@@ -37,11 +40,7 @@ class LocalCache(Cache):
 
     def _sync(self, name: str) -> None:
         try:
-            descriptor = os.open(self._root + name, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            sync(self._root + name)
         except OSError as error:
             # The file may have been deleted, and some network file systems cannot sync a folder.
             if error.errno not in (errno.ENOENT, errno.EINVAL):
@@ -64,18 +63,15 @@ class LocalCache(Cache):
 
     def _write(self, name: str, packed: bytes) -> None:
         path = self._root + name
-        draft = f"{path}.{os.getpid()}"
         try:
-            try:
-                _put(draft, packed)
-            except FileNotFoundError:
-                for folder in reversed(Path(draft).parents[:2]):
+            if not os.path.isdir(os.path.dirname(path)):
+                # Only these two, so that a data directory that has gone is not made anew.
+                for folder in reversed(Path(path).parents[:2]):
                     folder.mkdir(exist_ok=True)
-                _put(draft, packed)
-            os.replace(draft, path)
+            # The draft starts with the file's name, by which a takedown finds it.
+            with replacing(path, f"{path}.{os.getpid()}") as file:
+                file.write(packed)
         except OSError as error:
-            with contextlib.suppress(OSError):
-                os.unlink(draft)
             raise self._failure("write", name, error) from error
 
     def _read(self, name: str) -> bytes | None:
@@ -89,12 +85,3 @@ class LocalCache(Cache):
 
     def _failure(self, verb: str, name: str, error: OSError) -> WebbaseError:
         return WebbaseError(f"cannot {verb} the cache file {self._root}{name}: {error.strerror}")
-
-
-def _put(path: str, data: bytes) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
-    try:
-        while data:
-            data = data[os.write(descriptor, data) :]
-    finally:
-        os.close(descriptor)

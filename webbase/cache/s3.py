@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from webbase import clock
 from webbase.cache import Cache
 from webbase.data_directory import id_in
-from webbase.errors import UsageError, WebbaseError, install_advice
+from webbase.errors import UsageError, WebbaseError, install_advice, one_line
 
 log = logging.getLogger("webbase.webbase")
 T = TypeVar("T")
@@ -94,8 +94,7 @@ class _Prefix:
             except (WebbaseError, MemoryError):
                 raise
             except Exception as error:
-                cause = " ".join(str(error).split())[:300]
-                message = f"cannot {verb} the cache {self.url}: {cause}"
+                message = f"cannot {verb} the cache {self.url}: {one_line(error)}"
                 if not _is_passing(error):
                     raise WebbaseError(message) from error
                 failing_since = failing_since or time.monotonic()
