@@ -1,7 +1,8 @@
 """What changed between two texts, by line and by word, for the dashboard, the feed and messages.
 
 `compare` finds a difference, `group` tells the same edit on many pages once, and
-`Difference.brief` shortens one for a list. Whatever leaves out an edit sets `is_cut`.
+`Difference.brief` shortens one for a list. Whatever leaves out an edit sets `is_cut`. `unified`
+writes the same alignment as a patch, and leaves out nothing.
 """
 
 import bisect
@@ -9,21 +10,20 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
-from webbase import urls
+from webbase import spans, urls
 from webbase.db.transaction import Tx
 from webbase.pages import texts
 from webbase.reports import dashboard
 
 P = TypeVar("P", bound=Hashable)
 
-# Aligning takes time and memory with the square of the length, so each step has a bound.
 MOST_ALIGNED = 20_000
-"""Lines of a text, or words of a line, from the first that differs to the last."""
+"""Lines of a text, or words of a line, that are aligned at once. The cost grows as its square."""
 MOST_LINES = 2000
 MOST_CHARACTERS = 500_000
 MOST_PACKED_BYTES = 8_000_000
@@ -41,14 +41,14 @@ _LAST_WORD, _FIRST_WORD = re.compile(r"\S*\s*\S*$"), re.compile(r"\S*\s*\S*")
 
 
 class Piece(NamedTuple):
-    """It may be empty: an empty mark is the place of words that only the other form has."""
+    """A part of a line. An empty mark is the place of words that only the other form has."""
 
     text: str
     is_marked: bool
 
 
 class Line(NamedTuple):
-    """Only a line that was edited has marks, and then its old form stands right before its new.
+    """A line of a difference. An edited one has marks, and its old form stands before its new.
 
     A `gap` stands for unchanged lines. It and `same` occur only where context was asked for.
     """
@@ -65,6 +65,8 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Difference:
+    """The lines in which two texts differ."""
+
     lines: tuple[Line, ...]
     is_cut: bool = False
     """There are, or may be, more edits than the lines show."""
@@ -137,6 +139,28 @@ def compare(old: str, new: str, context: int = 0) -> Difference:
     return Difference(tuple(lines), is_cut)
 
 
+def unified(old: Sequence[str], new: Sequence[str], context: int = 3) -> Iterator[str]:
+    """The hunks of a unified diff."""
+    lines: list[str] = []
+    for each in _align(old, new, most=None)[0]:
+        for sign, side in [(" ", each.old)] if each.is_same else [("-", each.old), ("+", each.new)]:
+            lines += (sign + text for text in side)
+    old_counts = list(accumulate((line[0] != "+" for line in lines), initial=0))
+    new_counts = list(accumulate((line[0] != "-" for line in lines), initial=0))
+    edits = (index for index, line in enumerate(lines) if line[0] != " ")
+    shown = ((max(at - context, 0), min(at + context + 1, len(lines))) for at in edits)
+    for start, end in spans.merged(shown):
+        yield f"@@ -{_range(old_counts, start, end)} +{_range(new_counts, start, end)} @@"
+        yield from lines[start:end]
+
+
+def _range(counts: list[int], start: int, end: int) -> str:
+    """A hunk's first line and length on one side. An empty one names the line before it."""
+    length = counts[end] - counts[start]
+    first = counts[start] + 1 if length else counts[start]
+    return str(first) if length == 1 else f"{first},{length}"
+
+
 def group(differences: Mapping[P, Difference], url_of: Callable[[P], str]) -> list[Group[P]]:
     """Each edit once, with the pages that have it.
 
@@ -186,18 +210,19 @@ class _Stretch(NamedTuple):
     new: Sequence[str]
 
 
-def _align(old: Sequence[str], new: Sequence[str]) -> tuple[list[_Stretch], bool]:
-    """Stretches that are the same and that differ, in turn, and whether the bound was met.
+def _align(
+    old: Sequence[str], new: Sequence[str], most: int | None = MOST_ALIGNED
+) -> tuple[list[_Stretch], bool]:
+    """Stretches that are the same and that differ, in turn, and whether `most` was met.
 
-    What lies past the bound joins the last stretch that differs.
+    What lies over `most` items past the first difference joins the last stretch that differs.
     """
     numbers: dict[str, int] = {}
     a, b = ([numbers.setdefault(each, len(numbers)) for each in side] for side in (old, new))
     head = Prefix.similarity(a, b)
     tail = Postfix.similarity(a[head:], b[head:])
     a, b = a[head : len(a) - tail], b[head : len(b) - tail]
-    blocks = Indel.editops(a[:MOST_ALIGNED], b[:MOST_ALIGNED]).as_matching_blocks()
-    matches = [(head + block.a, head + block.b, block.size) for block in blocks if block.size]
+    matches = [(head + i, head + j, size) for i, j, size in _matches(a[:most], b[:most])]
     stretches = [_Stretch(True, old[:head], new[:head])]
     i = j = head
     for k, m, size in [*matches, (len(old) - tail, len(new) - tail, tail)]:
@@ -205,7 +230,33 @@ def _align(old: Sequence[str], new: Sequence[str]) -> tuple[list[_Stretch], bool
             stretches.append(_Stretch(False, old[i:k], new[j:m]))
         i, j = k + size, m + size
         stretches.append(_Stretch(True, old[k:i], new[m:j]))
-    return stretches, max(len(a), len(b)) > MOST_ALIGNED
+    return stretches, most is not None and max(len(a), len(b)) > most
+
+
+def _matches(a: list[int], b: list[int]) -> list[tuple[int, int, int]]:
+    """Where each common run starts on either side, and its length. The time is linear."""
+    # What only one side has cannot match. Without it, no insertion is too long to see past.
+    common = set(a) & set(b)
+    left, right = ([at for at, each in enumerate(side) if each in common] for side in (a, b))
+    runs: list[tuple[int, int, int]] = []
+    while left and right:
+        window = [a[at] for at in left[:MOST_ALIGNED]], [b[at] for at in right[:MOST_ALIGNED]]
+        blocks = Indel.editops(*window).as_matching_blocks()
+        pairs = [(block.a + n, block.b + n) for block in blocks for n in range(block.size)]
+        done = MOST_ALIGNED, MOST_ALIGNED
+        if max(len(left), len(right)) > MOST_ALIGNED:
+            # Near its end a window may miss a better match, so its second half is aligned again.
+            pairs = [pair for pair in pairs if min(pair) < MOST_ALIGNED // 2]
+            if pairs and max(pairs[-1]) >= MOST_ALIGNED // 4:
+                done = pairs[-1][0] + 1, pairs[-1][1] + 1
+        for i, j in ((left[k], right[m]) for k, m in pairs):
+            size = runs[-1][2] if runs else 0
+            if runs and runs[-1] == (i - size, j - size, size):
+                runs[-1] = i - size, j - size, size + 1
+            else:
+                runs.append((i, j, 1))
+        left, right = left[done[0] :], right[done[1] :]
+    return runs
 
 
 def _lines(stretches: list[_Stretch], context: int) -> Iterator[Line]:

@@ -1,8 +1,8 @@
 """A page's copy, text and earlier versions."""
 
-import difflib
 from datetime import datetime
 
+from crawler.reports import differences
 from crawler.reports.status import when
 from webbase import WebbaseError
 from webbase.base import Base
@@ -56,6 +56,5 @@ def diff(base: Base, url: str, at: datetime | None = None) -> list[str]:
         raise _none("text", url, at)
     new, old = found[0], found[-1]
     before, after = ([each.title, *texts.content(each).splitlines()] for each in (old, new))
-    return list(
-        difflib.unified_diff(before, after, url, url, when(old.at), when(new.at), lineterm="")
-    )
+    hunks = list(differences.unified(before, after))
+    return [f"--- {url}\t{when(old.at)}", f"+++ {url}\t{when(new.at)}", *hunks] if hunks else []

@@ -1,9 +1,14 @@
 """The differ that the dashboard, the feed and messages share."""
 
+import difflib
+import re
+from unittest import mock
+
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.reports.differences import MOST_ALIGNED, MOST_LINES, compare, group
+from crawler.reports import differences
+from crawler.reports.differences import MOST_ALIGNED, MOST_LINES, compare, group, unified
 
 FILLER = " ".join(f"word{n}" for n in range(1500))
 
@@ -114,3 +119,33 @@ def test_a_difference_with_all_its_context_holds_both_texts(old, new):
     if old != new:
         assert [line.text for line in lines if line.kind != "new"] == old
         assert [line.text for line in lines if line.kind != "old"] == new
+
+
+@given(*[st.lists(st.sampled_from("abcde"), max_size=40)] * 2, st.sampled_from([4, 8, 100]))
+def test_a_unified_diff_patches_the_old_text_into_the_new(old, new, window):
+    with mock.patch.object(differences, "MOST_ALIGNED", window):
+        lines = list(unified(old, new))
+    patched, rest = [], list(old)
+    for line in lines:
+        if hunk := re.match(r"@@ -(\d+)(,0 )?", line):
+            while len(old) - len(rest) < int(hunk[1]) - (not hunk[2]):
+                patched.append(rest.pop(0))
+            continue
+        if line[0] != "+":
+            assert rest.pop(0) == line[1:]
+        if line[0] != "-":
+            patched.append(line[1:])
+    assert patched + rest == new
+
+
+def test_a_unified_diff_has_the_usual_hunks():
+    old = [f"row {n}" for n in range(40)]
+    edited = ["first", *old[:6], *old[7:20], "new", *old[21:]]
+    for sides in ((old, edited), ([], ["a"]), (["a"], []), (old, old)):
+        assert list(unified(*sides)) == list(difflib.unified_diff(*sides, lineterm=""))[2:]
+
+
+def test_a_unified_diff_of_a_long_table_shows_just_the_changed_rows():
+    old = [f"row {n}" for n in range(2 * MOST_ALIGNED + 2)]
+    new = [f"{row} changed" if n % 2 else row for n, row in enumerate(old)]
+    assert [line[1:] for line in unified(old, new) if line[0] == "-"] == old[1::2]
