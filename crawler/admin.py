@@ -22,7 +22,7 @@ from webbase import UsageError, urls
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import members, pages, pruning, sitemaps, takedowns, texts
 from webbase.pages.notices import files as notice_files
-from webbase.records import Removal, Start, Status, utcnow
+from webbase.records import Reason, Removal, Start, Status, utcnow
 from webbase.registry import recipients, servers, starts
 
 
@@ -115,7 +115,7 @@ def remove(session: Session, addresses: Collection[str], dry_run: bool) -> list[
             if [home.id for _, home in kept] == [start_id] or not ledger.members[url_id]:
                 if kept or page.indexed_version:
                     gone.append(page.url)
-                removals.remove(ledger, decide.excluded(page, "scope"))
+                removals.remove(ledger, decide.excluded(page, Reason.SCOPE))
             if not ledger.members[url_id]:
                 ledger.put(ledger.pages[url_id]._replace(removal=Removal.FORGOTTEN))
         members.delete(ledger.tx, start_id, batch)

@@ -24,6 +24,47 @@ class Status(StrEnum):
 HEALTHY = (Status.LOADED, Status.NOT_MODIFIED)
 
 
+class Reason(StrEnum):
+    """Why a URL is not admitted, is not indexed, or has left. The values are stored.
+
+    A page's `reason` may also be the cause of a failure, such as `dns`, or a reader's problem,
+    such as `encrypted`. Those are only shown, and so are no members.
+    """
+
+    # The rules of its home pages keep it out.
+    SCOPE = "scope"
+    DISALLOW = "disallow"
+    FILTER = "filter"
+    TRAP = "trap"
+    ACTION = "action"
+    ROBOTS = "robots"
+    TAKEDOWN = "takedown"
+    LEVEL = "level"
+    DEPTH = "depth"
+    ORPHAN = "orphan"
+    # It has answered, but with nothing to index.
+    TYPE = "type"
+    SIZE = "size"
+    NOINDEX = "noindex"
+    NO_TEXT = "no_text"
+    DUPLICATE = "duplicate"
+    SOFT_404 = "soft_404"
+    # It is failing.
+    NOTICE = "notice"
+    CHALLENGE = "challenge"
+    GIVEN_UP = "given_up"
+    ROBOTS_UNREACHABLE = "robots_unreachable"
+    SERVER_DOWN = "server_down"
+    READER = "reader"
+    CRASH = "crash"
+
+
+UNWANTED = (Reason.TYPE, Reason.SIZE)
+"""The reasons for which a page is excluded by its own answer, and so is asked for again."""
+UNREACHED = (Reason.ORPHAN, Reason.LEVEL, Reason.DEPTH)
+"""The reasons that may come right again before a pass is complete, and so wait for its end."""
+
+
 class Removal(StrEnum):
     PENDING = "pending"
     HELD = "held"
@@ -143,6 +184,11 @@ class Page(NamedTuple):
     withheld: int = Withheld.NOTHING
     url: str = ""
 
+    @property
+    def is_ruled_out(self) -> bool:
+        """Whether it is excluded by a rule, and not for the type or size of its answer."""
+        return self.status == Status.EXCLUDED and self.reason not in UNWANTED
+
 
 class Member(NamedTuple):
     """What one home page makes of a URL."""
@@ -160,6 +206,11 @@ class Member(NamedTuple):
     @property
     def keeps(self) -> bool:
         return self.reason is None or bool(self.deferred)
+
+    @property
+    def is_banned_home(self) -> bool:
+        """Whether it is the home page, or one of its redirects, and robots.txt forbids it."""
+        return self.level == 1 and self.reason == Reason.ROBOTS
 
     @property
     def distance(self) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from crawler.extract.detect import sniff
 from crawler.fetch.failure import FetchError
 from crawler.fetch.http.decompression import Decoder
 from crawler.fetch.messages import Request
+from webbase.records import Reason
 
 _MAX_CODINGS = 3
 _CODING_OVERHEAD = 4096
@@ -36,7 +37,7 @@ class Intake:
         if self._judged:
             self._judge(b"")
         if not codings and (length or 0) > request.size_limit and not request.truncate:
-            raise Unwanted("size", declared_type)
+            raise Unwanted(Reason.SIZE, declared_type)
         if len(codings) > _MAX_CODINGS:
             raise FetchError("bad_encoding", f"the body is compressed {len(codings)} times")
         cap = request.size_limit + _CODING_OVERHEAD
@@ -53,7 +54,7 @@ class Intake:
         if not self._judged and (self._size >= sniff.SAMPLE_BYTES or self.full):
             self._judge(b"".join(self._pieces)[: sniff.SAMPLE_BYTES])
         if self.full and not self._request.truncate:
-            raise Unwanted("size", self._type)
+            raise Unwanted(Reason.SIZE, self._type)
 
     def finish(self) -> tuple[bytes, str]:
         """The body and its type."""
@@ -62,11 +63,11 @@ class Intake:
         body = b"".join(self._pieces)
         kind = sniff.sniff(self._declared, body)
         if self._request.accepts and not self._request.accepts(kind):
-            raise Unwanted("type", kind)
+            raise Unwanted(Reason.TYPE, kind)
         return body[: self._request.size_limit], kind
 
     def _judge(self, sample: bytes) -> None:
         kinds = sniff.possible_types(self._declared, sample)
         self._type, self._judged = kinds[0], True
         if self._request.accepts and not any(map(self._request.accepts, kinds)):
-            raise Unwanted("type", self._type)
+            raise Unwanted(Reason.TYPE, self._type)

@@ -14,6 +14,7 @@ from crawler.fetch.network.connection import Connection
 from crawler.fetch.network.dialer import Dialer, Route
 from crawler.fetch.network.endpoint import endpoint_of
 from webbase import urls
+from webbase.records import Reason
 
 MENU = "application/gopher-menu"
 
@@ -43,7 +44,7 @@ async def fetch(
     if b"\r" in selector or b"\n" in selector:
         raise FetchError("bad_selector", "the selector holds a line break")
     if declared is None or selector.startswith(b"URL:"):
-        return Refused("type", 200)
+        return Refused(Reason.TYPE, 200)
     connection = await _connect(route, dialer, request.timeout)
     try:
         connection.answered = False
@@ -139,7 +140,7 @@ async def _read_reply(request: Request, reply: _Reply, declared: str) -> Answer:
     elif kind == declared == "text/html" and len(text := _without_last_line(body)) < len(body):
         body = _STUFFING.sub(b"", text)
     if len(body) > request.size_limit and not request.truncate:
-        raise Unwanted("size", kind)
+        raise Unwanted(Reason.SIZE, kind)
     return Answer(200, body[: request.size_limit], kind)
 
 

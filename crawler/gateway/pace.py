@@ -6,7 +6,7 @@ from time import monotonic
 from crawler.fetch.messages import Answer, Failed, FetchResult
 from crawler.policy.options.rules import Rules
 from crawler.policy.visit_results import is_transient
-from webbase.records import Server, utcnow
+from webbase.records import Reason, Server, utcnow
 
 LONGEST_RETRY_WAIT = 300
 _SHAKY, _DEAD = 8, 30
@@ -54,8 +54,10 @@ class Pace:
     def last_word(self) -> Failed:
         """The result of the jobs that are left once the server is dead."""
         if self._was_challenged:
-            return Failed("challenge", "not requested, since the server kept sending a bot check")
-        return Failed("server_down", "not requested, since the server kept failing")
+            return Failed(
+                Reason.CHALLENGE, "not requested, since the server kept sending a bot check"
+            )
+        return Failed(Reason.SERVER_DOWN, "not requested, since the server kept failing")
 
     def delay(self, rules: Rules, crawl_delay: float | None) -> float:
         """The seconds between requests now."""

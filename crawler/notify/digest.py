@@ -14,7 +14,7 @@ from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.idset import IdSet
 from webbase.pages import history, members, pages, texts
-from webbase.records import Page, Removal, Start, Text
+from webbase.records import Page, Reason, Removal, Start, Text
 from webbase.registry import recipients, starts
 from webbase.registry.recipients import Alarm, Cursor, Happening, Recipient
 
@@ -249,6 +249,6 @@ def _opening(title: str, text: str) -> str | None:
 
 def _why_removed(event: Happening, page: Page | None) -> str | None:
     """A deleted page also loses its links, but its answer says more."""
-    if event.reason == "orphan" and page is not None:
+    if event.reason == Reason.ORPHAN and page is not None:
         return _REFUSALS.get(page.http_code, event.reason)
     return event.reason

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crawler.notify.digest import MOST_NAMED, Item, News
 from crawler.notify.styles import Plain
+from crawler.policy.reasons import in_words
 from crawler.reports import differences
 from crawler.reports.differences import Group
 from crawler.reports.plain_text import counted
@@ -13,19 +14,6 @@ from crawler.reports.plain_text import counted
 _KINDS = ("changed", "added", "moved", "removed")
 _LONGEST_TITLE = 150
 _TITLE_SEPARATOR = re.compile(r" [-–—|·»] ")
-_REASONS = {
-    "not_found": "it is not found",
-    "soft_404": "it shows the site's not-found page",
-    "denied": "access to it is denied",
-    "orphan": "nothing links to it any more",
-    "duplicate": "it now duplicates another page",
-    "redirected": "it redirects elsewhere",
-    "given_up": "it has failed for too long",
-    "noindex": "it is marked noindex",
-    "robots": "robots.txt forbids it",
-    "takedown": "it was taken down",
-    "scope": "no home page covers it any more",
-}
 
 
 class Room(NamedTuple):
@@ -140,7 +128,7 @@ def _item(kind: str, item: Item, style: Plain) -> list[str]:
         return [_page(item, style), style.text(item.detail)]
     if kind == "moved":
         return [_page(item, style), f"was {style.url(item.detail)}"]
-    return [_page(item, style), f"({style.text(_REASONS.get(item.detail, item.detail))})"]
+    return [_page(item, style), f"({style.text(in_words(item.detail))})"]
 
 
 def _edit(group: Group[Item], style: Plain, room: Room) -> list[str]:

@@ -19,7 +19,7 @@ from crawler.policy.visit_results import (
     Visit,
     is_transient,
 )
-from webbase.records import HEADER_MARKS, NOTICE, OVERNAMED, Page, Status
+from webbase.records import HEADER_MARKS, NOTICE, OVERNAMED, UNWANTED, Page, Reason, Status
 
 _NOT_FROM_THE_BODY = HEADER_MARKS | NOTICE | OVERNAMED
 _ANSWERS_KEPT = 5
@@ -40,7 +40,7 @@ def decide(
     answers = [*page.answers.split(), f"{at.replace(tzinfo=UTC).timestamp():.0f}:{word}"]
     failing_since = page.failing_since or at
     # A page that was removed has no copy left for a longer delay to protect.
-    give_up = (page.reason == "given_up" and page.indexed_version is None) or (
+    give_up = (page.reason == Reason.GIVEN_UP and page.indexed_version is None) or (
         at - failing_since >= timedelta(days=rules.give_up_delay)
     )
     page = page._replace(
@@ -66,20 +66,20 @@ def decide(
         case Notice():
             # With no validators, only its own text can bring the page back.
             page = page._replace(marks=page.marks | NOTICE, etag=None, last_modified=None)
-            return page._replace(status=Status.TIMEOUT, reason="notice")
+            return page._replace(status=Status.TIMEOUT, reason=Reason.NOTICE)
         case Redirect():
             return redirected(page, ids[result.target])
         case Gone():
             return gone(page, _status_of_gone(result.code), result.reason)
-        case Refused(reason="takedown"):
+        case Refused(reason=Reason.TAKEDOWN):
             return with_banned_text(page)
         case Refused():
-            size = rules.size_limit + 1 if result.reason == "size" else None
+            size = rules.size_limit + 1 if result.reason == Reason.SIZE else None
             page = page._replace(content_type=result.content_type, size=size)
             return gone(page, Status.EXCLUDED, result.reason)
         case Trouble():
             return _failing(page, failing_since, result.reason, None, give_up)
-        case Failed(cause="reader" | "crash"):
+        case Failed(cause=Reason.READER | Reason.CRASH):
             # The fault is ours, so it never counts toward giving the page up.
             detail = result.detail[:255]
             return page._replace(status=Status.TIMEOUT, reason=result.cause, detail=detail)
@@ -92,7 +92,7 @@ def _failing(
 ) -> Page:
     # An outage says nothing about the page, so its copy and links stand.
     page = page._replace(status=Status.TIMEOUT, reason=reason, detail=detail, failing_since=since)
-    return gone(page, Status.TIMEOUT, "given_up") if give_up else page
+    return gone(page, Status.TIMEOUT, Reason.GIVEN_UP) if give_up else page
 
 
 def _loaded(page: Page, body: Body, at: datetime, ids: Mapping[str, int]) -> Page:
@@ -167,7 +167,7 @@ def gone(page: Page, status: str, reason: str | None) -> Page:
 
 def with_banned_text(page: Page) -> Page:
     """The page once it has answered with a text that was taken down. It is asked again later."""
-    return gone(page, Status.EXCLUDED, "takedown")._replace(detail=BANNED_TEXT)
+    return gone(page, Status.EXCLUDED, Reason.TAKEDOWN)._replace(detail=BANNED_TEXT)
 
 
 def removed(page: Page) -> Page:
@@ -184,7 +184,7 @@ def removed(page: Page) -> Page:
 
 def why_gone(page: Page) -> str:
     """The reason to record. A deleted page also loses its links, but that is the lesser cause."""
-    if page.reason == "orphan" and not page.is_document:
+    if page.reason == Reason.ORPHAN and not page.is_document:
         if page.redirect_id:
             return Status.REDIRECTED
         if page.http_code and page.http_code >= 400 and not is_transient(page.http_code):
@@ -209,13 +209,13 @@ def due_now(page: Page, now: datetime) -> Page:
 def admitted(page: Page, rules: Rules, now: datetime) -> Page:
     """The page under the rules of the home pages that keep it."""
     misfit = None
-    if page.is_document or page.reason in ("type", "size"):
+    if page.is_document or page.reason in UNWANTED:
         if page.content_type is not None and not rules.accepts(page.content_type):
-            misfit = "type"
+            misfit = Reason.TYPE
         elif page.size is not None and page.size > rules.size_limit:
-            misfit = "size"
-        elif page.reason == "type" and page.content_type is None:
-            misfit = "type"
+            misfit = Reason.SIZE
+        elif page.reason == Reason.TYPE and page.content_type is None:
+            misfit = Reason.TYPE
     if misfit:
         return gone(page, Status.EXCLUDED, misfit)
     if page.status == Status.EXCLUDED and page.detail != BANNED_TEXT:

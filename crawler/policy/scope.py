@@ -8,6 +8,7 @@ from crawler.extract.site.robots import PathRule, spell_path
 from crawler.policy.action_links import LABELLED_DELETE, action_of
 from crawler.policy.options.rules import Rules
 from webbase import urls
+from webbase.records import Reason
 
 VERSION = 2
 """Raise it when the same options come to admit other URLs, and stored pages are judged again."""
@@ -18,7 +19,9 @@ MAX_REDIRECTS = 10
 
 
 class Refusal(NamedTuple):
-    reason: str
+    """Why a home page does not admit a URL."""
+
+    reason: Reason
     rule: str
     """The rule that decided, in words."""
 
@@ -76,18 +79,18 @@ def carry(url: str, old_base: str, new_base: str) -> str | None:
 
 def trap(url: str, hops: int) -> Refusal | None:
     if len(url) > urls.MAX_BYTES:
-        return Refusal("trap", f"the URL is longer than {urls.MAX_BYTES:,} bytes")
+        return Refusal(Reason.TRAP, f"the URL is longer than {urls.MAX_BYTES:,} bytes")
     if hops > MAX_REDIRECTS:
-        return Refusal("trap", f"more than {MAX_REDIRECTS} redirects lead to it")
+        return Refusal(Reason.TRAP, f"more than {MAX_REDIRECTS} redirects lead to it")
     if len(urls.split(url)[1]) > 260:
-        return Refusal("trap", "no host name is that long")
+        return Refusal(Reason.TRAP, "no host name is that long")
     segments = _path(url).partition("?")[0].removeprefix("/").removesuffix("/").split("/")
     if len(segments) > MAX_SEGMENTS:
-        return Refusal("trap", f"its path has more than {MAX_SEGMENTS} segments")
+        return Refusal(Reason.TRAP, f"its path has more than {MAX_SEGMENTS} segments")
     if len(segments) - len(set(segments)) >= MAX_REPEATS:
         segment, count = Counter(segments).most_common(1)[0]
         if count > MAX_REPEATS:
-            return Refusal("trap", f"its path holds {segment!r} more than {MAX_REPEATS} times")
+            return Refusal(Reason.TRAP, f"its path holds {segment!r} more than {MAX_REPEATS} times")
     return None
 
 
@@ -124,19 +127,19 @@ class Scope:
     def refusal(self, url: str, level: int, hops: int) -> Refusal | None:
         """`level` is 1 for the home page and its redirects, which only a move can rule out."""
         if not urls.is_fetchable(url):
-            return Refusal("scope", "only http, https and gopher URLs are fetched")
+            return Refusal(Reason.SCOPE, "only http, https and gopher URLs are fetched")
         if url == self._home:
             return None
         rules = self._rules
         if urls.is_route(url) and not rules.render_mode:
-            return Refusal("scope", "a hash route is a page only under -render")
+            return Refusal(Reason.SCOPE, "a hash route is a page only under -render")
         if level == 1:
             if rules.depth and not same_host(url, self._home) and not url.startswith(rules.include):
-                return Refusal("scope", "the home page redirects to it, on another host")
+                return Refusal(Reason.SCOPE, "the home page redirects to it, on another host")
             return trap(url, hops)
         for exclusion in self._excluded:
             if exclusion.covers(url):
-                return Refusal("disallow", f"it is under {exclusion.prefix} of -exclude")
+                return Refusal(Reason.DISALLOW, f"it is under {exclusion.prefix} of -exclude")
         path, included = _path(url), url.startswith(rules.include)
         at_home = urls.server(url) == self._server and url.startswith("g") == self._is_gopher
         inside = included or (at_home and path.startswith(self._directory))
@@ -144,11 +147,11 @@ class Scope:
             matching = self._matching(path)
             inside = inside or any(rule.allows for rule in matching)
             if inside and matching and not matching[0].allows:
-                return Refusal("disallow", f"it is under {matching[0].source} of -disallow")
+                return Refusal(Reason.DISALLOW, f"it is under {matching[0].source} of -disallow")
         if not inside:
-            return Refusal("scope", f"it is outside the base {self._base}")
+            return Refusal(Reason.SCOPE, f"it is outside the base {self._base}")
         if rules.url_filter and (term := rules.url_filter.refusal(url)):
-            return Refusal("filter", f"it fails the term {term} of -filter")
+            return Refusal(Reason.FILTER, f"it fails the term {term} of -filter")
         return trap(url, hops)
 
     def action(
@@ -175,7 +178,7 @@ class Scope:
         if action is None or self._is_named(path):
             return None
         rule = f'it is a link that acts, by the row "{action.name}"'
-        return Refusal("action", f"{rule}; -allow {path} admits it, and -all_links all such")
+        return Refusal(Reason.ACTION, f"{rule}; -allow {path} admits it, and -all_links all such")
 
     def _is_named(self, path: str) -> bool:
         """Whether `-allow` asks for this action. To open a folder is not to ask for its log-out."""

@@ -15,6 +15,7 @@ from crawler.schedule.queue import Job
 from crawler.state.homes import Context
 from crawler.work.watchdog import Watchdog
 from webbase import urls
+from webbase.records import Reason
 
 _DELAY = 1.02
 """A second, and a margin for the network."""
@@ -60,7 +61,9 @@ class OtherServers:
         try:
             rest = server.free_at - monotonic()
             if server.failures >= _FAILURES_IN_A_ROW or rest > _LONGEST_DELAY:
-                return Failed("server_down", "its server keeps failing, or asks for a long wait")
+                return Failed(
+                    Reason.SERVER_DOWN, "its server keeps failing, or asks for a long wait"
+                )
             self._watchdog.allow(max(rest, 0) + request.whole_seconds)
             with waiting():
                 await asyncio.sleep(rest)
@@ -86,7 +89,9 @@ class OtherServers:
         self._watchdog.allow(30 * job.rules.timeout)
         visit = await robotstxt.read(job, self._fetcher.fetch, origin)
         return (
-            Failed("robots_unreachable", visit.detail) if visit.body is None else Robots(visit.body)
+            Failed(Reason.ROBOTS_UNREACHABLE, visit.detail)
+            if visit.body is None
+            else Robots(visit.body)
         )
 
     def _delay(self, job: Job, url: str) -> float:

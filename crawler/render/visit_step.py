@@ -29,7 +29,7 @@ from crawler.workers.tasks import ReaderFailure, Task
 from webbase import urls
 from webbase.cache import Cache
 from webbase.pages import links, render_inputs
-from webbase.records import Page, Read
+from webbase.records import Page, Read, Reason
 
 
 class ReadAnswer(Protocol):
@@ -89,7 +89,7 @@ class Rendering:
 
     async def _as_before(self, page: Page, answer: Answer, read: ReadAnswer) -> Result | None:
         """The result of a page none of whose files has changed. None if it is not known."""
-        if page.reason == "soft_404":
+        if page.reason == Reason.SOFT_404:
             return Gone(answer.code, page.reason)
         if page.redirect_id:
             names = await self._writer.read(links.names, [page.redirect_id])

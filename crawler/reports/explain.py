@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from crawler.policy.options import values
+from crawler.policy.reasons import describe, in_words
 from crawler.policy.scope import Refusal
 from crawler.reports.status import when
-from crawler.state import home_health, url_lookup
+from crawler.state import url_lookup
 from crawler.state.homes import Home
 from crawler.state.session import Session
 from webbase import UsageError, urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, members, pages, render_inputs, sitemaps
-from webbase.records import HEALTHY, NOFOLLOW, NOINDEX, LinkKind, Member, Page, Removal, Status
+from webbase.records import HEALTHY, NOFOLLOW, LinkKind, Member, Page, Reason, Removal, Status
 from webbase.registry import servers, starts
 
 _MOST_SHOWN = 10
@@ -87,11 +88,12 @@ class _Explainer:
         page = pages.find(self._tx, [self._url]).get(self._url)
         refused = next((v for v in found.home_pages if v.reason), None)
         if page is None:
-            first = found.home_pages[0] if found.home_pages else None
-            found.reason = first.reason if first else "scope"
-            found.why = first.rule if first else "no home page covers it"
-            if self._homes.is_taken_down(self._tx, self._url):
-                found.reason, found.why = "takedown", "it was taken down; -restore lets it back in"
+            is_taken_down = self._homes.is_taken_down(self._tx, self._url)
+            if found.home_pages and not is_taken_down:
+                found.reason, found.why = found.home_pages[0].reason, found.home_pages[0].rule
+            else:
+                found.reason = str(Reason.TAKEDOWN if is_taken_down else Reason.SCOPE)
+                found.why = in_words(found.reason)
             return found
         names = links.names(self._tx, filter(None, (page.duplicate_of, page.redirect_id)))
         found.status, found.reason = page.status, page.reason
@@ -126,7 +128,7 @@ class _Explainer:
             self._verdict(home, own.get(key), offers.get(key))
             for key, home in sorted(self._homes.load(tx, sorted(ids)[:100]).items())
         ]
-        return sorted(verdicts, key=lambda v: (v.reason is not None, v.reason == "scope"))
+        return sorted(verdicts, key=lambda v: (v.reason is not None, v.reason == Reason.SCOPE))
 
     def _verdict(
         self, home: Home, member: Member | None, offer: tuple[Member, int | None] | None
@@ -141,7 +143,8 @@ class _Explainer:
             level, hops = source.level + (not is_redirect), source.hops + 1 if is_redirect else 0
         refusal = self._homes.refusal(self._tx, home, self._url, level, hops)
         refusal = refusal or self._unreached(home, member, source, kind)
-        return Verdict(home.start.url, *refusal, self._path(home, source.url_id) if source else [])
+        path = self._path(home, source.url_id) if source else []
+        return Verdict(home.start.url, str(refusal.reason), refusal.rule, path)
 
     def _unreached(
         self, home: Home, member: Member | None, source: Member | None, kind: int | None
@@ -153,19 +156,21 @@ class _Explainer:
             or (kind == LinkKind.EMBED and not home.rules.embeds)
         ):
             return Refusal(
-                "orphan", "it is only embedded or a form's target, which is not followed"
+                Reason.ORPHAN, "it is only embedded or a form's target, which is not followed"
             )
         if source and kind is not None and links.marks(self._tx, [source.url_id], NOFOLLOW):
-            return Refusal("orphan", "the page that links to it says nofollow")
+            return Refusal(Reason.ORPHAN, "the page that links to it says nofollow")
         if depth == 0:
-            return Refusal("depth", "-depth 0 follows no link; -depth -1 takes all")
-        if depth > 0 and (source or (member and member.reason == "depth")):
-            return Refusal("depth", f"the {depth} places of -depth are taken; -depth -1 takes all")
-        if member and member.reason == "level":
-            return Refusal("level", f"it lies deeper than -level {home.rules.level}")
+            return Refusal(Reason.DEPTH, "-depth 0 follows no link; -depth -1 takes all")
+        if depth > 0 and (source or (member and member.reason == Reason.DEPTH)):
+            return Refusal(
+                Reason.DEPTH, f"the {depth} places of -depth are taken; -depth -1 takes all"
+            )
+        if member and member.reason == Reason.LEVEL:
+            return Refusal(Reason.LEVEL, f"it lies deeper than -level {home.rules.level}")
         if source:
-            return Refusal("orphan", "the rules have changed, and the next run will admit it")
-        return Refusal("orphan", "no page or sitemap that the home page reaches links to it")
+            return Refusal(Reason.ORPHAN, "the rules have changed, and the next run will admit it")
+        return Refusal(Reason.ORPHAN, "no page or sitemap that the home page reaches links to it")
 
     def _path(self, home: Home, parent_id: int | None) -> list[str]:
         ids: list[int] = []
@@ -184,24 +189,20 @@ def _rank(source: Member, kind: int | None) -> tuple[bool, int]:
 
 
 def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:
-    if page.status == Status.EXCLUDED and page.reason not in ("type", "size"):
-        why = refused.rule if refused else page.detail or f"it is excluded ({page.reason})"
+    if page.is_ruled_out:
+        why = refused.rule if refused else page.detail or describe(page)
     elif page.status == Status.NEW:
         why = "it has not been requested yet"
     elif page.status == Status.REDIRECTED:
         why = f"it redirects to {found.redirects_to}"
     elif page.status not in HEALTHY:
-        why = home_health.describe(page)
+        why = describe(page)
         if page.is_document:
             why += "; its last copy stands"
-    elif page.reason == "noindex" and not page.marks & NOINDEX:
-        why = "it matches -noindex, so its links are followed and no more"
-    elif page.reason == "noindex":
-        why = "it says noindex, in a robots meta tag or an X-Robots-Tag header"
-    elif found.duplicate_of:
+    elif found.duplicate_of and page.reason != Reason.NOINDEX:
         why = f"it is a duplicate of {found.duplicate_of}"
-    elif not found.in_index or page.removal:
-        why = f"no text could be read from it ({page.reason})"
+    elif page.reason == Reason.NOINDEX or not found.in_index or page.removal:
+        why = describe(page)
     else:
         why = "it has loaded" + (
             f", though not all was read ({page.reason})" if page.reason else ""

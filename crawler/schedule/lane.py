@@ -19,7 +19,7 @@ from crawler.visit.visitor import Visitor, unrequested
 from crawler.work.lease import Leave
 from crawler.work.plan import Plan
 from webbase import urls
-from webbase.records import utcnow
+from webbase.records import Reason, utcnow
 
 _ALLOW_ALL = Robots(b"")
 _SMALL_BATCH, _LARGE_BATCH = 20, 500
@@ -201,7 +201,7 @@ class Lane:
         visit = await self._visitor.robots(job, await self.throttle.take_for_robots(job))
         if visit.body is None:
             await self._record(visit)
-            self._given_up[origin] = Failed("robots_unreachable", visit.detail)
+            self._given_up[origin] = Failed(Reason.ROBOTS_UNREACHABLE, visit.detail)
             return _ALLOW_ALL
         robots = Robots(visit.body)
         self._robots[origin] = robotstxt.Known(robots, utcnow() + robotstxt.MAX_AGE)

@@ -15,7 +15,7 @@ from crawler.work.plan import Plan
 from webbase.db.transaction import Tx
 from webbase.pages import frontier, members, pages, sitemaps
 from webbase.pages.frontier import Cursor
-from webbase.records import Member, Page, Sitemap, utcnow
+from webbase.records import Member, Page, Reason, Sitemap, utcnow
 
 _NOT_SCHEDULING = {"robot_delay", "give_up_delay"}
 _NEW_PAGE_GAIN = 365.0
@@ -132,7 +132,7 @@ class Queue:
             own = sorted(memberships[page.url_id].values(), key=Member.precedence)
             claims = [(m, homes[m.start_id]) for m in own if m.start_id in homes]
             admitted = [(m, home) for m, home in claims if _asks_for(m, page)] or [
-                (m, home) for m, home in claims if m.level == 1 and m.reason == "robots"
+                (m, home) for m, home in claims if m.is_banned_home
             ]
             ours = [home for _, home in admitted if self._is_selected(home.id)]
             if ours and (self._plan.only or self._is_due(page, ours, is_watched(page, admitted))):
@@ -218,7 +218,7 @@ def _is_new_home_page(job: Job) -> bool:
 
 def _asks_for(member: Member, page: Page) -> bool:
     """An indexed orphan that is due at once gets a last visit, to learn what became of it."""
-    if member.reason == "orphan" and member.deferred:
+    if member.reason == Reason.ORPHAN and member.deferred:
         return page.indexed_version is not None and not page.scheduled
     return member.reason is None
 

@@ -35,7 +35,7 @@ from crawler.work.watchdog import Watchdog
 from crawler.workers.pool import Workers
 from webbase import WebbaseError
 from webbase.db.liveness import Presence
-from webbase.records import Server, utcnow
+from webbase.records import Reason, Server, utcnow
 from webbase.registry import servers
 
 log = logging.getLogger("webbase.crawl")
@@ -161,7 +161,7 @@ class Scheduler:
         place = traceback.extract_tb(error.__traceback__)[-1]
         detail = f"{type(error).__name__} in {os.path.basename(place.filename)}:{place.lineno}"
         self._outcome.findings.note(crashed(url, detail))
-        return Failed("crash", detail)
+        return Failed(Reason.CRASH, detail)
 
     def _lock_out(self, server_id: int, cause: Cause) -> None:
         self._postponed.add(server_id)

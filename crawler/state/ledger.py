@@ -32,6 +32,7 @@ from webbase.records import (
     Member,
     Page,
     Read,
+    Reason,
     Removal,
     Status,
     Withheld,
@@ -197,7 +198,7 @@ class Ledger:
                 tags = "\n".join(sorted({tag for _, home in keepers for tag in home.rules.tag}))
                 key = _text_key(page, tags)
         elif own := self.members[page.url_id]:
-            page = decide.excluded(page, own[min(own)].reason or "orphan")
+            page = decide.excluded(page, own[min(own)].reason or Reason.ORPHAN)
         if (key, tags) == (page.text_key, page.tags):
             return page
         return page._replace(text_key=key, tags=tags, duplicate_of=None)
@@ -265,7 +266,7 @@ class Ledger:
         elif was_held and not is_held:
             self.event(page.url_id, "returned")
         if is_held and not was_held:
-            self.event(page.url_id, "held", "notice")
+            self.event(page.url_id, "held", Reason.NOTICE)
         if is_changed and page.indexed_version is not None:
             self.event(page.url_id, "changed")
         removal = Removal.HELD if is_held else None
@@ -290,10 +291,10 @@ class Ledger:
 
     def _reason(self, page: Page) -> str | None:
         if self._is_noindex(page):
-            return "noindex"
+            return Reason.NOINDEX
         if not page.marks & HAS_TEXT:
-            return page.problem or "no_text"
-        return "duplicate" if page.duplicate_of else page.problem
+            return page.problem or Reason.NO_TEXT
+        return Reason.DUPLICATE if page.duplicate_of else page.problem
 
     def _schedule(self, page: Page) -> Page:
         claims = self.claims(page.url_id)
@@ -301,7 +302,7 @@ class Ledger:
             # Only by asking again does a banned home page learn that the ban is lifted.
             (member, home)
             for member, home in claims
-            if member.level == 1 and member.reason == "robots"
+            if member.is_banned_home
         ]
         if not waiting:
             due = None
@@ -368,7 +369,7 @@ def takes_place(page: Page | None) -> bool:
     """Whether a URL counts toward `-depth`. One that is yet to be requested may."""
     if page is None or page.is_document or page.status == Status.NEW:
         return True
-    return page.status == Status.EXCLUDED and page.reason not in ("type", "size")
+    return page.is_ruled_out
 
 
 def is_watched(page: Page, claims: Iterable[tuple[Member, Home]]) -> bool:

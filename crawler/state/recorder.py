@@ -32,7 +32,7 @@ from crawler.state.removal import removals, soft404s
 from crawler.state.sitemaps import sitemaps
 from webbase import content, urls
 from webbase.pages import notices, render_inputs, takedowns, texts
-from webbase.records import HEALTHY, LinkKind, Member, Page, Status, Text
+from webbase.records import HEALTHY, LinkKind, Member, Page, Reason, Status, Text
 from webbase.registry import runs, servers
 
 log = logging.getLogger("webbase.crawl")
@@ -136,14 +136,14 @@ class Recorder:
             return replace(visit, result=Failed("too_big_for_database", detail))
         if isinstance(result, Body) and soft404s.is_answer(ledger, page.url_id, result):
             self.abandon(visit)
-            return replace(visit, result=Gone(result.code, "soft_404"))
+            return replace(visit, result=Gone(result.code, Reason.SOFT_404))
         answer = result.body if isinstance(result, Notice) else result
         if isinstance(answer, Body | Unchanged) and self._is_banned(page, answer.reading):
             files = visit.cache_files() - {page.cache_file, page.built_file}
             for name in files - render_inputs.used_files(self._tx, files):
                 ledger.discard(page.url_id, name)
             rendered = visit.rendered and visit.rendered._replace(reads=())
-            return replace(visit, result=Refused("takedown", answer.code), rendered=rendered)
+            return replace(visit, result=Refused(Reason.TAKEDOWN, answer.code), rendered=rendered)
         return visit
 
     @cached_property
@@ -253,8 +253,8 @@ class Recorder:
         ledger = self._ledger
         for member, home in ledger.keepers(page.url_id):
             refusal = ledger.homes.refusal(self._tx, home, page.url, member.level, member.hops)
-            if refusal and refusal.reason == "robots":
-                ledger.place([member._replace(reason="robots", deferred=None)], {})
+            if refusal and refusal.reason == Reason.ROBOTS:
+                ledger.place([member._replace(reason=Reason.ROBOTS, deferred=None)], {})
                 ledger.dirty.add(home.id)
 
     def _retry_target(self, old: Page, page: Page, run_start: datetime) -> None:
@@ -297,9 +297,9 @@ def _count(recorded: Recorded, old: Page, page: Page, visit: Visit, start_ids: l
         recorded.counts["requests"] += 1
     if visit.rendered and visit.rendered.was_built:
         recorded.counts["rendered"] += 1
-    if page.reason == "reader":
+    if page.reason == Reason.READER:
         recorded.findings.note(reader_failed(page.url, page.detail or ""))
-    elif old.status in HEALTHY and page.reason != "notice":
+    elif old.status in HEALTHY and page.reason != Reason.NOTICE:
         recorded.findings.were_well.update(start_ids)
         if page.status == Status.TIMEOUT:
             recorded.findings.now_failing.update(start_ids)

@@ -11,7 +11,7 @@ from crawler.survey.results import Request, Results
 from crawler.survey.tally import Tally
 from webbase import UsageError
 from webbase.pages import pages
-from webbase.records import Page
+from webbase.records import Page, Reason
 
 
 class Survey(Results):
@@ -67,7 +67,7 @@ class Survey(Results):
 
 
 def _why_left(page: Page | None) -> str:
-    if page and page.reason == "robots":
+    if page and page.reason == Reason.ROBOTS:
         return "not requested, since robots.txt forbids it"
     if page and page.reason:
         return f"{page.reason}: {page.detail}" if page.detail else page.reason

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from webbase.db import schema
 from webbase.db.schema import erasures, fetches, takedowns
 from webbase.db.transaction import KEYS, Tx
+from webbase.records import Reason
 from webbase.urls import digest, place
 
 _DISTINCTIVE_CHARACTERS = 100
@@ -71,7 +72,7 @@ def bans_text(tx: Tx, asked: str) -> bool:
 
 def refused_for_text(tx: Tx) -> list[int]:
     """The pages that are excluded for their last answer, and not for their URL."""
-    refused = fetches.c.reason == "takedown", fetches.c.detail.is_not(None)
+    refused = fetches.c.reason == Reason.TAKEDOWN, fetches.c.detail.is_not(None)
     return tx.column(sa.select(fetches.c.url_id).where(*refused))
 
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from webbase.db.schema import fetches, members, urls
 from webbase.db.transaction import Query, Tx
-from webbase.records import HEALTHY
+from webbase.records import HEALTHY, UNWANTED, Reason
 
 _JOINED = members.join(fetches, fetches.c.url_id == members.c.url_id)
 _KEPT = sa.or_(members.c.reason.is_(None), members.c.deferred == 1)
@@ -58,10 +58,10 @@ def left_out(tx: Tx) -> list[Any]:
     unread = sa.and_(
         fetches.c.status.in_([status.value for status in HEALTHY]),
         fetches.c.indexed_version.is_(None),
-        fetches.c.reason.not_in(["noindex", "duplicate"]),
+        fetches.c.reason.not_in([Reason.NOINDEX, Reason.DUPLICATE]),
     )
     query = sa.select(*keys, sa.func.count().label("pages")).select_from(_JOINED)
-    query = query.where(_KEPT, sa.or_(fetches.c.reason.in_(["type", "size"]), unread))
+    query = query.where(_KEPT, sa.or_(fetches.c.reason.in_(UNWANTED), unread))
     return tx.rows(query.group_by(*keys))
 
 

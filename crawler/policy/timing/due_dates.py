@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from crawler.policy.options.rules import Rules
 from crawler.policy.timing import revisit
-from webbase.records import HEALTHY, Page, Status
+from webbase.records import HEALTHY, Page, Reason, Status
 
 GRACE = timedelta(minutes=10)
 """A run also takes what falls due this soon, so that a daily run means every day..."""
@@ -15,7 +15,7 @@ RECENT = timedelta(hours=1)
 
 def delay(page: Page, rules: Rules, watched: bool) -> float:
     """Days from one visit to the next. Held pages and their home page are `watched`."""
-    if watched or page.status in (Status.TIMEOUT, Status.DENIED) or page.reason == "robots":
+    if watched or page.status in (Status.TIMEOUT, Status.DENIED) or page.reason == Reason.ROBOTS:
         return rules.timeout_delay
     if page.status in (Status.NOT_FOUND, Status.EXCLUDED):
         return rules.not_found_delay

@@ -21,13 +21,11 @@ from crawler.state.sitemaps import sitemaps, subscriptions
 from webbase.db.transaction import Tx, chunks
 from webbase.idset import IdSet
 from webbase.pages import links, members, pages
-from webbase.records import NOFOLLOW, LinkKind, Member, Page, Status
+from webbase.records import NOFOLLOW, UNREACHED, LinkKind, Member, Page, Reason, Status
 from webbase.registry import starts
 
 log = logging.getLogger("webbase.dirsel")
 
-DEFERRED = ("orphan", "level", "depth")
-"""These may come right again before the pass is complete, so they wait for that."""
 _SPARE = 20
 """So many more URLs are looked up than there are places, since not each takes one."""
 
@@ -214,7 +212,7 @@ class _Walk:
         untried = self._hand_out(line)
         for rest in chunks(line.waiting):
             self._full |= any(member.reason is None for _, member in rest)
-            cut = [Offer(url, m._replace(reason=m.reason or "depth")) for url, m in rest]
+            cut = [Offer(url, m._replace(reason=m.reason or Reason.DEPTH)) for url, m in rest]
             self._expand(self._store(cut), None, below)
         self._wait_for(untried, line)
 
@@ -229,7 +227,7 @@ class _Walk:
                 url, member = waiting.popleft()
                 page, old = found[member.url_id], known.get(member.url_id)
                 if member.reason is None and self._patient and not (old and old.keeps):
-                    member = member._replace(reason="depth")
+                    member = member._replace(reason=Reason.DEPTH)
                 elif member.reason is None and takes_place(page):
                     self._places -= 1
                     if page is None or page.status in (Status.NEW, Status.EXCLUDED):
@@ -254,17 +252,13 @@ class _Walk:
         changed, onward = [], []
         for _, member in judged:
             old = known.get(member.url_id)
-            if member.reason != "trap" or not member.hops:
+            if member.reason != Reason.TRAP or not member.hops:
                 # A link may yet reach what too many redirects did.
                 self._seen.add(member.url_id)
-            if (
-                old is None
-                and member.reason
-                and not (member.level == 1 and member.reason == "robots")
-            ):
+            if old is None and member.reason and not member.is_banned_home:
                 continue
             self._reached.add(member.url_id)
-            if member.reason in DEFERRED and old and old.keeps:
+            if member.reason in UNREACHED and old and old.keeps:
                 member = member._replace(deferred=True)
             if member != old:
                 changed.append(member)
@@ -323,13 +317,14 @@ class _Walk:
         self._seen = IdSet()
         asked = [m._replace(level=max(m.level, 2), hops=0, reason=None) for m in orphans]
         judged, dropped, rules = [], [], self._home.rules
-        stands = {"level": rules.level, "depth": rules.depth >= 0, "orphan": True}
+        has_limit = {Reason.LEVEL: rules.level, Reason.DEPTH: rules.depth >= 0}
+        standing = [Reason.ORPHAN, *filter(has_limit.get, has_limit)]
         for url, member in self._session.db.read(self._gate, asked):
             before = old[member.url_id].reason
-            reason = member.reason or (before if before and stands.get(before) else None)
-            reason = reason or ("orphan" if rules.depth else "depth")
+            reason = member.reason or (before if before in standing else None)
+            reason = reason or (Reason.ORPHAN if rules.depth else Reason.DEPTH)
             judged.append(Offer(url, member._replace(reason=reason, parent_id=None, deferred=None)))
-            if reason == "orphan" and self._was_dropped(old[member.url_id]):
+            if reason == Reason.ORPHAN and self._was_dropped(old[member.url_id]):
                 dropped.append(member.url_id)
         if dropped and self._session.run_id is not None:
             self._session.db.write(self._ask_once_more, dropped)

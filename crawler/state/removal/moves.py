@@ -7,7 +7,7 @@ from crawler.state.homes import Home
 from crawler.state.ledger import Ledger
 from webbase import urls
 from webbase.pages import history, links, texts
-from webbase.records import Page, Status, Text
+from webbase.records import UNREACHED, Page, Reason, Status, Text
 
 _MAX_HOPS = scope.MAX_REDIRECTS + 1
 _PERMANENT = (301, 308)
@@ -41,7 +41,7 @@ class Moves:
             sure = sure or urls.place(target.url) == urls.place(page.url)
             if target.text_key and (sure or target.text_hash == page.text_hash):
                 return target
-            is_failing = target.status == Status.TIMEOUT and target.reason != "given_up"
+            is_failing = target.status == Status.TIMEOUT and target.reason != Reason.GIVEN_UP
             awaited |= target.status == Status.NEW or (sure and is_failing)
         return awaited
 
@@ -51,7 +51,8 @@ class Moves:
             pointer = page.redirect_id if page.http_code in _PERMANENT else None
         else:
             # A wiki goes on answering under the old name, with a canonical link to the new.
-            pointer = page.canonical_id if page.reason in ("duplicate", "orphan") else None
+            has_left = page.reason in (Reason.DUPLICATE, Reason.ORPHAN)
+            pointer = page.canonical_id if has_left else None
         target = self._end(pointer) if pointer else None
         # Many pages that all point to one have not been renamed, however alike they are.
         if not (target and target.text_key) or target.url_id in self._renamed_to:
@@ -125,7 +126,7 @@ def _words(text: Text) -> set[str]:
 
 def _guesses(page: Page, homes: list[Home]) -> dict[str, bool]:
     """Where a page that is no longer asked for may be, and whether any text there will do."""
-    if page.status != Status.EXCLUDED or page.reason not in ("scope", "orphan", "level", "depth"):
+    if page.status != Status.EXCLUDED or page.reason not in (Reason.SCOPE, *UNREACHED):
         return {}
     guesses: dict[str, bool] = {}
     for start in (home.start for home in homes):

@@ -21,13 +21,13 @@ from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
 from webbase.idset import IdSet
 from webbase.pages import history, pages
-from webbase.records import Page, Removal, Status
+from webbase.records import Page, Reason, Removal
 from webbase.registry import starts
 from webbase.registry.starts import Selection
 
 log = logging.getLogger("webbase.crawl")
 
-_LOOKALIKE = ("duplicate", "soft_404")
+_LOOKALIKE = (Reason.DUPLICATE, Reason.SOFT_404)
 
 
 class _Group(NamedTuple):
@@ -120,7 +120,8 @@ class Removals:
                 leaving.append((page, homes))
         moves, passes = Moves(ledger, leaving), _open_passes(ledger.tx, leaving)
         for page, homes in leaving:
-            if page.reason == "soft_404" and page.removal == Removal.PENDING and page.checked_at:
+            is_pending = page.removal == Removal.PENDING
+            if is_pending and page.reason == Reason.SOFT_404 and page.checked_at:
                 # Its last answer was taken for a new text if it came before the probe's.
                 history.retract(ledger.tx, "changed", [page.url_id], page.checked_at)
             if _was_never_right(page, homes, self._since):
@@ -137,12 +138,13 @@ class Removals:
     def _tally(self, count: _Count, page: Page, homes: list[Home]) -> None:
         count.eligible.append(page.url_id)
         count.homes |= {home.id: home for home in homes}
-        is_answer = page.status != Status.EXCLUDED or page.reason in ("type", "size")
         checked = page.checked_at or self._since
         for group in {_group(home) for home in homes}:
             count.leaving[group] += 1
             # A run that was killed leaves what it found to us.
-            if is_answer and (page.removal == Removal.PENDING or checked >= self._since):
+            if not page.is_ruled_out and (
+                page.removal == Removal.PENDING or checked >= self._since
+            ):
                 began = min(home.start.pass_started_at or self._since for home in homes)
                 if checked >= min(began, self._since) or not page.is_document:
                     count.gone[group] += 1
@@ -237,15 +239,17 @@ def _was_never_right(page: Page, homes: list[Home], since: datetime) -> bool:
     return page.reason in _LOOKALIKE and bool(unchanged) and is_fresh
 
 
+def _repeats(ledger: Ledger, page: Page) -> bool:
+    """Whether a page says what another page or the site's not-found page says."""
+    return page.reason in _LOOKALIKE or (page.reason == Reason.ORPHAN and ledger.has_double(page))
+
+
 def _hold(ledger: Ledger, page: Page, home: Home) -> None:
     if page.removal == Removal.HELD:
         return
     version = page.indexed_version
-    if (
-        version == page.version > 1
-        and _since_pass(page.changed_at, home)
-        and (page.reason in _LOOKALIKE or (page.reason == "orphan" and ledger.has_double(page)))
-    ):
+    has_changed = version == page.version > 1 and _since_pass(page.changed_at, home)
+    if has_changed and _repeats(ledger, page):
         # It was the first to show a maintenance notice, which took the place of its text.
         version = page.version - 1
     log.debug("the removal of %s is held", page.url)

@@ -8,7 +8,7 @@ from crawler.state.ledger import Ledger
 from webbase import content
 from webbase.content import Content
 from webbase.pages import members, texts
-from webbase.records import Page, Status
+from webbase.records import Page, Reason, Status
 from webbase.registry import starts
 
 
@@ -38,7 +38,7 @@ def check_loaded(ledger: Ledger, start_id: int, after: int) -> int | None:
     ledger.load(batch)
     for page in (ledger.pages[url_id] for url_id in batch):
         if page.is_document and _is_stored(ledger, page):
-            ledger.put(decide.gone(page, Status.NOT_FOUND, "soft_404"))
+            ledger.put(decide.gone(page, Status.NOT_FOUND, Reason.SOFT_404))
     return batch[-1] if batch else None
 
 

@@ -20,7 +20,7 @@ from webbase.cache import files_of
 from webbase.db import locks
 from webbase.db.transaction import Tx
 from webbase.pages import links, members, notices, pages, render_inputs, sitemaps, takedowns, texts
-from webbase.records import NOTICE, OVERNAMED, LinkKind, Page, Text
+from webbase.records import NOTICE, OVERNAMED, LinkKind, Page, Reason, Text
 from webbase.registry import indexes
 
 
@@ -180,8 +180,8 @@ def _erase_pages(ledger: Ledger, addresses: Collection[str], asked_for: str) -> 
     for page in doomed:
         own = ledger.members[page.url_id].values()
         ledger.dirty.update(member.start_id for member in own)
-        ledger.place([m._replace(reason="takedown", deferred=None) for m in own], {})
-        removals.remove(ledger, decide.excluded(page, "takedown")._replace(size=None))
+        ledger.place([m._replace(reason=Reason.TAKEDOWN, deferred=None) for m in own], {})
+        removals.remove(ledger, decide.excluded(page, Reason.TAKEDOWN)._replace(size=None))
 
 
 def _with_variants(ledger: Ledger, addresses: Collection[str]) -> list[Page]:
