@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from crawler.gateway.observer import Observer
 from crawler.policy.options.rules import FOR_COPYING
 from crawler.run import run
 from crawler.schedule.launch import locally
@@ -14,7 +15,6 @@ from crawler.settings import options
 from crawler.settings.config import Config
 from crawler.settings.run_options import RunOptions
 from crawler.state.register import register
-from crawler.visit.observer import Observer
 from crawler.work.plan import Plan
 from crawler.workspace import Workspace
 from indexer_hooks.feed.catalog import NONE, Catalog

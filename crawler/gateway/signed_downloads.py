@@ -10,9 +10,9 @@ from crawler.fetch.messages import Answer, Failed, FetchResult, Request
 from crawler.gateway import robotstxt
 from crawler.policy.signed_urls import is_signed
 from crawler.schedule.queue import Job
-from crawler.schedule.writer import Writer
 from crawler.state.homes import Context
 from crawler.work.plan import Plan
+from crawler.work.writer import Writer
 from webbase import urls
 
 _TEMPORARY = (302, 303, 307)

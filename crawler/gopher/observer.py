@@ -9,9 +9,9 @@ from crawler.extract.gophermap import parse_menu
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Failed, Refused, Request
 from crawler.fetch.network.endpoint import Endpoint, endpoint_of
+from crawler.gateway.observer import Exchange, Observer
 from crawler.gopher.report import Report
 from crawler.policy.scope import trap
-from crawler.visit.observer import Exchange, Observer
 from webbase import urls
 
 _KINDS = {"1": "menu", "0": "text", "h": "text", "9": "binary", "5": "binary"}

@@ -10,11 +10,11 @@ from typing import TextIO
 from crawler.extract.detect.mime_types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.gateway.observer import Exchange, Observer
 from crawler.mirror.export import Source
 from crawler.mirror.settings import Settings
 from crawler.policy.visit_results import is_transient
 from crawler.reports.plain_text import printable
-from crawler.visit.observer import Exchange, Observer
 from webbase import WebbaseError, urls
 from webbase.cache import Cache, file_name
 from webbase.db.transaction import Tx

@@ -20,9 +20,9 @@ from crawler.policy.visit_results import is_transient
 from crawler.render.messages import Call, Reply
 from crawler.render.other_servers import OtherServers
 from crawler.schedule.queue import Job
-from crawler.schedule.writer import Writer
 from crawler.state.session import Session
 from crawler.work.plan import Plan
+from crawler.work.writer import Writer
 from webbase import urls
 from webbase.pages import render_inputs
 from webbase.records import TIMEOUT, Read

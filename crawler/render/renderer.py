@@ -13,9 +13,9 @@ from crawler.fetch.messages import Answer, Failed, LoginForm
 from crawler.gateway.throttle import Turn
 from crawler.login import attempt
 from crawler.login.attempt import LoginFailed, Send
-from crawler.login.browser_login import LoginTraffic
 from crawler.login.tokens import Tokens
 from crawler.policy.attention import Cause
+from crawler.render.browser_login import LoginTraffic
 from crawler.render.deadline import PageClock
 from crawler.render.find_browser import find_browser
 from crawler.render.messages import Call, NoBrowser, Order, PageFailed, Reply, Stored

@@ -7,8 +7,8 @@ from weakref import WeakValueDictionary
 
 from crawler.extract.detect import mime_types
 from crawler.fetch.messages import Answer, Request
+from crawler.gateway.observer import Exchange
 from crawler.gateway.throttle import Turn
-from crawler.visit.observer import Exchange
 from webbase import urls
 from webbase.cache import Cache, file_name
 from webbase.records import Page

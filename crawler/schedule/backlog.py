@@ -4,7 +4,7 @@ import random
 from collections import deque
 
 from crawler.schedule.queue import Job, Queue
-from crawler.schedule.writer import Writer
+from crawler.work.writer import Writer
 from webbase.pages.frontier import Cursor
 
 _MOST_RANKED = 5000

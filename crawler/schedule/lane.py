@@ -13,11 +13,11 @@ from crawler.policy import soft404
 from crawler.policy.visit_results import AnyVisit, Banned
 from crawler.schedule.backlog import Backlog
 from crawler.schedule.queue import Job
-from crawler.schedule.writer import Writer
 from crawler.state.homes import Context
 from crawler.visit.visitor import Visitor, unrequested
 from crawler.work.lease import Leave
 from crawler.work.plan import Plan
+from crawler.work.writer import Writer
 from webbase import urls
 from webbase.records import Reason, utcnow
 

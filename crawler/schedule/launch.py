@@ -10,7 +10,7 @@ from crawler.work.watchdog import Watchdog
 from webbase.db.liveness import Presence
 
 if TYPE_CHECKING:
-    from crawler.visit.observer import Observer
+    from crawler.gateway.observer import Observer
 
 Crawl = Callable[[Session, Plan, Presence, Progress, Callable[[], None]], Outcome]
 """Does a run's requests. It calls the last argument now and then, from the calling thread."""

@@ -12,10 +12,11 @@ from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Failed
 from crawler.gateway.connection_slots import Demand, Slots
+from crawler.gateway.observer import Observer
 from crawler.gateway.pace import Pace
 from crawler.gateway.signed_downloads import SignedDownloads
 from crawler.gateway.throttle import Throttle
-from crawler.login.sessions import Logins
+from crawler.login.gateway import Logins
 from crawler.policy.attention import Cause, crashed
 from crawler.render.other_servers import OtherServers
 from crawler.render.page_requests import Ask, PageFiles
@@ -23,15 +24,14 @@ from crawler.render.renderer import Renderer
 from crawler.schedule.backlog import Backlog
 from crawler.schedule.lane import Lane
 from crawler.schedule.queue import Job, Queue
-from crawler.schedule.writer import Writer
 from crawler.state.recorder import Recorded
 from crawler.state.session import Session
-from crawler.visit.observer import Observer
 from crawler.visit.visitor import Visitor
 from crawler.waiting import Signal
 from crawler.work.lease import Lease, Leave
 from crawler.work.plan import Outcome, Plan, Progress, Wait
 from crawler.work.watchdog import Watchdog
+from crawler.work.writer import Writer
 from crawler.workers.pool import Workers
 from webbase import WebbaseError
 from webbase.db.liveness import Presence

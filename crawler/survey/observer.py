@@ -10,11 +10,11 @@ from crawler.extract.detect.mime_types import HTML
 from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
+from crawler.gateway.observer import Exchange, Observer
 from crawler.policy.visit_results import is_transient
 from crawler.survey import raw_links, results
 from crawler.survey.settings import Settings
 from crawler.survey.tally import Tally
-from crawler.visit.observer import Exchange, Observer
 
 _NO_HEAD = (405, 501)
 _BUSY = (429, 503)

@@ -10,9 +10,10 @@ from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.gateway import robotstxt
 from crawler.gateway.cookie_redirects import CookieGates
+from crawler.gateway.observer import Exchange, Observer
 from crawler.gateway.signed_downloads import SignedDownloads
 from crawler.gateway.throttle import Turn
-from crawler.login.sessions import Logins
+from crawler.login.gateway import Logins
 from crawler.policy.timing import validators
 from crawler.policy.timing.validators import Validators
 from crawler.policy.visit_results import (
@@ -33,14 +34,13 @@ from crawler.policy.visit_results import (
 from crawler.render.page_requests import Ask
 from crawler.render.renderer import Renderer
 from crawler.render.route_documents import Documents
-from crawler.render.visit_step import Rendering
+from crawler.render.visitor import Rendering
 from crawler.schedule.queue import Job
-from crawler.schedule.writer import Writer
 from crawler.visit import answers
-from crawler.visit.observer import Exchange, Observer
 from crawler.visit.soft404_probes import Probes
 from crawler.work.lease import Leave
 from crawler.work.plan import Plan
+from crawler.work.writer import Writer
 from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReaderFailure, Task, reread_task
 from webbase import urls

@@ -3,7 +3,7 @@
 import asyncio
 from datetime import datetime
 
-from crawler.schedule.writer import Writer
+from crawler.work.writer import Writer
 from webbase.db.liveness import Presence
 from webbase.registry import servers
 

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from crawler import Crawler
-from crawler.schedule import writer
 from crawler.state.links.reachability import walk_dirty
+from crawler.work import writer
 from tests.support.servers import page, redirect
 
 

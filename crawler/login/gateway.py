@@ -16,9 +16,9 @@ from crawler.login.session_check import Question
 from crawler.login.tokens import Tokens
 from crawler.policy.attention import Cause, login_failed, login_in_vain
 from crawler.schedule.queue import Job
-from crawler.schedule.writer import Writer
 from crawler.state.session import Session
 from crawler.work.lease import Leave
+from crawler.work.writer import Writer
 from webbase import urls
 from webbase.cache import file_name
 from webbase.records import Page

@@ -23,7 +23,7 @@ from crawler.policy.visit_results import (
 from crawler.render.renderer import Renderer
 from crawler.render.route_documents import as_stored
 from crawler.schedule.queue import Job
-from crawler.schedule.writer import Writer
+from crawler.work.writer import Writer
 from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReaderFailure, Task
 from webbase import urls
