@@ -6,7 +6,7 @@ from datetime import datetime
 
 from fastapi import HTTPException
 
-from crawler.web.data_source import Source
+from crawler.web.data_source import DataSource
 from crawler.web.parameters import stored_url
 from indexer_hooks.text import analysis
 from webbase import content
@@ -22,6 +22,8 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True)
 class CachedText:
+    """The text that the index holds for a page, which is shown in parts if it is long."""
+
     url: str
     title: str
     content_type: str
@@ -45,11 +47,11 @@ class CachedText:
         return bisect.bisect([start for start, _ in self.parts], offset)
 
 
-def load(source: Source, address: str) -> CachedText:
-    url, scope = stored_url(address), source.offer.scope
+def load(source: DataSource, address: str) -> CachedText:
+    url, scope = stored_url(address), source.options.scope
     row = source.db.read(dashboard.indexed_text, url)
     # The same words whatever the cause, which is not the public's business.
-    is_hidden = row is None or (row.withheld and source.offer.is_public)
+    is_hidden = row is None or (row.withheld and source.options.is_public)
     if is_hidden or (scope and not source.searcher.admits(url, scope=scope)):
         raise HTTPException(404, "this page is not in the index")
     said = content.unpack(row)

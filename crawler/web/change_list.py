@@ -21,20 +21,23 @@ _MOST_MOVES = 20
 
 
 @dataclass(frozen=True)
-class Entry:
+class ChangeItem:
+    """One item of the list: an event, or all the events of one run that share an edit."""
+
     events: list[Any]
-    """More than one if they share the edit."""
     difference: Difference | None = None
 
 
 @dataclass(frozen=True)
-class Listing:
-    entries: list[Entry]
+class ChangeList:
+    """One page of the list of changes."""
+
+    entries: list[ChangeItem]
     next_page: int | None
 
 
 class Previews:
-    """The differences of a list's events, for as long as a list can wait for them."""
+    """Compares the texts of a list's events, for as long as a request can wait."""
 
     def __init__(self, tx: Tx) -> None:
         self._tx, self._deadline = tx, time.monotonic() + _COMPARING_SECONDS
@@ -58,7 +61,7 @@ class Previews:
         return [each for run in runs for each in differences.group(run, lambda event: event.url)]
 
 
-def listing(tx: Tx, home: int | None, since: datetime, kind: str, page: int) -> Listing:
+def listing(tx: Tx, home: int | None, since: datetime, kind: str, page: int) -> ChangeList:
     """A page takes in those that follow it, for as long as they repeat an edit."""
     previews, events = Previews(tx), list[Any]()
     while True:
@@ -71,13 +74,13 @@ def listing(tx: Tx, home: int | None, since: datetime, kind: str, page: int) -> 
         repeats = any(not set(latest).isdisjoint(each.events[1:]) for each in entries)
         has_room = len(events) < _MOST_EVENTS and len(entries) < _MOST_ENTRIES
         if not (has_more and repeats and has_room and previews.has_time):
-            return Listing(entries, page if has_more else None)
+            return ChangeList(entries, page if has_more else None)
 
 
-def _entries(events: list[Any], groups: list[Group[Any]]) -> list[Entry]:
+def _entries(events: list[Any], groups: list[Group[Any]]) -> list[ChangeItem]:
     compared = {event for group in groups for event in group.pages}
-    entries = [Entry(group.pages, group.difference.brief()) for group in groups]
-    entries += [Entry([event]) for event in events if event not in compared]
+    entries = [ChangeItem(group.pages, group.difference.brief()) for group in groups]
+    entries += [ChangeItem([event]) for event in events if event not in compared]
     places = {event: place for place, event in enumerate(events)}
     return sorted(entries, key=lambda entry: places[entry.events[0]])
 

@@ -23,6 +23,8 @@ _LEAST_VISIBLE = 1.5
 
 
 class Segment(NamedTuple):
+    """One part of a stacked bar."""
+
     name: str
     pages: int
     start: float
@@ -30,12 +32,16 @@ class Segment(NamedTuple):
 
 
 class Column(NamedTuple):
+    """One stacked bar of a chart."""
+
     label: str
     segments: list[Segment]
 
 
 @dataclass(frozen=True)
 class Chart:
+    """A chart of stacked bars, with the totals for its legend."""
+
     columns: list[Column]
     top: int
     """The value at the upper edge."""

@@ -1,17 +1,19 @@
 """The base as the routes see it, with the counts that they share."""
 
+import shlex
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
 
 from crawler.reports import status
-from crawler.web import command_hints
-from crawler.web.serve_options import Offer
-from crawler.web.time_limits import Busy, Recent
+from crawler.web.serve_options import ServeOptions
+from crawler.web.time_limits import Busy, SharedResults
 from crawler.workspace import Workspace
 from indexer_hooks.search.query import TYPE_NAMES
+from webbase.db.address import SQLITE_FILE, Address
 from webbase.db.liveness import Presence
 from webbase.db.transaction import Tx
 from webbase.records import Start, Withheld
@@ -24,6 +26,8 @@ MOST_BROKEN = 5000
 
 @dataclass(frozen=True)
 class Census:
+    """The counts of the whole base at one moment."""
+
     at: datetime
     report: status.BaseStatus
     totals: dashboard.Totals
@@ -37,7 +41,7 @@ class Census:
 
 @dataclass(frozen=True)
 class Trends:
-    """Of the whole base, or of one home page."""
+    """What the charts and the list of broken links show, for the base or one home page."""
 
     today: date
     due: dict[date, int]
@@ -48,21 +52,25 @@ class Trends:
 
 @dataclass(frozen=True)
 class Filters:
+    """The choices in the search form's menus."""
+
     sites: list[str]
     types: list[str]
 
 
-class Source:
-    def __init__(self, workspace: Workspace, offer: Offer) -> None:
-        self.workspace, self.offer = workspace, offer
-        self.program = command_hints.program(workspace.address, offer.config)
+class DataSource:
+    """Reads the base for the routes, and shares the slow counts among them."""
+
+    def __init__(self, workspace: Workspace, options: ServeOptions) -> None:
+        self.workspace, self.options = workspace, options
+        self.program = _command_start(workspace.address, options.config)
         self.base, self.searcher = workspace.base, workspace.searcher
         self.db = self.base.db
         # A visitor is better served by a prompt 503 than by waiting out an outage.
         self.db.hurry.set()
-        self._census = Recent[None, Census](lambda _: self._count())
-        self._trends = Recent[int | None, Trends](lambda key: self.db.read(_trends, key))
-        self._filters = Recent[None, Filters](lambda _: self._menus())
+        self._census = SharedResults[None, Census](lambda _: self._count())
+        self._trends = SharedResults[int | None, Trends](lambda key: self.db.read(_trends, key))
+        self._filters = SharedResults[None, Filters](lambda _: self._menus())
 
     def with_our_options(self, advice: str) -> str:
         """Advice whose commands name this base."""
@@ -74,7 +82,7 @@ class Source:
         return Census(at, status.status(self.base, None, context), totals)
 
     def _menus(self) -> Filters:
-        scope, public = self.offer.scope, self.offer.is_public
+        scope, public = self.options.scope, self.options.is_public
         kinds = self.db.read(dashboard.indexed_kinds, "lang:" in scope.lower())
         if public:
             kinds = [kind for kind in kinds if kind.withheld != Withheld.EVERYTHING]
@@ -94,7 +102,7 @@ class Source:
     def filters(self) -> Filters | None:
         """None while they are being counted: a search does not wait for that."""
         try:
-            return self._filters.get(None, patience=1)
+            return self._filters.get(None, seconds=1)
         except Busy:
             return None
 
@@ -107,6 +115,21 @@ class Source:
 
     def runs(self, limit: int, offset: int = 0) -> list[dict[str, Any]]:
         return self.db.read(dashboard.runs, Presence(self.db), limit, offset)
+
+
+def _command_start(address: Address, config: Path | None) -> str:
+    """How a command that the dashboard shows begins, to reach this base. It has no password."""
+    url, directory = address.url, address.directory
+    named: dict[str, object] = {}
+    if address.is_mysql:
+        socket = url.query.get("unix_socket")
+        place = {"socket": socket} if socket else {"host": url.host, "port": url.port}
+        named = {"base": url.database, **place, "user": url.username}
+    elif directory is None or Path(str(url.database)) != directory / SQLITE_FILE:
+        named = {"db": f"sqlite:///{url.database}"}
+    named |= {"dir": directory, "config": config}
+    options = (f"-{name} {shlex.quote(str(value))}" for name, value in named.items() if value)
+    return f"crawler {' '.join(options)}"
 
 
 def _trends(tx: Tx, start_id: int | None) -> Trends:
@@ -126,9 +149,9 @@ def type_name(content_type: str | None) -> str:
     return "gopher" if "gopher" in mime else TYPE_NAMES.get(mime, (mime,))[0]
 
 
-async def _source(request: Request) -> Source:
-    source: Source = request.app.state.source
+async def _source(request: Request) -> DataSource:
+    source: DataSource = request.app.state.source
     return source
 
 
-Served = Annotated[Source, Depends(_source)]
+Served = Annotated[DataSource, Depends(_source)]

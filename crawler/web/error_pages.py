@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from crawler.web import templating
-from crawler.web.data_source import Source
+from crawler.web.data_source import DataSource
 from crawler.web.routes.api import as_json
 from crawler.web.time_limits import Busy
 from webbase import UsageError, WebbaseError
@@ -39,8 +39,10 @@ def _in_words(fault: Mapping[str, Any]) -> str:
     return f'"{fault["loc"][1]}" in the address {words.format_map(fault.get("ctx", {}))}'
 
 
-class Problems:
-    def __init__(self, warn: Callable[[str], None], source: Source) -> None:
+class ErrorHandler:
+    """Turns an exception into an answer, and tells the operator of the server's own faults."""
+
+    def __init__(self, warn: Callable[[str], None], source: DataSource) -> None:
         self._warn, self._source, self._silent_until = warn, source, 0.0
 
     async def answer(self, request: Request, error: Exception) -> Response:
@@ -71,7 +73,7 @@ class Problems:
                 return 503, str(error)
             case WebbaseError() | OSError():
                 self._tell(str(error))
-                if self._source.offer.search_only:
+                if self._source.options.search_only:
                     return 503, "the search is unavailable"
                 return 503, self._source.with_our_options(str(error))
         log.debug("a request failed", exc_info=error)

@@ -11,7 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crawler.web.serve_options import Offer
+from crawler.web.serve_options import ServeOptions
 
 _SEARCH_ROUTES = ("/api/find", "/api/search", "/api/text")
 _WIDGET = "/widget.js"
@@ -20,9 +20,11 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip", "via")
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="webbase", charset="UTF-8"'}
 
 
-def _headers(offer: Offer) -> dict[str, str]:
+def _headers(options: ServeOptions) -> dict[str, str]:
     # A site's own style sheet may use that site's fonts and logo.
-    looks = " ".join(["'self'", "data:", *offer.named_origins]) if offer.stylesheet else "'self'"
+    looks = (
+        " ".join(["'self'", "data:", *options.named_origins]) if options.stylesheet else "'self'"
+    )
     return {
         "Content-Security-Policy": f"default-src 'none'; style-src {looks}; img-src {looks};"
         f" font-src {looks}; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -32,19 +34,19 @@ def _headers(offer: Offer) -> dict[str, str]:
     }
 
 
-class Guard:
+class AccessMiddleware:
     """Decides who is answered and who may read the answer, and adds the headers that say so."""
 
     def __init__(
         self,
         app: ASGIApp,
-        offer: Offer,
+        options: ServeOptions,
         for_owner: ASGIApp | None = None,
         locked: Collection[str] = (),
     ) -> None:
         """`for_owner` answers those who give the password, which the `locked` paths ask for."""
         self._app, self._for_owner, self._locked = app, for_owner, locked
-        self._offer, self._headers = offer, _headers(offer)
+        self._options, self._headers = options, _headers(options)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -74,7 +76,9 @@ class Guard:
             return PlainTextResponse(advice, 421)
         app = self._app
         # A proxy calls from loopback on behalf of anyone.
-        is_stranger = not self._offer.is_public and any(name in headers for name in _PROXY_HEADERS)
+        is_stranger = not self._options.is_public and any(
+            name in headers for name in _PROXY_HEADERS
+        )
         if self._for_owner and self._has_password(headers.get("authorization", "")):
             app = self._for_owner
         elif path.rstrip("/") in self._locked or (is_stranger and self._for_owner):
@@ -83,22 +87,22 @@ class Guard:
             advice = "behind a proxy, -serve needs -search_only or $WEBBASE_DASHBOARD_PASSWORD"
             return JSONResponse({"error": advice}, 403)
         if path in _SEARCH_ROUTES:
-            return CORSMiddleware(app, self._offer.origins, expose_headers=["Retry-After"])
+            return CORSMiddleware(app, self._options.origins, expose_headers=["Retry-After"])
         return app
 
     def _has_password(self, authorization: str) -> bool:
         scheme, _, encoded = authorization.partition(" ")
-        if scheme.lower() != "basic" or not self._offer.password:
+        if scheme.lower() != "basic" or not self._options.password:
             return False
         try:
             _, _, given = base64.b64decode(encoded).partition(b":")
         except ValueError:
             return False
-        return hmac.compare_digest(given, os.fsencode(self._offer.password))
+        return hmac.compare_digest(given, os.fsencode(self._options.password))
 
     def _is_addressed(self, host: str) -> bool:
         """Another site could read a loopback dashboard by pointing its own name at loopback."""
-        if (private_name := self._offer.private_name) is None:
+        if (private_name := self._options.private_name) is None:
             return True
         name = (host[1:].partition("]") if host[:1] == "[" else host.partition(":"))[0].lower()
         try:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from fastapi import Query, Request
 from pydantic import AfterValidator, Field
@@ -12,7 +12,8 @@ from webbase import UsageError
 
 LAST_PAGE = 1000
 MOST_HITS = 10_000
-KINDS = ("added", "changed", "moved", "removed", "held", "returned")
+_Kind = Literal["added", "changed", "moved", "removed", "held", "returned"]
+KINDS: tuple[str, ...] = get_args(_Kind)
 _TRACKING = re.compile(r"utm_\w+|fbclid|gclid|msclkid")
 
 
@@ -24,10 +25,8 @@ def _as_utc(moment: datetime) -> datetime:
 
 
 def stored_url(address: str) -> str:
-    try:
+    with values.blaming("url"):
         return values.page_url(address)
-    except ValueError as error:
-        raise UsageError(f"url: {error}") from None
 
 
 async def refuse_ignored(request: Request) -> None:
@@ -57,8 +56,5 @@ HomeId = Annotated[
     Query(description="Only this home page's, by its id."),
 ]
 Days = Annotated[float, Query(ge=0, le=36_500, description="How far to look back.")]
-Kind = Annotated[
-    Literal["", "added", "changed", "moved", "removed", "held", "returned"],
-    Query(description="Only changes of this kind."),
-]
+Kind = Annotated[Literal["", _Kind], Query(description="Only changes of this kind.")]
 Moment = Annotated[datetime, AfterValidator(_as_utc)]

@@ -5,14 +5,14 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Offer:
+class ServeOptions:
     """What is served, to whom, and under which name."""
 
     search_only: bool = False
     is_public: bool = False
     """Whether callers are the public, unless they give the password."""
     password: str | None = field(default=None, repr=False)
-    """The dashboard's."""
+    """The password that opens the dashboard."""
     private_name: str | None = None
     """If set, only requests for this name, localhost or an address are answered."""
     config: Path | None = None
@@ -23,7 +23,7 @@ class Offer:
     """The sites whose pages may call the search routes."""
     site_name: str | None = None
     stylesheet: str | None = None
-    """Its text."""
+    """The text of the site's own style sheet."""
 
     @property
     def named_origins(self) -> list[str]:

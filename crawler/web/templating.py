@@ -31,6 +31,8 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 @dataclass(frozen=True)
 class Paged(Generic[T]):
+    """The rows on one page of a long list."""
+
     rows: list[T]
     number: int
     has_more: bool
@@ -106,11 +108,11 @@ def fill(request: Request, name: str, /, **values: Any) -> str:
         to=to,
         again=again,
         path=request.scope["path"],
-        search_only=source.offer.search_only,
+        search_only=source.options.search_only,
         program=source.program,
-        site_name=source.offer.site_name,
-        origins=source.offer.named_origins,
-        look=source.offer.stylesheet and crc32(source.offer.stylesheet.encode()),
+        site_name=source.options.site_name,
+        origins=source.options.named_origins,
+        look=source.options.stylesheet and crc32(source.options.stylesheet.encode()),
         **values,
     )
 

@@ -32,15 +32,15 @@ class Busy(WebbaseError):
     """No answer in time. The message is fit for the public."""
 
 
-class Desk:
+class RequestPool:
     """Threads for one kind of request, so that a slow kind holds up no other.
 
-    A request that finds the line full is refused at once.
+    A request that finds the queue full is refused at once.
     """
 
-    def __init__(self, threads: int, line: int) -> None:
+    def __init__(self, threads: int, queue: int) -> None:
         self._pool = ThreadPoolExecutor(threads, "webbase-web")
-        self._places = threading.Semaphore(threads + line)
+        self._places = threading.Semaphore(threads + queue)
 
     def __call__(self, route: Callable[P, T]) -> Callable[P, Awaitable[T]]:
         def attempt(*args: P.args, **kwargs: P.kwargs) -> T:
@@ -65,12 +65,16 @@ class Desk:
         return answer
 
 
-reporting, reading, checking = Desk(4, line=60), Desk(2, line=20), Desk(1, line=20)
-_light, _heavy = Desk(4, line=60), Desk(2, line=6)
+reporting, reading, checking = (
+    RequestPool(4, queue=60),
+    RequestPool(2, queue=20),
+    RequestPool(1, queue=20),
+)
+_light, _heavy = RequestPool(4, queue=60), RequestPool(2, queue=6)
 
 
 def searching(route: Callable[P, T]) -> Callable[P, Awaitable[T]]:
-    """Costly searches have a desk of their own, so that they cannot keep the usual ones waiting."""
+    """Costly searches have a pool of their own, so that they cannot keep the usual ones waiting."""
     light, heavy = _light(route), _heavy(route)
 
     @functools.wraps(route)
@@ -97,16 +101,16 @@ class _Slot(Generic[T]):
     work: Future[T] | None = None
 
 
-class Recent(Generic[K, T]):
-    """Results whose cost grows with the base. Visitors share them, and one is made at a time."""
+class SharedResults(Generic[K, T]):
+    """Keeps results whose cost grows with the base, for all visitors. One is made at a time."""
 
     def __init__(self, make: Callable[[K], T]) -> None:
         self._make, self._mutex = make, threading.Lock()
         self._pool = ThreadPoolExecutor(1, "webbase-count")
         self._slots: OrderedDict[K, _Slot[T]] = OrderedDict()
 
-    def get(self, key: K, patience: float = 3) -> T:
-        """The last result stands in while a slow one is made. With none, it is `Busy`."""
+    def get(self, key: K, seconds: float = 3) -> T:
+        """Give the last result while a slow one is made. With none, wait `seconds` at most."""
         with self._mutex:
             slot = self._slots.setdefault(key, _Slot())
             self._slots.move_to_end(key)
@@ -118,8 +122,8 @@ class Recent(Generic[K, T]):
                 slot.work = self._pool.submit(self._renew, key, slot)
             work = slot.work
         if slot.value is not None:
-            patience = _BRIEF_SECONDS if slot.cost < _BRIEF_SECONDS else 0
-        if wait([work], patience).done and not work.cancelled():
+            seconds = _BRIEF_SECONDS if slot.cost < _BRIEF_SECONDS else 0
+        if wait([work], seconds).done and not work.cancelled():
             return work.result()
         if slot.value is None:
             raise Busy("the pages of the base are still being counted")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from crawler.reports.differences import Piece
-from crawler.web.data_source import Source
+from crawler.web.data_source import DataSource
 from indexer_hooks.search.searcher import SearchResult
 
 _NOT_IN_A_FILTER = re.compile(r'[\s"“”„«»「」]')
@@ -13,7 +13,9 @@ _NOT_IN_A_FILTER = re.compile(r'[\s"“”„«»「」]')
 
 
 @dataclass(frozen=True)
-class Question:
+class SearchRequest:
+    """What a visitor entered in the search form."""
+
     words: str
     site: str = ""
     type: str = ""
@@ -27,12 +29,14 @@ class Question:
         )
 
 
-def answer(source: Source, question: Question, limit: int, offset: int = 0) -> SearchResult:
+def answer(
+    source: DataSource, question: SearchRequest, limit: int, offset: int = 0
+) -> SearchResult:
     ask = source.searcher.search if question.is_exact else source.searcher.find
     # The filters stay out of the visitor's text, where an OR or an open quote would undo them.
-    scope = f"{question.filters} {source.offer.scope}".strip()
+    scope = f"{question.filters} {source.options.scope}".strip()
     words = question.words if question.words.strip() else question.filters
-    return ask(words, limit, offset, scope=scope, public=source.offer.is_public)
+    return ask(words, limit, offset, scope=scope, public=source.options.is_public)
 
 
 def pieces(text: str, spans: Iterable[tuple[int, int]]) -> list[Piece]:

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from crawler.web import shapes, time_limits
+from crawler.web import time_limits
 from tests.support.browser import Web, basic, eventually
 from tests.support.servers import Reply, article, town
 
@@ -18,7 +18,6 @@ def test_another_site_may_embed_the_search(embedded, serve):
     assert answer.headers["Access-Control-Allow-Origin"] == "https://town.example"
     assert answer.json()["hits"][0]["url"].endswith("marathon")
     assert answer.json() == embedded.json("-find", "road closure")
-    assert shapes.Findings.model_validate(answer.json()).model_dump(mode="json") == answer.json()
     refused = web.get("/api/find", 400, limit=-1, headers=ours)
     assert refused.headers["Access-Control-Allow-Origin"] == "https://town.example"
     other = web.get("/api/find", q="road", headers={"Origin": "https://other.example"})

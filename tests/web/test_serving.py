@@ -77,10 +77,10 @@ def test_visitors_share_a_slow_count_and_get_the_last_one_meanwhile(monkeypatch)
         may_end.acquire(timeout=30)
         return len(begun)
 
-    recent = time_limits.Recent(count)
+    recent = time_limits.SharedResults(count)
     for _ in range(3):
         with pytest.raises(time_limits.Busy):
-            recent.get("base", patience=0)
+            recent.get("base", seconds=0)
     may_end.release()
-    assert recent.get("base", patience=30) == recent.get("base") == 1
+    assert recent.get("base", seconds=30) == recent.get("base") == 1
     may_end.release(2)

@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from crawler.web import shapes
 from tests.support.browser import Web, eventually
 from tests.support.harness import Crawler, Shell
 from tests.support.servers import Reply, Site, hub, page
@@ -116,13 +115,20 @@ def test_the_api_answers_as_the_commands_do_and_as_it_is_described(base):
     assert web.get("/api/changes", home="").json() == crawler.json("-changes")
     explained, status = web.get("/api/explain", url=fees).json(), web.get("/api/status").json()
     assert explained == crawler.json("-explain", fees)
-    for shape, answer in (
-        (shapes.Explanation, explained),
-        (shapes.Status, status),
-        (shapes.HomePage, status["home_pages"][0]),
-        (shapes.Text, web.get("/api/text", url=fees).json()),
-    ):
-        assert shape.model_validate(answer).model_dump(mode="json") == answer
+    shapes = web.get("/openapi.json").json()["components"]["schemas"]
+    found, exact = (web.get(f"/api/{name}", q="fee").json() for name in ("find", "search"))
+    for name, answer in {
+        "Explanation": explained,
+        "Status": status,
+        "HomeStatus": status["home_pages"][0],
+        "TextPart": web.get("/api/text", url=fees).json(),
+        "Findings": found,
+        "Hit": found["hits"][0],
+        "ExactHit": exact["hits"][0],
+    }.items():
+        assert set(shapes[name]["required"]) == answer.keys(), name
+    assert "code points" in shapes["Hit"]["properties"]["highlights"]["description"]
+    assert "date-time" not in str(shapes)
     assert web.get("/api/status", offset=1).json()["home_pages"][0]["url"] == base.archive.url()
     assert {"/api/search", "/changes.atom"} < web.get("/openapi.json").json()["paths"].keys()
 

@@ -17,7 +17,7 @@ from crawler.cli.console import Stopped
 from crawler.cli.invocation import Call
 from crawler.policy.options import values
 from crawler.settings.textfiles import read_text
-from crawler.web.serve_options import Offer
+from crawler.web.serve_options import ServeOptions
 from webbase import UsageError, WebbaseError, urls
 
 _ADDRESS = re.compile(r"(?:(?:\[(?P<v6>[^]]+)]|(?P<host>[^\s:/\[\]]+)):)?(?P<port>[0-9]{1,5})")
@@ -52,27 +52,20 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _origin(text: str) -> str:
-    """As a browser names a site."""
+    """Read a site's origin, and spell it as a browser does."""
     if text == "*":
         return text
-    try:
+    with values.blaming("-allow_origin"):
         url = values.home_url(text)
-    except ValueError as error:
-        raise UsageError(f"-allow_origin: {error}") from None
-    origin = urls.origin(url)
-    if url != f"{origin}/" or "*" in origin or not origin.startswith("http"):
-        raise UsageError(
-            "-allow_origin: expected one site with no path, such as https://www.example.org,"
-            f" not {values.quote(text)}"
-        )
+        origin = urls.origin(url)
+        if url != f"{origin}/" or "*" in origin or not origin.startswith("http"):
+            raise values.expected("one site with no path, such as https://www.example.org", text)
     return origin
 
 
 def _stylesheet(path: str) -> str:
-    try:
+    with values.blaming("-stylesheet"):
         return read_text(Path(path).expanduser())
-    except UsageError as error:
-        raise UsageError(f"-stylesheet: {error}") from None
 
 
 def _scope(given: Mapping[str, Any], search_only: bool) -> str:
@@ -85,20 +78,18 @@ def _scope(given: Mapping[str, Any], search_only: bool) -> str:
     # An empty one is a shell variable that was never set, and must not open every page.
     if not given["scope"].strip():
         raise UsageError("-scope: expected filters such as tag:public, and got nothing")
-    try:
+    with values.blaming("-scope"):
         query.parse_scope(given["scope"])
-    except UsageError as error:
-        raise UsageError(f"-scope: {error}") from None
     return str(given["scope"])
 
 
-def _offer(given: Mapping[str, Any], host: str, is_loopback: bool) -> Offer:
+def _options(given: Mapping[str, Any], host: str, is_loopback: bool) -> ServeOptions:
     config = given.get("config") or os.environ.get("WEBBASE_CONFIG")
     # An empty one is a variable that was never set, and must not let everybody in.
     password = os.environ.get("WEBBASE_DASHBOARD_PASSWORD") or None
     is_public = "search_only" in given or bool(given.get("allow_origin")) or not is_loopback
     search_only = "search_only" in given or (is_public and password is None)
-    return Offer(
+    return ServeOptions(
         search_only=search_only,
         is_public=is_public,
         password=password,
@@ -122,23 +113,23 @@ def do_serve(call: Call) -> int:
     host, port = _parse(call.given["serve"])
     with _listen(host, port) as listener:
         is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
-        offer = _offer(call.given, host, is_loopback)
+        options = _options(call.given, host, is_loopback)
         # A base that cannot be served is better heard of now than at the first request.
         _ = call.workspace.base.directory
-        if offer.scope:
-            _warn_if_empty(call, offer.scope)
-        if offer.search_only and "search_only" not in call.given:
+        if options.scope:
+            _warn_if_empty(call, options.scope)
+        if options.search_only and "search_only" not in call.given:
             call.console.say("the dashboard is off, since $WEBBASE_DASHBOARD_PASSWORD is not set")
-        return _serve(call, listener, offer)
+        return _serve(call, listener, options)
 
 
-def _serve(call: Call, listener: socket.socket, offer: Offer) -> int:
+def _serve(call: Call, listener: socket.socket, options: ServeOptions) -> int:
     import uvicorn
 
     from crawler.web.app import create_app
 
     host, port = listener.getsockname()[:2]
-    app = create_app(call.workspace, call.console.warn, offer)
+    app = create_app(call.workspace, call.console.warn, options)
     # What it would log is the visitors' malformed requests.
     logging.getLogger("uvicorn").addHandler(logging.NullHandler())
     config = uvicorn.Config(app, log_config=None, lifespan="off", ws="none", server_header=False)
@@ -154,7 +145,7 @@ def _serve(call: Call, listener: socket.socket, offer: Offer) -> int:
         # Off the main thread uvicorn leaves the signals to us.
         threading.Thread(target=run, name="webbase-web", daemon=True).start()
         url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-        more = "" if offer.search_only else f", and the dashboard at {url}dashboard"
+        more = "" if options.search_only else f", and the dashboard at {url}dashboard"
         call.console.summary({"url": url}, f"serving the search at {url}{more}")
         sys.stdout.flush()
         # A signal that lands on another thread is only acted on when this one wakes.

@@ -1,12 +1,13 @@
 """The values of options, read from text. A bad one is a ValueError that says what was expected."""
 
+import contextlib
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from webbase import urls
+from webbase import UsageError, urls
 
 MAX_DAYS = 36525
 MAX_INTEGER = 2**31 - 1
@@ -35,6 +36,15 @@ def quote(text: str) -> str:
 
 def expected(wanted: str, text: str) -> ValueError:
     return ValueError(f"expected {wanted}, not {quote(text)}")
+
+
+@contextlib.contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Report a bad value as a usage error that starts with the place where the user gave it."""
+    try:
+        yield
+    except (ValueError, UsageError) as error:
+        raise UsageError(f"{place}: {error}") from None
 
 
 def size(text: str) -> int:

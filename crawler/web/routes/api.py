@@ -1,28 +1,108 @@
-"""The routes for programs. `public` is the part that `-search_only` keeps."""
+"""The JSON routes. `public` is the part that `-search_only` keeps.
 
-from dataclasses import asdict, replace
-from datetime import timedelta
+Answers are written as the commands write theirs, so a `response_model` only describes one.
+"""
+
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import ConfigDict, with_config
 
+from crawler.reports.explain import Explanation
 from crawler.reports.plain_text import to_json
-from crawler.web import cached_text, shapes, templating, visitor_search
+from crawler.reports.status import BaseStatus
+from crawler.web import cached_text, templating, visitor_search
 from crawler.web.data_source import Served
 from crawler.web.parameters import MOST_HITS, Days, HomeId, Kind, Part, Site, Type, Url, Words
 from crawler.web.routes.dashboard import explanation
 from crawler.web.time_limits import checking, reading, reporting, searching
-from crawler.web.visitor_search import Question
+from crawler.web.visitor_search import SearchRequest
+from indexer_hooks.search.results import Hit
 from webbase.records import utcnow
 from webbase.registry import indexes
 from webbase.reports import dashboard
 
+_with_field_docs = with_config(
+    ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
+)
+
+
+@dataclass
+class Problem:
+    """The answer to a request that failed."""
+
+    error: str
+
+
+@_with_field_docs
+@dataclass
+class Findings:
+    """The best pages for what a visitor typed."""
+
+    total: int
+    hits: list[Hit]
+    searched_for: str
+    """The query, with unknown words completed or respelled."""
+
+
+@dataclass
+class ExactHit:
+    """A page that holds the words. Its snippet is plain text, never markup."""
+
+    url: str
+    title: str
+    snippet: str
+    score: float
+
+
+@dataclass
+class ExactHits:
+    """The pages that hold the words. With none, `suggestion` may give a respelling that has."""
+
+    total: int
+    hits: list[ExactHit]
+    suggestion: str = ""
+
+
+@dataclass
+class TextPart:
+    """One part of the text that the index holds for a page."""
+
+    url: str
+    title: str
+    content_type: str
+    at: datetime
+    language: str | None
+    text: str
+    part: int
+    parts: int
+
+
+@_with_field_docs
+@dataclass(kw_only=True)
+class Status(BaseStatus):
+    """The state of the base, with some of its `total` home pages."""
+
+    total: int
+    counted_at: datetime
+
+
+@dataclass
+class Change:
+    """Something that happened to a page."""
+
+    url: str
+    kind: str
+    reason: str | None
+    happened_at: datetime
+    run_id: int | None
+
+
 PROBLEMS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": shapes.Problem, "description": "A wrong parameter (400), or not found (404)."},
-    503: {
-        "model": shapes.Problem,
-        "description": "The database or the index does not answer, or is busy.",
-    },
+    "4XX": {"model": Problem, "description": "A wrong parameter (400), or not found (404)."},
+    503: {"model": Problem, "description": "The database or the index is away or busy."},
 }
 Limit = Annotated[int, Query(ge=0, le=1000, description="The most rows given.")]
 Offset = Annotated[int, Query(ge=0, le=1_000_000, description="The rows skipped.")]
@@ -36,7 +116,7 @@ def as_json(value: object, code: int = 200) -> Response:
     return Response(to_json(value), code, media_type="application/json")
 
 
-@public.get("/api/find", response_model=shapes.Findings)
+@public.get("/api/find", response_model=Findings)
 @searching
 def find(
     source: Served,
@@ -47,10 +127,12 @@ def find(
     type: Type = "",
 ) -> Response:
     """The best pages for what a visitor types, as -find gives them."""
-    return as_json(visitor_search.answer(source, Question(q, site, type), limit, offset).as_json())
+    return as_json(
+        visitor_search.answer(source, SearchRequest(q, site, type), limit, offset).as_json()
+    )
 
 
-@public.get("/api/search", response_model=shapes.Hits)
+@public.get("/api/search", response_model=ExactHits)
 @searching
 def search(
     source: Served,
@@ -61,11 +143,11 @@ def search(
     type: Type = "",
 ) -> Response:
     """The pages that hold exactly these words, as -search gives them."""
-    question = Question(q, site, type, is_exact=True)
+    question = SearchRequest(q, site, type, is_exact=True)
     return as_json(visitor_search.answer(source, question, limit, offset).as_json())
 
 
-@public.get("/api/text", response_model=shapes.Text)
+@public.get("/api/text", response_model=TextPart)
 @reading
 def text(source: Served, url: Url, part: Part = 1) -> Response:
     """The text that the index holds for a page, in parts of about 100,000 characters."""
@@ -76,7 +158,7 @@ def text(source: Served, url: Url, part: Part = 1) -> Response:
     )
 
 
-@public.get("/healthz", response_model=shapes.Health)
+@public.get("/healthz", response_model=dict[str, str])
 @checking
 def health(source: Served) -> Response:
     """200 if the database answers and the index, if there is one, can be searched."""
@@ -85,14 +167,14 @@ def health(source: Served) -> Response:
     return as_json({"status": "ok"})
 
 
-@private.get("/api/explain", response_model=shapes.Explanation)
+@private.get("/api/explain", response_model=_with_field_docs(Explanation))
 @reporting
 def explain(source: Served, url: Url) -> Response:
     """Why a URL is or is not in the index. It need never have been seen."""
     return as_json(explanation(source, url))
 
 
-@private.get("/api/status", response_model=shapes.Status)
+@private.get("/api/status", response_model=Status)
 @reporting
 def status(source: Served, limit: Limit = 1000, offset: Offset = 0) -> Response:
     """The state of the base and of its home pages, in the order of their ids."""
@@ -102,7 +184,7 @@ def status(source: Served, limit: Limit = 1000, offset: Offset = 0) -> Response:
     return as_json(asdict(report) | {"total": len(homes), "counted_at": census.at})
 
 
-@private.get("/api/changes", response_model=list[shapes.Change])
+@private.get("/api/changes", response_model=list[Change])
 @reporting
 def changes(
     source: Served,
@@ -116,7 +198,7 @@ def changes(
     source.home(home)
     since = utcnow() - timedelta(days=days)
     rows = source.db.read(dashboard.changes, home, since, kind, limit, offset)
-    return as_json([{name: getattr(r, name) for name in shapes.Change.model_fields} for r in rows])
+    return as_json([Change(r.url, r.kind, r.reason, r.happened_at, r.run_id) for r in rows])
 
 
 @public.get("/api", include_in_schema=False)

@@ -1,20 +1,24 @@
-"""The dashboard. Counts come from `Source`, and lists are read one page at a time."""
+"""The dashboard. Counts come from `DataSource`, and lists are read one page at a time."""
 
+import contextlib
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
+from crawler.policy.options import values
 from crawler.reports import explain as explaining
 from crawler.reports.status import HomeStatus
-from crawler.web import addresses, charts, templating
+from crawler.state import url_lookup
+from crawler.state.session import Session
+from crawler.web import charts, templating
 from crawler.web.change_list import listing, whole
-from crawler.web.data_source import CHART_DAYS, Served, Source
+from crawler.web.data_source import CHART_DAYS, DataSource, Served
 from crawler.web.parameters import KINDS, Days, HomeId, Kind, Moment, PageNumber, Url, stored_url
 from crawler.web.time_limits import Busy, reporting
 from crawler.web.trouble import Trouble, trouble
-from webbase import UsageError
+from webbase import UsageError, urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, pages
 from webbase.records import utcnow
@@ -33,7 +37,7 @@ def _by_urgency(homes: list[HomeStatus]) -> list[HomeStatus]:
 
 
 def _broken(
-    source: Source, home: int | None, size: int, page: int
+    source: DataSource, home: int | None, size: int, page: int
 ) -> templating.Paged[tuple[dashboard.Broken, list[str]]]:
     rows = source.trends(home).worst_broken[(page - 1) * size : page * size + 1]
 
@@ -173,10 +177,30 @@ def runs(request: Request, source: Served, page: PageNumber = 1) -> Response:
     return templating.page(request, "runs", runs=found, chart=charts.runs(found.rows))
 
 
-def explanation(source: Source, url: str) -> explaining.Explanation:
+def _with_scheme(tx: Tx, session: Session, address: str) -> str:
+    """Complete a pasted address with the scheme of a home page on its server, or else https."""
+    guesses = _guesses(address.strip())
+    for url in guesses:
+        homes = url_lookup.homes_on_server(tx, session.homes, url)
+        if any(urls.origin(home.start.url) == urls.origin(url) for home in homes):
+            return url
+    return guesses[0] if guesses else address
+
+
+def _guesses(address: str) -> list[str]:
+    """The URLs that an address may mean."""
+    for guesses in ([address], [f"https://{address}", f"http://{address}"]):
+        with contextlib.suppress(ValueError):
+            return [values.page_url(guess) for guess in guesses]
+        if "://" in address:
+            break
+    return []
+
+
+def explanation(source: DataSource, url: str) -> explaining.Explanation:
     session = source.workspace.session()
     try:
-        return explaining.explain(session, source.db.read(addresses.with_scheme, session, url))
+        return explaining.explain(session, source.db.read(_with_scheme, session, url))
     except UsageError as error:
         raise UsageError(f"url: {str(error).removeprefix('-explain: ')}") from None
 

@@ -23,6 +23,8 @@ router = APIRouter(responses=PROBLEMS)
 
 
 class Atom(Response):
+    """A response that holds an Atom feed."""
+
     media_type = "application/atom+xml"
 
 

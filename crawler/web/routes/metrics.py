@@ -9,7 +9,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from crawler.web.data_source import Served, Source
+from crawler.web.data_source import DataSource, Served
 from crawler.web.routes.api import PROBLEMS
 from crawler.web.time_limits import reporting
 from webbase.db.schema import COUNTS
@@ -39,7 +39,7 @@ def _seconds(moment: datetime | None) -> float:
 
 
 class _Gauges(Collector):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: DataSource) -> None:
         self._source, self._census = source, source.census()
 
     def collect(self) -> Iterable[Metric]:

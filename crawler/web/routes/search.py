@@ -13,7 +13,7 @@ from crawler.web import cached_text, templating, visitor_search
 from crawler.web.data_source import Served, type_name
 from crawler.web.parameters import LAST_PAGE, AnyPart, PageNumber, Site, Type, Url, Words
 from crawler.web.time_limits import searching
-from crawler.web.visitor_search import Question
+from crawler.web.visitor_search import SearchRequest
 from indexer_hooks.search import query
 from indexer_hooks.search.searcher import Hit, SearchResult
 from indexer_hooks.text import analysis
@@ -28,6 +28,8 @@ router = APIRouter(include_in_schema=False)
 
 @dataclass(frozen=True)
 class ShownHit:
+    """A hit with its texts cut into marked and plain pieces."""
+
     hit: Hit
     title: list[Piece]
     section: list[Piece] | None
@@ -70,7 +72,7 @@ def search(
     exact: bool = False,
     page: PageNumber = 1,
 ) -> Response:
-    question = Question(q, site, type, exact)
+    question = SearchRequest(q, site, type, exact)
     form = {"question": question, "filters": source.filters()}
     if not (q + site + type).strip():
         return templating.page(request, "search", result=None, problem=None, **form)
@@ -81,8 +83,8 @@ def search(
         return templating.page(request, "search", 400, result=None, problem=str(error), **form)
     last = min(LAST_PAGE, math.ceil(result.total / HITS_A_PAGE))
     first = max(1, min(page - 2, last - 4))
-    hits = [_shown(hit, result, source.offer.site_name) for hit in result.hits]
-    addresses = [hit.url for hit in result.hits] if source.offer.is_public else []
+    hits = [_shown(hit, result, source.options.site_name) for hit in result.hits]
+    addresses = [hit.url for hit in result.hits] if source.options.is_public else []
     is_reworded = analysis.words(result.searched_for or q) != analysis.words(q)
     return templating.page(
         request,
@@ -100,6 +102,8 @@ def search(
 
 
 class Paragraph(NamedTuple):
+    """One line of the text view, cut into marked and plain pieces."""
+
     pieces: list[Piece]
     match: int | None
     """The index of the piece at which the page opens."""
@@ -135,7 +139,7 @@ def text(
     page: AnyPart = None,
 ) -> Response:
     """`results` is the page of hits that the visitor came from."""
-    found, question = cached_text.load(source, url), Question(q, site, type, exact)
+    found, question = cached_text.load(source, url), SearchRequest(q, site, type, exact)
     result = SearchResult(0, [])
     if q.strip():
         # A query that is refused costs the marks, and not the text.
