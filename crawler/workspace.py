@@ -39,6 +39,7 @@ class Workspace:
     """Takes notices for the user."""
     progress: Progress = field(default_factory=Progress)
     veto: Callable[[str], bool] | None = None
+    wordings: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def base(self) -> Base:
@@ -98,7 +99,7 @@ class Workspace:
         from crawler.state.homes import Context
         from crawler.state.session import Session
 
-        context = Context(self.config, one_run or {}, obeys, self.veto)
+        context = Context(self.config, one_run or {}, obeys, self.veto, self.wordings)
         return Session(self.base, context)
 
     def create(

@@ -35,17 +35,17 @@ class Base:
             if address.is_mysql:
                 self.db.close()
                 raise WebbaseError(
-                    f"{address} has an older schema; stop its other runs, and upgrade it with"
-                    " crawler -create"
+                    f"{address} has an older schema; stop its other runs, and upgrade it with",
+                    command="-create",
                 )
             migrate.upgrade(self.db)
         row = revision and self.db.read(_meta)
         if not row:
             self.db.close()
-            advice = "crawler -create makes it"
+            advice = "-create makes it"
             if id_in(directory := address.directory or address.default_directory):
                 advice += f" with an empty -dir, since {directory} belongs to another base"
-            raise MissingBase(f"{address} does not exist; {advice}")
+            raise MissingBase(f"{address} does not exist;", command=advice)
         self.id: str = row.base_id
         self.cache_url: str | None = row.cache_url
         self.named_directory: Path = address.directory or Path(row.data_dir)

@@ -5,7 +5,22 @@ from collections.abc import Iterator
 
 
 class WebbaseError(Exception):
-    """The job could not be done."""
+    """The job could not be done.
+
+    `command` is the end of a message that advises a command, from its first option on. It stands
+    apart so that the dashboard can put the options that reach its base before it.
+    """
+
+    def __init__(self, message: str = "", command: str | None = None) -> None:
+        super().__init__(message)
+        self.command = command
+
+    def __str__(self) -> str:
+        return self.worded_for("crawler")
+
+    def worded_for(self, program: str) -> str:
+        message = super().__str__()
+        return f"{message} {program} {self.command}" if self.command else message
 
 
 class FrozenRun(WebbaseError):

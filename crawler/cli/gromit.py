@@ -3,7 +3,6 @@
 import gc
 import logging
 import os
-import re
 import sys
 import textwrap
 import traceback
@@ -43,11 +42,6 @@ _SHORT = {
 _RC = """
 .gromitrc is looked for in the current directory, $HOME and /usr/local/bin. Its directives are
 set NAME VALUE, include URL, exclude URL, clearinc, echo TEXT, debug, debug off and chain."""
-_IN_OUR_WORDS = {
-    r"follow it with -move \S+ \S+, or add it with -include": "name that URL, or -include it",
-    r"is not among those of -accept": "is kept only with -mirror",
-    r"-size_limit": "1 GB",
-}
 
 
 def _help() -> Iterator[str]:
@@ -130,8 +124,6 @@ class _Gromit:
 
     def _report(self, result: "Result") -> None:
         for problem in result.problems:
-            for theirs, ours in _IN_OUR_WORDS.items():
-                problem = re.sub(theirs, ours, problem)
             self._console.warn(problem)
             self._needs_a_look = True
         written = result.written

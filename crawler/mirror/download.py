@@ -11,6 +11,7 @@ from crawler.mirror.export import Source, Style, Written, export
 from crawler.mirror.observer import GaveUp, Journal, Memory, MirrorObserver
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.policy.options.rules import FOR_COPYING
+from crawler.policy.reasons import MOVED_AWAY
 from crawler.schedule.launch import locally
 from crawler.schedule.queue import Queue
 from crawler.settings import options
@@ -29,11 +30,16 @@ from webbase.db.liveness import Presence
 from webbase.db.locks import locked
 from webbase.db.transaction import chunks
 from webbase.pages import cached_pages, frontier, pages
-from webbase.records import utcnow
+from webbase.records import Reason, utcnow
 from webbase.registry import starts
 
 _SAVE_SECONDS = 10
 _SECONDS_WHEN_STOPPED = 1.5
+_WORDINGS = {
+    Reason.TYPE: "its type is kept only with -mirror",
+    Reason.SIZE: "it is larger than 1 GB",
+    MOVED_AWAY: "name that URL, or -include it",
+}
 
 
 @dataclass
@@ -57,7 +63,10 @@ class Download:
     ) -> None:
         self._settings, self._memory, self._on_error = settings, memory, on_error
         self.workspace = Workspace(
-            locate(directory=settings.state.absolute()), Config(FOR_COPYING), say=say
+            locate(directory=settings.state.absolute()),
+            Config(FOR_COPYING),
+            say=say,
+            wordings=_WORDINGS,
         )
         self._style = Style(
             types=TEXT_TYPES if settings.text_only and not settings.skip_download else None,
@@ -156,7 +165,7 @@ class Download:
     def _unasked(self, failing: list[int]) -> list[int]:
         """What the engine gave up with its server. Here `max_consec_errors` is to decide that."""
         found = self.workspace.base.db.read(pages.load, failing).values()
-        return [page.url_id for page in found if page.reason == "server_down"]
+        return [page.url_id for page in found if page.reason == Reason.SERVER_DOWN]
 
     def _force(self, url_ids: list[int]) -> None:
         for ids in chunks(url_ids):

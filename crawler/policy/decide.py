@@ -23,7 +23,7 @@ from webbase.records import HEADER_MARKS, NOTICE, OVERNAMED, UNWANTED, Page, Rea
 
 _NOT_FROM_THE_BODY = HEADER_MARKS | NOTICE | OVERNAMED
 _ANSWERS_KEPT = 5
-BANNED_TEXT = "it is a copy of a page that was taken down; -restore of that page lets it back in"
+_BANNED_TEXT = "it is a copy of a page that was taken down; -restore of that page lets it back in"
 
 
 def decide(
@@ -167,7 +167,7 @@ def gone(page: Page, status: str, reason: str | None) -> Page:
 
 def with_banned_text(page: Page) -> Page:
     """The page once it has answered with a text that was taken down. It is asked again later."""
-    return gone(page, Status.EXCLUDED, Reason.TAKEDOWN)._replace(detail=BANNED_TEXT)
+    return gone(page, Status.EXCLUDED, Reason.TAKEDOWN)._replace(detail=_BANNED_TEXT)
 
 
 def removed(page: Page) -> Page:
@@ -218,7 +218,9 @@ def admitted(page: Page, rules: Rules, now: datetime) -> Page:
             misfit = Reason.TYPE
     if misfit:
         return gone(page, Status.EXCLUDED, misfit)
-    if page.status == Status.EXCLUDED and page.detail != BANNED_TEXT:
+    # Only a page that was refused for its text has a detail beside this reason.
+    has_banned_text = page.reason == Reason.TAKEDOWN and page.detail is not None
+    if page.status == Status.EXCLUDED and not has_banned_text:
         return due_now(page._replace(status=Status.NEW, reason=None), now)
     return page
 

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 
 from webbase.records import HEALTHY, NOINDEX, Page, Reason, Status
 
+MOVED_AWAY = "moved_away"
+"""The key of the advice for a home page that redirects to another host."""
+
 WORDINGS: Mapping[str, str] = {
     Reason.SCOPE: "no home page covers it",
     Reason.DISALLOW: "it is under -disallow or -exclude",
@@ -30,6 +33,7 @@ WORDINGS: Mapping[str, str] = {
     Status.NOT_FOUND: "it is not found",
     Status.DENIED: "access to it is denied",
     Status.REDIRECTED: "it redirects elsewhere",
+    MOVED_AWAY: "follow it with -move {home} {target}, or add it with -include",
 }
 
 

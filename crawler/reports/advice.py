@@ -7,6 +7,7 @@ from crawler.state.homes import Home, Homes
 from crawler.state.sitemaps import subscriptions
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import links, members, sitemaps
+from webbase.records import Reason
 
 _SAMPLE = 1000
 
@@ -30,7 +31,7 @@ def _useless_sitemaps(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
             continue
         sample = sitemaps.some_pages(tx, parts, _SAMPLE)
         refusals = (home.scope.refusal(page, 2, 0) for page in sample)
-        if sample and all(refusal and refusal.reason == "scope" for refusal in refusals):
+        if sample and all(refusal and refusal.reason == Reason.SCOPE for refusal in refusals):
             found.append((url, sample[0]))
     if found:
         (url, example), *others = found

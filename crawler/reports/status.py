@@ -80,16 +80,22 @@ class BaseStatus:
         ]
 
 
-def status(base: Base, selection: Selection = None, context: Context | None = None) -> BaseStatus:
+def status(
+    base: Base, selection: Selection, context: Context, program: str = "crawler"
+) -> BaseStatus:
+    """`program` is how the commands that it advises begin."""
+
     def read(tx: Tx) -> BaseStatus:
         rows, homes = indexes.everyone(tx), _homes(tx)
         index = next((row.name for row in rows if row.kind == "engine"), "none")
         advice = []
         if index == "whoosh" and sum(home.in_index for home in homes) > WHOOSH_GETS_SLOW:
-            advice.append("Whoosh is slow at this size: consider crawler -rebuild -index tantivy")
+            advice.append(
+                f"Whoosh is slow at this size: consider {program} -rebuild -index tantivy"
+            )
         chosen = [home for home in homes if selection is None or home.id in selection]
         hooks = [row for row in rows if row.kind in ("hook", "object")]
-        _advise(tx, chosen, context or Context())
+        _advise(tx, chosen, context)
         return BaseStatus(
             database=str(base.address),
             directory=str(base.named_directory),

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crawler.policy.reasons import describe, in_words
+from crawler.policy.reasons import MOVED_AWAY, WORDINGS, describe, in_words
 from crawler.state.homes import Home, Homes
 from webbase.db.transaction import Tx
 from webbase.pages import links, members, pages
@@ -22,6 +22,8 @@ class Health(NamedTuple):
 
 
 def check(tx: Tx, homes: Homes, home: Home) -> Health:
+    """Follow a home page's stored redirects, and say what keeps it from loading, if anything."""
+    wordings = {**WORDINGS, **homes.context.wordings}
     chain = pages.redirect_chain(tx, home.start.url_id)
     known = members.of_start(tx, home.id, [page.url_id for page in chain])
     end, hops = chain[0], 1
@@ -36,12 +38,12 @@ def check(tx: Tx, homes: Homes, home: Home) -> Health:
         return Health(end, None)
     if end.status != Status.REDIRECTED or end.redirect_id is None:
         where = "" if end is chain[0] else f"it redirects to {end.url}, and "
-        return Health(end, where + describe(end))
+        return Health(end, where + describe(end, wordings))
     target = links.names(tx, [end.redirect_id])[end.redirect_id]
     refusal = homes.refusal(tx, home, target, 1, hops)
     if refusal is None:
         return Health(end, f"its redirects go round in a circle at {target}")
     if refusal.reason == Reason.SCOPE and target.startswith("http"):
-        advice = f"follow it with -move {home.start.url} {target}, or add it with -include"
+        advice = wordings[MOVED_AWAY].format(home=home.start.url, target=target)
         return Health(end, f"it redirects to {target}, on another host; {advice}")
     return Health(end, f"it redirects to {target}, but {refusal.rule}")

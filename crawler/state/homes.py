@@ -11,6 +11,7 @@ from crawler.extract.extraction import VERSION
 from crawler.extract.site.robots import Robots
 from crawler.policy import scope
 from crawler.policy.options.rules import Rules
+from crawler.policy.reasons import in_words
 from crawler.policy.scope import Refusal, Scope
 from crawler.settings.config import Config
 from crawler.state.links.walk_levels import Bookmark
@@ -18,7 +19,7 @@ from crawler.state.sitemaps.by_folder import Listings
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, sitemaps, takedowns
-from webbase.records import Member, Start
+from webbase.records import Member, Reason, Start
 from webbase.registry import servers, starts
 
 _CACHED = 10_000
@@ -34,6 +35,8 @@ class Context:
     obeys: bool = True
     veto: Callable[[str], bool] | None = None
     """A program's own rule, asked last: True keeps a URL out. It may be asked more than once."""
+    wordings: Mapping[str, str] = field(default_factory=dict)
+    """Replaces those of `reasons.WORDINGS` that name options which the program does not have."""
 
     def obeys_robots(self, url: str) -> bool:
         return self.obeys and self.config.obeys_robots(url)
@@ -67,7 +70,10 @@ def _rules(given: str) -> Rules:
 
 
 class Home:
-    """`start` is a copy: only what `Tx.invalidate` announces is current in it."""
+    """A home page with its rules and its scope.
+
+    `start` is a copy of its row, in which only what `Tx.invalidate` announces is current.
+    """
 
     def __init__(self, start: Start, context: Context) -> None:
         self.start, self.id = start, start.id
@@ -78,7 +84,7 @@ class Home:
 
 
 class Homes:
-    """Keeps what the gate needs in memory until the base says that it has changed."""
+    """The gate that admits URLs. It keeps what it needs in memory until the base changes that."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -137,8 +143,7 @@ class Homes:
         """
         url_id = links.find(tx, [url]).get(url, 0)
         offer = Member(home.id, url_id, level, hops)
-        action = self._actions(tx, home, [offer], {url_id: url})[url_id]
-        return self._refusal(tx, home, url, level, hops, action)
+        return self.refusals(tx, home, [offer], {url_id: url})[url_id]
 
     def refusals(
         self, tx: Tx, home: Home, offers: Collection[Member], names: Mapping[int, str]
@@ -175,7 +180,7 @@ class Homes:
         self, tx: Tx, home: Home, url: str, level: int, hops: int, action: Refusal | None
     ) -> Refusal | None:
         if self.is_taken_down(tx, url):
-            return Refusal("takedown", "it was taken down; -restore lets it back in")
+            return Refusal(Reason.TAKEDOWN, in_words(Reason.TAKEDOWN))
         if refusal := home.scope.refusal(url, level, hops):
             return refusal
         robots = self.robots(tx, url)
@@ -184,11 +189,13 @@ class Homes:
             and self.context.obeys_robots(url)
             and (line := robots.ban(url, home.rules.robot))
         ):
-            return Refusal("robots", f"{urls.origin(url)}/robots.txt forbids it in {line}")
+            return Refusal(Reason.ROBOTS, f"{urls.origin(url)}/robots.txt forbids it in {line}")
         if action:
             return action
         if home.rules.level is not None and level > home.rules.level:
-            return Refusal("level", f"it is at level {level}, and -level is {home.rules.level}")
+            return Refusal(
+                Reason.LEVEL, f"it is at level {level}, and -level is {home.rules.level}"
+            )
         if self.context.veto and url != home.start.url and self.context.veto(url):
-            return Refusal("filter", "the calling program turned it away")
+            return Refusal(Reason.FILTER, "the calling program turned it away")
         return None

@@ -1,9 +1,10 @@
 """Whether a home page has given the index anything, and if not, the likely cause."""
 
+from crawler.policy.reasons import in_words
 from crawler.state.homes import Home
 from webbase.db.transaction import Tx
 from webbase.pages import members
-from webbase.records import NEEDS_SCRIPTS, NOINDEX, Page, Status
+from webbase.records import NEEDS_SCRIPTS, NOINDEX, Page, Reason, Status
 from webbase.registry import logins
 
 _SAMPLE = 50
@@ -21,7 +22,7 @@ def lack(tx: Tx, home: Home) -> str | None:
     if len(fit) > 1 or any(not page.marks & NEEDS_SCRIPTS for page in fit):
         return None
     sample = members.kept_pages(tx, home.id, _SAMPLE)
-    if any(page.reason == "noindex" and not page.marks & NOINDEX for page in sample):
+    if any(page.reason == Reason.NOINDEX and not page.marks & NOINDEX for page in sample):
         return None  # The user's own -noindex keeps them out.
     if any(page.duplicate_of and not page.marks & NEEDS_SCRIPTS for page in sample):
         return None  # Their text is in the index, under another URL.
@@ -30,8 +31,8 @@ def lack(tx: Tx, home: Home) -> str | None:
 
 
 def _likely_cause(sample: list[Page], render: str, has_login: bool) -> str:
-    if any(page.reason == "challenge" for page in sample):
-        return "a bot check answers with a challenge; ask the site's owner to let the crawler in"
+    if any(page.reason == Reason.CHALLENGE for page in sample):
+        return in_words(Reason.CHALLENGE)
     if any(page.status == Status.DENIED or _is_login(page) for page in sample):
         if has_login:
             return "the login that is given does not open it; check the account's rights"

@@ -4,7 +4,7 @@ from crawler.state.homes import Home, Homes
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, pages, sitemaps
-from webbase.records import NOFOLLOW, LinkKind, Sitemap, Source
+from webbase.records import NOFOLLOW, LinkKind, Reason, Sitemap, Source
 from webbase.registry import servers
 
 MAX_NESTING = 6
@@ -63,7 +63,7 @@ def _feeds(tx: Tx, homes: Homes, home: Home) -> list[str]:
 def _is_unwanted(home: Home, url: str) -> bool:
     """A sitemap may lie outside the base, but not where the user or the table says no."""
     refusal = home.scope.refusal(url, 2, 0)
-    return bool(refusal and refusal.reason == "disallow") or bool(home.scope.action(url, 2, 0))
+    return bool(refusal and refusal.reason == Reason.DISALLOW) or bool(home.scope.action(url, 2, 0))
 
 
 def with_nested(tx: Tx, roots: set[int]) -> set[int]:
