@@ -1,5 +1,6 @@
 """Which pages are private, and which texts were taken down."""
 
+import json
 from typing import Any
 
 import sqlalchemy as sa
@@ -105,7 +106,23 @@ def _refusals() -> None:
     )
 
 
+def _take_todays_defaults() -> None:
+    """Take back the two options that 0002 gave to the home pages of 1.0.0."""
+    run = op.get_bind().execute
+    # Since 1.1.0 a run notes its sites. If all have, the user chose these options.
+    noted = run(sa.text("SELECT DISTINCT sites IS NOT NULL FROM run_log WHERE requests > 0"))
+    if set(noted.scalars()) == {1}:
+        return
+    store = sa.text("UPDATE start SET options = :options WHERE id = :id")
+    for start_id, stored in run(sa.text("SELECT id, options FROM start")).all():
+        options = json.loads(stored)
+        if options.pop("content", None) == "all" and options.pop("all_links", False):
+            stored = json.dumps(options, sort_keys=True, ensure_ascii=False)
+            run(store, {"id": start_id, "options": stored})
+
+
 def upgrade() -> None:
+    _take_todays_defaults()
     _refusals()
     _takedowns()
     _private_pages()

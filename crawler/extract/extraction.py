@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from webbase.content import Content
 
-VERSION: int = 6
+VERSION: int = 7
 """Raise this when the same body would give another result, so that cached ones are read again."""
 
 

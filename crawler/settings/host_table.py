@@ -15,21 +15,21 @@ from crawler.settings.login_form_table import parse_login_form
 from webbase import UsageError
 
 _SPELLINGS = {
-    "user": "username login",
-    "password": "pass passwd",
-    "auth": "basic basic_auth",
+    "user": "username",
+    "password": "",
+    "auth": "",
     "digest": "",
     "login_form": "",
     "token": "bearer bearer_token",
-    "headers": "header",
+    "headers": "",
     "cookies": "cookie",
-    "ca": "ca_file cafile ca_cert cacert ca_bundle ca_path",
-    "cert": "certificate cert_file certfile client_cert client_certificate",
-    "key": "key_file keyfile client_key",
-    "key_password": "key_passphrase passphrase",
-    "verify": "verify_tls tls_verify verify_ssl ssl_verify",
-    "proxy": "proxy_url",
-    "robots": "obey_robots",
+    "ca": "ca_file ca_bundle",
+    "cert": "client_cert",
+    "key": "client_key",
+    "key_password": "passphrase",
+    "verify": "verify_tls",
+    "proxy": "",
+    "robots": "",
 }
 _KEYS = {name: key for key, others in _SPELLINGS.items() for name in (key, *others.split())}
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
@@ -156,16 +156,11 @@ class HostTable:
         return {name: text.encode().decode("latin-1") for name, text in pairs.items()}
 
     def _read_auth(self, value: object) -> None:
-        if isinstance(value, str) and ":" in value:
-            value = value.split(":", 1)
-        if isinstance(value, list) and len(value) == 2:
-            value = {"user": value[0], "password": value[1]}
-        if not isinstance(value, Mapping) or not all(
-            _KEYS.get(_plain(name)) in ("user", "password", "token") for name in value
-        ):
-            raise self._error("auth", 'must be "user:password", or a table of the two')
-        for name, text in value.items():
-            self._read(name, text)
+        if not isinstance(value, str) or ":" not in value:
+            raise self._error("auth", 'must be "user:password"')
+        user, _, password = value.partition(":")
+        self._read("user", user)
+        self._read("password", password)
 
     def _read_proxy(self, value: object) -> Proxy | None:
         if value is False or value == "":

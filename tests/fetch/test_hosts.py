@@ -18,10 +18,8 @@ def parse(tmp_path):
     "lines",
     [
         'user = "me"\npassword = "p:w"',
-        'Username = "me"\npass = "p:w"',
+        'Username = "me"\npassword = "p:w"',
         'auth = "me:p:w"',
-        'basic-auth = ["me", "p:w"]',
-        'basic_auth = { user = "me", password = "p:w" }',
         'headers = { authorization = "Basic bWU6cDp3" }',
         'headers = ["Authorization: Basic bWU6cDp3"]',
     ],

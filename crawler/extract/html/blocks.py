@@ -36,16 +36,6 @@ _GLUE = re.compile(
 
 _BEFORE_HEADING = f'<text>&#13;{_HEADING}</text><value-of select="@{_NUMBER}"/><text>&#13;</text>'
 _AFTER_HEADING = f"<text>&#13;{_HEADING}&#13;</text>"
-
-# One template for each element is all that XSLT's limit on depth leaves room for.
-# The parser turns every CR of the source into LF, which frees CR to mark the ends of blocks.
-_BLOCK_RULES = f"""
-    <template match="{BLOCKS}"><text>&#13;</text><apply-templates/><text>&#13;</text></template>
-    <template match="iframe"><text>&#13;</text></template>
-    <template match="{NOT_TEXT}"/>
-    <template match="{"|".join(HEADINGS)}" priority="1">
-      {_BEFORE_HEADING}<apply-templates/>{_AFTER_HEADING}
-    </template>"""
 _INLINE_RULES = """
     <template match="a|time" {mode}>
       <text>{start}</text><apply-templates {mode}/><text>{end}</text>
@@ -55,7 +45,16 @@ _INLINE_RULES = """
     </template>"""
 _MARKS = {"start": _LINK_START, "end": _LINK_END, "apart": _APART}
 _SHORT_HEADINGS = "|".join(f"{tag}[@{_ONE_LINE}]" for tag in HEADINGS)
-_TIDY_RULES = f"""
+
+# One template for each element is all that XSLT's limit on depth leaves room for.
+# The parser turns every CR of the source into LF, which frees CR to mark the ends of blocks.
+_RULES = f"""
+    <template match="{BLOCKS}"><text>&#13;</text><apply-templates/><text>&#13;</text></template>
+    <template match="iframe"><text>&#13;</text></template>
+    <template match="{NOT_TEXT}"/>
+    <template match="{"|".join(HEADINGS)}" priority="1">
+      {_BEFORE_HEADING}<apply-templates/>{_AFTER_HEADING}
+    </template>
     {_INLINE_RULES.format(mode="", **_MARKS)}
     <template match="{_SHORT_HEADINGS}" priority="2">
       {_BEFORE_HEADING}<apply-templates mode="line"/>{_AFTER_HEADING}
@@ -79,42 +78,36 @@ _TIDY_RULES = f"""
     <template match="text()" mode="code">
       <value-of select="translate(., '&#10;', '&#13;')"/>
     </template>"""
-
-
-def _style_sheet(rules: str) -> etree.XSLT:
-    return etree.XSLT(
-        etree.fromstring(
-            '<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
-            f'<output method="text" encoding="utf-8"/>{_BLOCK_RULES}{rules}</stylesheet>'
-        )
+_TO_TEXT = etree.XSLT(
+    etree.fromstring(
+        '<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
+        f'<output method="text" encoding="utf-8"/>{_RULES}</stylesheet>'
     )
-
-
-_PLAIN, _TIDY = _style_sheet(""), _style_sheet(_TIDY_RULES)
+)
 _NOTE_NUMBER = re.compile(r"[\d\s,–-]+").fullmatch
 _ENDS_IN_WORD = re.compile(r"(?:[^\W\d_]{3}|\d)\Z").search
 _NAMES_INSIDE = etree.XPath("descendant::*/@id | descendant::a/@name", smart_strings=False)
 
 
 class Blocks(NamedTuple):
+    """The text of a tree, and where its headings stand."""
+
     text: str
     outline: tuple[Heading, ...]
     headings: list["Element"]
     """The element of each entry in the outline."""
 
 
-def read(root: "Element", *, tidy: bool) -> Blocks:
-    """`tidy` keeps the lines of code and the rows of tables, and parts words from links."""
+def read(root: "Element") -> Blocks:
+    """Code keeps its lines, a table's row is one line, and no link is glued to a word."""
     headings = list(root.iter(*HEADINGS))
     for number, heading in enumerate(headings):
         heading.set(_NUMBER, str(number))
-    if tidy:
-        _mark(root)
+    _mark(root)
     # The result is a buffer, which the stubs do not know.
-    marked = bytes(cast(bytes, (_TIDY if tidy else _PLAIN)(root)))
-    if tidy:
-        parted = _GLUE.sub(" ", marked.decode(errors="replace"))
-        marked = parted.replace(_LINK_START, "").replace(_LINK_END, "").encode()
+    marked = bytes(cast(bytes, _TO_TEXT(root)))
+    parted = _GLUE.sub(" ", marked.decode(errors="replace"))
+    marked = parted.replace(_LINK_START, "").replace(_LINK_END, "").encode()
 
     opening, *rest = _HEADING_LINE.split(fold_blocks(marked))
     pieces, offset, outline, shown = [opening], len(opening), [], []

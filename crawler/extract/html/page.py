@@ -149,7 +149,7 @@ def read_content(page: tree.Tree, content: str) -> blocks.Blocks:
         furniture.drop_marks(page.root)
     elif content != ALL:
         furniture.keep_main(page)
-    return blocks.read(page.root, tidy=content != ALL)
+    return blocks.read(page.root)
 
 
 def _markup_hash(root: "Element") -> int:

@@ -184,12 +184,12 @@ def test_words_and_lines(markup, expected):
     assert text(markup) == expected
 
 
-def test_all_is_the_text_of_release_1():
+def test_all_keeps_the_furniture_and_has_the_same_lines():
     markup = (
         '<a href="#m">Skip to content</a><header>Town</header><nav>menu</nav><h1>A<a href=#a>¶</a>'
         "</h1><table><tr><td>1<td>2</table><pre>a\nb</pre>c<sup><a href=#n>1</a></sup><aside>side"
     )
-    assert text(markup, "all") == "Skip to content\nTown\nA¶\n1\n2\na b\nc1\nside"
+    assert text(markup, "all") == "Skip to content\nTown\nA¶\n1 2\na\nb\nc 1\nside"
 
 
 def test_a_selector_keeps_what_it_matches_wherever_that_is():

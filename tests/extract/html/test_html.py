@@ -28,7 +28,7 @@ def test_an_empty_page_is_no_problem():
 def test_words_end_at_blocks_and_not_at_inline_tags():
     markup = "<h1>A\r\n head</h1>un<b>bro</b><!-- -->ken<br>w</br>x"
     markup += "<table><tr><td>1<td>2&nbsp; 3</table>y"
-    assert read(markup).text == "A head\nunbroken\nw\nx\n1\n2 3\ny"
+    assert read(markup).text == "A head\nunbroken\nw\nx\n1 2 3\ny"
 
 
 def test_code_and_navigation_are_not_text_but_their_links_count():
