@@ -106,15 +106,6 @@ class Engine(Hook):
         with self._mutex, self._named_errors():
             return list(self._neighbours(word))
 
-    def suggest(self, query: Query, scope: AllOf | None = None) -> str | None:
-        """A respelling of the query that has hits, if some word of it is on no page in scope."""
-        from indexer_hooks.search import spelling
-
-        def count(other: Query) -> int:
-            return self.search(other, 0, 0, scope).total
-
-        return spelling.suggest(query, count, self.neighbours)
-
     def ration(self, is_rationed: bool) -> None:
         """Begin a search. If it is rationed, it raises `TooMuchWork` rather than take long."""
 

@@ -39,7 +39,7 @@ def searchable(document: Document, fields: Collection[str]) -> Searchable:
     # With the title in both, a match there always adds to what a match in the text would score.
     # No query has the word between them, so no phrase runs across.
     words = {"title": title, "text": f"{title} | {analysis.normalize(document.text)}"}
-    labels = list(query.labels(document))
+    labels = query.labels(document.url, document.tags, document.content_type, document.language)
     if document.withheld:
         labels.append(WITHHELD_LABEL)
     if STEMMED[0] in fields:

@@ -15,13 +15,14 @@ _MAIN_LANGUAGE = 0.2
 
 
 class Lexicon:
-    """An engine's word list has words of deleted pages, and of pages outside the scope.
+    """Tells one search which words pages have, in which forms, and how often.
 
-    So it only proposes, and a word is known when a page within the scope is counted for it.
+    An engine's word list has words of deleted pages, and of pages outside the scope. So it only
+    proposes, and a word is known when a page within the scope is counted for it.
     """
 
     def __init__(self, engine: Engine, scope: AllOf | None, accented: Mapping[str, str]) -> None:
-        self._engine, self._scope, self._accented = engine, scope, accented
+        self.engine, self._scope, self._accented = engine, scope, accented
         self._counted: dict[Node, int] = {}
         self.has_stems = fields.STEMMED[0] in engine.fields
         self.broadest_field = "text_stems" if self.has_stems else "text"
@@ -54,7 +55,7 @@ class Lexicon:
                 tuple(
                     Words(field, (word.text if field in fields.EXACT else stem,), weight)
                     for field, weight in weights.items()
-                    if field in self._engine.fields
+                    if field in self.engine.fields
                 )
             )
             if self.has_stems and len(labels) < len(self.languages):
@@ -70,7 +71,7 @@ class Lexicon:
     def count(self, nodes: Sequence[Node]) -> list[int]:
         if new := [node for node in dict.fromkeys(nodes) if node not in self._counted]:
             scoped = [restricted(node, self._scope) for node in new]
-            self._counted.update(zip(new, self._engine.count(scoped), strict=True))
+            self._counted.update(zip(new, self.engine.count(scoped), strict=True))
         return [self._counted[node] for node in nodes]
 
     def rarity(self, pages: int) -> float:
@@ -91,14 +92,7 @@ class Lexicon:
 
     def completions(self, prefix: str, most: int) -> list[str]:
         """The known words that start so, the commonest first."""
-        listed = self._engine.vocabulary("text", prefix)
+        listed = self.engine.vocabulary("text", prefix)
         proposed = sorted(listed, key=lambda word: (-listed[word], word))[:_MOST_CANDIDATES]
         known = self.pages_with_exactly((word,) for word in proposed)
         return [word for (word,) in sorted(known, key=known.__getitem__, reverse=True)][:most]
-
-    def proposals(self, prefix: str) -> list[str]:
-        """Words that start so, and may not be known."""
-        return list(self._engine.vocabulary("text", prefix))
-
-    def neighbours(self, text: str) -> Iterable[str]:
-        return self._engine.neighbours(text)

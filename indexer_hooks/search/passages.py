@@ -1,7 +1,11 @@
-"""The section of a page that best meets the wishes, and the snippet that shows it."""
+"""The passage of a page that best shows why it matched.
+
+A hit's snippet and link, and the place where its cached text opens, all come from `best_passage`.
+"""
 
 import math
 import re
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,31 +14,42 @@ from itertools import compress, islice
 from os.path import commonprefix
 from typing import NamedTuple
 
-from indexer_hooks.search import snippets
 from indexer_hooks.search.query_intent import Wishes, Word, Wording
-from indexer_hooks.search.snippets import Place, Snippet
 from indexer_hooks.text import analysis, fast_scan, languages
 from webbase.content import Content, Heading
 
+_SNIPPET_LENGTH = 200
+_LONGEST_RUN = 180
+"""Matches within so many characters fit in one snippet."""
+_MOST_IN_A_RUN = 16
+_LEAD = 50
 _MOST_SEARCHED = 2_000_000
 _MOST_SUMMARY = 1000
 _MOST_MENTIONS = 1600
-"""Of one word in one page."""
-_MOST_PLACES = 40
-"""Of one word in one section, among which a snippet is chosen."""
+"""How many mentions of one word are looked for in a page."""
+_MOST_MATCHES = 40
+"""How many mentions of one word in a section are tried for the snippet."""
 _LEAST_PREFIX = 2
 _IN_HEADING = 0.75
 _TYPICAL_SECTION = 1500
 _UNSHADED = re.compile(r"[+#\x80-\U0010ffff].{0,2}")
+_BLANK = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+_SPACE = re.compile(r"\s")
 
 _Span = tuple[int, int]
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    snippet: Snippet
-    heading: str | None
-    anchor: str | None
+    """The part of a page that a hit shows, and where it stands in the page."""
+
+    snippet: str
+    """One line of plain text, with `…` where the page goes on."""
+    highlights: tuple[_Span, ...]
+    heading: str | None = None
+    anchor: str | None = None
+    offset: int | None = None
+    """Where its longest match starts in the page's text, if the text has a match."""
 
 
 class _Mentions(NamedTuple):
@@ -43,17 +58,30 @@ class _Mentions(NamedTuple):
     spans: list[_Span]
     weight: float
 
+    def between(self, start: int, end: int) -> list[_Span]:
+        return self.spans[bisect_left(self.spans, (start, 0)) : bisect_left(self.spans, (end, 0))]
 
-def passage(content: Content, wishes: Wishes) -> Passage:
+
+class _Match(NamedTuple):
+    start: int
+    end: int
+    wish: int
+    weight: float
+
+
+def best_passage(content: Content, wishes: Wishes) -> Passage:
+    """Choose the best section of the page, and in that the richest run of matches."""
+    if wishes.is_exact:
+        # Its hits show no heading beside the snippet, and it does not look in descriptions.
+        content = Content(text=content.text)
     text = content.text[:_MOST_SEARCHED]
     language = languages.stemmer_for(content.metadata.language, text)
-    mark = _marker(language, wishes)
-    mentions = _Text(text, language, _MOST_MENTIONS).mentions(wishes)
+    mentions = _Text(text, language).mentions(wishes)
     if not mentions:
         # It was found by its title or description.
         summary = content.metadata.description or text[:_MOST_SUMMARY]
-        places = _places(_Text(summary, language, _MOST_MENTIONS).mentions(wishes), 0, len(summary))
-        return Passage(snippets.around(summary, 0, len(summary), places, mark), None, None)
+        run = _richest_run(_Text(summary, language).mentions(wishes), 0, len(summary))
+        return Passage(*_snippet(summary, 0, len(summary), run, language, wishes))
     outline = [each for each in content.outline if each.offset < len(text)]
     if not outline or outline[0].offset:
         outline.insert(0, Heading(0, 0, None))
@@ -63,34 +91,96 @@ def passage(content: Content, wishes: Wishes) -> Passage:
     # The heading is shown beside the snippet, so the snippet need not repeat it.
     start = _body_start(text, section)
     heading = text[section.offset : start].strip() or None
-    places = _places(mentions, start, end)
-    if not places and not text[start:end].strip():
+    run = _richest_run(mentions, start, end)
+    shown = run or _richest_run(mentions, section.offset, start)
+    longest = max(shown, key=lambda match: match.end - match.start)
+    if not run and not text[start:end].strip():
         end = len(text)
-    if not places and heading and (heading not in content.title or start == end):
+    if not run and heading and (heading not in content.title or start == end):
         start = section.offset
-    found = snippets.around(text, start, end, places, mark)
-    return Passage(found, heading, _anchor(outline, number))
+    snippet, highlights = _snippet(text, start, end, run, language, wishes)
+    return Passage(snippet, highlights, heading, _anchor(outline, number), longest.start)
 
 
-def marks(text: str, language: str | None, wishes: Wishes) -> list[tuple[int, int]]:
-    return _marker(languages.stemmer_for(language, text), wishes)(text)
+def marks(text: str, language: str | None, wishes: Wishes) -> list[_Span]:
+    """Every place where the text meets a wish, in order and apart."""
+    mentions = _Text(text, languages.stemmer_for(language, text), len(text)).mentions(wishes)
+    merged: list[_Span] = []
+    for start, end in sorted(span for each in mentions for span in each.spans):
+        if merged and start <= merged[-1][1]:
+            earlier_start, earlier_end = merged.pop()
+            start, end = earlier_start, max(end, earlier_end)
+        merged.append((start, end))
+    return merged
 
 
-def _marker(language: str, wishes: Wishes) -> snippets.Marker:
-    def mark(text: str) -> list[tuple[int, int]]:
-        mentions = _Text(text, language, len(text)).mentions(wishes)
-        return snippets.merged(span for each in mentions for span in each.spans)
+def _richest_run(mentions: list[_Mentions], start: int, end: int) -> list[_Match]:
+    """The first run of matches in this stretch that fits in a snippet and has the most weight."""
+    firsts = [each.between(start, end)[:_MOST_MATCHES] for each in mentions]
+    rarest = min(filter(None, firsts), key=len, default=[])
+    matches: list[_Match] = []
+    for wish, each in enumerate(mentions):
+        spans = set(firsts[wish])
+        # A common word may have used up its share before the text comes to the rarest one.
+        for at, _ in rarest:
+            spans.update(each.between(max(at - _LONGEST_RUN, start), min(at + _LONGEST_RUN, end)))
+        matches += (_Match(left, right, wish, each.weight) for left, right in spans)
+    matches.sort()
 
-    return mark
+    def run_from(index: int) -> list[_Match]:
+        first, *following = matches[index : index + _MOST_IN_A_RUN]
+        by_wish = {first.wish: first}
+        for match in following:
+            if match.end > first.start + _LONGEST_RUN:
+                break
+            by_wish.setdefault(match.wish, match)
+        return list(by_wish.values())
+
+    runs = map(run_from, range(len(matches)))
+    return max(runs, key=lambda run: sum(match.weight for match in run), default=[])
 
 
-def _places(mentions: list[_Mentions], start: int, end: int) -> list[Place]:
-    """The first mentions of each wish in a stretch, in order."""
-    places: list[Place] = []
-    for wish, (spans, weight) in enumerate(mentions):
-        inside = spans[bisect_left(spans, (start, 0)) : bisect_left(spans, (end, 0))]
-        places += (Place(left, right, wish, weight) for left, right in inside[:_MOST_PLACES])
-    return sorted(places)
+def _snippet(
+    text: str, start: int, end: int, run: list[_Match], language: str, wishes: Wishes
+) -> tuple[str, tuple[_Span, ...]]:
+    """One line around the run, or else from `start`, and the matches in that line."""
+    at = run[0].start if run else start
+    run_length = max((match.end for match in run), default=at) - at
+    left = _next_space(text, at - _SNIPPET_LENGTH) if at - _SNIPPET_LENGTH > start else start
+    right = min(_next_space(text, at + 2 * _SNIPPET_LENGTH), end)
+    before = _one_line(text[left:at]).lstrip()
+    line = (before + _one_line(text[at:right])).strip()
+    begin, stop = _window(line, len(before), min(len(before) + run_length, len(line)))
+    prefix = "… " if begin or left > start else ""
+    suffix = " …" if stop < len(line) or right < end else ""
+    shift = len(prefix) - begin
+    highlights = tuple(
+        (max(first, begin) + shift, min(last, stop) + shift)
+        for first, last in marks(line, language, wishes)
+        if first < stop and last > begin
+    )
+    return prefix + line[begin:stop] + suffix, highlights
+
+
+def _window(line: str, first: int, last: int) -> _Span:
+    """A snippet's length of the line around `first` to `last`, cut at spaces if some are near."""
+    lead = max(0, min(_LEAD, (_SNIPPET_LENGTH - (last - first)) // 2))
+    start = max(0, min(first - lead, len(line) - _SNIPPET_LENGTH))
+    end = min(len(line), start + _SNIPPET_LENGTH)
+    if start and (space := line.find(" ", start - 1, min(first, start + _LEAD))) >= 0:
+        start = space + 1
+    if end < len(line) and (space := line.rfind(" ", max(last, end - _LEAD), end + 1)) > 0:
+        end = space
+    return start, end
+
+
+def _next_space(text: str, offset: int) -> int:
+    space = _SPACE.search(text, offset, offset + _LEAD)
+    return space.start() if space else offset
+
+
+def _one_line(text: str) -> str:
+    return unicodedata.normalize("NFC", _BLANK.sub(" ", text))
 
 
 def _body_start(text: str, section: Heading) -> int:
@@ -133,7 +223,7 @@ def _best_section(text: str, outline: list[Heading], mentions: list[_Mentions]) 
 class _Text:
     """A text in which wishes are looked for."""
 
-    def __init__(self, text: str, language: str, most: int) -> None:
+    def __init__(self, text: str, language: str, most: int = _MOST_MENTIONS) -> None:
         self._text, self._language, self._most = text, language, most
         self._shadow = fast_scan.shadow(text)
 

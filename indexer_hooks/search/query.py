@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import Literal
 from urllib.parse import unquote
 
-from indexer_hooks.hook import Document
 from indexer_hooks.text import analysis
 from webbase import urls
 from webbase.errors import UsageError
@@ -78,9 +78,9 @@ class Query:
         terms = (term for clause in self.clauses for term in clause)
         return [term for term in terms if term.scope != "label" and not term.negated]
 
-    def admits(self, document: Document) -> bool:
-        """Whether the document meets these filters."""
-        own = set(labels(document))
+    def admits(self, page_labels: Iterable[str]) -> bool:
+        """Whether a page with these labels meets the filters."""
+        own = set(page_labels)
         return all(
             any(own.issuperset(term.words) != term.negated for term in clause)
             for clause in self.clauses
@@ -175,11 +175,10 @@ def _path_labels(path: str) -> list[str]:
     return list(dict.fromkeys(_label("path", unquote(path[:end])) for end in ends))
 
 
-def labels(document: Document) -> tuple[str, ...]:
-    """Every label by which `site:`, `tag:`, `type:` and `lang:` find a document."""
-    origin, tags = urls.origin(document.url), tuple(document.tags)
-    shared = _labels(origin, tags, document.content_type, document.language)
-    return (*shared, *_path_labels(urls.split(document.url)[2]))
+def labels(url: str, tags: Iterable[str], content_type: str, language: str | None) -> list[str]:
+    """Every label by which `site:`, `tag:`, `type:` and `lang:` find a page."""
+    shared = _labels(urls.origin(url), tuple(tags), content_type, language)
+    return [*shared, *_path_labels(urls.split(url)[2])]
 
 
 @lru_cache(maxsize=1024)

@@ -4,32 +4,86 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
-from indexer_hooks.search import mending
+from indexer_hooks.search import spelling
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.mending import Token
 from indexer_hooks.search.query import Query, Term
-from indexer_hooks.search.query_intent import Wish, Wishes, Wording, phrase
-from indexer_hooks.search.synonyms import Thesaurus
-from indexer_hooks.text import analysis, unspaced_scripts
+from indexer_hooks.search.query_intent import Wish, Wishes, Word, Wording, phrase
+from indexer_hooks.search.spelling import Token
+from indexer_hooks.text import analysis, languages, unspaced_scripts
 
 MOST_TOKENS = 64
 MOST_WISHES = 24
-_MOST_PREFIXES = 3
+_MOST_SYNONYMS = 12
 _MOST_PHRASES = 6
 _LONGEST_PHRASE = 12
 _OTHER_COMPLETION = 0.7
 _SYNONYM = 0.8
 
+_Phrase = tuple[str, ...]
+
+
+class Thesaurus:
+    """Finds the operator's synonyms in a query, by word form."""
+
+    def __init__(self, groups: Sequence[Sequence[str]]) -> None:
+        self._groups = [[tuple(analysis.words(each)) for each in group] for group in groups]
+        self._accented = languages.accented_spellings(" ".join(map(" ".join, groups)))
+        self._longest = max((len(words) for group in self._groups for words in group), default=0)
+        self._tables: dict[str, dict[_Phrase, list[_Phrase]]] = {}
+
+    def matches(
+        self, tokens: Sequence[Token], lexicon: Lexicon
+    ) -> dict[tuple[Token, ...], list[Wording]]:
+        """Each run of tokens that has synonyms, and those."""
+        found: dict[tuple[Token, ...], list[Wording]] = {}
+        if not self._groups:
+            return found
+        words = [lexicon.word(token.text, even_if_stop_word=True) for token in tokens]
+        for start in range(len(tokens)):
+            for end in range(start + 1, min(start + self._longest, len(tokens)) + 1):
+                others = dict.fromkeys(
+                    other
+                    for language in lexicon.languages
+                    for other in self._table(language).get(
+                        tuple(word.stems[language] for word in words[start:end]), ()
+                    )
+                )
+                if others:
+                    wordings = [self._wording(other, lexicon) for other in others]
+                    found[tuple(tokens[start:end])] = wordings[:_MOST_SYNONYMS]
+        return found
+
+    def _table(self, language: str) -> dict[_Phrase, list[_Phrase]]:
+        """From a phrase's stems to the other phrases of its groups."""
+        if language not in self._tables:
+            table: dict[_Phrase, list[_Phrase]] = {}
+            for group in self._groups:
+                for words in group:
+                    stems = languages.stems(words, language, self._accented)
+                    others = table.setdefault(tuple(stems[word] for word in words), [])
+                    others += (other for other in group if other != words)
+            self._tables[language] = table
+        return self._tables[language]
+
+    def _wording(self, words: _Phrase, lexicon: Lexicon) -> Wording:
+        # `to` and `let` in any order would say nothing of `to let`.
+        if any(analysis.is_unspaced(word) or lexicon.is_stop_word(word) for word in words):
+            return phrase(words)
+        stems = {each: languages.stems(words, each, self._accented) for each in lexicon.languages}
+        return Wording(tuple(Word(w, {each: stems[each][w] for each in stems}) for w in words))
+
 
 def understand(query: Query, lexicon: Lexicon, thesaurus: Thesaurus) -> Wishes:
+    """Mend the query's words, and work out which forms and synonyms would meet each."""
     binding = replace(query, clauses=tuple(filter(_binds, query.clauses)))
-    typed = _tokens(query)
+    loose = (term for clause in query.clauses if not _binds(clause) for term in clause)
+    typed = spelling.tokenize(query, loose)[:MOST_TOKENS]
     spared = {token for run in thesaurus.matches(typed, lexicon) for token in run}
-    tokens = mending.mend(typed, lexicon, spared)
+    tokens = spelling.mend(typed, lexicon, spared)
     wishes = [*_wishes(tokens, lexicon, thesaurus), *_joined(tokens, lexicon)]
     wishes += (Wish((phrase(term.words),)) for term in binding.sought)
     return Wishes(
-        text=mending.rewritten(query.text, tokens),
+        text=spelling.rewritten(query.text, tokens),
         binding=binding,
         each=_rarest(wishes),
         compounds=_first_few(_compounds(tokens)),
@@ -40,20 +94,6 @@ def understand(query: Query, lexicon: Lexicon, thesaurus: Thesaurus) -> Wishes:
 
 def _binds(clause: tuple[Term, ...]) -> bool:
     return any(term.scope != "anywhere" or term.negated or term.is_quoted for term in clause)
-
-
-def _tokens(query: Query) -> list[Token]:
-    loose = (term for clause in query.clauses if not _binds(clause) for term in clause)
-    tokens, prefixes = [], 0
-    for number, term in enumerate(loose):
-        offset, stop = term.span
-        for word, start, end in analysis.locate(query.text[offset:stop]):
-            is_starred = query.text[offset + end : stop] == "*" and not analysis.is_unspaced(word)
-            is_prefix = is_starred and prefixes < _MOST_PREFIXES
-            if is_prefix:
-                prefixes += 1
-            tokens.append(Token(word, offset + start, offset + end, number, is_prefix))
-    return tokens[:MOST_TOKENS]
 
 
 def _wishes(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> Iterator[Wish]:
@@ -67,7 +107,7 @@ def _wishes(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> 
     pages = lexicon.pages_with(token.text for token in tokens)
     for token in tokens:
         if token.is_prefix:
-            completions = lexicon.completions(token.text, mending.MOST_COMPLETIONS)
+            completions = lexicon.completions(token.text, spelling.MOST_COMPLETIONS)
             wordings = [Wording((lexicon.word(w, even_if_stop_word=True),)) for w in completions]
             yield Wish(tuple(wordings), prefix=token.text)
             continue

@@ -49,12 +49,13 @@ class Wishes:
     """Words that were typed next to each other."""
     is_optional: bool = False
     """A page that has the quoted phrase need meet no further wish."""
+    is_exact: bool = False
 
     @classmethod
     def exactly(cls, query: Query) -> "Wishes":
         """What an exact search looks for, so that its words can be marked in the same way."""
         each = (Wish((phrase(term.words),)) for term in query.sought)
-        return cls(query.text, query, tuple(each))
+        return cls(query.text, query, tuple(each), is_exact=True)
 
 
 def phrase(words: tuple[str, ...], weight: float = 1.0) -> Wording:

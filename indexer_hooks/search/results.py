@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from indexer_hooks.search.query_intent import Wishes
+    from webbase.content import Content
 
 _EXACT_KEYS = ("url", "title", "snippet", "score")
 
 
 @dataclass(frozen=True)
 class Hit:
+    """One page that a search found, with the passage that shows why."""
+
     url: str
     title: str
     snippet: str
@@ -29,6 +32,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class SearchResult:
+    """One page of hits, and the number of them all."""
+
     total: int
     hits: list[Hit]
     suggestion: str | None = None
@@ -42,6 +47,12 @@ class SearchResult:
         from indexer_hooks.search.passages import marks
 
         return marks(text, language, self._wishes) if self._wishes else []
+
+    def offset_of_passage(self, content: "Content") -> int | None:
+        """Where the passage that a hit on this page shows stands in the page's text."""
+        from indexer_hooks.search.passages import best_passage
+
+        return best_passage(content, self._wishes).offset if self._wishes else None
 
     def as_json(self) -> dict[str, object]:
         if self.searched_for is not None:

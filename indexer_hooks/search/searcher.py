@@ -1,31 +1,31 @@
 """Searching: the engine finds the URLs, and the base supplies their titles and texts."""
 
+import json
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork
-from indexer_hooks.engines.query_plan import AllOf, Node, Pages, plan, restricted
+from indexer_hooks.engines.fields import WITHHELD_LABEL
+from indexer_hooks.engines.query_plan import AllOf, Labels, Node, Pages, plan, restricted
 from indexer_hooks.feed.catalog import engine_of, named_failures
-from indexer_hooks.search import query, snippets
-from indexer_hooks.search.audience import Audience
+from indexer_hooks.search import query, spelling
 from indexer_hooks.search.find_config import Advice
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.passages import passage
+from indexer_hooks.search.passages import best_passage
 from indexer_hooks.search.query import Query
-from indexer_hooks.search.query_analysis import understand
+from indexer_hooks.search.query_analysis import Thesaurus, understand
 from indexer_hooks.search.query_intent import Wishes
 from indexer_hooks.search.ranking import ranking
 from indexer_hooks.search.results import Hit, SearchResult
-from indexer_hooks.search.synonyms import Thesaurus
 from indexer_hooks.text import analysis, languages
 from webbase import WebbaseError, content
 from webbase.base import Base
-from webbase.content import Content
-from webbase.db.transaction import Tx
+from webbase.db.transaction import Tx, chunks
+from webbase.records import Index, Withheld
 from webbase.registry import indexes
 from webbase.registry.indexes import Entry
 
@@ -36,6 +36,50 @@ T = TypeVar("T")
 MOST_PUBLIC_WORDS = 64
 _MOST_IDLE = 8
 _IN_A_FRAGMENT = "!$&'()*+,/:;=?@"
+
+
+@dataclass(frozen=True)
+class _Audience:
+    """What one search may see: the pages within its filters, less those kept from the public."""
+
+    filters: Query
+    is_public: bool
+
+    def admits(self, entry: Entry) -> bool:
+        """Whether it may see the page as the base has it now."""
+        is_withheld = self.is_public and entry.withheld == Withheld.EVERYTHING
+        return not is_withheld and self._meets_filters(entry)
+
+    def lost(self, tx: Tx, index: Index) -> list[str]:
+        """The URLs that it must not see, though an index that lags may not know that yet."""
+        if not (self.is_public or self.filters.clauses):
+            return []
+        rows = indexes.unheard(tx, index, only_hidden=not self.filters.clauses)
+        return [row.url for row in rows if self._has_lost(row)]
+
+    def _has_lost(self, row: Any) -> bool:
+        is_hidden = not row.is_indexed or (self.is_public and row.is_withheld)
+        return is_hidden or not self._meets_filters(row)
+
+    def _meets_filters(self, row: Any) -> bool:
+        language = json.loads(row.metadata or "{}").get("language")
+        tags = filter(None, row.tags.split("\n"))
+        return self.filters.admits(query.labels(row.url, tags, row.content_type or "", language))
+
+    def scope(self, engine: Engine, lost: list[str]) -> AllOf | None:
+        """The pages of the index that it sees. None stands for all."""
+        if not (self.is_public or self.filters.clauses):
+            return None
+        scope = plan(self.filters)
+        if self.is_public:
+            scope = AllOf(scope.required, (*scope.excluded, Labels((WITHHELD_LABEL,))))
+        # A search asks the engine many times, and most of the lost were never in its scope.
+        stale = tuple(
+            url
+            for chunk in chunks(lost, 1000)
+            for url, _ in engine.rank(restricted(Pages(tuple(chunk)), scope), len(chunk), 0).hits
+        )
+        return AllOf(scope.required, (*scope.excluded, Pages(stale))) if stale else scope
 
 
 class Searcher:
@@ -57,7 +101,7 @@ class Searcher:
         self, text: str, limit: int = 10, offset: int = 0, *, scope: str = "", public: bool = False
     ) -> SearchResult:
         """The pages that hold exactly these words."""
-        parsed, audience = query.parse(text), Audience(query.parse_scope(scope), public)
+        parsed, audience = query.parse(text), _Audience(query.parse_scope(scope), public)
         if public:
             _check_size(parsed)
 
@@ -65,19 +109,15 @@ class Searcher:
             return engine.search(parsed, limit, offset, within)
 
         def suggest(engine: Engine, within: AllOf | None) -> str | None:
-            return engine.suggest(parsed, within)
+            return spelling.suggest(parsed, Lexicon(engine, within, {}))
 
         matches = self._ask(ask, audience, public)
-
-        def hit(entry: Entry, said: Content, score: float) -> Hit:
-            return _hit(entry, said, score, snippets.snippet(said.text, parsed))
-
-        result = self._result(matches, audience, hit)
+        result = self._result(matches, audience, Wishes.exactly(parsed))
         suggestion = None
         if not matches.total and not self._base.db.read(indexes.lags):
             with suppress(TooMuchWork):
                 suggestion = self._ask(suggest, audience, public)
-        return replace(result, suggestion=suggestion, _wishes=Wishes.exactly(parsed))
+        return replace(result, suggestion=suggestion)
 
     def find(
         self,
@@ -90,7 +130,7 @@ class Searcher:
         rationed: bool = False,
     ) -> SearchResult:
         """The best pages for what a visitor types. `rationed` bounds the work as `public` does."""
-        parsed, audience = query.parse(text), Audience(query.parse_scope(scope), public)
+        parsed, audience = query.parse(text), _Audience(query.parse_scope(scope), public)
         rationed = rationed or public
 
         def ask(engine: Engine, within: AllOf | None) -> tuple[Wishes, Matches]:
@@ -109,23 +149,15 @@ class Searcher:
             return wishes, engine.rank(tree, limit, offset)
 
         wishes, matches = self._ask(ask, audience, rationed)
-
-        def hit(entry: Entry, said: Content, score: float) -> Hit:
-            best = passage(said, wishes)
-            fragment = f"#{quote(best.anchor, _IN_A_FRAGMENT)}" if best.anchor else ""
-            # A route such as `/#/fees` has used up the fragment.
-            link = entry.url if "#" in entry.url else entry.url + fragment
-            return replace(_hit(entry, said, score, best.snippet), link=link, section=best.heading)
-
-        result = self._result(matches, audience, hit)
+        result = self._result(matches, audience, wishes)
         shown = " ".join(f"{each.title} {each.snippet}" for each in result.hits)
         searched_for = languages.with_accents(wishes.text, parsed.text, shown)
-        return replace(result, searched_for=searched_for, _wishes=wishes)
+        return replace(result, searched_for=searched_for)
 
     def admits(self, url: str, *, scope: str = "") -> bool:
         """Whether the page belongs in the index and in the scope, as the base has it now."""
         entry = self._entries([url], only_indexed=True).get(url)
-        return entry is not None and Audience(query.parse_scope(scope), False).admits(entry)
+        return entry is not None and _Audience(query.parse_scope(scope), False).admits(entry)
 
     def _pinned(self, parsed: Query, wishes: Wishes) -> str | None:
         if not self._advice.pins:
@@ -144,23 +176,18 @@ class Searcher:
         # A takedown erases the text, and counts before the index has heard of it.
         return {url: entry for url, entry in entries.items() if entry.packed is not None}
 
-    def _result(
-        self,
-        matches: Matches,
-        audience: Audience,
-        hit: Callable[[Entry, Content, float], Hit],
-    ) -> SearchResult:
+    def _result(self, matches: Matches, audience: _Audience, wishes: Wishes) -> SearchResult:
         entries = self._entries([url for url, _ in matches.hits], audience.is_public)
         hits = []
         for url, score in matches.hits:
             entry = entries.get(url)
             # The page may have changed since the engine was asked.
             if entry and audience.admits(entry):
-                hits.append(hit(entry, content.unpack(entry), score))
-        return SearchResult(matches.total - len(matches.hits) + len(hits), hits)
+                hits.append(_hit(entry, score, wishes))
+        return SearchResult(matches.total - len(matches.hits) + len(hits), hits, _wishes=wishes)
 
     def _ask(
-        self, question: Callable[[Engine, AllOf | None], T], audience: Audience, is_rationed: bool
+        self, question: Callable[[Engine, AllOf | None], T], audience: _Audience, is_rationed: bool
     ) -> T:
         while index := self._base.db.read(indexes.of_kind, "engine"):
             lost = self._base.db.read(audience.lost, index)
@@ -230,15 +257,22 @@ def _with_pin(engine: Engine, url: str, tree: Node | None, limit: int, offset: i
     return Matches(rest.total + 1, [(url, score), *rest.hits][:limit])
 
 
-def _hit(entry: Entry, said: Content, score: float, snippet: snippets.Snippet) -> Hit:
+def _hit(entry: Entry, score: float, wishes: Wishes) -> Hit:
+    page = content.unpack(entry)
+    passage = best_passage(page, wishes)
+    link = entry.url
+    # A route such as `/#/fees` has used up the fragment.
+    if passage.anchor and "#" not in link:
+        link += f"#{quote(passage.anchor, _IN_A_FRAGMENT)}"
     return Hit(
         url=entry.url,
         title=entry.title,
-        snippet=snippet.text,
+        snippet=passage.snippet,
         score=score,
-        highlights=snippet.highlights,
+        highlights=passage.highlights,
         content_type=entry.content_type,
         changed_at=entry.at,
-        link=entry.url,
-        language=said.metadata.language,
+        link=link,
+        section=passage.heading,
+        language=page.metadata.language,
     )

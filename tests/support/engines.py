@@ -8,7 +8,9 @@ import pytest
 
 from indexer_hooks import Document
 from indexer_hooks.engines.registry import open_engine
+from indexer_hooks.search.lexicon import Lexicon
 from indexer_hooks.search.query import parse
+from indexer_hooks.search.spelling import suggest
 from tests.support.opensearch import shared_server
 
 OPENSEARCH = pytest.param("opensearch", marks=pytest.mark.xdist_group("opensearch"))
@@ -22,6 +24,10 @@ def page(name, text="", *, title="", revision=1, type="text/html", tags=()):
 
 def found(engine, query, limit=1000, offset=0):
     return [url.removeprefix(HOST) for url, _ in engine.search(parse(query), limit, offset).hits]
+
+
+def suggested(engine, query):
+    return suggest(parse(query), Lexicon(engine, None, {}))
 
 
 def held(engine):

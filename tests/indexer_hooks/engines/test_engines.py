@@ -7,10 +7,9 @@ import sys
 import pytest
 
 from indexer_hooks.engines.base import IndexUnreadable
-from indexer_hooks.search.query import parse
 from indexer_hooks.tuning import Tuning
 from tests.support import engines
-from tests.support.engines import HOST, fill, found, held, page
+from tests.support.engines import HOST, fill, found, held, page, suggested
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -24,7 +23,7 @@ def test_a_new_index_is_empty(engine):
     engine.commit()
     engine.verify()
     assert held(engine) == found(engine, "-word") == []
-    assert engine.suggest(parse("word")) is None
+    assert suggested(engine, "word") is None
 
 
 def test_the_last_write_before_a_commit_wins(engine):

@@ -195,11 +195,10 @@ def test_whoosh_warns_of_nothing_even_when_it_is_compiled_anew(tmp_path):
         import pathlib, sys
         from indexer_hooks import Document
         from indexer_hooks.engines.registry import open_engine
-        from indexer_hooks.search.query import parse
 
         sys.pycache_prefix = sys.argv[1] + "/bytecode"
         with open_engine("whoosh", pathlib.Path(sys.argv[1], "index"), create=True) as engine:
             engine.put(Document("http://h.test/", 1, "", "word", "", (), None))
             engine.commit()
-            print(engine.suggest(parse("wrod")))"""
+            print(*engine.neighbours("wrod"))"""
     assert python(script, tmp_path) == "word\n"

@@ -15,7 +15,7 @@ from indexer_hooks.engines.registry import open_engine
 from indexer_hooks.search.query import labels, parse
 from indexer_hooks.text import analysis
 from tests.support import engines
-from tests.support.engines import HOST, fill, found, held, page
+from tests.support.engines import HOST, fill, found, held, page, suggested
 from webbase.errors import UsageError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -146,7 +146,7 @@ def test_any_query_gets_an_answer(library):
         query = parse(text[:1000])
         matches = library.search(query, 3, 0)
         assert len(matches.hits) == min(matches.total, 3)
-        suggestion = library.suggest(query)
+        suggestion = suggested(library, query.text)
         assert suggestion is None or found(library, suggestion)
 
     settings(max_examples=60, derandomize=True, deadline=None, database=None)(
@@ -158,7 +158,9 @@ def test_any_query_gets_an_answer(library):
 
 def meets(one, term):
     if term.scope == "label":
-        return (set(term.words) <= set(labels(one))) != term.negated
+        return (
+            set(term.words) <= set(labels(one.url, one.tags, one.content_type, one.language))
+        ) != term.negated
     texts = [one.title] if term.scope == "title" else [one.title, one.text]
     phrase = f" {' '.join(term.words)} "
     return any(phrase in f" {' '.join(analysis.words(text))} " for text in texts) != term.negated
@@ -224,12 +226,12 @@ def test_suggestions_respell_only_unknown_words(library):
         "xylophone": None,
         "ownre snake": None,
     }
-    assert {text: library.suggest(parse(text)) for text in expected} == expected
+    assert {text: suggested(library, text) for text in expected} == expected
 
 
 def test_words_of_deleted_pages_are_never_suggested(engine):
     fill(engine, page("a", "secretive"), page("b", "filler"), page("c", "filler"))
-    assert engine.suggest(parse("secretiv OR filler")) == "secretive OR filler"
+    assert suggested(engine, "secretiv OR filler") == "secretive OR filler"
     engine.delete(HOST + "a")
     engine.commit()
-    assert engine.suggest(parse("secretiv OR filler")) is None
+    assert suggested(engine, "secretiv OR filler") is None

@@ -1,11 +1,8 @@
-from datetime import UTC, datetime
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer_hooks import Document
-from indexer_hooks.search.query import parse
+from indexer_hooks.search.query import labels, parse
 from webbase.errors import UsageError
 
 
@@ -68,8 +65,7 @@ def test_a_query_may_have_a_thousand_characters():
     ],
 )
 def test_a_site_is_a_host_and_its_subdomains(url, site, matches):
-    document = Document(url, 1, "", "", "text/html", (), datetime.now(UTC))
-    assert parse(f"site:{site}").admits(document) is matches
+    assert parse(f"site:{site}").admits(labels(url, (), "text/html", None)) is matches
 
 
 PIECES = st.sampled_from(['"', "-", " ", "OR", "title:", "site:", "tag:", "[", ":", "\ud800"])

@@ -2,15 +2,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from indexer_hooks.search.passages import Passage, best_passage
 from indexer_hooks.search.query import parse
-from indexer_hooks.search.snippets import Snippet, snippet
+from indexer_hooks.search.query_intent import Wishes
+from webbase.content import Content
 
 FILLER = "Nothing of note is written here. "
 
 
+def passage(text, query):
+    return best_passage(Content(text=text), Wishes.exactly(parse(query)))
+
+
 def marked(text, query):
-    found = snippet(text, parse(query))
-    return [found.text[start:end] for start, end in found.highlights]
+    found = passage(text, query)
+    return [found.snippet[start:end] for start, end in found.highlights]
 
 
 @pytest.mark.parametrize(
@@ -32,11 +38,12 @@ def test_matches_are_marked_as_the_page_spells_them(text, query, expected):
 
 def test_the_passage_with_most_terms_wins_however_deep():
     text = "fee " * 50 + FILLER * 30_000 + "The fee for parking is ten. " + FILLER * 100
-    found = snippet(text, parse("parking fee"))
-    assert "The fee for parking is ten." in found.text
-    assert found.text.startswith("… ") and found.text.endswith(" …")
-    assert set(found.text.split()) <= {"…", *text[-4000:].split()}
-    assert 150 < len(found.text) <= 204
+    found = passage(text, "parking fee")
+    assert "The fee for parking is ten." in found.snippet
+    assert found.snippet.startswith("… ") and found.snippet.endswith(" …")
+    assert set(found.snippet.split()) <= {"…", *text[-4000:].split()}
+    assert found.offset == text.index("parking")
+    assert 150 < len(found.snippet) <= 204
 
 
 def test_a_phrase_is_found_wherever_it_stands():
@@ -46,21 +53,21 @@ def test_a_phrase_is_found_wherever_it_stands():
 
 
 def test_with_no_match_it_is_the_beginning():
-    found = snippet("Welcome. " + FILLER * 500, parse("absent"))
-    assert found.text.startswith("Welcome. Nothing")
+    found = passage("Welcome. " + FILLER * 500, "absent")
+    assert found.snippet.startswith("Welcome. Nothing")
     assert found.highlights == ()
-    assert snippet("", parse("word")) == Snippet("", ())
+    assert passage("", "word") == Passage("", ())
 
 
 def test_it_is_one_line_without_control_characters():
-    assert snippet(" a\n\tb\x1b[2J\x9b<i> ", parse("")).text == "a b [2J <i>"
+    assert passage(" a\n\tb\x1b[2J\x9b<i> ", "").snippet == "a b [2J <i>"
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.text("ab é東\n") | st.text(), st.integers(1, 200), st.text('ab é東"', max_size=6))
 def test_highlights_are_in_order_and_within_the_snippet(text, repeats, query):
-    found = snippet(text * repeats, parse(query))
+    found = passage(text * repeats, query)
     edges = [edge for highlight in found.highlights for edge in highlight]
     assert edges == sorted(set(edges))
-    assert all(0 <= edge <= len(found.text) for edge in edges)
-    assert len(found.text) <= 204
+    assert all(0 <= edge <= len(found.snippet) for edge in edges)
+    assert len(found.snippet) <= 204
