@@ -15,9 +15,16 @@ from webbase import UsageError, urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, members, pages, render_inputs, sitemaps
 from webbase.records import HEALTHY, NOFOLLOW, LinkKind, Member, Page, Reason, Removal, Status
-from webbase.registry import servers, starts
 
 _MOST_SHOWN = 10
+
+
+class BadAddress(UsageError):
+    """What was to be explained is no URL."""
+
+    def __init__(self, place: str, problem: str) -> None:
+        super().__init__(f"{place}: {problem}")
+        self.problem = problem
 
 
 @dataclass
@@ -33,6 +40,8 @@ class Verdict:
 
 @dataclass
 class FileRead:
+    """A script or data file that a rendered page asked for."""
+
     url: str
     method: str
     answer: str
@@ -42,6 +51,8 @@ class FileRead:
 
 @dataclass
 class Explanation:
+    """All that the base knows of why a URL is, or is not, in the index."""
+
     url: str
     status: str | None = None
     reason: str | None = None
@@ -62,15 +73,17 @@ class Explanation:
         return getattr(self, name)
 
 
-def explain(session: Session, address: str) -> Explanation:
+def explain(session: Session, address: str, place: str = "-explain") -> Explanation:
+    """`place` names the option or parameter that gave the address, in case that is no URL."""
     try:
         url = values.page_url(address)
     except ValueError as error:
         url = urls.normalize(address) or ""
         # A link to another scheme, or one that is too long, has an explanation too.
-        is_other = url and not urls.is_fetchable(url) and "no scheme" not in str(error)
+        has_scheme = url and not isinstance(error, values.MissingScheme)
+        is_other = has_scheme and not urls.is_fetchable(url)
         if not is_other and len(url) <= urls.MAX_BYTES:
-            raise UsageError(f"-explain: {error}") from None
+            raise BadAddress(place, str(error)) from None
     if urls.is_fetchable(url):
         url = session.db.read(url_lookup.likeliest, session.homes, url)
     return session.db.read(lambda tx: _Explainer(tx, session, url).explain())
@@ -120,14 +133,11 @@ class _Explainer:
                 best = offers.get(source.start_id)
                 if source.keeps and (best is None or _rank(source, kind) < _rank(*best)):
                     offers[source.start_id] = (source, kind)
-        ids = own.keys() | offers.keys()
-        if not ids and urls.is_fetchable(self._url):
-            server = servers.find(tx, [urls.server(self._url)]).values()
-            ids = {key for each in server for key in starts.on_server(tx, each)}
-        verdicts = [
-            self._verdict(home, own.get(key), offers.get(key))
-            for key, home in sorted(self._homes.load(tx, sorted(ids)[:100]).items())
-        ]
+        homes = list(self._homes.load(tx, sorted(own.keys() | offers.keys())[:100]).values())
+        if not homes and urls.is_fetchable(self._url):
+            homes = url_lookup.homes_on_server(tx, self._homes, self._url)
+        homes.sort(key=lambda home: home.id)
+        verdicts = [self._verdict(home, own.get(home.id), offers.get(home.id)) for home in homes]
         return sorted(verdicts, key=lambda v: (v.reason is not None, v.reason == Reason.SCOPE))
 
     def _verdict(
@@ -138,9 +148,10 @@ class _Explainer:
             return Verdict(home.start.url, None, f"it is admitted at level {member.level}", path)
         source, kind = offer or (None, None)
         level, hops = (member.level, member.hops) if member else (2, 0)
-        if source:
-            is_redirect = kind == LinkKind.REDIRECT
-            level, hops = source.level + (not is_redirect), source.hops + 1 if is_redirect else 0
+        if source and kind == LinkKind.REDIRECT:
+            level, hops = source.level, source.hops + 1
+        elif source:
+            level, hops = source.level + 1, 0
         refusal = self._homes.refusal(self._tx, home, self._url, level, hops)
         refusal = refusal or self._unreached(home, member, source, kind)
         path = self._path(home, source.url_id) if source else []
@@ -183,9 +194,9 @@ class _Explainer:
 
 
 def _rank(source: Member, kind: int | None) -> tuple[bool, int]:
-    return kind in (LinkKind.EMBED, LinkKind.FORM, LinkKind.FEED), source.level + (
-        kind != LinkKind.REDIRECT
-    )
+    """Links that are followed come first, and then those that lead to the lowest level."""
+    steps = 0 if kind == LinkKind.REDIRECT else 1
+    return kind in (LinkKind.EMBED, LinkKind.FORM, LinkKind.FEED), source.level + steps
 
 
 def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:

@@ -72,14 +72,10 @@ class DataSource:
         self._trends = SharedResults[int | None, Trends](lambda key: self.db.read(_trends, key))
         self._filters = SharedResults[None, Filters](lambda _: self._menus())
 
-    def with_our_options(self, advice: str) -> str:
-        """Advice whose commands name this base."""
-        return advice.replace("crawler -", f"{self.program} -")
-
     def _count(self) -> Census:
         at, totals = self.db.read(lambda tx: (tx.now, dashboard.totals(tx)))
         context = self.workspace.session().context
-        return Census(at, status.status(self.base, None, context), totals)
+        return Census(at, status.status(self.base, None, context, self.program), totals)
 
     def _menus(self) -> Filters:
         scope, public = self.options.scope, self.options.is_public

@@ -75,7 +75,9 @@ class ErrorHandler:
                 self._tell(str(error))
                 if self._source.options.search_only:
                     return 503, "the search is unavailable"
-                return 503, self._source.with_our_options(str(error))
+                if isinstance(error, WebbaseError):
+                    return 503, error.worded_for(self._source.program)
+                return 503, str(error)
         log.debug("a request failed", exc_info=error)
         self._tell(f"a request failed: {error!r}")
         return 500, "the server could not answer this request"

@@ -29,6 +29,10 @@ _NO_CREDENTIALS = (
 )
 
 
+class MissingScheme(ValueError):
+    """The text would be a web address if it had a scheme, as `localhost:8080/a` would."""
+
+
 def quote(text: str) -> str:
     """What the user wrote, fit for a message of one line."""
     return repr(text if len(text) <= 120 else text[:117] + "...")
@@ -187,7 +191,7 @@ def home_url(text: str) -> str:
     shown = quote(re.sub(r"(?s):.*@", ":...@", text))
     scheme = _SCHEME.match(text)
     if scheme is None:
-        raise ValueError(_without_scheme(text, shown))
+        raise _without_scheme(text, shown)
     if f"{scheme[1].lower()}://" not in urls.SCHEMES:
         raise ValueError(f"expected an http, https or gopher URL, not a {scheme[0][-40:]} one")
     url = _normalize(text)
@@ -223,16 +227,18 @@ def url_prefix(text: str) -> str:
     return url
 
 
-def _without_scheme(text: str, shown: str) -> str:
+def _without_scheme(text: str, shown: str) -> ValueError:
     address = re.sub(r"(?i)^(?:https?)?:?//", "", text)
     url = _normalize(f"http://{address}") if _ADDRESS.fullmatch(address) else None
     if url is None or len(url) > 200:
-        return f"expected a URL that starts with http://, https:// or gopher://, not {shown}"
+        return ValueError(
+            f"expected a URL that starts with http://, https:// or gopher://, not {shown}"
+        )
     host, authority = urls.hostname(url), urls.split(url)[1]
     is_public = host == authority and "." in host and not host[-1].isdigit()
     if is_public or authority.endswith(":443"):
         url = _normalize(f"https://{address}")
-    return f"{shown} has no scheme: did you mean {url} ?"
+    return MissingScheme(f"{shown} has no scheme: did you mean {url} ?")
 
 
 def _normalize(text: str) -> str | None:

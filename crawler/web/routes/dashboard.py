@@ -18,7 +18,7 @@ from crawler.web.data_source import CHART_DAYS, DataSource, Served
 from crawler.web.parameters import KINDS, Days, HomeId, Kind, Moment, PageNumber, Url, stored_url
 from crawler.web.time_limits import Busy, reporting
 from crawler.web.trouble import Trouble, trouble
-from webbase import UsageError, urls
+from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, pages
 from webbase.records import utcnow
@@ -85,7 +85,7 @@ def overview(request: Request, source: Served, home: HomeId = None) -> Response:
         changes=source.db.read(listing, home, _since(CHART_DAYS), "", 1).entries[:_GLANCE],
         held=source.db.read(_troubled, dashboard.held, home, 3).rows,
         failing_urls=sum(figures.counts.get(status, 0) for status in dashboard.FAILING),
-        advice=map(source.with_our_options, census.report.advice),
+        advice=census.report.advice,
         broken=_broken(source, home, _GLANCE, 1),
         runs=source.runs(_GLANCE),
     )
@@ -199,10 +199,7 @@ def _guesses(address: str) -> list[str]:
 
 def explanation(source: DataSource, url: str) -> explaining.Explanation:
     session = source.workspace.session()
-    try:
-        return explaining.explain(session, source.db.read(_with_scheme, session, url))
-    except UsageError as error:
-        raise UsageError(f"url: {str(error).removeprefix('-explain: ')}") from None
+    return explaining.explain(session, source.db.read(_with_scheme, session, url), place="url")
 
 
 @router.get("/explain")
@@ -210,7 +207,6 @@ def explanation(source: DataSource, url: str) -> explaining.Explanation:
 def explain(request: Request, source: Served, url: Url = "") -> Response:
     try:
         found = explanation(source, url) if url.strip() else None
-    except UsageError as error:
-        problem = str(error).removeprefix("url: ")
-        return templating.page(request, "explain", 400, url=url, found=None, problem=problem)
+    except explaining.BadAddress as error:
+        return templating.page(request, "explain", 400, url=url, found=None, problem=error.problem)
     return templating.page(request, "explain", url=url, found=found, problem=None)
