@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from crawler.api import Crawler
     from crawler.gopher import crawl
     from crawler.reports.explain import Explanation
-    from crawler.run import Summary
+    from crawler.summary import Summary
     from indexer_hooks import Hit, SearchResult
 
 __all__ = ["Crawler", "Explanation", "Hit", "SearchResult", "Summary", "crawl"]
@@ -17,7 +17,7 @@ _HOMES = {
     "Explanation": "crawler.reports.explain",
     "Hit": "indexer_hooks",
     "SearchResult": "indexer_hooks",
-    "Summary": "crawler.run",
+    "Summary": "crawler.summary",
     "crawl": "crawler.gopher",
 }
 

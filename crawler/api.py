@@ -11,7 +11,7 @@ from webbase.registry import indexes
 
 if TYPE_CHECKING:
     from crawler.reports.explain import Explanation
-    from crawler.run import Summary
+    from crawler.summary import Summary
     from indexer_hooks import Document, Hook
     from indexer_hooks.search.searcher import SearchResult
 

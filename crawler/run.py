@@ -3,12 +3,11 @@
 import contextlib
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field, fields
 from functools import partial
 from time import monotonic
 from typing import Any
 
-from crawler.notify.dispatch import run_and_tell
+from crawler.notify.dispatch import run_and_notify
 from crawler.policy import decide
 from crawler.policy.attention import Cause
 from crawler.policy.options import values
@@ -25,6 +24,7 @@ from crawler.state.removal import notices, takedown
 from crawler.state.removal.removals import Removals
 from crawler.state.session import Session
 from crawler.state.sitemaps import sitemaps
+from crawler.summary import Summary
 from crawler.work.plan import Outcome, Plan, Progress
 from crawler.workers.tasks import ReaderFailure
 from crawler.workspace import Workspace
@@ -39,39 +39,6 @@ from webbase.records import utcnow
 from webbase.registry import runs, servers, starts
 
 log = logging.getLogger("webbase.main")
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What a run did."""
-
-    requests: int = 0
-    loaded: int = 0
-    not_modified: int = 0
-    not_found: int = 0
-    timeout: int = 0
-    added: int = 0
-    changed: int = 0
-    removed: int = 0
-    held: int = 0
-    """All that are held now, not only by this run."""
-    seconds: float = 0.0
-    redirected: int = 0
-    denied: int = 0
-    excluded: int = 0
-    rendered: int = 0
-    """The pages that a browser built."""
-    needs_a_look: bool = field(default=False, kw_only=True)
-    problems: tuple[str, ...] = field(default=(), kw_only=True)
-    notes: tuple[str, ...] = field(default=(), kw_only=True)
-    run_id: int | None = field(default=None, kw_only=True, compare=False)
-    tried: frozenset[int] = field(default=frozenset(), kw_only=True, compare=False, repr=False)
-    """The ids of the home pages that were requested."""
-    causes: tuple[Cause, ...] = field(default=(), kw_only=True, compare=False, repr=False)
-    """The records behind `problems`."""
-
-    def as_json(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self) if not each.kw_only}
 
 
 def update(
@@ -104,7 +71,7 @@ def update(
         crawl = on_cluster(workspace, chosen.cluster, plan)
     by_url = selection if named and selection else ()
     work = partial(run, workspace, plan, one_run=one_run, named=by_url, engine=engine, crawl=crawl)
-    return run_and_tell(workspace, work, plan.started_at)
+    return run_and_notify(workspace, work, plan.started_at)
 
 
 def run(

@@ -36,7 +36,7 @@ class Metadata:
 
 @dataclass(frozen=True, slots=True)
 class Content:
-    """Any difference here is a new revision. Only one in the title or the text is a change."""
+    """What a page says. Any difference is a revision, but only one in title or text a change."""
 
     title: str = ""
     text: str = ""

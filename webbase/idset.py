@@ -6,6 +6,8 @@ _PAGE = 1 << 13
 
 
 class IdSet:
+    """A set of positive integers, as pages of bits that are made when first needed."""
+
     def __init__(self) -> None:
         self._pages: dict[int, bytearray] = {}
 

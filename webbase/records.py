@@ -11,6 +11,8 @@ def utcnow() -> datetime:
 
 
 class Status(StrEnum):
+    """What a URL's last visit came to."""
+
     NEW = "new"
     LOADED = "loaded"
     NOT_MODIFIED = "not_modified"
@@ -66,6 +68,8 @@ UNREACHED = (Reason.ORPHAN, Reason.LEVEL, Reason.DEPTH)
 
 
 class Removal(StrEnum):
+    """How far a page is on its way out of the base."""
+
     PENDING = "pending"
     HELD = "held"
     FORGOTTEN = "forgotten"
@@ -73,6 +77,8 @@ class Removal(StrEnum):
 
 
 class LinkKind(IntEnum):
+    """How a page refers to a URL."""
+
     LINK = 0
     REDIRECT = 1
     EMBED = 2
@@ -266,6 +272,8 @@ class Start(NamedTuple):
 
 
 class Server(NamedTuple):
+    """A host, with the process that has leased it and the time of its last request."""
+
     id: int
     name: str
     holder: str | None
@@ -276,6 +284,8 @@ class Server(NamedTuple):
 
 
 class RobotsFile(NamedTuple):
+    """An origin's robots.txt, as it was last read."""
+
     origin: str
     server_id: int
     status: str
@@ -294,6 +304,8 @@ class Lastmod(NamedTuple):
 
 
 class Sitemap(NamedTuple):
+    """A sitemap or a feed, and when it is due."""
+
     url_id: int
     server_id: int
     due_at: datetime
@@ -321,6 +333,8 @@ class Text(NamedTuple):
 
 
 class Event(NamedTuple):
+    """One thing that happened to a page, such as a change or its removal."""
+
     url_id: int
     kind: str
     reason: str | None

@@ -1,7 +1,6 @@
 """The causes of exit 3, followed from run to run so that each is told as it begins and ends."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import datetime
 
 from crawler.policy.attention import Cause
@@ -10,30 +9,21 @@ from crawler.settings.notify_table import Address
 from crawler.state import home_health
 from crawler.state.homes import Homes
 from crawler.state.removal import empty_sites
+from crawler.summary import Summary
 from webbase.db.transaction import Tx
 from webbase.registry import recipients, starts
 from webbase.registry.recipients import Alarm, Recipient
 from webbase.reports import dashboard
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """What a run found, and where it looked. One that looked nowhere ends no alarm."""
-
-    started_at: datetime
-    causes: Collection[Cause] = ()
-    tried: Collection[int] = ()
-    made_requests: bool = False
-
-
 class Alarms:
-    """The causes that hold after a run."""
+    """The causes that hold after a run. A run that looked nowhere ends no alarm."""
 
-    def __init__(self, tx: Tx, homes: Homes, evidence: Evidence) -> None:
-        self._tx, self._homes, self._evidence = tx, homes, evidence
+    def __init__(self, tx: Tx, homes: Homes, summary: Summary, began: datetime) -> None:
+        self._tx, self._homes, self._summary = tx, homes, summary
         self._starts = {start.id: start for start in starts.everyone(tx)}
-        since = evidence.started_at.isoformat()
-        found = [*self._shown_by_the_base(), *evidence.causes]
+        since = began.isoformat()
+        found = [*self._shown_by_the_base(), *summary.causes]
         alarms = (Alarm(cause.kind, cause.start_id, cause.message, since) for cause in found)
         # The run's own words come last, and win: they say what to do.
         self._present = {alarm.key: alarm for alarm in alarms}
@@ -62,7 +52,7 @@ class Alarms:
         return start is not None and address.wants("attention", start.tags)
 
     def _shown_by_the_base(self) -> Iterator[Cause]:
-        """These hold whichever run or command found them."""
+        """The causes that hold whichever run or command found them."""
         failing = [start.id for start in self._starts.values() if start.failing]
         for _, home in sorted(self._homes.load(self._tx, failing).items()):
             if failure := home_health.check(self._tx, self._homes, home).failure:
@@ -79,10 +69,10 @@ class Alarms:
         if alarm.kind in ("failing", "held"):
             return False
         if alarm.start_id is None:
-            return not self._evidence.made_requests
+            return not self._summary.requests
         if alarm.kind == "timeouts":
             since = datetime.fromisoformat(alarm.since)
             return recipients.count_failing(self._tx, alarm.start_id, since) > FEW
         if alarm.kind == "unfit" and (home := self._homes.get(self._tx, alarm.start_id)):
             return empty_sites.lack(self._tx, home) is not None
-        return alarm.start_id not in self._evidence.tried
+        return alarm.start_id not in self._summary.tried

@@ -5,14 +5,14 @@ import dataclasses
 import logging
 from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from crawler.notify import digest, message, sending
-from crawler.notify.alarms import Alarms, Evidence
+from crawler.notify.alarms import Alarms
 from crawler.notify.sending import NotSent, Sender, TooSlow
 from crawler.policy.attention import Cause
 from crawler.policy.options import values
 from crawler.settings.notify_table import Address
+from crawler.summary import Summary
 from crawler.workspace import Workspace
 from webbase import WebbaseError
 from webbase.db import locks
@@ -21,15 +21,13 @@ from webbase.errors import FrozenRun
 from webbase.registry import recipients, runs, starts
 from webbase.registry.recipients import Cursor, Heard, Recipient
 
-if TYPE_CHECKING:
-    from crawler.run import Summary
-
 log = logging.getLogger("webbase.main")
 
 _SHORT_BYTES = 1000
 
 
-def run_and_tell(workspace: Workspace, run: Callable[[], "Summary"], began: datetime) -> "Summary":
+def run_and_notify(workspace: Workspace, run: Callable[[], Summary], began: datetime) -> Summary:
+    """Do the run, and then send each address its news, even if the run failed."""
     if not workspace.config.addresses:
         return run()
     # Before the run, so that a new address hears of it even if it is killed.
@@ -38,18 +36,17 @@ def run_and_tell(workspace: Workspace, run: Callable[[], "Summary"], began: date
         summary = run()
     except WebbaseError as error:
         # A hook that is down must not silence the messages. The run's own error comes first.
-        found = [Cause("frozen", None, str(error))] if isinstance(error, FrozenRun) else []
+        found = (Cause("frozen", None, str(error)),) if isinstance(error, FrozenRun) else ()
         with contextlib.suppress(WebbaseError):
-            for failure in _tell(workspace, Evidence(began, found)):
+            for failure in _tell(workspace, Summary(causes=found), began):
                 workspace.say(failure)
         raise
     for line in workspace.base.db.read(_unknown_tags, workspace.config.addresses):
         workspace.say(line)
-    evidence = Evidence(began, summary.causes, summary.tried, made_requests=summary.requests > 0)
-    if not (failures := _tell(workspace, evidence)):
+    if not (failures := _tell(workspace, summary, began)):
         return summary
     assert summary.run_id is not None
-    workspace.base.db.write(recipients.mark_run, summary.run_id)
+    workspace.base.db.write(runs.update, summary.run_id, outcome="attention")
     workspace.base.db.write(runs.add_causes, summary.run_id, failures)
     return dataclasses.replace(summary, needs_a_look=True, problems=(*failures, *summary.problems))
 
@@ -84,12 +81,12 @@ def _unknown_tags(tx: Tx, addresses: Collection[Address]) -> list[str]:
     ]
 
 
-def _tell(workspace: Workspace, evidence: Evidence) -> list[str]:
-    """Returns a line for each address that could not be told."""
+def _tell(workspace: Workspace, summary: Summary, began: datetime) -> list[str]:
+    """Send each address its message. Returns a line for each that could not be told."""
     workspace.progress.stage = "sending messages"
     failures = []
-    with locks.locked(workspace.base.directory / "locks" / "notify"):
-        until = workspace.base.db.write(_note_alarms, workspace, evidence)
+    with locks.Lock(workspace.base.directory / "locks" / "notify"):
+        until = workspace.base.db.write(_note_alarms, workspace, summary, began)
         for address in workspace.config.addresses:
             try:
                 _tell_one(workspace, address, until)
@@ -101,8 +98,8 @@ def _tell(workspace: Workspace, evidence: Evidence) -> list[str]:
     return failures
 
 
-def _note_alarms(tx: Tx, workspace: Workspace, evidence: Evidence) -> Cursor:
-    alarms = Alarms(tx, workspace.session().homes, evidence)
+def _note_alarms(tx: Tx, workspace: Workspace, summary: Summary, began: datetime) -> Cursor:
+    alarms = Alarms(tx, workspace.session().homes, summary, began)
     known = recipients.everyone(tx)
     for address in workspace.config.addresses:
         if recipient := known.get(address.hash):

@@ -22,7 +22,7 @@ _MOST_CHAT_BYTES = 4000
 
 
 class NotSent(WebbaseError):
-    """Its message names the cause, and holds no secret."""
+    """A message could not be sent. The error names the cause, and holds no secret."""
 
 
 class TooSlow(NotSent):

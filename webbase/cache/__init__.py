@@ -16,7 +16,7 @@ def file_name(url: str, body: bytes) -> str:
 
 
 class Cache(ABC):
-    """Methods raise `WebbaseError` when the store fails, and never for a missing file."""
+    """A store of bodies. Methods raise `WebbaseError` if it fails, but not for a missing file."""
 
     is_remote = False
 

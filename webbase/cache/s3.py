@@ -152,7 +152,7 @@ def try_out(url: str) -> None:
 
 
 class S3Cache(Cache):
-    """The first base to use a prefix leaves its id there, and any other is refused.
+    """Keeps bodies below a prefix. The first base leaves its id there, and others are refused.
 
     A cluster's worker has no data directory to take the id from. Its client has checked for it.
     """

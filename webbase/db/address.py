@@ -16,6 +16,8 @@ MYSQL_OPTIONS = ("base", "host", "port", "socket", "user", "password")
 
 @dataclass(frozen=True)
 class Address:
+    """Where a base is: its database, and its data directory if that is known."""
+
     url: URL = field(repr=False)
     directory: Path | None
     """The data directory, if the user named one or it follows from the database."""

@@ -35,6 +35,8 @@ _AWAY = {0, 1040, 1053, 1152, 1158, 1159, 1160, 1161, 1317, 1927, 2002, 2003, 20
 
 
 class DatabaseError(WebbaseError):
+    """A failure that the database reported, with MySQL's error number if there is one."""
+
     def __init__(self, message: str, code: int | None) -> None:
         super().__init__(message)
         self.code = code
@@ -44,7 +46,7 @@ class DatabaseError(WebbaseError):
 
 
 class Database:
-    """Usable from any thread. Work is given as a function, so that it can be tried again."""
+    """Runs work from any thread. The work is a function, so that it can be tried again."""
 
     def __init__(self, address: Address) -> None:
         self.address = address

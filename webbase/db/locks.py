@@ -29,6 +29,8 @@ _BEAT_BYTES = 128
 
 
 class Beat(NamedTuple):
+    """The sign of life that the holder of a lock writes into its file."""
+
     at: float
     """By the monotonic clock, which the processes of one machine share."""
     pid: int
@@ -36,7 +38,11 @@ class Beat(NamedTuple):
 
 
 class Lock:
-    """Held inside its `with` block. If `in_a_hurry`, it is waited for only a second."""
+    """A lock on a file, which is held inside its `with` block.
+
+    It waits for a holder that is busy, though only a second if `in_a_hurry`, and raises `FrozenRun`
+    for one that is frozen.
+    """
 
     def __init__(self, path: Path, in_a_hurry: Callable[[], bool] = lambda: False) -> None:
         self._path, self._in_a_hurry = path, in_a_hurry
@@ -136,7 +142,6 @@ _heart = _Heart()
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Waits for a holder that is busy, and raises `FrozenRun` for one that is frozen."""
     with Lock(path):
         yield
 

@@ -13,7 +13,7 @@ REVISION = "0003"
 
 
 class Time(sa.TypeDecorator[datetime]):
-    """Keeps microseconds on MySQL too, without loading that dialect for SQLite."""
+    """A time that keeps microseconds on MySQL too, without loading that dialect for SQLite."""
 
     impl = sa.DateTime
     cache_ok = True
@@ -27,6 +27,8 @@ class Time(sa.TypeDecorator[datetime]):
 
 
 class Blob(sa.TypeDecorator[bytes]):
+    """Bytes of any length, on MySQL too."""
+
     impl = sa.LargeBinary
     cache_ok = True
 

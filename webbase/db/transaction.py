@@ -1,4 +1,4 @@
-"""One transaction."""
+"""A transaction, and the ways to run a statement in it."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -128,6 +128,13 @@ class Tx:
             if result.returns_rows:
                 rows += result.all()
         return rows
+
+    def within(self, statement: Any, condition: Any, keys: Iterable[Any] | None) -> list[Any]:
+        """Like `among`, for a `condition` that uses `KEYS`. If `keys` is None, it is left out."""
+        if keys is not None:
+            return self.among(statement.where(condition), keys)
+        result = self.connection.execute(statement)
+        return list(result) if result.returns_rows else []
 
     def save(self, table: sa.Table, records: Iterable[object]) -> None:
         """Insert or replace a row for each record, from its fields that are named as columns."""

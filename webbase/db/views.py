@@ -1,5 +1,6 @@
 """The views that users query. Their names and columns are a promise; the tables are not."""
 
+from webbase.db.conditions import IS_KEPT
 from webbase.records import LinkKind
 
 _KINDS = " ".join(f"WHEN {kind.value} THEN '{kind.name.lower()}'" for kind in LinkKind)
@@ -38,10 +39,10 @@ def views(is_mysql: bool) -> dict[str, str]:
                 ON t.url_id = f.url_id AND t.version = COALESCE(f.indexed_version, f.version)
             LEFT JOIN urls d ON d.id = f.duplicate_of
             WHERE {_REMEMBERED}""",
-        "start_pages": """
-            SELECT m.start_id, u.url, m.level
-            FROM members m JOIN urls u ON u.id = m.url_id
-            WHERE m.reason IS NULL OR m.deferred = 1""",
+        "start_pages": f"""
+            SELECT members.start_id, u.url, members.level
+            FROM members JOIN urls u ON u.id = members.url_id
+            WHERE {IS_KEPT.compile(compile_kwargs={"literal_binds": True})}""",
         "links": f"""
             SELECT s.url AS source_url, t.url AS target_url, CASE e.kind {_KINDS} END AS kind
             FROM edges e JOIN urls s ON s.id = e.source_id JOIN urls t ON t.id = e.target_id

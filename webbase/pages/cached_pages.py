@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import IS_HEALTHY, IS_KEPT
 from webbase.db.database import Database
 from webbase.db.schema import fetches, members, urls
 from webbase.db.transaction import Tx
-from webbase.records import HEALTHY, Status
+from webbase.records import Status
 from webbase.registry.starts import Selection
 
 _BATCH = 2000
@@ -27,10 +28,7 @@ class Copy(NamedTuple):
 
 
 def _kept_by(selection: Selection) -> Any:
-    kept = sa.exists().where(
-        members.c.url_id == fetches.c.url_id,
-        sa.or_(members.c.reason.is_(None), members.c.deferred == 1),
-    )
+    kept = sa.exists().where(members.c.url_id == fetches.c.url_id, IS_KEPT)
     if selection is None:
         return kept
     # Written into the statement, since there may be more than a driver takes as parameters.
@@ -61,11 +59,8 @@ def _batch(tx: Tx, selection: Selection, after: int) -> list[Copy]:
 def every(db: Database, selection: Selection) -> Iterator[Copy]:
     """The documents that these home pages keep. A page that was taken down is kept by none."""
     after = 0
-    while True:
-        batch = db.read(_batch, selection, after)
+    while batch := db.read(_batch, selection, after):
         yield from batch
-        if len(batch) < _BATCH:
-            return
         after = batch[-1].url_id
 
 
@@ -79,9 +74,8 @@ def redirects(tx: Tx) -> dict[str, str]:
 
 def count_confirmed(tx: Tx, selection: Selection, since: datetime) -> int:
     """How many documents were loaded, or found unchanged, since then."""
-    healthy = fetches.c.status.in_([status.value for status in HEALTHY])
-    query = sa.select(sa.func.count()).select_from(fetches)
-    return int(tx.value(query.where(healthy, fetches.c.checked_at >= since, _kept_by(selection))))
+    query = sa.select(sa.func.count()).select_from(fetches).where(IS_HEALTHY)
+    return int(tx.value(query.where(fetches.c.checked_at >= since, _kept_by(selection))))
 
 
 def failing(tx: Tx, selection: Selection, since: datetime) -> list[int]:

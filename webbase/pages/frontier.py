@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import is_unchecked, is_waiting, unindexed
 from webbase.db.schema import fetches, members, sitemaps, start, start_sitemaps
 from webbase.db.transaction import KEYS, Tx, through
 from webbase.pages import pages
@@ -15,14 +16,9 @@ from webbase.registry.starts import Selection
 Cursor = tuple[datetime, int]
 
 
-def _waiting(table: sa.Table, horizon: Any, unchecked_since: Any) -> Any:
-    unchecked = sa.or_(table.c.checked_at.is_(None), table.c.checked_at < unchecked_since)
-    return sa.and_(table.c.due_at <= horizon, unchecked)
-
-
 _QUEUED = sa.and_(
     fetches.c.server_id == sa.bindparam("server"),
-    _waiting(fetches, sa.bindparam("horizon"), sa.bindparam("since")),
+    is_waiting(fetches, sa.bindparam("horizon"), sa.bindparam("since")),
 )
 _ANY = through(sa.select(fetches.c.url_id).where(_QUEUED).limit(1), fetches, "fetches_queue")
 _FIRST = (
@@ -43,10 +39,10 @@ def servers(tx: Tx, horizon: datetime, since: datetime, selection: Selection) ->
         (fetches, members, members.c.url_id),
         (sitemaps, start_sitemaps, start_sitemaps.c.sitemap_id),
     ):
-        # The sum keeps both planners from reading the whole index by server to spare a sort.
-        server = table.c.server_id + sa.literal_column("0")
+        # Both planners would read the whole index by server to spare a sort.
+        server = unindexed(table.c.server_id)
         query = sa.select(sa.func.min(table.c.due_at), server).group_by(server)
-        query = query.where(_waiting(table, horizon, since))
+        query = query.where(is_waiting(table, horizon, since))
         if selection is None:
             rows += tx.rows(through(query, table, f"{table.name}_due"))
         else:
@@ -73,9 +69,7 @@ def any_due(tx: Tx, server_id: int, horizon: datetime, since: datetime) -> bool:
 def force(tx: Tx, url_ids: Collection[int], at: datetime) -> None:
     """Make pages due at once, but for those that are never requested or were since `at`."""
     statement = fetches.update().where(
-        fetches.c.url_id.in_(KEYS),
-        fetches.c.due_at.is_not(None),
-        sa.or_(fetches.c.checked_at.is_(None), fetches.c.checked_at < at),
+        fetches.c.url_id.in_(KEYS), fetches.c.due_at.is_not(None), is_unchecked(fetches, at)
     )
     earlier = sa.case((fetches.c.due_at < at, fetches.c.due_at), else_=at)
     tx.among(statement.values(scheduled=False, due_at=earlier), url_ids)
@@ -84,21 +78,13 @@ def force(tx: Tx, url_ids: Collection[int], at: datetime) -> None:
 def unfinished(tx: Tx) -> set[int]:
     """The home pages whose open pass has something left to try."""
 
-    def untried(table: sa.Table) -> Any:
-        return sa.and_(
-            table.c.due_at <= tx.now,
-            sa.or_(table.c.checked_at.is_(None), table.c.checked_at < start.c.pass_started_at),
-            start.c.status == "exploring",
-        )
-
     def by_due(table: sa.Table, link: sa.Table, key: sa.Column[Any]) -> sa.Select[Any]:
         # Written so that both planners start from what is due, however much else there is.
-        zero = sa.literal_column("0", sa.Integer)
-        joined = table.join(link, key == table.c.url_id + zero).join(
-            start, start.c.id == link.c.start_id + zero
-        )
-        query = sa.select(link.c.start_id + zero).select_from(joined).where(untried(table))
-        return query.distinct()
+        start_id = unindexed(link.c.start_id)
+        joined = table.join(link, key == unindexed(table.c.url_id))
+        query = sa.select(start_id).select_from(joined.join(start, start.c.id == start_id))
+        is_untried = is_waiting(table, tx.now, start.c.pass_started_at)
+        return query.where(is_untried, start.c.status == "exploring").distinct()
 
     pages_left = by_due(fetches, members, members.c.url_id).where(
         members.c.reason.is_(None),

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import IS_INDEXED, IS_KEPT, belongs_to
 from webbase.db.schema import events, fetches, members, removals, urls
 from webbase.db.transaction import KEYS, Tx
 from webbase.records import Event
@@ -31,25 +32,14 @@ def counts_of_run(tx: Tx, run_id: int) -> dict[str, int]:
     return dict(tx.rows(query.group_by(events.c.kind)))
 
 
-def recent(
-    tx: Tx, since: datetime, selection: Selection = None, limit: int | None = None
-) -> list[dict[str, Any]]:
+def recent(tx: Tx, since: datetime, selection: Selection) -> list[dict[str, Any]]:
     """The rows of the view `changes`, the newest first."""
-    shown = (urls.c.url, events.c.kind, events.c.reason, events.c.happened_at, events.c.run_id)
-    query = (
-        sa.select(events.c.id, *shown)
-        .where(urls.c.id == events.c.url_id, events.c.happened_at >= since)
-        .order_by(events.c.happened_at.desc(), events.c.id.desc())
-        .limit(limit)
+    shown = (urls.c.url, *events.c["kind", "reason", "happened_at", "run_id"])
+    query = sa.select(events.c.id, *shown).where(
+        urls.c.id == events.c.url_id, events.c.happened_at >= since
     )
-    if selection is None:
-        rows = tx.rows(query)
-    else:
-        theirs = sa.exists().where(
-            members.c.url_id == events.c.url_id, members.c.start_id.in_(KEYS)
-        )
-        found = {row.id: row for row in tx.among(query.where(theirs), selection)}
-        rows = [found[key] for key in sorted(found, reverse=True)][:limit]
+    found = {row.id: row for row in tx.within(query, belongs_to(events.c.url_id), selection)}
+    rows = sorted(found.values(), key=lambda row: (row.happened_at, row.id), reverse=True)
     return [{column.name: row._mapping[column] for column in shown} for row in rows]
 
 
@@ -85,8 +75,8 @@ def count_indexed(
     query = sa.select(sa.func.count().label("indexed"), checked.label("checked")).where(
         members.c.start_id.in_(KEYS),
         fetches.c.url_id == members.c.url_id,
-        fetches.c.indexed_version.is_not(None),
-        sa.or_(members.c.reason.is_(None), members.c.deferred == 1, fetches.c.removal > ""),
+        IS_INDEXED,
+        sa.or_(IS_KEPT, fetches.c.removal > ""),
         sa.or_(fetches.c.indexed_at < before, fetches.c.removal > ""),
     )
     rows = tx.among(query, start_ids)

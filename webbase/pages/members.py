@@ -5,14 +5,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import IS_KEPT, unindexed
 from webbase.db.schema import fetches, members
 from webbase.db.transaction import KEYS, Tx, through
 from webbase.pages import pages
 from webbase.records import HAS_TEXT, Member, Page
 
 _OF_URLS = through(sa.select(members).where(members.c.url_id.in_(KEYS)), members, "members_url")
-# The sum keeps MySQL from reading all members of the home page to find these few.
-_IS_OF_START = members.c.start_id + sa.literal_column("0", sa.Integer) == sa.bindparam("start")
+# MySQL would read all members of the home page to find these few.
+_IS_OF_START = unindexed(members.c.start_id) == sa.bindparam("start")
 _OF_START = _OF_URLS.where(_IS_OF_START)
 
 
@@ -40,9 +41,8 @@ def has_more_than(tx: Tx, start_id: int, count: int) -> bool:
 
 
 def _kept(start_id: int) -> sa.Select[Any]:
-    is_kept = sa.or_(members.c.reason.is_(None), members.c.deferred == 1)
     query = pages.SELECT.join(members, members.c.url_id == fetches.c.url_id)
-    return query.where(members.c.start_id == start_id, is_kept).order_by(members.c.url_id)
+    return query.where(members.c.start_id == start_id, IS_KEPT).order_by(members.c.url_id)
 
 
 def kept_pages(tx: Tx, start_id: int, limit: int) -> list[Page]:
@@ -51,7 +51,7 @@ def kept_pages(tx: Tx, start_id: int, limit: int) -> list[Page]:
 
 
 def fit_pages(tx: Tx, start_id: int, limit: int) -> list[Page]:
-    """Some of those that belong in the index."""
+    """Some of the pages that a home page keeps and that belong in the index."""
     query = _kept(start_id).where(
         fetches.c.text_key.is_not(None),
         fetches.c.duplicate_of.is_(None),
@@ -71,9 +71,8 @@ def url_ids(tx: Tx, start_ids: Collection[int], after: tuple[int, int]) -> list[
 
 def deferred(tx: Tx, start_id: int, limit: int = 500) -> list[Member]:
     query = sa.select(members).where(members.c.deferred == 1, members.c.start_id == start_id)
-    return list(
-        map(Member._make, tx.rows(through(query, members, "members_deferred").limit(limit)))
-    )
+    query = through(query, members, "members_deferred")
+    return list(map(Member._make, tx.rows(query.limit(limit))))
 
 
 def starts_with_deferred(tx: Tx) -> list[int]:

@@ -1,10 +1,11 @@
-"""Reading and writing pages."""
+"""Loading and saving the record of each page, and finding its duplicates and redirects."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import IS_HELD
 from webbase.db.schema import fetches, indexes, refusals, texts, urls
 from webbase.db.transaction import KEYS, Tx, through
 from webbase.records import Page, Removal
@@ -75,7 +76,7 @@ def in_removal(tx: Tx, state: Removal, after: int, limit: int = 500) -> list[int
 
 
 def count_held(tx: Tx) -> int:
-    return int(tx.value(sa.select(sa.func.count()).where(fetches.c.removal == "held")))
+    return int(tx.value(sa.select(sa.func.count()).where(IS_HELD)))
 
 
 def redirect_chain(tx: Tx, url_id: int, limit: int = 12) -> list[Page]:
@@ -102,7 +103,7 @@ def purgeable(tx: Tx) -> list[int]:
 
 
 def purge(tx: Tx) -> None:
-    """Delete those. The versions of a page whose bytes are kept outlive it."""
+    """Delete the pages that `purgeable` lists. Versions outlive a page whose bytes are kept."""
     ids = purgeable(tx)
     kept = sa.select(texts.c.url_id).where(
         texts.c.url_id.in_(KEYS), texts.c.cache_file.is_not(None)

@@ -77,13 +77,11 @@ def refused_for_text(tx: Tx) -> list[int]:
 
 
 def erase_later(tx: Tx, file_prefixes: Iterable[str]) -> None:
-    prefixes = set(file_prefixes)
-    tx.among(erasures.delete().where(erasures.c.file_prefix.in_(KEYS)), prefixes)
-    tx.insert(erasures, [(each,) for each in prefixes])
+    tx.insert(erasures, [(each,) for each in set(file_prefixes)], replace=True)
 
 
 def files_to_erase(tx: Tx) -> list[str]:
-    """How the names of those cache files start. Empty unless a takedown is unfinished."""
+    """How the names of the cache files start that an unfinished takedown has yet to erase."""
     return tx.column(sa.select(erasures))
 
 

@@ -80,9 +80,7 @@ def keep_bytes(tx: Tx, url_id: int, number: int, cache_file: str) -> None:
 
 def kept_files(tx: Tx, url_ids: Collection[int] | None = None) -> set[str]:
     query = sa.select(texts.c.cache_file).where(texts.c.cache_file.is_not(None))
-    if url_ids is None:
-        return set(tx.column(query))
-    return {name for (name,) in tx.among(query.where(texts.c.url_id.in_(KEYS)), url_ids)}
+    return {name for (name,) in tx.within(query, texts.c.url_id.in_(KEYS), url_ids)}
 
 
 def erase(tx: Tx, url_ids: Collection[int]) -> None:

@@ -10,12 +10,14 @@ from webbase.db.transaction import KEYS, Tx
 
 
 class Refusal(NamedTuple):
+    """A page that a hook did not take, and why."""
+
     url: str
     cause: str
 
 
 def of_hook(tx: Tx, index_id: int) -> list[Refusal]:
-    """Those that have waited longest for another try come first."""
+    """A hook's refusals, with those that have waited longest for another try first."""
     query = sa.select(urls.c.url, refusals.c.cause).where(
         refusals.c.index_id == index_id, urls.c.id == refusals.c.url_id
     )
@@ -23,8 +25,7 @@ def of_hook(tx: Tx, index_id: int) -> list[Refusal]:
 
 
 def add(tx: Tx, index_id: int, url_id: int, cause: str) -> None:
-    clear(tx, index_id, [url_id])
-    tx.add(refusals, index_id=index_id, url_id=url_id, tried_at=tx.now, cause=cause)
+    tx.insert(refusals, [(index_id, url_id, tx.now, cause)], replace=True)
 
 
 def clear(tx: Tx, index_id: int, url_ids: Iterable[int]) -> None:

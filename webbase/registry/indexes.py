@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import IS_INDEXED
 from webbase.db.schema import fetches, indexes, texts, urls
 from webbase.db.transaction import KEYS, Tx, through
 from webbase.records import Index, Withheld
@@ -40,7 +41,6 @@ def _entries(version: Any) -> sa.Select[*tuple[Any, ...]]:
 
 _ENTRIES = _entries(fetches.c.indexed_version)
 _LAST_KNOWN = _entries(sa.func.coalesce(fetches.c.indexed_version, fetches.c.version))
-_INDEXED = fetches.c.indexed_version.is_not(None)
 
 
 def everyone(tx: Tx) -> list[Index]:
@@ -87,14 +87,13 @@ def entries_for(tx: Tx, url: str) -> list[Entry]:
 
 
 def indexed_entries(tx: Tx, after: int, limit: int = 200) -> list[Entry]:
-    query = _ENTRIES.where(fetches.c.url_id > after, _INDEXED).order_by(fetches.c.url_id)
+    query = _ENTRIES.where(fetches.c.url_id > after, IS_INDEXED).order_by(fetches.c.url_id)
     return list(map(Entry._make, tx.rows(query.limit(limit))))
 
 
 def has_entries_after(tx: Tx, revision: int) -> bool:
-    return bool(
-        tx.rows(sa.select(fetches.c.revision).where(fetches.c.revision > revision).limit(1))
-    )
+    query = sa.select(fetches.c.revision).where(fetches.c.revision > revision)
+    return bool(tx.rows(query.limit(1)))
 
 
 def lags(tx: Tx) -> bool:
@@ -113,20 +112,20 @@ def unheard(tx: Tx, index: Index, only_hidden: bool) -> list[Any]:
         fetches.c.tags,
         texts.c.content_type,
         texts.c.metadata,
-        _INDEXED.label("is_indexed"),
+        IS_INDEXED.label("is_indexed"),
         is_withheld.label("is_withheld"),
     ).where(fetches.c.revision > index.synced_revision)
     if only_hidden:
-        query = query.where(~_INDEXED | is_withheld)
+        query = query.where(~IS_INDEXED | is_withheld)
     return tx.rows(through(query, fetches, "fetches_revision"))
 
 
 def count_indexed(tx: Tx) -> int:
-    return int(tx.value(sa.select(sa.func.count()).where(_INDEXED)))
+    return int(tx.value(sa.select(sa.func.count()).where(IS_INDEXED)))
 
 
 def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, Entry]:
-    """For hits. A page that a lagging index still holds is given with its last text."""
+    """The entries of hits. A page that a lagging index still holds comes with its last text."""
     rows = tx.among(_LAST_KNOWN.where(urls.c.hash.in_(KEYS)), map(digest, addresses))
     return {row.url: Entry._make(row) for row in rows}
 
@@ -134,13 +133,13 @@ def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, Entry]:
 def revisions_of(tx: Tx, addresses: Iterable[str]) -> dict[str, tuple[int, int]]:
     """The id and revision of those URLs that belong in the index."""
     query = sa.select(urls.c.url, urls.c.id, fetches.c.revision).where(
-        urls.c.hash.in_(KEYS), fetches.c.url_id == urls.c.id, _INDEXED
+        urls.c.hash.in_(KEYS), fetches.c.url_id == urls.c.id, IS_INDEXED
     )
     return {row.url: (row.id, row.revision) for row in tx.among(query, map(digest, addresses))}
 
 
 def indexed_ids(tx: Tx, after: int, limit: int = 5000) -> list[int]:
-    query = sa.select(fetches.c.url_id).where(fetches.c.url_id > after, _INDEXED)
+    query = sa.select(fetches.c.url_id).where(fetches.c.url_id > after, IS_INDEXED)
     return tx.column(query.order_by(fetches.c.url_id).limit(limit))
 
 

@@ -10,6 +10,8 @@ from webbase.records import Read
 
 
 class Login(NamedTuple):
+    """What is known of the login on one server."""
+
     server_id: int
     witness: str | None = None
     """The URL of a page that looked different to a stranger, or a script's request as JSON."""

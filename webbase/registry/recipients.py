@@ -15,7 +15,7 @@ _REMEMBERED = timedelta(days=30)
 
 
 class Cursor(NamedTuple):
-    """Covers the events up to an id, except those of runs that were not settled by then.
+    """A place in the events: those up to an id, except those of runs not settled by then.
 
     So a run that takes days holds up no message about the runs beside it.
     """
@@ -49,12 +49,14 @@ class Heard(NamedTuple):
 
 
 class Recipient(NamedTuple):
+    """An address that is notified, and what it has heard so far."""
+
     address_hash: bytes
     cursor: Cursor
     is_failing: bool = False
     """Whether its last message could not be sent."""
     alarms: tuple[Alarm, ...] = ()
-    """Those that have begun and not ended."""
+    """The alarms that have begun and not ended."""
     unsent: tuple[Alarm, ...] = ()
     """The beginnings and ends that it is yet to hear of."""
     ahead: Mapping[str, Heard] = {}
@@ -92,21 +94,15 @@ def everyone(tx: Tx) -> dict[bytes, Recipient]:
 
 
 def save(tx: Tx, recipient: Recipient) -> None:
-    delete(tx, recipient.address_hash)
     state = {
         "standing": recipient.alarms,
         "unsent": recipient.unsent,
         "ahead": recipient.ahead,
         "saved_at": tx.now.isoformat(),
     }
-    tx.add(
-        recipients,
-        address_hash=recipient.address_hash,
-        last_event=recipient.cursor.last_event,
-        open_runs=json.dumps(recipient.cursor.open_runs),
-        failing=recipient.is_failing,
-        alarms=json.dumps(state).encode(),
-    )
+    last_event, open_runs = recipient.cursor
+    row = (recipient.address_hash, last_event, json.dumps(open_runs), recipient.is_failing)
+    tx.insert(recipients, [(*row, json.dumps(state).encode())], replace=True)
 
 
 def delete(tx: Tx, address_hash: bytes) -> None:
@@ -114,7 +110,7 @@ def delete(tx: Tx, address_hash: bytes) -> None:
 
 
 def settled(tx: Tx) -> Cursor:
-    """Covers every event that can no longer be taken back. Needs a write transaction.
+    """The cursor of all events that can no longer be taken back. Needs a write transaction.
 
     A run takes some of its own back at its end, and those of a run before it that never got there.
     """
@@ -178,8 +174,3 @@ def count_failing(tx: Tx, start_id: int, since: datetime) -> int:
         fetches.c.failing_since >= since,
     )
     return int(tx.value(query))
-
-
-def mark_run(tx: Tx, run_id: int) -> None:
-    """Note that a run which had ended well needs a look after all."""
-    tx.run(run_log.update().where(run_log.c.id == run_id).values(outcome="attention"))

@@ -32,19 +32,23 @@ def listed(stored: str | None) -> Listed | None:
     return Listed(*json.loads(stored)) if stored else None
 
 
+def update(tx: Tx, run_id: int, **values: object) -> None:
+    tx.run(run_log.update().where(run_log.c.id == run_id).values(**values))
+
+
 def begin(tx: Tx, presence: Presence, at: datetime) -> int:
     """Add a run, and mark as killed those that died without a word."""
     running = sa.select(run_log.c.id, run_log.c.holder).where(run_log.c.outcome == "running")
     for run_id, holder in tx.rows(running):
         if not presence.is_alive(tx, holder):
-            tx.run(run_log.update().where(run_log.c.id == run_id).values(outcome="killed"))
+            update(tx, run_id, outcome="killed")
     zeros = dict.fromkeys(COUNTS, 0)
     return tx.add(run_log, holder=presence.token, started_at=at, outcome="running", **zeros)
 
 
 def count(tx: Tx, run_id: int, more: Mapping[str, int]) -> None:
     if sums := {name: run_log.c[name] + more[name] for name in ANSWER_COUNTS if more.get(name)}:
-        tx.run(run_log.update().where(run_log.c.id == run_id).values(**sums))
+        update(tx, run_id, **sums)
 
 
 def counts(tx: Tx, run_id: int) -> dict[str, int]:
@@ -53,21 +57,18 @@ def counts(tx: Tx, run_id: int) -> dict[str, int]:
 
 
 def finish(tx: Tx, run_id: int, outcome: str, totals: Mapping[str, float]) -> None:
-    statement = run_log.update().where(run_log.c.id == run_id)
-    tx.run(statement.values(finished_at=tx.now, outcome=outcome, **totals))
+    update(tx, run_id, finished_at=tx.now, outcome=outcome, **totals)
 
 
 def note_sites(tx: Tx, run_id: int, server_ids: Sequence[int]) -> None:
-    """The servers on which the run has work."""
+    """Store the servers on which the run has work."""
     names = sorted(server.name for server in servers.load(tx, server_ids[:_MOST_LISTED]).values())
-    sites = json.dumps(Listed(names, len(server_ids)))
-    tx.run(run_log.update().where(run_log.c.id == run_id).values(sites=sites))
+    update(tx, run_id, sites=json.dumps(Listed(names, len(server_ids))))
 
 
 def add_causes(tx: Tx, run_id: int, causes: Sequence[str]) -> None:
-    """Why the run failed or needs a look."""
+    """Store why the run failed or needs a look."""
     own = run_log.c.id == run_id
     before = listed(tx.value(sa.select(run_log.c.causes).where(own))) or Listed([], 0)
     first = [cause[:_LONGEST_CAUSE] for cause in [*before.first, *causes][:_MOST_LISTED]]
-    stored = json.dumps(Listed(first, before.total + len(causes)))
-    tx.run(run_log.update().where(own).values(causes=stored))
+    update(tx, run_id, causes=json.dumps(Listed(first, before.total + len(causes))))

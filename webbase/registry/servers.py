@@ -1,7 +1,6 @@
 """Servers, the leases on them, and their robots.txt."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -32,27 +31,22 @@ def save(tx: Tx, rows: Iterable[Server]) -> None:
     tx.insert(servers, rows, replace=True)
 
 
-def _update(tx: Tx, ids: Iterable[int], **values: Any) -> None:
-    tx.among(servers.update().where(servers.c.id.in_(KEYS)).values(**values), ids)
-
-
 def lease(tx: Tx, ids: Iterable[int], presence: Presence, insist: bool) -> list[Server]:
-    """Take those that no live process holds or waits for. To insist asks for the others."""
+    """Take the servers that no live process holds or waits for. `insist` asks for the rest."""
     taken, refused = [], []
     for server in load(tx, ids).values():
         rivals = {server.holder, server.wanted_by} - {presence.token}
         if any(token and presence.is_alive(tx, token) for token in rivals):
             refused.append(server.id)
-        elif server.holder is None:
-            taken.append(server._replace(holder=presence.token, wanted_by=None))
-        else:
+            continue
+        if server.holder is not None:
             # Its holder died, and may have sent a request that it never wrote down.
-            taken.append(
-                server._replace(holder=presence.token, wanted_by=None, last_request_at=tx.now)
-            )
+            server = server._replace(last_request_at=tx.now)
+        taken.append(server._replace(holder=presence.token, wanted_by=None))
     save(tx, taken)
     if insist:
-        _update(tx, refused, wanted_by=presence.token)
+        wanted = servers.update().values(wanted_by=presence.token)
+        tx.among(wanted.where(servers.c.id.in_(KEYS)), refused)
     return taken
 
 

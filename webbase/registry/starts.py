@@ -32,64 +32,54 @@ def everyone(tx: Tx) -> list[Start]:
     return list(map(Start._make, tx.rows(sa.select(start).order_by(start.c.id))))
 
 
-def _ids(tx: Tx, selection: Selection, *conditions: Any, limit: int | None = None) -> list[int]:
-    query = sa.select(start.c.id).where(*conditions).limit(limit)
-    if selection is None:
-        return sorted(tx.column(query))
-    return sorted(row.id for row in tx.among(query.where(start.c.id.in_(KEYS)), selection))
+def ids(tx: Tx, selection: Selection = None, *conditions: Any) -> list[int]:
+    query = sa.select(start.c.id).where(*conditions)
+    return sorted(row.id for row in tx.within(query, start.c.id.in_(KEYS), selection))
 
 
-def _update(tx: Tx, selection: Selection, *conditions: Any, **values: Any) -> None:
-    statement = start.update().where(*conditions).values(**values)
-    if selection is None:
-        tx.run(statement)
-    else:
-        tx.among(statement.where(start.c.id.in_(KEYS)), selection)
-
-
-def ids(tx: Tx, selection: Selection = None) -> list[int]:
-    return _ids(tx, selection)
+def update(tx: Tx, selection: Selection, /, *conditions: Any, **values: Any) -> None:
+    tx.within(start.update().where(*conditions).values(**values), start.c.id.in_(KEYS), selection)
 
 
 def exist(tx: Tx) -> bool:
-    return bool(_ids(tx, None, limit=1))
+    return bool(tx.rows(sa.select(start.c.id).limit(1)))
 
 
 def dirty(tx: Tx, selection: Selection) -> list[int]:
-    return _ids(tx, selection, start.c.dirty == 1)
+    return ids(tx, selection, start.c.dirty == 1)
 
 
 def exploring(tx: Tx, selection: Selection) -> list[int]:
-    return _ids(tx, selection, start.c.status == "exploring")
+    return ids(tx, selection, start.c.status == "exploring")
 
 
 def holding(tx: Tx, selection: Selection) -> list[int]:
-    return _ids(tx, selection, start.c.held_limit.is_not(None))
+    return ids(tx, selection, start.c.held_limit.is_not(None))
 
 
 def tried(tx: Tx, selection: Selection) -> list[int]:
     asked = sa.exists().where(fetches.c.url_id == start.c.url_id, fetches.c.status != "new")
-    return _ids(tx, selection, asked)
+    return ids(tx, selection, asked)
 
 
 def moving(tx: Tx, selection: Selection) -> list[int]:
-    return _ids(tx, selection, start.c.moved_from.is_not(None), start.c.status == "explored")
+    return ids(tx, selection, start.c.moved_from.is_not(None), start.c.status == "explored")
 
 
 def unreviewed(tx: Tx, selection: Selection, context: int) -> list[int]:
-    return _ids(tx, selection, sa.or_(start.c.context.is_(None), start.c.context != context))
+    return ids(tx, selection, sa.or_(start.c.context.is_(None), start.c.context != context))
 
 
 def on_server(tx: Tx, server_id: int) -> list[int]:
-    return _ids(tx, None, start.c.server_id == server_id)
+    return ids(tx, None, start.c.server_id == server_id)
 
 
 def single_on_server(tx: Tx, server_id: int) -> list[int]:
-    return _ids(tx, None, start.c.server_id == server_id, start.c.depth == 0)
+    return ids(tx, None, start.c.server_id == server_id, start.c.depth == 0)
 
 
 def grown_in(tx: Tx, run_id: int) -> list[int]:
-    """Those that gained a page in this run."""
+    """The home pages that gained a page in this run."""
     query = sa.select(members.c.start_id).where(
         events.c.run_id == run_id,
         events.c.kind == "added",
@@ -102,10 +92,6 @@ def grown_in(tx: Tx, run_id: int) -> list[int]:
 def add(tx: Tx, **values: Any) -> int:
     flags = dict.fromkeys(("dirty", "full", "failing", "moved_by_user"), False)
     return tx.add(start, **({"status": "new", "edits": 0} | flags | values))
-
-
-def update(tx: Tx, start_ids: Collection[int], /, **values: Any) -> None:
-    _update(tx, start_ids, **values)
 
 
 def edited(tx: Tx, start_ids: Collection[int], dirty: bool = True) -> None:
@@ -121,18 +107,18 @@ def delete(tx: Tx, start_id: int) -> None:
 
 def open_passes(tx: Tx, selection: Selection, at: datetime, restart: bool) -> None:
     closed = sa.true() if restart else start.c.status != "exploring"
-    _update(tx, selection, closed, status="exploring", pass_started_at=at)
-    _update(tx, selection, start.c.paused == 1, paused=False)
+    update(tx, selection, closed, status="exploring", pass_started_at=at)
+    update(tx, selection, start.c.paused == 1, paused=False)
     tx.invalidate()
 
 
 def pause_passes(tx: Tx, selection: Selection) -> None:
     """Note that the passes which are still open were left so, and not interrupted."""
-    _update(tx, selection, start.c.status == "exploring", paused=True)
+    update(tx, selection, start.c.status == "exploring", paused=True)
 
 
 def restart_paused(tx: Tx, selection: Selection) -> None:
-    open_passes(tx, _ids(tx, selection, start.c.paused == 1), tx.now, restart=True)
+    open_passes(tx, ids(tx, selection, start.c.paused == 1), tx.now, restart=True)
 
 
 def close_passes(tx: Tx, selection: Selection, unfinished: Collection[int], by: datetime) -> None:
@@ -140,4 +126,4 @@ def close_passes(tx: Tx, selection: Selection, unfinished: Collection[int], by: 
     if unfinished:
         selection = set(exploring(tx, selection)).difference(unfinished)
     began = (start.c.status == "exploring", start.c.pass_started_at <= by, start.c.dirty == 0)
-    _update(tx, selection, *began, status="explored", crawled_at=tx.now)
+    update(tx, selection, *began, status="explored", crawled_at=tx.now)

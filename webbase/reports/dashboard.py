@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import IS_HELD, IS_INDEXED, IS_KEPT
 from webbase.db.liveness import Presence
 from webbase.db.schema import (
     edges,
@@ -27,13 +28,11 @@ from webbase.urls import digest
 FAILING = ("timeout", "denied")
 _SMALL_HOME = 1000
 _COUNT = sa.func.count()
-_INDEXED = fetches.c.indexed_version.is_not(None)
-_HELD = fetches.c.removal == "held"
 _REMEMBERED = sa.func.coalesce(fetches.c.removal, "") != "forgotten"
 
 
 class Totals(NamedTuple):
-    """A URL counts once, however many home pages keep it."""
+    """The figures of the whole base. A URL counts once, however many home pages keep it."""
 
     counts: dict[str, int]
     in_index: int
@@ -42,6 +41,8 @@ class Totals(NamedTuple):
 
 
 class Broken(NamedTuple):
+    """A missing page, and how many links lead to it."""
+
     url_id: int
     url: str
     http_code: int | None
@@ -63,8 +64,7 @@ def _kept_by(url_id: Any, start_id: int | None) -> Any:
     """Unlike `_under`, not true of a URL that the home page only links to, or has let go."""
     if start_id is None:
         return sa.true()
-    is_kept = sa.or_(members.c.reason.is_(None), members.c.deferred == 1)
-    own = sa.exists().where(members.c.start_id == start_id, members.c.url_id == url_id, is_kept)
+    own = sa.exists().where(members.c.start_id == start_id, members.c.url_id == url_id, IS_KEPT)
     return own.correlate_except(members)
 
 
@@ -73,7 +73,7 @@ def _day(value: str | date) -> date:
 
 
 def totals(tx: Tx) -> Totals:
-    conditions = {"in_index": _INDEXED, "due": fetches.c.due_at <= tx.now, "held": _HELD}
+    conditions = {"in_index": IS_INDEXED, "due": fetches.c.due_at <= tx.now, "held": IS_HELD}
     counts = [sa.func.count(sa.case((each, 1))).label(name) for name, each in conditions.items()]
     query = sa.select(fetches.c.status, _COUNT.label("pages"), *counts).where(_REMEMBERED)
     rows = tx.rows(query.group_by(fetches.c.status))
@@ -87,7 +87,7 @@ def totals(tx: Tx) -> Totals:
 
 def indexed_kinds(tx: Tx, by_language: bool) -> list[Any]:
     """The `url`, `site`, `content_type` and `withheld` of an indexed page of each kind."""
-    first = sa.select(sa.func.min(fetches.c.url_id).label("url_id")).where(_INDEXED)
+    first = sa.select(sa.func.min(fetches.c.url_id).label("url_id")).where(IS_INDEXED)
     first = first.group_by(*fetches.c["server_id", "content_type", "tags", "withheld"])
     if by_language:
         first = first.where(
@@ -122,7 +122,7 @@ def withheld_texts(tx: Tx, addresses: list[str]) -> set[str]:
 
 
 def due_by_day(tx: Tx, start_id: int | None) -> dict[date, int]:
-    """What is not due yet."""
+    """How many pages fall due on each day to come."""
     day = sa.func.date(fetches.c.due_at)
     query = sa.select(day, _COUNT).where(
         fetches.c.due_at > tx.now, _under(tx, fetches.c.url_id, start_id)
@@ -154,7 +154,7 @@ def changes(
 
 
 def last_two_texts(tx: Tx, url_id: int, at: datetime | None, most_bytes: int) -> list[Any]:
-    """The newest first. `packed` is None where it is larger than `most_bytes`."""
+    """A page's last two versions, the newest first. `packed` is None above `most_bytes`."""
     packed = sa.case((sa.func.length(texts.c.packed) <= most_bytes, texts.c.packed))
     query = sa.select(texts.c.at, texts.c.title, packed.label("packed"))
     query = query.where(texts.c.url_id == url_id, sa.true() if at is None else texts.c.at <= at)
@@ -167,13 +167,13 @@ def moved_to(tx: Tx, url_id: int) -> str | None:
 
 
 def held(tx: Tx, start_id: int | None, limit: int, offset: int = 0) -> list[int]:
-    query = sa.select(fetches.c.url_id).where(_HELD, _under(tx, fetches.c.url_id, start_id))
+    query = sa.select(fetches.c.url_id).where(IS_HELD, _under(tx, fetches.c.url_id, start_id))
     return tx.column(query.order_by(fetches.c.url_id).limit(limit).offset(offset))
 
 
 def holders(tx: Tx) -> dict[int, str]:
     """Why each home page holds pages, whether as removals or against a notice."""
-    with_held = sa.select(members.c.start_id).where(_HELD, members.c.url_id == fetches.c.url_id)
+    with_held = sa.select(members.c.start_id).where(IS_HELD, members.c.url_id == fetches.c.url_id)
     # A cause stays in its row after the pages have returned.
     query = sa.select(start.c.id, start.c.held_cause).where(
         start.c.held_cause.is_not(None), start.c.id.in_(with_held)
@@ -186,7 +186,7 @@ def failing(tx: Tx, start_id: int | None, limit: int, offset: int = 0) -> list[i
     query = sa.select(fetches.c.url_id).where(
         fetches.c.status.in_(FAILING), _REMEMBERED, _kept_by(fetches.c.url_id, start_id)
     )
-    return tx.column(query.order_by(~_INDEXED, fetches.c.url_id).limit(limit).offset(offset))
+    return tx.column(query.order_by(~IS_INDEXED, fetches.c.url_id).limit(limit).offset(offset))
 
 
 def _naming(target_id: Any, start_id: int | None) -> tuple[Any, Any]:
@@ -233,7 +233,7 @@ def sources(tx: Tx, target_id: int, start_id: int | None, limit: int, offset: in
 
 
 def runs(tx: Tx, witness: Presence, limit: int, offset: int = 0) -> list[dict[str, Any]]:
-    """The newest first. One that died is `killed` here before the next run has noted that."""
+    """The runs, the newest first. One that died is `killed` before the next has noted that."""
     query = sa.select(run_log).order_by(run_log.c.id.desc()).limit(limit).offset(offset)
     found = [dict(row._mapping) for row in tx.rows(query)]
     for run in found:

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import IS_KEPT
 from webbase.db.schema import cookie_names, edges, fetches, members, servers, urls
 from webbase.db.transaction import KEYS, Tx
 
 
-class Entry(NamedTuple):
+class Answer(NamedTuple):
+    """What a page last answered, and the server that it is on."""
+
     url_id: int
     url: str
     server_id: int
@@ -31,7 +34,7 @@ _ENTRIES = (
         urls.c.id == members.c.url_id,
         fetches.c.url_id == members.c.url_id,
         servers.c.id == fetches.c.server_id,
-        sa.or_(members.c.reason.is_(None), members.c.deferred == 1, members.c.level == 1),
+        sa.or_(IS_KEPT, members.c.level == 1),
     )
     .order_by(members.c.url_id)
 )
@@ -41,10 +44,10 @@ _LINKS = sa.select(edges.c.source_id, urls.c.url, edges.c.kind).where(
 _COOKIES = sa.select(cookie_names.c.name).where(cookie_names.c.server_id.in_(KEYS))
 
 
-def entries(tx: Tx, start_id: int, after: int, limit: int = 500) -> list[Entry]:
+def entries(tx: Tx, start_id: int, after: int, limit: int = 500) -> list[Answer]:
     """The next pages that a home page keeps, and itself even if it is banned."""
     query = _ENTRIES.where(members.c.start_id == start_id, members.c.url_id > after)
-    return list(map(Entry._make, tx.rows(query.limit(limit))))
+    return list(map(Answer._make, tx.rows(query.limit(limit))))
 
 
 def links(tx: Tx, source_ids: Iterable[int]) -> list[tuple[int, str, int]]:

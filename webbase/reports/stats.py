@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import IS_HEALTHY, IS_HELD, IS_KEPT
 from webbase.db.schema import fetches, members, urls
 from webbase.db.transaction import Query, Tx
-from webbase.records import HEALTHY, UNWANTED, Reason
+from webbase.records import UNWANTED, Reason
 
 _JOINED = members.join(fetches, fetches.c.url_id == members.c.url_id)
-_KEPT = sa.or_(members.c.reason.is_(None), members.c.deferred == 1)
 
 
 def by_status(tx: Tx) -> list[Any]:
@@ -26,14 +26,16 @@ def by_status(tx: Tx) -> list[Any]:
         sa.func.count().label("pages"),
         sa.func.count(fetches.c.indexed_version).label("indexed"),
         count(fetches.c.due_at <= tx.now).label("due"),
-        count(fetches.c.removal == "held").label("held"),
+        count(IS_HELD).label("held"),
         sa.func.min(fetches.c.due_at).label("next_due"),
     )
-    query = query.select_from(_JOINED).where(sa.or_(_KEPT, fetches.c.status == "excluded"))
+    query = query.select_from(_JOINED).where(sa.or_(IS_KEPT, fetches.c.status == "excluded"))
     return tx.rows(query.group_by(members.c.start_id, fetches.c.status))
 
 
 class Copy(NamedTuple):
+    """What the freshness of a stored page is estimated from."""
+
     start_id: int
     history: bytes
     confirmed_at: datetime
@@ -44,7 +46,7 @@ def copies(tx: Tx, one_in: dict[int, int]) -> Iterator[Copy]:
     """The copies that home pages keep or hold. Large home pages are sampled."""
     query = sa.select(members.c.start_id, *fetches.c["history", "confirmed_at", "status"])
     query = query.select_from(_JOINED).where(
-        sa.or_(_KEPT, fetches.c.removal == "held"), fetches.c.confirmed_at.is_not(None)
+        sa.or_(IS_KEPT, IS_HELD), fetches.c.confirmed_at.is_not(None)
     )
     yield from map(Copy._make, tx.rows(query.where(members.c.start_id.not_in(list(one_in)))))
     for start_id, step in one_in.items():
@@ -56,12 +58,12 @@ def left_out(tx: Tx) -> list[Any]:
     """The `pages` that could not be read or were not taken, by home page, type and reason."""
     keys = (members.c.start_id, fetches.c.content_type, fetches.c.reason)
     unread = sa.and_(
-        fetches.c.status.in_([status.value for status in HEALTHY]),
+        IS_HEALTHY,
         fetches.c.indexed_version.is_(None),
         fetches.c.reason.not_in([Reason.NOINDEX, Reason.DUPLICATE]),
     )
     query = sa.select(*keys, sa.func.count().label("pages")).select_from(_JOINED)
-    query = query.where(_KEPT, sa.or_(fetches.c.reason.in_(UNWANTED), unread))
+    query = query.where(IS_KEPT, sa.or_(fetches.c.reason.in_(UNWANTED), unread))
     return tx.rows(query.group_by(*keys))
 
 
@@ -77,7 +79,7 @@ class Asked(NamedTuple):
 
 
 def _only_asked(query: Query, start_id: int) -> Query:
-    return query.where(members.c.start_id == start_id, _KEPT, fetches.c.checked_at.is_not(None))
+    return query.where(members.c.start_id == start_id, IS_KEPT, fetches.c.checked_at.is_not(None))
 
 
 def count_asked(tx: Tx, start_id: int) -> tuple[int, int]:

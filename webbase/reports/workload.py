@@ -6,25 +6,20 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from webbase.db.schema import fetches, members, servers
+from webbase.db.conditions import belongs_to, is_waiting, unindexed
+from webbase.db.schema import fetches, servers
 from webbase.db.transaction import KEYS, Tx, through
 from webbase.registry.starts import Selection
 
 
 def left(tx: Tx, horizon: datetime, since: datetime, selection: Selection) -> Counter[int]:
     """The pages that are due by `horizon` and were not checked `since`, by server."""
-    # The sum keeps both planners from reading the whole index by server to spare a sort.
-    server = fetches.c.server_id + sa.literal_column("0")
-    is_unchecked = fetches.c.checked_at.is_(None) | (fetches.c.checked_at < since)
-    query = sa.select(server, sa.func.count()).where(fetches.c.due_at <= horizon, is_unchecked)
+    # Both planners would read the whole index by server to spare a sort.
+    server = unindexed(fetches.c.server_id)
+    query = sa.select(server, sa.func.count()).where(is_waiting(fetches, horizon, since))
     query = through(query.group_by(server), fetches, "fetches_due")
-    if selection is None:
-        return Counter(dict(tx.rows(query)))
-    is_theirs = sa.exists().where(
-        members.c.url_id == fetches.c.url_id, members.c.start_id.in_(KEYS)
-    )
     counts = Counter[int]()
-    for server_id, count in tx.among(query.where(is_theirs), selection):
+    for server_id, count in tx.within(query, belongs_to(fetches.c.url_id), selection):
         counts[server_id] += count
     return counts
 

@@ -8,9 +8,9 @@ from crawler.cli.console import DONE, LOOK, Console
 from crawler.cli.invocation import Call
 from crawler.reports.plain_text import counted, duration
 from crawler.reports.status import as_option
-from crawler.run import Summary
 from crawler.settings import options
 from crawler.state.register import Registered
+from crawler.summary import Summary
 from webbase import UsageError
 from webbase.pages import pages
 from webbase.registry import starts

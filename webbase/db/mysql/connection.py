@@ -91,7 +91,7 @@ def _check_room(sessions: dict[int, _Session]) -> None:
 
 
 class Connection(_Plain):
-    """A `read_timeout` or `write_timeout` among the arguments is a plain limit instead."""
+    """Waits for as long as the server is at work, unless the arguments set plain timeouts."""
 
     _sock: socket.socket
     _rfile: io.BufferedReader

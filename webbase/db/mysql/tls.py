@@ -11,6 +11,8 @@ Settings = Mapping[str, str]
 
 
 class Mode(enum.IntEnum):
+    """How far a connection is protected, from the weakest to the strictest."""
+
     DISABLED = enum.auto()
     PREFERRED = enum.auto()
     REQUIRED = enum.auto()
