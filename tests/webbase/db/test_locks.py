@@ -20,7 +20,7 @@ from webbase.errors import FrozenRun
 FROZEN_SECONDS = 6
 HOLD = """
 import sys, threading, pathlib, webbase.db.locks
-with webbase.db.locks.locked(pathlib.Path(sys.argv[1])):
+with webbase.db.locks.Lock(pathlib.Path(sys.argv[1])):
     print(flush=True)
     threading.Event().wait()
 """
@@ -33,7 +33,7 @@ def hold(shell, path, env=None):
 
 
 def take(path):
-    with locks.locked(path):
+    with locks.Lock(path):
         return "taken"
 
 
