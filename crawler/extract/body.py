@@ -65,10 +65,9 @@ def extract(
         )
     elif content_type in mime_types.DOCUMENTS:
         from crawler.extract.documents import read_document
+        from crawler.extract.documents.text_builder import File
 
-        read = partial(
-            read_document, body, content_type, url=url, file_name=file_name, charset=charset
-        )
+        read = partial(read_document, File(body, content_type, url, file_name, charset))
     else:
         read = partial(_read_plain, url, body, content_type, charset)
     try:

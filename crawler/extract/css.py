@@ -20,11 +20,13 @@ _ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|\r\n|\n|(.))", re.S)
 
 
 class Reference(NamedTuple):
+    """A URL in a style sheet, and where it stands."""
+
     start: int
     end: int
     """`css[start:end]` is the URL as written, inside any quotes."""
     value: str
-    """The same with CSS escapes undone."""
+    """The URL with its CSS escapes undone."""
 
 
 def references(css: str) -> Iterator[Reference]:

@@ -35,8 +35,6 @@ class Extraction(Content):
     """The URLs of the RSS and Atom feeds that the page announces."""
     problem: str | None = None
     """Why there is no text, or not all of it: `damaged`, `encrypted`, `too_many_links`..."""
-    malformed: tuple[str, ...] = ()
-    """The lines of a Gopher menu that were skipped."""
 
 
 class Unreadable(Exception):

@@ -19,6 +19,8 @@ _HOST = re.compile(r"[\w.-]+|\[[0-9a-fA-F:.]+\]|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """One line of a Gopher menu."""
+
     type: str
     name: str
     selector: str
@@ -39,6 +41,8 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Menu:
+    """The items of a Gopher menu, and the lines that were skipped as malformed."""
+
     items: tuple[Item, ...]
     malformed: tuple[str, ...]
 
@@ -69,7 +73,6 @@ def read_menu(url: str, body: bytes) -> Extraction:
         text=fold_lines("\n".join(item.name for item in menu.items)),
         links=links.pairs(),
         problem=links.problem or ("malformed_line" if menu.malformed else None),
-        malformed=menu.malformed,
     )
 
 

@@ -16,6 +16,8 @@ _PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))')
 
 
 class Refresh(NamedTuple):
+    """Where a `Refresh` header or element sends the browser."""
+
     reference: str
     is_prompt: bool
     """Whether a browser goes there within a second."""

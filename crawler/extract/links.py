@@ -48,12 +48,12 @@ class Links:
         return None if url is None or url.startswith(_NOT_TARGETS) else url
 
     def target(self, reference: str) -> str | None:
-        """The same without its fragment, if it is short enough to store."""
+        """A reference in stored form without its fragment, if it is short enough to store."""
         url = self.resolve(reference.partition("#")[0])
         return url if url and len(url) <= urls.MAX_BYTES else None
 
     def add(self, references: Iterable[str], kind: str, unless: str = "") -> None:
-        """`unless` leaves out the URLs that are already there as that kind."""
+        """Add references as `kind`, but not the URLs that are already there as `unless`."""
         for reference in dict.fromkeys([each.partition("#")[0] for each in references]):
             url = self.resolve(reference)
             if url and (url, unless) not in self._found and not self.add_url(url, kind):

@@ -1,6 +1,7 @@
 """Text as it is stored: one line for each block, folded, with no control characters."""
 
 import re
+from collections.abc import Iterable
 
 MAX_TITLE = 1000
 
@@ -39,3 +40,14 @@ def fold_lines(text: str) -> str:
 
 def fold_title(text: str) -> str:
     return fold_lines(text).replace("\n", " ")[:MAX_TITLE].rstrip()
+
+
+def fold_keywords(phrases: Iterable[str], room: int) -> tuple[str, ...]:
+    """The first distinct phrases that fit in `room` characters, with a separator after each."""
+    kept = []
+    for phrase in dict.fromkeys(filter(None, map(fold_title, dict.fromkeys(phrases)))):
+        room -= len(phrase) + 1
+        if room < 0:
+            break
+        kept.append(phrase)
+    return tuple(kept)

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crawler.settings import notify_table as addresses
-from crawler.settings import options
+from crawler.settings import notify_table, options
 from crawler.settings.notify_table import Address
 from indexer_hooks.search.find_config import Advice
 from webbase import UsageError
@@ -27,12 +26,13 @@ _SLIPS = {
 
 @dataclass(frozen=True)
 class Config:
+    """What the config file says. Without one, all is left at its default."""
+
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """For the options that are stored with home pages."""
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The values of the other options."""
     hosts: "HostSettings | None" = None
-    ruleless: tuple[str, ...] = ()
-    """The host tables that say whether robots.txt counts there, and what they say."""
     addresses: tuple[Address, ...] = ()
     """Who is told of changes."""
     advice: Advice = field(default_factory=Advice)
@@ -46,40 +46,33 @@ class Config:
 
 
 def load(named: str | os.PathLike[str] | None = None) -> Config:
+    """Read the file named, or that of `$WEBBASE_CONFIG`, or the user's own if there is one."""
     named = named or os.environ.get("WEBBASE_CONFIG")
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     path = Path(os.path.expanduser(named)) if named else folder / "webbase/config.toml"
     if not named and not path.exists():
         return Config()
     table = read_toml(path)
-    host_tables = table.pop("hosts", None)
     try:
-        told = addresses.parse(table.pop("notify", []))
-        advice = Advice.parse(table.pop("find", {}))
+        return _parse(table, path.absolute().parent)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
-    allowed = [name for name, option in options.OPTIONS.items() if option.in_file]
-    checked = options.read_table(table, allowed, f"{path}: ")
-    if "dir" in checked:
-        checked["dir"] = str(path.absolute().parent / os.path.expanduser(checked["dir"]))
-    settings = {name: checked.pop(name) for name in list(checked) if name not in options.STORED}
-    if host_tables is None:
-        return Config(options.spell_out(checked), settings, addresses=told, advice=advice)
-    from crawler.settings.hosts import parse_hosts
 
-    try:
-        hosts = parse_hosts(host_tables, path.absolute().parent)
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
-    said = (f"{name}={own['robots']}" for name, own in host_tables.items() if "robots" in own)
-    return Config(
-        options.spell_out(checked),
-        settings,
-        hosts,
-        tuple(sorted(said)),
-        addresses=told,
-        advice=advice,
-    )
+
+def _parse(table: dict[str, Any], folder: Path) -> Config:
+    addresses = notify_table.parse(table.pop("notify", []))
+    advice = Advice.parse(table.pop("find", {}))
+    hosts = None
+    if "hosts" in table:
+        from crawler.settings.hosts import parse_hosts
+
+        hosts = parse_hosts(table.pop("hosts"), folder)
+    allowed = [name for name, option in options.OPTIONS.items() if option.in_file]
+    checked = options.read_table(table, allowed)
+    if "dir" in checked:
+        checked["dir"] = str(folder / os.path.expanduser(checked["dir"]))
+    settings = {name: checked.pop(name) for name in list(checked) if name not in options.STORED}
+    return Config(options.spell_out(checked), settings, hosts, addresses, advice)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crawler.policy.options import values
@@ -27,6 +27,8 @@ class Interest:
 
 @dataclass(frozen=True)
 class Address:
+    """Where messages go, and what they are to tell of."""
+
     name: str
     """For messages, such as `[[notify]] 2`."""
     url: str = field(repr=False)
@@ -58,9 +60,7 @@ def parse(tables: object) -> tuple[Address, ...]:
         address = _address(f"[[notify]] {number}", table)
         key = address.hash if address.url else address.name
         if first := found.get(key):
-            address = Address(
-                first.name, first.url, first.variable, first.interests + address.interests
-            )
+            address = replace(first, interests=first.interests + address.interests)
         found[key] = address
     return tuple(found.values())
 

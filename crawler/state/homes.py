@@ -45,11 +45,11 @@ class Context:
     def number(self) -> int:
         """Differs from a home page's if its pages were last reviewed under other rules."""
         config = self.config
-        facts = [config.defaults, config.ruleless, self.obeys, self.one_run.get("agent"), VERSION]
-        if config.hosts:
-            facts += [
-                str(key) for key, host in config.hosts.by_place.items() if host.has_credentials
-            ]
+        facts = [config.defaults, self.obeys, self.one_run.get("agent"), VERSION]
+        hosts = config.hosts.by_place if config.hosts else {}
+        facts += [str(place) for place, host in hosts.items() if host.has_credentials]
+        if not all(host.robots for host in hosts.values()):
+            facts.append({str(place): host.robots for place, host in hosts.items()})
         return crc32(json.dumps([*facts, scope.VERSION], sort_keys=True).encode())
 
     def rules(self, stored: str, for_this_run: bool) -> Rules:

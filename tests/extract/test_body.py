@@ -33,7 +33,8 @@ bodies = st.lists(st.sampled_from(SOUP) | st.binary(max_size=4), max_size=25).ma
 )
 def test_any_bytes_give_clean_text_and_stored_urls(body, kind, charset):
     found = extract("http://h/a/b", body, kind, charset, ignore_css="b")
-    assert found.problem == ("malformed_line" if found.malformed else None)
+    is_malformed = kind == GOPHER_MENU and parse_menu(body).malformed
+    assert found.problem == ("malformed_line" if is_malformed else None)
     characters = found.title + found.text.replace("\n", "")
     assert not {"Cc", "Cs"} & set(map(unicodedata.category, characters))
     assert found.text == "\n".join(" ".join(line.split()) for line in found.text.splitlines())
@@ -89,7 +90,7 @@ def test_a_gopher_menu_has_text_links_and_malformed_lines():
         ("gopher://h/7/s", "form"),
         ("http://w/", "form"),
     )
-    assert found.malformed == ("no tabs", "0Port\t/p\th\tseventy")
+    assert parse_menu(menu).malformed == ("no tabs", "0Port\t/p\th\tseventy")
     item = parse_menu(menu).items[3]
     assert (item.type, item.selector, item.host, item.port) == ("9", "/x/../y", "h", 70)
 

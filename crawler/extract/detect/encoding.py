@@ -35,6 +35,8 @@ _CSS_DECLARATION = re.compile(rb"""@charset\s*["']([^"';]*)""")
 
 
 class Decoded(NamedTuple):
+    """A body as text, and the encoding that it was read in."""
+
     text: str
     encoding: str
     """The WHATWG's name for it, in lower case."""

@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 
 from crawler.extract.detect import containers, mime_types
 from crawler.extract.detect.containers import COMPOUND, ZIP
-from crawler.extract.detect.signatures import SIGNATURES
 
 SAMPLE_BYTES = 1024
 BINARY = "application/octet-stream"
@@ -31,6 +30,39 @@ _HTML = re.compile(
     re.IGNORECASE,
 )
 _HTML_FURTHER_ON = re.compile(rb"<(?:!doctype\s+html|html)[\s>]", re.IGNORECASE)
+# These count only in a sample with binary bytes, so a text may start with "BM" or "GIF89a".
+_SIGNATURES = [
+    (re.compile(signature, re.DOTALL), kind)
+    for signature, kind in [
+        (rb"\x89PNG\r\n\x1a\n", "image/png"),
+        (rb"\xff\xd8\xff", "image/jpeg"),
+        (rb"GIF8[79]a", "image/gif"),
+        (rb"RIFF....WEBP", "image/webp"),
+        (rb"BM....\0\0\0\0", "image/bmp"),
+        (rb"II\*\0|MM\0\*", "image/tiff"),
+        (rb"\0\0\x01\0[^\0]\0", "image/x-icon"),
+        (rb"....ftypavi[fs]", "image/avif"),
+        (rb"....ftyp", "video/mp4"),
+        (rb"\x1a\x45\xdf\xa3", "video/webm"),
+        (rb"RIFF....AVI ", "video/x-msvideo"),
+        (rb"RIFF....WAVE", "audio/wav"),
+        (rb"ID3[\x02-\x04]", "audio/mpeg"),
+        (rb"fLaC", "audio/flac"),
+        (rb"OggS\0", "application/ogg"),
+        (rb"wOFF", "font/woff"),
+        (rb"wOF2", "font/woff2"),
+        (rb"PK\x03\x04|PK\x05\x06", ZIP),
+        (rb"\x1f\x8b\x08", "application/gzip"),
+        (rb"\x28\xb5\x2f\xfd", "application/zstd"),
+        (rb"BZh[1-9]1AY&SY", "application/x-bzip2"),
+        (rb"\xfd7zXZ\0", "application/x-xz"),
+        (rb"7z\xbc\xaf\x27\x1c", "application/x-7z-compressed"),
+        (rb"Rar!\x1a\x07", "application/vnd.rar"),
+        (rb".{257}ustar[\0 ]", "application/x-tar"),
+        (rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", COMPOUND),
+        (rb"\x7fELF|MZ.[\0\x01]|\0asm|SQLite format 3\0", "application/octet-stream"),
+    ]
+]
 
 
 def is_trusted(declared: str | None) -> bool:
@@ -49,7 +81,7 @@ def signature_type(sample: bytes) -> str | None:
     if _RTF.match(sample):
         return mime_types.RTF
     if is_binary(sample) or sample.startswith((b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")):
-        return next((kind for pattern, kind in SIGNATURES if pattern.match(sample)), None)
+        return next((kind for pattern, kind in _SIGNATURES if pattern.match(sample)), None)
     return None
 
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from crawler.extract.detect import mime_types
-from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.text_builder import File, TextBuilder
 from crawler.extract.extraction import Extraction, Unreadable
 
 _READERS = {
@@ -24,28 +24,20 @@ _READERS = {
     mime_types.CSV: "csv",
     mime_types.MARKDOWN: "markdown",
 }
-"""Modules with a `read(file, draft)`. Each is loaded on first use, with its library."""
+"""Modules with a `read(file, builder)`. Each is loaded on first use, with its library."""
 
 
-def read_document(
-    body: bytes,
-    content_type: str,
-    *,
-    url: str = "",
-    file_name: str | None = None,
-    charset: str | None = None,
-) -> Extraction:
+def read_document(file: File) -> Extraction:
     """A fault of the file gives a `problem`, with what was read before it.
 
     An exception means that the fault is ours, so that nothing is known about the file.
     """
-    reader = import_module(f"{__name__}.{_READERS[content_type]}")
-    file = File(body, content_type, url, file_name, charset)
-    draft = Draft(file)
+    reader = import_module(f"{__name__}.{_READERS[file.content_type]}")
+    builder = TextBuilder(file)
     try:
-        reader.read(file, draft)
+        reader.read(file, builder)
     except Unreadable as error:
-        return draft.finish(problem=str(error))
+        return builder.finish(problem=str(error))
     except MemoryError:
         return Extraction(problem="too_big")
-    return draft.finish()
+    return builder.finish()

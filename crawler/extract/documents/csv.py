@@ -5,7 +5,7 @@ import io
 import re
 
 from crawler.extract.detect.encoding import decode
-from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.text_builder import File, TextBuilder
 
 _DELIMITERS = "\t;|,"
 """The comma comes last, to lose a tie: it also stands in numbers and in prose."""
@@ -14,7 +14,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 _EXCELS_HINT = re.compile(r'"?sep=(.)"?[\r\n]+')
 
 
-def read(file: File, draft: Draft) -> None:
+def read(file: File, builder: TextBuilder) -> None:
     text = decode(file.body, file.charset).text
     if hint := _EXCELS_HINT.match(text):
         text = text[hint.end() :]
@@ -26,4 +26,4 @@ def read(file: File, draft: Draft) -> None:
     for row in csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
     ):
-        draft.add_row(row)
+        builder.add_row(row)

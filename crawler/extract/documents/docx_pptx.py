@@ -3,7 +3,7 @@
 import re
 
 from crawler.extract.detect import mime_types
-from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.text_builder import File, TextBuilder
 from crawler.extract.documents.xml_lines import Lines
 from crawler.extract.documents.zip_package import Package
 from crawler.extract.extraction import Unreadable
@@ -18,22 +18,22 @@ _HEADING_STYLE = re.compile(r"heading ?([1-9])|title", re.IGNORECASE)
 _SLIDE_TITLES = ("title", "ctrTitle")
 
 
-def read(file: File, draft: Draft) -> None:
+def read(file: File, builder: TextBuilder) -> None:
     package = Package(file.body)
-    draft.properties = package.properties("docProps/core.xml")
+    builder.properties = package.properties("docProps/core.xml")
     parts = _word_parts(package) if file.content_type == mime_types.DOCX else _slide_parts(package)
     levels = _heading_levels(package)
     for part in parts:
-        read_part(package, part, draft, levels)
+        read_part(package, part, builder, levels)
 
 
-def read_part(package: Package, part: str, draft: Draft, levels: dict[str, int]) -> None:
+def read_part(package: Package, part: str, builder: TextBuilder, levels: dict[str, int]) -> None:
     """Add a part's text and links, and those of the diagrams and charts that it shows."""
-    _read_paragraphs(package, part, draft, levels)
-    package.add_links(part, draft)
+    _read_paragraphs(package, part, builder, levels)
+    package.add_links(part, builder)
     for relationship in package.relationships(part).values():
         if relationship.role in _DRAWINGS:
-            _read_paragraphs(package, relationship.target, draft, levels)
+            _read_paragraphs(package, relationship.target, builder, levels)
 
 
 def _word_parts(package: Package) -> list[str]:
@@ -73,10 +73,12 @@ def _heading_levels(package: Package) -> dict[str, int]:
     return levels
 
 
-def _read_paragraphs(package: Package, part: str, draft: Draft, levels: dict[str, int]) -> None:
+def _read_paragraphs(
+    package: Package, part: str, builder: TextBuilder, levels: dict[str, int]
+) -> None:
     holder, is_slide_title = "", False
     field_codes: list[str] = []
-    with Lines(draft) as lines:
+    with Lines(builder) as lines:
         for event in package.events(part, _SKIPPED):
             match event.kind, event.value:
                 case "text", text if holder == "t":
@@ -109,4 +111,4 @@ def _read_paragraphs(package: Package, part: str, draft: Draft, levels: dict[str
             if event.kind != "text":
                 holder = event.value if event.kind == "start" else ""
     for link in FIELD_LINK.findall("".join(field_codes)):
-        draft.add_link(link)
+        builder.add_link(link)

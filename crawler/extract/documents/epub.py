@@ -4,7 +4,7 @@ import posixpath
 from urllib.parse import unquote
 
 from crawler.extract.body import extract
-from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.text_builder import File, TextBuilder
 from crawler.extract.documents.zip_package import Package
 from crawler.extract.extraction import Unreadable
 
@@ -12,7 +12,7 @@ _INSIDE = "http://book.invalid/"
 """Stands for the book itself, so that links between its chapters can be told from others."""
 
 
-def read(file: File, draft: Draft) -> None:
+def read(file: File, builder: TextBuilder) -> None:
     package = Package(file.body)
     roots = [
         each.get("full-path") for each in package.elements("META-INF/container.xml", "rootfile")
@@ -23,15 +23,11 @@ def read(file: File, draft: Draft) -> None:
     locked = package.elements("META-INF/encryption.xml", "CipherReference")
     if any(unquote(each.get("URI")) in chapters for each in locked):
         raise Unreadable("encrypted")
-    draft.properties = package.properties(roots[0], date_is="created")
+    builder.properties = package.properties(roots[0], date_is="created")
     for chapter in chapters:
-        page = extract(
-            _INSIDE, b"".join(package.chunks(chapter)), "application/xhtml+xml", None, content="all"
-        )
-        draft.add_html(page)
-        for url, kind in page.links:
-            if kind == "link" and not url.startswith(_INSIDE):
-                draft.add_link(url)
+        markup = b"".join(package.chunks(chapter))
+        page = extract(_INSIDE, markup, "application/xhtml+xml", None, content="all")
+        builder.add_html(page, internal=_INSIDE)
     if not all(chapter in package for chapter in chapters):
         raise Unreadable("damaged")
 

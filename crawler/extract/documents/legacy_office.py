@@ -7,7 +7,7 @@ import office_oxide
 
 from crawler.extract.detect import mime_types
 from crawler.extract.documents import number_formats
-from crawler.extract.documents.text_builder import Draft, File, Properties
+from crawler.extract.documents.text_builder import File, Properties, TextBuilder
 from crawler.extract.extraction import Unreadable
 
 Node = dict[str, Any]
@@ -27,27 +27,27 @@ _CHILDREN = ("elements", "content", "items", "nested", "rows", "cells", "speaker
 _MARGINS = ("header", "footer")
 
 
-def read(file: File, draft: Draft) -> None:
+def read(file: File, builder: TextBuilder) -> None:
     is_workbook = file.content_type in (mime_types.XLS, mime_types.XLSB)
     try:
         with office_oxide.Document.from_bytes(file.body, _FORMATS[file.content_type]) as document:
             text = document.plain_text()
             if not _fits_tree(text, is_workbook):
-                draft.add(number_formats.without_binary_error(text) if is_workbook else text)
+                builder.add(number_formats.without_binary_error(text) if is_workbook else text)
                 return
             tree = document.to_ir()
     except office_oxide.OfficeOxideError as error:
         raise Unreadable(_problem(str(error))) from error
-    draft.properties = _properties(tree)
+    builder.properties = _properties(tree)
     for section in tree["sections"]:
         if is_workbook:
-            draft.add_sheet_name(section.get("title") or "")
-        _add_blocks(section, draft)
+            builder.add_sheet_name(section.get("title") or "")
+        _add_blocks(section, builder)
     # After all the rest, so that no header becomes the title.
     for section in tree["sections"]:
         for name, margin in section.items():
             if name.endswith(_MARGINS) and margin:
-                _add_blocks(margin, draft)
+                _add_blocks(margin, builder)
     if tree["metadata"].get("text_truncated"):
         raise Unreadable("damaged")
 
@@ -86,25 +86,25 @@ def _children(node: Node) -> Iterator[Node]:
         yield from children if isinstance(children, list) else [children]
 
 
-def _add_blocks(parent: Node, draft: Draft) -> None:
+def _add_blocks(parent: Node, builder: TextBuilder) -> None:
     for node in _children(parent):
         if node.get("type") == "heading":
-            draft.add_heading(_text(node, draft), node["level"])
+            builder.add_heading(_text(node, builder), node["level"])
         elif node.get("type") == "paragraph":
-            draft.add(_text(node, draft))
+            builder.add(_text(node, builder))
         elif "cells" in node:
-            draft.add_row([number_formats.without_binary_error(_text(node, draft))])
+            builder.add_row([number_formats.without_binary_error(_text(node, builder))])
         else:
-            _add_blocks(node, draft)
+            _add_blocks(node, builder)
 
 
-def _text(node: Node, draft: Draft) -> str:
-    """All the text within a node. Its links go to the draft."""
+def _text(node: Node, builder: TextBuilder) -> str:
+    """All the text within a node. Its links go to the builder."""
     if link := node.get("hyperlink"):
-        draft.add_link(link)
+        builder.add_link(link)
     if node.get("type") == "text":
         return str(node["text"])
     if node.get("type") == "line_break":
         return "\n"
-    inner = "".join(_text(child, draft) for child in _children(node))
+    inner = "".join(_text(child, builder) for child in _children(node))
     return f"{inner}\n" if inner else ""

@@ -6,17 +6,17 @@ from markdown_it import MarkdownIt
 
 from crawler.extract.body import extract
 from crawler.extract.detect.encoding import decode
-from crawler.extract.documents.text_builder import Draft, File, Properties
+from crawler.extract.documents.text_builder import File, Properties, TextBuilder
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w+:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^(\w+):(.*)", re.MULTILINE)
 
 
-def read(file: File, draft: Draft) -> None:
+def read(file: File, builder: TextBuilder) -> None:
     source = re.sub(r"\r\n?", "\n", decode(file.body, file.charset).text)
     if front := _FRONT_MATTER.match(source):
         fields = {name: value.strip(" \t\"'|>") for name, value in _FIELD.findall(front[1])}
-        draft.properties = Properties(
+        builder.properties = Properties(
             title=fields.get("title", ""),
             language=fields.get("lang", ""),
             description=fields.get("description", ""),
@@ -25,7 +25,4 @@ def read(file: File, draft: Draft) -> None:
         source = source[front.end() :]
     markup = MarkdownIt().enable(["table", "strikethrough"]).render(source)
     page = extract(file.url, markup.encode(errors="replace"), "text/html", "utf-8", content="all")
-    draft.add_html(page)
-    for url, kind in page.links:
-        if kind == "link":
-            draft.add_link(url)
+    builder.add_html(page)

@@ -1,7 +1,7 @@
 """ODT, ODS and ODP. They store each cell's text as it is shown."""
 
 from crawler.extract.detect import mime_types
-from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.text_builder import File, TextBuilder
 from crawler.extract.documents.xml_lines import Lines
 from crawler.extract.documents.zip_package import Package
 from crawler.extract.extraction import Unreadable
@@ -12,22 +12,22 @@ _SKIPPED = frozenset(
 )
 
 
-def read(file: File, draft: Draft) -> None:
+def read(file: File, builder: TextBuilder) -> None:
     package = Package(file.body)
     if any(package.elements("META-INF/manifest.xml", "encryption-data")):
         raise Unreadable("encrypted")
     if "content.xml" not in package:
         raise Unreadable("damaged")
-    draft.properties = package.properties("meta.xml")
-    _read_part(package, "content.xml", draft, has_sheets=file.content_type == mime_types.ODS)
+    builder.properties = package.properties("meta.xml")
+    _read_part(package, "content.xml", builder, has_sheets=file.content_type == mime_types.ODS)
     # Headers and footers. Those of sheets and slides hold little but stand-ins.
     if file.content_type == mime_types.ODT:
-        _read_part(package, "styles.xml", draft, has_sheets=False)
+        _read_part(package, "styles.xml", builder, has_sheets=False)
 
 
-def _read_part(package: Package, part: str, draft: Draft, *, has_sheets: bool) -> None:
+def _read_part(package: Package, part: str, builder: TextBuilder, *, has_sheets: bool) -> None:
     open_paragraphs, is_slide_title, in_comment_head = 0, False, False
-    with Lines(draft) as lines:
+    with Lines(builder) as lines:
         for event in package.events(part, _SKIPPED):
             match event.kind, event.value:
                 case "text", text if open_paragraphs and not in_comment_head:
@@ -48,7 +48,7 @@ def _read_part(package: Package, part: str, draft: Draft, *, has_sheets: bool) -
                 case "start", "frame":
                     is_slide_title = event.get("class") == "title"
                 case "start", "table" if has_sheets:
-                    draft.add_sheet_name(event.get("name"))
+                    builder.add_sheet_name(event.get("name"))
                 case "start", "table-row":
                     lines.start_row()
                 case "end", "table-row":
@@ -59,4 +59,4 @@ def _read_part(package: Package, part: str, draft: Draft, *, has_sheets: bool) -
                     lines.write(" ")
                 case "start", "a":
                     # A relative link starts from inside the package, as if that were a folder.
-                    draft.add_link(event.get("href").removeprefix("../"))
+                    builder.add_link(event.get("href").removeprefix("../"))

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 import pypdfium2
 from pypdfium2 import raw
 
-from crawler.extract.documents.text_builder import MAX_CHARACTERS, Draft, File, Properties
+from crawler.extract.documents.text_builder import MAX_CHARACTERS, File, Properties, TextBuilder
 from crawler.extract.extraction import Unreadable
 
 # PDFium joins a line that ends in a hyphen to the next, and puts a mark in the hyphen's place.
@@ -18,7 +18,7 @@ _WORD = re.compile(rf"[\w{_MARKS}-]+")
 _TIME = re.compile(r"(?:D:)?(\d{8})(\d{6}|\d{4})?(?:([+-]\d\d)'?(\d\d)?)?")
 
 
-def read(file: File, draft: Draft) -> None:
+def read(file: File, builder: TextBuilder) -> None:
     try:
         document = pypdfium2.PdfDocument(file.body)
     except pypdfium2.PdfiumError as error:
@@ -27,29 +27,29 @@ def read(file: File, draft: Draft) -> None:
     pages: dict[int, str] = {}
     size, is_damaged = 0, False
     with closing(document):
-        draft.properties = _properties(document)
+        builder.properties = _properties(document)
         for number in range(1, len(document) + 1):
             try:
                 with closing(document[number - 1]) as page, closing(page.get_textpage()) as text:
                     pages[number] = text.get_text_range()
                     for link in _links(document, page):
-                        draft.add_link(link)
+                        builder.add_link(link)
                 size += len(pages[number])
             except pypdfium2.PdfiumError:
                 is_damaged = True
             if size > MAX_CHARACTERS:
                 break
-    _add_pages(pages, draft)
+    _add_pages(pages, builder)
     if size > MAX_CHARACTERS:
         raise Unreadable("too_big")
     if is_damaged:
         raise Unreadable("damaged")
 
 
-def _add_pages(pages: dict[int, str], draft: Draft) -> None:
+def _add_pages(pages: dict[int, str], builder: TextBuilder) -> None:
     words = {word for text in pages.values() for word in _WORD.findall(text.lower())}
     for number, text in pages.items():
-        draft.add_page(_mended(text, words), number)
+        builder.add_page(_mended(text, words), number)
 
 
 def _mended(text: str, words: set[str]) -> str:

@@ -5,7 +5,7 @@ import re
 from striprtf.striprtf import rtf_to_text
 
 from crawler.extract.documents.docx_pptx import FIELD_LINK
-from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.text_builder import File, TextBuilder
 from crawler.extract.extraction import Unreadable
 
 _REWRITES = [
@@ -22,19 +22,19 @@ _TITLE = re.compile(r"\{\\title ([^{}]*)\}")
 _CODE_PAGE = re.compile(r"\\ansicpg\d+")
 
 
-def read(file: File, draft: Draft) -> None:
+def read(file: File, builder: TextBuilder) -> None:
     # Bytes beyond ASCII should be escaped. Where they are not, they are mostly Western.
     source = file.body.decode("cp1252", "replace").removeprefix("ï»¿").strip(" \t\r\n\0")
     if not source.startswith("{\\rtf"):
         raise Unreadable("damaged")
     for link in FIELD_LINK.findall(source):
-        draft.add_link(link)
+        builder.add_link(link)
     if title := _TITLE.search(source):
         code_page = _CODE_PAGE.search(source)
-        draft.properties.title = _text(f"{code_page[0]} {title[1]}" if code_page else title[1])
+        builder.properties.title = _text(f"{code_page[0]} {title[1]}" if code_page else title[1])
     for pattern, replacement in _REWRITES:
         source = pattern.sub(replacement, source)
-    draft.add(_text(source))
+    builder.add(_text(source))
     if not source.endswith("}"):
         raise Unreadable("damaged")
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from crawler.extract import titles
 from crawler.extract.detect import mime_types
+from crawler.extract.detect.language import primary_tag
 from crawler.extract.extraction import Extraction, Unreadable
 from crawler.extract.links import Links
-from crawler.extract.text import fold_lines, fold_title
+from crawler.extract.text import fold_keywords, fold_lines, fold_title
 from webbase.content import Heading, Metadata
 
 MAX_CHARACTERS = 32 * 1024 * 1024
@@ -19,11 +20,12 @@ MAX_KEYWORD_CHARACTERS = 8000
 """The metadata must fit a column of 64 KB, whatever its script."""
 
 _OPENING_LINES = 10
-_LANGUAGE = re.compile(r"(?!und|zxx|mul)([a-z]{2,3})(?:[-_].*)?")
 _AUTHORS_DISK = re.compile(r"file:|[a-z]:[/\\]|\\\\", re.IGNORECASE)
 
 
 class File(NamedTuple):
+    """A document's bytes, and what its server said of them."""
+
     body: bytes
     content_type: str
     url: str
@@ -44,7 +46,7 @@ class Properties:
     modified: str = ""
 
 
-class Draft:
+class TextBuilder:
     """An `Extraction` in the making, which can be finished at any point."""
 
     def __init__(self, file: File) -> None:
@@ -89,8 +91,8 @@ class Draft:
             self._outline.append(Heading(self._size, 0, f"page={number}"))
             self.add(text)
 
-    def add_html(self, page: Extraction) -> None:
-        """Add the text and the headings of a page."""
+    def add_html(self, page: Extraction, internal: str | None = None) -> None:
+        """Add a page's text, headings and links, but for links that start with `internal`."""
         levels = {heading.offset: heading.level for heading in page.outline}
         offset = 0
         for line in page.text.split("\n"):
@@ -99,6 +101,9 @@ class Draft:
             else:
                 self.add(line)
             offset += len(line) + 1
+        for url, kind in page.links:
+            if kind == "link" and not (internal and url.startswith(internal)):
+                self.add_link(url)
 
     def add_link(self, reference: str) -> None:
         if not _AUTHORS_DISK.match(reference):
@@ -139,27 +144,16 @@ class Draft:
 
     def _metadata(self, name: str) -> Metadata:
         declared = self.properties
-        language = _LANGUAGE.fullmatch(declared.language.strip().lower())
         keywords = re.split("[,;\n]", declared.keywords)
         if self._file.name or titles.has_extension(name):
             keywords.insert(0, titles.name_as_words(name))
         return Metadata(
-            language=language[1] if language else None,
+            language=primary_tag(declared.language),
             description=fold_title(declared.description) or None,
-            keywords=_within_limit(keywords),
+            keywords=fold_keywords(keywords, MAX_KEYWORD_CHARACTERS),
             published_at=_time(declared.created),
             modified_at=_time(declared.modified),
         )
-
-
-def _within_limit(keywords: list[str]) -> tuple[str, ...]:
-    kept, size = [], 0
-    for keyword in dict.fromkeys(filter(None, map(fold_title, keywords))):
-        size += len(keyword) + 1
-        if size > MAX_KEYWORD_CHARACTERS:
-            break
-        kept.append(keyword)
-    return tuple(kept)
 
 
 def _time(written: str) -> datetime | None:

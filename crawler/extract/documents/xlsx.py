@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from crawler.extract.documents import number_formats
 from crawler.extract.documents.docx_pptx import read_part
-from crawler.extract.documents.text_builder import Draft, File
+from crawler.extract.documents.text_builder import File, TextBuilder
 from crawler.extract.documents.zip_package import Package
 from crawler.extract.extraction import Unreadable
 
@@ -14,18 +14,18 @@ _READING_AIDS = frozenset({"rPh"})
 _ESCAPED_CONTROL = re.compile(r"_x00[01][0-9A-F]_")
 
 
-def read(file: File, draft: Draft) -> None:
+def read(file: File, builder: TextBuilder) -> None:
     package = Package(file.body)
-    draft.properties = package.properties("docProps/core.xml")
+    builder.properties = package.properties("docProps/core.xml")
     workbook = _Workbook(package)
     for part, name in _sheets(package).items():
-        draft.add_sheet_name(name)
+        builder.add_sheet_name(name)
         for row in workbook.rows(part):
-            draft.add_row(_ESCAPED_CONTROL.sub(" ", cell) for cell in row)
-        package.add_links(part, draft)
+            builder.add_row(_ESCAPED_CONTROL.sub(" ", cell) for cell in row)
+        package.add_links(part, builder)
         for relationship in package.relationships(part).values():
             if relationship.role == "drawing":
-                read_part(package, relationship.target, draft, levels={})
+                read_part(package, relationship.target, builder, levels={})
 
 
 def _sheets(package: Package) -> dict[str, str]:

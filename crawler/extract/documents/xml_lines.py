@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from crawler.extract.documents.text_builder import Draft
+from crawler.extract.documents.text_builder import TextBuilder
 
 _MAX_ROW = 2000
 """A longer row belongs to a table that lays out a page, so its paragraphs stay lines."""
@@ -11,10 +11,10 @@ _MAX_ROW = 2000
 class Lines:
     """Makes a line of each paragraph, or of each row within a table."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, builder: TextBuilder) -> None:
         self._level = 0
         """Of the heading that the present paragraph is, or 0."""
-        self._draft = draft
+        self._draft = builder
         self._pieces: list[str] = []
         self._open_rows = 0
 

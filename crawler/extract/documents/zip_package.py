@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, NoReturn
 from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile
 
-from crawler.extract.documents.text_builder import Draft, Properties
+from crawler.extract.documents.text_builder import Properties, TextBuilder
 from crawler.extract.extraction import Unreadable
 
 MAX_UNPACKED_BYTES = 1 << 30
@@ -32,6 +32,8 @@ _PROPERTIES = {
 
 
 class Event(NamedTuple):
+    """A step in a stream of XML: an element's start or end, or its text."""
+
     kind: Literal["start", "end", "text"]
     value: str
     """The text, or the element's name without its prefix."""
@@ -46,12 +48,16 @@ class Event(NamedTuple):
 
 
 class Relationship(NamedTuple):
+    """A reference from one part of an Office file to another part, or to a URL."""
+
     role: str
     target: str
     """The name of a part, or a URL."""
 
 
 class Package:
+    """A zip archive whose parts are read as streams, within a limit on what is unpacked."""
+
     def __init__(self, body: bytes) -> None:
         # Office wraps an encrypted package in the container of its older formats.
         if body.startswith(_COMPOUND_FILE) and "EncryptedPackage".encode("utf-16-le") in body:
@@ -73,7 +79,7 @@ class Package:
         return [match[0] for match in matches]
 
     def chunks(self, part: str) -> Iterator[bytes]:
-        """A missing part is empty."""
+        """A part's bytes, piece by piece. A missing part is empty."""
         if not (member := self._members.get(part.lower())):
             return
         # zipfile never gives more of a part than its declared size.
@@ -107,11 +113,11 @@ class Package:
             found[element.get("Id")] = Relationship(role, target)
         return found
 
-    def add_links(self, part: str, draft: Draft) -> None:
+    def add_links(self, part: str, builder: TextBuilder) -> None:
         """Add the hyperlinks among a part's relationships."""
         for relationship in self.relationships(part).values():
             if relationship.role == "hyperlink":
-                draft.add_link(relationship.target)
+                builder.add_link(relationship.target)
 
     def properties(self, part: str, *, date_is: str = "modified") -> Properties:
         """`date_is` names the field for `dc:date`, which each format reads in its own way."""

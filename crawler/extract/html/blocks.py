@@ -2,16 +2,13 @@
 
 import os
 import re
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from lxml import etree
 
-from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT
+from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT, Element
 from crawler.extract.text import fold_blocks
 from webbase.content import Heading
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
 
 _MAX_ANCHOR = 300
 _LONGEST_ROW = 1000
@@ -94,11 +91,11 @@ class Blocks(NamedTuple):
 
     text: str
     outline: tuple[Heading, ...]
-    headings: list["Element"]
+    headings: list[Element]
     """The element of each entry in the outline."""
 
 
-def read(root: "Element") -> Blocks:
+def read(root: Element) -> Blocks:
     """Code keeps its lines, a table's row is one line, and no link is glued to a word."""
     headings = list(root.iter(*HEADINGS))
     for number, heading in enumerate(headings):
@@ -122,7 +119,7 @@ def read(root: "Element") -> Blocks:
     return Blocks("".join(pieces).rstrip("\n"), tuple(outline), shown)
 
 
-def _is_one_line(row: "Element") -> bool:
+def _is_one_line(row: Element) -> bool:
     """Whether a row or a heading holds a few words, and not a part of the page."""
     if next(row.iterdescendants(*_NOT_IN_ROWS), None) is not None:
         return False
@@ -131,7 +128,7 @@ def _is_one_line(row: "Element") -> bool:
     return len(etree.tostring(row, method="text", encoding=str).strip()) <= _LONGEST_ROW
 
 
-def _mark(root: "Element") -> None:
+def _mark(root: Element) -> None:
     for element in root.iter("tr", "sup", *HEADINGS):
         if element.tag == "sup":
             if _is_note(element):
@@ -140,7 +137,7 @@ def _mark(root: "Element") -> None:
             element.set(_ONE_LINE, "")
 
 
-def _is_note(sup: "Element") -> bool:
+def _is_note(sup: Element) -> bool:
     """Whether it is a footnote's number, unlike the `st` of 1st or the 2 of a square metre."""
     parent, previous = sup.getparent(), sup.getprevious()
     if parent is None or parent.tag == "a" or sup.find(".//a") is not None:
@@ -149,7 +146,7 @@ def _is_note(sup: "Element") -> bool:
     return bool(_NOTE_NUMBER("".join(sup.itertext())) and _ENDS_IN_WORD((before or "")[-3:]))
 
 
-def _anchor(heading: "Element") -> str | None:
+def _anchor(heading: Element) -> str | None:
     """A name on the heading, in it, on an empty element before it, or on a block that it opens."""
     name = heading.get("id") or next(iter(_NAMES_INSIDE(heading)), None)
     element: Element | None = heading
@@ -158,7 +155,7 @@ def _anchor(heading: "Element") -> str | None:
     return name if name and len(name) <= _MAX_ANCHOR else None
 
 
-def _name_before(element: "Element") -> tuple[str | None, "Element | None"]:
+def _name_before(element: Element) -> tuple[str | None, Element | None]:
     """A name that leads to where the element starts, or else a block that starts there too."""
     parent, name = element.getparent(), None
     for sibling in element.itersiblings(preceding=True):

@@ -4,17 +4,15 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from lxml import etree
 
-from crawler.extract.html.tree import HEADINGS
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
+from crawler.extract.html.tree import HEADINGS, Element
 
 
 class Kind(Enum):
+    """What sort of furniture an element says that it is."""
+
     MARK = auto()
     """A few words that help to move about a page: a skip link, a permalink, `[edit]`."""
     OVERLAY = auto()
@@ -85,7 +83,7 @@ _FOR_WRITING_IN = etree.XPath(
 )
 
 
-def classified(root: "Element") -> Iterator[tuple["Element", Kind]]:
+def classified(root: Element) -> Iterator[tuple[Element, Kind]]:
     """The marks within lines, and then the blocks that are of some kind, in the page's order."""
     for mark in _inline_marks(root):
         yield mark, Kind.MARK
@@ -95,7 +93,7 @@ def classified(root: "Element") -> Iterator[tuple["Element", Kind]]:
             yield block, kind
 
 
-def _inline_marks(root: "Element") -> Iterator["Element"]:
+def _inline_marks(root: Element) -> Iterator[Element]:
     # Most of a page's elements pass through these loops, so each asks as little as it can.
     for element in root.iter("span", "label"):
         if _is_named_as_mark(element.get("class")):
@@ -109,7 +107,7 @@ def _inline_marks(root: "Element") -> Iterator["Element"]:
         yield from filter(_is_line_number, code.iter("span"))
 
 
-def _reads_as_mark(link: "Element") -> bool:
+def _reads_as_mark(link: Element) -> bool:
     reference = link.get("href", "")
     if reference.startswith("#"):
         text = _text(link)
@@ -118,17 +116,17 @@ def _reads_as_mark(link: "Element") -> bool:
     return "#" in reference and link.text in _PERMALINK_MARKS and len(link) == 0
 
 
-def _is_line_number(span: "Element") -> bool:
+def _is_line_number(span: Element) -> bool:
     if not (span.text or "").strip().isdigit():
         return False
     return span.get("class") in ("ln", "lnt") or "user-select:none" in span.get("style", "")
 
 
-def _text(element: "Element") -> str:
+def _text(element: Element) -> str:
     return etree.tostring(element, method="text", encoding=str, with_tail=False).strip()
 
 
-def _by_id_or_tag(element: "Element") -> Kind | None:
+def _by_id_or_tag(element: Element) -> Kind | None:
     tag = str(element.tag)
     if tag == "aside" and "footnote" in element.get("class", ""):
         return None
@@ -137,7 +135,7 @@ def _by_id_or_tag(element: "Element") -> Kind | None:
     return _by_id(element) or _TAGS.get(tag)
 
 
-def _by_id(element: "Element") -> Kind | None:
+def _by_id(element: Element) -> Kind | None:
     name = element.get("id")
     if not name or not (kind := _by_name(name)):
         return None

@@ -8,33 +8,22 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING
+
+from lxml import etree
 
 from crawler.extract.html.element_kinds import CONTAINERS, Kind, classified
-from crawler.extract.html.text_size import (
-    COLUMN,
-    FAIR_SHARE,
-    MOST,
-    NEARLY_ALL,
-    PARAGRAPH,
-    SENTENCE,
-    is_links,
-    linked,
-    prose,
-    size,
-)
-from crawler.extract.html.tree import NOT_TEXT, Tree, is_inside, keep_only
+from crawler.extract.html.tree import NOT_TEXT, Element, Tree, is_inside, keep_only
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-
+SENTENCE, PARAGRAPH, COLUMN = 60, 400, 1500
+"""Sizes of text, as `size` measures them."""
+FAIR_SHARE, MOST, NEARLY_ALL = 0.3, 0.5, 0.7
 _DEEPEST_LAYOUT = 40
 _IS_HOME = re.compile(r"(?:(?:https?:)?//[^/]+)?[./]*(?:index\.\w+)?").fullmatch
 _IS_INTRODUCTION = re.compile(r"head|hero|banner|title|intro", re.I).search
 _IS_MAIN_ID = re.compile(r"main|(?:main|page|primary)?[-_]?content", re.I).fullmatch
 
 
-def drop_marks(root: "Element") -> None:
+def drop_marks(root: Element) -> None:
     """Empty the skip links, permalink marks and the like."""
     for element, kind in list(classified(root)):
         if kind is Kind.MARK and _is_only_a_mark(element):
@@ -69,7 +58,7 @@ class _Page:
         self.spared = self.around_main | self.around_title
         self.menus: list[Element] = []
 
-    def _title(self) -> "Element | None":
+    def _title(self) -> Element | None:
         headings = list(self.scope.iter("h1")) or list(self.root.iter("h1"))
         if self.main is None:
             # An `h1` in the header, before an article's own, is the site's name.
@@ -90,7 +79,7 @@ class _Page:
                 gone.update(element.iter())
                 _drop(element)
 
-    def _is_furniture(self, element: "Element", kind: Kind, is_repeated: bool) -> bool:
+    def _is_furniture(self, element: Element, kind: Kind, is_repeated: bool) -> bool:
         if kind is Kind.MARK:
             return _is_only_a_mark(element)
         is_in_scope = self.scope in element.iterancestors()
@@ -108,14 +97,14 @@ class _Page:
             return True
         return _is_for_leaving(element)
 
-    def _is_beside_content(self, frame: "Element", kind: Kind) -> bool:
+    def _is_beside_content(self, frame: Element, kind: Kind) -> bool:
         """Whether an aside or a footer in `main` is a part of the layout, and no boxed note."""
         neighbours = (frame.getprevious(), frame.getnext())
         if any(each is not None and each.tag in ("p", "pre") for each in neighbours):
             return False
         return kind is Kind.SIDE_BAR or any(each.tag == "article" for each in self.around_title)
 
-    def _can_spare(self, large: "Element", kind: Kind) -> bool:
+    def _can_spare(self, large: Element, kind: Kind) -> bool:
         """Whether what holds most of the text is only the furniture of a short page."""
         if size(large) >= COLUMN:
             return False
@@ -140,7 +129,7 @@ class _Page:
             kept += self.around_title - self.around_main
         keep_only(self.root, kept)
 
-    def _can_trust(self, main: "Element") -> bool:
+    def _can_trust(self, main: Element) -> bool:
         """Whether it has a fair share of the prose, or the title and little beside it."""
         has_title = self.main in self.around_title
         # Measuring links is slow, and what is short has little prose.
@@ -150,7 +139,7 @@ class _Page:
         outside = prose(self.root) - inside
         return inside >= FAIR_SHARE * (inside + outside) or (has_title and outside < COLUMN)
 
-    def _main_by_id(self) -> "Element | None":
+    def _main_by_id(self) -> Element | None:
         """What a theme from before `main` has in its place."""
         named = [each for each in _lineage(self.title) if _IS_MAIN_ID(each.get("id", ""))]
         return named[-1] if named and prose(named[-1]) > self.title_size else None
@@ -194,12 +183,12 @@ class _Page:
         for menu in menus:
             _drop(menu)
 
-    def _path_to_column(self) -> list["Element"]:
+    def _path_to_column(self) -> list[Element]:
         """From the root down to the smallest block with the title and nearly all the prose."""
         all_linked = linked(self.root)
         enough = NEARLY_ALL * max(size(self.root) - all_linked, 0)
 
-        def is_column(block: "Element") -> bool:
+        def is_column(block: Element) -> bool:
             if self.around_title and block not in self.around_title:
                 return False
             # Measuring links is slow, and a block has no more of them than the page.
@@ -215,7 +204,7 @@ class _Page:
             path.append(inner)
         return path
 
-    def _drop_link_blocks(self, outermost: "Element") -> None:
+    def _drop_link_blocks(self, outermost: Element) -> None:
         waiting = [outermost]
         while waiting:
             block = waiting.pop()
@@ -227,7 +216,7 @@ class _Page:
                 waiting.extend(block.iterchildren(*CONTAINERS, "tbody", "tr", "aside"))
 
 
-def _repeated(found: list[tuple["Element", Kind]]) -> set["Element"]:
+def _repeated(found: list[tuple[Element, Kind]]) -> set[Element]:
     """The parts that several like items have, as each post of a thread has a header."""
     likes: defaultdict[object, list[Element]] = defaultdict(list)
     for element, kind in found:
@@ -239,42 +228,62 @@ def _repeated(found: list[tuple["Element", Kind]]) -> set["Element"]:
     return set(chain.from_iterable(in_several))
 
 
-def _drop(element: "Element") -> None:
+def _drop(element: Element) -> None:
     element.clear(keep_tail=True)
 
 
-def _lineage(element: "Element | None") -> Iterator["Element"]:
+def _lineage(element: Element | None) -> Iterator[Element]:
     if element is not None:
         yield element
         yield from element.iterancestors()
 
 
-def _has_links(block: "Element") -> bool:
+def _has_links(block: Element) -> bool:
     return next(block.iterdescendants("a"), None) is not None
 
 
-def _is_for_leaving(block: "Element") -> bool:
+def _is_for_leaving(block: Element) -> bool:
     """Whether it is mostly links, or a form with a few words."""
     unlinked = prose(block)
     has_field = next(block.iter("input", "textarea", "select"), None) is not None
     return unlinked <= MOST * size(block) or (has_field and unlinked < COLUMN)
 
 
-def _is_only_a_mark(element: "Element") -> bool:
+def _is_only_a_mark(element: Element) -> bool:
     # A column of line numbers is as long as its code.
     return size(element) <= 2 * SENTENCE or "lineno" in element.get("class", "")
 
 
-def _has_subheading(header: "Element") -> bool:
+def _has_subheading(header: Element) -> bool:
     return next(header.iter("h2", "h3", "h4"), None) is not None and header.find(".//ul") is None
 
 
-def _is_introduction(block: "Element") -> bool:
+def _is_introduction(block: Element) -> bool:
     """Whether it only opens the content, which then follows outside it."""
     is_so_named = block.tag != "body" and _IS_INTRODUCTION(block.get("class", ""))
     return bool(is_so_named) and size(block) < COLUMN
 
 
-def _leads_home(heading: "Element") -> bool:
+def _leads_home(heading: Element) -> bool:
     links = [*heading.iter("a"), *heading.iterancestors("a")]
     return any(link.get("href") and _IS_HOME(link.get("href", "")) for link in links)
+
+
+def size(element: Element) -> int:
+    """The size of its text, in UTF-8 bytes without white space, which is fair to all scripts."""
+    text = etree.tostring(element, method="text", encoding="utf-8", with_tail=False)
+    return len(text.translate(None, b" \t\r\n"))
+
+
+def linked(element: Element) -> int:
+    """The size of the text in links."""
+    return sum([size(link) for link in element.iter("a") if link.get("href") is not None])
+
+
+def prose(element: Element) -> int:
+    """The size of the text outside links."""
+    return max(size(element) - linked(element), 0)
+
+
+def is_links(block: Element) -> bool:
+    return linked(block) >= NEARLY_ALL * size(block)

@@ -1,19 +1,16 @@
 """The content of an HTML page as Markdown."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote
 
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from lxml import etree
 
 from crawler.extract.html.page import base_of, parse_page, read_content
-from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT, is_inside
+from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT, Element, is_inside
 from crawler.extract.links import Links
 from webbase.content import Content
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
 
 # The library is to convert all that it is given: what counts as content is decided already.
 _OPTIONS = ConversionOptions(
@@ -51,6 +48,8 @@ _NOT_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ufdd0-\ufdef\ufef
 
 
 class Markdown(NamedTuple):
+    """A page's Markdown, in one part for each section of its text."""
+
     said: Content
     """The text and outline that were converted."""
     parts: list[str]
@@ -90,7 +89,7 @@ def _split(markdown: str) -> list[str]:
     return ["\n".join(lines).strip("\n") for lines in parts]
 
 
-def _simplify(root: "Element", links: Links, url: str) -> bool:
+def _simplify(root: Element, links: Links, url: str) -> bool:
     """Leave only what Markdown can say. False if the tree is too deep."""
     for element in list(root.iter(*_UNSHOWN)):
         element.clear(keep_tail=True)
@@ -121,7 +120,7 @@ def _simplify(root: "Element", links: Links, url: str) -> bool:
     return True
 
 
-def _is_converted(element: "Element") -> bool:
+def _is_converted(element: Element) -> bool:
     if element.tag in ("a", "img") and not element.attrib:
         return False
     if element.tag in _SHOWN_WHEN_EMPTY:
@@ -129,7 +128,7 @@ def _is_converted(element: "Element") -> bool:
     return element.tag in _CONVERTED and _shows_anything(element)
 
 
-def _shows_anything(element: "Element") -> bool:
+def _shows_anything(element: Element) -> bool:
     return any(text.strip() for text in element.itertext()) or element.find(".//img") is not None
 
 
@@ -141,7 +140,7 @@ def _text(text: str | None, is_code: bool = False) -> str:
     return _MARKUP.sub(lambda mark: _STAND_INS[mark[0]], _WHITE_SPACE.sub(" ", text))
 
 
-def _attributes(element: "Element", links: Links, url: str) -> dict[str, str]:
+def _attributes(element: Element, links: Links, url: str) -> dict[str, str]:
     if element.tag == "a" and (reference := element.get("href")):
         is_permalink = reference.startswith("#") and is_inside(element, *HEADINGS)
         target = None if is_permalink else _absolute(reference, links, url)
@@ -168,14 +167,14 @@ def _absolute(reference: str, links: Links, url: str) -> str | None:
     return quote(target + mark + fragment, safe="%/:?#@!$&'*+,;=()[]")
 
 
-def _is_layout(table: "Element") -> bool:
+def _is_layout(table: Element) -> bool:
     """Whether it holds what the one line of a row in Markdown cannot."""
     if next(table.iterdescendants("table", "pre", *HEADINGS), None) is not None:
         return True
     return any(sum(map(len, cell.itertext())) > _LONGEST_CELL for cell in table.iter("td"))
 
 
-def _dissolve(table: "Element") -> None:
+def _dissolve(table: Element) -> None:
     waiting = [table]
     while waiting:
         part = waiting.pop()
@@ -183,7 +182,7 @@ def _dissolve(table: "Element") -> None:
         waiting += part.iterchildren(*_TABLE_PARTS)
 
 
-def _move_into_heading(link: "Element") -> None:
+def _move_into_heading(link: Element) -> None:
     """A link in Markdown cannot hold a heading, as the card of a product or a post does."""
     heading = next(link.iter(*HEADINGS), None)
     if heading is not None:

@@ -1,21 +1,16 @@
 """What an HTML page says about itself: language, description, keywords and dates."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from crawler.extract.dates import parse_date
 from crawler.extract.detect.language import primary_tag
-from crawler.extract.html.tree import Tree
-from crawler.extract.text import fold_title
+from crawler.extract.html.tree import Element, Tree
+from crawler.extract.text import fold_keywords, fold_title
 from webbase.content import Metadata
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-
-MAX_DESCRIPTION = 1000
 MAX_KEYWORDS = 4000
 """In characters, for all of them together."""
 _FIRST_YEAR = 1000
@@ -59,23 +54,22 @@ def declared(page: Tree) -> Metadata:
     body = page.root.find("body")
     tags = [page.root.get("lang"), page.root.get("xml:lang")]
     tags += [None if body is None else body.get("lang"), *values(_LANGUAGE)]
-    descriptions = (fold_title(each)[:MAX_DESCRIPTION] for each in values(_DESCRIPTION))
     return Metadata(
         language=next(filter(None, map(primary_tag, tags)), None),
-        description=next(filter(None, descriptions), None),
+        description=next(filter(None, map(fold_title, values(_DESCRIPTION))), None),
         keywords=tuple(word for each in values(_KEYWORDS) for word in each.split(",")),
         published_at=_first_date([*values(_PUBLISHED), *linked["Published"]]),
         modified_at=_first_date([*values(_MODIFIED), *linked["Modified"]]),
     )
 
 
-def with_content(metadata: Metadata, root: "Element") -> Metadata:
+def with_content(metadata: Metadata, root: Element) -> Metadata:
     """Add the alt texts and dates of what was kept as content. A side bar has its own."""
     alts = [image.get("alt", "") for image in root.iter("img")]
     times = list(root.iter("time"))
     return replace(
         metadata,
-        keywords=tuple(_within_limit([*metadata.keywords, *alts])),
+        keywords=fold_keywords([*metadata.keywords, *alts], MAX_KEYWORDS),
         published_at=metadata.published_at or _only_date(times, "published", "post-date"),
         modified_at=metadata.modified_at or _only_date(times, "modified", "updated"),
     )
@@ -105,7 +99,7 @@ def _first_date(texts: Iterable[str]) -> datetime | None:
     return next((date.replace(microsecond=0) for date in dates if date.year >= _FIRST_YEAR), None)
 
 
-def _only_date(times: list["Element"], *words: str) -> datetime | None:
+def _only_date(times: list[Element], *words: str) -> datetime | None:
     """The date of the `time` elements so named. A list of posts has many, and none is its own."""
     dates = set()
     for time in times:
@@ -115,13 +109,3 @@ def _only_date(times: list["Element"], *words: str) -> datetime | None:
         if any(word in names for word in words):
             dates.add(time.get("datetime") or time.text or "")
     return _first_date(dates) if len(dates) == 1 else None
-
-
-def _within_limit(phrases: list[str]) -> Iterator[str]:
-    room = MAX_KEYWORDS
-    for phrase in dict.fromkeys(map(fold_title, dict.fromkeys(phrases))):
-        if len(phrase) >= room:
-            return
-        if phrase:
-            room -= len(phrase) + 1
-            yield phrase

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, cast
 from urllib.parse import parse_qs
 from zlib import crc32
 
@@ -15,13 +14,11 @@ from crawler.extract.extraction import Extraction
 from crawler.extract.headers import parse_refresh
 from crawler.extract.html import blocks, furniture, metadata, source_repair, tree
 from crawler.extract.html.deleting import deleting_links
+from crawler.extract.html.tree import Element
 from crawler.extract.links import Links, is_related
 from crawler.extract.site.robots import agent_token, directives
 from crawler.extract.text import fold_title
 from webbase import urls
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
 
 ALL, MAIN = "all", "main"
 """The values of `-content` that are no selector."""
@@ -138,11 +135,7 @@ def parse_page(
 
 def read_content(page: tree.Tree, content: str) -> blocks.Blocks:
     """The text that `-content` asks for. All else is emptied, so read the links first."""
-    chosen: list[Element] = []
-    if content not in (ALL, MAIN):
-        from crawler.extract.html.selector import matcher
-
-        chosen = cast("list[Element]", matcher(content)(page.root))
+    chosen = [] if content in (ALL, MAIN) else tree.select(page.root, content)
     tree.hide(page, sparing=chosen)
     if chosen:
         tree.keep_only(page.root, chosen)
@@ -152,7 +145,7 @@ def read_content(page: tree.Tree, content: str) -> blocks.Blocks:
     return blocks.read(page.root)
 
 
-def _markup_hash(root: "Element") -> int:
+def _markup_hash(root: Element) -> int:
     """Of the targets of links and images, and of the indentation of code."""
     shown = [
         etree.tostring(each, method="text", encoding=str, with_tail=False)
@@ -213,7 +206,7 @@ def _viewed(viewer: str) -> Iterator[str]:
             yield urls.normalize(file, viewer) or ""
 
 
-def _feeds(elements: list["Element"], links: Links) -> tuple[str, ...]:
+def _feeds(elements: list[Element], links: Links) -> tuple[str, ...]:
     announced = (
         links.target(link.get("href", ""))
         for link in elements
@@ -241,21 +234,21 @@ def base_of(page: tree.Tree, url: str) -> str:
     return url
 
 
-def _title(titles: list["Element"]) -> str:
+def _title(titles: list[Element]) -> str:
     for title in titles:
         if not tree.is_inside(title, "svg", "template"):
             return fold_title(title.text or "")
     return ""
 
 
-def _canonical(elements: list["Element"], links: Links) -> str | None:
+def _canonical(elements: list[Element], links: Links) -> str | None:
     for link in elements:
         if "canonical" in link.get("rel", "").lower().split():
             return links.target(link.get("href", ""))
     return None
 
 
-def _refresh(metas: list["Element"], links: Links) -> tuple[str | None, bool]:
+def _refresh(metas: list[Element], links: Links) -> tuple[str | None, bool]:
     """The target of the first meta refresh, and whether a browser goes there within a second."""
     for meta in metas:
         if meta.get("http-equiv", "").strip().lower() != "refresh":
@@ -267,7 +260,7 @@ def _refresh(metas: list["Element"], links: Links) -> tuple[str | None, bool]:
     return None, False
 
 
-def _robots(metas: list["Element"], agent: str) -> set[str]:
+def _robots(metas: list[Element], agent: str) -> set[str]:
     names = ("robots", agent_token(agent))
     ours = [m.get("content", "") for m in metas if m.get("name", "-").strip().lower() in names]
     return directives(",".join(ours))

@@ -3,15 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from lxml import etree
 
 from crawler.extract.html import source_repair
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
+Element = etree._Element
 
 BLOCKS = (
     "address|article|aside|blockquote|body|br|button|caption|center|dd|details|dialog|dir|div|dl"
@@ -38,23 +38,25 @@ _LITERAL = ("title", "textarea", "xmp", "plaintext", "style")
 _HIDING = ("nav", "template", "rp", "rt")
 
 
-Elements = defaultdict[object, list["Element"]]
+Elements = defaultdict[object, list[Element]]
 """By tag, in the order of the page."""
 
 
 class Tree(NamedTuple):
-    root: "Element"
+    """A parsed page, with the elements that its readers ask for most."""
+
+    root: Element
     source: bytes
     """What was parsed, in lower case, to tell cheaply what the tree cannot hold."""
     elements: Elements
     anchors: list[str]
     """The `href` of each `a`."""
-    mains: list["Element"]
-    navigation: list["Element"]
-    ignored: list["Element"]
+    mains: list[Element]
+    navigation: list[Element]
+    ignored: list[Element]
 
     @property
-    def hidden(self) -> list["Element"]:
+    def hidden(self) -> list[Element]:
         """The elements whose links count, and whose text does not."""
         return self.navigation + self.ignored
 
@@ -64,10 +66,8 @@ def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None, *, whole
 
     `whole` asks for every element, as a selector needs them.
     """
-    tags, source = (
-        (*wanted, "main", *_SWALLOWING, *_LITERAL, *_HIDING),
-        source_repair.prepare(source),
-    )
+    tags = (*wanted, "main", *_SWALLOWING, *_LITERAL, *_HIDING)
+    source = source_repair.prepare(source)
     if not (whole or ignore_css) and (quick := _parse_unstyled(source, tags)):
         return quick
     root, source = _parse_whole(source)
@@ -120,12 +120,10 @@ def _mend(tree: Tree, source: bytes) -> bytes:
     mended = source
     for name in _SWALLOWING:
         if any("<" in (element.text or "") for element in tree.elements[name]):
-            noframes = name == "noframes"
-            mended = (
-                source_repair.open_noframes(mended)
-                if noframes
-                else source_repair.close_raw_text(mended, name)
-            )
+            if name == "noframes":
+                mended = source_repair.open_noframes(mended)
+            else:
+                mended = source_repair.close_raw_text(mended, name)
     if any(
         each.getnext() is None and next(each.iter(*_TABLE), None) is not None
         for each in tree.elements["template"]
@@ -141,7 +139,7 @@ def _mend(tree: Tree, source: bytes) -> bytes:
     return source_repair.close_inner(mended, "div", sorted(suspects - {"div"})[:_MOST_MENDED])
 
 
-def hide(tree: Tree, sparing: Iterable["Element"]) -> None:
+def hide(tree: Tree, sparing: Iterable[Element]) -> None:
     """Empty the navigation and what is ignored. Their links count, so read those first."""
     spared = {each for element in sparing for each in (element, *element.iterancestors())}
     menus = [m for m in tree.navigation if m not in spared and not _has_swallowed(m, tree.source)]
@@ -149,7 +147,7 @@ def hide(tree: Tree, sparing: Iterable["Element"]) -> None:
         element.clear(keep_tail=True)
 
 
-def keep_only(root: "Element", kept: Iterable["Element"]) -> None:
+def keep_only(root: Element, kept: Iterable[Element]) -> None:
     """Empty all that lies outside these elements. Each becomes a block of its own."""
     chosen = set(kept)
     around = {ancestor for element in chosen for ancestor in element.iterancestors()}
@@ -167,11 +165,11 @@ def keep_only(root: "Element", kept: Iterable["Element"]) -> None:
                 child.clear()
 
 
-def is_inside(element: "Element", *tags: str) -> bool:
+def is_inside(element: Element, *tags: str) -> bool:
     return next(element.iterancestors(*tags), None) is not None
 
 
-def shown_without_scripts(root: "Element", most: int) -> str | None:
+def shown_without_scripts(root: Element, most: int) -> str | None:
     """What a browser shows before any script has run, menus aside. None if it is longer."""
     unseen = {*NOT_TEXT.split("|"), "noscript", "iframe", "nav"}
     shown, waiting = "", [root]
@@ -184,7 +182,7 @@ def shown_without_scripts(root: "Element", most: int) -> str | None:
     return shown if len(shown) <= most else None
 
 
-def _has_swallowed(menu: "Element", source: bytes) -> bool:
+def _has_swallowed(menu: Element, source: bytes) -> bool:
     """Whether navigation lacks its end tag, and so holds the page's own text."""
     if menu.tag in ("html", "body") or next(menu.iter("main"), None) is not None:
         return True
@@ -195,7 +193,7 @@ def _has_swallowed(menu: "Element", source: bytes) -> bool:
     return len(re.findall(rb"<%b[\s>]" % re.escape(tag), source)) > source.count(b"</" + tag)
 
 
-def _parse_whole(source: bytes) -> tuple["Element", bytes]:
+def _parse_whole(source: bytes) -> tuple[Element, bytes]:
     root, whole = _parse(source)
     for depth in _FLATTENED_DEPTHS:
         if whole:
@@ -205,7 +203,7 @@ def _parse_whole(source: bytes) -> tuple["Element", bytes]:
     return root, source
 
 
-def _parse(source: bytes) -> tuple["Element", bool]:
+def _parse(source: bytes) -> tuple[Element, bool]:
     parser = etree.HTMLParser(
         encoding="utf-8",
         huge_tree=True,
@@ -218,7 +216,7 @@ def _parse(source: bytes) -> tuple["Element", bool]:
     return etree.Element("html") if root is None else root, whole
 
 
-def _survey(root: "Element", source: bytes, tags: Iterable[str], ignore_css: str | None) -> Tree:
+def _survey(root: Element, source: bytes, tags: Iterable[str], ignore_css: str | None) -> Tree:
     lower = source.lower()
     elements: Elements = defaultdict(list)
     for element in root.iter(*tags):
@@ -228,9 +226,24 @@ def _survey(root: "Element", source: bytes, tags: Iterable[str], ignore_css: str
     roles = _ROLES(root) if b"role" in lower else []
     menus += [role.getparent() for role in roles if "navigation" in role.lower().split()]
     mains = elements["main"] or [role.getparent() for role in roles if role == "main"]
-    ignored: list[Element] = []
-    if ignore_css:
-        from crawler.extract.html.selector import matcher
-
-        ignored = cast("list[Element]", matcher(ignore_css)(root))
+    ignored = select(root, ignore_css) if ignore_css else []
     return Tree(root, lower, elements, _ANCHORS(root), mains, menus, ignored)
+
+
+def select(root: Element, css: str) -> list[Element]:
+    return cast(list[Element], compile_selector(css)(root))
+
+
+@lru_cache(maxsize=64)
+def compile_selector(css: str) -> etree.XPath:
+    """The selector as a query of a tree. Raises ValueError, in one line, if it is bad."""
+    from cssselect import HTMLTranslator, SelectorError  # Few crawls have a selector.
+
+    try:
+        query = etree.XPath(HTMLTranslator().css_to_xpath(css))
+        # A namespace prefix only fails when it is used.
+        query(etree.fromstring("<html><a/></html>"))
+    except (SelectorError, etree.XPathError, ValueError, RecursionError) as error:
+        cause = " ".join(str(error).split())
+        raise ValueError(f"{css!r} is not a usable CSS selector: {cause}") from None
+    return query

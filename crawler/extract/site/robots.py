@@ -161,7 +161,7 @@ def directives(content: str) -> set[str]:
 
 
 def header_directives(values: Iterable[str], agent: str) -> set[str]:
-    """The same for what `X-Robots-Tag` headers say to this agent."""
+    """Which of noindex, nofollow and noarchive `X-Robots-Tag` headers say to this agent."""
     ours = []
     for value in values:
         applies = True

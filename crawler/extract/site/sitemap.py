@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -37,7 +37,9 @@ _DATES = ("lastmod", "updated", "modified", "pubdate", "date", "published")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SitemapUrl:
+    """A URL that a sitemap or feed lists, with the time of its last change."""
+
     url: str
     lastmod: datetime | None = None
     """In UTC, without a time zone."""
@@ -47,8 +49,10 @@ class Entry:
 
 @dataclass(slots=True)
 class Sitemap:
-    pages: list[Entry] = field(default_factory=list)
-    sitemaps: list[Entry] = field(default_factory=list)
+    """What a sitemap or feed lists: pages, or further sitemaps."""
+
+    pages: list[SitemapUrl] = field(default_factory=list)
+    sitemaps: list[SitemapUrl] = field(default_factory=list)
     problem: str | None = None
     """Why entries may be missing: `not_a_sitemap`, `damaged`, `too_big` or `too_many_urls`."""
 
@@ -83,7 +87,7 @@ class _Full(Exception):
 class _Entries:
     def __init__(self, base: str) -> None:
         self.base = base
-        self.found: dict[str, Entry] = {}
+        self.found: dict[str, SitemapUrl] = {}
         self.problem: str | None = None
 
     def add(self, reference: str, date: str = "") -> None:
@@ -96,7 +100,7 @@ class _Entries:
             raise _Full
         lastmod = parse_date(date) if date else None
         is_day = lastmod is not None and not _TIME.search(date)
-        self.found[url] = Entry(url, lastmod, is_day)
+        self.found[url] = SitemapUrl(url, lastmod, is_day)
 
 
 def _unpack(body: bytes) -> tuple[bytes, str | None]:
@@ -104,24 +108,15 @@ def _unpack(body: bytes) -> tuple[bytes, str | None]:
     # Servers sometimes compress a .gz file again.
     for _ in range(2):
         if body.startswith(b"\x1f\x8b"):
-            packed, body = body, b""
-            pieces, size = [], 0
+            unpacked = bytearray()
             try:
-                for piece in _inflate(packed):
-                    pieces.append(piece)
-                    size += len(piece)
-                    if size > MAX_BYTES:
-                        break
+                with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
+                    while len(unpacked) <= MAX_BYTES and (piece := file.read1(1 << 20)):
+                        unpacked += piece
             except (OSError, EOFError, zlib.error):
                 problem = "damaged"
-            body = b"".join(pieces)
+            body = bytes(unpacked)
     return (body[:MAX_BYTES], "too_big") if len(body) > MAX_BYTES else (body, problem)
-
-
-def _inflate(packed: bytes) -> Iterator[bytes]:
-    with gzip.GzipFile(fileobj=io.BytesIO(packed)) as file:
-        while piece := file.read1(1 << 20):
-            yield piece
 
 
 def _read_lines(text: str, entries: _Entries) -> None:

@@ -54,9 +54,9 @@ def _delay(text: str) -> float | str:
 
 
 def _selector(text: str) -> str:
-    from crawler.extract.html.selector import check
+    from crawler.extract.html.tree import compile_selector
 
-    check(text)
+    compile_selector(text)
     return text
 
 

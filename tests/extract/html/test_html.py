@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from crawler.extract.body import extract
 from crawler.extract.extraction import Extraction
-from crawler.extract.html import selector, tree
+from crawler.extract.html import tree
 
 URL = "http://h/dir/page.html"
 
@@ -109,7 +109,7 @@ def test_ignored_elements_leave_the_text_and_keep_their_links():
 @pytest.mark.parametrize("css", ["", "a >", "p::before", "p:nonsense", "svg|a", "a\n["])
 def test_a_bad_selector_is_refused_in_one_line(css):
     with pytest.raises(ValueError, match=r"\A.* is not a usable CSS selector: .*\Z"):
-        selector.check(css)
+        tree.compile_selector(css)
 
 
 def test_links_are_distinct_and_in_stored_form():
