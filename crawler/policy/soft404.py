@@ -62,5 +62,7 @@ def _fillings(template: str, url: str) -> Iterator[str]:
     for spelling in {url, bare, unquote(url), unquote(bare)}:
         path = urls.split(spelling)[2]
         page = template.replace(_URL, spelling).replace(_PATH, path).replace(_BARE_PATH, path[1:])
-        for name in {path[1:], path.rstrip("/").rpartition("/")[2]}:
+        # An application quotes a hash route without what comes before the `#`.
+        own_path = path.rpartition("#")[2]
+        for name in {own_path.partition("/")[2], path.rstrip("/").rpartition("/")[2]}:
             yield page.replace(_NAME, name)

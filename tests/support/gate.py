@@ -18,6 +18,8 @@ class Gate:
         self.site, self.pages, self.public = site, hub(count), set()
         self.wall = NOTICE
         """What a stranger gets: a reply, or a function of the request."""
+        self.missing = Reply("", 404)
+        """What a member gets where there is no page."""
         self.refusal = FORM
         self.lifetime = None
         """The number of requests that a session lasts."""
@@ -46,7 +48,7 @@ class Gate:
                 if self.sessions[session] == self.lifetime:
                     del self.sessions[session]
         is_shown = is_member or request.path in self.public
-        reply = self.pages.get(request.path, Reply("", 404)) if is_shown else self.wall
+        reply = self.pages.get(request.path, self.missing) if is_shown else self.wall
         return reply(request) if callable(reply) else reply
 
     def _enter(self, request):

@@ -5,18 +5,21 @@ from collections.abc import Callable
 from crawler.policy import decide, soft404
 from crawler.policy.visit_results import Body, ProbeVisit
 from crawler.state.ledger import Ledger
-from webbase import content
+from webbase import content, urls
 from webbase.content import Content
 from webbase.pages import members, texts
-from webbase.records import Page, Reason, Status
+from webbase.records import Page, Reason, Start, Status
 from webbase.registry import starts
 
 
 def record_probe(ledger: Ledger, visit: ProbeVisit) -> bool:
     """Store a site's not-found page. Returns whether it is one that pages must be checked for."""
     home = ledger.homes.get(ledger.tx, visit.start_id)
-    starts.update(ledger.tx, [visit.start_id], soft_404=visit.template, probed_at=ledger.tx.now)
-    if home is None or soft404.is_same(home.start.soft_404, visit.template):
+    if visit.is_route:
+        starts.update(ledger.tx, [visit.start_id], route_404=visit.template)
+    else:
+        starts.update(ledger.tx, [visit.start_id], soft_404=visit.template, probed_at=ledger.tx.now)
+    if home is None or soft404.is_same(_template(home.start, visit.is_route), visit.template):
         return False
     ledger.tx.invalidate()
     return visit.template is not None
@@ -42,6 +45,11 @@ def check_loaded(ledger: Ledger, start_id: int, after: int) -> int | None:
     return batch[-1] if batch else None
 
 
+def _template(start: Start, is_route: bool) -> str | None:
+    """A site has two not-found pages: its server's, and the one that its scripts show a route."""
+    return start.route_404 if is_route else start.soft_404
+
+
 def _is_stored(ledger: Ledger, page: Page) -> bool:
     def said() -> Content:
         text = texts.version(ledger.tx, page.url_id, page.version)
@@ -57,5 +65,5 @@ def _matches(
     # Many sites answer every made-up URL with their home page.
     if any(member.level == 1 for member, _ in keepers):
         return False
-    templates = {home.start.soft_404 for _, home in keepers}
+    templates = {_template(home.start, urls.is_route(page.url)) for _, home in keepers}
     return any(soft404.matches(each, page.url, text_hash, said) for each in templates if each)
