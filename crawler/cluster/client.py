@@ -6,8 +6,8 @@ from contextlib import closing
 from importlib.util import find_spec
 
 from crawler.cluster.connection import connect, start_here
-from crawler.cluster.coordinator import Foreman
-from crawler.cluster.workers import Crew
+from crawler.cluster.coordinator import Coordinator
+from crawler.cluster.workers import WorkerPool
 from crawler.schedule.launch import Crawl
 from crawler.schedule.queue import Queue
 from crawler.state.session import Session
@@ -44,9 +44,9 @@ def on_cluster(workspace: Workspace, address: str, plan: Plan) -> Crawl:
         workspace.progress.stage = "checking the cluster"
         with (
             connect(address) as client,
-            closing(Crew(client, workspace.base, workspace.say)) as crew,
+            closing(WorkerPool(client, workspace.base, workspace.say)) as pool,
         ):
-            crew.muster()
+            pool.wait_for_workers()
 
     def work(
         session: Session,
@@ -63,9 +63,9 @@ def on_cluster(workspace: Workspace, address: str, plan: Plan) -> Crawl:
         progress.stage = "starting the workers"
         with (
             start_here(local) if local else connect(address) as client,
-            closing(Crew(client, session.base, workspace.say)) as crew,
+            closing(WorkerPool(client, session.base, workspace.say)) as pool,
         ):
-            return Foreman(crew, session, plan, presence, progress, tick).run()
+            return Coordinator(pool, session, plan, presence, progress, tick).run()
 
     return work
 

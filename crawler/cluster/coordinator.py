@@ -13,7 +13,7 @@ from typing import Any
 
 from crawler.cluster import worker_task
 from crawler.cluster.connection import ANSWER_SECONDS
-from crawler.cluster.workers import Crew
+from crawler.cluster.workers import WorkerPool
 from crawler.reports.plain_text import counted
 from crawler.schedule.queue import Queue
 from crawler.settings import options
@@ -51,17 +51,19 @@ class _Share:
         return not self.has_ended and (self.lost_at is None or monotonic() < self.lost_at)
 
 
-class Foreman:
+class Coordinator:
+    """Runs one crawl on the workers, and goes on without those that are lost."""
+
     def __init__(
         self,
-        crew: Crew,
+        pool: WorkerPool,
         session: Session,
         plan: Plan,
         presence: Presence,
         progress: Progress,
         tick: Callable[[], None],
     ) -> None:
-        self._crew, self._session, self._db, self._plan = crew, session, session.db, plan
+        self._pool, self._session, self._db, self._plan = pool, session, session.db, plan
         self._presence, self._progress, self._tick = presence, progress, tick
         self._reports: dict[str, tuple[int, dict[int, Wait]]] = {}
         self._tokens: set[str] = set()
@@ -69,16 +71,16 @@ class Foreman:
 
     def run(self) -> Outcome:
         """One round does it all, unless a worker is lost: then another sees to what is left."""
-        self._crew.client.subscribe_topic(worker_task.TOPIC, self._hear)
+        self._pool.client.subscribe_topic(worker_task.TOPIC, self._hear)
         outcome, idle = Outcome(), 0
         while True:
             before = self._count()
-            shares = self._round(self._crew.muster(self._silent()), before)
+            shares = self._round(self._pool.wait_for_workers(self._silent()), before)
             outcome.busy.clear()
             for each in shares:
                 if each.outcome is None:
                     self._lost.append(each)
-                    self._crew.say(f"the worker {each.worker} was lost; others take over its work")
+                    self._pool.say(f"the worker {each.worker} was lost; others take over its work")
                 else:
                     outcome.absorb(each.outcome)
             idle = 0 if self._count() > before else idle + 1
@@ -104,20 +106,20 @@ class Foreman:
             plan = self._plan.with_options(budget=max(0, self._plan.options.budget - requests))
             workers = workers[:1]
         try:
-            with Presence(self._db) as leash:
-                shares += (self._give(worker, plan, leash) for worker in workers)
+            with Presence(self._db) as client_presence:
+                shares += (self._give(worker, plan, client_presence) for worker in workers)
                 looked_at = float("-inf")
                 while any(each.is_working for each in shares):
                     if monotonic() - looked_at >= _LOOK_SECONDS:
                         looked_at = monotonic()
                         self._look(shares)
-                        for worker in self._newcomers(shares):
-                            shares.append(self._give(worker, plan, leash))
+                        for worker in self._new_workers(shares):
+                            shares.append(self._give(worker, plan, client_presence))
                     sleep(0.05)
                     self._tick()
                     self._collect(shares)
         finally:
-            # The leash is gone, so any that are still at work save what they have and stop.
+            # The client's presence is gone, so workers still at work save what they have and stop.
             deadline = monotonic() + _STOP_SECONDS
             while monotonic() < deadline and any(
                 each.is_working and not each.future.done() for each in shares
@@ -126,28 +128,28 @@ class Foreman:
             self._progress.under_way, self._progress.waits = 0, {}
         return shares
 
-    def _give(self, worker: str, plan: Plan, leash: Presence) -> _Share:
+    def _give(self, worker: str, plan: Plan, client_presence: Presence) -> _Share:
         names = (f"webbase.{channel}" for channel, _ in options.CHANNELS.values())
         verbose = tuple(n for n in names if logging.getLogger(n).isEnabledFor(logging.DEBUG))
         session, token = self._session, os.urandom(16).hex()
-        order = worker_task.Order(
-            place=self._crew.place,
+        assignment = worker_task.Assignment(
+            location=self._pool.location,
             context=session.context,
             plan=plan,
             run_id=session.run_id,
             token=token,
-            leash=leash.token,
+            client_presence=client_presence.token,
             loggers=verbose,
         )
         self._tokens.add(token)
         log.debug("the worker %s joins the run", worker)
-        future = self._crew.submit(worker, worker_task.crawl, order)
+        future = self._pool.submit(worker, worker_task.crawl, assignment)
         return _Share(worker, token, future, monotonic() + IDLE_SECONDS)
 
-    def _newcomers(self, shares: list[_Share]) -> list[str]:
-        fit, problems = self._crew.look()
+    def _new_workers(self, shares: list[_Share]) -> list[str]:
+        fit, problems = self._pool.look()
         for problem in problems:
-            self._crew.say(problem)
+            self._pool.say(problem)
         for each in shares:
             if each.worker not in fit and each.lost_at:
                 each.lost_at = min(each.lost_at, monotonic() + _ABSENT_SECONDS)

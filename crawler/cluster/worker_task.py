@@ -6,9 +6,10 @@ Failures are returned and not raised, since Dask would log them along with the a
 import contextlib
 import logging
 import os
-from collections import deque
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from time import monotonic, time
 from typing import NamedTuple
@@ -30,7 +31,7 @@ _REPORT_SECONDS = 0.25
 
 
 @dataclass(frozen=True, repr=False)
-class Place:
+class BaseLocation:
     """How a worker finds the base."""
 
     address: Address
@@ -52,19 +53,23 @@ class Place:
 
 
 @dataclass(frozen=True, repr=False)
-class Order:
-    place: Place
+class Assignment:
+    """All that a worker needs to do its share of a run."""
+
+    location: BaseLocation
     context: Context
     plan: Plan
     run_id: int | None
     token: str
     """For the worker's presence, so that the client can tell whether it is alive."""
-    leash: str
-    """The token of a presence of the client's. The worker stops when that is gone."""
+    client_presence: str
+    """The token of the client's presence. The worker stops when that is gone."""
     loggers: tuple[str, ...]
 
 
 class Report(NamedTuple):
+    """What a worker tells the client of its progress, several times a second."""
+
     token: str
     under_way: int
     waits: list[tuple[int, str, float, str]]
@@ -72,15 +77,15 @@ class Report(NamedTuple):
     lines: list[tuple[str, str]]
 
 
-class _Dismissed(Exception):
+class _Cancelled(Exception):
     pass
 
 
-def examine(sealed: bytes) -> float | str:
+def check_worker(sealed: bytes) -> float | str:
     """The worker's clock, or a text that says why it cannot take part."""
     try:
-        place, trial_file = config_encryption.unseal(sealed)
-        with place.opened() as base:
+        location, trial_file = config_encryption.unseal(sealed)
+        with location.opened() as base:
             if base.cache.load(trial_file) is not None:
                 return time()
             if base.cache_url:
@@ -100,20 +105,20 @@ def crawl(sealed: bytes) -> Outcome | str | None:
     # The worker's thread is free meanwhile, for other runs among others.
     secede()  # type: ignore[no-untyped-call]
     try:
-        order: Order = config_encryption.unseal(sealed)
-        with order.place.opened() as base, _collecting(order.loggers) as lines:
-            return _crawl(order, base, lines)
-    except _Dismissed:
+        assignment: Assignment = config_encryption.unseal(sealed)
+        with assignment.location.opened() as base, _collecting(assignment.loggers) as records:
+            return _crawl(assignment, base, records)
+    except _Cancelled:
         return None
     except Exception as error:
         return str(error) if isinstance(error, WebbaseError) else one_line(error)
 
 
-def _crawl(order: Order, base: Base, lines: deque[tuple[str, str]]) -> Outcome:
+def _crawl(assignment: Assignment, base: Base, records: list[logging.LogRecord]) -> Outcome:
     from distributed import get_worker
 
     worker, progress, presence = get_worker(), Progress(), Presence(base.db)
-    presence.token, reported_at = order.token, float("-inf")
+    presence.token, reported_at = assignment.token, float("-inf")
 
     def report() -> None:
         now = monotonic()
@@ -123,48 +128,42 @@ def _crawl(order: Order, base: Base, lines: deque[tuple[str, str]]) -> Outcome:
             if wait.until
         ]
         waits.sort(key=lambda wait: wait[2])
-        said = [lines.popleft() for _ in range(len(lines))]
-        worker.log_event(TOPIC, tuple(Report(order.token, progress.under_way, waits[:100], said)))
+        said = [(record.name, record.getMessage()) for record in records.copy()]
+        del records[: len(said)]
+        worker.log_event(
+            TOPIC, tuple(Report(assignment.token, progress.under_way, waits[:100], said))
+        )
 
     def tick() -> None:
         nonlocal reported_at
         if monotonic() - reported_at >= _REPORT_SECONDS:
             reported_at = monotonic()
             is_closing = worker.status.name not in ("running", "paused")
-            if is_closing or not base.db.read(presence.is_alive, order.leash):
-                raise _Dismissed
+            if is_closing or not base.db.read(presence.is_alive, assignment.client_presence):
+                raise _Cancelled
             report()
 
     with presence:
         tick()
-        session = Session(base, order.context, order.run_id)
-        session.forced_since = order.plan.forced_since
-        outcome = locally()(session, order.plan, presence, progress, tick)
+        session = Session(base, assignment.context, assignment.run_id)
+        session.forced_since = assignment.plan.forced_since
+        outcome = locally()(session, assignment.plan, presence, progress, tick)
         report()
         return outcome
 
 
-class _Collector(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.lines: deque[tuple[str, str]] = deque()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.lines.append((record.name, record.getMessage()))
-
-
 @contextlib.contextmanager
-def _collecting(names: tuple[str, ...]) -> Iterator[deque[tuple[str, str]]]:
-    """What `-verbose` and its kin ask for, to be shown by the client."""
-    collector = _Collector()
+def _collecting(names: tuple[str, ...]) -> Iterator[list[logging.LogRecord]]:
+    """Collect the records of these loggers, which the client shows for `-verbose` and its kin."""
+    handler = BufferingHandler(capacity=sys.maxsize)
     with contextlib.ExitStack() as stack:
         for logger in map(logging.getLogger, names):
             stack.callback(logger.setLevel, logger.level)
-            stack.callback(logger.removeHandler, collector)
+            stack.callback(logger.removeHandler, handler)
             logger.setLevel(logging.DEBUG)
-            logger.addHandler(collector)
-        yield collector.lines
+            logger.addHandler(handler)
+        yield handler.buffer
 
 
-def place_of(base: Base) -> Place:
-    return Place(replace(base.address, directory=base.directory), base.id, __version__)
+def location_of(base: Base) -> BaseLocation:
+    return BaseLocation(replace(base.address, directory=base.directory), base.id, __version__)

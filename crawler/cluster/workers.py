@@ -19,10 +19,12 @@ _STRAGGLER_SECONDS = 5
 _CLOCK_SECONDS = 1
 
 
-class Crew:
+class WorkerPool:
+    """Checks each worker that joins the cluster, and sends tasks to those that are fit."""
+
     def __init__(self, client: Client, base: Base, say: Callable[[str], None]) -> None:
         self.client, self.say, self._base = client, say, base
-        self.place = worker_task.place_of(base)
+        self.location = worker_task.location_of(base)
         self._fit: set[str] = set()
         self._public_keys: dict[str, bytes] = {}
         self._asked: set[str] = set()
@@ -39,8 +41,8 @@ class Crew:
         key = f"webbase-{os.urandom(8).hex()}"
         return self.client.submit(work, *args, key=key, workers=[worker], pure=False)
 
-    def muster(self, excused: Collection[str] = ()) -> list[str]:
-        """At least one worker. It is an error if any of those that answer is unfit."""
+    def wait_for_workers(self, excused: Collection[str] = ()) -> list[str]:
+        """Wait until at least one worker is fit. It is an error if any that answers is unfit."""
         began = time.monotonic()
         answered_at = None
         while True:
@@ -74,7 +76,9 @@ class Crew:
                     problems.append(f"the worker {worker} cannot take part: {found}")
                 elif isinstance(found, bytes):
                     self._public_keys[worker], sent_at = found, time.time()
-                    check = self.submit(worker, worker_task.examine, (self.place, self._trial_file))
+                    check = self.submit(
+                        worker, worker_task.check_worker, (self.location, self._trial_file)
+                    )
                     self._pending[worker] = (check, sent_at)
                 else:
                     self._fit.add(worker)
