@@ -27,7 +27,9 @@ def _kind(url: str) -> str:
     return _KINDS[urls.split(url)[2][1:2] or "1"]
 
 
-class Watcher(Observer):
+class GopherObserver(Observer):
+    """Puts the crawl's limits on each request, and notes each reply in the report."""
+
     def __init__(self, root: str, max_file_size: int, download_timeout: float, keep: bool) -> None:
         self._root, self._keep = root, keep
         self._max_file_size, self._download_timeout = max_file_size, download_timeout

@@ -8,7 +8,7 @@ from crawler.reports.plain_text import printable
 
 @dataclass
 class Report:
-    """The four lists hold selectors, also of items that failed. The root menu is `""`."""
+    """What a server holds. The four lists have selectors, failed ones too; the root is `""`."""
 
     menus: list[str] = field(default_factory=list)
     text_files: list[str] = field(default_factory=list)

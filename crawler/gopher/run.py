@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crawler import oneshot
 from crawler.gopher import artifacts
-from crawler.gopher.observer import Watcher
+from crawler.gopher.observer import GopherObserver
 from crawler.gopher.report import Report
 from crawler.policy.options import values
 from crawler.settings import options
@@ -39,12 +39,12 @@ def crawl(
     if folder:
         with named_errors():
             folder.mkdir(exist_ok=True)
-    watcher = Watcher(root, size, whole, keep=save)
+    observer = GopherObserver(root, size, whole, keep=save)
     stored = {"size_limit": max(size, _LEAST_MENU_LIMIT), "timeout": silence}
-    with oneshot.crawled(root, stored, watcher, watcher.is_foreign) as base:
-        report = watcher.finish()
+    with oneshot.crawled(root, stored, observer, observer.is_foreign) as base:
+        report = observer.finish()
         if folder:
-            report.errors |= artifacts.save(base, watcher.files, folder)
+            report.errors |= artifacts.save(base, observer.files, folder)
     print(report)
     return report
 
@@ -60,7 +60,5 @@ def _root(host: str, port: int) -> str:
 
 
 def _checked(name: str, option: str, value: object) -> float:
-    try:
+    with values.blaming(name):
         return float(options.OPTIONS[option].parse(str(value)))
-    except ValueError as error:
-        raise UsageError(f"{name}: {error}") from None

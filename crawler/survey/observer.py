@@ -20,7 +20,9 @@ _NO_HEAD = (405, 501)
 _BUSY = (429, 503)
 
 
-class Watcher(Observer):
+class SurveyObserver(Observer):
+    """Adds the caller's headers to each request, and chooses the links that are followed."""
+
     def __init__(
         self, settings: Settings, tally: Tally, found: results.Results, request: results.Request
     ) -> None:
@@ -96,7 +98,7 @@ class Watcher(Observer):
     def _move(self, url: str, answer: Answer) -> str | None:
         if answer.location is None:
             return None
-        sent = next(value for name, value in answer.headers if name.lower() == "location")
+        sent = answer.header("location") or ""
         escaped = quote(sent, safe=string.punctuation + " ", encoding="latin-1")
         written = raw_links.resolve(escaped, url, **self._spelling) or answer.location
         return self._tally.link(url, written, self._settings.follow_moves)

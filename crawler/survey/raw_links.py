@@ -38,7 +38,7 @@ def links(
 
 
 def resolve(reference: str, base: str | None, *, netloc: bool, dots: bool) -> str | None:
-    """The same for one reference."""
+    """Resolve one reference, with `netloc` and `dots` as in `links`."""
     if not netloc and reference.startswith("//"):
         reference = "/" + reference.lstrip("/")
     if not dots:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Request:
+    """The headers that the caller wants sent, and the page that was last asked for."""
+
     headers: dict[str, str] = field(default_factory=dict)
     """Sent with every request to the surveyed server."""
     url: str = ""
@@ -15,6 +17,8 @@ class Request:
 
 @dataclass
 class Response:
+    """A page's answer, as `source_callback` sees it."""
+
     url: str
     code: int
     headers: dict[str, str]
@@ -25,6 +29,8 @@ class Response:
 
 
 class Results:
+    """The attributes that a survey fills."""
+
     def __init__(self) -> None:
         self.reset()
 

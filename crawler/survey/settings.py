@@ -19,6 +19,8 @@ _BINARY = (
 
 @dataclass(frozen=True)
 class Settings:
+    """The keyword arguments of `Survey`, checked. docs/survey.md says what each does."""
+
     save_cookies: bool = False
     save_offsites: bool = False
     save_referrers: bool = False
@@ -50,10 +52,8 @@ def read(config: Mapping[str, Any]) -> Settings:
             near = get_close_matches(str(name), known, 1)
             hint = f": did you mean {near[0]}?" if near else ""
             raise UsageError(f"unknown setting {values.quote(str(name))}{hint}")
-        try:
+        with values.blaming(name):
             checked[name] = _READERS.get(name, _switch)(value)
-        except ValueError as error:
-            raise UsageError(f"{name}: {error}") from None
     return Settings(**checked)
 
 

@@ -6,7 +6,7 @@ from crawler import oneshot
 from crawler.fetch.http.head_repair import is_field
 from crawler.policy.options import values
 from crawler.survey import raw_links, settings
-from crawler.survey.observer import Watcher
+from crawler.survey.observer import SurveyObserver
 from crawler.survey.results import Request, Results
 from crawler.survey.tally import Tally
 from webbase import UsageError
@@ -15,7 +15,7 @@ from webbase.records import Page, Reason
 
 
 class Survey(Results):
-    """`depth` counts link levels, of which the start is the first. See docs/survey.md."""
+    """An inventory of one host, to `depth` link levels counting the start. See docs/survey.md."""
 
     def __init__(self, start: str, depth: int = 2, **config: Any) -> None:
         super().__init__()
@@ -29,9 +29,9 @@ class Survey(Results):
         start, chosen, stored = self._checked()
         self.reset()
         tally = Tally(start, chosen, self)
-        watcher = Watcher(chosen, tally, self, self.request)
+        observer = SurveyObserver(chosen, tally, self, self.request)
         try:
-            with oneshot.crawled(tally.start, stored, watcher, watcher.veto) as base:
+            with oneshot.crawled(tally.start, stored, observer, observer.veto) as base:
                 left = base.db.read(pages.find, tally.queued)
             for url in sorted(tally.queued):
                 tally.failed(url, _why_left(left.get(url)))
@@ -41,16 +41,12 @@ class Survey(Results):
     def _checked(self) -> tuple[str, settings.Settings, dict[str, Any]]:
         """The start as written, the settings, and the options that they mean to the engine."""
         chosen = settings.read(self.config)
-        try:
+        with values.blaming("start"):
             url = values.home_url(str(self.start))
             if not url.startswith("http"):
                 raise values.expected("an http or https URL", url)
-        except ValueError as error:
-            raise UsageError(f"start: {error}") from None
-        try:
+        with values.blaming("depth"):
             level = values.integer(str(self.depth), 1)
-        except ValueError as error:
-            raise UsageError(f"depth: {error}") from None
         stored = {"level": level, "allow": "/", "timeout": chosen.timeout}
         stored |= {"robot_delay": f"{chosen.delay:f}"}
         for name, value in self.request.headers.items():
@@ -59,11 +55,8 @@ class Survey(Results):
             if name.lower() == "user-agent" and value.strip():
                 stored["agent"] = value.replace("\t", " ").strip()[:255]
         dots = not chosen.normalize_uri
-        return (
-            raw_links.resolve(str(self.start), None, netloc=True, dots=dots) or url,
-            chosen,
-            stored,
-        )
+        written = raw_links.resolve(str(self.start), None, netloc=True, dots=dots)
+        return written or url, chosen, stored
 
 
 def _why_left(page: Page | None) -> str:

@@ -8,7 +8,7 @@ _NOT_REQUESTED = "?"
 
 
 class Tally:
-    """For one thread at a time."""
+    """Counts the links and answers of one survey. It is for one thread at a time."""
 
     def __init__(self, start: str, settings: Settings, results: Results) -> None:
         """`start`, like every URL that is passed in as `written`, may hold `.` and `..`."""
