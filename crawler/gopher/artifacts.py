@@ -1,12 +1,12 @@
 """The crawled files, written to a folder by selector."""
 
-import contextlib
 import os
 from collections.abc import Collection
 from pathlib import Path
 
 from crawler.gopher.observer import selector_of
 from crawler.mirror import paths
+from crawler.mirror.folder import Folder
 from webbase import urls
 from webbase.base import Base
 from webbase.pages import pages
@@ -19,7 +19,7 @@ def save(base: Base, files: Collection[str], folder: Path) -> dict[str, str]:
         path, fits = folder / name, os.path.isdir if as_folder else os.path.isfile
         return os.path.lexists(path) and (os.path.islink(path) or not fits(path))
 
-    names = paths.Names(is_blocked=is_blocked).assign({url: _wanted(url) for url in files})
+    names = paths.PathAllocator(is_blocked=is_blocked).assign({url: _wanted(url) for url in files})
     known, errors = base.db.read(pages.find, files), {}
     for url, name in names.items():
         cache_file = known[url].cache_file if url in known else None
@@ -28,7 +28,7 @@ def save(base: Base, files: Collection[str], folder: Path) -> dict[str, str]:
             errors[selector_of(url)] = "not_saved: the scratch copy is lost"
             continue
         try:
-            _write(folder / name, body)
+            Folder(folder).write(name, body)
         except OSError as error:
             errors[selector_of(url)] = f"not_saved: {error.strerror or error}"
     return errors
@@ -37,15 +37,3 @@ def save(base: Base, files: Collection[str], folder: Path) -> dict[str, str]:
 def _wanted(url: str) -> list[str]:
     *folders, file = paths.unquote_segments(urls.split(url)[2][2:])
     return [*map(paths.safe, folders), paths.safe(file)]
-
-
-def _write(path: Path, body: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # By rename, so that a full disk leaves an earlier copy whole.
-    partial = path.with_name(f".{os.urandom(8).hex()}.part")
-    try:
-        partial.write_bytes(body)
-        partial.replace(path)
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()

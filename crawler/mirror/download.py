@@ -7,7 +7,7 @@ from datetime import datetime
 from time import monotonic
 
 from crawler import run
-from crawler.mirror.export import Source, Style, Written, export
+from crawler.mirror.export import ExtraBody, Style, Written, export
 from crawler.mirror.observer import GaveUp, Journal, Memory, MirrorObserver
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.policy.options.rules import FOR_COPYING
@@ -44,6 +44,8 @@ _WORDINGS = {
 
 @dataclass
 class Result:
+    """What one download did, for gromit's last line and its exit code."""
+
     requests: int = 0
     taken: int = 0
     """The files that were loaded or found unchanged, which is what `max_files` counts."""
@@ -54,6 +56,8 @@ class Result:
 
 
 class Download:
+    """Crawls some URLs into gromit's own base, and exports the pages as they come."""
+
     def __init__(
         self,
         settings: Settings,
@@ -135,11 +139,8 @@ class Download:
 
     def _fetch_patiently(self, most_files: int | None) -> None:
         settings, db, began = self._settings, self.workspace.base.db, utcnow()
-        plan, retries, has_mended = (
-            Plan(began, RunOptions(noheuristics=True, no_hook=True), self._selection),
-            0,
-            False,
-        )
+        plan = Plan(began, RunOptions(noheuristics=True, no_hook=True), self._selection)
+        retries, has_mended = 0, False
         while True:
             requests = self._result.requests
             is_full = self._fetch(plan, began, most_files)
@@ -232,7 +233,7 @@ class Download:
         outcome.findings.tried |= self._tried
         return outcome
 
-    def _refreshing(self) -> list[Source]:
+    def _refreshing(self) -> list[ExtraBody]:
         """The pages that refresh at once: redirects to the engine, but files of their sites."""
         seen = self._journal.refreshing.copy()
         found = self.workspace.base.db.read(pages.find, seen)

@@ -12,7 +12,7 @@ from zlib import crc32
 from crawler.extract.detect.mime_types import HTML
 from crawler.mirror import manifest, paths
 from crawler.mirror.folder import Folder
-from crawler.mirror.manifest import Entry
+from crawler.mirror.manifest import SavedFile
 from crawler.policy.scope import MAX_REDIRECTS
 from webbase import urls
 from webbase.base import Base
@@ -43,7 +43,7 @@ class Style:
     """Also rewrite unchanged pages whose targets have come or gone."""
 
 
-class Source(NamedTuple):
+class ExtraBody(NamedTuple):
     """A cached body that the base does not list among its documents."""
 
     url: str
@@ -54,15 +54,13 @@ class Source(NamedTuple):
 
 @dataclass
 class Written:
+    """What an export did."""
+
     pages: int = 0
     files: set[str] = field(default_factory=set)
-    """Those that were created or changed."""
+    """The files that were created or changed."""
     lost: list[str] = field(default_factory=list)
     """The URLs whose cache file is missing or damaged."""
-
-
-def _reraise(error: OSError) -> None:
-    raise error
 
 
 def export(
@@ -70,9 +68,9 @@ def export(
     root: Path,
     selection: Selection,
     style: Style,
-    on_error: Callable[[OSError], None] = _reraise,
+    on_error: Callable[[OSError], None],
     seconds: float = float("inf"),
-    further: Iterable[Source] = (),
+    further: Iterable[ExtraBody] = (),
 ) -> Written:
     """Write the pages of these home pages. `on_error` hears of each file that cannot be written."""
     deadline = monotonic() + seconds
@@ -82,7 +80,7 @@ def export(
         tree = _Tree(base, Folder(root), manifest.load(file), style)
         wanted = [
             copy
-            for copy in chain[Copy | Source](cached_pages.every(base.db, selection), further)
+            for copy in chain[Copy | ExtraBody](cached_pages.every(base.db, selection), further)
             if style.types is None or copy.content_type in style.types
         ]
         # Names are stored first, so that a run that is killed gives none of them out twice.
@@ -107,14 +105,16 @@ def export(
 
 
 class _Tree:
-    def __init__(self, base: Base, folder: Folder, entries: dict[str, Entry], style: Style) -> None:
+    def __init__(
+        self, base: Base, folder: Folder, entries: dict[str, SavedFile], style: Style
+    ) -> None:
         self._base, self._folder, self._style = base, folder, style
         self.entries, self.written = entries, Written()
         self._present = {url for url, entry in entries.items() if folder.holds(entry.path)}
         self._local: dict[str, str] = {}
         self._rewriters: dict[str, Rewriter] = {}
 
-    def name(self, wanted: list[Copy | Source]) -> bool:
+    def name(self, wanted: list[Copy | ExtraBody]) -> bool:
         new = {
             copy.url: paths.natural(copy.url, copy.content_type)
             for copy in wanted
@@ -130,8 +130,8 @@ class _Tree:
             given += [
                 str(each.relative_to(root)) for each in own if not _is_among(each, root, given)
             ]
-        assigned = paths.Names(given, self._folder.is_blocked).assign(new)
-        self.entries |= {url: Entry(path) for url, path in assigned.items()}
+        assigned = paths.PathAllocator(given, self._folder.is_blocked).assign(new)
+        self.entries |= {url: SavedFile(path) for url, path in assigned.items()}
         return True
 
     def erase_taken_down(self) -> None:
@@ -140,7 +140,7 @@ class _Tree:
                 self._folder.delete(self.entries[url].path)
                 self._present.remove(url)
 
-    def outdated(self, wanted: list[Copy | Source]) -> Iterator[tuple[str, Entry]]:
+    def outdated(self, wanted: list[Copy | ExtraBody]) -> Iterator[tuple[str, SavedFile]]:
         """Each URL whose file may have to change, with what it is to be made from."""
         style, entries = self._style, self.entries
         plans = {
@@ -180,7 +180,7 @@ class _Tree:
                 self._local[url] = files[end]
         return urls.digest(repr(sorted(self._local.items()))).hex()[:16]
 
-    def write(self, url: str, plan: Entry) -> None:
+    def write(self, url: str, plan: SavedFile) -> None:
         body = self._base.cache.load(plan.cache_file or "")
         if body is None:
             old = self.entries[url]
@@ -209,5 +209,5 @@ def _is_among(path: Path, root: Path, given: list[str]) -> bool:
     return any(each.startswith(folder) for each in given)
 
 
-def _by_directory(item: tuple[str, Entry]) -> tuple[str, str, str]:
+def _by_directory(item: tuple[str, SavedFile]) -> tuple[str, str, str]:
     return item[1].path.rpartition("/")

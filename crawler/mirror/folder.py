@@ -13,7 +13,7 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
 
 class Folder:
-    """Paths are relative, as `Names` gives them, and are UTF-8 on disk whatever the locale."""
+    """Writes and deletes files by relative path, in UTF-8 on disk whatever the locale."""
 
     def __init__(self, root: Path) -> None:
         self.root = root

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from webbase import WebbaseError, urls
 
 
-class Entry(NamedTuple):
+class SavedFile(NamedTuple):
+    """The file of one URL, and the cached body and the links that it was made from."""
+
     path: str
     cache_file: str | None = None
     """None until the file is first written."""
@@ -27,9 +29,9 @@ def location(directory: Path, root: Path) -> Path:
     return directory / "trees" / f"{urls.digest(way).hex()}.json"
 
 
-def load(file: Path) -> dict[str, Entry]:
+def load(file: Path) -> dict[str, SavedFile]:
     try:
-        entries = {url: Entry(*row) for url, row in json.loads(file.read_bytes()).items()}
+        entries = {url: SavedFile(*row) for url, row in json.loads(file.read_bytes()).items()}
         if any({"", ".", ".."} & set(entry.path.split("/")) for entry in entries.values()):
             raise ValueError("a path leaves the folder")
     except FileNotFoundError:
@@ -39,7 +41,7 @@ def load(file: Path) -> dict[str, Entry]:
     return entries
 
 
-def save(file: Path, entries: dict[str, Entry]) -> None:
+def save(file: Path, entries: dict[str, SavedFile]) -> None:
     draft = file.with_suffix(".new")
     with draft.open("w") as out:
         out.write(json.dumps(entries))

@@ -11,7 +11,7 @@ from crawler.extract.detect.mime_types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.gateway.observer import Exchange, Observer
-from crawler.mirror.export import Source
+from crawler.mirror.export import ExtraBody
 from crawler.mirror.settings import Settings
 from crawler.policy.visit_results import is_transient
 from crawler.reports.plain_text import printable
@@ -26,17 +26,17 @@ _AT_ONCE = re.compile(rb"""content\s*+=\s*+["']?\s*+(?=[01.])0*+1?(?![0-9])""", 
 
 
 class GaveUp(WebbaseError):
-    pass
+    """There were `--max_consec_errors` errors in a row."""
 
 
 @dataclass
 class Journal:
-    """Outlasts the engine's runs, since each retry is one of its own."""
+    """The log and the run of errors of one download, which last through its retries."""
 
     file: TextIO | None
     errors_in_a_row: int = 0
     last_error: str = ""
-    refreshing: dict[str, Source] = field(default_factory=dict)
+    refreshing: dict[str, ExtraBody] = field(default_factory=dict)
     """Pages that the engine may take for redirects. It keeps no body of those."""
 
     def note(self, line: str) -> None:
@@ -64,6 +64,8 @@ class Memory:
 
 
 class MirrorObserver(Observer):
+    """Applies gromit's settings to each request, and notes each answer in the journal."""
+
     def __init__(self, settings: Settings, journal: Journal, memory: Memory, cache: Cache) -> None:
         self._settings, self._journal, self._memory, self._cache = settings, journal, memory, cache
 
@@ -101,7 +103,9 @@ class MirrorObserver(Observer):
         # Under the URL's own name, the engine would delete it.
         name = file_name(f"refresh {url}", answer.body)
         self._cache.store(name, answer.body)
-        self._journal.refreshing[url] = Source(url, name, answer.content_type or "", answer.charset)
+        self._journal.refreshing[url] = ExtraBody(
+            url, name, answer.content_type or "", answer.charset
+        )
 
     def _check(self) -> None:
         most, journal = self._settings.max_consec_errors, self._journal

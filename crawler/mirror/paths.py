@@ -63,7 +63,7 @@ def _folded(path: str) -> str:
     return unicodedata.normalize("NFD", path).casefold()
 
 
-class Names:
+class PathAllocator:
     """Hands out relative paths, no two of which clash even where case does not count."""
 
     def __init__(

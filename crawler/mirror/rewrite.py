@@ -9,7 +9,7 @@ from crawler.extract import css
 from crawler.extract.detect.encoding import UTF_8, codec, declared_in_css, declared_in_html, decode
 from crawler.extract.links import Links
 from crawler.mirror import url_positions
-from crawler.mirror.url_positions import Place
+from crawler.mirror.url_positions import UrlPosition
 from webbase import urls
 
 CSS = "text/css"
@@ -29,6 +29,8 @@ _DISGUISED = dict.fromkeys(("big5", "gbk", "gb18030"), _DOUBLE_BYTE) | {
 
 
 class Rewriter:
+    """Rewrites the URLs in HTML and CSS, and remembers those that pages have in common."""
+
     def __init__(self, local: Mapping[str, str], prefix: str = "") -> None:
         """`local` has the file of each URL. Links start with `prefix`, or else are relative."""
         self._local, self._prefix = local, prefix
@@ -81,7 +83,7 @@ class Rewriter:
                 if (new := known.get(written)) is None:
                     if not written and not page.has_base:
                         continue
-                    edit = self._edit(page, Place(*tag.span(1), "url"))
+                    edit = self._edit(page, UrlPosition(*tag.span(1), "url"))
                     new = edit[2] if edit else written
                     if not _NEEDS_FILE_NAME(written):
                         known[written] = new
@@ -119,7 +121,7 @@ class Rewriter:
             self._known_tags[written] = edits
         return edits
 
-    def _edit(self, page: "_Page", place: Place) -> _Edit | None:
+    def _edit(self, page: "_Page", place: UrlPosition) -> _Edit | None:
         if place.syntax == "base":
             new: str | None = self._link(page, page.path)
         else:
@@ -132,7 +134,7 @@ class Rewriter:
             new = new.replace("&", "&amp;").replace("'", "&#39;").replace('"', "&quot;")
         return place.start, place.end, new.encode()
 
-    def _target(self, page: "_Page", reference: str, place: Place) -> str | None:
+    def _target(self, page: "_Page", reference: str, place: UrlPosition) -> str | None:
         """What a reference is to become. None leaves it as it is."""
         if reference:
             is_plain = page.source[place.start : place.end].isascii() and reference.isascii()
@@ -194,7 +196,7 @@ class _Page:
             return disguised.sub(lambda run: b"\x80" * len(run[0]), body)
         return body
 
-    def reference(self, place: Place) -> str:
+    def reference(self, place: UrlPosition) -> str:
         written = self.body[place.start : place.end]
         if self.source[place.start : place.end].isascii():
             text = written.decode()

@@ -24,6 +24,8 @@ _ONLY_STATIC_QUERIES = rf"({_NO_QUERIES} || /{_PATH}\.(?:{_STATIC})\?/i)"
 
 @dataclass(frozen=True)
 class Settings:
+    """The settings that hold for a URL. `NAMES` says what each means."""
+
     base_dir: str = "."
     db_temp: str | None = None
     delay: float | str = 60

@@ -43,7 +43,9 @@ NEXT_TAG = _next_tag()
 """Either a plain `<a>`, whose `path` needs no decoding, or a tag that needs `in_tag`."""
 
 
-class Place(NamedTuple):
+class UrlPosition(NamedTuple):
+    """Where one URL is written in a body, and in which syntax."""
+
     start: int
     end: int
     """The URL as written, without padding and fragment."""
@@ -51,7 +53,7 @@ class Place(NamedTuple):
     """`style` is CSS in an attribute, and so escaped twice."""
 
 
-def in_tag(source: bytes, tag: re.Match[bytes]) -> Iterator[Place]:
+def in_tag(source: bytes, tag: re.Match[bytes]) -> Iterator[UrlPosition]:
     name = tag["name"].lower()
     attributes: dict[bytes, re.Match[bytes]] = {}
     for found in tag_scanner.ATTRIBUTE.finditer(source, *tag.span("attributes")):
@@ -78,12 +80,12 @@ def content_end(source: bytes, name: bytes, start: int, unclosed: set[bytes]) ->
     return len(source) if name in (b"script", b"style") else start
 
 
-def in_css(sheet: bytes, offset: int = 0) -> Iterator[Place]:
+def in_css(sheet: bytes, offset: int = 0) -> Iterator[UrlPosition]:
     text = _text(sheet)
     for reference in css.references(text):
         start, end = _trimmed(text, reference.start, reference.end)
         if start < end:
-            yield Place(offset + start, offset + end, "css")
+            yield UrlPosition(offset + start, offset + end, "css")
 
 
 def _text(source: bytes) -> str:
@@ -96,7 +98,7 @@ def _is_refresh(attributes: dict[bytes, re.Match[bytes]]) -> bool:
     return found is not None and (found[2] or b"").strip(b"\"' ").lower() == b"refresh"
 
 
-def _in_attribute(tag: bytes, name: bytes, written: str, offset: int) -> Iterator[Place]:
+def _in_attribute(tag: bytes, name: bytes, written: str, offset: int) -> Iterator[UrlPosition]:
     text, positions = _unescaped(written)
     if name == b"style":
         spans = [(each.start, each.end) for each in css.references(text)]
@@ -111,9 +113,9 @@ def _in_attribute(tag: bytes, name: bytes, written: str, offset: int) -> Iterato
         start, end = (offset + positions[at] for at in _trimmed(text, *span))
         if name == b"style":
             if start < end:
-                yield Place(start, end, "style")
+                yield UrlPosition(start, end, "style")
         elif start < end or name == b"href":
-            yield Place(start, end, "base" if tag == b"base" else "url")
+            yield UrlPosition(start, end, "base" if tag == b"base" else "url")
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:

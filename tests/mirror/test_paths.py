@@ -3,12 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.mirror.folder import Folder
-from crawler.mirror.paths import Names, natural
+from crawler.mirror.paths import PathAllocator, natural
 from webbase import urls
 
 
 def named(*addresses, given=()):
-    return Names(given).assign({url: natural(url) for url in addresses})
+    return PathAllocator(given).assign({url: natural(url) for url in addresses})
 
 
 @pytest.mark.parametrize(
