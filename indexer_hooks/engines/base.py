@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
-from indexer_hooks.engines import fields
 from indexer_hooks.engines.query_plan import AllOf, Node, plan, restricted
 from indexer_hooks.hook import Document, Hook
 from indexer_hooks.search.query import Query
@@ -21,6 +20,15 @@ class IndexUnreadable(WebbaseError):
     """The index is missing or damaged. Making it anew is the cure."""
 
 
+class IndexOutdated(WebbaseError):
+    """The index was built by an older analyser, so it is neither searched nor fed."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "the index was built by an older analyser; crawler -create or the next run rebuilds it"
+        )
+
+
 class TooMuchWork(UsageError):
     """A search asks for more than one visitor's share."""
 
@@ -30,6 +38,8 @@ class TooMuchWork(UsageError):
 
 @dataclass(frozen=True, slots=True)
 class Matches:
+    """One page of an engine's hits, and the number of them all."""
+
     total: int
     hits: list[tuple[str, float]]
     """URL and score, best first."""
@@ -44,10 +54,8 @@ class Engine(Hook):
 
     def __init__(self) -> None:
         self._mutex = threading.RLock()
-        self.analyser = fields.ANALYSER
-        """The version of the analysis that the index was built with."""
-        self.fields: tuple[str, ...] = fields.EXACT + fields.STEMMED
-        """Those that it has. An older index takes writes in its own until it has a successor."""
+        self.is_outdated = False
+        """An index that an older analyser built is opened only to be erased."""
 
     def put(self, document: Document) -> None:
         with self._writing():

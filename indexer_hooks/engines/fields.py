@@ -1,6 +1,5 @@
 """What an index holds of a page. Every engine is given these words, and only splits at spaces."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
@@ -14,8 +13,6 @@ from indexer_hooks.text.list_pages import is_listing
 
 ANALYSER = f"4-snowball-{Stemmer.version().rpartition('.')[0]}"
 """Raise the number with any change to what is indexed, and the next run builds a successor."""
-FIRST_ANALYSER = "1"
-"""That of release 1.0.0, which recorded none and had only the exact fields."""
 
 EXACT = ("text", "title")
 """Words as they stand, with their positions."""
@@ -29,12 +26,14 @@ WITHHELD_LABEL = "kind:withheld"
 
 @dataclass(frozen=True, slots=True)
 class Searchable:
+    """The labels and words by which a page can be found."""
+
     labels: tuple[str, ...]
     words: dict[str, str]
     """By field, with spaces between them."""
 
 
-def searchable(document: Document, fields: Collection[str]) -> Searchable:
+def searchable(document: Document) -> Searchable:
     title = analysis.normalize(document.title)
     # With the title in both, a match there always adds to what a match in the text would score.
     # No query has the word between them, so no phrase runs across.
@@ -42,12 +41,11 @@ def searchable(document: Document, fields: Collection[str]) -> Searchable:
     labels = query.labels(document.url, document.tags, document.content_type, document.language)
     if document.withheld:
         labels.append(WITHHELD_LABEL)
-    if STEMMED[0] in fields:
-        language = languages.stemmer_for(document.language, document.text)
-        words |= _stemmed(document, words, language)
-        labels.append(STEMMER_LABEL + language)
-        if is_listing(document):
-            labels.append(LISTING_LABEL)
+    language = languages.stemmer_for(document.language, document.text)
+    words |= _stemmed(document, words, language)
+    labels.append(STEMMER_LABEL + language)
+    if is_listing(document):
+        labels.append(LISTING_LABEL)
     return Searchable(tuple(labels), words)
 
 

@@ -28,9 +28,15 @@ _RUST_ERRNO = re.compile(r"(?:os error |Os \{ code: )(\d+)")
 
 
 class FolderEngine(Engine):
-    def __init__(self, location: Path) -> None:
+    """An engine whose index is a folder of files on this machine."""
+
+    def __init__(self, location: Path, *, create: bool) -> None:
         super().__init__()
         self._location = location.absolute()
+        with self._named_errors():
+            if create:
+                self._make_folder()
+            self.is_outdated = has_older_analyser(self._location)
 
     def commit(self) -> None:
         was_sound = integrity.is_intact(self._location)
@@ -41,7 +47,7 @@ class FolderEngine(Engine):
     def verify(self) -> None:
         with self._named_errors():
             before = integrity.stamps(self._location)
-            if recorded_analyser(self._location) is None:
+            if not _recorded_analyser(self._location)[:1].isdigit():
                 raise ValueError(f"{_ANALYSER_FILE} names no analyser")
         super().verify()
         integrity.write(self._location, before)
@@ -82,13 +88,17 @@ class FolderEngine(Engine):
         return WebbaseError(f"cannot use the index {self._location}: {cause}")
 
 
-def recorded_analyser(location: Path) -> str | None:
-    """None if the record is damaged."""
+def has_older_analyser(location: Path) -> bool:
+    """Whether the index is outdated. One that is lost, or whose record is damaged, is not."""
+    recorded = _recorded_analyser(location) if location.is_dir() else ""
+    return recorded[:1].isdigit() and recorded != fields.ANALYSER
+
+
+def _recorded_analyser(location: Path) -> str:
     try:
-        recorded = (location / _ANALYSER_FILE).read_text(errors="replace")
+        return (location / _ANALYSER_FILE).read_text(errors="replace")
     except (FileNotFoundError, NotADirectoryError):
-        return fields.FIRST_ANALYSER
-    return recorded if recorded[:1].isdigit() else None
+        return "1"  # Release 1.0.0 kept no record.
 
 
 def sync(path: Path) -> None:

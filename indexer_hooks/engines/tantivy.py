@@ -13,7 +13,7 @@ from tantivy import Occur
 from tantivy import Query as Native
 
 from indexer_hooks.engines.base import Matches
-from indexer_hooks.engines.fields import EXACT, STEMMED, searchable
+from indexer_hooks.engines.fields import STEMMED, searchable
 from indexer_hooks.engines.folder_engine import FolderEngine, checksum, sync
 from indexer_hooks.engines.query_plan import (
     AllOf,
@@ -42,7 +42,7 @@ _MOST_UNCOUNTED = 1000
 _SEGMENT_FILES = ("term", "idx", "pos", "store", "fast", "fieldnorm")
 
 
-def _schema(stemmed: Sequence[str]) -> tantivy.Schema:
+def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
     builder.add_integer_field("revision", stored=True)
@@ -51,16 +51,18 @@ def _schema(stemmed: Sequence[str]) -> tantivy.Schema:
     builder.add_text_field("labels", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("title", tokenizer_name="whitespace")
     builder.add_text_field("text", tokenizer_name="whitespace")
-    for field in stemmed:
+    for field in STEMMED:
         builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
     return builder.build()
 
 
 class TantivyEngine(FolderEngine):
+    """An index in a folder, written and searched by the Tantivy library."""
+
     def __init__(self, location: Path, tuning: Tuning, *, create: bool) -> None:
-        super().__init__(location)
+        super().__init__(location, create=create)
         self._heap = tuning.cache_within(_LEAST_HEAP, _MOST_HEAP)
-        self._schema = _schema(STEMMED)
+        self._schema = _schema()
         self._opened: tantivy.Index | None = None
         self._loaded = b""
         self._writer: tantivy.IndexWriter | None = None
@@ -69,10 +71,10 @@ class TantivyEngine(FolderEngine):
         self._doomed: set[str] = set()
         with self._named_errors():
             if create:
-                self._make_folder()
                 tantivy.Index(self._schema, str(self._location))
                 sync(self._location)
-            self._index()
+            if not self.is_outdated:
+                self._index()
 
     def _meta(self) -> bytes:
         return (self._location / "meta.json").read_bytes()
@@ -82,9 +84,7 @@ class TantivyEngine(FolderEngine):
         meta = self._meta()
         if self._opened is None:
             index = tantivy.Index.open(str(self._location))
-            if index.schema == _schema(()):
-                self._schema, self.fields = index.schema, EXACT
-            elif index.schema != self._schema:
+            if index.schema != self._schema:
                 raise ValueError("it has other fields than this version's")
             index.config_reader("manual")
             self._opened = index
@@ -107,7 +107,7 @@ class TantivyEngine(FolderEngine):
         entry.add_text("url", document.url)
         entry.add_integer("revision", document.revision)
         entry.add_integer("slot", int.from_bytes(urls.digest(document.url)) % _SLOTS)
-        indexed = searchable(document, self.fields)
+        indexed = searchable(document)
         for label in indexed.labels:
             entry.add_text("labels", label)
         for field, words in indexed.words.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from indexer_hooks.builtin.webhook import Post
 from indexer_hooks.engines import integrity, registry
-from indexer_hooks.engines.base import Engine, IndexUnreadable
+from indexer_hooks.engines.base import Engine, IndexOutdated, IndexUnreadable
 from indexer_hooks.feed import hook_loading, sync
 from indexer_hooks.feed.delivery import Delivery
 from indexer_hooks.hook import Hook
@@ -34,7 +34,11 @@ def folder_of(base: Base, index: Index) -> Path:
 
 def engine_of(base: Base, index: Index, tuning: Tuning | None = None) -> Engine:
     log.debug("opening the %s index %s", index.name, index.location)
-    return registry.open_engine(index.name, folder_of(base, index), tuning=tuning)
+    engine = registry.open_engine(index.name, folder_of(base, index), tuning=tuning)
+    if engine.is_outdated:
+        engine.close()
+        raise IndexOutdated
+    return engine
 
 
 def is_remote(index: Index) -> bool:
@@ -60,6 +64,8 @@ def named_failures(index: Index) -> Iterator[None]:
 
 
 class Catalog:
+    """Opens a base's engine and hooks, and feeds them what they have not yet had."""
+
     def __init__(
         self,
         base: Base,
@@ -141,6 +147,8 @@ class Catalog:
                         hook.check()
                     if is_behind:
                         sync.catch_up(self.base, index, hook, count)
+            except IndexOutdated:
+                log.debug("the index is outdated, and its successor will take these changes")
             except IndexUnreadable:
                 successor = self.base.db.read(indexes.of_kind, "engine")
                 if successor is not None and successor.id == index.id:

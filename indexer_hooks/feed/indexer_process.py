@@ -75,7 +75,7 @@ def _taken_over(what: str) -> str:
 
 
 def serve() -> None:
-    from indexer_hooks.engines.base import one_line
+    from indexer_hooks.engines.base import IndexOutdated, one_line
     from indexer_hooks.feed.catalog import engine_of
 
     address, tuning = pickle.load(sys.stdin.buffer)
@@ -102,6 +102,8 @@ def serve() -> None:
                         if sync.feed(base, current, engine, linger=linger):
                             break
             finishing.wait(0.02)
+    except IndexOutdated:
+        pass  # The run builds its successor after the crawl.
     except BaseException as error:
         print(one_line(error), file=sys.stderr, flush=True)
         os._exit(1)

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from indexer_hooks.engines import fields, registry
-from indexer_hooks.engines.base import IndexUnreadable
-from indexer_hooks.engines.folder_engine import recorded_analyser
+from indexer_hooks.engines import registry
+from indexer_hooks.engines.base import IndexOutdated, IndexUnreadable
+from indexer_hooks.engines.folder_engine import has_older_analyser
 from indexer_hooks.feed import sync
 from indexer_hooks.feed.catalog import NONE, Catalog, engine_of, folder_of, is_remote
 from webbase import WebbaseError
@@ -58,11 +58,10 @@ def is_outdated(base: Base, index: Index) -> bool:
     if index.has_residue:
         return True
     if not is_remote(index):
-        folder = folder_of(base, index)
-        return folder.is_dir() and recorded_analyser(folder) not in (None, fields.ANALYSER)
+        return has_older_analyser(folder_of(base, index))
     try:
-        with engine_of(base, index) as engine:
-            return engine.analyser != fields.ANALYSER
+        with registry.open_engine(index.name, folder_of(base, index)) as engine:
+            return engine.is_outdated
     except IndexUnreadable:
         return False
 
@@ -70,7 +69,7 @@ def is_outdated(base: Base, index: Index) -> bool:
 def upgrade(
     catalog: Catalog, count: Callable[[int], None] = lambda _: None, wait: bool = False
 ) -> None:
-    """Build the successor of an outdated index, which answers until that is complete.
+    """Build the successor of an outdated index, and swap it in.
 
     If another process is building one, this leaves the work to it, unless told to `wait`.
     """
@@ -124,7 +123,7 @@ def finish(catalog: Catalog, count: Callable[[int], None] = lambda _: None) -> b
     if building.name != NONE:
         try:
             engine = engine_of(base, building, catalog.tuning)
-        except IndexUnreadable:
+        except (IndexOutdated, IndexUnreadable):
             begin(catalog, building.name)
             return finish(catalog, count)
         with engine:

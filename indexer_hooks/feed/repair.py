@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from indexer_hooks.engines.base import Engine, IndexUnreadable
+from indexer_hooks.engines.base import Engine, IndexOutdated, IndexUnreadable
 from indexer_hooks.feed import rebuild, sync
 from indexer_hooks.feed.catalog import Catalog
 from indexer_hooks.hook import Hook
@@ -24,7 +24,7 @@ def compare_all(catalog: Catalog, mend: bool) -> Counter[str]:
                 if isinstance(hook, Engine):
                     hook.verify()
                 counts += _compare(base, index, hook, mend, wrong)
-        except IndexUnreadable:
+        except (IndexOutdated, IndexUnreadable):
             counts["missing"] += base.db.read(indexes.count_indexed)
             if mend:
                 with rebuild.exclusively(base):

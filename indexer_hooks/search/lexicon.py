@@ -24,9 +24,7 @@ class Lexicon:
     def __init__(self, engine: Engine, scope: AllOf | None, accented: Mapping[str, str]) -> None:
         self.engine, self._scope, self._accented = engine, scope, accented
         self._counted: dict[Node, int] = {}
-        self.has_stems = fields.STEMMED[0] in engine.fields
-        self.broadest_field = "text_stems" if self.has_stems else "text"
-        labels = engine.vocabulary("labels", fields.STEMMER_LABEL) if self.has_stems else {}
+        labels = engine.vocabulary("labels", fields.STEMMER_LABEL)
         pages = {label.removeprefix(fields.STEMMER_LABEL): n for label, n in labels.items()}
         pages = pages or {languages.FALLBACK: 1}
         self.languages = sorted(pages)
@@ -55,10 +53,9 @@ class Lexicon:
                 tuple(
                     Words(field, (word.text if field in fields.EXACT else stem,), weight)
                     for field, weight in weights.items()
-                    if field in self.engine.fields
                 )
             )
-            if self.has_stems and len(labels) < len(self.languages):
+            if len(labels) < len(self.languages):
                 node = AllOf(required=(node, Labels(tuple(labels))))
             options.append(node)
         return options[0] if len(options) == 1 else AnyOf(tuple(options))

@@ -63,7 +63,7 @@ def _tree(wishes: Wishes, lexicon: Lexicon) -> AllOf:
     # BM25 gives a mention in a very long page next to nothing. So having all that was asked for
     # earns a bonus that takes no account of length.
     if len(chief) > 1:
-        anywhere = dict.fromkeys((lexicon.broadest_field, "about_stems"), 1.0)
+        anywhere = dict.fromkeys(("text_stems", "about_stems"), 1.0)
         every = AllOf(tuple(_wish(wish, anywhere, lexicon) for wish in chief))
         rarity = sum(lexicon.rarity(wish.pages) for wish in chief)
         preferred.append(Flat(every, EVERY_WORD * rarity))

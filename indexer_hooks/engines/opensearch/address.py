@@ -19,6 +19,8 @@ _SPEC = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Address:
+    """The server and the name in `opensearch+http://host:port/name`."""
+
     scheme: str
     host: str
     port: int

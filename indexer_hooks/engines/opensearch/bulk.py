@@ -30,8 +30,7 @@ class _Write(NamedTuple):
 class Transaction:
     """OpenSearch has no rollback, so what is not yet committed waits here, on disk if large."""
 
-    def __init__(self, request_size: int, fields: tuple[str, ...]) -> None:
-        self._fields = fields
+    def __init__(self, request_size: int) -> None:
         self._request_size = request_size
         self._spool = tempfile.SpooledTemporaryFile(request_size)  # noqa: SIM115
 
@@ -41,10 +40,9 @@ class Transaction:
             "version": document.revision,
             "version_type": "external_gte",
         }
-        indexed = searchable(document, self._fields)
+        indexed = searchable(document)
         source = {"url": document.url, "labels": indexed.labels, **indexed.words}
-        if STEMMED[0] in self._fields:
-            source["words"] = list(set(indexed.words["text"].split()))
+        source["words"] = list(set(indexed.words["text"].split()))
         pickle.dump((document.url, _line({"index": action}) + _line(source)), self._spool)
 
     def delete(self, url: str) -> None:
@@ -94,7 +92,7 @@ def _shortened(write: _Write) -> _Write:
     for field in source.keys() & {*EXACT, *STEMMED}:
         if len(words := source[field]) > _LEAST_SHORTENED // 100:
             source[field] = words[: len(words) // 2].rpartition(" ")[0]
-    if "words" in source:
+    if "text" in source:
         source["words"] = list(set(source["text"].split()))
     if len(_line(source)) >= len(last):
         raise WebbaseError(f"OpenSearch refused {write.url}: the request is too large")

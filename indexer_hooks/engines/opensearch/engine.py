@@ -56,12 +56,14 @@ Json = dict[str, Any]
 
 
 class OpenSearchEngine(Engine):
+    """One physical index on a cluster. The name that the user chose is an alias of the live one."""
+
     def __init__(self, address: Address, suffix: str, tuning: Tuning, *, create: bool) -> None:
         super().__init__()
         self._address = address
         self._index = f"{address.name}-{suffix}"
         self._write_alias = f"{self._index}.write"
-        self._analyser_alias = f"{self._index}.analyser-"
+        self._analyser_alias = f"{self._index}.analyser-{fields.ANALYSER}"
         """An alias records the version, since aliases are asked for at each opening anyway."""
         self._is_rationed = False
         self._tuning = tuning
@@ -94,7 +96,7 @@ class OpenSearchEngine(Engine):
             "refresh_interval": "-1",
             "translog.durability": "request",
         }
-        aliases: Json = {self._write_alias: {}, self._analyser_alias + fields.ANALYSER: {}}
+        aliases: Json = {self._write_alias: {}, self._analyser_alias: {}}
         body = {"settings": settings, "mappings": _MAPPINGS, "aliases": aliases}
         self._client.indices.create(index=self._index, body=body)
 
@@ -102,10 +104,7 @@ class OpenSearchEngine(Engine):
         aliases = self._client.indices.get_alias(index=self._index)[self._index]["aliases"]
         if self._write_alias not in aliases:
             raise connection.missing(self._address, self._index)
-        if recorded := [name for name in aliases if name.startswith(self._analyser_alias)]:
-            self.analyser = recorded[0].removeprefix(self._analyser_alias)
-        else:
-            self.analyser, self.fields = fields.FIRST_ANALYSER, fields.EXACT
+        self.is_outdated = self._analyser_alias not in aliases
 
     def activate(self) -> None:
         """Point the index's name at this one, in a single step."""
@@ -121,7 +120,7 @@ class OpenSearchEngine(Engine):
     def _begin(self) -> Transaction:
         if self._transaction is None:
             size = self._tuning.cache_within(_LEAST_REQUEST, _MOST_REQUEST)
-            self._transaction = Transaction(size, self.fields)
+            self._transaction = Transaction(size)
         return self._transaction
 
     def _put(self, document: Document) -> None:
@@ -213,8 +212,6 @@ class OpenSearchEngine(Engine):
         return counts
 
     def _vocabulary(self, field: str, prefix: str) -> dict[str, int]:
-        if self.analyser == fields.FIRST_ANALYSER:
-            return {}
         field = "words" if field == "text" else field
         pattern = re.sub(r"[+#]", r"\\\g<0>", prefix) + ".*"
         terms = {"terms": {"field": field, "include": pattern, "size": _MOST_WORDS}}

@@ -11,7 +11,7 @@ from indexer_hooks.engines.base import Matches, TooMuchWork
 from indexer_hooks.engines.folder_engine import FolderEngine
 from indexer_hooks.engines.query_plan import Node
 from indexer_hooks.engines.whoosh.snapshot import Snapshot
-from indexer_hooks.engines.whoosh.storage import NAME, Storage, schema, scored_fields
+from indexer_hooks.engines.whoosh.storage import NAME, Storage, schema
 from indexer_hooks.engines.whoosh.writer import Writer
 from indexer_hooks.hook import Document
 from indexer_hooks.tuning import Tuning
@@ -22,8 +22,10 @@ RATION = 2_000_000
 
 
 class WhooshEngine(FolderEngine):
+    """An index in Whoosh's files. A `Writer` changes it, and a `Snapshot` searches it."""
+
     def __init__(self, location: Path, tuning: Tuning, *, create: bool) -> None:
-        super().__init__(location)
+        super().__init__(location, create=create)
         self._storage = Storage(self._location)
         self._tuning = tuning
         self._writer: Writer | None = None
@@ -31,15 +33,12 @@ class WhooshEngine(FolderEngine):
         self._allowance = math.inf
         with self._named_errors():
             if create:
-                self._make_folder()
                 TOC.create(self._storage, schema(), NAME)
             self._check(contents=False)
 
     def _check(self, *, contents: bool) -> None:
         def check() -> None:
-            toc = TOC.read(self._storage, NAME)
-            self.fields = scored_fields(toc.schema)
-            for segment in toc.segments:
+            for segment in TOC.read(self._storage, NAME).segments:
                 self._storage.check(segment, contents=contents)
 
         self._storage.at_latest(check)

@@ -11,9 +11,10 @@ from whoosh.index import TOC
 from whoosh.reading import SegmentReader
 
 from indexer_hooks.engines.base import Matches
+from indexer_hooks.engines.fields import EXACT, STEMMED
 from indexer_hooks.engines.query_plan import Labels, Node, Prefix, Words, parts
 from indexer_hooks.engines.whoosh.scoring import Evaluation, Segment
-from indexer_hooks.engines.whoosh.storage import NAME, Storage, scored_fields
+from indexer_hooks.engines.whoosh.storage import NAME, Storage
 
 # What other steps cost, counted in postings read.
 _LOOK_UP = 50
@@ -23,6 +24,8 @@ _POSITIONS_PER_POSTING = 3
 
 
 class Snapshot:
+    """Searches the segments of one commit, whatever is committed later."""
+
     def __init__(self, storage: Storage) -> None:
         self.stamp = storage.stamp()
         toc = TOC.read(storage, NAME, gen=self.stamp[0])
@@ -32,7 +35,7 @@ class Snapshot:
                 reader = files.enter_context(SegmentReader(storage, toc.schema, segment))
                 # Whoosh opens columns at first use, when a merge may have deleted them.
                 try:
-                    for field in scored_fields(toc.schema):
+                    for field in EXACT + STEMMED:
                         reader.doc_field_length(0, field)
                     reader.stored_fields(0)
                 finally:

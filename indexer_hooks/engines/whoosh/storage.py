@@ -9,7 +9,7 @@ from whoosh.analysis import SpaceSeparatedTokenizer
 from whoosh.filedb.filestore import FileStorage
 from whoosh.index import TOC, EmptyIndexError
 
-from indexer_hooks.engines.fields import EXACT, STEMMED
+from indexer_hooks.engines.fields import STEMMED
 from indexer_hooks.engines.folder_engine import checksum, sync
 from webbase import clock
 
@@ -34,11 +34,9 @@ def schema() -> Any:
     )
 
 
-def scored_fields(stored_schema: Any) -> tuple[str, ...]:
-    return tuple(field for field in EXACT + STEMMED if field in stored_schema)
-
-
 class Storage(FileStorage):  # type: ignore[misc]
+    """The folder of a Whoosh index, whose commits survive a power cut."""
+
     def __init__(self, location: Path) -> None:
         super().__init__(str(location))
         self.location = location

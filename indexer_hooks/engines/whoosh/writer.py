@@ -13,11 +13,11 @@ from whoosh.util.numeric import length_to_byte
 from whoosh.writing import SegmentWriter
 
 from indexer_hooks.engines.base import log
-from indexer_hooks.engines.fields import EXACT, searchable
+from indexer_hooks.engines.fields import EXACT, STEMMED, searchable
 from indexer_hooks.engines.whoosh import merging
 from indexer_hooks.engines.whoosh.posting_buffer import Entry, Pool, merged
 from indexer_hooks.engines.whoosh.postings import postings, read, write
-from indexer_hooks.engines.whoosh.storage import NAME, Storage, scored_fields
+from indexer_hooks.engines.whoosh.storage import NAME, Storage
 from indexer_hooks.hook import Document
 from indexer_hooks.tuning import DEFAULT_PAGE_SIZE, Tuning
 
@@ -53,8 +53,7 @@ class Writer(SegmentWriter):  # type: ignore[misc]
             self._held.close()
             raise
         self._new: dict[str, int] = {}
-        self._scored = scored_fields(self.schema)
-        self._lengths = {field: bytearray() for field in self._scored}
+        self._lengths = {field: bytearray() for field in EXACT + STEMMED}
         self._merged: list[Iterator[Entry]] = []
         self._changed = False
 
@@ -65,7 +64,7 @@ class Writer(SegmentWriter):  # type: ignore[misc]
         self.remove(document.url)
         number = self._new[document.url] = self.docnum
         self.pool.add_keys("url", number, [document.url])
-        indexed = searchable(document, self._scored)
+        indexed = searchable(document)
         self.pool.add_keys("labels", number, indexed.labels)
         lengths = {}
         for field, value in indexed.words.items():
@@ -126,7 +125,7 @@ class Writer(SegmentWriter):  # type: ignore[misc]
             for number, stored in reader.iter_docs():
                 numbers[number] = self.docnum
                 lengths = {
-                    field: reader.doc_field_length(number, field) or 0 for field in self._scored
+                    field: reader.doc_field_length(number, field) or 0 for field in self._lengths
                 }
                 self._add_row(stored, lengths)
             self._merged.append(_entries(reader, numbers))

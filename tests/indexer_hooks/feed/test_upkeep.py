@@ -19,6 +19,7 @@ from indexer_hooks.tuning import Tuning
 from tests.support.harness import Crawler
 from tests.support.servers import hub
 from webbase import WebbaseError
+from webbase.registry import indexes
 
 
 @pytest.fixture(params=["whoosh", "tantivy"])
@@ -33,11 +34,11 @@ def folders(crawler):
     return set((crawler.dir / "index").iterdir())
 
 
-@pytest.mark.parametrize("job", ["-create", "-update"])
-def test_an_outdated_index_answers_until_its_successor_is_built(crawler, job):
+@pytest.mark.parametrize("job", ["-create", "-update", "-rehook"])
+def test_an_outdated_index_says_so_until_it_is_rebuilt(crawler, job):
     (old,) = folders(crawler)
     (old / ".analyser").write_text("2-older")
-    assert len(crawler.indexed()) == 4
+    assert "older analyser" in crawler.run("-search", "leaf", code=1).stderr
     crawler.run(job)
     (new,) = folders(crawler)
     assert new != old and (new / ".analyser").read_text() == fields.ANALYSER
@@ -47,14 +48,13 @@ def test_an_outdated_index_answers_until_its_successor_is_built(crawler, job):
 
 
 def test_searches_go_on_while_a_successor_is_built(crawler):
-    (old,) = folders(crawler)
-    (old / ".analyser").write_text("2-older")
     seen = []
     with crawler.library() as reader, crawler.library() as writer:
 
         def look(_):
             seen.append((len(folders(crawler)), reader.search("leaf").total))
 
+        writer._workspace.base.db.write(indexes.mark_residue)
         rebuild.upgrade(writer._workspace.catalog, look)
         look(0)
     assert (seen[0], seen[-1]) == ((2, 4), (1, 4))
