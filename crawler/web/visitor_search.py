@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from crawler.reports.differences import Piece
 from crawler.web.data_source import DataSource
-from indexer_hooks.search.searcher import SearchResult
+from indexer_hooks import SearchResult
 
 _NOT_IN_A_FILTER = re.compile(r'[\s"“”„«»「」]')
 """What would end a filter's value, and let the rest pass for a query."""

@@ -25,6 +25,7 @@ def pages():
     more = {
         "/venv": article("Environments", "Run python3 -m venv to make one."),
         "/system": f'<html lang="en"><title>System</title><main><h1>System</h1>{sections}</main>',
+        "/pottery": article("Pottery", "We have KILNS.</p><h2>Kilns</h2><p>Our kiln is hot."),
         "/hebrew": article("Greeting", HEBREW, lang="he"),
         "/long": article("Minutes of the committee " * 20, "A quorum was present."),
         "/markup": article(f"Party {MARKUP}".replace("<", "&lt;"), "🎉🎉 Balloons for all."),
@@ -116,6 +117,13 @@ def test_without_scripts_the_cached_text_opens_at_the_match_and_leads_back(publi
     expect(tab.get_by_role("link", name="Back to the results")).to_be_in_viewport()
     tab.get_by_role("link", name="Back to the results").click()
     expect(tab.locator("[name=q]")).to_have_value("os.urandom")
+
+
+def test_the_cached_text_opens_at_the_passage_of_the_hit(public):
+    (snippet,) = public.web.get("/", q="kilns").texts(".hits p[dir=auto]")
+    text = public.web.get("/text", url=public.site.url("/pottery"), q="kilns")
+    assert snippet.startswith("Our kiln is")
+    assert text.texts("#match") == ["kiln"]
 
 
 def test_after_back_the_form_shows_the_query_of_its_hits(public, open_tab):

@@ -153,9 +153,17 @@ def text(source: Served, url: Url, part: Part = 1) -> Response:
     """The text that the index holds for a page, in parts of about 100,000 characters."""
     found = cached_text.load(source, url)
     start, end = found.part(part)
-    return as_json(
-        asdict(found) | {"text": found.text[start:end], "part": part, "parts": len(found.parts)}
+    shown = TextPart(
+        url=found.url,
+        title=found.content.title,
+        content_type=found.content_type,
+        at=found.at,
+        language=found.content.metadata.language,
+        text=found.content.text[start:end],
+        part=part,
+        parts=len(found.parts),
     )
+    return as_json(asdict(shown))
 
 
 @public.get("/healthz", response_model=dict[str, str])

@@ -14,8 +14,8 @@ from crawler.web.data_source import Served, type_name
 from crawler.web.parameters import LAST_PAGE, AnyPart, PageNumber, Site, Type, Url, Words
 from crawler.web.time_limits import searching
 from crawler.web.visitor_search import SearchRequest
+from indexer_hooks import Hit, SearchResult
 from indexer_hooks.search import query
-from indexer_hooks.search.searcher import Hit, SearchResult
 from indexer_hooks.text import analysis
 from webbase import UsageError
 from webbase.reports import dashboard
@@ -112,7 +112,7 @@ class Paragraph(NamedTuple):
 def _paragraphs(text: str, marks: list[cached_text.Span], match: int | None) -> list[Paragraph]:
     paragraphs, current, own_match, offset = [], list[Piece](), None, 0
     for piece in visitor_search.pieces(f"{text}\n", marks):
-        if piece.is_marked and offset == match:
+        if piece.is_marked and match is not None and offset <= match < offset + len(piece.text):
             own_match = len(current)
         *ended, rest = piece.text.split("\n")
         for line in ended:
@@ -145,15 +145,12 @@ def text(
         # A query that is refused costs the marks, and not the text.
         with contextlib.suppress(UsageError):
             result = visitor_search.answer(source, question, 0)
-    if page is None and len(found.parts) > 1:
-        searched = found.text[: cached_text.MOST_SEARCHED]
-        best = cached_text.best_match(searched, result.marks(searched, found.language))
-        page = found.number_of_part_at(best or 0)
-    page = page or 1
+    passage = result.offset_of_passage(found.content)
+    page = page or found.number_of_part_at(passage or 0)
     start, end = found.part(page)
-    part = found.text[start:end]
-    marks = result.marks(part, found.language)
-    paragraphs = _paragraphs(part, marks, cached_text.best_match(part, marks))
+    part = found.content.text[start:end]
+    marks = result.marks(part, found.content.metadata.language)
+    paragraphs = _paragraphs(part, marks, None if passage is None else passage - start)
     return templating.page(
         request,
         "text",
