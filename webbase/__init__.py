@@ -1,6 +1,6 @@
 """What is known: the database and the cache."""
 
 from webbase.errors import UsageError, WebbaseError
-from webbase.version import __version__
 
+__version__ = "1.1.0"
 __all__ = ["UsageError", "WebbaseError", "__version__"]
