@@ -21,7 +21,7 @@ _FOLDERS = ("cache", "index")
 
 
 class MissingBase(WebbaseError):
-    pass
+    """No base has been created at the address."""
 
 
 class Base:

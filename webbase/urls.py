@@ -7,6 +7,8 @@ import ada_url
 
 MAX_BYTES = 8192
 SCHEMES = ("http://", "https://", "gopher://")
+TRACKING = "utm_* fbclid gclid gbraid wbraid dclid msclkid twclid igshid mc_cid mc_eid _ga _gl"
+"""The parameters that mail programs and advertisers add to a link, and a site itself seldom."""
 _ROUTE = re.compile(r"[^#]*(#!?/[^#]+)").match
 
 

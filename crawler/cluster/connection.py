@@ -11,16 +11,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from webbase import WebbaseError, subprocesses
+from webbase.errors import one_line
 
 ANSWER_SECONDS = 10
 _START_SECONDS = 120
 
 Client = Any
 """`distributed.Client`, which has few annotations, and is slow to import."""
-
-
-def one_line(error: BaseException) -> str:
-    return " ".join(str(error).split())[:300] or type(error).__name__
 
 
 def _import_dask() -> Any:

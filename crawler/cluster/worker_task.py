@@ -15,7 +15,6 @@ from time import monotonic, time
 from typing import NamedTuple
 
 from crawler.cluster import config_encryption
-from crawler.cluster.connection import one_line
 from crawler.schedule.launch import locally
 from crawler.state.homes import Context
 from crawler.state.session import Session
@@ -25,6 +24,7 @@ from webbase.base import Base
 from webbase.cache import open_cache
 from webbase.db.address import Address
 from webbase.db.liveness import Presence
+from webbase.errors import one_line
 
 TOPIC = "webbase"
 _REPORT_SECONDS = 0.25

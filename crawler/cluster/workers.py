@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from crawler.cluster import config_encryption, worker_task
-from crawler.cluster.connection import Client, one_line, workers_of
+from crawler.cluster.connection import Client, workers_of
 from webbase import WebbaseError
 from webbase.base import Base
 from webbase.cache import file_name
+from webbase.errors import one_line
 
 _WAIT_SECONDS = 20
 """For a cluster that has no worker, as when a killed one is being replaced."""

@@ -27,7 +27,7 @@ from webbase import WebbaseError
 from webbase.clock import sleep
 from webbase.db.address import SQLITE_FILE, locate
 from webbase.db.liveness import Presence
-from webbase.db.locks import locked
+from webbase.db.locks import Lock
 from webbase.db.transaction import chunks
 from webbase.pages import cached_pages, frontier, pages
 from webbase.records import Reason, utcnow
@@ -108,7 +108,7 @@ class Download:
         if settings.skip_download and not is_there:
             raise WebbaseError(f"--skip_download: nothing was downloaded to {settings.root} yet")
         settings.root.mkdir(parents=True, exist_ok=True)
-        with locked(settings.state / "setup.lock"):
+        with Lock(settings.state / "setup.lock"):
             with contextlib.suppress(WebbaseError):
                 if is_there and workspace.base.directory and rebuild.current_name(workspace.base):
                     return

@@ -16,7 +16,7 @@ from crawler.mirror.manifest import SavedFile
 from crawler.policy.scope import MAX_REDIRECTS
 from webbase import urls
 from webbase.base import Base
-from webbase.db.locks import locked
+from webbase.db.locks import Lock
 from webbase.pages import cached_pages, takedowns
 from webbase.pages.cached_pages import Copy
 from webbase.registry.starts import Selection
@@ -76,7 +76,7 @@ def export(
     deadline = monotonic() + seconds
     root.mkdir(parents=True, exist_ok=True)
     file = manifest.location(base.directory, root)
-    with locked(file.with_suffix(".lock")):
+    with Lock(file.with_suffix(".lock")):
         tree = _Tree(base, Folder(root), manifest.load(file), style)
         wanted = [
             copy

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crawler.mirror.paths import STATE
+from webbase.files import replacing
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
@@ -38,15 +39,8 @@ class Folder:
             if _has(folder, name, body):
                 return False
             draft = f"{STATE}-{os.urandom(6).hex()}"
-            try:
-                flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-                with open(os.open(draft, flags, 0o666, dir_fd=folder), "wb") as file:
-                    file.write(body)
-                os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
-            except BaseException:
-                with contextlib.suppress(OSError):
-                    os.unlink(draft, dir_fd=folder)
-                raise
+            with replacing(name, draft, dir_fd=folder) as file:
+                file.write(body)
         return True
 
     def delete(self, path: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from webbase import WebbaseError, urls
+from webbase.files import replacing
 
 
 class SavedFile(NamedTuple):
@@ -42,9 +43,5 @@ def load(file: Path) -> dict[str, SavedFile]:
 
 
 def save(file: Path, entries: dict[str, SavedFile]) -> None:
-    draft = file.with_suffix(".new")
-    with draft.open("w") as out:
-        out.write(json.dumps(entries))
-        out.flush()
-        os.fsync(out.fileno())
-    draft.replace(file)
+    with replacing(file, file.with_suffix(".new"), durable=True) as out:
+        out.write(json.dumps(entries).encode())

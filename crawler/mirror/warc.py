@@ -1,7 +1,6 @@
 """The cached bodies as a WARC file."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -12,6 +11,7 @@ from warcio.warcwriter import WARCWriter
 from crawler.mirror.export import Written
 from webbase import WebbaseError, __version__
 from webbase.base import Base
+from webbase.files import replacing
 from webbase.pages import cached_pages
 from webbase.registry.starts import Selection
 
@@ -52,17 +52,8 @@ def write_warc(base: Base, path: Path, selection: Selection) -> Written:
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     """An older file stays until the new one is whole. A pipe is written to as it is."""
     try:
-        if path.exists() and not path.is_file():
-            with path.open("wb") as file:
-                yield file
-            return
-        target = path.resolve()
-        draft = target.with_name(f".webbase-{os.urandom(6).hex()}")
-        try:
-            with draft.open("xb") as file:
-                yield file
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        is_pipe = path.exists() and not path.is_file()
+        with path.open("wb") if is_pipe else replacing(path.resolve()) as file:
+            yield file
     except OSError as error:
         raise WebbaseError(f"cannot write {path}: {error.strerror}") from error

@@ -7,8 +7,6 @@ from webbase.db.transaction import Tx
 from webbase.pages import links, pages, texts
 from webbase.registry import servers, starts
 
-_CLICK_IDS = "utm_* fbclid gclid gbraid wbraid dclid msclkid twclid igshid mc_cid mc_eid _ga _gl"
-"""What mail programs and advertisers add to a link. A site's own links seldom have them."""
 _MOST_HOMES = 100
 
 
@@ -48,7 +46,7 @@ def homes_on_server(tx: Tx, homes: Homes, url: str) -> list[Home]:
 
 
 def without_tracking(url: str) -> str:
-    return Recipe(ignore_css=None, agent="", drop_params=_CLICK_IDS, unescape=False).clean(url)
+    return Recipe(ignore_css=None, agent="", drop_params=urls.TRACKING, unescape=False).clean(url)
 
 
 def _cleaned(tx: Tx, homes: Homes, url: str) -> list[str]:

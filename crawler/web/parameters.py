@@ -1,20 +1,19 @@
 """The query parameters that several routes take, with their bounds."""
 
-import re
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, get_args
 
 from fastapi import Query, Request
 from pydantic import AfterValidator, Field
 
 from crawler.policy.options import values
-from webbase import UsageError
+from webbase import UsageError, urls
 
 LAST_PAGE = 1000
 MOST_HITS = 10_000
 _Kind = Literal["added", "changed", "moved", "removed", "held", "returned"]
 KINDS: tuple[str, ...] = get_args(_Kind)
-_TRACKING = re.compile(r"utm_\w+|fbclid|gclid|msclkid")
 
 
 def _as_utc(moment: datetime) -> datetime:
@@ -35,7 +34,7 @@ async def refuse_ignored(request: Request) -> None:
     is_page = not request.scope["path"].startswith("/api/")
     for name in request.query_params:
         # Mail programs and social networks add these to the links that people share.
-        if is_page and _TRACKING.fullmatch(name):
+        if is_page and any(fnmatchcase(name, each) for each in urls.TRACKING.split()):
             continue
         if name not in known:
             takes = ", ".join(known) or "none"

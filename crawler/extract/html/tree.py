@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 from lxml import etree
 
 from crawler.extract.html import source_repair
+from webbase.errors import one_line
 
 Element = etree._Element
 
@@ -244,6 +245,5 @@ def compile_selector(css: str) -> etree.XPath:
         # A namespace prefix only fails when it is used.
         query(etree.fromstring("<html><a/></html>"))
     except (SelectorError, etree.XPathError, ValueError, RecursionError) as error:
-        cause = " ".join(str(error).split())
-        raise ValueError(f"{css!r} is not a usable CSS selector: {cause}") from None
+        raise ValueError(f"{css!r} is not a usable CSS selector: {one_line(error)}") from None
     return query
