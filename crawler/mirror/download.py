@@ -29,9 +29,10 @@ from webbase.db.address import SQLITE_FILE, locate
 from webbase.db.liveness import Presence
 from webbase.db.locks import Lock
 from webbase.db.transaction import chunks
-from webbase.pages import cached_pages, frontier, pages
+from webbase.pages import frontier, pages
 from webbase.records import Reason, utcnow
 from webbase.registry import starts
+from webbase.reports import cached_pages
 
 _SAVE_SECONDS = 10
 _SECONDS_WHEN_STOPPED = 1.5

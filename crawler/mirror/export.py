@@ -17,9 +17,10 @@ from crawler.policy.scope import MAX_REDIRECTS
 from webbase import urls
 from webbase.base import Base
 from webbase.db.locks import Lock
-from webbase.pages import cached_pages, takedowns
-from webbase.pages.cached_pages import Copy
+from webbase.pages import takedowns
 from webbase.registry.starts import Selection
+from webbase.reports import cached_pages
+from webbase.reports.cached_pages import Copy
 
 if TYPE_CHECKING:
     from crawler.mirror.rewrite import Rewriter

@@ -12,8 +12,8 @@ from crawler.mirror.export import Written
 from webbase import WebbaseError, __version__
 from webbase.base import Base
 from webbase.files import replacing
-from webbase.pages import cached_pages
 from webbase.registry.starts import Selection
+from webbase.reports import cached_pages
 
 
 def write_warc(base: Base, path: Path, selection: Selection) -> Written:
