@@ -1,74 +1,112 @@
-"""What release 1.0.0 stored opens whole. The bases are made by its own code, taken from git."""
+"""What each release stored opens whole. The bases are made by its own code, taken from git."""
 
-import json
-import shlex
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from tests.support.harness import Crawler
 from tests.support.mariadb import cannot_run
 from tests.support.past import Past
+from tests.support.servers import page
 
-RELEASE = "55777effe71d48ad3ac90579f7529c4f3cd2b4e3"
+pytestmark = pytest.mark.slow
+
+
+class Release(NamedTuple):
+    version: str
+    commit: str
+    schema: str
+
+
+FIRST = Release("1.0.0", "55777effe71d48ad3ac90579f7529c4f3cd2b4e3", "0001")
+RELEASES = [FIRST, Release("1.1.0", "67f1b51ac7237e359bab7afc89faf2c906f108e2", "0002")]
 ROOT = Path(__file__).parents[2]
 MAIN = """
 import os, crawler.cli.crawler as command
 assert command.__file__.startswith(os.environ["PYTHONPATH"]), command.__file__
 command.main()
 """
+PYCLD2 = """
+def detect(text, isPlainText):
+    return True, len(text), [("ENGLISH", "en", 99, 1000.0)]
+"""
+"""Stands in for the language detector of 1.1.0, which on some platforms needs a compiler."""
+
+
+@pytest.fixture(scope="session", params=RELEASES, ids=lambda release: release.version)
+def release(request):
+    return request.param
 
 
 @pytest.fixture(scope="session")
-def release(tmp_path_factory):
-    """A folder with the source of 1.0.0."""
+def source(release, tmp_path_factory):
+    """A folder with the source of the release."""
     try:
-        git = ["git", "-C", ROOT, "archive", RELEASE]
+        git = ["git", "-C", ROOT, "archive", release.commit]
         archive = subprocess.run(git, capture_output=True, check=True).stdout
     except (FileNotFoundError, subprocess.CalledProcessError):
         cannot_run(
-            f"the upgrade tests need git and commit {RELEASE}, which is release 1.0.0; run them in"
-            " a clone with its history, which git fetch --unshallow gives to a shallow one"
+            f"the upgrade tests need git and commit {release.commit}, which is {release.version};"
+            " run them in a clone with its history, which git fetch --unshallow gives a shallow one"
         )
     folder = tmp_path_factory.mktemp("release")
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    (folder / "pycld2.py").write_text(PYCLD2)
     return folder
 
 
 class OldCrawler(Crawler):
-    """Release 1.0.0 on the base of today's `crawler`."""
+    """An earlier release on the base of today's `crawler`."""
 
-    def __init__(self, today, release):
+    def __init__(self, today, source):
         super().__init__(today.shell, today.socket)
-        self.base, self._release = today.base, release
+        self.base, self._source = today.base, source
         self.command = [sys.executable, "-c", MAIN, *today.command[1:]]
 
     def run(self, *words, **how):
-        return super().run(*words, env={"PYTHONPATH": str(self._release)}, **how)
+        return super().run(*words, env={"PYTHONPATH": str(self._source)}, **how)
 
 
 @pytest.mark.parametrize("engine", ["whoosh", "tantivy"])
-def test_a_base_of_the_first_release_opens_whole(shell, mysql_socket, serve, release, engine):
+def test_a_base_of_a_release_opens_whole(shell, mysql_socket, serve, release, source, engine):
     today, past = Crawler(shell, mysql_socket, fork=True), Past(serve)
-    old = OldCrawler(today, release)
+    old = OldCrawler(today, source)
     old.run("-create", "-index", engine)
     past.live_through(old)
-    assert today.sql("SELECT * FROM alembic_version") == [{"version_num": "0001"}]
+    assert today.sql("SELECT * FROM alembic_version") == [{"version_num": release.schema}]
 
     if mysql_socket:
         assert "upgrade it with crawler -create" in today.run("-search", "leaf", code=1).stderr
         today.run("-create")
     past.check_it_reads_whole(today)
-    for row in today.sql("SELECT options FROM start"):
-        options = json.loads(row["options"])
-        assert (options["content"], options["all_links"]) == ("all", True)
     assert "newer" in old.run("-update", code=1).stderr
     past.check_it_goes_on(today)
-    assert today.search("sidebar") == past.news.urls("/p0")
-
-    (advice,) = today.json("-status")["advice"]
-    today.run(*shlex.split(advice.partition(": crawler ")[2]))
     assert not today.search("sidebar") and today.search("second") == past.news.urls("/p0")
     assert today.json("-status")["advice"] == []
+
+
+def test_a_home_page_takes_todays_defaults_unless_its_user_chose_otherwise(
+    shell, mysql_socket, serve, release, source
+):
+    actions = {f"/p{n}?action=edit": page(f"editor{n}") for n in range(12)}
+    home = page("home", *actions).replace("<p>", "<aside>sidebar</aside><main><p>")
+    site, today = serve({"/": home, **actions}), Crawler(shell, mysql_socket, fork=True)
+    old = OldCrawler(today, source)
+    old.run("-create")
+    # These options ask 1.1.0 for what 1.0.0 did unasked.
+    old.crawl(site.url(), *([] if release == FIRST else ["-content", "all", "-all_links"]))
+    today.run("-create")
+    assert today.indexed() == site.urls(*site.pages)
+
+    if release == FIRST:
+        assert today.refresh(code=3)["held"] == 12
+        assert today.indexed() == site.urls(*site.pages)
+        today.run("-approve")
+        assert (today.indexed(), today.search("sidebar")) == ({site.url()}, set())
+    else:
+        today.refresh()
+        assert (today.indexed(), today.search("sidebar")) == (site.urls(*site.pages), {site.url()})
+    assert not today.changes("changed")
