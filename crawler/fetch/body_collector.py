@@ -13,12 +13,14 @@ _CODING_OVERHEAD = 4096
 
 
 class Unwanted(Exception):
+    """The body is of a type or a size that the request does not take."""
+
     def __init__(self, reason: str, content_type: str | None) -> None:
         self.reason, self.content_type = reason, content_type
 
 
-class Intake:
-    """Every step may raise Unwanted or FetchError."""
+class BodyCollector:
+    """Takes a body piece by piece. Every step may raise `Unwanted` or `FetchError`."""
 
     def __init__(
         self,

@@ -10,6 +10,8 @@ _OUR_OWN_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 
 class FetchError(Exception):
+    """A request has failed, and `failed` is the result that the fetcher will return."""
+
     def __init__(self, cause: str, detail: str, *, server_down: bool = False) -> None:
         super().__init__(detail)
         self.failed = Failed(cause, detail, server_down)

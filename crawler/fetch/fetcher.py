@@ -16,7 +16,7 @@ from crawler.fetch.network.endpoint import endpoint_of
 from webbase import urls
 
 if TYPE_CHECKING:
-    from crawler.fetch.http.client import Http
+    from crawler.fetch.http.client import HttpClient
 
 log = logging.getLogger("webbase.webtools")
 
@@ -35,7 +35,7 @@ class Fetcher:
     ) -> None:
         self._hosts, self._cookies = hosts or HostSettings(), cookies
         self._dialer = Dialer(self._hosts, resolver)
-        self._http: Http | None = None
+        self._http: HttpClient | None = None
 
     async def fetch(self, request: Request) -> FetchResult:
         """Make one request, and follow no redirect. Whatever the server does is a result."""
@@ -93,13 +93,14 @@ class Fetcher:
             return None
         return None if route.proxy else await daytime(route.endpoint.host)
 
-    async def is_reachable(
-        self, host: str, port: int, timeout: float, named_by_user: tuple[str, ...] = ()
-    ) -> bool:
+    async def is_reachable(self, request: Request) -> bool:
         """Whether a Gopher server accepts a connection. One that the guard refuses is not tried."""
-        return await gopher.reachable(
-            host, port, timeout, named_by_user=named_by_user, dialer=self._dialer
-        )
+        try:
+            route = await self._dialer.route(endpoint_of(request.url), request)
+            (await gopher.connect(route, self._dialer, request.timeout)).close()
+        except (FetchError, ValueError):
+            return False
+        return True
 
     async def aclose(self) -> None:
         if self._http:
@@ -116,9 +117,9 @@ class Fetcher:
             return await gopher.fetch(request, route, self._dialer)
         if self._http is None:
             # httpcore is slow to import, and a run with nothing due has no use for it.
-            from crawler.fetch.http.client import Http
+            from crawler.fetch.http.client import HttpClient
 
-            self._http = Http(self._dialer, self._hosts, cookies=self._cookies)
+            self._http = HttpClient(self._dialer, self._hosts, cookies=self._cookies)
         return await self._http.fetch(request, route)
 
 

@@ -1,18 +1,15 @@
 """One Gopher request (RFC 1436, with URLs by RFC 4266)."""
 
-import asyncio
 import re
 from dataclasses import replace
 from urllib.parse import unquote_to_bytes
 
 from crawler.extract.detect import sniff
-from crawler.fetch.body_collector import Intake, Unwanted
+from crawler.fetch.body_collector import BodyCollector, Unwanted
 from crawler.fetch.failure import FetchError
-from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, Refused, Request
 from crawler.fetch.network.connection import Connection
 from crawler.fetch.network.dialer import Dialer, Route
-from crawler.fetch.network.endpoint import endpoint_of
 from webbase import urls
 from webbase.records import Reason
 
@@ -35,20 +32,18 @@ _STUFFING = re.compile(rb"^\.(?=\.)", re.MULTILINE)
 _LAST_LINE_BYTES = 3
 
 
-async def fetch(
-    request: Request, route: Route, dialer: Dialer, seconds: float | None = None
-) -> Answer | Refused:
-    """`seconds` replaces the usual limit for the whole reply."""
+async def fetch(request: Request, route: Route, dialer: Dialer) -> Answer | Refused:
+    """Send the URL's selector, and read the reply."""
     path = unquote_to_bytes(urls.split(request.url)[2][1:]) or b"1"
     declared, selector = _TYPES.get(path[:1]), path[1:]
     if b"\r" in selector or b"\n" in selector:
         raise FetchError("bad_selector", "the selector holds a line break")
     if declared is None or selector.startswith(b"URL:"):
         return Refused(Reason.TYPE, 200)
-    connection = await _connect(route, dialer, request.timeout)
+    connection = await connect(route, dialer, request.timeout)
     try:
         connection.answered = False
-        connection.limit(request.timeout, seconds or request.whole_seconds)
+        connection.limit(request.timeout, request.whole_seconds)
         connection.write(selector + b"\r\n")
         return await _read_reply(request, _Reply(connection, declared), declared)
     except Unwanted as unwanted:
@@ -57,36 +52,8 @@ async def fetch(
         connection.close()
 
 
-async def reachable(
-    host: str,
-    port: int,
-    timeout: float,
-    *,
-    named_by_user: tuple[str, ...] = (),
-    dialer: Dialer | None = None,
-) -> bool:
-    """Whether a server accepts a connection. Nothing is sent.
-
-    For a host taken from a menu, give `named_by_user` as in a request: one that the private
-    address guard refuses is not tried.
-    """
-    name = f"[{host}]" if ":" in host and "[" not in host else host
-    if (url := urls.normalize(f"gopher://{name}:{port}/")) is None:
-        return False
-    used = dialer or Dialer(HostSettings())
-    try:
-        request = Request(url, "", timeout, named_by_user=named_by_user)
-        (await _connect(await used.route(endpoint_of(url), request), used, timeout)).close()
-    except (FetchError, ValueError):
-        return False
-    finally:
-        if dialer is None:
-            await used.aclose()
-    await asyncio.sleep(0)  # the socket is closed on the loop's next turn
-    return True
-
-
-async def _connect(route: Route, dialer: Dialer, timeout: float) -> Connection:
+async def connect(route: Route, dialer: Dialer, timeout: float) -> Connection:
+    """Connect to a Gopher server, through a tunnel if the route has a proxy."""
     connection = await dialer.connect(route, timeout)
     if route.proxy:
         from crawler.fetch.http.transport import open_tunnel
@@ -128,11 +95,11 @@ async def _read_reply(request: Request, reply: _Reply, declared: str) -> Answer:
             break
         data += more
     room = _LAST_LINE_BYTES if declared.startswith("text/") else 0
-    intake = Intake(replace(request, size_limit=request.size_limit + room), declared)
+    collector = BodyCollector(replace(request, size_limit=request.size_limit + room), declared)
     while data:
-        intake.feed(data)
-        data = b"" if intake.full else await reply.read()
-    body, kind = intake.finish()
+        collector.feed(data)
+        data = b"" if collector.full else await reply.read()
+    body, kind = collector.finish()
     if declared == MENU:
         _check_menu(body)
     elif kind == declared == "text/plain":

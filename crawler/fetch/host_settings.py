@@ -12,6 +12,8 @@ from webbase import urls
 
 @dataclass(frozen=True, slots=True)
 class Host:
+    """The credentials, TLS settings and proxy that the config file gives one host."""
+
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Their values are Latin-1, so that each character stands for one byte."""
@@ -39,6 +41,8 @@ class Host:
 
 @dataclass(frozen=True, slots=True)
 class HostSettings:
+    """Finds the settings of a URL's host, and decides if its secrets may be sent."""
+
     by_place: Mapping[tuple[str, int | None], Host] = field(default_factory=dict)
     """By name and port. None stands for all other ports."""
 

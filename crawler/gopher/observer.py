@@ -8,7 +8,7 @@ from crawler.extract.detect.encoding import decode
 from crawler.extract.gophermap import parse_menu
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Failed, Refused, Request
-from crawler.fetch.network.endpoint import Endpoint, endpoint_of
+from crawler.fetch.network.endpoint import endpoint_of
 from crawler.gateway.observer import Exchange, Observer
 from crawler.gopher.report import Report
 from crawler.policy.scope import trap
@@ -59,7 +59,7 @@ class GopherObserver(Observer):
             self._report.errors[selector_of(url)] = cause
             return Exchange(result)
         if kind == "menu":
-            await self._read_menu(result.body, fetcher, request.timeout)
+            await self._read_menu(result.body, fetcher, request)
             return Exchange(result)
         self._measure(kind, result.body)
         self.files.append(url)
@@ -73,7 +73,7 @@ class GopherObserver(Observer):
         smallest, largest = sizes.get(kind, (size, size))
         sizes[kind] = min(smallest, size), max(largest, size)
 
-    async def _read_menu(self, body: bytes, fetcher: Fetcher, timeout: float) -> None:
+    async def _read_menu(self, body: bytes, fetcher: Fetcher, request: Request) -> None:
         menu = await asyncio.to_thread(parse_menu, body)
         self._report.malformed += menu.malformed
         known, others = self._report.external_servers, {}
@@ -81,15 +81,15 @@ class GopherObserver(Observer):
             if item.url is None or item.is_web_link:
                 continue
             if self.is_foreign(item.url):
-                server = endpoint_of(item.url)
-                if server.host_and_port not in known:
-                    others[server.host_and_port] = server
+                if (server := endpoint_of(item.url).host_and_port) not in known:
+                    others[server] = item.url
             elif item.requested:
                 self._items.setdefault(item.url, False)
 
-        async def is_up(server: Endpoint) -> bool:
+        async def is_up(url: str) -> bool:
+            check = replace(request, url=url, named_by_user=(self._root,))
             async with self._checks:
-                return await fetcher.is_reachable(server.host, server.port, timeout, (self._root,))
+                return await fetcher.is_reachable(check)
 
         states = await asyncio.gather(*map(is_up, others.values()))
         known.update(zip(others, states, strict=True))

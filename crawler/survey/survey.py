@@ -3,7 +3,7 @@
 from typing import Any
 
 from crawler import oneshot
-from crawler.fetch.http.head_repair import is_field
+from crawler.fetch.http.headers import is_field
 from crawler.policy.options import values
 from crawler.survey import raw_links, settings
 from crawler.survey.observer import SurveyObserver

@@ -11,7 +11,7 @@ import zstandard
 
 from crawler.extract.detect.containers import OFFICE
 from crawler.extract.detect.sniff import BINARY, ZIP, possible_types, sniff
-from crawler.fetch.body_collector import Intake, Unwanted
+from crawler.fetch.body_collector import BodyCollector, Unwanted
 from crawler.fetch.failure import FetchError
 from crawler.fetch.messages import Request
 
@@ -27,11 +27,13 @@ ODT = "application/vnd.oasis.opendocument.text"
 
 
 def take(raw, *codings, step=700, label="text/html", **options):
-    intake = Intake(Request("http://site.test/", "tester", **options), label, None, codings)
+    collector = BodyCollector(
+        Request("http://site.test/", "tester", **options), label, None, codings
+    )
     for start in range(0, len(raw), step):
-        if not intake.full:
-            intake.feed(raw[start : start + step])
-    return intake.finish()[0]
+        if not collector.full:
+            collector.feed(raw[start : start + step])
+    return collector.finish()[0]
 
 
 @pytest.mark.parametrize("name", PACKERS)

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from crawler.fetch.daytime import daytime
-from crawler.fetch.gopher import MENU, reachable
-from crawler.fetch.messages import Answer, Refused
+from crawler.fetch.gopher import MENU
+from crawler.fetch.messages import Answer, Refused, Request
 from tests.support import fetching
 from tests.support.servers import Gopher, Raw, Server
 
@@ -85,12 +85,15 @@ def test_a_closed_text_is_whole_though_the_server_stays_on_the_line(bench):
     assert ask(bench, "0", Raw([b"a\r\n.\r\n"], pause=60), timeout=0.5).body == b"a\r\n"
 
 
+def is_reachable(fetch, hole, **options):
+    return fetch.run(fetch.fetcher.is_reachable(Request(hole.url(), "tester", 5, **options)))
+
+
 def test_a_server_is_reachable_while_it_listens(bench):
-    hole = bench.serve({}, Gopher)
-    assert asyncio.run(reachable(hole.host, hole.port, 5))
+    hole, fetch = bench.serve({}, Gopher), bench.client()
+    assert is_reachable(fetch, hole)
     hole.stop()
-    assert not asyncio.run(reachable(hole.host, hole.port, 5))
-    assert not asyncio.run(reachable(hole.host, 99999, 5))
+    assert not is_reachable(fetch, hole)
     assert asyncio.run(daytime(hole.host, hole.port)) is None
 
 
@@ -122,5 +125,5 @@ def test_a_silent_clock_tells_nothing(bench):
 
 def test_a_fetcher_tries_only_the_servers_that_the_guard_allows(bench):
     hole, fetch = bench.serve({}, Gopher), bench.client()
-    assert fetch.run(fetch.fetcher.is_reachable(hole.host, hole.port, 5))
-    assert not fetch.run(fetch.fetcher.is_reachable(hole.host, hole.port, 5, ("gopher://a.test/",)))
+    assert is_reachable(fetch, hole)
+    assert not is_reachable(fetch, hole, named_by_user=("gopher://a.test/",))

@@ -1,13 +1,13 @@
 import asyncio
+import contextlib
 import itertools
 import sys
 
 import pytest
 
 from crawler import crawl
-from crawler.fetch.gopher import reachable
-from crawler.fetch.host_settings import HostSettings
-from crawler.fetch.network.dialer import Dialer
+from crawler.fetch.fetcher import Fetcher
+from crawler.fetch.messages import Request
 from tests.support.harness import Crawler
 from tests.support.servers import Gopher, Raw
 from webbase import UsageError
@@ -87,8 +87,9 @@ def test_a_public_servers_menu_does_not_lead_to_a_private_address(gopher):
         return {"public.test": ["93.184.216.34"], "private.test": ["127.0.0.1"]}[name]
 
     async def check(home):
-        dialer = Dialer(HostSettings(), resolve)
-        return await reachable(gopher.host, gopher.port, 5, named_by_user=(home,), dialer=dialer)
+        request = Request(gopher.url(), "tester", 5, named_by_user=(home,))
+        async with contextlib.aclosing(Fetcher(resolver=resolve)) as fetcher:
+            return await fetcher.is_reachable(request)
 
     assert asyncio.run(check("gopher://private.test/"))
     assert not asyncio.run(check("gopher://public.test/"))

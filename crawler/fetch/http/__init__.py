@@ -1,1 +1,1 @@
-"""HTTP/1.1 and HTTP/2, over httpx's transport. Start at `client.Http`."""
+"""HTTP/1.1 and HTTP/2, over httpx's transport. Start at `client.HttpClient`."""

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import httpcore
 
-from crawler.fetch.body_collector import Intake, Unwanted
+from crawler.fetch.body_collector import BodyCollector, Unwanted
 from crawler.fetch.failure import FetchError
 from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.http import headers as fields
 from crawler.fetch.http.cookies import CookieJar
 from crawler.fetch.http.decompression import ACCEPT_ENCODING, CODINGS
-from crawler.fetch.http.head_repair import is_field
+from crawler.fetch.http.headers import is_field
 from crawler.fetch.http.pool import Pool
 from crawler.fetch.http.transport import Transport
 from crawler.fetch.messages import Answer, LoginForm, Refused, Request
@@ -31,7 +31,9 @@ _TARGET = re.compile(r"[!-~]*")
 _SIGNS_OF_STALENESS = ("closed", "tls", "not_http", "http2")
 
 
-class Http:
+class HttpClient:
+    """Sends HTTP requests with their headers and cookies, over connections that it reuses."""
+
     def __init__(self, dialer: Dialer, hosts: HostSettings, *, cookies: bool) -> None:
         self._dialer, self._hosts, self._takes_cookies = dialer, hosts, cookies
         self._pool = Pool()
@@ -152,13 +154,13 @@ async def _with_body(
     try:
         codings = [label for label in labels if label in CODINGS]
         size = int(length) if length.isdecimal() else None
-        intake = Intake(request, answer.content_type, size, codings)
+        collector = BodyCollector(request, answer.content_type, size, codings)
         async for piece in response.aiter_stream():
-            intake.feed(piece)
-            if intake.full:
+            collector.feed(piece)
+            if collector.full:
                 transport.connection.close()
                 break
-        body, content_type = intake.finish()
+        body, content_type = collector.finish()
     except Unwanted as why:
         transport.connection.close()
         return Refused(why.reason, answer.code, why.content_type, answer.banner, answer.headers)

@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from crawler.fetch.http.head_repair import CONTROL
+from crawler.fetch.http.headers import CONTROL
 from crawler.fetch.messages import Answer, Refused, Request
 from crawler.fetch.network.dns import is_address
 from crawler.fetch.network.endpoint import endpoint_of
@@ -41,6 +41,8 @@ class _Cookie(NamedTuple):
 
 
 class CookieJar:
+    """Decides which of the cookies that servers set are kept, and which a request carries."""
+
     def __init__(self) -> None:
         self._sites: dict[str, SiteCookies] = {}
         """The site that set a cookie last comes last."""

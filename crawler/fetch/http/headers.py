@@ -1,4 +1,4 @@
-"""What the values of response headers mean."""
+"""Which headers may be sent, and what those of a response mean."""
 
 import re
 import time
@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from crawler.fetch.http.head_repair import TOKEN
 from crawler.fetch.messages import Answer
 from webbase import urls
 
@@ -14,6 +13,8 @@ _MAX_VALIDATOR = 1000
 _MAX_BANNER = 200
 _MAX_RETRY_SECONDS = 366 * 86400.0
 
+TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
+CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _TYPE = re.compile(rf"(?:^|,)[ \t\"]*({TOKEN}/{TOKEN})(?=$|[ \t;,\"])")
 _CHARSET = re.compile(r"[;,\s]charset\s*=\s*[\"']?([\w.:+-]{1,40})", re.ASCII | re.IGNORECASE)
 _VALIDATOR = re.compile(rf"[ -~\x80-\xff]{{1,{_MAX_VALIDATOR}}}")
@@ -60,6 +61,11 @@ def answer(code: int, head: Fields, url: str) -> Answer:
         set_cookies=head.each("set-cookie"),
         headers=tuple(head.pairs),
     )
+
+
+def is_field(name: str, value: str) -> bool:
+    """Whether this can be sent as one header line."""
+    return bool(re.fullmatch(TOKEN, name)) and not CONTROL.search(value)
 
 
 def validator(value: str | None) -> str | None:

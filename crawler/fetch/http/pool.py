@@ -11,6 +11,8 @@ MAX_IDLE_SECONDS = 30.0
 
 
 class Pool:
+    """Keeps idle connections for a while, and closes the oldest when there are too many."""
+
     def __init__(self) -> None:
         descriptors = os.sysconf("SC_OPEN_MAX")
         self._capacity = min(MAX_IDLE, descriptors // 4) if descriptors > 0 else MAX_IDLE

@@ -34,7 +34,7 @@ class _Policy(cookiejar.DefaultCookiePolicy):
 
 
 @dataclass(slots=True)
-class Source:
+class Provenance:
     """How the cookies of one name came to be set."""
 
     is_login: bool = False
@@ -42,9 +42,11 @@ class Source:
 
 
 class SiteCookies:
+    """Stores one site's cookies, and remembers how each name came to be set."""
+
     def __init__(self) -> None:
         self._cookies = httpx.Cookies()
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, Provenance] = {}
         """By name, the least recently set first."""
         self.trim()
 
@@ -54,7 +56,7 @@ class SiteCookies:
         header = unquote(outgoing.headers.get("cookie", ""), "latin-1")
         return re.findall(r"([^=]+)=([^;]*)(?:; )?", header)
 
-    def take(self, url: str, name: str, value: str, attributes: Iterable[str]) -> Source:
+    def take(self, url: str, name: str, value: str, attributes: Iterable[str]) -> Provenance:
         """Keep a cookie that this URL has set. Returns what is known of those of its name."""
         # The jar holds ASCII text, and a value must go back byte for byte.
         parts = [quote(f"{name}={value}", _UNESCAPED, "latin-1")]
@@ -62,7 +64,7 @@ class SiteCookies:
             parts.append(quote(attribute, _UNESCAPED + "%", "latin-1"))
         headers = {"Set-Cookie": "; ".join(parts)}
         self._cookies.extract_cookies(httpx.Response(200, headers=headers, request=_as_httpx(url)))
-        source = self.sources[name] = self.sources.pop(name, Source())
+        source = self.sources[name] = self.sources.pop(name, Provenance())
         return source
 
     def trim(self) -> None:

@@ -10,8 +10,8 @@ import httpcore
 import socksio
 
 from crawler.fetch.failure import FetchError
+from crawler.fetch.http.response_repair import GRACE_SECONDS, Backend
 from crawler.fetch.messages import Request
-from crawler.fetch.network.backend import GRACE_SECONDS, Backend
 from crawler.fetch.network.connection import Connection
 from crawler.fetch.network.dialer import Dialer, Route
 from webbase import urls
@@ -25,7 +25,7 @@ _PROTOCOL_ERRORS = (httpcore.ProtocolError, httpcore.ConnectionNotAvailable, h2.
 
 
 class Transport:
-    """It carries one request at a time, under HTTP/2 too.
+    """One HTTP connection, which carries one request at a time, under HTTP/2 too.
 
     httpcore cannot cancel a stream, so only hanging up stops a body that we do not want.
     """

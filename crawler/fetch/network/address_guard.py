@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from crawler.fetch.failure import FetchError
 from crawler.fetch.messages import Request
-from crawler.fetch.network.dns import Names
+from crawler.fetch.network.dns import DnsCache
 from crawler.fetch.network.endpoint import Endpoint, endpoint_of
 from webbase import urls
 
@@ -37,9 +37,11 @@ def _hosts(named: tuple[str, ...]) -> frozenset[str]:
     return frozenset(urls.hostname(url).strip("[]") for url in named)
 
 
-class Guard:
-    def __init__(self, names: Names) -> None:
-        self._names = names
+class AddressGuard:
+    """Decides which addresses of a host a request may go to, by where its home page is."""
+
+    def __init__(self, dns: DnsCache) -> None:
+        self._dns = dns
         # A name that was public once stays so, or its owner could open the guard by changing it.
         self._public_homes: set[str] = set()
 
@@ -65,6 +67,6 @@ class Guard:
 
     async def _is_private(self, home_page: str, timeout: float) -> bool:
         home = endpoint_of(home_page)
-        addresses = await self._names.find(home.host, timeout)
+        addresses = await self._dns.find(home.host, timeout)
         self.note(home, addresses)
         return bool(addresses) and home.host not in self._public_homes

@@ -11,6 +11,8 @@ _MAX_UNREAD = 1 << 20
 
 
 class Connection(asyncio.Protocol):
+    """Buffers what a socket receives, and raises `FetchError` when a time limit passes."""
+
     transport: asyncio.Transport
 
     def __init__(self) -> None:

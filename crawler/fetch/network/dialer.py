@@ -13,9 +13,9 @@ import aiohappyeyeballs
 from crawler.fetch.failure import FetchError, connection_failure, describe
 from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Request
-from crawler.fetch.network.address_guard import Guard, pointed_at
+from crawler.fetch.network.address_guard import AddressGuard, pointed_at
 from crawler.fetch.network.connection import Connection
-from crawler.fetch.network.dns import Names, Resolver
+from crawler.fetch.network.dns import DnsCache, Resolver
 from crawler.fetch.network.endpoint import Endpoint
 from crawler.fetch.network.proxies import Proxy, proxy_for
 from crawler.fetch.network.tls import Tls
@@ -33,10 +33,12 @@ class Route(NamedTuple):
 
 
 class Dialer:
+    """Finds the route to a server, has the guard check it, and opens the connection."""
+
     def __init__(self, hosts: HostSettings, resolver: Resolver | None = None) -> None:
         self._hosts = hosts
-        self._names = Names(resolver)
-        self._guard = Guard(self._names)
+        self._dns = DnsCache(resolver)
+        self._guard = AddressGuard(self._dns)
         self._proxy_variables = getproxies_environment()
         self._proxy_for = lru_cache(maxsize=4096)(self._choose_proxy)
         self._context_for = lru_cache(maxsize=None)(Tls.context)
@@ -48,17 +50,17 @@ class Dialer:
     async def address(self, endpoint: Endpoint, timeout: float) -> str | None:
         if self._proxy_for(endpoint):
             return None
-        return next(iter(await self._names.find(endpoint.host, timeout)), None)
+        return next(iter(await self._dns.find(endpoint.host, timeout)), None)
 
     async def route(self, endpoint: Endpoint, request: Request) -> Route:
         trusted = pointed_at(endpoint, request) or self._hosts.find(endpoint) is not None
         if proxy := self._proxy_for(endpoint):
             # The proxy looks the name up for itself, and may know names that we do not.
-            if not trusted and (found := await self._names.find(endpoint.host, request.timeout)):
+            if not trusted and (found := await self._dns.find(endpoint.host, request.timeout)):
                 await self._guard.permitted(endpoint, found, request)
-            addresses = await self._names.require(proxy.endpoint.host, request.timeout)
+            addresses = await self._dns.require(proxy.endpoint.host, request.timeout)
             return Route(endpoint, addresses, proxy)
-        addresses = await self._names.require(endpoint.host, request.timeout)
+        addresses = await self._dns.require(endpoint.host, request.timeout)
         if trusted:
             self._guard.note(endpoint, addresses)
             return Route(endpoint, addresses)
@@ -85,7 +87,7 @@ class Dialer:
             raise FetchError("tls", detail, server_down=True) from None
 
     async def aclose(self) -> None:
-        await self._names.aclose()
+        await self._dns.aclose()
 
     def _choose_proxy(self, endpoint: Endpoint) -> Proxy | None:
         host = self._hosts.find(endpoint)

@@ -43,7 +43,9 @@ def is_address(host: str) -> bool:
     return False
 
 
-class Names:
+class DnsCache:
+    """Looks each host name up once at a time, and remembers the answer for a while."""
+
     def __init__(self, resolver: Resolver | None = None) -> None:
         self._resolver = resolver or system_resolver
         self._known: dict[str, tuple[float, tuple[str, ...]]] = {}

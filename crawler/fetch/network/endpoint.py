@@ -9,6 +9,8 @@ PORTS = {"http": 80, "https": 443, "gopher": 70, "socks5": 1080, "socks5h": 1080
 
 
 class Endpoint(NamedTuple):
+    """The scheme, host and port of a server."""
+
     scheme: str
     host: str
     """An IPv6 address has no brackets."""

@@ -12,6 +12,8 @@ from webbase import urls
 
 @dataclass(frozen=True, slots=True)
 class Proxy:
+    """An HTTP or SOCKS proxy, with the user name and password that it asks for."""
+
     endpoint: Endpoint
     login: tuple[bytes, bytes] | None = field(default=None, repr=False)
 

@@ -10,6 +10,8 @@ _SUITES = "@SECLEVEL=2:ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:DHE+AES:RSA+AES:!aN
 
 @dataclass(frozen=True, slots=True)
 class Tls:
+    """The TLS settings of one host."""
+
     verify: bool = True
     ca: Path | None = None
     certificate: Path | None = None
