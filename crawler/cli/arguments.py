@@ -19,9 +19,11 @@ crawler [options]                 resume interrupted passes"""
 
 @dataclass
 class Arguments:
+    """A command line, sorted into its options and its other words."""
+
     given: dict[str, Any] = field(default_factory=dict)
     words: list[str] = field(default_factory=list)
-    """Those that are no option: URLs."""
+    """The words that are no option, and so are URLs."""
     overridden: set[str] = field(default_factory=set)
     """The settings of which a later value replaced an earlier one."""
 

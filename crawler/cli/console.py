@@ -1,6 +1,8 @@
 """What a command shows: results, messages, logs, live progress, and its way of ending."""
 
+import atexit
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -20,11 +22,15 @@ DONE, FAILED, WRONG_USAGE, LOOK = 0, 1, 2, 3
 
 
 class Stopped(KeyboardInterrupt):
+    """SIGINT or SIGTERM has come, and `number` says which."""
+
     def __init__(self, number: int) -> None:
         self.number = number
 
 
 class Console:
+    """Prints results to stdout and messages to stderr, as `-quiet` and `-json` ask."""
+
     def __init__(self, program: str, quiet: bool = False, json: bool = False) -> None:
         self._program, self.quiet, self.json = program, quiet, json
         self._results: TextIO | None = None
@@ -37,12 +43,12 @@ class Console:
             yield
 
     def result(self, value: object, lines: Iterable[str]) -> None:
-        """What was asked for."""
+        """Print what was asked for: `value` as JSON, or else `lines`."""
         for line in [to_json(value)] if self.json else lines:
             print(printable(line), file=self._results, flush=self.json)
 
     def summary(self, value: object, line: str) -> None:
-        """What was done."""
+        """Print what was done, in a line that `-quiet` leaves out."""
         self.result(value, [] if self.quiet else [line])
 
     def say(self, message: str) -> None:
@@ -113,10 +119,15 @@ def _stop(number: int, _: FrameType | None) -> None:
     raise Stopped(number)
 
 
+def resume_collecting() -> None:
+    """Turn the garbage collector on after the imports, whose objects it need never look at."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+    gc.enable()
+
+
 def leave(code: int) -> None:
     """Exit without the interpreter's tidying up, which takes longer than some commands."""
-    import atexit
-
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from crawler.cli import arguments
-from crawler.cli.console import Console, leave
+from crawler.cli.console import Console, leave, resume_collecting
 from crawler.policy.options.declaration import CRAWL, Option
 from crawler.settings import options
 from webbase import UsageError, __version__
@@ -43,19 +43,16 @@ def _run(console: Console, words: Sequence[str]) -> int:
         console.result({"version": __version__}, [f"webbase {__version__}"])
         return 0
     job = _choose(found)
-    from crawler.cli.invocation import Call
+    from crawler.cli.invocation import Invocation
     from crawler.workspace import open_workspace
 
     command = getattr(import_module(f"crawler.cli.commands.{job.command}"), f"do_{job.name}")
-    # What was imported lives for good, so the collector need never look at it.
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
-    gc.enable()
+    resume_collecting()
     workspace = open_workspace(
         found.pick((*options.DATABASE, *options.TUNING)), given.get("config")
     )
     with contextlib.closing(workspace):
-        call = Call(workspace, found, console, job.name)
+        call = Invocation(workspace, found, console, job.name)
         console.quiet = "quiet" in call.given
         console.log(
             channel

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crawler.cli.console import DONE, FAILED, LOOK, Console, leave
+from crawler.cli.console import DONE, FAILED, LOOK, Console, leave, resume_collecting
 from crawler.cli.gromit_script import Script
 from crawler.mirror.settings import NAMES, Settings
 from crawler.settings import options
@@ -105,10 +105,7 @@ class _Gromit:
         from crawler.mirror.observer import Memory
 
         settings, console = self._settings, self._console
-        # What was imported lives for good, so the collector need never look at it.
-        gc.freeze()
-        gc.set_threshold(20_000, 20, 20)
-        gc.enable()
+        resume_collecting()
         if self._files_left is not None and self._files_left <= 0 and not settings.skip_download:
             console.say(f"{' '.join(addresses)}: not requested, since --max_files is reached")
             return

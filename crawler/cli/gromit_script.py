@@ -1,6 +1,5 @@
 """Reading gromit's rc files and command line, in order, before anything is done."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from crawler.mirror.settings import NAMES, Settings
 from crawler.policy.options import values
+from crawler.settings import options
 from crawler.settings.textfiles import read_text
 from webbase import UsageError
 
@@ -49,13 +49,13 @@ class Script:
                 return
 
     def _read_rc(self, file: str) -> bool:
-        """Returns whether the file says `chain`."""
+        """Obey an rc file, and return whether it says `chain`."""
         chains = False
         text = self.saves.get(file) or read_text(file)
         for number, line in enumerate(text.split("\n"), start=1):
             word, rest = _first_word(line)
             if word and not word.startswith("#"):
-                with _blaming(f"{file}, line {number}"):
+                with values.blaming(f"{file}, line {number}"):
                     self._obey(word.lower(), rest)
                 chains |= word.lower() == "chain"
         return chains
@@ -139,12 +139,13 @@ class Script:
             if following is None or _is_option(following):
                 raise UsageError(f"{written} needs a value")
             value = following
-        with _blaming(written):
+        if short == "-load" and value:
+            self._read_rc(value)
+            return short
+        with values.blaming(written):
             if short in _WITH_VALUE and not value:
                 raise ValueError("the value is empty")
-            if short == "-load":
-                self._read_rc(value)
-            elif short == "-save":
+            if short == "-save":
                 if Path(value).is_dir() or not Path(value).parent.is_dir():
                     raise values.expected("a file in a folder that exists", value)
                 self.saves[value] = rc_text(self.settings)
@@ -155,10 +156,7 @@ class Script:
         return short if short in _WITH_VALUE else written
 
     def _add_url(self, word: str) -> None:
-        try:
-            url = values.home_url(word)
-        except ValueError as error:
-            raise UsageError(str(error)) from None
+        (url,) = options.checked_urls(word)
         if not self.sites or self.sites[-1][0] != self.settings:
             self.sites.append((_checked(self.settings), []))
         self.sites[-1][1].append(url)
@@ -211,11 +209,3 @@ def _unknown(kind: str, name: str, known: Iterable[str]) -> str:
     near = get_close_matches(name.lower(), list(known), 1)
     hint = f"did you mean {near[0]}?" if near else "gromit -help lists them all"
     return f"unknown {kind} {values.quote(name)}: {hint}"
-
-
-@contextlib.contextmanager
-def _blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise UsageError(f"{place}: {error}") from None

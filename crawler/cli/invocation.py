@@ -1,18 +1,21 @@
 """What each job of the command line is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from typing import Any
 
 from crawler.cli.arguments import Arguments
-from crawler.cli.console import Console
+from crawler.cli.console import DONE, LOOK, Console
 from crawler.policy.options.values import home_url, page_url
 from crawler.settings import options
 from crawler.workspace import Workspace
 from webbase import UsageError
+from webbase.pages import pages
 
 
-class Call:
+class Invocation:
+    """One call of the `crawler` command: its base, its options and its console."""
+
     def __init__(
         self, workspace: Workspace, arguments: Arguments, console: Console, job: str
     ) -> None:
@@ -28,7 +31,7 @@ class Call:
     def urls(
         self, needed_by: str | None = None, parse: Callable[[str], str] = home_url
     ) -> list[str]:
-        """Those on the command line and in the file of `-urls`."""
+        """The URLs on the command line and in the file of `-urls`."""
         found = options.checked_urls(self.arguments.words, parse)
         for path in self.given.get("urls", ()):
             from crawler.settings.textfiles import read_urls
@@ -41,7 +44,7 @@ class Call:
         return found
 
     def pages(self, needed_by: str) -> list[str]:
-        """The same for a job on pages, which may be hash routes."""
+        """The URLs of a job on pages, which unlike home pages may be hash routes."""
         return self.urls(needed_by, page_url)
 
     def stored(self) -> tuple[dict[str, Any], list[str]]:
@@ -54,5 +57,22 @@ class Call:
         condition = self.given.get("where_start")
         return None if condition is None else self.workspace.select(condition)
 
+    def sync(self) -> None:
+        """Bring the index and the hooks up to date, unless `-no_hook` is given."""
+        if "no_hook" not in self.given:
+            self.workspace.sync()
+
+    def report_held(self, causes: Collection[str]) -> int:
+        """Say why this job's removals are held, if any are, and return the exit code."""
+        for cause in causes:
+            self.console.warn(cause)
+        if causes:
+            self.console.warn(held_notice(self.workspace.base.db.read(pages.count_held)))
+        return LOOK if causes else DONE
+
     def showing_progress(self) -> AbstractContextManager[None]:
         return self.console.showing(self.workspace)
+
+
+def held_notice(count: int) -> str:
+    return f"{count:,} removals are held: -approve -dry_run lists them, and -approve applies them"

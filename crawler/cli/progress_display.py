@@ -23,6 +23,8 @@ _PAUSE_FACTOR = 30
 
 
 class Display:
+    """Draws a run's progress on stderr, with a forecast that another thread keeps fresh."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._progress = workspace, workspace.progress
         self._spinner = Spinner("dots")

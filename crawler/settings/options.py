@@ -136,7 +136,7 @@ TOPICS: dict[str, list[Option]] = {
                7, command="inspect"),
         Option("sql", "QUERY", "Run one read-only query, and print CSV.", command="inspect"),
         Option("inventory", "", "Each home page's servers, cookies, forms, off-site links and"
-               " errors.", command="inventory"),
+               " errors.", command="inspect"),
         Option("export", "DIR", "Write the cached bodies as a folder tree.", command="export"),
         Option("warc", "FILE", "Write them as a WARC file.", command="export"),
         Option("serve", "ADDRESS", "Serve the search page, dashboard and API on [HOST:]PORT.",

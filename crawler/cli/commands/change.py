@@ -1,29 +1,28 @@
 """The jobs that change what a base keeps."""
 
 from crawler import admin
-from crawler.cli.commands.crawl import announce, held_notice
+from crawler.cli.commands.crawl import announce
 from crawler.cli.console import DONE, LOOK
-from crawler.cli.invocation import Call
+from crawler.cli.invocation import Invocation
 from crawler.reports.plain_text import counted
 from crawler.state.removal import notices, removals, takedown
 from crawler.state.session import Session
 from webbase import UsageError, WebbaseError
-from webbase.pages import pages
 from webbase.registry import starts
 
 
-def _session(call: Call) -> Session:
+def _session(call: Invocation) -> Session:
     # A wrong directory or tuning file must be found before anything is changed.
     _ = call.workspace.base.directory, call.workspace.catalog
     return call.workspace.session()
 
 
-def _listed(call: Call, addresses: list[str], verb: str) -> int:
-    """Let the index follow, and name the pages. They are done with even if a hook fails."""
+def _listed(call: Invocation, addresses: list[str], verb: str) -> int:
+    """Update the index, and list the pages. The change stands even if a hook fails."""
     dry_run = "dry_run" in call.given
     try:
-        if not dry_run and "no_hook" not in call.given:
-            call.workspace.sync()
+        if not dry_run:
+            call.sync()
     finally:
         call.console.result(addresses, addresses if dry_run or not call.console.quiet else ())
         done = f"would be {verb}" if dry_run else verb
@@ -31,7 +30,7 @@ def _listed(call: Call, addresses: list[str], verb: str) -> int:
     return DONE
 
 
-def do_set(call: Call) -> int:
+def do_set(call: Invocation) -> int:
     addresses, (given, unset) = call.urls(), call.stored()
     if bool(addresses) == ("where_start" in call.given):
         raise UsageError("-set needs either URLs or -where_start")
@@ -45,31 +44,26 @@ def do_set(call: Call) -> int:
         return _listed(call, admin.would_leave(session, addresses, given, unset), "removed")
     registered, causes = admin.set_options(session, addresses, given, unset)
     announce(call.console, registered)
-    if "no_hook" not in call.given:
-        call.workspace.sync()
+    call.sync()
     call.console.result([each.url for each in registered], ())
-    for cause in causes:
-        call.console.warn(cause)
-    if causes:
-        call.console.warn(held_notice(session.db.read(pages.count_held)))
-    return LOOK if causes else DONE
+    return call.report_held(causes)
 
 
-def do_approve(call: Call) -> int:
+def do_approve(call: Invocation) -> int:
     session, selection, dry_run = _session(call), call.selection(), "dry_run" in call.given
     removed = set(removals.approve(session, selection, dry_run))
     accepted = set(notices.approve(session, selection, dry_run))
     return _listed(call, sorted(removed | accepted), "approved" if accepted else "removed")
 
 
-def do_remove(call: Call) -> int:
+def do_remove(call: Invocation) -> int:
     addresses = call.urls("-remove")
     return _listed(
         call, admin.remove(_session(call), addresses, "dry_run" in call.given), "forgotten"
     )
 
 
-def do_move(call: Call) -> int:
+def do_move(call: Invocation) -> int:
     if len(addresses := call.urls()) != 2:
         raise UsageError("-move takes two URLs: the home page's old one and its new one")
     old, new = addresses
@@ -79,7 +73,7 @@ def do_move(call: Call) -> int:
     return DONE
 
 
-def do_takedown(call: Call) -> int:
+def do_takedown(call: Invocation) -> int:
     addresses, session = call.pages("-takedown"), _session(call)
 
     def replace_index() -> None:
@@ -104,13 +98,13 @@ def do_takedown(call: Call) -> int:
     return LOOK if outcome.unknown else DONE
 
 
-def do_restore(call: Call) -> int:
+def do_restore(call: Invocation) -> int:
     addresses = call.pages("-restore")
     lifted = takedown.restore(_session(call), addresses)
     return _listed(call, lifted, "let back in for the next run")
 
 
-def do_prune(call: Call) -> int:
+def do_prune(call: Invocation) -> int:
     counts = admin.prune(_session(call), call.given["prune"])
     line = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
     call.console.summary(counts, f"deleted {line}")

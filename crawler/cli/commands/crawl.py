@@ -5,7 +5,7 @@ from typing import Any
 
 from crawler import admin, run
 from crawler.cli.console import DONE, LOOK, Console
-from crawler.cli.invocation import Call
+from crawler.cli.invocation import Invocation, held_notice
 from crawler.reports.plain_text import counted, duration
 from crawler.reports.status import as_option
 from crawler.settings import options
@@ -18,11 +18,11 @@ from webbase.registry import starts
 _MOST_SHOWN = 20
 
 
-def for_this_run(call: Call) -> dict[str, Any]:
+def for_this_run(call: Invocation) -> dict[str, Any]:
     return options.spell_out(call.arguments.pick({*options.RUN, *options.ONE_RUN}))
 
 
-def check_cluster(call: Call) -> None:
+def check_cluster(call: Invocation) -> None:
     """Refuse a `-cluster` that cannot work, before the job stores anything."""
     if "cluster" in call.given:
         from crawler.cluster.client import check_usage
@@ -30,7 +30,7 @@ def check_cluster(call: Call) -> None:
         check_usage(call.workspace, call.given["cluster"], "sleepy" in call.given)
 
 
-def do_crawl(call: Call) -> int:
+def do_crawl(call: Invocation) -> int:
     workspace, given, addresses = call.workspace, call.given, call.urls()
     resume = "update" not in given
     if addresses:
@@ -55,9 +55,8 @@ def do_crawl(call: Call) -> int:
         open_passes = call.workspace.base.db.read(starts.exploring, call.selection())
         if not open_passes:
             call.console.say("no pass is open, so there is nothing to resume; -update starts one")
-            if "no_hook" not in given:
-                with call.showing_progress():
-                    call.workspace.sync()
+            with call.showing_progress():
+                call.sync()
             held = call.workspace.base.db.read(pages.count_held)
             call.console.result(Summary(held=held).as_json(), [])
             if held:
@@ -71,7 +70,7 @@ def do_crawl(call: Call) -> int:
     return report(call.console, summary)
 
 
-def do_refresh(call: Call) -> int:
+def do_refresh(call: Invocation) -> int:
     addresses = call.pages("-refresh")
     ids, homes = admin.known_pages(call.workspace.session(), addresses)
     with call.showing_progress():
@@ -138,7 +137,7 @@ def report(console: Console, summary: Summary) -> int:
 
 
 def _counts(summary: Summary) -> str:
-    """Those of zero are left out."""
+    """The run's counts in one line, without those that are zero."""
     counts = summary.as_json()
     requests, seconds = counts.pop("requests"), counts.pop("seconds")
     effects = {name: counts.pop(name) for name in ("added", "changed", "removed", "held")}
@@ -147,7 +146,3 @@ def _counts(summary: Summary) -> str:
         if shown := [f"{count:,} {name}" for name, count in group.items() if count]:
             line += f"{mark} {', '.join(shown)}"
     return line
-
-
-def held_notice(count: int) -> str:
-    return f"{count:,} removals are held: -approve -dry_run lists them, and -approve applies them"

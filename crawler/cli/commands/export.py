@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from crawler.cli.console import DONE, FAILED, LOOK
-from crawler.cli.invocation import Call
+from crawler.cli.invocation import Invocation
 from crawler.mirror.export import Style, Written, export
 from webbase import UsageError
 
 
-def do_export(call: Call) -> int:
+def do_export(call: Invocation) -> int:
     root, failures = _path(call, "export"), []
     if root.exists() and not root.is_dir():
         raise UsageError(f"-export: {root} is no folder")
@@ -25,7 +25,7 @@ def do_export(call: Call) -> int:
     return FAILED if failures else code
 
 
-def do_warc(call: Call) -> int:
+def do_warc(call: Invocation) -> int:
     from crawler.mirror.warc import write_warc
 
     path = _path(call, "warc")
@@ -37,13 +37,13 @@ def do_warc(call: Call) -> int:
     return _verdict(call, written)
 
 
-def _path(call: Call, option: str) -> Path:
+def _path(call: Invocation, option: str) -> Path:
     if call.given[option] in ("", "-"):
         raise UsageError(f"-{option} needs a path to write to")
     return Path(call.given[option])
 
 
-def _verdict(call: Call, written: Written) -> int:
+def _verdict(call: Invocation, written: Written) -> int:
     if not written.lost:
         return DONE
     call.console.warn(

@@ -5,13 +5,13 @@ import os
 from crawler import indexing, run
 from crawler.cli.commands.crawl import check_cluster, for_this_run, report
 from crawler.cli.console import DONE, LOOK
-from crawler.cli.invocation import Call
+from crawler.cli.invocation import Invocation
 from crawler.reports.plain_text import counted
 from indexer_hooks.feed import rebuild
 from webbase.registry import indexes, starts
 
 
-def do_create(call: Call) -> int:
+def do_create(call: Invocation) -> int:
     call.workspace.create(**call.arguments.pick(("index", "cache", "hook", "unhook")))
     base = call.workspace.base
     made = {
@@ -24,7 +24,7 @@ def do_create(call: Call) -> int:
     return DONE
 
 
-def do_rehook(call: Call) -> int:
+def do_rehook(call: Invocation) -> int:
     dry_run = "dry_run" in call.given
     with call.showing_progress():
         counts = indexing.rehook(call.workspace, dry_run)
@@ -39,7 +39,7 @@ def do_rehook(call: Call) -> int:
     return DONE
 
 
-def do_rebuild(call: Call) -> int:
+def do_rebuild(call: Invocation) -> int:
     how = for_this_run(call)
     offline = "ECILA_NO_CRAWL" in os.environ
     if offline and how:
@@ -61,7 +61,7 @@ def do_rebuild(call: Call) -> int:
     return report(call.console, summary)
 
 
-def do_rebuild_resume(call: Call) -> int:
+def do_rebuild_resume(call: Invocation) -> int:
     with call.showing_progress(), rebuild.exclusively(call.workspace.base):
         finished = indexing.finish_building(call.workspace)
     if finished:
@@ -70,7 +70,7 @@ def do_rebuild_resume(call: Call) -> int:
     return DONE
 
 
-def _built_line(call: Call) -> tuple[int, str]:
+def _built_line(call: Invocation) -> tuple[int, str]:
     base = call.workspace.base
     count, name = base.db.read(indexes.count_indexed), rebuild.current_name(base)
     if name == "none":
@@ -78,7 +78,7 @@ def _built_line(call: Call) -> tuple[int, str]:
     return count, f"the new {name} index is live, with {counted(count, 'document')}"
 
 
-def _built(call: Call) -> int:
+def _built(call: Invocation) -> int:
     count, line = _built_line(call)
     call.console.summary({"documents": count}, line)
     return DONE

@@ -4,7 +4,7 @@ import sys
 from datetime import timedelta
 
 from crawler.cli.console import DONE, LOOK
-from crawler.cli.invocation import Call
+from crawler.cli.invocation import Invocation
 from crawler.reports import status
 from crawler.reports.plain_text import cell, printable
 from webbase import UsageError
@@ -13,12 +13,12 @@ from webbase.pages import history, texts
 from webbase.records import utcnow
 
 
-def _selection(call: Call) -> list[int] | None:
+def _selection(call: Invocation) -> list[int] | None:
     condition = call.given.get("where_start")
     return None if condition is None else user_sql.where_start(call.workspace.base.db, condition)
 
 
-def do_status(call: Call) -> int:
+def do_status(call: Invocation) -> int:
     report = status.status(call.workspace.base, _selection(call), call.workspace.session().context)
     call.console.result(report, () if call.console.quiet else status.lines(report))
     if "max_age" not in call.given:
@@ -32,7 +32,7 @@ def do_status(call: Call) -> int:
     return LOOK if overdue or not report.home_pages else DONE
 
 
-def do_explain(call: Call) -> int:
+def do_explain(call: Invocation) -> int:
     from crawler.reports.explain import explain, lines
 
     found = explain(call.workspace.session(), call.given["explain"])
@@ -40,7 +40,22 @@ def do_explain(call: Call) -> int:
     return DONE
 
 
-def do_cat(call: Call) -> int:
+def do_inventory(call: Invocation) -> int:
+    from crawler.reports.inventory import inventories, lines
+
+    found = inventories(call.workspace.base, call.selection())
+    if call.console.json:
+        call.console.result({"home_pages": list(found)}, ())
+        return DONE
+    count = 0
+    for count, inventory in enumerate(found, 1):
+        call.console.result(None, [""] * (count > 1) + list(lines(inventory)))
+    if not count:
+        call.console.say("the base has no home page")
+    return DONE
+
+
+def do_cat(call: Invocation) -> int:
     from crawler.reports import versions
 
     if call.console.json:
@@ -52,7 +67,7 @@ def do_cat(call: Call) -> int:
     return DONE
 
 
-def do_text(call: Call) -> int:
+def do_text(call: Invocation) -> int:
     from crawler.reports import versions
 
     found = versions.text(call.workspace.base, call.given["text"], call.given.get("at"))
@@ -61,7 +76,7 @@ def do_text(call: Call) -> int:
     return DONE
 
 
-def do_markdown(call: Call) -> int:
+def do_markdown(call: Invocation) -> int:
     from crawler.reports.markdown import markdown
 
     found = markdown(call.workspace, call.given["markdown"])
@@ -69,7 +84,7 @@ def do_markdown(call: Call) -> int:
     return DONE
 
 
-def do_diff(call: Call) -> int:
+def do_diff(call: Invocation) -> int:
     from crawler.reports import versions
 
     lines = versions.diff(call.workspace.base, call.given["diff"], call.given.get("at"))
@@ -79,7 +94,7 @@ def do_diff(call: Call) -> int:
     return DONE
 
 
-def do_changes(call: Call) -> int:
+def do_changes(call: Invocation) -> int:
     since = utcnow() - timedelta(days=call.given["changes"])
     rows = call.workspace.base.db.read(history.recent, since, _selection(call))
     lines = (
@@ -103,7 +118,7 @@ def _distinct(names: list[str]) -> list[str]:
     return keys
 
 
-def do_sql(call: Call) -> int:
+def do_sql(call: Invocation) -> int:
     import csv
 
     with user_sql.select(call.workspace.base.db, call.given["sql"]) as (names, rows):

@@ -1,12 +1,12 @@
 """The job that tries the addresses of the config file."""
 
 from crawler.cli.console import DONE, LOOK
-from crawler.cli.invocation import Call
+from crawler.cli.invocation import Invocation
 from crawler.notify.dispatch import try_all
 from webbase import UsageError
 
 
-def do_notify_test(call: Call) -> int:
+def do_notify_test(call: Invocation) -> int:
     if not (addresses := call.workspace.config.addresses):
         raise UsageError("-notify_test: the config file has no [[notify]]; see docs/notifying.md")
     results = []

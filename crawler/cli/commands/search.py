@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from crawler.cli.console import DONE
-from crawler.cli.invocation import Call
+from crawler.cli.invocation import Invocation
 from crawler.reports.plain_text import counted
 from crawler.settings import options
 from indexer_hooks import SearchResult
@@ -13,7 +13,7 @@ from indexer_hooks.engines.base import TooMuchWork
 from indexer_hooks.search import query
 
 
-def do_find(call: Call) -> int:
+def do_find(call: Invocation) -> int:
     text, (limit, offset) = call.given["find"], _paging(call)
     result = call.workspace.searcher.find(text, limit, offset)
     call.console.result(result.as_json(), _lines(result))
@@ -26,7 +26,7 @@ def do_find(call: Call) -> int:
     return DONE
 
 
-def do_search(call: Call) -> int:
+def do_search(call: Invocation) -> int:
     text, (limit, offset) = call.given["search"], _paging(call)
     result = call.workspace.searcher.search(text, limit, offset)
     call.console.result(result.as_json(), _lines(result))
@@ -40,11 +40,8 @@ def do_search(call: Call) -> int:
     return DONE
 
 
-def _paging(call: Call) -> tuple[int, int]:
-    limit, offset = (
-        call.given.get(name, options.OPTIONS[name].default) for name in ("limit", "offset")
-    )
-    return limit, offset
+def _paging(call: Invocation) -> list[int]:
+    return [call.given.get(name, options.OPTIONS[name].default) for name in ("limit", "offset")]
 
 
 def _lines(result: SearchResult) -> Iterator[str]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from crawler.cli.console import Stopped
-from crawler.cli.invocation import Call
+from crawler.cli.invocation import Invocation
 from crawler.policy.options import values
 from crawler.settings.textfiles import read_text
 from crawler.web.serve_options import ServeOptions
@@ -102,14 +102,14 @@ def _options(given: Mapping[str, Any], host: str, is_loopback: bool) -> ServeOpt
     )
 
 
-def _warn_if_empty(call: Call, scope: str) -> None:
+def _warn_if_empty(call: Invocation, scope: str) -> None:
     """Only a warning, since the crawl that fills the scope may come later."""
     with contextlib.suppress(WebbaseError):
         if not call.workspace.searcher.search(scope, 0).total:
             call.console.warn(f"no indexed page is within -scope {values.quote(scope)} yet")
 
 
-def do_serve(call: Call) -> int:
+def do_serve(call: Invocation) -> int:
     host, port = _parse(call.given["serve"])
     with _listen(host, port) as listener:
         is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
@@ -123,7 +123,7 @@ def do_serve(call: Call) -> int:
         return _serve(call, listener, options)
 
 
-def _serve(call: Call, listener: socket.socket, options: ServeOptions) -> int:
+def _serve(call: Invocation, listener: socket.socket, options: ServeOptions) -> int:
     import uvicorn
 
     from crawler.web.app import create_app

@@ -2,11 +2,12 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 
 from crawler import sitefile
-from crawler.cli.commands.crawl import doubts, held_notice
-from crawler.cli.console import DONE, LOOK
-from crawler.cli.invocation import Call
+from crawler.cli.commands.crawl import doubts
+from crawler.cli.console import DONE
+from crawler.cli.invocation import Invocation
 from crawler.reports.plain_text import counted
 from crawler.reports.status import as_option
 from crawler.sitefile import Applied, Sites
@@ -14,16 +15,15 @@ from crawler.state.homes import Context
 from crawler.state.register import Registered
 from crawler.workspace import Workspace
 from webbase.db.address import locate
-from webbase.pages import pages
 
 
-def do_dump(call: Call) -> int:
+def do_dump(call: Invocation) -> int:
     tables = sitefile.dump(call.workspace.session())
     call.console.result({"site": tables}, sitefile.lines(tables))
     return DONE
 
 
-def do_apply(call: Call) -> int:
+def do_apply(call: Invocation) -> int:
     workspace, console = call.workspace, call.console
     sites = sitefile.read(call.given["apply"], Context(workspace.config))
     remove_others = "remove_others" in call.given
@@ -36,8 +36,7 @@ def do_apply(call: Call) -> int:
     workspace.create_if_embedded()
     applied = sitefile.apply(workspace.session(), sites, remove_others)
     try:
-        if "no_hook" not in call.given:
-            workspace.sync()
+        call.sync()
     finally:
         # The file is applied even if a hook fails.
         console.result(_as_json(applied), () if console.quiet else _lines(applied, remove_others))
@@ -45,11 +44,7 @@ def do_apply(call: Call) -> int:
         for doubt in doubts(each):
             console.say(f"{each.url}: {doubt}")
     console.say(_summary(applied, len(sites)))
-    for cause in applied.held:
-        console.warn(cause)
-    if applied.held:
-        console.warn(held_notice(workspace.base.db.read(pages.count_held)))
-    return LOOK if applied.held else DONE
+    return call.report_held(applied.held)
 
 
 def _rehearse(workspace: Workspace, sites: Sites, remove_others: bool) -> Applied:
@@ -58,12 +53,9 @@ def _rehearse(workspace: Workspace, sites: Sites, remove_others: bool) -> Applie
     # A dry run makes no base, so an empty one stands in for it.
     with tempfile.TemporaryDirectory() as folder:
         address = locate(f"sqlite:///{folder}/empty", folder, workspace.address.net_buffer)
-        empty = Workspace(address, workspace.config)
-        try:
+        with closing(Workspace(address, workspace.config)) as empty:
             empty.create(index="none")
             return sitefile.rehearse(empty.session(), sites, remove_others)
-        finally:
-            empty.close()
 
 
 def _as_json(applied: Applied) -> dict[str, object]:
