@@ -14,7 +14,7 @@ from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.idset import IdSet
 from webbase.pages import history, members, pages, texts
-from webbase.records import Page, Reason, Removal, Start, Text
+from webbase.records import Page, Removal, Start, Text
 from webbase.registry import recipients, starts
 from webbase.registry.recipients import Alarm, Cursor, Happening, Recipient
 
@@ -23,12 +23,6 @@ MOST_NAMED = 50
 MOST_COMPARED = 2000
 _MOST_PACKED_BYTES = 200_000
 _LONGEST_OPENING = 200
-_REFUSALS: dict[int | None, str] = {
-    401: "denied",
-    403: "denied",
-    404: "not_found",
-    410: "not_found",
-}
 
 
 class Item(NamedTuple):
@@ -141,7 +135,7 @@ class _Gatherer:
             elif event.kind == "moved" and event.reason:
                 self._moved(event, event.reason)
             elif event.kind == "removed" and not is_indexed:
-                self._name(event, event.url_id, Item(event.url, "", _why_removed(event, page)))
+                self._name(event, event.url_id, Item(event.url, "", event.reason))
 
     def finish(self) -> News:
         lists: dict[str, list[_Span]] = {}
@@ -245,10 +239,3 @@ def _opening(title: str, text: str) -> str | None:
     lines = dropwhile(lambda line: line in title, text[:2000].splitlines())
     words = " ".join(lines)
     return (f"{words[:_LONGEST_OPENING]}…" if len(words) > _LONGEST_OPENING else words) or None
-
-
-def _why_removed(event: Happening, page: Page | None) -> str | None:
-    """A deleted page also loses its links, but its answer says more."""
-    if event.reason == Reason.ORPHAN and page is not None:
-        return _REFUSALS.get(page.http_code, event.reason)
-    return event.reason

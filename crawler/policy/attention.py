@@ -8,6 +8,8 @@ from crawler.policy.brake import FEW
 
 
 class Cause(NamedTuple):
+    """One problem that a run tells its user of."""
+
     kind: str
     """`failing`, `held`, `unfit`, `timeouts`, `login`, `browser`, `reader` or `crash`."""
     start_id: int | None

@@ -10,6 +10,8 @@ OFF = 100
 
 @dataclass(frozen=True)
 class Losses:
+    """The counts by which the brake judges the removals of one home page."""
+
     leaving: int
     """Indexed pages that would be removed now, held ones included."""
     removed: int

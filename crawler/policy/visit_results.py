@@ -34,6 +34,8 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Body:
+    """An answer with a document that we took."""
+
     code: int
     content_type: str
     charset: str | None
@@ -60,6 +62,8 @@ class Unchanged:
 
 @dataclass(frozen=True, slots=True)
 class Redirect:
+    """An answer that sends us to another URL."""
+
     code: int
     target: str
 
@@ -119,6 +123,8 @@ class Rendered(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Visit:
+    """One visit to a page, and its result."""
+
     url_id: int
     server_id: int
     at: datetime
@@ -143,6 +149,8 @@ Entries = dict[tuple[bool, str], Lastmod | None]
 
 @dataclass(frozen=True)
 class SitemapVisit:
+    """One visit to a sitemap or feed, and what it lists."""
+
     url_id: int
     status: str
     entries: Entries | None
@@ -154,6 +162,8 @@ class SitemapVisit:
 
 
 class ProbeVisit(NamedTuple):
+    """The answer to a made-up URL, which shows how a site says "not found"."""
+
     start_id: int
     template: str | None
     """The site's not-found page, if it sends that as 200."""
@@ -162,6 +172,8 @@ class ProbeVisit(NamedTuple):
 
 
 class RobotsVisit(NamedTuple):
+    """One request for an origin's robots.txt, and its answer."""
+
     origin: str
     status: str
     body: bytes | None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from crawler.reports.wasted_requests import waste_of
+from crawler.reports.wasted_requests import filter_advice
 from crawler.state.homes import Home, Homes
 from crawler.state.sitemaps import subscriptions
 from webbase.db.transaction import Tx, chunks
@@ -15,8 +15,8 @@ _SAMPLE = 1000
 def advice_for(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
     if home.rules.depth == 0:
         return
-    if waste := waste_of(tx, home.start, home.rules):
-        yield waste.advice(home.start.url)
+    if advice := filter_advice(tx, home.start, home.rules):
+        yield advice
     if not home.rules.nositemaps:
         yield from _useless_sitemaps(tx, homes, home)
 

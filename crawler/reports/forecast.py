@@ -16,6 +16,8 @@ MOST_SITES = 8
 
 
 class SiteOutlook(NamedTuple):
+    """The pages that a run has done and has left on one server."""
+
     name: str
     done: int
     left: int
@@ -24,6 +26,8 @@ class SiteOutlook(NamedTuple):
 
 
 class Outlook(NamedTuple):
+    """The pages that a run has left, and the time that they will take."""
+
     sites: list[SiteOutlook]
     """The busy servers that have the most left."""
     other_sites: int

@@ -34,6 +34,8 @@ class LeftOut:
 
 @dataclass
 class HomeStatus:
+    """What `-status` reports of one home page."""
+
     id: int
     url: str
     base: str
@@ -59,6 +61,8 @@ class HomeStatus:
 
 @dataclass
 class BaseStatus:
+    """What `-status` reports of a base, its index and its hooks."""
+
     database: str
     directory: str
     cache: str | None

@@ -4,7 +4,6 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from crawler.policy.options.rules import Rules
@@ -24,32 +23,16 @@ _FEWEST_MATCHES = 3
 _PLAIN = re.compile(r"[\w.%~:@-]{1,40}")
 
 
-@dataclass(frozen=True)
-class Waste:
-    """It counts each URL's latest request."""
-
-    requests: int
-    fruitless: int
-    spared: int
-    """How many of those the filter leaves out."""
-    filter: str | None
-    """It includes the present one, and leaves out no indexed page, nor the only way to one."""
-
-    def advice(self, home_url: str) -> str:
-        finding = f"{self.fruitless:,} of {self.requests:,} requests brought nothing to index"
-        if self.filter is None:
-            return f"{finding}, and their URLs have nothing in common"
-        command = shlex.join(["crawler", "-set", "-filter", self.filter, home_url])
-        return f"{finding}; to spare {self.spared:,} of them: {command}"
-
-
 class _Place(NamedTuple):
     level: int
     parent_id: int | None
 
 
-def waste_of(tx: Tx, start: Start, rules: Rules) -> Waste | None:
-    """None unless most of the home page's requests were fruitless."""
+def filter_advice(tx: Tx, start: Start, rules: Rules) -> str | None:
+    """Advise a filter if most of the home page's URLs were fruitless at their latest request.
+
+    It includes the present filter, and leaves out no indexed page, nor the only way to one.
+    """
     requests, unindexed = stats.count_asked(tx, start.id)
     if not _is_most(unindexed, requests):
         return None
@@ -61,8 +44,14 @@ def waste_of(tx: Tx, start: Start, rules: Rules) -> Waste | None:
     sample = [page.url for page in stats.asked(tx, start.id) if page.url_id in sampled]
     needed = (page.url for page in stats.asked(tx, start.id) if page.url_id not in fruitless)
     patterns, matched = _telling_patterns(sample, needed)
+    finding = f"{len(fruitless):,} of {requests:,} requests brought nothing to index"
+    if not patterns:
+        return f"{finding}, and their URLs have nothing in common"
     spared = len(fruitless) * matched // len(sample)
-    return Waste(requests, len(fruitless), spared, _filter(patterns, rules.filter))
+    term = f"!/{'|'.join(patterns)}/"
+    expression = f"( {rules.filter} ) && {term}" if rules.filter else term
+    command = shlex.join(["crawler", "-set", "-filter", expression, start.url])
+    return f"{finding}; to spare {spared:,} of them: {command}"
 
 
 def _is_most(fruitless: int, requests: int) -> bool:
@@ -154,10 +143,3 @@ def _patterns(url: str) -> Iterator[str]:
 
 def _escape(plain: str) -> str:
     return plain.replace(".", r"\.")
-
-
-def _filter(patterns: list[str], present: str | None) -> str | None:
-    if not patterns:
-        return None
-    term = f"!/{'|'.join(patterns)}/"
-    return f"( {present} ) && {term}" if present else term

@@ -14,7 +14,9 @@ from webbase.records import OVERNAMED, Page
 
 
 @dataclass
-class Election:
+class DuplicateFinder:
+    """Works out, within one transaction, which pages are duplicates of which."""
+
     tx: Tx
     stored: Mapping[int, Page | None]
     """The pages as the transaction found them."""
@@ -22,7 +24,7 @@ class Election:
     load: Callable[[Iterable[int]], None]
     """Reads further pages into both."""
 
-    def hold(self, touched: Collection[int]) -> dict[int, int | None]:
+    def originals(self, touched: Collection[int]) -> dict[int, int | None]:
         """What each page that may be affected is now a duplicate of."""
         moved = {i for i in touched if _standing(self.stored[i]) != _standing(self.current[i])}
         if not self._keys(moved):

@@ -13,7 +13,7 @@ from crawler.policy import decide
 from crawler.policy.options.rules import shared
 from crawler.policy.timing import due_dates
 from crawler.state import canonicals
-from crawler.state.duplicates import Election
+from crawler.state.duplicates import DuplicateFinder
 from crawler.state.homes import Home, Homes
 from webbase import WebbaseError, urls
 from webbase.base import Base
@@ -44,6 +44,8 @@ Links = Collection[tuple[int, int]]
 
 
 class Ledger:
+    """Holds the pages and memberships that one transaction changes, until `close` saves them."""
+
     def __init__(
         self, tx: Tx, base: Base, homes: Homes, run_id: int | None, forced_since: datetime | None
     ) -> None:
@@ -74,14 +76,18 @@ class Ledger:
             self._before |= found
             self.members |= members.of_urls(self.tx, found) | {i: {} for i in wanted - found.keys()}
 
+    def existing(self, url_ids: Collection[int]) -> list[Page]:
+        """Load these pages, and return those that exist, in the order given."""
+        self.load(url_ids)
+        return [self.pages[url_id] for url_id in url_ids if url_id in self.pages]
+
     def put(self, page: Page) -> None:
         self.pages[page.url_id] = page
         self._touched.add(page.url_id)
 
     def touch(self, url_ids: Collection[int]) -> None:
         """Have pages judged again, since the rules may have changed."""
-        self.load(url_ids)
-        self._touched.update(url_id for url_id in url_ids if url_id in self.pages)
+        self._touched.update(page.url_id for page in self.existing(url_ids))
 
     def place(self, placed: Collection[Member], names: Mapping[int, str]) -> None:
         """Store memberships. A URL that has no page yet gets one, and `names` must hold it."""
@@ -117,6 +123,7 @@ class Ledger:
         return [pair for pair in self.claims(url_id) if pair[0].keeps]
 
     def claims(self, url_id: int) -> list[tuple[Member, Home]]:
+        """All home pages that know a page, also those that exclude it, in the same order."""
         own = self.members[url_id]
         found = self.homes.load(self.tx, own)
         ranked = sorted(own.values(), key=Member.precedence)
@@ -164,7 +171,7 @@ class Ledger:
         for url_id in self._touched:
             self.pages[url_id] = self._judge(self.pages[url_id])
         self._mark_overnamed()
-        self._elect()
+        self._mark_duplicates()
         changed = []
         for url_id in sorted(self._touched):
             before = self._before[url_id]
@@ -225,8 +232,7 @@ class Ledger:
         touched = {url_id: self.pages[url_id] for url_id in self._touched}
         changes = [(self._before[url_id], page) for url_id, page in touched.items()]
         gaining, losing = canonicals.in_question(self.tx, changes)
-        self.load(gaining | losing)
-        known = [self.pages[key] for key in gaining | losing if key in self.pages]
+        known = self.existing(gaining | losing)
         marked = {page.url_id for page in known if page.marks & OVERNAMED}
         doubtful = {p.url_id for p in known if p.is_document} & (gaining - marked | losing & marked)
         overnamed = canonicals.overnamed(self.tx, doubtful, touched)
@@ -234,9 +240,9 @@ class Ledger:
             if (url_id in overnamed) != (url_id in marked):
                 self.put(self.pages[url_id]._replace(marks=self.pages[url_id].marks ^ OVERNAMED))
 
-    def _elect(self) -> None:
-        election = Election(self.tx, stored=self._before, current=self.pages, load=self.load)
-        for url_id, original in election.hold(self._touched).items():
+    def _mark_duplicates(self) -> None:
+        finder = DuplicateFinder(self.tx, stored=self._before, current=self.pages, load=self.load)
+        for url_id, original in finder.originals(self._touched).items():
             if original != self.pages[url_id].duplicate_of:
                 self.put(self.pages[url_id]._replace(duplicate_of=original))
 
@@ -367,9 +373,7 @@ def belongs_in_index(page: Page) -> bool:
 
 def takes_place(page: Page | None) -> bool:
     """Whether a URL counts toward `-depth`. One that is yet to be requested may."""
-    if page is None or page.is_document or page.status == Status.NEW:
-        return True
-    return page.is_ruled_out
+    return page is None or page.is_document or page.status == Status.NEW or page.is_ruled_out
 
 
 def is_watched(page: Page, claims: Iterable[tuple[Member, Home]]) -> bool:

@@ -57,7 +57,7 @@ def reapply(
 def _review(ledger: Ledger, url_ids: list[int]) -> None:
     """Judge pages again, and make those due that were read under another `-render`."""
     ledger.touch(url_ids)
-    for page in (ledger.pages[url_id] for url_id in url_ids if url_id in ledger.pages):
+    for page in ledger.existing(url_ids):
         keepers = ledger.keepers(page.url_id)
         may_be_html = page.content_type is None or page.content_type in mime_types.HTML
         if keepers and page.checked_at and may_be_html:
@@ -89,9 +89,8 @@ def outdated(session: Session, start_ids: Collection[int]) -> Iterator[dict[int,
 
 
 def _outdated(ledger: Ledger, url_ids: list[int]) -> dict[int, Task]:
-    ledger.load(url_ids)
     tasks = {}
-    for page in ledger.pages.values():
+    for page in ledger.existing(url_ids):
         keepers = ledger.keepers(page.url_id) if page.is_document and page.cache_file else ()
         if keepers:
             _, reader = keepers[0]
@@ -142,7 +141,6 @@ def check_cache(session: Session, mend: bool) -> int:
 
 def _lose_copies(ledger: Ledger, files: Mapping[int, str | None]) -> None:
     """Have pages fetched again in full, if these damaged files are still theirs."""
-    ledger.load(files)
-    for url_id, name in files.items():
-        if (page := ledger.pages.get(url_id)) and page.cache_file == name:
+    for page in ledger.existing(files):
+        if page.cache_file == files[page.url_id]:
             ledger.put(decide.without_copy(page, ledger.tx.now))

@@ -97,15 +97,11 @@ class Recorder:
     def rereadings(self, readings: Mapping[int, Reading]) -> None:
         """Take in cached bodies that were read again, unless they have been replaced since."""
         ledger = self._ledger
-        ledger.load(readings)
-        current = {
-            url_id: reading
-            for url_id, reading in readings.items()
-            if (page := ledger.pages.get(url_id))
-            and page.is_document
-            and reading.is_of(page)
-            and self._fits(reading)
-        }
+        current = {}
+        for page in ledger.existing(readings):
+            reading = readings[page.url_id]
+            if page.is_document and reading.is_of(page) and self._fits(reading):
+                current[page.url_id] = reading
         self._prepare(current, [])
         for url_id, reading in current.items():
             old = ledger.pages[url_id]
@@ -126,16 +122,16 @@ class Recorder:
         claims = ledger.claims(visit.url_id)
         keepers = [(member, home) for member, home in claims if member.keeps]
         if page is None or not (keepers or (claims and isinstance(result, Banned | Failed))):
-            self.abandon(visit)
+            self._abandon(visit)
             return None
         if isinstance(result, Body) and reading is None and not page.is_document:
             return replace(visit, result=Failed("overtaken", "its copy was removed meanwhile"))
         if reading and not self._fits(reading):
-            self.abandon(visit)
+            self._abandon(visit)
             detail = "its text is larger than the database's max_allowed_packet"
             return replace(visit, result=Failed("too_big_for_database", detail))
         if isinstance(result, Body) and soft404s.is_answer(ledger, page.url_id, result):
-            self.abandon(visit)
+            self._abandon(visit)
             return replace(visit, result=Gone(result.code, Reason.SOFT_404))
         answer = result.body if isinstance(result, Notice) else result
         if isinstance(answer, Body | Unchanged) and self._is_banned(page, answer.reading):
@@ -166,12 +162,13 @@ class Recorder:
         said = content.unpack(reading.content)
         return takedowns.fingerprint(said.title, said.text) in self._banned_texts
 
-    def abandon(self, visit: Visit) -> None:
-        page, reading = self._ledger.pages.get(visit.url_id), reading_of(visit.result)
-        if reading:
-            self._discard_unused(visit.url_id, page, reading)
+    def _abandon(self, visit: Visit) -> None:
+        """Delete the files of a visit that will not be stored."""
+        if reading := reading_of(visit.result):
+            self._discard_unused(visit.url_id, reading)
 
-    def _discard_unused(self, url_id: int, page: Page | None, reading: Reading) -> None:
+    def _discard_unused(self, url_id: int, reading: Reading) -> None:
+        page = self._ledger.pages.get(url_id)
         used = (page.cache_file, page.built_file) if page else ()
         for name in (reading.cache_file, reading.built_file):
             if name and name not in used:
@@ -210,7 +207,7 @@ class Recorder:
         ledger, url_id = self._ledger, page.url_id
         ledger.put(page)
         if reading:
-            self._discard_unused(url_id, page, reading)
+            self._discard_unused(url_id, reading)
         if reading and page.version != old.version:
             keep = any(home.rules.keep_versions for _, home in ledger.keepers(url_id))
             at = page.changed_at if page.changed_at != old.changed_at else None
@@ -280,10 +277,9 @@ class Recorder:
                 if home.rules.depth < 0 and member.reason is None and not rerouted:
                     own = offers.setdefault(home, [])
                     # Most links of a batch lead to the same few pages.
-                    fresh = set(found) - offered.setdefault(
-                        (home.id, member.level, member.hops), set()
-                    )
-                    offered[home.id, member.level, member.hops] |= fresh
+                    seen = offered.setdefault((home.id, member.level, member.hops), set())
+                    fresh = set(found) - seen
+                    seen |= fresh
                     own += (admission.offer(home, member, *link) for link in fresh)
         names = {url_id: url for url, url_id in self._ids.items()}
         for home, own in offers.items():

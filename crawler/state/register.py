@@ -19,6 +19,8 @@ from webbase.registry import servers, starts
 
 @dataclass(frozen=True)
 class Registered:
+    """A home page as it stands after it was added, or its options were changed."""
+
     id: int
     url: str
     base: str

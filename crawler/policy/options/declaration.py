@@ -14,6 +14,8 @@ CRAWL = "crawl"
 
 @dataclass(frozen=True)
 class Option:
+    """One option: its name, its help, how its value is read, and the jobs that take it."""
+
     name: str
     metavar: str
     """Empty for a switch, and in brackets if the value may be left out."""

@@ -7,7 +7,8 @@ Anything else is a bare regular expression whose slashes are its own, so `/docs`
 
 import re
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 
 import regex
 
@@ -25,45 +26,24 @@ _DELIMITED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class _Term:
-    text: str
-    pattern: "regex.Pattern[str]"
-
-    def refusal(self, url: str) -> str | None:
-        return None if self.pattern.search(url, timeout=MAX_SECONDS) else self.text
+_Check = Callable[[str], str | None]
+"""Gives None for a URL that matches, and else the part of the expression that refuses it."""
 
 
-@dataclass(frozen=True)
-class _Not:
-    text: str
-    operand: "_Node"
-
-    def refusal(self, url: str) -> str | None:
-        return None if self.operand.refusal(url) else self.text
+def _check_term(text: str, pattern: "regex.Pattern[str]", url: str) -> str | None:
+    return None if pattern.search(url, timeout=MAX_SECONDS) else text
 
 
-@dataclass(frozen=True)
-class _All:
-    operands: list["_Node"]
-
-    def refusal(self, url: str) -> str | None:
-        for operand in self.operands:
-            if refusal := operand.refusal(url):
-                return refusal
-        return None
+def _check_not(text: str, operand: _Check, url: str) -> str | None:
+    return None if operand(url) else text
 
 
-@dataclass(frozen=True)
-class _Any:
-    text: str
-    operands: list["_Node"]
-
-    def refusal(self, url: str) -> str | None:
-        return self.text if all(operand.refusal(url) for operand in self.operands) else None
+def _check_all(operands: list[_Check], url: str) -> str | None:
+    return next(filter(None, (operand(url) for operand in operands)), None)
 
 
-_Node = _Term | _Not | _All | _Any
+def _check_any(text: str, operands: list[_Check], url: str) -> str | None:
+    return text if all(operand(url) for operand in operands) else None
 
 
 class Filter:
@@ -71,12 +51,12 @@ class Filter:
 
     def __init__(self, expression: str, option: str = "filter") -> None:
         self.expression, self._option = expression, option
-        self._root = _Parser(expression).parse()
+        self._check = _Parser(expression).parse()
 
     def refusal(self, url: str) -> str | None:
         """None if the URL matches, else the part of the expression that refuses it, as written."""
         try:
-            return self._root.refusal(url)
+            return self._check(url)
         except TimeoutError:
             raise WebbaseError(
                 f"-{self._option} {self.expression} took over {MAX_SECONDS} s on {url};"
@@ -85,9 +65,6 @@ class Filter:
 
     def matches(self, url: str) -> bool:
         return self.refusal(url) is None
-
-    def __repr__(self) -> str:
-        return f"Filter({self.expression!r})"
 
 
 def all_of(expressions: list[str]) -> str:
@@ -102,7 +79,7 @@ class _Parser:
         self.text = text
         self.at = 0
 
-    def parse(self) -> _Node:
+    def parse(self) -> _Check:
         node = self._any(0)
         if self.text.startswith(")", self.at):
             raise self._error("this ) closes nothing")
@@ -110,27 +87,28 @@ class _Parser:
             raise self._error("expected && or ||")
         return node
 
-    def _any(self, depth: int) -> _Node:
+    def _any(self, depth: int) -> _Check:
         start = self.at
         operands = [self._all(depth)]
         while self._take("||"):
             operands.append(self._all(depth))
-        return _Any(self._since(start), operands) if len(operands) > 1 else operands[0]
+        text = self._since(start)
+        return partial(_check_any, text, operands) if len(operands) > 1 else operands[0]
 
-    def _all(self, depth: int) -> _Node:
+    def _all(self, depth: int) -> _Check:
         operands = [self._operand(depth)]
         while self._take("&&"):
             operands.append(self._operand(depth))
-        return _All(operands) if len(operands) > 1 else operands[0]
+        return partial(_check_all, operands) if len(operands) > 1 else operands[0]
 
-    def _operand(self, depth: int) -> _Node:
+    def _operand(self, depth: int) -> _Check:
         self._skip_space()
         start = self.at
         if depth > MAX_NESTING:
             raise self._error(f"nested more than {MAX_NESTING} deep")
         if self._take("!"):
             operand = self._operand(depth + 1)
-            return _Not(self._since(start), operand)
+            return partial(_check_not, self._since(start), operand)
         if not self._opens_group():
             return self._term()
         self._take("(")
@@ -155,7 +133,7 @@ class _Parser:
                 return _TERM_END.match(self.text, atom.end()) is not None
         return True
 
-    def _term(self) -> _Term:
+    def _term(self) -> _Check:
         start = self.at
         if delimited := _DELIMITED.match(self.text, start):
             flags = re.IGNORECASE if delimited[2] else re.NOFLAG
@@ -167,7 +145,7 @@ class _Parser:
                 raise self._error("expected a regular expression, such as /docs/,")
             pattern = self._compile(self.text[start:end], re.NOFLAG, start)
             self.at = end
-        return _Term(self.text[start : self.at], pattern)
+        return partial(_check_term, self.text[start : self.at], pattern)
 
     def _bare_end(self) -> int:
         unclosed = 0

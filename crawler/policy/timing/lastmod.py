@@ -26,7 +26,7 @@ def told(
 def with_recheck(page: Page, lastmod: Lastmod, now: datetime) -> Page:
     """A second edit on the same day does not move a date, so the page is due when the day ends."""
     if lastmod.is_day and abs(lastmod.at - now) < timedelta(days=1):
-        return page._replace(recheck_at=_end(lastmod))
+        return page._replace(recheck_at=lastmod.at + timedelta(days=1))
     return page
 
 
@@ -36,7 +36,3 @@ def _is_news(page: Page, lastmod: Lastmod, before: Lastmod | None) -> bool:
     # A subtraction, since the end of 9999-12-31 is no date.
     span = timedelta(days=1 if lastmod.is_day else 0)
     return page.checked_at is not None and page.checked_at - span < lastmod.at
-
-
-def _end(lastmod: Lastmod) -> datetime:
-    return lastmod.at + timedelta(days=1)

@@ -12,6 +12,8 @@ _CLOCK_SLACK = timedelta(minutes=5)
 
 
 class Validators(NamedTuple):
+    """What a conditional request sends, so that an unchanged page can answer 304."""
+
     etag: str | None = None
     last_modified: str | None = None
 

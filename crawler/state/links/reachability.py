@@ -178,9 +178,8 @@ class _Walk:
                 self._in_order(level, below)
             else:
                 for batch in level.batches():
-                    self._expand(
-                        self._store(self._session.db.read(self._gate, batch)), level, below
-                    )
+                    judged = self._session.db.read(self._gate, batch)
+                    self._expand(self._store(judged), level, below)
             if with_sitemaps and level.number == 1:
                 self._patient |= self._awaits_sitemap
                 self._offer_listed(below)
@@ -339,14 +338,11 @@ class _Walk:
         """Only an answer tells whether a page was deleted, renamed or merely unlinked."""
         self._check(tx)
         start = starts.load(tx, [self._id])[self._id]
-        if (
-            start.pass_started_at is None
-            or home_health.check(tx, self._session.homes, self._home).failure
-        ):
+        homes = self._session.homes
+        if start.pass_started_at is None or home_health.check(tx, homes, self._home).failure:
             return
         ledger = self._session.ledger(tx)
-        ledger.load(url_ids)
-        for page in (ledger.pages[url_id] for url_id in url_ids):
+        for page in ledger.existing(url_ids):
             is_unasked = page.checked_at and page.checked_at < start.pass_started_at
             if is_unasked and page.indexed_version is not None and page.is_document:
                 ledger.put(decide.due_now(page, tx.now))

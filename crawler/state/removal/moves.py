@@ -1,6 +1,7 @@
 """Pages that are not lost, but have a new URL."""
 
 from collections.abc import Collection
+from enum import Enum, auto
 
 from crawler.policy import decide, scope
 from crawler.state.homes import Home
@@ -15,6 +16,13 @@ _SHARED_WORDS = 0.75
 """A renamed page keeps this share of its words, while its title and links may change."""
 
 
+class Successor(Enum):
+    """What is known of a page's new URL while no page has loaded there."""
+
+    PENDING = auto()
+    NONE = auto()
+
+
 class Moves:
     """Looks for the successors of a batch of leaving pages, each with its home pages."""
 
@@ -25,8 +33,8 @@ class Moves:
         self._ids = links.find(ledger.tx, {url for own in self._guesses.values() for url in own})
         ledger.load([*self._ids.values(), *(p.redirect_id for p, _ in leaving if p.redirect_id)])
 
-    def find(self, page: Page) -> Page | bool:
-        """The successor that has loaded. True if one may yet, and False if there is none."""
+    def find(self, page: Page) -> Page | Successor:
+        """The page that has taken this one's place, or else whether one may yet."""
         if target := self._new_name(page):
             return target
         guesses = self._guesses[page.url_id]
@@ -43,7 +51,7 @@ class Moves:
                 return target
             is_failing = target.status == Status.TIMEOUT and target.reason != Reason.GIVEN_UP
             awaited |= target.status == Status.NEW or (sure and is_failing)
-        return awaited
+        return Successor.PENDING if awaited else Successor.NONE
 
     def _new_name(self, page: Page) -> Page | None:
         """The newer page that this one points to for good, if that says nearly what it said."""

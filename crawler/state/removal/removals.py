@@ -16,7 +16,7 @@ from crawler.policy.attention import Cause
 from crawler.state import home_health
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger, belongs_in_index
-from crawler.state.removal.moves import Moves
+from crawler.state.removal.moves import Moves, Successor
 from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
 from webbase.idset import IdSet
@@ -37,13 +37,16 @@ class _Group(NamedTuple):
     server_id: int | None = None
 
 
-def homes_of(ledger: Ledger, url_id: int) -> list[Home]:
-    return [home for _, home in ledger.keepers(url_id) or ledger.claims(url_id)]
+def _leaving(ledger: Ledger, url_ids: list[int]) -> list[tuple[Page, list[Home]]]:
+    """Those of the pages that wait to be removed, each with its home pages.
 
-
-def _is_leaving(page: Page) -> bool:
-    """A page that is held against a notice is not."""
-    return page.removal in (Removal.PENDING, Removal.HELD) and not belongs_in_index(page)
+    A page that is held against a notice still belongs in the index, and so is not among them.
+    """
+    return [
+        (page, [home for _, home in ledger.keepers(page.url_id) or ledger.claims(page.url_id)])
+        for page in ledger.existing(url_ids)
+        if page.removal in (Removal.PENDING, Removal.HELD) and not belongs_in_index(page)
+    ]
 
 
 def _group(home: Home) -> _Group:
@@ -104,21 +107,18 @@ class Removals:
         return list(causes.values())
 
     def _count(self, ledger: Ledger, batch: list[int]) -> _Count:
-        ledger.load(batch)
         count, leaving = _Count(), []
-        for url_id in batch:
-            page, homes = ledger.pages.get(url_id), homes_of(ledger, url_id)
-            if page is None or not _is_leaving(page):
-                continue
+        for page, homes in _leaving(ledger, batch):
             selected = self._selection is None or any(home.id in self._selection for home in homes)
             if not selected or page.server_id in self._busy:
                 count.unsettled.update(home.id for home in homes)
             elif page.indexed_version is None:
-                count.eligible.append(url_id)
+                count.eligible.append(page.url_id)
                 count.homes |= {home.id: home for home in homes}
             else:
                 leaving.append((page, homes))
-        moves, passes = Moves(ledger, leaving), _open_passes(ledger.tx, leaving)
+        moved = {home.id for _, homes in leaving for home in homes if home.start.moved_from}
+        moves, moving = Moves(ledger, leaving), starts.exploring(ledger.tx, moved)
         for page, homes in leaving:
             is_pending = page.removal == Removal.PENDING
             if is_pending and page.reason == Reason.SOFT_404 and page.checked_at:
@@ -129,7 +129,7 @@ class Removals:
                 ledger.put(decide.removed(page))
             elif isinstance(found := moves.find(page), Page):
                 moves.apply(page, found, homes[0])
-            elif found or any(h.start.moved_from and h.id in passes for h in homes):
+            elif found is Successor.PENDING or any(home.id in moving for home in homes):
                 count.unsettled.update(home.id for home in homes)
             else:
                 self._tally(count, page, homes)
@@ -158,11 +158,8 @@ class Removals:
             if home.rules.max_removal < brake.OFF:
                 if home.rules.depth:
                     state = home_health.check(tx, self._session.homes, home)
-                    if (
-                        state.is_untried
-                        and state.end.url_id == home.start.url_id
-                        and home.start.crawled_at
-                    ):
+                    is_unasked = state.is_untried and state.end.url_id == home.start.url_id
+                    if is_unasked and home.start.crawled_at:
                         total.unsettled.add(home.id)
                         continue
                     cause = state.failure and "the home page is failing"
@@ -186,13 +183,9 @@ class Removals:
         return brake.Losses(total.leaving[group], removed, indexed, requested, total.gone[group])
 
     def _apply(self, ledger: Ledger, batch: list[int]) -> set[int]:
-        ledger.load(batch)
         holding: dict[int, Home] = {}
         removed: Counter[int] = Counter()
-        for url_id in batch:
-            page, homes = ledger.pages.get(url_id), homes_of(ledger, url_id)
-            if page is None or not _is_leaving(page):
-                continue
+        for page, homes in _leaving(ledger, batch):
             holders = [home for home in homes if self._holds(home, page)]
             if holders and page.indexed_version is not None:
                 holding |= {home.id: home for home in holders}
@@ -221,10 +214,6 @@ def _pass_start(home: Home, since: datetime) -> datetime | None:
     """When the home page's latest pass began, unless it was complete before `since`."""
     began, completed = home.start.pass_started_at, home.start.crawled_at
     return None if began and completed and began <= completed < since else began
-
-
-def _open_passes(tx: Tx, leaving: list[tuple[Page, list[Home]]]) -> Collection[int]:
-    return starts.exploring(tx, {h.id for _, homes in leaving for h in homes if h.start.moved_from})
 
 
 def _since_pass(moment: datetime | None, home: Home) -> bool:
@@ -291,15 +280,12 @@ def approve(session: Session, selection: Selection, dry_run: bool) -> Iterator[s
     """Apply held removals, and name the pages."""
 
     def work(ledger: Ledger, batch: list[int]) -> list[str]:
-        ledger.load(batch)
         named = []
-        for page in (ledger.pages[url_id] for url_id in batch if url_id in ledger.pages):
-            holders = [h for h in homes_of(ledger, page.url_id) if h.start.held_limit is not None]
-            is_held = page.removal == Removal.HELD and _is_leaving(page)
-            waits = page.removal == Removal.PENDING and page.indexed_version is None and holders
-            if (is_held or waits) and (
-                selection is None or any(h.id in selection for h in holders)
-            ):
+        for page, homes in _leaving(ledger, batch):
+            holders = {home.id for home in homes if home.start.held_limit is not None}
+            is_held = page.removal == Removal.HELD
+            waits = page.indexed_version is None and holders
+            if (is_held or waits) and (selection is None or holders.intersection(selection)):
                 if is_held:
                     named.append(page.url)
                 if not dry_run:

@@ -25,6 +25,8 @@ from webbase.registry import indexes
 
 
 class Outcome(NamedTuple):
+    """The URLs that a takedown erased, and those that it could not or did not."""
+
     erased: set[str]
     unknown: list[str]
     """URLs of which nothing was stored. They are kept out all the same."""
@@ -81,10 +83,8 @@ def restore(session: Session, addresses: Collection[str]) -> list[str]:
             asked.add(asked_for)
         lifted = takedowns.lift(tx, asked)
         # Each page that answered with a banned text is asked again, whichever text that was.
-        refused = takedowns.refused_for_text(tx)
-        ledger.load(refused)
-        for url_id in refused:
-            ledger.put(ledger.pages[url_id]._replace(detail=None))
+        for page in ledger.existing(takedowns.refused_for_text(tx)):
+            ledger.put(page._replace(detail=None))
         ids = _ids_with_twins(tx, lifted)
         sources = [source for key in ids for source, _, _ in links.arriving(tx, key)]
         homes = {key for own in members.of_urls(tx, [*ids, *sources]).values() for key in own}
@@ -158,8 +158,7 @@ def _ban_text(ledger: Ledger, text: Text, asked_for: str) -> None:
     alike = [each for each in notices.gists(tx) if gist.is_like(Gist.parse(each))]
     for held in notices.forget(tx, alike):
         takedowns.erase_later(tx, [held.cache_file])
-        ledger.load([held.url_id])
-        page = ledger.pages[held.url_id]
+        (page,) = ledger.existing([held.url_id])
         ledger.put(decide.due_now(page._replace(marks=page.marks & ~NOTICE), tx.now))
 
 

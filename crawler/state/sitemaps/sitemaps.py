@@ -114,9 +114,8 @@ def _is_false_lead(tx: Tx, row: Sitemap, visit: SitemapVisit) -> bool:
     if not (visit.status.startswith("3") and visit.entries):
         return False
     ((_, target),) = visit.entries
-    return not _LIKE_A_SITEMAP.match(urls.split(target)[2]) and sitemaps.is_only_guessed(
-        tx, row.url_id
-    )
+    is_like_a_sitemap = _LIKE_A_SITEMAP.match(urls.split(target)[2])
+    return not is_like_a_sitemap and sitemaps.is_only_guessed(tx, row.url_id)
 
 
 def _heed_dates(ledger: Ledger, listing: Listing, before: Listing, run_start: datetime) -> None:
@@ -125,9 +124,8 @@ def _heed_dates(ledger: Ledger, listing: Listing, before: Listing, run_start: da
         for (is_sitemap, url_id), date in listing.items()
         if date and not is_sitemap and before.get((False, url_id)) != date
     }
-    ledger.load(moved)
-    for url_id in moved.keys() & ledger.pages.keys():
-        old, earlier = ledger.pages[url_id], before.get((False, url_id))
-        page = lastmod.told(old, moved[url_id], earlier, run_start, ledger.tx.now)
+    for old in ledger.existing(moved):
+        earlier = before.get((False, old.url_id))
+        page = lastmod.told(old, moved[old.url_id], earlier, run_start, ledger.tx.now)
         if page != old:
             ledger.put(page)
