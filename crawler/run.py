@@ -11,7 +11,7 @@ from crawler.notify.dispatch import run_and_notify
 from crawler.policy import decide
 from crawler.policy.attention import Cause
 from crawler.policy.options import values
-from crawler.reports import advice, limits
+from crawler.reports import advice
 from crawler.schedule.launch import Crawl, locally
 from crawler.schedule.queue import Queue
 from crawler.settings import options
@@ -132,7 +132,7 @@ def run(
             look = any(cause.is_news for cause in causes) or totals["held"] > 0
             runs.finish(tx, run_id, "attention" if look else "done", totals)
             runs.add_causes(tx, run_id, problems)
-            notes = (*_notes(outcome, totals["requests"]), *limits.depth_notes(tx, run_id, named))
+            notes = (*_notes(outcome, totals["requests"]), *advice.depth_notes(tx, run_id, named))
             tried = outcome.findings.tried
             notes += tuple(advice.after_run(tx, session.homes, tried, totals["requests"]))
             return Summary(

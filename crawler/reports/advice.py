@@ -1,13 +1,14 @@
-"""What the summary and `-status` suggest for a site that is crawled, but not well."""
+"""What the summary and `-status` suggest for a site that is crawled in part, or not well."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from crawler.reports.wasted_requests import filter_advice
 from crawler.state.homes import Home, Homes
 from crawler.state.sitemaps import subscriptions
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import links, members, sitemaps
-from webbase.records import Reason
+from webbase.records import Reason, Start
+from webbase.registry import starts
 
 _SAMPLE = 1000
 
@@ -49,3 +50,20 @@ def after_run(tx: Tx, homes: Homes, start_ids: Iterable[int], requests: int) -> 
         for _, home in sorted(homes.load(tx, ids).items()):
             if home.rules.depth != 0 and not members.has_more_than(tx, home.id, most_pages):
                 yield from (f"{home.start.url}: {line}" for line in advice_for(tx, homes, home))
+
+
+def depth_notes(tx: Tx, run_id: int, named: Collection[int]) -> Iterator[str]:
+    """Only for home pages that were named or grew: a limit that was chosen is no news each hour."""
+    homes = starts.load(tx, {*named, *starts.grown_in(tx, run_id)}).values()
+    if full := [home for home in homes if home.full and home.depth > 0]:
+        yield f"-depth stopped the crawl of {_where(full)}, and -depth -1 takes all"
+    if single := [home for home in homes if home.depth == 0]:
+        yield (
+            f"links were not followed from {_where(single)}, where -depth is 0:"
+            " give -depth N, or -depth -1 for all"
+        )
+
+
+def _where(homes: list[Start]) -> str:
+    first = min(homes, key=lambda home: home.id).url
+    return first if len(homes) == 1 else f"{first} and {len(homes) - 1:,} more"

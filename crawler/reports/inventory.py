@@ -20,6 +20,8 @@ _REFERRERS_SHOWN = 3
 
 @dataclass
 class Inventory:
+    """The URLs, errors, forms and outside links of one home page."""
+
     url: str
     parsed_page_count: int = 0
     track: dict[str, int | str] = field(default_factory=dict)
