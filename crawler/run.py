@@ -88,7 +88,7 @@ def run(
     db, hooks = workspace.base.db, not plan.options.no_hook
     session.forced_since = plan.forced_since
     workspace.base.cache.check()
-    _ = workspace.catalog
+    workspace.check_hooks()
     db.hurry.clear()
     with Presence(db) as presence:
         if ahead := db.write(clock_skew.take_back, plan.started_at):

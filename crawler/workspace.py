@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Workspace:
-    """Opens things when they are first needed, which keeps small commands quick."""
+    """A base with its index and settings. Each opens on first use, so small commands are quick."""
 
     address: Address
     config: Config = field(default_factory=Config)
@@ -52,6 +52,10 @@ class Workspace:
         return Catalog(
             self.base, self._tuning, self.hooks, post=self._post, read_markdown=self.read_markdown
         )
+
+    def check_hooks(self) -> None:
+        """Raise now if the hooks or their settings are wrong, before anything is changed."""
+        _ = self.catalog
 
     @cached_property
     def converter(self) -> "Converter":

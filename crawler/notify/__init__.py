@@ -1,1 +1,1 @@
-"""Telling people what changed: gather the `news`, write the `message`, and do the `sending`."""
+"""Telling people what changed: gather a `digest`, write a `message`, and `dispatch` it."""

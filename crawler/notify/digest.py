@@ -16,7 +16,7 @@ from webbase.idset import IdSet
 from webbase.pages import history, members, pages, texts
 from webbase.records import Page, Removal, Start, Text
 from webbase.registry import recipients, starts
-from webbase.registry.recipients import Alarm, Cursor, Happening, Recipient
+from webbase.registry.recipients import Alarm, Cursor, PageEvent, Recipient
 
 MOST_NAMED = 50
 """Pages of one kind that a message can name. The rest are counted."""
@@ -35,16 +35,18 @@ class Item(NamedTuple):
 
 
 @dataclass
-class News:
+class Digest:
+    """All that one message has to tell."""
+
     alarms: tuple[Alarm, ...] = ()
     first_crawls: Counter[str] = field(default_factory=Counter)
     """The pages that each new home page has brought."""
     counts: Counter[str] = field(default_factory=Counter)
     """Pages, by kind of change."""
     items: dict[str, list[Item]] = field(default_factory=dict)
-    """The first of those that were added, moved or removed."""
+    """The first of the pages that were added, moved or removed."""
     edits: dict[Item, Difference] = field(default_factory=dict)
-    """The first of those that changed."""
+    """The first of the pages that changed."""
     shifted: int = 0
     """Pages of lists whose entries only passed to another page. They do not count as changed."""
     hosts: Counter[str] = field(default_factory=Counter)
@@ -58,20 +60,20 @@ class News:
         return bool(self.alarms or self.first_crawls or self.counts)
 
 
-def gather(tx: Tx, address: Address, recipient: Recipient, until: Cursor) -> News:
+def gather(tx: Tx, address: Address, recipient: Recipient, until: Cursor) -> Digest:
     gatherer = _Gatherer(tx, address)
     for batch in _batches(tx, recipient.cursor, until):
         gatherer.take(batch)
-    news = gatherer.finish()
-    news.alarms = recipient.unsent
-    alarming = {alarm.start_id for alarm in news.alarms if alarm.start_id is not None}
-    news.hosts.update(urls.hostname(start.url) for start in starts.load(tx, alarming).values())
-    return news
+    digest = gatherer.finish()
+    digest.alarms = recipient.unsent
+    alarming = {alarm.start_id for alarm in digest.alarms if alarm.start_id is not None}
+    digest.hosts.update(urls.hostname(start.url) for start in starts.load(tx, alarming).values())
+    return digest
 
 
-def _batches(tx: Tx, told: Cursor, until: Cursor) -> Iterator[list[Happening]]:
+def _batches(tx: Tx, told: Cursor, until: Cursor) -> Iterator[list[PageEvent]]:
     first_id = recipients.first_untold(tx, told)
-    while batch := recipients.happenings(tx, told, until, first_id):
+    while batch := recipients.untold_events(tx, told, until, first_id):
         yield batch
         first_id = batch[-1].id + 1
 
@@ -102,7 +104,7 @@ class _Ends(NamedTuple):
 
 class _Gatherer:
     def __init__(self, tx: Tx, address: Address) -> None:
-        self._tx, self._address, self._news = tx, address, News()
+        self._tx, self._address, self._digest = tx, address, Digest()
         self._starts = {start.id: start for start in starts.everyone(tx)}
         self._is_first_crawl: dict[int, bool] = {}
         self._seen = {kind: IdSet() for kind in ("added", "changed", "moved", "removed")}
@@ -110,7 +112,7 @@ class _Gatherer:
         self._came_or_went: dict[str, list[Texts]] = {}
         """The added and removed pages, by the list that each would belong to."""
 
-    def take(self, batch: list[Happening]) -> None:
+    def take(self, batch: list[PageEvent]) -> None:
         ids = {event.url_id for event in batch}
         known, memberships = pages.load(self._tx, ids), members.of_urls(self._tx, ids)
         for event in batch:
@@ -137,22 +139,22 @@ class _Gatherer:
             elif event.kind == "removed" and not is_indexed:
                 self._name(event, event.url_id, Item(event.url, "", event.reason))
 
-    def finish(self) -> News:
+    def finish(self) -> Digest:
         lists: dict[str, list[_Span]] = {}
         for span in self._spans.values():
             lists.setdefault(list_of(span.url), []).append(span)
         for key, spans in lists.items():
             self._compare(spans, self._came_or_went.get(key, []))
-        return self._news
+        return self._digest
 
-    def _added(self, event: Happening, homes: list[Start]) -> None:
+    def _added(self, event: PageEvent, homes: list[Start]) -> None:
         if not homes or not all(self._is_new(home, event) for home in homes):
             self._name(event, event.url_id, Item(event.url, ""))
         elif self._seen["added"].add(event.url_id):
-            self._news.first_crawls[homes[0].url] += 1
-            self._news.hosts[urls.hostname(event.url)] += 1
+            self._digest.first_crawls[homes[0].url] += 1
+            self._digest.hosts[urls.hostname(event.url)] += 1
 
-    def _is_new(self, home: Start, event: Happening) -> bool:
+    def _is_new(self, home: Start, event: PageEvent) -> bool:
         """Whether the home page had nothing before the pass in which this happened."""
         if home.id not in self._is_first_crawl:
             began = min(event.run_started_at, home.pass_started_at or event.run_started_at)
@@ -162,23 +164,23 @@ class _Gatherer:
             self._is_first_crawl[home.id] = not had_text and not had_pages
         return self._is_first_crawl[home.id]
 
-    def _moved(self, event: Happening, target: str) -> None:
+    def _moved(self, event: PageEvent, target: str) -> None:
         successor = pages.find(self._tx, [target]).get(target)
         titled = successor.url_id if successor else event.url_id
         self._name(event, titled, Item(target, "", event.url))
 
-    def _edited_on_the_way(self, event: Happening) -> None:
+    def _edited_on_the_way(self, event: PageEvent) -> None:
         """A page that moved and changed at once has only the event `moved`."""
         for successor in pages.find(self._tx, [event.reason or ""]).values():
             at = successor.changed_at
             if at and event.run_started_at <= at <= event.at and successor.indexed_version:
                 self._changed(successor.url_id, successor.url, event.at)
 
-    def _name(self, event: Happening, titled: int, item: Item) -> None:
+    def _name(self, event: PageEvent, titled: int, item: Item) -> None:
         if not self._seen[event.kind].add(event.url_id):
             return
         self._count(event.kind, item.url)
-        named = self._news.items.setdefault(event.kind, [])
+        named = self._digest.items.setdefault(event.kind, [])
         if len(named) == MOST_NAMED:
             return
         last = next(iter(texts.latest(self._tx, titled)), None)
@@ -209,10 +211,11 @@ class _Gatherer:
             difference = shifts.compare(each.texts()) if url in small else Difference((), True)
             if difference.lines or difference.is_cut:
                 # Shortened at once, since thousands of them are kept.
-                self._news.edits[Item(url, each.new.title)] = difference.brief(lines=40, margin=60)
+                brief = difference.brief(lines=40, margin=60)
+                self._digest.edits[Item(url, each.new.title)] = brief
                 self._count("changed", url)
             elif len(ends) + len(came_or_went) > 1:
-                self._news.shifted += 1
+                self._digest.shifted += 1
 
     def _ends(self, span: _Span) -> _Ends | None:
         """None if the page's changes cancel out."""
@@ -225,8 +228,8 @@ class _Gatherer:
         return None if (old.title, old.packed) == (new.title, new.packed) else _Ends(old, new)
 
     def _count(self, kind: str, url: str) -> None:
-        self._news.counts[kind] += 1
-        self._news.hosts[urls.hostname(url)] += 1
+        self._digest.counts[kind] += 1
+        self._digest.hosts[urls.hostname(url)] += 1
 
 
 def _shows_its_text(page: Page) -> bool:

@@ -19,7 +19,7 @@ from webbase.db import locks
 from webbase.db.transaction import Tx
 from webbase.errors import FrozenRun
 from webbase.registry import recipients, runs, starts
-from webbase.registry.recipients import Cursor, Heard, Recipient
+from webbase.registry.recipients import Cursor, Recipient, TargetCursor
 
 log = logging.getLogger("webbase.main")
 
@@ -113,7 +113,7 @@ def _tell_one(workspace: Workspace, address: Address, until: Cursor) -> None:
     recipient = db.read(recipients.everyone).get(address.hash)
     if recipient is None:
         return  # A run with another config file has handed its backlog to a new address.
-    now, ahead, failure = Heard(until, len(recipient.unsent)), dict(recipient.ahead), None
+    now, ahead, failure = TargetCursor(until, len(recipient.unsent)), dict(recipient.ahead), None
     for heard, includes in _audiences(recipient):
         behind = recipient._replace(cursor=heard.cursor, unsent=recipient.unsent[heard.alarms :])
         if untold := db.read(digest.gather, address, behind, until):
@@ -131,17 +131,17 @@ def _tell_one(workspace: Workspace, address: Address, until: Cursor) -> None:
     db.write(recipients.save, Recipient(address.hash, until, alarms=recipient.alarms))
 
 
-def _audiences(recipient: Recipient) -> Iterator[tuple[Heard, Callable[[str], bool]]]:
+def _audiences(recipient: Recipient) -> Iterator[tuple[TargetCursor, Callable[[str], bool]]]:
     """An address's targets, grouped by how far they have been told. As a rule that is one group."""
     groups: dict[str, list[str]] = {}
     for target, heard in recipient.ahead.items():
         groups.setdefault(repr(heard), []).append(target)
     for targets in groups.values():
         yield recipient.ahead[targets[0]], targets.__contains__
-    yield Heard(recipient.cursor, 0), lambda target: target not in recipient.ahead
+    yield TargetCursor(recipient.cursor, 0), lambda target: target not in recipient.ahead
 
 
-def _send(sender: Sender, untold: digest.News, has_failed_before: bool) -> None:
+def _send(sender: Sender, untold: digest.Digest, has_failed_before: bool) -> None:
     subject = message.subject(untold)
 
     def fits(body: str) -> bool:

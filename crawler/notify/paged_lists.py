@@ -42,7 +42,7 @@ class Shifts:
         self._shifted = gone & come
 
     def compare(self, page: Texts) -> Difference:
-        """The difference of one of those pages, without them."""
+        """The difference of one of the list's pages, without the lines that only shifted."""
         whole = differences.compare(page.old, page.new, context=1)
         lines: list[Line] = []
         for is_edit, stretch in groupby(whole.lines, key=lambda line: line.kind in ("old", "new")):

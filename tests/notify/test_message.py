@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from crawler.notify import message
-from crawler.notify.digest import Item, News
+from crawler.notify.digest import Digest, Item
 from crawler.notify.sending import Sender
 from crawler.reports.differences import compare
 from crawler.settings import notify_table
@@ -42,7 +42,7 @@ def written(url, news):
 def test_crawled_text_mentions_nobody_and_disguises_no_link(url):
     text = "@everyone <!channel> <@U1> [pay here](https://example.com/)"
     edits = {Item("https://example.org/@all", text): compare("before", text)}
-    body = written(url, News(counts=Counter(changed=1), edits=edits))
+    body = written(url, Digest(counts=Counter(changed=1), edits=edits))
     assert "everyone" in body and not re.search(r"@\w|<[!@]|\]\(", body)
 
 
@@ -51,7 +51,7 @@ def test_a_long_message_is_shortened_to_what_the_service_takes():
         Item(f"https://example.org/{n}", "Fees"): compare(f"It costs {n}.", f"It costs {n + 500}.")
         for n in range(300)
     }
-    body = written(CHATS["discord"], News(counts=Counter(changed=300), edits=edits))
+    body = written(CHATS["discord"], Digest(counts=Counter(changed=300), edits=edits))
     assert len(body) < 2000 and f"and {300 - body.count('https://')} more" in body
 
 
@@ -60,7 +60,7 @@ def test_a_message_fits_a_self_hosted_ntfy_in_any_script():
         Item(f"https://example.org/{n}", "Пошлины " * 9): compare(f"Цена {n}", f"Цена {n + 500}")
         for n in range(50)
     }
-    body = written("ntfy://example.org/news", News(counts=Counter(changed=50), edits=edits))
+    body = written("ntfy://example.org/news", Digest(counts=Counter(changed=50), edits=edits))
     assert 1000 < len(body.encode()) < 4096 and len(json.dumps(body)) < 8000
 
 
@@ -68,7 +68,7 @@ def test_a_message_fits_a_self_hosted_ntfy_in_any_script():
 def test_links_reach_a_service_that_takes_only_markdown_whole(url):
     links = ["https://my-town.example.org/dog_fees.html?a=1", "https://example.org/_b_/~c"]
     edits = {Item(link, "Fees"): compare("before", "see https://example.org/a_b") for link in links}
-    body = written(url, News(counts=Counter(changed=2), edits=edits))
+    body = written(url, Digest(counts=Counter(changed=2), edits=edits))
     sender = sender_for(url)
     sent = sender._service.dialect_convert(body, sender.style.format)
     assert sender.style.format == "markdown" and "\\" not in sent
@@ -85,7 +85,7 @@ def test_links_reach_a_service_that_takes_only_markdown_whole(url):
 )
 def test_a_mail_service_gets_the_mail_style(url):
     edits = {Item("https://example.org/", "Fees"): compare("It is 120", "It is 150")}
-    assert "150</ins>" in written(url, News(counts=Counter(changed=1), edits=edits))
+    assert "150</ins>" in written(url, Digest(counts=Counter(changed=1), edits=edits))
 
 
 def test_apprise_waits_60_seconds_unless_the_address_says_otherwise():

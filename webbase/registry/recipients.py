@@ -40,7 +40,7 @@ class Alarm(NamedTuple):
         return self.kind, self.start_id
 
 
-class Heard(NamedTuple):
+class TargetCursor(NamedTuple):
     """How far one of an address's targets, such as a mailbox, has been told."""
 
     cursor: Cursor
@@ -59,11 +59,11 @@ class Recipient(NamedTuple):
     """The alarms that have begun and not ended."""
     unsent: tuple[Alarm, ...] = ()
     """The beginnings and ends that it is yet to hear of."""
-    ahead: Mapping[str, Heard] = {}
+    ahead: Mapping[str, TargetCursor] = {}
     """The targets, by their hashes, that took a message which others did not."""
 
 
-class Happening(NamedTuple):
+class PageEvent(NamedTuple):
     """A row of `events`, with its URL."""
 
     id: int
@@ -86,7 +86,7 @@ def everyone(tx: Tx) -> dict[bytes, Recipient]:
             alarms=tuple(map(Alarm._make, alarms["standing"])),
             unsent=tuple(map(Alarm._make, alarms["unsent"])),
             ahead={
-                target: Heard(Cursor(*cursor), count)
+                target: TargetCursor(Cursor(*cursor), count)
                 for target, (cursor, count) in alarms.get("ahead", {}).items()
             },
         )
@@ -134,7 +134,7 @@ def first_untold(tx: Tx, told: Cursor) -> int:
     return min(tx.value(waiting) or told.last_event + 1, told.last_event + 1)
 
 
-def happenings(tx: Tx, told: Cursor, until: Cursor, first_id: int) -> list[Happening]:
+def untold_events(tx: Tx, told: Cursor, until: Cursor, first_id: int) -> list[PageEvent]:
     """The next events that `until` covers and `told` does not, the oldest first."""
     began = sa.func.coalesce(run_log.c.started_at, events.c.happened_at)
     query = (
@@ -145,7 +145,7 @@ def happenings(tx: Tx, told: Cursor, until: Cursor, first_id: int) -> list[Happe
         .outerjoin(run_log, run_log.c.id == events.c.run_id)
         .where(events.c.id >= first_id, _covered(until), ~_covered(told))
     )
-    return list(map(Happening._make, tx.rows(query.order_by(events.c.id).limit(1000))))
+    return list(map(PageEvent._make, tx.rows(query.order_by(events.c.id).limit(1000))))
 
 
 def untold_since(tx: Tx) -> datetime:
