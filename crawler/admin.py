@@ -20,7 +20,8 @@ from crawler.state.session import Session
 from crawler.workspace import Workspace
 from webbase import UsageError, urls
 from webbase.db.transaction import Tx, chunks
-from webbase.pages import members, pages, pruning, sitemaps, takedowns, texts
+from webbase.maintenance import pruning
+from webbase.pages import members, pages, sitemaps, takedowns, texts
 from webbase.pages.notices import files as notice_files
 from webbase.records import Reason, Removal, Start, Status, utcnow
 from webbase.registry import recipients, servers, starts

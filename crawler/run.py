@@ -34,7 +34,8 @@ from indexer_hooks.feed.indexer_process import Follower
 from webbase import UsageError, WebbaseError
 from webbase.db.liveness import Presence
 from webbase.db.transaction import Tx, chunks
-from webbase.pages import clock_skew, frontier, history, pages
+from webbase.maintenance import clock_skew
+from webbase.pages import frontier, history, pages
 from webbase.records import utcnow
 from webbase.registry import runs, servers, starts
 

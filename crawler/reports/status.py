@@ -13,7 +13,8 @@ from crawler.settings.options import as_typed
 from crawler.state.homes import Context, Homes
 from webbase.base import Base
 from webbase.db.transaction import Tx
-from webbase.pages import clock_skew, pages
+from webbase.maintenance import clock_skew
+from webbase.pages import pages
 from webbase.records import HEALTHY, Page, Start, Status
 from webbase.registry import hook_refusals, indexes, starts
 from webbase.registry.starts import Selection
