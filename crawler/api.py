@@ -12,8 +12,7 @@ from webbase.registry import indexes
 if TYPE_CHECKING:
     from crawler.reports.explain import Explanation
     from crawler.summary import Summary
-    from indexer_hooks import Document, Hook
-    from indexer_hooks.search.searcher import SearchResult
+    from indexer_hooks import Document, Hook, SearchResult
 
 
 class Crawler:

@@ -21,7 +21,7 @@ _SWITCHES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "
 
 @dataclass(frozen=True, slots=True)
 class Tuning:
-    """Each value is None unless someone gave it."""
+    """The sizes and compression that an engine writes with. Each is None unless it was given."""
 
     cache_size: int | None = None
     page_size: int | None = None

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from crawler.settings import notify_table, options
 from crawler.settings.notify_table import Address
-from indexer_hooks.search.find_config import Advice
+from indexer_hooks.search.find_config import FindConfig
 from webbase import UsageError
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Config:
     hosts: "HostSettings | None" = None
     addresses: tuple[Address, ...] = ()
     """Who is told of changes."""
-    advice: Advice = field(default_factory=Advice)
+    advice: FindConfig = field(default_factory=FindConfig)
 
     def has_credentials(self, url: str) -> bool:
         host = self.hosts.of_url(url) if self.hosts and url.startswith("http") else None
@@ -61,7 +61,7 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
 
 def _parse(table: dict[str, Any], folder: Path) -> Config:
     addresses = notify_table.parse(table.pop("notify", []))
-    advice = Advice.parse(table.pop("find", {}))
+    advice = FindConfig.parse(table.pop("find", {}))
     hosts = None
     if "hosts" in table:
         from crawler.settings.hosts import parse_hosts

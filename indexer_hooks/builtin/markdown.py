@@ -6,7 +6,6 @@ A file's path follows from its URL alone, so the folder needs no list of what is
 import contextlib
 import fcntl
 import json
-import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -14,7 +13,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from indexer_hooks.hook import Document, Hook
-from webbase import urls
+from webbase import files, urls
 from webbase.base import Base
 from webbase.pages import pages
 
@@ -44,6 +43,8 @@ def folder_of(name: str) -> Path:
 
 
 class MarkdownFolder(Hook):
+    """Keeps a folder with one Markdown file for each indexed page of one base."""
+
     def __init__(self, folder: Path, base: Base) -> None:
         """Take the folder for this base. Raises ValueError if it is another's."""
         self._folder, self._base = folder, base
@@ -72,8 +73,8 @@ class MarkdownFolder(Hook):
     def put(self, document: Document) -> None:
         path = self._path(document.url)
         path.parent.mkdir(parents=True, exist_ok=True)
-        _draft(path).write_bytes(_file(document, self._base.id))
-        _draft(path).replace(path)
+        with files.replacing(path, _draft(path)) as file:
+            file.write(_file(document, self._base.id))
         self._unsynced |= {path, path.parent}
 
     def delete(self, url: str) -> None:
@@ -87,11 +88,7 @@ class MarkdownFolder(Hook):
         while self._unsynced:
             # It may have been deleted again since.
             with contextlib.suppress(FileNotFoundError):
-                descriptor = os.open(self._unsynced.pop(), os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+                files.sync(self._unsynced.pop())
 
     def revisions(self) -> Iterator[tuple[str, int]]:
         """Only of this base's files, since `-rehook` deletes those that it does not expect."""

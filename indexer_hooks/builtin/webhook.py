@@ -34,6 +34,8 @@ def url_of(name: str) -> str:
 
 
 class Webhook(Hook):
+    """Posts puts and deletes to a URL, in batches that a usual server accepts."""
+
     def __init__(self, url: str, post: Post) -> None:
         self._url, self._post = url, post
         self._batch: list[bytes] = []

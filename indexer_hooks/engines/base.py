@@ -201,7 +201,3 @@ class Engine(Hook):
     @abstractmethod
     def _explain(self, error: BaseException) -> WebbaseError:
         """A library's exception as one of ours."""
-
-
-def one_line(error: object) -> str:
-    return " ".join(str(error).split())[:300] or type(error).__name__

@@ -8,8 +8,9 @@ import zlib
 from pathlib import Path
 
 from indexer_hooks.engines import fields, integrity
-from indexer_hooks.engines.base import Engine, IndexUnreadable, one_line
-from webbase.errors import WebbaseError
+from indexer_hooks.engines.base import Engine, IndexUnreadable
+from webbase.errors import WebbaseError, one_line
+from webbase.files import sync
 
 # Failures of the machine. They say nothing about the index, and making it anew would not help.
 _NOT_DAMAGE = {
@@ -99,15 +100,6 @@ def _recorded_analyser(location: Path) -> str:
         return (location / _ANALYSER_FILE).read_text(errors="replace")
     except (FileNotFoundError, NotADirectoryError):
         return "1"  # Release 1.0.0 kept no record.
-
-
-def sync(path: Path) -> None:
-    """Force a file, or a folder's list of names, to the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def checksum(path: Path, length: int) -> int:

@@ -14,7 +14,7 @@ from tantivy import Query as Native
 
 from indexer_hooks.engines.base import Matches
 from indexer_hooks.engines.fields import STEMMED, searchable
-from indexer_hooks.engines.folder_engine import FolderEngine, checksum, sync
+from indexer_hooks.engines.folder_engine import FolderEngine, checksum
 from indexer_hooks.engines.query_plan import (
     AllOf,
     AnyOf,
@@ -31,6 +31,7 @@ from indexer_hooks.hook import Document
 from indexer_hooks.tuning import Tuning
 from webbase import urls
 from webbase.errors import WebbaseError
+from webbase.files import sync
 
 # Tantivy would run in 15 MB, but then spends a third of its time merging tiny segments.
 _LEAST_HEAP = 64_000_000

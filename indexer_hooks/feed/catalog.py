@@ -111,7 +111,7 @@ class Catalog:
     def catch_up(
         self, rows: Collection[Index], count: Callable[[int], None] = lambda _: None
     ) -> None:
-        """Feed each to the end. One that fails holds up no other, and is reported last."""
+        """Feed each index to the end. One that fails holds up no other, and is reported last."""
         failures = []
         for index in rows:
             try:

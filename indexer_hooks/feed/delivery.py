@@ -15,8 +15,7 @@ from webbase.registry.indexes import Entry
 PATIENCE_SECONDS = 60
 """A hook that takes nothing for this long is left until the next run."""
 _MOST_OUTAGES = 3
-"""So is one that seems down for this many pages in a row."""
-_BATCH = 200
+"""A hook that seems down for this many pages in a row is left until the next run."""
 _MOST_NAMED = 5
 
 
@@ -54,7 +53,7 @@ class Delivery:
         """Move the cursor past one batch, and return that. Others get their turn between two."""
         db = self._base.db
         with sync.holding(self._base, self._index) as current:
-            batch = current and db.read(indexes.entries_after, current.synced_revision, _BATCH)
+            batch = current and db.read(indexes.entries_after, current.synced_revision, sync.BATCH)
             if not batch:
                 return []
             passed = self._deliver(batch)
@@ -65,7 +64,7 @@ class Delivery:
         return self._outages < _MOST_OUTAGES and self._wasted_seconds < PATIENCE_SECONDS
 
     def _deliver(self, entries: Sequence[Entry]) -> Sequence[Entry]:
-        """Returns those that were taken or set aside: at least the first, so every run gets on."""
+        """Returns the entries taken or set aside. The first always is, so every run gets on."""
         db, cause = self._base.db, self._try(entries)
         if cause is None:
             db.write(hook_refusals.clear, self._index.id, [entry.url_id for entry in entries])
@@ -84,10 +83,7 @@ class Delivery:
         hook, began = self._get_hook(), monotonic()
         try:
             for entry in entries:
-                if entry.packed is not None:
-                    hook.put(sync.document(entry, self._read_markdown))
-                elif entry.revision > self._index.first_revision:
-                    hook.delete(entry.url)
+                sync.send(entry, self._index, hook, self._read_markdown)
             hook.commit()
         except (Exception, SystemExit) as error:
             # It may still hold what it failed on, and would fail on that at every commit.

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from indexer_hooks.builtin import markdown, webhook
-from indexer_hooks.engines.base import one_line
 from indexer_hooks.hook import Hook
 from webbase import UsageError
 from webbase.base import Base
+from webbase.errors import one_line
 
 ENTRY_POINTS = "webbase.hooks"
 

@@ -11,10 +11,13 @@ import sys
 import tempfile
 import threading
 
+from indexer_hooks.engines.base import IndexOutdated
 from indexer_hooks.feed import sync
+from indexer_hooks.feed.catalog import engine_of
 from indexer_hooks.tuning import Tuning
 from webbase import subprocesses
 from webbase.base import Base
+from webbase.errors import one_line
 from webbase.registry import indexes
 
 PATIENCE_SECONDS = 60
@@ -23,6 +26,8 @@ _LONGEST_ERROR = 4096
 
 
 class Follower:
+    """Starts the process that feeds the engine during a crawl, and waits for it at the end."""
+
     def __init__(self, base: Base, tuning: Tuning) -> None:
         self._base = base
         # A pipe that nobody reads would fill, and stop the process.
@@ -75,9 +80,6 @@ def _taken_over(what: str) -> str:
 
 
 def serve() -> None:
-    from indexer_hooks.engines.base import IndexOutdated, one_line
-    from indexer_hooks.feed.catalog import engine_of
-
     address, tuning = pickle.load(sys.stdin.buffer)
     finishing = threading.Event()
 

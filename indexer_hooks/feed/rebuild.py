@@ -51,7 +51,7 @@ def _abandon(base: Base, unless: Index | None) -> None:
 
 
 def is_outdated(base: Base, index: Index) -> bool:
-    """Whether it must be built anew. A lost or damaged one is for `-rehook`.
+    """Whether the index must be built anew. A lost or damaged one is for `-rehook`.
 
     Building anew is the one way that rids every engine's files of a deleted page's words.
     """
@@ -155,7 +155,7 @@ def _note(base: Base, name: str, location: str) -> None:
 
 
 def _destroy(base: Base, index: Index | None) -> None:
-    """Erase it, and any that a killed process, an outage or a restored backup left behind."""
+    """Erase the index, and any left by a killed process, an outage or a restored backup."""
     if index is not None and index.name != NONE:
         with sync.holding(base, index):
             _sweep(base)

@@ -18,42 +18,53 @@ from webbase.registry.indexes import Entry
 log = logging.getLogger("webbase.hooks")
 
 COMMIT_SECONDS = 10
-_BATCH = 200
+BATCH = 200
 _MOST_UNCOMMITTED = 30_000
-"""Engines keep something in memory for each."""
+"""Engines keep something in memory for each page that is not yet committed."""
 
 MarkdownReader = Callable[[str, Content], Sequence[str] | None]
 """Makes a page's Markdown from its cached body, in the parts that `sections` takes, if it can."""
 
 
-def no_markdown(url: str, said: Content) -> None:
+def no_markdown(url: str, page: Content) -> None:
     """The `MarkdownReader` of those who have only the stored text."""
 
 
 def document(entry: Entry, read_markdown: MarkdownReader = no_markdown) -> Document:
-    said = content.unpack(entry)
+    """The page as a hook receives it."""
+    page = content.unpack(entry)
     made = Document(
         url=entry.url,
         revision=entry.revision,
-        title=said.title,
-        text=said.text,
+        title=page.title,
+        text=page.text,
         content_type=entry.content_type,
         tags=tuple(filter(None, entry.tags.split("\n"))),
         changed_at=entry.at,
-        language=said.metadata.language,
-        description=said.metadata.description,
-        published_at=said.metadata.published_at,
-        keywords=said.metadata.keywords,
-        headings=said.headings(),
+        language=page.metadata.language,
+        description=page.metadata.description,
+        published_at=page.metadata.published_at,
+        keywords=page.metadata.keywords,
+        headings=page.headings(),
         withheld=entry.withheld == Withheld.EVERYTHING,
     )
 
     def make_markdown() -> tuple[str, tuple[Section, ...]]:
-        found = sections(said, read_markdown(entry.url, said))
+        found = sections(page, read_markdown(entry.url, page))
         return joined(found), found
 
     made._defer(make_markdown)
     return made
+
+
+def send(
+    entry: Entry, index: Index, hook: Hook, read_markdown: MarkdownReader = no_markdown
+) -> None:
+    """Put the page or delete it. An index never held a page that left before it was made."""
+    if entry.packed is not None:
+        hook.put(document(entry, read_markdown))
+    elif entry.revision > index.first_revision:
+        hook.delete(entry.url)
 
 
 @contextlib.contextmanager
@@ -82,16 +93,13 @@ def feed(
     cursor, deadline = index.synced_revision, monotonic() + (seconds or COMMIT_SECONDS)
     delivered, caught_up = 0, False
     while monotonic() < deadline and delivered < _MOST_UNCOMMITTED:
-        entries = base.db.read(indexes.entries_after, cursor, _BATCH)
+        entries = base.db.read(indexes.entries_after, cursor, BATCH)
         for entry in entries:
-            if entry.packed is not None:
-                hook.put(document(entry))
-            elif entry.revision > index.first_revision:
-                hook.delete(entry.url)
+            send(entry, index, hook)
             cursor = entry.revision
         delivered += len(entries)
         count(len(entries))
-        if caught_up := len(entries) < _BATCH:
+        if caught_up := len(entries) < BATCH:
             if not linger():
                 break
             caught_up = False

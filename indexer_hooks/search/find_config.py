@@ -11,8 +11,8 @@ Phrase = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Advice:
-    """Synonyms and pins."""
+class FindConfig:
+    """The synonyms and pinned pages that the operator has configured."""
 
     synonyms: tuple[tuple[str, ...], ...] = ()
     """Groups of words or phrases that mean the same, as they were written."""

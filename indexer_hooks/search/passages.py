@@ -14,9 +14,10 @@ from itertools import compress, islice
 from os.path import commonprefix
 from typing import NamedTuple
 
-from indexer_hooks.search.query_intent import Wishes, Word, Wording
+from indexer_hooks.search.query_intent import QueryIntent, Word, Wording
 from indexer_hooks.text import analysis, fast_scan, languages
 from webbase.content import Content, Heading
+from webbase.spans import merged
 
 _SNIPPET_LENGTH = 200
 _LONGEST_RUN = 180
@@ -53,7 +54,7 @@ class Passage:
 
 
 class _Mentions(NamedTuple):
-    """Where a text meets one wish, in order."""
+    """Where a text meets one concept, in order."""
 
     spans: list[_Span]
     weight: float
@@ -65,23 +66,23 @@ class _Mentions(NamedTuple):
 class _Match(NamedTuple):
     start: int
     end: int
-    wish: int
+    concept: int
     weight: float
 
 
-def best_passage(content: Content, wishes: Wishes) -> Passage:
+def best_passage(content: Content, intent: QueryIntent) -> Passage:
     """Choose the best section of the page, and in that the richest run of matches."""
-    if wishes.is_exact:
+    if intent.is_exact:
         # Its hits show no heading beside the snippet, and it does not look in descriptions.
         content = Content(text=content.text)
     text = content.text[:_MOST_SEARCHED]
     language = languages.stemmer_for(content.metadata.language, text)
-    mentions = _Text(text, language).mentions(wishes)
+    mentions = _Text(text, language).mentions(intent)
     if not mentions:
         # It was found by its title or description.
         summary = content.metadata.description or text[:_MOST_SUMMARY]
-        run = _richest_run(_Text(summary, language).mentions(wishes), 0, len(summary))
-        return Passage(*_snippet(summary, 0, len(summary), run, language, wishes))
+        run = _richest_run(_Text(summary, language).mentions(intent), 0, len(summary))
+        return Passage(*_snippet(summary, 0, len(summary), run, language, intent))
     outline = [each for each in content.outline if each.offset < len(text)]
     if not outline or outline[0].offset:
         outline.insert(0, Heading(0, 0, None))
@@ -98,20 +99,14 @@ def best_passage(content: Content, wishes: Wishes) -> Passage:
         end = len(text)
     if not run and heading and (heading not in content.title or start == end):
         start = section.offset
-    snippet, highlights = _snippet(text, start, end, run, language, wishes)
+    snippet, highlights = _snippet(text, start, end, run, language, intent)
     return Passage(snippet, highlights, heading, _anchor(outline, number), longest.start)
 
 
-def marks(text: str, language: str | None, wishes: Wishes) -> list[_Span]:
-    """Every place where the text meets a wish, in order and apart."""
-    mentions = _Text(text, languages.stemmer_for(language, text), len(text)).mentions(wishes)
-    merged: list[_Span] = []
-    for start, end in sorted(span for each in mentions for span in each.spans):
-        if merged and start <= merged[-1][1]:
-            earlier_start, earlier_end = merged.pop()
-            start, end = earlier_start, max(end, earlier_end)
-        merged.append((start, end))
-    return merged
+def marks(text: str, language: str | None, intent: QueryIntent) -> list[_Span]:
+    """Every place where the text meets a concept, in order and apart."""
+    mentions = _Text(text, languages.stemmer_for(language, text), len(text)).mentions(intent)
+    return merged(span for each in mentions for span in each.spans)
 
 
 def _richest_run(mentions: list[_Mentions], start: int, end: int) -> list[_Match]:
@@ -119,29 +114,29 @@ def _richest_run(mentions: list[_Mentions], start: int, end: int) -> list[_Match
     firsts = [each.between(start, end)[:_MOST_MATCHES] for each in mentions]
     rarest = min(filter(None, firsts), key=len, default=[])
     matches: list[_Match] = []
-    for wish, each in enumerate(mentions):
-        spans = set(firsts[wish])
+    for concept, each in enumerate(mentions):
+        spans = set(firsts[concept])
         # A common word may have used up its share before the text comes to the rarest one.
         for at, _ in rarest:
             spans.update(each.between(max(at - _LONGEST_RUN, start), min(at + _LONGEST_RUN, end)))
-        matches += (_Match(left, right, wish, each.weight) for left, right in spans)
+        matches += (_Match(left, right, concept, each.weight) for left, right in spans)
     matches.sort()
 
     def run_from(index: int) -> list[_Match]:
         first, *following = matches[index : index + _MOST_IN_A_RUN]
-        by_wish = {first.wish: first}
+        by_concept = {first.concept: first}
         for match in following:
             if match.end > first.start + _LONGEST_RUN:
                 break
-            by_wish.setdefault(match.wish, match)
-        return list(by_wish.values())
+            by_concept.setdefault(match.concept, match)
+        return list(by_concept.values())
 
     runs = map(run_from, range(len(matches)))
     return max(runs, key=lambda run: sum(match.weight for match in run), default=[])
 
 
 def _snippet(
-    text: str, start: int, end: int, run: list[_Match], language: str, wishes: Wishes
+    text: str, start: int, end: int, run: list[_Match], language: str, intent: QueryIntent
 ) -> tuple[str, tuple[_Span, ...]]:
     """One line around the run, or else from `start`, and the matches in that line."""
     at = run[0].start if run else start
@@ -156,7 +151,7 @@ def _snippet(
     shift = len(prefix) - begin
     highlights = tuple(
         (max(first, begin) + shift, min(last, stop) + shift)
-        for first, last in marks(line, language, wishes)
+        for first, last in marks(line, language, intent)
         if first < stop and last > begin
     )
     return prefix + line[begin:stop] + suffix, highlights
@@ -202,7 +197,7 @@ def _anchor(outline: list[Heading], number: int) -> str | None:
 
 
 def _best_section(text: str, outline: list[Heading], mentions: list[_Mentions]) -> int:
-    """As pages are ranked: rare wishes count most, repeats ever less, and a heading extra."""
+    """As pages are ranked: rare concepts count most, repeats ever less, and a heading extra."""
     starts = [section.offset for section in outline]
     ends = [*starts[1:], len(text)]
     scores: defaultdict[int, float] = defaultdict(float)
@@ -221,23 +216,23 @@ def _best_section(text: str, outline: list[Heading], mentions: list[_Mentions]) 
 
 
 class _Text:
-    """A text in which wishes are looked for."""
+    """A text in which the query's concepts are looked for."""
 
     def __init__(self, text: str, language: str, most: int = _MOST_MENTIONS) -> None:
         self._text, self._language, self._most = text, language, most
         self._shadow = fast_scan.shadow(text)
 
-    def mentions(self, wishes: Wishes) -> list[_Mentions]:
+    def mentions(self, intent: QueryIntent) -> list[_Mentions]:
         found = []
-        commonest = max((wish.pages for wish in wishes.each), default=1)
-        for wish in wishes.each:
-            if wish.prefix is not None:
-                spans = self._starting_with(wish.prefix)
+        commonest = max((concept.pages for concept in intent.concepts), default=1)
+        for concept in intent.concepts:
+            if concept.prefix is not None:
+                spans = self._starting_with(concept.prefix)
             else:
-                spans = [span for wording in wish.wordings for span in self._wording(wording)]
-            weight = 1 + math.log(commonest / wish.pages) / 2
+                spans = [span for wording in concept.wordings for span in self._wording(wording)]
+            weight = 1 + math.log(commonest / concept.pages) / 2
             found.append(_Mentions(sorted(dict.fromkeys(spans)), weight))
-        found += (_Mentions(self._phrase(words), len(words)) for words in wishes.compounds)
+        found += (_Mentions(self._phrase(words), len(words)) for words in intent.compounds)
         return [each for each in found if each.spans]
 
     def _wording(self, wording: Wording) -> list[_Span]:

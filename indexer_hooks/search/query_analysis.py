@@ -1,4 +1,4 @@
-"""From a query's text to the wishes behind it."""
+"""From a query's text to the intent behind it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,12 +7,12 @@ from itertools import groupby, pairwise
 from indexer_hooks.search import spelling
 from indexer_hooks.search.lexicon import Lexicon
 from indexer_hooks.search.query import Query, Term
-from indexer_hooks.search.query_intent import Wish, Wishes, Word, Wording, phrase
+from indexer_hooks.search.query_intent import Concept, QueryIntent, Word, Wording, phrase
 from indexer_hooks.search.spelling import Token
 from indexer_hooks.text import analysis, languages, unspaced_scripts
 
 MOST_TOKENS = 64
-MOST_WISHES = 24
+MOST_CONCEPTS = 24
 _MOST_SYNONYMS = 12
 _MOST_PHRASES = 6
 _LONGEST_PHRASE = 12
@@ -73,19 +73,19 @@ class Thesaurus:
         return Wording(tuple(Word(w, {each: stems[each][w] for each in stems}) for w in words))
 
 
-def understand(query: Query, lexicon: Lexicon, thesaurus: Thesaurus) -> Wishes:
+def understand(query: Query, lexicon: Lexicon, thesaurus: Thesaurus) -> QueryIntent:
     """Mend the query's words, and work out which forms and synonyms would meet each."""
     binding = replace(query, clauses=tuple(filter(_binds, query.clauses)))
     loose = (term for clause in query.clauses if not _binds(clause) for term in clause)
     typed = spelling.tokenize(query, loose)[:MOST_TOKENS]
     spared = {token for run in thesaurus.matches(typed, lexicon) for token in run}
     tokens = spelling.mend(typed, lexicon, spared)
-    wishes = [*_wishes(tokens, lexicon, thesaurus), *_joined(tokens, lexicon)]
-    wishes += (Wish((phrase(term.words),)) for term in binding.sought)
-    return Wishes(
+    concepts = [*_concepts(tokens, lexicon, thesaurus), *_joined(tokens, lexicon)]
+    concepts += (Concept((phrase(term.words),)) for term in binding.sought)
+    return QueryIntent(
         text=spelling.rewritten(query.text, tokens),
         binding=binding,
-        each=_rarest(wishes),
+        concepts=_rarest(concepts),
         compounds=_first_few(_compounds(tokens)),
         neighbours=_first_few(_neighbours(tokens, lexicon)),
         is_optional=bool(binding.sought) or not typed,
@@ -96,7 +96,7 @@ def _binds(clause: tuple[Term, ...]) -> bool:
     return any(term.scope != "anywhere" or term.negated or term.is_quoted for term in clause)
 
 
-def _wishes(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> Iterator[Wish]:
+def _concepts(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> Iterator[Concept]:
     synonyms: dict[Token, list[Wording]] = {}
     for run, others in thesaurus.matches(tokens, lexicon).items():
         # Each word of `wheelie bin` is met by `dustbin`, which must count once in all.
@@ -109,7 +109,7 @@ def _wishes(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> 
         if token.is_prefix:
             completions = lexicon.completions(token.text, spelling.MOST_COMPLETIONS)
             wordings = [Wording((lexicon.word(w, even_if_stop_word=True),)) for w in completions]
-            yield Wish(tuple(wordings), prefix=token.text)
+            yield Concept(tuple(wordings), prefix=token.text)
             continue
         wordings = []
         is_meant = has_only_stop_words or token.is_mended
@@ -122,10 +122,10 @@ def _wishes(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> 
                 wordings.append(Wording((lexicon.word(other),), _OTHER_COMPLETION))
         if wordings:
             is_minor = lexicon.is_stop_word(token.text) and not (is_meant or token in synonyms)
-            yield Wish(tuple(wordings), pages[token.text] or 1, is_minor=is_minor)
+            yield Concept(tuple(wordings), pages[token.text] or 1, is_minor=is_minor)
     pieces = [piece for run in _unspaced_runs(tokens) for piece in unspaced_scripts.pieces(run)]
     for piece, count in lexicon.pages_with_exactly(pieces).items():
-        yield Wish((phrase(piece),), count)
+        yield Concept((phrase(piece),), count)
 
 
 def _unspaced_runs(tokens: Sequence[Token]) -> Iterator[tuple[str, ...]]:
@@ -134,7 +134,7 @@ def _unspaced_runs(tokens: Sequence[Token]) -> Iterator[tuple[str, ...]]:
             yield tuple(token.text for token in run)
 
 
-def _joined(tokens: Sequence[Token], lexicon: Lexicon) -> Iterator[Wish]:
+def _joined(tokens: Sequence[Token], lexicon: Lexicon) -> Iterator[Concept]:
     """Two known words that pages write as one: `e-mail`, or `data base` if none writes it so."""
     pairs = [
         (left, right)
@@ -148,12 +148,12 @@ def _joined(tokens: Sequence[Token], lexicon: Lexicon) -> Iterator[Wish]:
         if count := pages.get((joined,)):
             is_hyphenated = left.term == right.term
             if is_hyphenated or not lexicon.pages_with_exactly([(left.text, right.text)]):
-                yield Wish((Wording((lexicon.word(joined),)),), count)
+                yield Concept((Wording((lexicon.word(joined),)),), count)
 
 
-def _rarest(wishes: list[Wish]) -> tuple[Wish, ...]:
-    distinct = [wish for place, wish in enumerate(wishes) if wish not in wishes[:place]]
-    return tuple(sorted(distinct, key=lambda wish: (wish.is_minor, wish.pages))[:MOST_WISHES])
+def _rarest(concepts: list[Concept]) -> tuple[Concept, ...]:
+    distinct = [each for place, each in enumerate(concepts) if each not in concepts[:place]]
+    return tuple(sorted(distinct, key=lambda each: (each.is_minor, each.pages))[:MOST_CONCEPTS])
 
 
 def _compounds(tokens: Sequence[Token]) -> Iterator[tuple[str, ...]]:

@@ -8,6 +8,8 @@ from indexer_hooks.search.query import Query
 
 @dataclass(frozen=True, slots=True)
 class Word:
+    """A word of the query, with its stem in each language of the index."""
+
     text: str
     stems: Mapping[str, str]
     """By language. It has none in a language where it is a stop word, and is skipped there."""
@@ -15,7 +17,7 @@ class Word:
 
 @dataclass(frozen=True, slots=True)
 class Wording:
-    """One way for a page to meet a wish: by having all these words, in any of their forms."""
+    """One way for a page to meet a concept: by having all these words, in any of their forms."""
 
     words: tuple[Word, ...]
     weight: float = 1.0
@@ -24,7 +26,7 @@ class Wording:
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class Concept:
     """One thing that the visitor asks for. A page scores by its best wording."""
 
     wordings: tuple[Wording, ...]
@@ -37,25 +39,28 @@ class Wish:
 
 
 @dataclass(frozen=True, slots=True)
-class Wishes:
+class QueryIntent:
+    """What a query asks for: the concepts that score, and the terms that bind."""
+
     text: str
     """The query, with its unknown words mended."""
     binding: Query
     """The phrases, filters and exclusions, which every hit meets."""
-    each: tuple[Wish, ...]
+    concepts: tuple[Concept, ...]
     compounds: tuple[tuple[str, ...], ...] = ()
     """Words that were typed as one, such as `os.path.join` or a run of Chinese."""
     neighbours: tuple[tuple[str, ...], ...] = ()
     """Words that were typed next to each other."""
     is_optional: bool = False
-    """A page that has the quoted phrase need meet no further wish."""
+    """A page that has the quoted phrase need meet no further concept."""
     is_exact: bool = False
+    """It is that of an exact search, and serves only to find and mark passages."""
 
     @classmethod
-    def exactly(cls, query: Query) -> "Wishes":
+    def exactly(cls, query: Query) -> "QueryIntent":
         """What an exact search looks for, so that its words can be marked in the same way."""
-        each = (Wish((phrase(term.words),)) for term in query.sought)
-        return cls(query.text, query, tuple(each), is_exact=True)
+        concepts = (Concept((phrase(term.words),)) for term in query.sought)
+        return cls(query.text, query, tuple(concepts), is_exact=True)
 
 
 def phrase(words: tuple[str, ...], weight: float = 1.0) -> Wording:

@@ -1,4 +1,4 @@
-"""Wishes as a tree that an engine can score."""
+"""A query's intent as a tree that an engine can score."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ from indexer_hooks.engines.query_plan import (
     plan,
 )
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.query_intent import Wish, Wishes, Wording
+from indexer_hooks.search.query_intent import Concept, QueryIntent, Wording
 
 # Each is a weight beside a word's stem in the text, which has 1.
 TITLE = 3.0
@@ -34,20 +34,20 @@ _MOST_LEAVES = 900
 _Weights = dict[str, float]
 
 
-def ranking(wishes: Wishes, lexicon: Lexicon) -> Node | None:
+def ranking(intent: QueryIntent, lexicon: Lexicon) -> Node | None:
     """None if no page can match."""
-    is_bound = wishes.is_optional and wishes.binding.clauses
-    if all(wish.is_minor for wish in wishes.each) and not is_bound:
+    is_bound = intent.is_optional and intent.binding.clauses
+    if all(concept.is_minor for concept in intent.concepts) and not is_bound:
         return None
-    tree = _tree(wishes, lexicon)
-    while leaves(tree) > _MOST_LEAVES and len(wishes.each) > 1:
-        wishes = replace(wishes, each=wishes.each[:-1])
-        tree = _tree(wishes, lexicon)
+    tree = _tree(intent, lexicon)
+    while leaves(tree) > _MOST_LEAVES and len(intent.concepts) > 1:
+        intent = replace(intent, concepts=intent.concepts[:-1])
+        tree = _tree(intent, lexicon)
     return Demoted(tree, LISTING_LABEL, LISTING)
 
 
-def _tree(wishes: Wishes, lexicon: Lexicon) -> AllOf:
-    chief = [wish for wish in wishes.each if not wish.is_minor]
+def _tree(intent: QueryIntent, lexicon: Lexicon) -> AllOf:
+    chief = [concept for concept in intent.concepts if not concept.is_minor]
     # One or two words name a subject, which a title gives. A sentence is answered in the text.
     title = TITLE / max(len(chief), 1) ** 2
     weights = {
@@ -58,35 +58,37 @@ def _tree(wishes: Wishes, lexicon: Lexicon) -> AllOf:
         "text": EXACT,
         "title": title * EXACT,
     }
-    wanted = AnyOf(tuple(_wish(wish, weights, lexicon) for wish in chief))
-    preferred = [_wish(wish, weights, lexicon) for wish in wishes.each if wish.is_minor]
+    wanted = AnyOf(tuple(_concept(concept, weights, lexicon) for concept in chief))
+    preferred = [
+        _concept(concept, weights, lexicon) for concept in intent.concepts if concept.is_minor
+    ]
     # BM25 gives a mention in a very long page next to nothing. So having all that was asked for
     # earns a bonus that takes no account of length.
     if len(chief) > 1:
         anywhere = dict.fromkeys(("text_stems", "about_stems"), 1.0)
-        every = AllOf(tuple(_wish(wish, anywhere, lexicon) for wish in chief))
-        rarity = sum(lexicon.rarity(wish.pages) for wish in chief)
+        every = AllOf(tuple(_concept(concept, anywhere, lexicon) for concept in chief))
+        rarity = sum(lexicon.rarity(concept.pages) for concept in chief)
         preferred.append(Flat(every, EVERY_WORD * rarity))
-    for words, pages in lexicon.pages_with_exactly(wishes.compounds).items():
+    for words, pages in lexicon.pages_with_exactly(intent.compounds).items():
         preferred.append(Flat(Words("text", words), lexicon.rarity(pages)))
         preferred += Words("text", words, COMPOUND), Words("title", words, COMPOUND)
-    for words in wishes.compounds:
+    for words in intent.compounds:
         # A page whose title has part of a compound, as `os.path` is of `os.path.join`, is about it.
         preferred += (Words("title", (word,), COMPOUND * title) for word in words)
-    for words in wishes.neighbours:
+    for words in intent.neighbours:
         preferred += Words("text", words, NEIGHBOURS), Words("title", words, NEIGHBOURS * title)
-    bound = plan(wishes.binding)
-    if not wishes.is_optional:
+    bound = plan(intent.binding)
+    if not intent.is_optional:
         return AllOf((wanted, *bound.required), bound.excluded, tuple(preferred))
     if chief:
         preferred.append(wanted)
     return AllOf(bound.required, bound.excluded, tuple(preferred))
 
 
-def _wish(wish: Wish, weights: _Weights, lexicon: Lexicon) -> Node:
-    options = [_wording(wording, weights, lexicon) for wording in wish.wordings]
-    if wish.prefix is not None:
-        options.append(Prefix(wish.prefix))
+def _concept(concept: Concept, weights: _Weights, lexicon: Lexicon) -> Node:
+    options = [_wording(wording, weights, lexicon) for wording in concept.wordings]
+    if concept.prefix is not None:
+        options.append(Prefix(concept.prefix))
     return options[0] if len(options) == 1 else BestOf(tuple(options))
 
 

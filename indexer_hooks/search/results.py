@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from indexer_hooks.search.query_intent import Wishes
+    from indexer_hooks.search.query_intent import QueryIntent
     from webbase.content import Content
 
 _EXACT_KEYS = ("url", "title", "snippet", "score")
@@ -40,19 +40,19 @@ class SearchResult:
     """Only in `search`: a respelling of the query that has hits, if this one has none."""
     searched_for: str | None = None
     """Only in `find`: the query, with unknown words completed, split, joined or respelled."""
-    _wishes: "Wishes | None" = field(default=None, repr=False, compare=False)
+    _intent: "QueryIntent | None" = field(default=None, repr=False, compare=False)
 
     def marks(self, text: str, language: str | None = None) -> list[tuple[int, int]]:
         """Where any text has what was searched for: starts and ends, in order and apart."""
         from indexer_hooks.search.passages import marks
 
-        return marks(text, language, self._wishes) if self._wishes else []
+        return marks(text, language, self._intent) if self._intent else []
 
     def offset_of_passage(self, content: "Content") -> int | None:
         """Where the passage that a hit on this page shows stands in the page's text."""
         from indexer_hooks.search.passages import best_passage
 
-        return best_passage(content, self._wishes).offset if self._wishes else None
+        return best_passage(content, self._intent).offset if self._intent else None
 
     def as_json(self) -> dict[str, object]:
         if self.searched_for is not None:

@@ -13,12 +13,12 @@ from indexer_hooks.engines.fields import WITHHELD_LABEL
 from indexer_hooks.engines.query_plan import AllOf, Labels, Node, Pages, plan, restricted
 from indexer_hooks.feed.catalog import engine_of, named_failures
 from indexer_hooks.search import query, spelling
-from indexer_hooks.search.find_config import Advice
+from indexer_hooks.search.find_config import FindConfig
 from indexer_hooks.search.lexicon import Lexicon
 from indexer_hooks.search.passages import best_passage
 from indexer_hooks.search.query import Query
 from indexer_hooks.search.query_analysis import Thesaurus, understand
-from indexer_hooks.search.query_intent import Wishes
+from indexer_hooks.search.query_intent import QueryIntent
 from indexer_hooks.search.ranking import ranking
 from indexer_hooks.search.results import Hit, SearchResult
 from indexer_hooks.text import analysis, languages
@@ -28,8 +28,6 @@ from webbase.db.transaction import Tx, chunks
 from webbase.records import Index, Withheld
 from webbase.registry import indexes
 from webbase.registry.indexes import Entry
-
-__all__ = ["Hit", "SearchResult", "Searcher"]
 
 T = TypeVar("T")
 
@@ -90,9 +88,9 @@ class Searcher:
     learns nothing of the pages that are withheld from the public. Both hold while the index lags.
     """
 
-    def __init__(self, base: Base, advice: Advice | None = None) -> None:
-        self._base, self._advice = base, advice or Advice()
-        self._thesaurus = Thesaurus(self._advice.synonyms)
+    def __init__(self, base: Base, config: FindConfig | None = None) -> None:
+        self._base, self._config = base, config or FindConfig()
+        self._thesaurus = Thesaurus(self._config.synonyms)
         self._idle: list[tuple[int, Engine]] = []
         self._idle_lock = threading.Lock()
         self._is_closed = False
@@ -112,7 +110,7 @@ class Searcher:
             return spelling.suggest(parsed, Lexicon(engine, within, {}))
 
         matches = self._ask(ask, audience, public)
-        result = self._result(matches, audience, Wishes.exactly(parsed))
+        result = self._result(matches, audience, QueryIntent.exactly(parsed))
         suggestion = None
         if not matches.total and not self._base.db.read(indexes.lags):
             with suppress(TooMuchWork):
@@ -133,25 +131,25 @@ class Searcher:
         parsed, audience = query.parse(text), _Audience(query.parse_scope(scope), public)
         rationed = rationed or public
 
-        def ask(engine: Engine, within: AllOf | None) -> tuple[Wishes, Matches]:
+        def ask(engine: Engine, within: AllOf | None) -> tuple[QueryIntent, Matches]:
             lexicon = Lexicon(engine, within, languages.accented_spellings(parsed.text))
-            wishes = understand(parsed, lexicon, self._thesaurus)
+            intent = understand(parsed, lexicon, self._thesaurus)
             if rationed:
-                _check_size(wishes.binding)
-            tree = ranking(wishes, lexicon)
+                _check_size(intent.binding)
+            tree = ranking(intent, lexicon)
             if tree is not None:
                 tree = restricted(tree, within)
-            pinned = self._pinned(parsed, wishes)
+            pinned = self._pinned(parsed, intent)
             if pinned is not None:
-                bound = AllOf((Pages((pinned,)), plan(wishes.binding)))
+                bound = AllOf((Pages((pinned,)), plan(intent.binding)))
                 if engine.count([restricted(bound, within)]) == [1]:
-                    return wishes, _with_pin(engine, pinned, tree, limit, offset)
-            return wishes, engine.rank(tree, limit, offset)
+                    return intent, _with_pin(engine, pinned, tree, limit, offset)
+            return intent, engine.rank(tree, limit, offset)
 
-        wishes, matches = self._ask(ask, audience, rationed)
-        result = self._result(matches, audience, wishes)
+        intent, matches = self._ask(ask, audience, rationed)
+        result = self._result(matches, audience, intent)
         shown = " ".join(f"{each.title} {each.snippet}" for each in result.hits)
-        searched_for = languages.with_accents(wishes.text, parsed.text, shown)
+        searched_for = languages.with_accents(intent.text, parsed.text, shown)
         return replace(result, searched_for=searched_for)
 
     def admits(self, url: str, *, scope: str = "") -> bool:
@@ -159,12 +157,12 @@ class Searcher:
         entry = self._entries([url], only_indexed=True).get(url)
         return entry is not None and _Audience(query.parse_scope(scope), False).admits(entry)
 
-    def _pinned(self, parsed: Query, wishes: Wishes) -> str | None:
-        if not self._advice.pins:
+    def _pinned(self, parsed: Query, intent: QueryIntent) -> str | None:
+        if not self._config.pins:
             return None
-        for each in (parsed, query.parse(wishes.text[: query.MAX_LENGTH])):
+        for each in (parsed, query.parse(intent.text[: query.MAX_LENGTH])):
             words = tuple(word for term in each.sought for word in term.words)
-            if url := self._advice.pins.get(words):
+            if url := self._config.pins.get(words):
                 return url
         return None
 
@@ -176,15 +174,15 @@ class Searcher:
         # A takedown erases the text, and counts before the index has heard of it.
         return {url: entry for url, entry in entries.items() if entry.packed is not None}
 
-    def _result(self, matches: Matches, audience: _Audience, wishes: Wishes) -> SearchResult:
+    def _result(self, matches: Matches, audience: _Audience, intent: QueryIntent) -> SearchResult:
         entries = self._entries([url for url, _ in matches.hits], audience.is_public)
         hits = []
         for url, score in matches.hits:
             entry = entries.get(url)
             # The page may have changed since the engine was asked.
             if entry and audience.admits(entry):
-                hits.append(_hit(entry, score, wishes))
-        return SearchResult(matches.total - len(matches.hits) + len(hits), hits, _wishes=wishes)
+                hits.append(_hit(entry, score, intent))
+        return SearchResult(matches.total - len(matches.hits) + len(hits), hits, _intent=intent)
 
     def _ask(
         self, question: Callable[[Engine, AllOf | None], T], audience: _Audience, is_rationed: bool
@@ -257,9 +255,9 @@ def _with_pin(engine: Engine, url: str, tree: Node | None, limit: int, offset: i
     return Matches(rest.total + 1, [(url, score), *rest.hits][:limit])
 
 
-def _hit(entry: Entry, score: float, wishes: Wishes) -> Hit:
+def _hit(entry: Entry, score: float, intent: QueryIntent) -> Hit:
     page = content.unpack(entry)
-    passage = best_passage(page, wishes)
+    passage = best_passage(page, intent)
     link = entry.url
     # A route such as `/#/fees` has used up the fragment.
     if passage.anchor and "#" not in link:

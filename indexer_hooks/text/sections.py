@@ -12,19 +12,19 @@ _MARKUP = re.compile(r"[\\`*\[\]<|]|~(?=~)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")
 
 
-def sections(said: Content, markdown: Sequence[str] | None) -> tuple[Section, ...]:
+def sections(page: Content, markdown: Sequence[str] | None) -> tuple[Section, ...]:
     """`markdown` is what precedes the outline's first entry, and then a part for each entry.
 
     Without it, the parts are made from the text.
     """
-    opening, *parts = markdown or _from_text(said)
+    opening, *parts = markdown or _from_text(page)
     found = [_section(None, (), opening)] if opening else []
     above: list[Heading] = []
-    for heading, part in zip(said.outline, parts, strict=True):
+    for heading, part in zip(page.outline, parts, strict=True):
         above = [each for each in above if each.level < heading.level]
         if heading.level:
             above.append(heading)
-        headings = tuple(_line_at(said.text, each.offset) for each in above)
+        headings = tuple(_line_at(page.text, each.offset) for each in above)
         found.append(_section(heading.anchor, headings, part))
     return tuple(found)
 
@@ -43,12 +43,12 @@ def _line_at(text: str, offset: int) -> str:
     return text[offset:] if end < 0 else text[offset:end]
 
 
-def _from_text(said: Content) -> list[str]:
-    starts = [0, *(heading.offset for heading in said.outline)]
-    levels = [0, *(heading.level for heading in said.outline)]
+def _from_text(page: Content) -> list[str]:
+    starts = [0, *(heading.offset for heading in page.outline)]
+    levels = [0, *(heading.level for heading in page.outline)]
     parts = []
-    for level, (start, end) in zip(levels, pairwise([*starts, len(said.text)]), strict=True):
-        part = "\n\n".join(_escaped(line) for line in said.text[start:end].split("\n") if line)
+    for level, (start, end) in zip(levels, pairwise([*starts, len(page.text)]), strict=True):
+        part = "\n\n".join(_escaped(line) for line in page.text[start:end].split("\n") if line)
         parts.append(f"{'#' * level} {part}" if level and part else part)
     return parts
 

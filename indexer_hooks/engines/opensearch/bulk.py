@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from opensearchpy import OpenSearch, TransportError
 
-from indexer_hooks.engines.base import IndexUnreadable, log, one_line
+from indexer_hooks.engines.base import IndexUnreadable, log
 from indexer_hooks.engines.fields import EXACT, STEMMED, searchable
 from indexer_hooks.hook import Document
 from webbase import clock, urls
-from webbase.errors import WebbaseError
+from webbase.errors import WebbaseError, one_line
 
 _MOST_ITEMS = 5000
 _PAUSES = (0, 0, 0.2, 0.5, 1, 2, 4)

@@ -5,9 +5,9 @@ import ssl
 
 from opensearchpy import OpenSearch, exceptions
 
-from indexer_hooks.engines.base import IndexUnreadable, one_line
+from indexer_hooks.engines.base import IndexUnreadable
 from indexer_hooks.engines.opensearch.address import CA, PASSWORD, USER, Address
-from webbase.errors import UsageError, WebbaseError
+from webbase.errors import UsageError, WebbaseError, one_line
 
 _TIMEOUT = 60
 

@@ -9,7 +9,7 @@ from typing import Any
 from opensearchpy import OpenSearchException, helpers
 
 from indexer_hooks.engines import fields
-from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork, one_line
+from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork
 from indexer_hooks.engines.opensearch import connection
 from indexer_hooks.engines.opensearch.address import Address
 from indexer_hooks.engines.opensearch.bulk import Transaction, document_id
@@ -29,7 +29,7 @@ from indexer_hooks.engines.query_plan import (
 from indexer_hooks.hook import Document
 from indexer_hooks.tuning import Tuning
 from webbase.db.transaction import chunks
-from webbase.errors import WebbaseError
+from webbase.errors import WebbaseError, one_line
 
 _LEAST_REQUEST = 100_000
 _MOST_REQUEST = 50_000_000

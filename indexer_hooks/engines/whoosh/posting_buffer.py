@@ -16,7 +16,7 @@ from operator import itemgetter, sub
 from pathlib import Path
 from typing import IO, Any
 
-Entry = tuple[tuple[str, bytes], list[Any]]
+PostingList = tuple[tuple[str, bytes], list[Any]]
 """A field and a word, with its postings laid flat: document, frequency, positions, document…"""
 
 _POSTING_BYTES = 75
@@ -26,7 +26,9 @@ _MOST_RUNS = 64
 _pack_count = struct.Struct("!I").pack
 
 
-class Pool:
+class PostingBuffer:
+    """Holds the postings of a new segment, and spills them to disk past a limit in bytes."""
+
     def __init__(self, limit: int, folder: Path) -> None:
         self._limit = limit
         self._folder = folder
@@ -79,27 +81,27 @@ class Pool:
         self._fields.clear()
         self._size = 0
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[PostingList]:
         return merged([*map(_read, self._runs), self._held()])
 
     def cleanup(self) -> None:
         while self._runs:
             self._runs.pop().close()
 
-    def _held(self) -> Iterator[Entry]:
+    def _held(self) -> Iterator[PostingList]:
         for field, postings in sorted(self._fields.items()):
             for word in sorted(postings):
                 yield (field, word), postings[word]
 
 
-def _read(run: IO[bytes]) -> Iterator[Entry]:
+def _read(run: IO[bytes]) -> Iterator[PostingList]:
     end = run.seek(0, 2)
     run.seek(0)
     while run.tell() < end:
         yield from marshal.loads(pickle.load(run))
 
 
-def merged(sources: Iterable[Iterator[Entry]]) -> Iterator[Entry]:
+def merged(sources: Iterable[Iterator[PostingList]]) -> Iterator[PostingList]:
     """One sorted stream from several, each of which has later documents than the one before."""
     key = itemgetter(0)
     for term, entries in groupby(heapq.merge(*sources, key=key), key):

@@ -62,7 +62,10 @@ class Segment:
 
 
 class Evaluation:
-    """`within` holds the only documents that still matter. Without statistics all score 0."""
+    """Scores the documents of one segment that match a plan.
+
+    `within` holds the only documents that still matter. Without statistics, all score 0.
+    """
 
     def __init__(self, segment: Segment, statistics: Statistics | None) -> None:
         self._segment, self._reader = segment, segment.reader

@@ -10,8 +10,9 @@ from whoosh.filedb.filestore import FileStorage
 from whoosh.index import TOC, EmptyIndexError
 
 from indexer_hooks.engines.fields import STEMMED
-from indexer_hooks.engines.folder_engine import checksum, sync
+from indexer_hooks.engines.folder_engine import checksum
 from webbase import clock
+from webbase.files import sync
 
 NAME = "MAIN"
 

@@ -1,6 +1,8 @@
 """One transaction on a Whoosh index."""
 
+import math
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import groupby
@@ -14,8 +16,7 @@ from whoosh.writing import SegmentWriter
 
 from indexer_hooks.engines.base import log
 from indexer_hooks.engines.fields import EXACT, STEMMED, searchable
-from indexer_hooks.engines.whoosh import merging
-from indexer_hooks.engines.whoosh.posting_buffer import Entry, Pool, merged
+from indexer_hooks.engines.whoosh.posting_buffer import PostingBuffer, PostingList, merged
 from indexer_hooks.engines.whoosh.postings import postings, read, write
 from indexer_hooks.engines.whoosh.storage import NAME, Storage
 from indexer_hooks.hook import Document
@@ -24,6 +25,10 @@ from indexer_hooks.tuning import DEFAULT_PAGE_SIZE, Tuning
 _LEAST_CACHE = 1_000_000
 _BYTES_PER_POSTING = 32
 _LEAST_BLOCK = 16
+_FAN_IN = 8
+_SMALLEST_TIER = 20_000
+_LARGEST_MERGE = 30_000_000
+_PAGE_COST = 50
 
 
 class Writer(SegmentWriter):  # type: ignore[misc]
@@ -46,7 +51,7 @@ class Writer(SegmentWriter):  # type: ignore[misc]
             super().__init__(FileIndex(storage), _lk=False, codec=codec, compound=False)
             self._held.callback(self.fieldwriter._tindex.dbfile.file.close)
             self._held.callback(self.fieldwriter._postfile.file.close)
-            self.pool = Pool(tuning.cache_within(_LEAST_CACHE, 1 << 40), storage.location)
+            self.pool = PostingBuffer(tuning.cache_within(_LEAST_CACHE, 1 << 40), storage.location)
             self._held.callback(self.pool.cleanup)
             self._readers = {segment: self._open(segment) for segment in self.segments}
         except BaseException:
@@ -54,7 +59,7 @@ class Writer(SegmentWriter):  # type: ignore[misc]
             raise
         self._new: dict[str, int] = {}
         self._lengths = {field: bytearray() for field in EXACT + STEMMED}
-        self._merged: list[Iterator[Entry]] = []
+        self._merged: list[Iterator[PostingList]] = []
         self._changed = False
 
     def _open(self, segment: Any) -> Any:
@@ -115,7 +120,7 @@ class Writer(SegmentWriter):  # type: ignore[misc]
 
     def _merge(self, segments: list[Any]) -> list[Any]:
         alive = [segment for segment in segments if segment.doc_count()]
-        chosen = merging.to_merge(alive)
+        chosen = _to_merge(alive)
         for segment in chosen:
             log.debug("merging a segment of %d documents", segment.doc_count())
             # Otherwise damage would pass into the new segment, under a good checksum.
@@ -149,7 +154,30 @@ class Writer(SegmentWriter):  # type: ignore[misc]
         return segment
 
 
-def _entries(reader: Any, numbers: dict[int, int]) -> Iterator[Entry]:
+def _size(segment: Any) -> float:
+    """Roughly the work of rewriting what is left of the segment, in words."""
+    words = sum(segment._fieldlengths.values())
+    return float(segment.doc_count() * (_PAGE_COST + words / segment.doc_count_all()))
+
+
+def _to_merge(segments: list[Any]) -> list[Any]:
+    """The segments that a commit rewrites.
+
+    Segments merge only with others of their size, so a page is rewritten a few times in its life
+    and a small update does not touch a large segment. A ceiling bounds the work of any one commit.
+    """
+    tiers = defaultdict(list)
+    for segment in sorted(segments, key=_size):
+        if _size(segment) <= _LARGEST_MERGE / _FAN_IN:
+            tiers[int(math.log(max(_size(segment) / _SMALLEST_TIER, 1), _FAN_IN))].append(segment)
+    for _, peers in sorted(tiers.items()):
+        if len(peers) >= _FAN_IN:
+            return peers[:_FAN_IN]
+    wasteful = [segment for segment in segments if segment.deleted_count() > segment.doc_count()]
+    return sorted(wasteful, key=_size)[:1]
+
+
+def _entries(reader: Any, numbers: dict[int, int]) -> Iterator[PostingList]:
     terms = reader._terms
     for (field, word), info in terms.items():
         flat: list[Any] = []

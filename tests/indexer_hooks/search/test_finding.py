@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from indexer_hooks.engines.base import TooMuchWork
-from indexer_hooks.search.find_config import Advice
+from indexer_hooks.search.find_config import FindConfig
 from indexer_hooks.search.searcher import Searcher
 from tests.support.documents import pdf
 from tests.support.engines import opensearch, spec  # noqa: F401
@@ -64,7 +64,7 @@ class Town:
         return [hit.url.removeprefix(self.public.url("")) for hit in hits]
 
     def advised(self, **table):
-        return closing(Searcher(self.base, Advice.parse(table)))
+        return closing(Searcher(self.base, FindConfig.parse(table)))
 
 
 @pytest.fixture(scope="module")
@@ -206,7 +206,7 @@ def test_synonyms_match_by_word_form_and_before_any_respelling(site):
 
 
 def test_a_pin_keeps_its_route():
-    advice = Advice.parse({"pins": {"fees": "http://h/#/fees", "bins": "http://h/bins#top"}})
+    advice = FindConfig.parse({"pins": {"fees": "http://h/#/fees", "bins": "http://h/bins#top"}})
     assert list(advice.pins.values()) == ["http://h/#/fees", "http://h/bins"]
 
 

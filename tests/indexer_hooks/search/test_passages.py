@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 
 from indexer_hooks.search.passages import Passage, best_passage
 from indexer_hooks.search.query import parse
-from indexer_hooks.search.query_intent import Wishes
+from indexer_hooks.search.query_intent import QueryIntent
 from webbase.content import Content
 
 FILLER = "Nothing of note is written here. "
 
 
 def passage(text, query):
-    return best_passage(Content(text=text), Wishes.exactly(parse(query)))
+    return best_passage(Content(text=text), QueryIntent.exactly(parse(query)))
 
 
 def marked(text, query):
