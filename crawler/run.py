@@ -30,7 +30,7 @@ from crawler.workers.tasks import ReaderFailure
 from crawler.workspace import Workspace
 from indexer_hooks.engines import registry
 from indexer_hooks.feed import sync
-from indexer_hooks.feed.indexer_process import Follower
+from indexer_hooks.feed.indexer_process import IndexerProcess
 from webbase import UsageError, WebbaseError
 from webbase.db.liveness import Presence
 from webbase.db.transaction import Tx, chunks
@@ -234,7 +234,7 @@ def _feeding(workspace: Workspace, hooks: bool, engine: bool) -> Iterator[Callab
         is_slow = monotonic() - began > 5 and (progress.waits or progress.under_way)
         worth_it = counts["loaded"] >= 20 or (counts["loaded"] and is_slow)
         if live and follower is None and worth_it:
-            follower = Follower(catalog.base, catalog.tuning)
+            follower = IndexerProcess(catalog.base, catalog.tuning)
         if monotonic() - fed > sync.COMMIT_SECONDS:
             # A hook that fails now is tried again at the end, and reported then.
             with contextlib.suppress(WebbaseError):

@@ -25,7 +25,7 @@ PATIENCE_SECONDS = 60
 _LONGEST_ERROR = 4096
 
 
-class Follower:
+class IndexerProcess:
     """Starts the process that feeds the engine during a crawl, and waits for it at the end."""
 
     def __init__(self, base: Base, tuning: Tuning) -> None:

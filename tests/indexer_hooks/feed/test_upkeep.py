@@ -106,7 +106,7 @@ def test_the_error_of_the_indexing_process_is_passed_on(crawler):
     for path in crawler.dir.glob("index/*/*"):
         path.write_bytes(b"")
     with crawler.library() as library:
-        process = indexer_process.Follower(library._workspace.base, Tuning())
+        process = indexer_process.IndexerProcess(library._workspace.base, Tuning())
         try:
             assert "is damaged" in process.finish()
         finally:
@@ -117,7 +117,7 @@ def test_a_frozen_indexing_process_is_not_waited_for(shell, monkeypatch):
     monkeypatch.setattr(indexer_process, "PATIENCE_SECONDS", 0.2)
     with Crawler(shell, None).library() as library:
         library.create()
-        process = indexer_process.Follower(library._workspace.base, Tuning())
+        process = indexer_process.IndexerProcess(library._workspace.base, Tuning())
         os.kill(process._process.pid, signal.SIGSTOP)
         try:
             assert "committed nothing" in process.finish()
