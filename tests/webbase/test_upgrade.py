@@ -78,9 +78,12 @@ def test_a_base_of_a_release_opens_whole(shell, mysql_socket, serve, release, so
     past.live_through(old)
     assert today.sql("SELECT * FROM alembic_version") == [{"version_num": release.schema}]
 
-    if mysql_socket:
-        assert "upgrade it with crawler -create" in today.run("-search", "leaf", code=1).stderr
-        today.run("-create")
+    # SQLite is migrated when it is opened, so only its index is left to upgrade.
+    advice = (
+        "upgrade it with crawler -create" if mysql_socket else "older analyser; crawler -create"
+    )
+    assert advice in today.run("-search", "leaf", code=1).stderr
+    today.run("-create")
     past.check_it_reads_whole(today)
     assert "newer" in old.run("-update", code=1).stderr
     past.check_it_goes_on(today)

@@ -139,6 +139,14 @@ def test_a_full_cluster_is_not_damage(server, name, engine):
     assert list(engine.revisions()) == [(page(1).url, 1)]
 
 
+def test_an_index_without_todays_analyser_is_outdated(server, name, engine):
+    with open_engine(server.spec(name), Path("one")) as current:
+        assert not current.is_outdated
+    server.request("DELETE", f"/{name}-one/_alias/{name}-one.analyser-*")
+    with open_engine(server.spec(name), Path("one")) as old:
+        assert old.is_outdated
+
+
 def test_a_corrupt_shard_is_damage(server, name, engine):
     fill(engine, page(1))
     index = f"{name}-one"
