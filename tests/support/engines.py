@@ -13,7 +13,9 @@ from indexer_hooks.search.query import parse
 from indexer_hooks.search.spelling import suggest
 from tests.support.opensearch import shared_server
 
-OPENSEARCH = pytest.param("opensearch", marks=pytest.mark.xdist_group("opensearch"))
+OPENSEARCH = pytest.param(
+    "opensearch", marks=[pytest.mark.xdist_group("opensearch"), pytest.mark.slow]
+)
 HOST = "http://h.test/"
 
 

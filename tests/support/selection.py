@@ -2,15 +2,36 @@
 
 DATABASES = ("sqlite", "mariadb")
 
+MAIN_JOB = "tests/acceptance/test_main_job.py"
+"""The quick run takes these tests on both databases, and all others on SQLite alone."""
+
+SLOW_PATHS = (
+    "tests/acceptance/",
+    "tests/cluster/",
+    "tests/fetch/test_real_servers.py",
+    "tests/gopher/test_gophernicus.py",
+    "tests/indexer_hooks/engines/test_opensearch",
+    "tests/login/",
+    "tests/mirror/test_gromit.py",
+    "tests/notify/test_telling.py",
+    "tests/pairs/",
+    "tests/proofs/",
+    "tests/render/",
+    "tests/state/test_growth.py",
+    "tests/webbase/cache/test_s3",
+    "tests/webbase/db/test_silence.py",
+    "tests/webbase/db/test_tls.py",
+    "tests/webbase/test_upgrade.py",
+)
+"""What the quick run leaves out, besides single tests that are marked `slow`."""
+
+SLOW_FIXTURES = {"browser", "real", "scratch_mariadb"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--db", help="only sqlite, only mariadb, or a running server's socket")
     parser.addoption("--index", help="the index engine, if not the default")
-    parser.addoption(
-        "--quick",
-        action="store_true",
-        help="leave out the tests marked slow, and on MariaDB all but those marked main_job",
-    )
+    parser.addoption("--quick", action="store_true", help="only the mechanisms and the main job")
 
 
 def pytest_generate_tests(metafunc):
@@ -26,8 +47,12 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _is_quick(item):
-    if item.get_closest_marker("slow"):
-        return False
-    database = item.callspec.params.get("database") if hasattr(item, "callspec") else None
-    needs_mariadb = database == "mariadb" or "scratch_mariadb" in item.fixturenames
-    return not needs_mariadb or item.get_closest_marker("main_job") is not None
+    if item.nodeid.startswith(MAIN_JOB):
+        return True
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return not (
+        item.get_closest_marker("slow")
+        or item.nodeid.startswith(SLOW_PATHS)
+        or SLOW_FIXTURES.intersection(item.fixturenames)
+        or parameters.get("database") == "mariadb"
+    )
