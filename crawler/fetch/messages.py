@@ -1,6 +1,6 @@
 """What is asked of a server and what comes back, the same for every protocol."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
 
@@ -128,3 +128,4 @@ class Failed:
 
 
 FetchResult = Answer | Refused | Failed
+Send = Callable[[Request], Awaitable[FetchResult]]

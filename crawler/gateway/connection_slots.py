@@ -8,13 +8,26 @@ from crawler.waiting import Signal
 
 
 class Slots:
-    """Limits the connections in all, and those to each IP address."""
+    """Limits the connections in all and to each IP address, and adds up those that are wanted."""
 
     def __init__(self, total: int) -> None:
         self._free = asyncio.Semaphore(total)
         self._used: Counter[str] = Counter()
         self._freed: WeakValueDictionary[str, Signal] = WeakValueDictionary()
         """Each signal lives for as long as someone waits on it."""
+        self._wanted: dict[int, int] = {}
+        self.demand = 0
+        """The connections that lanes could use now. While they are few, more servers are leased."""
+        self.demand_fell = Signal()
+
+    def want(self, server_id: int, connections: int) -> None:
+        """Note how many connections a server's lane could use now."""
+        before = self._wanted.pop(server_id, 0)
+        if connections:
+            self._wanted[server_id] = connections
+        self.demand += connections - before
+        if connections < before:
+            self.demand_fell.announce()
 
     async def take(self, address: str, most: int) -> None:
         if self._used[address] >= most:
@@ -37,20 +50,3 @@ class Slots:
             signal.announce()
         if not self._used[address]:
             del self._used[address]
-
-
-class Demand:
-    """The connections that the lanes could use now. While they are few, more servers are leased."""
-
-    def __init__(self, lowered: Signal) -> None:
-        self.total = 0
-        self._by_server: dict[int, int] = {}
-        self._lowered = lowered
-
-    def set(self, server_id: int, connections: int) -> None:
-        before = self._by_server.pop(server_id, 0)
-        if connections:
-            self._by_server[server_id] = connections
-        self.total += connections - before
-        if connections < before:
-            self._lowered.announce()

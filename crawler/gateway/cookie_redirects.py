@@ -1,5 +1,6 @@
 """Redirects that lead back to their start once they have set a cookie."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from webbase.records import Page, Sitemap
@@ -14,16 +15,17 @@ class _Hop(NamedTuple):
     sets_cookie: bool
 
 
-class CookieGates:
-    """Remembers a run's redirects, to tell such a gate from an endless circle."""
+class CookieRedirects:
+    """Remembers a run's redirects, to tell those that set a cookie from an endless circle."""
 
     def __init__(self) -> None:
-        self._hops: dict[str, _Hop] = {}
-        self._retried: set[int] = set()
+        # A URL may be both a page and a sitemap, and has a row for each.
+        self._hops: defaultdict[type, dict[str, _Hop]] = defaultdict(dict)
+        self._retried: defaultdict[type, set[int]] = defaultdict(set)
 
-    def opened(self, row: Page | Sitemap, target: str, sets_cookie: bool) -> int | None:
+    def to_retry(self, row: Page | Sitemap, target: str, sets_cookie: bool) -> int | None:
         """The row to ask once more, if this redirect closes a circle that set a cookie."""
-        hops = self._hops
+        hops, retried = self._hops[type(row)], self._retried[type(row)]
         if len(hops) > _REMEMBERED:
             del hops[next(iter(hops))]
         hops[row.url] = _Hop(row.url_id, target, sets_cookie)
@@ -35,7 +37,7 @@ class CookieGates:
         if url != target or row.url not in circle:
             return None
         ids = {hop.url_id for hop in circle.values()}
-        if ids & self._retried or not any(hop.sets_cookie for hop in circle.values()):
+        if ids & retried or not any(hop.sets_cookie for hop in circle.values()):
             return None
-        self._retried |= ids
+        retried |= ids
         return hops[target].url_id

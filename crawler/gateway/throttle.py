@@ -1,29 +1,24 @@
 """Whose turn it is: the waiting that comes before each request to a server."""
 
-from collections.abc import Awaitable, Callable
-from datetime import datetime, time
+from collections.abc import Callable
+from datetime import datetime
 from time import monotonic
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
-from crawler.extract.site.robots import Robots
-from crawler.gateway.connection_slots import Demand, Slots
+from crawler.fetch.fetcher import Fetcher
+from crawler.gateway.connection_slots import Slots
+from crawler.gateway.observer import Observer
 from crawler.gateway.pace import LONGEST_RETRY_WAIT, Pace
-from crawler.schedule.queue import Job
+from crawler.gateway.robots_store import RobotsStore
 from crawler.waiting import Signal
+from crawler.work.crawl_state import CrawlState
+from crawler.work.job import Job
 from crawler.work.lease import Lease, Leave
-from crawler.work.plan import Progress, Wait
-from crawler.work.watchdog import Watchdog
+from crawler.work.plan import Wait
+from webbase.records import Server
 
 _LONGEST_SLEEP = 60
 """Then the wait is worked out again, since the server's time of day may have changed it."""
-
-
-class Surroundings(Protocol):
-    """What a throttle must ask before it gives a turn."""
-
-    async def address(self, url: str) -> str | None: ...
-    async def time_of_day(self, job: Job) -> time | None: ...
-    async def until_room(self) -> None: ...
 
 
 class ServerDown(Exception):
@@ -38,20 +33,15 @@ class _Rest(NamedTuple):
 class Turn:
     """The right to send one request now. It holds a connection until it is ended."""
 
-    def __init__(
-        self,
-        throttle: "Throttle",
-        give_back: Callable[[], None],
-        another: Callable[[], Awaitable["Turn"]],
-    ) -> None:
+    def __init__(self, throttle: "Throttle", job: Job, address: str) -> None:
         self.pace, self.lease = throttle.pace, throttle.lease
-        self._give_back, self._another = give_back, another
+        self._throttle, self._job, self._address = throttle, job, address
         self.is_over = False
 
     def end(self) -> None:
         if not self.is_over:
             self.is_over = True
-            self._give_back()
+            self._throttle.give_back(self._address)
 
     def give_back_unused(self) -> None:
         if not self.is_over:
@@ -61,7 +51,7 @@ class Turn:
     async def next(self) -> "Turn":
         """End this turn and wait for another, for a visit that takes more than one request."""
         self.end()
-        return await self._another()
+        return await self._throttle.take(self._job)
 
     def __enter__(self) -> Self:
         return self
@@ -75,22 +65,16 @@ class Throttle:
 
     def __init__(
         self,
-        pace: Pace,
-        lease: Lease,
-        *,
+        server: Server,
+        crawl: CrawlState,
         slots: Slots,
-        demand: Demand,
-        surroundings: Surroundings,
-        progress: Progress,
-        watchdog: Watchdog,
-        is_polite: bool,
-        one_at_a_time: bool,
+        robots: RobotsStore,
+        fetcher: Fetcher,
+        observer: Observer,
     ) -> None:
-        self.pace, self.lease = pace, lease
-        self._slots, self._demand, self._surroundings = slots, demand, surroundings
-        self._progress, self._watchdog = progress, watchdog
-        self._is_polite, self._one_at_a_time = is_polite, one_at_a_time
-        self._id, self._name = pace.server.id, pace.server.name
+        self.pace, self.lease = Pace(server), Lease(server.id, crawl.presence, crawl.writer)
+        self._id, self._name, self._crawl = server.id, server.name, crawl
+        self._slots, self._robots, self._fetcher, self._observer = slots, robots, fetcher, observer
         self._has_asked_time = False
         self._open_turns = 0
         self.is_slow = True
@@ -98,31 +82,32 @@ class Throttle:
         self.changed = Signal()
 
     def end(self) -> None:
-        self._progress.waits.pop(self._id, None)
-        self._demand.set(self._id, 0)
+        self._crawl.progress.waits.pop(self._id, None)
+        self._slots.want(self._id, 0)
 
     def give_way(self) -> None:
         self.lease.is_lost = True
         self.changed.announce()
 
-    async def take(self, job: Job, robots: Robots) -> Turn:
+    async def take(self, job: Job) -> Turn:
         """Wait until a request may start. Raises `ServerDown`, or `Leave`."""
         pace, rules = self.pace, job.rules
-        if self._is_polite and rules.delay.has_ranges and rules.delay_offset is None:
+        is_polite, is_sleepy = self._crawl.session.context.obeys, self._crawl.plan.options.sleepy
+        if is_polite and rules.delay.has_ranges and rules.delay_offset is None:
             await self._ask_time(job)
-        crawl_delay = robots.crawl_delay(rules.robot)
+        crawl_delay = self._robots.rules(job.row.url).crawl_delay(rules.robot)
 
         def delay() -> float:
-            return pace.delay(rules, crawl_delay) if self._is_polite else 0
+            return pace.delay(rules, crawl_delay) if is_polite else 0
 
         def connections() -> int:
-            return 1 if delay() or pace.is_shaky or self._one_at_a_time else rules.connections
+            return 1 if delay() or pace.is_shaky or is_sleepy else rules.connections
 
         def has_connection() -> bool:
             return self._open_turns < connections()
 
         def rest() -> _Rest | None:
-            seconds = max(pace.pause(rules) if self._is_polite else 0, pace.wait(delay()))
+            seconds = max(pace.pause(rules) if is_polite else 0, pace.wait(delay()))
             if seconds <= 0:
                 return None
             if delay() == crawl_delay:
@@ -131,23 +116,33 @@ class Throttle:
 
         self.is_slow = bool(delay())
         while True:
-            self._demand.set(self._id, connections())
+            self._slots.want(self._id, connections())
             await self.changed.until(has_connection)
             if pace.is_dead:
                 raise ServerDown
             await self._rest(rest, then_wanted=connections())
-            await self._surroundings.until_room()
+            # Earlier answers must not pile up unrecorded or unread.
+            await self._crawl.writer.until_room()
+            await self._crawl.workers.until_room()
             address = await self._slot(job)
             # Much may have happened while we waited for the slot.
             if pace.retry_wait <= 0 and has_connection() and self.lease.is_certain and not rest():
                 pace.begin(delay())
-                return self._turn(job, address, lambda: self.take(job, robots))
+                return self._turn(job, address)
             self._slots.give_back(address)
 
     async def take_for_robots(self, job: Job) -> Turn:
         """A turn that waits for no delay, since robots.txt is what tells the delay."""
         await self._rest(lambda: None, then_wanted=job.rules.connections)
-        return self._turn(job, await self._slot(job), lambda: self.take_for_robots(job))
+        return self._turn(job, await self._slot(job))
+
+    def give_back(self, address: str) -> None:
+        """Free the connection of a turn that has ended."""
+        self._open_turns -= 1
+        self._crawl.progress.under_way -= 1
+        self._slots.give_back(address)
+        self._crawl.watchdog.allow()
+        self.changed.announce()
 
     async def _rest(self, needed: Callable[[], _Rest | None], then_wanted: int) -> None:
         while True:
@@ -158,35 +153,30 @@ class Throttle:
             rest = _Rest(retry_wait, "its Retry-After") if retry_wait > 0 else needed()
             if rest is None:
                 break
-            self._progress.waits[self._id] = Wait(self._name, monotonic() + rest.seconds, rest.why)
-            self._demand.set(self._id, 0)
+            self._crawl.progress.waits[self._id] = Wait(
+                self._name, monotonic() + rest.seconds, rest.why
+            )
+            self._slots.want(self._id, 0)
             seconds = min(rest.seconds, _LONGEST_SLEEP)
-            self._watchdog.allow(seconds)
+            self._crawl.watchdog.allow(seconds)
             await self.changed.until(lambda: self.lease.is_lost, seconds)
-        self._progress.waits.pop(self._id, None)
-        self._demand.set(self._id, then_wanted)
+        self._crawl.progress.waits.pop(self._id, None)
+        self._slots.want(self._id, then_wanted)
 
     async def _ask_time(self, job: Job) -> None:
         if not self._has_asked_time:
             self._has_asked_time = True
-            if clock := await self._surroundings.time_of_day(job):
+            if clock := await self._observer.time_of_day(job.request(job.row.url), self._fetcher):
                 self.pace.clock_offset = datetime.combine(datetime.now(), clock) - datetime.now()
 
     async def _slot(self, job: Job) -> str:
-        address = await self._surroundings.address(job.row.url) or self._name
+        address = await self._fetcher.address(job.row.url) or self._name
         await self._slots.take(address, job.rules.connections)
         return address
 
-    def _turn(self, job: Job, address: str, another: Callable[[], Awaitable[Turn]]) -> Turn:
-        def give_back() -> None:
-            self._open_turns -= 1
-            self._progress.under_way -= 1
-            self._slots.give_back(address)
-            self._watchdog.allow()
-            self.changed.announce()
-
+    def _turn(self, job: Job, address: str) -> Turn:
         self._open_turns += 1
-        self._progress.under_way += 1
+        self._crawl.progress.under_way += 1
         # A response may take five timeouts, and robots.txt may be behind five redirects.
-        self._watchdog.allow(30 * job.rules.timeout)
-        return Turn(self, give_back, another)
+        self._crawl.watchdog.allow(30 * job.rules.timeout)
+        return Turn(self, job, address)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
-from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request
+from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request, Send
 from crawler.login import forms
 from crawler.login.page_signs import look_of
 from crawler.policy.visit_results import is_transient
@@ -15,8 +15,6 @@ from webbase import urls
 _MAX_REDIRECTS = 10
 _REPEATING_REDIRECTS = (307, 308)
 REFUSED = "it was refused; check user and password"
-
-Send = Callable[[Request], Awaitable[FetchResult]]
 
 
 class LoginFailed(Exception):

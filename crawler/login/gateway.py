@@ -1,24 +1,24 @@
-"""The login sessions of a run: their turns, and what the base keeps of them."""
+"""The gateway of a crawl that has credentials: it logs in, and keeps each session alive."""
 
 import random
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NoReturn
+from weakref import WeakKeyDictionary
 
-from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, FetchResult, LoginForm, Request
-from crawler.gateway.throttle import ServerDown, Turn
+from crawler.gateway.gateway import Gateway
+from crawler.gateway.observer import Exchange, Observer
+from crawler.gateway.throttle import ServerDown, Throttle, Turn
 from crawler.login.attempt import InBrowser, LoginFailed
 from crawler.login.session import LoginSession
 from crawler.login.session_check import Question
 from crawler.login.tokens import Tokens
 from crawler.policy.attention import Cause, login_failed, login_in_vain
-from crawler.schedule.queue import Job
-from crawler.state.session import Session
-from crawler.work.lease import Leave
-from crawler.work.writer import Writer
+from crawler.work.crawl_state import CrawlState
+from crawler.work.job import Job
+from crawler.work.lease import Lease, Leave
 from webbase import urls
 from webbase.cache import file_name
 from webbase.records import Page
@@ -28,116 +28,99 @@ _PAGES_TO_DRAW_FROM = 2000
 _SPARE_WITNESSES = 10
 
 
+@dataclass
 class _PacedLine:
     """Sends each request in a turn of its own."""
 
-    def __init__(
-        self,
-        fetcher: Fetcher,
-        tokens: Tokens,
-        next_turn: Callable[[], Awaitable[Turn]],
-        turn: Turn | None = None,
-    ) -> None:
-        self._tokens = tokens
-        self._fetcher, self._next_turn, self._in_hand = fetcher, next_turn, turn
+    send_in_turn: Callable[[Request, Turn], Awaitable[FetchResult]]
+    next_turn: Callable[[], Awaitable[Turn]]
+    in_hand: Turn | None = None
 
     async def send(self, request: Request) -> FetchResult:
-        in_hand, self._in_hand = self._in_hand, None
-        with in_hand or await self._next_turn() as turn:
-            if not turn.lease.is_certain:
-                raise Leave
-            headers = self._tokens.filled(request.url, request.headers)
-            request = replace(request, headers=headers, on_send=turn.pace.sent)
-            answer = await self._fetcher.fetch(request)
-            turn.pace.learn(answer)
-        return answer
+        in_hand, self.in_hand = self.in_hand, None
+        with in_hand or await self.next_turn() as turn:
+            return await self.send_in_turn(request, turn)
 
     def step_aside(self) -> None:
-        if self._in_hand:
-            self._in_hand.end()
-            self._in_hand = None
+        if self.in_hand:
+            self.in_hand.end()
+            self.in_hand = None
 
 
-class Logins:
-    """A failed login is told to `on_failure` with the server's id, and then raises `Leave`."""
+class LoginGateway(Gateway):
+    """Asks as a member where a host has a login form. A failed login locks the server out."""
 
-    def __init__(
-        self,
-        session: Session,
-        fetcher: Fetcher,
-        writer: Writer,
-        on_failure: Callable[[int, Cause], None],
-    ) -> None:
-        self._hosts = session.context.config.hosts or HostSettings()
-        self.has_credentials = session.context.config.has_credentials
-        self._db, self._run_id = session.db, session.run_id
-        self._fetcher, self._writer, self._on_failure = fetcher, writer, on_failure
+    def __init__(self, crawl: CrawlState, observer: Observer) -> None:
+        super().__init__(crawl, observer)
+        self._hosts, self._writer, self._db = crawl.hosts, crawl.writer, crawl.session.db
         self.tokens = Tokens()
         self._sessions: dict[LoginForm, LoginSession] = {}
         self._first_homes: dict[LoginForm, int] = {}
-        self._stored: dict[int, logins.Login] = {}
+        self._stored: WeakKeyDictionary[Lease, logins.Login] = WeakKeyDictionary()
+        """Read again for each lease, since another process's login may have failed meanwhile."""
 
-    def form_for(self, request: Request) -> LoginForm | None:
-        host = self._hosts.for_request(request)
-        return host.login_form if host and request.url.startswith("http") else None
-
-    def forget(self, server_id: int) -> None:
-        """Another process may have the server next, and its login may fail."""
-        self._stored.pop(server_id, None)
-
-    async def enter(
-        self,
-        job: Job,
-        next_turn: Callable[[], Awaitable[Turn]],
-        in_browser: InBrowser | None = None,
+    async def log_in(
+        self, job: Job, throttle: Throttle, in_browser: InBrowser | None = None
     ) -> None:
-        """What must come before any request for a job."""
-        host, server_id = self._hosts.of_url(job.row.url), job.row.server_id
+        """Open the session that a job needs. Raises `Leave` if that fails."""
+        host, lease = self._hosts.of_url(job.row.url), throttle.lease
         if host is None or not host.has_credentials:
             return
-        if server_id not in self._stored:
-            stored = await self._writer.call(self._db.write, logins.enrol, server_id)
-            self._stored[server_id] = stored
+        if lease not in self._stored:
+            stored = await self._writer.call(self._db.write, logins.enrol, job.row.server_id)
+            self._stored[lease] = stored
         request = job.request(job.row.url)
-        if (form := self.form_for(request)) is None:
+        if (form := self._form_for(request)) is None:
             return
         # The form of a site that is itself unencrypted may be on another host.
         if request.url.startswith("https:") and not self._hosts.may_carry_secrets(
             job.request(form.url)
         ):
-            await self._fail(job, form, "the password would go unencrypted; give it an https url")
-        stored = self._stored[server_id]
-        if stored.failure and stored.failed_run == self._run_id:
-            await self._fail(job, form, stored.failure)
+            why = "the password would go unencrypted; give it an https url"
+            await self._fail(job, lease, form, why)
+        stored = self._stored[lease]
+        if stored.failure and stored.failed_run == self._crawl.session.run_id:
+            await self._fail(job, lease, form, stored.failure)
         if form not in self._sessions:
             self._sessions.setdefault(form, await self._new_session(job, form, stored, in_browser))
         self._first_homes.setdefault(form, job.home.id)
-        line = _PacedLine(self._fetcher, self.tokens, next_turn)
+        line = _PacedLine(self._send_with_tokens, partial(throttle.take, job))
         try:
             await self._sessions[form].open(request, line)
         except LoginFailed as failure:
-            await self._fail(job, form, str(failure))
+            await self._fail(job, lease, form, str(failure))
         except ServerDown:
-            await self._fail(job, form, "the server kept failing")
+            await self._fail(job, lease, form, "the server kept failing")
 
-    async def fetch(self, form: LoginForm, job: Job, request: Request, turn: Turn) -> FetchResult:
+    async def _exchange(self, job: Job, request: Request, turn: Turn) -> Exchange:
         """The answer that a member gets, however often the session ends."""
+        if (form := self._form_for(request)) is None:
+            return await super()._exchange(job, request, turn)
 
         def is_known(answer: Answer) -> bool:
             stored = row.cache_file if isinstance(row, Page) and row.is_document else None
             return stored == file_name(request.url, answer.body)
 
-        row, session = job.row, self._sessions[form]
+        row, lease, session = job.row, turn.lease, self._sessions[form]
         try:
             with turn:
-                line = _PacedLine(self._fetcher, self.tokens, turn.next, turn)
+                line = _PacedLine(self._send_with_tokens, turn.next, turn)
                 answer = await session.fetch(request, line, is_known, is_page=isinstance(row, Page))
         except LoginFailed as failure:
-            await self._fail(job, form, str(failure))
+            await self._fail(job, lease, form, str(failure))
         if session.witness:
             witness = session.witness.question.text
-            await self._save(self._stored[row.server_id]._replace(witness=witness))
-        return answer
+            await self._save(lease, self._stored[lease]._replace(witness=witness))
+        return Exchange(answer)
+
+    async def _send_with_tokens(self, request: Request, turn: Turn) -> FetchResult:
+        request = replace(request, headers=self.tokens.filled(request.url, request.headers))
+        # A front's observer would log these requests, and their URLs may hold secrets.
+        return (await self._send(request, turn, Observer())).answer
+
+    def _form_for(self, request: Request) -> LoginForm | None:
+        host = self._hosts.for_request(request)
+        return host.login_form if host and request.url.startswith("http") else None
 
     def doubts(self) -> list[Cause]:
         """Once all is visited: the logins that may have been refused without a word."""
@@ -151,7 +134,7 @@ class Logins:
         self, job: Job, form: LoginForm, stored: logins.Login, in_browser: InBrowser | None
     ) -> LoginSession:
         def can_ask(question: Question) -> bool:
-            is_covered = self.form_for(job.request(question.url)) is form
+            is_covered = self._form_for(job.request(question.url)) is form
             return is_covered and self.tokens.can_fill(question.url, question.headers)
 
         candidates = []
@@ -178,14 +161,14 @@ class Logins:
             for question in random.sample(list(kind), min(len(kind), _SPARE_WITNESSES))
         ]
 
-    async def _fail(self, job: Job, form: LoginForm, why: str) -> NoReturn:
-        server_id = job.row.server_id
-        self._on_failure(server_id, login_failed(job.home.id, form.url, why))
+    async def _fail(self, job: Job, lease: Lease, form: LoginForm, why: str) -> NoReturn:
+        self._crawl.lock_out(job.row.server_id, login_failed(job.home.id, form.url, why))
         # The other workers of a cluster read this, and do not try the password again.
-        await self._save(self._stored[server_id]._replace(failed_run=self._run_id, failure=why))
+        failed = self._stored[lease]._replace(failed_run=self._crawl.session.run_id, failure=why)
+        await self._save(lease, failed)
         raise Leave
 
-    async def _save(self, login: logins.Login) -> None:
-        if login != self._stored[login.server_id]:
-            self._stored[login.server_id] = login
+    async def _save(self, lease: Lease, login: logins.Login) -> None:
+        if login != self._stored[lease]:
+            self._stored[lease] = login
             await self._writer.call(self._db.write, logins.save, login)

@@ -4,8 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request
-from crawler.login.attempt import Send
+from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request, Send
 from crawler.login.forms import MAX_PAGE_BYTES
 from crawler.login.page_signs import Look, could_be_notice, look_of
 from crawler.login.tokens import Headers, redacted, shows_token, without_tokens

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.host_settings import HostSettings
-from crawler.fetch.messages import Answer, LoginForm, Request
-from crawler.login.attempt import Send
+from crawler.fetch.messages import Answer, LoginForm, Request, Send
+from crawler.gateway.gateway import Gateway
 from crawler.render.deadline import PageClock
 from crawler.render.messages import Call, Reply
 from webbase import urls
@@ -18,10 +17,10 @@ class LoginTraffic:
     """Answers the browser while it logs in."""
 
     def __init__(
-        self, form: LoginForm, model: Request, send: Send, fetcher: Fetcher, hosts: HostSettings
+        self, form: LoginForm, model: Request, send: Send, gateway: Gateway, hosts: HostSettings
     ) -> None:
         self._form, self._model, self._send = form, model, send
-        self._fetcher, self._hosts = fetcher, hosts
+        self._gateway, self._hosts = gateway, hosts
         self._requests = 0
         self._known_cookies: set[str] = set()
         """Each as `name=value`."""
@@ -55,4 +54,4 @@ class LoginTraffic:
         if fresh and urls.hostname(url) == urls.hostname(self._form.url):
             self._known_cookies |= fresh
             request = replace(self._model, url=url, login=self._form)
-            self._fetcher.keep_cookies(request, [f"{pair}; Path=/" for pair in sorted(fresh)])
+            self._gateway.keep_cookies(request, [f"{pair}; Path=/" for pair in sorted(fresh)])

@@ -4,38 +4,32 @@ import asyncio
 import json
 import re
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from crawler.extract.site.robots import Robots
-from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.gateway import robotstxt
+from crawler.gateway.gateway import Gateway
+from crawler.gateway.other_servers import Waiting
 from crawler.gateway.throttle import Turn
 from crawler.login.tokens import redacted, shows_token
 from crawler.policy.timing import validators
 from crawler.policy.visit_results import is_transient
 from crawler.render.messages import Call, Reply
-from crawler.render.other_servers import OtherServers
-from crawler.schedule.queue import Job
-from crawler.state.session import Session
-from crawler.work.plan import Plan
-from crawler.work.writer import Writer
+from crawler.work.crawl_state import CrawlState
+from crawler.work.job import Job
 from webbase import urls
 from webbase.pages import render_inputs
-from webbase.records import TIMEOUT, Read
+from webbase.records import TIMEOUT, Read, Reason
 
 _SHOWN_HEADERS = re.compile(r"content-(type|range)|link|x-.*(total|count|pag).*", re.IGNORECASE)
 """Those that say what the data is, and how it is paged. Others may hold a session's secrets."""
 _MOST_SHOWN, _LONGEST_SHOWN = 8, 1000
 _LARGEST_POST = 1 << 20
+_NOT_SHARED = Failed("not_shared", "its host is under [hosts], and allows this site no reading")
 
 TOO_LARGE = "too_large"
 """The answer to a request that was not stored whole, and so cannot be repeated."""
-
-Ask = Callable[[Job, Request, Turn], Awaitable[FetchResult]]
 
 
 class Asker(NamedTuple):
@@ -43,11 +37,7 @@ class Asker(NamedTuple):
 
     job: Job
     turn: Turn
-    waiting: Callable[[], AbstractContextManager[None]] = nullcontext
-    """Entered for as long as a request waits for its turn."""
-
-    def owns(self, url: str) -> bool:
-        return urls.origin(url) == urls.origin(self.job.row.url)
+    waiting: Waiting = nullcontext
 
 
 @dataclass
@@ -63,14 +53,10 @@ def call_of(read: Read) -> Call:
 class PageFiles:
     """Remembers the answers of a run. Their bodies are in the cache."""
 
-    def __init__(
-        self, session: Session, plan: Plan, *, ask: Ask, others: OtherServers, writer: Writer
-    ) -> None:
-        self._session, self._plan, self._cache = session, plan, session.base.cache
-        self._ask, self._others, self._writer = ask, others, writer
+    def __init__(self, crawl: CrawlState, gateway: Gateway) -> None:
+        self._crawl, self._gateway = crawl, gateway
+        self._cache, self._hosts = crawl.session.base.cache, crawl.hosts
         self._files: defaultdict[tuple[Call, str, bool], _File] = defaultdict(_File)
-        self._hosts = session.context.config.hosts or HostSettings()
-        self._robots: dict[str, Robots] = {}
 
     async def check(self, asker: Asker, call: Call, before: Read | None) -> Read:
         """What a request brings now. `before` makes it conditional."""
@@ -80,21 +66,18 @@ class PageFiles:
     async def load(
         self, asker: Asker, call: Call, before: Read | None
     ) -> tuple[Read, Reply | None]:
-        """The same, with what the page is to be given."""
+        """What a request brings now, and the reply that the page is to be given."""
         read, body = await self._get(asker, call, before, wants_body=True)
         if read.code is None:
             return read, None
         return read, Reply(read.code, tuple(map(tuple, json.loads(read.headers))), body)
-
-    async def close(self) -> None:
-        await self._others.close()
 
     async def _get(
         self, asker: Asker, call: Call, before: Read | None, wants_body: bool
     ) -> tuple[Read, bytes]:
         if refusal := await self._refusal(asker, call):
             return refusal, b""
-        file = self._files[call, asker.job.rules.agent, asker.owns(call.url)]
+        file = self._files[call, asker.job.rules.agent, asker.job.owns(call.url)]
         with asker.waiting():
             await file.lock.acquire()
         try:
@@ -111,7 +94,7 @@ class PageFiles:
 
     async def _refusal(self, asker: Asker, call: Call) -> Read | None:
         """Why the request is not made. It depends on the page, so it is not remembered."""
-        job, url, is_own = asker.job, call.url, asker.owns(call.url)
+        job, url, is_own = asker.job, call.url, asker.job.owns(call.url)
 
         def refused(word: str, detail: str) -> Read:
             return self._unanswered(asker, call)._replace(answer=word, detail=detail[:255])
@@ -122,26 +105,14 @@ class PageFiles:
             return refused("method", "only GET is sent, and POST to a page's own server")
         if call.method == "POST" and not job.rules.render_post:
             return refused("method", "POST needs -render_post")
-        if await self._writer.read(self._session.homes.is_taken_down, url):
+        if await self._crawl.writer.read(self._crawl.session.homes.is_taken_down, url):
             return refused("takedown", "it was taken down")
-        if is_own:
-            robots: Robots | Failed = await self._own_robots(urls.origin(url))
-        else:
-            with asker.waiting():
-                robots = await self._others.rules(job, url)
-        if isinstance(robots, Failed):
-            is_ours = robots.cause in ("private_address", "scheme")
-            return refused(robots.cause if is_ours else TIMEOUT, robots.detail)
-        if self._session.context.obeys_robots(url) and (line := robots.ban(url, job.rules.robot)):
-            return refused("robots", f"robots.txt forbids it in {line}")
-        return None
-
-    async def _own_robots(self, origin: str) -> Robots:
-        """The lane has brought it up to date before the visit began."""
-        if origin not in self._robots:
-            _, body = await self._writer.read(robotstxt.stored, origin, self._plan)
-            self._robots[origin] = Robots(body)
-        return self._robots[origin]
+        with asker.waiting():
+            refusal = await self._gateway.refusal(job, url)
+        if refusal is None:
+            return None
+        is_lasting = refusal.cause in ("private_address", "scheme", Reason.ROBOTS)
+        return refused(refusal.cause if is_lasting else TIMEOUT, refusal.detail)
 
     async def _fetch(
         self, asker: Asker, call: Call, before: Read | None
@@ -152,17 +123,14 @@ class PageFiles:
         request = replace(
             job.request(call.url), method=call.method, headers=headers, body=call.body
         )
-        if before and before.cache_file and call.method == "GET" and not self._plan.options.reload:
+        if (
+            before
+            and before.cache_file
+            and call.method == "GET"
+            and not self._crawl.plan.options.reload
+        ):
             request = replace(request, etag=before.etag, last_modified=before.last_modified)
-        if asker.owns(call.url):
-            with asker.waiting():
-                turn = await asker.turn.next()
-            # Confirming or renewing a session takes further turns.
-            host = self._hosts.of_url(call.url)
-            with asker.waiting() if host and host.login_form else nullcontext():
-                answer = await self._ask(job, request, turn)
-        else:
-            answer = await self._others.fetch(job, request, asker.waiting)
+        answer = await self._send(asker, request)
         is_conditional = request.etag or request.last_modified
         if before and is_conditional and isinstance(answer, Answer) and answer.code == 304:
             return before, None
@@ -175,13 +143,34 @@ class PageFiles:
         await asyncio.to_thread(self._cache.store, name, answer.body)
         return read._replace(cache_file=name, body_hash=urls.digest(answer.body)), answer.body
 
+    async def _send(self, asker: Asker, request: Request) -> FetchResult:
+        job, host = asker.job, self._hosts.of_url(request.url)
+        if not job.owns(request.url):
+            # As a stranger, so that no page reads what we have the keys to.
+            answer = await self._gateway.fetch_as_stranger(job, request, asker.waiting)
+            return _NOT_SHARED if host and _is_withheld(request, answer) else answer
+        with asker.waiting():
+            turn = await asker.turn.next()
+        # Confirming or renewing a session takes further turns.
+        with asker.waiting() if host and host.login_form else nullcontext():
+            # The browser follows every redirect, so that each is judged.
+            return (await self._gateway.fetch(job, request, turn, follow_signed=False)).answer
+
     def _unanswered(self, asker: Asker, call: Call) -> Read:
-        """One that shows a token is kept without it, and so cannot be repeated."""
+        """A request's record. One that shows a token lacks it, and so cannot be repeated."""
         host, url = self._hosts.of_url(asker.job.row.url), redacted(call.url)
         # A page behind a login may have got its token from anywhere.
         if host and host.has_credentials and (url != call.url or shows_token(call.headers)):
             return Read(url, call.method, None, call.body)
         return Read(call.url, call.method, json.dumps(call.headers), call.body)
+
+
+def _is_withheld(request: Request, answer: FetchResult) -> bool:
+    """Whether CORS hides the answer. A host under [hosts] may be an intranet that trusts us."""
+    origin = request.headers.get("origin")
+    if not (origin and isinstance(answer, Answer) and answer.body):
+        return False
+    return answer.header("access-control-allow-origin") not in ("*", origin)
 
 
 def _is_too_large(call: Call) -> bool:

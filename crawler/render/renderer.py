@@ -1,18 +1,18 @@
-"""The part of a visit that `-render` adds: whether a page must be built again, and building it."""
+"""Building a page in the browser, and checking whether the files that it read have changed."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from crawler.extract.detect.encoding import declared_in_html, decode
-from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.host_settings import HostSettings
-from crawler.fetch.messages import Answer, Failed, LoginForm
+from crawler.fetch.messages import Answer, Failed, LoginForm, Send
+from crawler.gateway.gateway import Gateway
 from crawler.gateway.throttle import Turn
 from crawler.login import attempt
-from crawler.login.attempt import LoginFailed, Send
+from crawler.login.attempt import LoginFailed
+from crawler.login.gateway import LoginGateway
 from crawler.login.tokens import Tokens
 from crawler.policy.attention import Cause
 from crawler.render.browser_login import LoginTraffic
@@ -20,9 +20,9 @@ from crawler.render.deadline import PageClock
 from crawler.render.find_browser import find_browser
 from crawler.render.messages import Call, NoBrowser, Order, PageFailed, Reply, Stored
 from crawler.render.page_requests import TOO_LARGE, Asker, PageFiles, call_of
-from crawler.schedule.queue import Job
+from crawler.work.crawl_state import CrawlState
+from crawler.work.job import Job
 from crawler.work.lease import Leave
-from crawler.work.watchdog import Watchdog
 from webbase import urls
 from webbase.records import TIMEOUT, Read
 
@@ -39,34 +39,17 @@ class Built(NamedTuple):
 
 
 class Renderer:
-    """A missing browser is told to `on_failure` with the server's id, and then raises `Leave`."""
+    """Drives the browser. If that is missing, it locks the server out and raises `Leave`."""
 
-    def __init__(
-        self,
-        files: PageFiles,
-        *,
-        fetcher: Fetcher,
-        hosts: HostSettings,
-        tokens: Tokens,
-        program: str | None,
-        watchdog: Watchdog,
-        on_failure: Callable[[int, Cause], None],
-    ) -> None:
-        self._files, self._program = files, program
-        self._watchdog, self._on_failure = watchdog, on_failure
-        self._fetcher, self._hosts, self._tokens = fetcher, hosts, tokens
+    def __init__(self, crawl: CrawlState, gateway: Gateway) -> None:
+        self._crawl, self._gateway, self._files = crawl, gateway, PageFiles(crawl, gateway)
+        self._tokens = gateway.tokens if isinstance(gateway, LoginGateway) else Tokens()
         self._stored: dict[str, Stored] = {}
         """By origin."""
         self._browser: Browser | None = None
         self._tabs = defaultdict[int, asyncio.Semaphore](
             lambda: asyncio.Semaphore(_TABS_FOR_A_SERVER)
         )
-        self._stopped: set[int] = set()
-
-    def check(self, job: Job) -> None:
-        """Raises `Leave` if a page of the job's server has needed the browser in vain."""
-        if job.row.server_id in self._stopped:
-            raise Leave
 
     async def recheck(
         self, job: Job, turn: Turn, reads: Sequence[Read]
@@ -99,7 +82,7 @@ class Renderer:
             if len(reads) >= _MOST_READS:
                 return None
             asker = Asker(job, turn, clock.paused)
-            if asker.owns(call.url):
+            if asker.job.owns(call.url):
                 call = replace(call, headers=self._tokens.hidden(call.url, call.headers))
             reads[call], reply = await self._files.load(asker, call, before.get(call))
             if failure := _failure(asker, reads[call], loaded.get(reads[call].url)):
@@ -118,7 +101,7 @@ class Renderer:
         try:
             async with self._tabs[job.row.server_id]:
                 # A crash of the browser gives the page a second try.
-                self._watchdog.allow(2 * seconds)
+                self._crawl.watchdog.allow(2 * seconds)
                 markup = await self._find_browser().build(order)
         except PageFailed as failure:
             return Failed(failure.cause, failure.detail)
@@ -128,9 +111,9 @@ class Renderer:
 
     async def log_in(self, job: Job, form: LoginForm, send: Send) -> attempt.Built:
         """Raises `LoginFailed`."""
-        traffic = LoginTraffic(form, job.request(form.url), send, self._fetcher, self._hosts)
+        traffic = LoginTraffic(form, job.request(form.url), send, self._gateway, self._crawl.hosts)
         order = Order(form.url, None, job.rules.agent, 5 * job.rules.timeout, traffic.respond)
-        self._watchdog.allow(order.seconds)
+        self._crawl.watchdog.allow(order.seconds)
         try:
             shown = await self._find_browser().log_in(order, form)
         except PageFailed as failure:
@@ -146,21 +129,19 @@ class Renderer:
 
     def _stop(self, job: Job, lack: NoBrowser) -> NoReturn:
         message = f"{lack}. The pages of {job.home.start.url} stay as they are, and stay due"
-        self._stopped.add(job.row.server_id)
-        self._on_failure(job.row.server_id, Cause("browser", job.home.id, message))
+        self._crawl.lock_out(job.row.server_id, Cause("browser", job.home.id, message))
         raise Leave from None
 
     def _find_browser(self) -> "Browser":
         """Raises `NoBrowser`."""
         if self._browser is None:
-            path = find_browser(self._program)
+            path = find_browser(self._crawl.plan.options.browser)
             from crawler.render.browser import Browser
 
             self._browser = Browser(path)
         return self._browser
 
     async def close(self) -> None:
-        await self._files.close()
         if self._browser:
             await self._browser.close()
 
@@ -178,7 +159,7 @@ def _outcome(read: Read) -> tuple[str, str, bytes | None]:
 
 def _failure(asker: Asker, now: Read, before: Read | None) -> Failed | None:
     """A page built without a file that it needs would replace good text with an error."""
-    is_needed = asker.owns(now.url) or (before is not None and before.has_loaded)
+    is_needed = asker.job.owns(now.url) or (before is not None and before.has_loaded)
     if now.answer == TIMEOUT and is_needed:
         return Failed("file_failed", f"it needs {now.url[:150]}: {now.detail}")
     return None

@@ -16,7 +16,7 @@ from webbase.records import Page
 _MOST_BYTES = 16 << 20
 
 
-class Documents:
+class RouteDocuments:
     """Keeps the latest answers that hold HTML, a 304 with the body that it stands for."""
 
     def __init__(self, cache: Cache) -> None:

@@ -3,12 +3,15 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
-from typing import Protocol
+from collections.abc import Sized
+from functools import partial
 
 from crawler.extract.detect import mime_types
-from crawler.fetch.messages import Answer, Failed
-from crawler.gateway.throttle import Turn
+from crawler.fetch.messages import Answer, Failed, Request
+from crawler.gateway.gateway import Gateway
+from crawler.gateway.observer import Exchange
+from crawler.gateway.throttle import Throttle, Turn
+from crawler.login.gateway import LoginGateway
 from crawler.policy import soft404
 from crawler.policy.visit_results import (
     Gone,
@@ -21,43 +24,50 @@ from crawler.policy.visit_results import (
     reading_of,
 )
 from crawler.render.renderer import Renderer
-from crawler.render.route_documents import as_stored
-from crawler.schedule.queue import Job
-from crawler.work.writer import Writer
-from crawler.workers.pool import Workers
+from crawler.render.route_documents import RouteDocuments, as_stored
+from crawler.visit.soft404_probes import Probes
+from crawler.visit.visitor import Fetched, Visitor
+from crawler.work.crawl_state import CrawlState
+from crawler.work.job import Job
+from crawler.work.lease import Leave
 from crawler.workers.tasks import ReaderFailure, Task
 from webbase import urls
-from webbase.cache import Cache
 from webbase.pages import links, render_inputs
 from webbase.records import Page, Read, Reason
 
 
-class ReadAnswer(Protocol):
-    """Reads an answer's body, or in its place the HTML that was built from it."""
+class RenderingVisitor(Visitor):
+    """Visits the jobs that `-render` applies to."""
 
-    def __call__(self, answer: Answer, built: bytes | None = None) -> Awaitable[Result]: ...
-
-
-class Rendering:
-    def __init__(
-        self,
-        renderer: Renderer,
-        *,
-        note_body: Callable[[Job], None],
-        workers: Workers,
-        writer: Writer,
-        cache: Cache,
-    ) -> None:
-        self._renderer, self._note_body = renderer, note_body
-        self._workers, self._writer, self._cache = workers, writer, cache
+    def __init__(self, crawl: CrawlState, gateway: Gateway, probes: Probes) -> None:
+        super().__init__(crawl, gateway, probes)
+        self._writer = crawl.writer
+        self._renderer, self._documents = Renderer(crawl, gateway), RouteDocuments(self._cache)
         self._probing = defaultdict[int, asyncio.Lock](asyncio.Lock)
         self._probed: set[int] = set()
         """The home pages whose page for an unknown route was looked at in this run."""
 
-    async def read(
-        self, page: Page, job: Job, answer: Answer, turn: Turn, read: ReadAnswer
-    ) -> tuple[Result, Rendered]:
-        """What a body or a 304 means for a page."""
+    async def log_in(self, job: Job, throttle: Throttle) -> None:
+        if isinstance(self._gateway, LoginGateway):
+            await self._gateway.log_in(job, throttle, partial(self._renderer.log_in, job))
+
+    async def until_ready(self, job: Job, throttle: Throttle, visits: Sized) -> None:
+        """A rendered page takes further turns, which new visits must not crowd out."""
+        most = 1 if throttle.is_slow else job.rules.connections
+        await throttle.changed.until(lambda: len(visits) < most)
+        # One of those visits may have needed the browser in vain.
+        if job.row.server_id in self._crawl.outcome.locked_out:
+            raise Leave
+
+    async def close(self) -> None:
+        await self._renderer.close()
+
+    async def fetch_page(self, page: Page, job: Job, request: Request, turn: Turn) -> Exchange:
+        return await self._documents.ask(page, request, turn, partial(self._gateway.fetch, job))
+
+    async def read_page(self, fetched: Fetched) -> tuple[Result, Rendered]:
+        """Build the page, unless it needs no browser or nothing that it read has changed."""
+        page, job, turn, answer = fetched.page, fetched.job, fetched.turn, fetched.answer
         mode, earlier = job.rules.render_mode, list[Read]()
         if page.render == mode:
             earlier = await self._writer.read(render_inputs.of_page, page.url_id)
@@ -65,18 +75,18 @@ class Rendering:
             files = await self._renderer.recheck(job, turn, earlier[1:])
             if isinstance(files, Failed):
                 return files, Rendered(mode)
-            if files is not None and (result := await self._as_before(page, answer, read)):
+            if files is not None and (result := await self._as_before(fetched)):
                 return result, Rendered(mode, (earlier[0], *files))
         else:
-            result = await read(answer)
+            result = await self._read(fetched)
             if not _wants_browser(page.url, job, answer, reading_of(result)):
+                # The probe may need the browser, so it waits until a page has changed.
                 if reading_of(result):
-                    self._note_body(job)
+                    self._probes.note_body(job)
                 return result, Rendered(mode)
-        return await self._build(page, job, answer, turn, read, earlier[1:])
+        return await self._build(fetched, earlier[1:])
 
-    async def template(self, job: Job, turn: Turn, task: Task, answer: Answer) -> str | None:
-        """The not-found page, from the answer to a made-up URL. Raises `ReaderFailure`."""
+    async def not_found_page(self, job: Job, turn: Turn, task: Task, answer: Answer) -> str | None:
         served = await self._workers.read(task)
         if served:
             await asyncio.to_thread(self._cache.delete, served.cache_file)
@@ -87,8 +97,9 @@ class Rendering:
             return job.home.start.soft_404
         return await self._workers.template(task._replace(built=built.markup))
 
-    async def _as_before(self, page: Page, answer: Answer, read: ReadAnswer) -> Result | None:
+    async def _as_before(self, fetched: Fetched) -> Result | None:
         """The result of a page none of whose files has changed. None if it is not known."""
+        page, answer = fetched.page, fetched.answer
         if page.reason == Reason.SOFT_404:
             return Gone(answer.code, page.reason)
         if page.redirect_id:
@@ -98,19 +109,12 @@ class Rendering:
             return None
         if not await asyncio.to_thread(self._cache.holds, page.built_file):
             return None
-        result = await read(answer)
+        result = await self._read(fetched)
         # A body that is read anew, as for a changed header, is read as it was served.
         return result if isinstance(result, Unchanged) or reading_of(result) is None else None
 
-    async def _build(
-        self,
-        page: Page,
-        job: Job,
-        answer: Answer,
-        turn: Turn,
-        read: ReadAnswer,
-        earlier: list[Read],
-    ) -> tuple[Result, Rendered]:
+    async def _build(self, fetched: Fetched, earlier: list[Read]) -> tuple[Result, Rendered]:
+        page, job, turn, answer = fetched.page, fetched.job, fetched.turn, fetched.answer
         mode = job.rules.render_mode
         if answer.code == 304:
             body = await asyncio.to_thread(self._cache.load, page.cache_file or "")
@@ -123,9 +127,10 @@ class Rendering:
         if urls.is_route(page.url):
             await self._probe_routes(job, turn, answer)
         else:
-            self._note_body(job)
+            self._probes.note_body(job)
         own = Read(urls.document(page.url), answer="200", body_hash=urls.digest(answer.body))
-        return await read(answer, built.markup), Rendered(mode, (own, *built.reads), was_built=True)
+        rendered = Rendered(mode, (own, *built.reads), was_built=True)
+        return await self._read(fetched._replace(answer=answer), built.markup), rendered
 
     async def _probe_routes(self, job: Job, turn: Turn, answer: Answer) -> None:
         """Learn what an unknown route shows, before any route of this run is recorded."""
@@ -142,11 +147,11 @@ class Rendering:
             task = Task(url, "text/html", "utf-8", home.stored.recipe, b"", built=built.markup)
             with contextlib.suppress(ReaderFailure):
                 visit = ProbeVisit(home.id, await self._workers.template(task), is_route=True)
-                self._writer.submit(turn.pace, visit, lambda _: None)
+                self._writer.submit(turn.pace, visit)
 
 
 def _wants_browser(url: str, job: Job, answer: Answer, served: Reading | None) -> bool:
-    """`served` is None for a body that was judged before, and did not."""
+    """Whether a page must be built. `served` is None for a body that did not need it before."""
     if answer.content_type not in mime_types.HTML or served is None or served.refresh_to:
         return False
     return job.rules.render == "always" or served.needs_scripts or urls.is_route(url)

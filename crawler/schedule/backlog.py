@@ -3,7 +3,8 @@
 import random
 from collections import deque
 
-from crawler.schedule.queue import Job, Queue
+from crawler.schedule.queue import Queue
+from crawler.work.job import Job
 from crawler.work.writer import Writer
 from webbase.pages.frontier import Cursor
 

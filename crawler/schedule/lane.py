@@ -2,26 +2,21 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
 from functools import partial
 
-from crawler.extract.site.robots import Robots
 from crawler.fetch.messages import Failed
-from crawler.gateway import robotstxt
-from crawler.gateway.throttle import ServerDown, Throttle, Turn
+from crawler.gateway.throttle import ServerDown, Turn
 from crawler.policy import soft404
 from crawler.policy.visit_results import AnyVisit, Banned
 from crawler.schedule.backlog import Backlog
-from crawler.schedule.queue import Job
-from crawler.state.homes import Context
-from crawler.visit.visitor import Visitor, unrequested
+from crawler.schedule.plugins import Plugins
+from crawler.visit.visitor import unrequested
+from crawler.work.crawl_state import CrawlState
+from crawler.work.job import Job
 from crawler.work.lease import Leave
-from crawler.work.plan import Plan
-from crawler.work.writer import Writer
 from webbase import urls
-from webbase.records import Reason, utcnow
+from webbase.records import Reason, Server
 
-_ALLOW_ALL = Robots(b"")
 _SMALL_BATCH, _LARGE_BATCH = 20, 500
 _VISIT_SECONDS = 0.001
 """For about this long each visit under way keeps the workers busy."""
@@ -33,32 +28,20 @@ class Lane:
     """Takes one server's jobs in order, and starts a visit for each as its turn comes."""
 
     def __init__(
-        self,
-        backlog: Backlog,
-        throttle: Throttle,
-        *,
-        visitor: Visitor,
-        writer: Writer,
-        plan: Plan,
-        context: Context,
-        given_up: dict[str, Failed],
-        on_error: Callable[[BaseException], None],
-        contain: Callable[[str, Exception], Failed],
+        self, server: Server, backlog: Backlog, crawl: CrawlState, plugins: Plugins
     ) -> None:
-        self.backlog, self.throttle, self.pace = backlog, throttle, throttle.pace
-        self._visitor, self._writer, self._plan, self._context = visitor, writer, plan, context
-        self._given_up = given_up
-        """The origins that get no more requests in this run. It outlasts the lane."""
-        self._on_error, self._contain = on_error, contain
-        self._changed = throttle.changed
-        self._robots: dict[str, robotstxt.Known] = {}
+        self.backlog, self.throttle = backlog, plugins.gateway.throttle(server)
+        self.pace, self._changed = self.throttle.pace, self.throttle.changed
+        self._crawl, self._writer, self._given_up = crawl, crawl.writer, crawl.given_up
+        self._plugins, self._gateway = plugins, plugins.gateway
+        self._origins: set[str] = set()
         self._homes: set[int] = set()
-        """Those that had a job since they were last walked."""
+        """The home pages that had a job since they were last walked."""
         self.visits: dict[asyncio.Task[None], Turn] = {}
         self._is_shuffled = self._is_skipping = False
 
     async def run(self) -> None:
-        """Returns when nothing is due here."""
+        """Start visits until nothing is due on this server."""
         try:
             if self.backlog.is_fixed:
                 await self.backlog.drop_done()
@@ -75,6 +58,8 @@ class Lane:
         # A visit that took a further turn has announced a demand of its own.
         self.throttle.end()
         await self._record(None)
+        for origin in self._origins:
+            self._gateway.robots.forget(origin)
 
     def wake(self) -> None:
         """Something has become due here."""
@@ -119,35 +104,26 @@ class Lane:
     async def _dispatch(self, job: Job) -> None:
         url, origin = job.row.url, urls.origin(job.row.url)
         self._homes.add(job.home.id)
-        known = self._robots.get(origin)
-        next_turn = partial(self.throttle.take, job, known.robots if known else _ALLOW_ALL)
-        in_browser = partial(self._visitor.renderer.log_in, job) if job.rules.render_mode else None
-        await self._visitor.logins.enter(job, next_turn, in_browser)
-        robots = await self._robots_for(job)
-        if robots is None:
+        self._origins.add(origin)
+        visitor = self._plugins.visitor(job)
+        await visitor.log_in(job, self.throttle)
+        if origin not in self._given_up and not await self._refresh_robots(job):
             return
         if origin in self._given_up:
             self._is_skipping = True
             await self._skip(job, self._given_up[origin])
-        elif robots.ban(url, job.rules.robot):
+        elif self._gateway.robots.rules(url).ban(url, job.rules.robot):
             await self._skip(job, Banned())
         else:
-            if job.rules.render_mode:
-                await self._await_rendering(job)
+            await visitor.until_ready(job, self.throttle, self.visits)
             await self._probe()
             try:
-                turn = await self.throttle.take(job, robots)
+                turn = await self.throttle.take(job)
             except ServerDown:
                 self._given_up[origin] = self.pace.last_word
                 self.backlog.jobs.appendleft(job)
             else:
                 await self._begin(job, turn)
-
-    async def _await_rendering(self, job: Job) -> None:
-        """A rendered page takes further turns, which new visits must not crowd out."""
-        most = 1 if self.throttle.is_slow else job.rules.connections
-        await self._changed.until(lambda: len(self.visits) < most)
-        self._visitor.renderer.check(job)
 
     async def _begin(self, job: Job, turn: Turn) -> None:
         with contextlib.ExitStack() as unless_begun:
@@ -162,7 +138,7 @@ class Lane:
 
     async def _visit(self, job: Job, turn: Turn) -> None:
         try:
-            visit = await self._visitor.visit(job, turn)
+            visit = await self._plugins.visitor(job).visit(job, turn)
         except Leave:
             # The job stays due, for whoever has the server next.
             self.backlog.open.discard(job.key)
@@ -170,7 +146,7 @@ class Lane:
         except ServerDown:
             visit = unrequested(job, self.pace.last_word)
         except Exception as error:
-            visit = unrequested(job, self._contain(job.row.url, error))
+            visit = unrequested(job, self._crawl.contain(job.row.url, error))
         self._submit(visit, job)
 
     def _ended(self, task: asyncio.Task[None]) -> None:
@@ -178,50 +154,38 @@ class Lane:
         self.visits.pop(task).end()
         self._changed.announce()
         if not task.cancelled() and (error := task.exception()):
-            self._on_error(error)
+            self._crawl.fail(error)
 
     async def _skip(self, job: Job, result: Banned | Failed) -> None:
         await self._writer.until_room()
         self.backlog.open.add(job.key)
         self._submit(unrequested(job, result), job)
 
-    async def _robots_for(self, job: Job) -> Robots | None:
-        """The rules for a job. None if they have changed, and the queue is to be read again."""
-        origin = urls.origin(job.row.url)
-        known = self._robots.get(origin)
-        if known and known.good_until > utcnow():
-            return known.robots
-        obeys = self._context.obeys_robots(job.row.url)
-        if not obeys or origin in self._given_up or origin.startswith("gopher:"):
-            return _ALLOW_ALL
-        known, before = await self._writer.read(robotstxt.stored, origin, self._plan)
-        if known:
-            self._robots[origin] = known
-            return known.robots
-        visit = await self._visitor.robots(job, await self.throttle.take_for_robots(job))
+    async def _refresh_robots(self, job: Job) -> bool:
+        """Whether to go on with the job. If robots.txt has changed, the queue is read again."""
+        download = await self._gateway.refresh_robots(job, self.throttle)
+        if download is None:
+            return True
+        visit = download.visit
         if visit.body is None:
             await self._record(visit)
-            self._given_up[origin] = Failed(Reason.ROBOTS_UNREACHABLE, visit.detail)
-            return _ALLOW_ALL
-        robots = Robots(visit.body)
-        self._robots[origin] = robotstxt.Known(robots, utcnow() + robotstxt.MAX_AGE)
-        if visit.body == before:
+            self._given_up[visit.origin] = Failed(Reason.ROBOTS_UNREACHABLE, visit.detail)
+        elif download.has_changed:
+            await self._record(visit)
+            self.backlog.restart()
+            return self.backlog.is_fixed
+        else:
             self._submit(visit)
-            return robots
-        await self._record(visit)
-        self.backlog.restart()
-        return robots if self.backlog.is_fixed else None
+        return True
 
     async def _probe(self, least_level: int = 1) -> None:
         """Learn a site's not-found page before any more of its pages are asked for."""
-        while job := self._visitor.probes.take(self.pace.server.id, least_level):
+        while job := self._plugins.probes.take(self.pace.server.id, least_level):
             url = soft404.probe_url(job.home.start.base)
-            known = self._robots.get(urls.origin(url))
-            robots = known.robots if known else _ALLOW_ALL
-            if not robots.ban(url, job.rules.robot):
+            if not self._gateway.robots.rules(url).ban(url, job.rules.robot):
                 with contextlib.suppress(ServerDown):
-                    turn = await self.throttle.take(job, robots)
-                    self._submit(await self._visitor.probe(job, url, turn))
+                    turn = await self.throttle.take(job)
+                    self._submit(await self._plugins.visitor(job).probe(job, url, turn))
 
     def _submit(self, visit: AnyVisit, job: Job | None = None) -> None:
         self._writer.submit(self.pace, visit, partial(self._recorded, job))

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from crawler.fetch.messages import Request
-from crawler.policy.options.rules import Rules, shared
+from crawler.policy.options.rules import shared
 from crawler.policy.timing import due_dates, revisit
 from crawler.state.homes import Home
 from crawler.state.ledger import is_watched
 from crawler.state.session import Session
+from crawler.work.job import Job
 from crawler.work.plan import Plan
 from webbase.db.transaction import Tx
 from webbase.pages import frontier, members, pages, sitemaps
@@ -20,35 +20,6 @@ from webbase.records import Member, Page, Reason, Sitemap, utcnow
 _NOT_SCHEDULING = {"robot_delay", "give_up_delay"}
 _NEW_PAGE_GAIN = 365.0
 """A page that we lack is worth a copy that has been stale for about this many days."""
-
-
-class Job(NamedTuple):
-    row: Page | Sitemap
-    rules: Rules
-    home: Home
-    """The first by `Member.precedence` of the home pages that admit it."""
-    level: int
-    other_homes: tuple[str, ...] = ()
-    """The URLs of the other home pages that admit it."""
-
-    @property
-    def key(self) -> int:
-        """Tells jobs apart. A sitemap's is negative, since its URL may be a page as well."""
-        return self.row.url_id if isinstance(self.row, Page) else -self.row.url_id
-
-    def request(self, url: str) -> Request:
-        """A request under this job's rules."""
-        rules = self.rules
-        return Request(
-            url,
-            rules.agent,
-            rules.timeout,
-            rules.size_limit,
-            named_by_user=(self.home.start.url, *rules.include, *rules.sitemap),
-            home_pages=(self.home.start.url, *self.other_homes),
-            keeps_cookies=not rules.nocookies,
-            is_for_home_page=self.level == 1 and isinstance(self.row, Page),
-        )
 
 
 class _Candidate(NamedTuple):
@@ -61,6 +32,8 @@ class _Candidate(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """Some of a server's jobs, and where to go on reading if there are more."""
+
     jobs: list[Job]
     cursor: Cursor | None
     more: bool

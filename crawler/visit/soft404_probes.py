@@ -1,24 +1,24 @@
 """Which home pages are yet to be asked for a made-up URL, to learn their not-found page."""
 
-from crawler.schedule.queue import Job
-from webbase import urls
+from crawler.work.job import Job
 
 
 class Probes:
     """A site is probed once in a pass, and only after it has sent a body."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_on: bool) -> None:
+        self._is_on = is_on
         self._taken: set[int] = set()
         self._wanted: dict[int, dict[int, Job]] = {}
         """By server and home page: a job that loaded a body there."""
 
     def note_body(self, job: Job) -> None:
         home, start = job.home, job.home.start
-        if home.id in self._taken or not home.rules.depth or home.rules.noprobe:
+        if not self._is_on or home.id in self._taken or not home.rules.depth or home.rules.noprobe:
             return
         if start.probed_at and start.pass_started_at and start.probed_at >= start.pass_started_at:
             return
-        if start.base.startswith("http") and urls.origin(start.base) == urls.origin(job.row.url):
+        if start.base.startswith("http") and job.owns(start.base):
             self._wanted.setdefault(job.row.server_id, {})[home.id] = job
 
     def take(self, server_id: int, least_level: int = 1) -> Job | None:

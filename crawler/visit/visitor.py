@@ -1,19 +1,14 @@
 """One visit, from a job and its turn to what is to be written down."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Sized
 from dataclasses import replace
-from datetime import time
-from functools import partial
+from typing import NamedTuple
 
-from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.gateway import robotstxt
-from crawler.gateway.cookie_redirects import CookieGates
-from crawler.gateway.observer import Exchange, Observer
-from crawler.gateway.signed_downloads import SignedDownloads
-from crawler.gateway.throttle import Turn
-from crawler.login.gateway import Logins
+from crawler.fetch.messages import Answer, Failed, Refused, Request
+from crawler.gateway.gateway import Gateway
+from crawler.gateway.observer import Exchange
+from crawler.gateway.throttle import Throttle, Turn
 from crawler.policy.timing import validators
 from crawler.policy.timing.validators import Validators
 from crawler.policy.visit_results import (
@@ -24,33 +19,36 @@ from crawler.policy.visit_results import (
     Redirect,
     Rendered,
     Result,
-    RobotsVisit,
     SitemapVisit,
     Trouble,
     Unchanged,
     Visit,
     is_transient,
 )
-from crawler.render.page_requests import Ask
-from crawler.render.renderer import Renderer
-from crawler.render.route_documents import Documents
-from crawler.render.visitor import Rendering
-from crawler.schedule.queue import Job
 from crawler.visit import answers
 from crawler.visit.soft404_probes import Probes
-from crawler.work.lease import Leave
-from crawler.work.plan import Plan
-from crawler.work.writer import Writer
-from crawler.workers.pool import Workers
+from crawler.work.crawl_state import CrawlState
+from crawler.work.job import Job
 from crawler.workers.tasks import ReaderFailure, Task, reread_task
-from webbase import urls
-from webbase.cache import Cache
-from webbase.records import Lastmod, Page, Sitemap, utcnow
+from webbase.records import Lastmod, Page, Reason, Sitemap, utcnow
 
 _SITEMAP_BYTES = 50 << 20
 
 
+class Fetched(NamedTuple):
+    """A page's body or its 304, with what is needed to read it."""
+
+    page: Page
+    job: Job
+    turn: Turn
+    answer: Answer
+    was_conditional: bool
+    links: tuple[str, ...] | None
+    """See `Exchange.leads_to`."""
+
+
 def unrequested(job: Job, why: Banned | Failed) -> Visit | SitemapVisit:
+    """What is recorded of a job for which no request was made."""
     row = job.row
     if isinstance(row, Page):
         return Visit(row.url_id, row.server_id, utcnow(), why, requested=False)
@@ -60,72 +58,40 @@ def unrequested(job: Job, why: Banned | Failed) -> Visit | SitemapVisit:
 
 
 class Visitor:
-    """Does the visits of a run. Each ends its turn with the answer, and reads the body after."""
+    """Does the visits of a run. Each ends its turn with the answer, and reads the body after.
 
-    def __init__(
-        self,
-        plan: Plan,
-        *,
-        logins: Logins,
-        fetcher: Fetcher,
-        observer: Observer,
-        workers: Workers,
-        writer: Writer,
-        cache: Cache,
-        downloads: SignedDownloads,
-        make_renderer: Callable[[Ask], Renderer],
-    ) -> None:
-        self._plan, self._fetcher, self._observer = plan, fetcher, observer
-        self._workers, self._writer, self._cache = workers, writer, cache
-        self.logins = logins
-        self._page_gates, self._sitemap_gates = CookieGates(), CookieGates()
-        self._downloads = downloads
-        self.probes = Probes()
-        self.page_requests = 0
-        self.renderer, self._documents = make_renderer(self._ask_for_file), Documents(cache)
-        self._rendering = Rendering(
-            self.renderer, note_body=self._note_body, workers=workers, writer=writer, cache=cache
-        )
+    A feature that loads pages in another way overrides the public methods.
+    """
 
-    async def address(self, url: str) -> str | None:
-        return await self._fetcher.address(url)
+    def __init__(self, crawl: CrawlState, gateway: Gateway, probes: Probes) -> None:
+        self._crawl, self._gateway, self._probes = crawl, gateway, probes
+        self._workers, self._cache = crawl.workers, crawl.session.base.cache
 
-    async def time_of_day(self, job: Job) -> time | None:
-        return await self._observer.time_of_day(job.request(job.row.url), self._fetcher)
+    async def log_in(self, job: Job, throttle: Throttle) -> None:
+        await self._gateway.log_in(job, throttle)
 
-    async def until_room(self) -> None:
-        """Wait while earlier answers pile up unread or unrecorded."""
-        await self._writer.until_room()
-        await self._workers.until_room()
+    async def until_ready(self, job: Job, throttle: Throttle, visits: Sized) -> None:
+        """Wait until the job may begin beside the visits that are under way on its server."""
+
+    async def close(self) -> None:
+        """Free what the visits have used."""
 
     async def visit(self, job: Job, turn: Turn) -> Visit | SitemapVisit:
         if isinstance(job.row, Sitemap):
             return await self._sitemap(job.row, job, turn)
         return await self._page(job.row, job, turn)
 
-    async def _ask(self, job: Job, request: Request, turn: Turn) -> Exchange:
-        if form := self.logins.form_for(request):
-            answer = await self.logins.fetch(form, job, request, turn)
-            return Exchange(await self._downloads.follow(job, request, answer))
-        with turn:
-            exchange = await self._exchange(request, turn)
-            answer = await self._downloads.follow(job, request, exchange.answer)
-        return exchange._replace(answer=answer)
+    async def fetch_page(self, page: Page, job: Job, request: Request, turn: Turn) -> Exchange:
+        return await self._gateway.fetch(job, request, turn)
 
-    async def _ask_for_file(self, job: Job, request: Request, turn: Turn) -> FetchResult:
-        """For a rendered page. The browser follows every redirect, so that each is judged."""
-        if form := self.logins.form_for(request):
-            return await self.logins.fetch(form, job, request, turn)
-        with turn:
-            return (await self._exchange(request, turn)).answer
+    async def read_page(self, fetched: Fetched) -> tuple[Result, Rendered | None]:
+        if fetched.answer.code == 200:
+            self._probes.note_body(fetched.job)
+        return await self._read(fetched), None
 
-    async def _exchange(self, request: Request, turn: Turn) -> Exchange:
-        if not turn.lease.is_certain:
-            raise Leave
-        request = replace(request, on_send=turn.pace.sent)
-        exchange = await self._observer.exchange(request, self._fetcher)
-        turn.pace.learn(exchange.answer, exchange.tells_of_server)
-        return exchange
+    async def not_found_page(self, job: Job, turn: Turn, task: Task, answer: Answer) -> str | None:
+        """The template of the page that a made-up URL brought. Raises `ReaderFailure`."""
+        return await self._workers.template(task)
 
     async def _page(self, page: Page, job: Job, turn: Turn) -> Visit:
         known = await self._validators(page, job)
@@ -137,42 +103,29 @@ class Visitor:
             etag=known.etag,
             last_modified=known.last_modified,
         )
-        mode = job.rules.render_mode
-        if mode:
-            exchange = await self._documents.ask(page, request, turn, partial(self._ask, job))
-        else:
-            exchange = await self._ask(job, request, turn)
+        exchange = await self.fetch_page(page, job, request, turn)
         answer, at = exchange.answer, utcnow()
-        self.page_requests += 1
-        rendered = Rendered(mode) if mode else None
+        self._crawl.page_requests += 1
+        rendered = Rendered(mode) if (mode := job.rules.render_mode) else None
         result: Result | None = answers.without_page(page.url, answer, job.rules)
         if not isinstance(answer, Answer):
             return Visit(page.url_id, page.server_id, at, result or answer, rendered=rendered)
-        read = partial(self._read, page, job, known, exchange.leads_to)
-        if result is None and mode:
-            result, rendered = await self._rendering.read(page, job, answer, turn, read)
-        elif result is None:
-            result = await read(answer)
-        again = None
-        if isinstance(result, Redirect):
-            again = self._page_gates.opened(page, result.target, bool(answer.set_cookies))
-        cookies = answers.cookie_names(answer)
-        return Visit(
-            page.url_id,
-            page.server_id,
-            at,
-            result,
-            again=again,
-            cookie_names=cookies,
-            rendered=rendered,
-        )
+        if result is None:
+            fetched = Fetched(page, job, turn, answer, any(known), exchange.leads_to)
+            result, rendered = await self.read_page(fetched)
+        visit = Visit(page.url_id, page.server_id, at, result, rendered=rendered)
+        again = self._to_retry(job, result.target, answer) if isinstance(result, Redirect) else None
+        return replace(visit, again=again, cookie_names=answers.cookie_names(answer))
+
+    def _to_retry(self, job: Job, target: str, redirect: Answer) -> int | None:
+        return self._gateway.cookie_redirects.to_retry(job.row, target, bool(redirect.set_cookies))
 
     async def _validators(self, page: Page, job: Job) -> Validators:
-        if self._plan.options.reload or not (page.is_document and page.cache_file):
+        if self._crawl.plan.options.reload or not (page.is_document and page.cache_file):
             return Validators()
         if page.render != job.rules.render_mode:
             return Validators()
-        if page.private and not self.logins.has_credentials(page.url):
+        if page.private and not self._crawl.session.context.config.has_credentials(page.url):
             return Validators()  # Only a whole answer shows what a stranger gets.
         if self._cache.is_remote:
             has_copy = await asyncio.to_thread(self._cache.holds, page.cache_file)
@@ -182,30 +135,16 @@ class Visitor:
             return Validators()
         return validators.of_page(page, utcnow())
 
-    async def _read(
-        self,
-        page: Page,
-        job: Job,
-        sent: Validators,
-        links: tuple[str, ...] | None,
-        answer: Answer,
-        built: bytes | None = None,
-    ) -> Result:
-        # Under -render the probe may need the browser, so it waits until a page has changed.
-        if answer.code == 200 and not job.rules.render_mode:
-            self._note_body(job)
+    async def _read(self, fetched: Fetched, built: bytes | None = None) -> Result:
+        """Read the answer's body, or in its place the HTML that was built from it."""
         try:
-            if answer.code != 304 or built:
-                return await self._body(page, job, answer, links, built)
-            if not any(sent):
-                return Trouble(answer.code, "unasked_304")
-            return await self._unchanged(page, job, answer)
+            if fetched.answer.code != 304 or built:
+                return await self._body(fetched, built)
+            if not fetched.was_conditional:
+                return Trouble(304, "unasked_304")
+            return await self._unchanged(fetched.page, fetched.job, fetched.answer)
         except ReaderFailure as failure:
-            return Failed("reader", str(failure))
-
-    def _note_body(self, job: Job) -> None:
-        if self._plan.only is None:
-            self.probes.note_body(job)
+            return Failed(Reason.READER, str(failure))
 
     async def _unchanged(self, page: Page, job: Job, answer: Answer) -> Unchanged:
         marks = answers.header_marks(answer, job.rules.robot) if answer.robots_tags else None
@@ -215,14 +154,8 @@ class Visitor:
         reading = await self._workers.read(reread_task(page, recipe))
         return Unchanged(reading, copy_lost=reading is None, header_marks=marks)
 
-    async def _body(
-        self,
-        page: Page,
-        job: Job,
-        answer: Answer,
-        links: tuple[str, ...] | None,
-        built: bytes | None,
-    ) -> Body:
+    async def _body(self, fetched: Fetched, built: bytes | None) -> Body:
+        page, job, answer, links = fetched.page, fetched.job, fetched.answer, fetched.links
         task = _task(page.url, job, answer)._replace(links=links, built=built)
         if answer.code == 304:
             task = task._replace(headers=page.headers)
@@ -245,14 +178,18 @@ class Visitor:
     async def _sitemap(self, row: Sitemap, job: Job, turn: Turn) -> SitemapVisit:
         from crawler.extract.site.sitemap import parse_sitemap
 
-        known = Validators() if self._plan.options.reload else validators.of_sitemap(row, utcnow())
+        known = (
+            Validators()
+            if self._crawl.plan.options.reload
+            else validators.of_sitemap(row, utcnow())
+        )
         request = replace(
             job.request(row.url),
             size_limit=_SITEMAP_BYTES,
             etag=known.etag,
             last_modified=known.last_modified,
         )
-        answer = (await self._ask(job, request, turn)).answer
+        answer = (await self._gateway.fetch(job, request, turn)).answer
         if isinstance(answer, Failed | Refused):
             cause = answer.cause if isinstance(answer, Failed) else "too_big"
             return SitemapVisit(row.url_id, cause, None)
@@ -261,7 +198,7 @@ class Visitor:
         if is_transient(answer.code) or answer.code == 304:
             return SitemapVisit(row.url_id, str(answer.code), None)
         if answer.location:
-            again = self._sitemap_gates.opened(row, answer.location, bool(answer.set_cookies))
+            again = self._to_retry(job, answer.location, answer)
             moved: Entries | None = {(True, answer.location): None}
             if answer.location == row.url:
                 moved = None
@@ -280,36 +217,18 @@ class Visitor:
         return SitemapVisit(row.url_id, status, entries, answer.etag, answer.last_modified)
 
     async def probe(self, job: Job, url: str, turn: Turn) -> ProbeVisit:
-        """Ask for a made-up URL."""
-        answer = (await self._ask(job, job.request(url), turn)).answer
+        """Ask for a made-up URL, to learn what the site sends for a page that it lacks."""
+        answer = (await self._gateway.fetch(job, job.request(url), turn)).answer
         as_before = ProbeVisit(job.home.id, job.home.start.soft_404)
         if isinstance(answer, Failed) or is_transient(answer.code) or answer.is_challenge:
             return as_before
         if not isinstance(answer, Answer) or answer.code != 200:
             return ProbeVisit(job.home.id, None)
-        task = _task(url, job, answer)
         try:
-            if job.rules.render_mode:
-                return ProbeVisit(
-                    job.home.id, await self._rendering.template(job, turn, task, answer)
-                )
-            return ProbeVisit(job.home.id, await self._workers.template(task))
+            template = await self.not_found_page(job, turn, _task(url, job, answer), answer)
         except ReaderFailure:
             return as_before
-
-    async def robots(self, job: Job, turn: Turn) -> RobotsVisit:
-        """Ask for the robots.txt of the job's origin. Its redirects share the one turn."""
-
-        async def ask(request: Request) -> FetchResult:
-            exchange = await self._observer.exchange(request, self._fetcher)
-            if urls.server(request.url) == urls.server(job.row.url):
-                turn.pace.learn(exchange.answer)
-            return exchange.answer
-
-        with turn:
-            if not isinstance(job.row, Page) or not job.row.cache_file:
-                self._workers.warm()
-            return await robotstxt.read(job, ask)
+        return ProbeVisit(job.home.id, template)
 
 
 def _task(url: str, job: Job, answer: Answer) -> Task:

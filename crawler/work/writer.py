@@ -4,12 +4,10 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from time import monotonic
-from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
 
-from crawler.gateway.pace import Pace
 from crawler.policy.visit_results import (
     AnyVisit,
     ProbeVisit,
@@ -45,9 +43,15 @@ _BATCH = 25_000
 """In weight: a link is one, and a page a hundred."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
-    pace: Pace
+class HasServer(Protocol):
+    """Keeps a server's row up to date. The latest is stored along with each item."""
+
+    @property
+    def server(self) -> Server: ...
+
+
+class _Submission(NamedTuple):
+    pace: HasServer
     item: Item
     weight: int
     done: Callable[[bool], None]
@@ -84,7 +88,7 @@ class Writer:
         self._watchdog = watchdog
         self._session, self._plan, self._presence, self._tell = session, plan, presence, tell
         self._thread = ThreadPoolExecutor(1, "webbase-db")
-        self._entries: list[_Entry] = []
+        self._entries: list[_Submission] = []
         self._waiting: rewrites.Waiting = {}
         self._weight = 0
         self._closing = False
@@ -113,8 +117,10 @@ class Writer:
     async def until_room(self) -> None:
         await self._drained.until(lambda: self._weight < 6 * _BATCH)
 
-    def submit(self, pace: Pace, item: Item, done: Callable[[bool], None]) -> None:
-        entry = _Entry(pace, item, _weight(item), done)
+    def submit(
+        self, pace: HasServer, item: Item, done: Callable[[bool], None] = lambda _: None
+    ) -> None:
+        entry = _Submission(pace, item, _weight(item), done)
         self._entries.append(entry)
         self._weight += entry.weight
         if len(self._entries) == 1:

@@ -5,6 +5,7 @@ import re
 import pytest
 import trustme
 
+from crawler.gateway.robots_store import RobotsStore
 from crawler.visit.visitor import Visitor
 from tests.support import fetching
 from tests.support.servers import Reply, page, redirect
@@ -110,18 +111,17 @@ def test_digest_meets_the_first_challenge_that_it_can(bench, offers, code, separ
     assert [fetch(site.url()).code for _ in range(2)] == [code, code]
 
 
-@pytest.mark.parametrize("step", ["visit", "robots"])
-def test_a_bug_that_one_site_meets_starves_no_other(crawler, serve, monkeypatch, step):
+@pytest.mark.parametrize(("part", "step"), [(Visitor, "visit"), (RobotsStore, "download")])
+def test_a_bug_that_one_site_meets_starves_no_other(crawler, serve, monkeypatch, part, step):
     bad, good = serve({"/": page("bad")}), serve({"/": page("home", "/a"), "/a": page("a")})
-    original = getattr(Visitor, step)
+    original = getattr(part, step)
 
-    async def faulty(self, job, turn):
+    async def faulty(self, job, *rest):
         if job.row.url == bad.url():
-            with turn:
-                raise KeyError("hunter2")
-        return await original(self, job, turn)
+            raise KeyError("hunter2")
+        return await original(self, job, *rest)
 
-    monkeypatch.setattr(Visitor, step, faulty)
+    monkeypatch.setattr(part, step, faulty)
     with crawler.library() as library:
         for site in (bad, good):
             library.add(site.url(), robot_delay=0, depth=-1)
