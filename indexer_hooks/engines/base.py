@@ -25,7 +25,8 @@ class IndexOutdated(WebbaseError):
 
     def __init__(self) -> None:
         super().__init__(
-            "the index was built by an older analyser; crawler -create or the next run rebuilds it"
+            "the index was built by an older analyser;",
+            command="-create or the next run rebuilds it",
         )
 
 

@@ -51,7 +51,7 @@ def named_failures(index: Index) -> Iterator[None]:
     try:
         yield
     except IndexUnreadable as error:
-        raise IndexUnreadable(f"{error}; crawler -rehook makes it anew") from error
+        raise IndexUnreadable(f"{error};", command="-rehook makes it anew") from error
     except (Exception, SystemExit) as error:
         is_ours = index.kind in ("engine", "building")
         if isinstance(error, FrozenRun) or (is_ours and isinstance(error, WebbaseError)):

@@ -210,7 +210,7 @@ class Searcher:
                 now = self._base.db.read(indexes.of_kind, "engine")
                 if now is not None and now.id == index.id:
                     raise
-        raise WebbaseError("the base has no index; crawler -rebuild -index whoosh makes one")
+        raise WebbaseError("the base has no index;", command="-rebuild -index whoosh makes one")
 
     def _borrow(self, index_id: int | None) -> Engine | None:
         """An idle engine of this index. Those of other indexes are closed on the way."""
