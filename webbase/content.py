@@ -3,9 +3,10 @@
 import json
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from webbase import compression
+from webbase.records import IndexEntry, Text
 
 _LONGEST_HEADING = 300
 
@@ -59,19 +60,6 @@ class Packed(NamedTuple):
     """JSON, which the view `pages` reads. Like the outline, it is None in a text of 1.0.0."""
 
 
-class PackedRow(Protocol):
-    """Any row that has the fields of `Packed`."""
-
-    @property
-    def title(self) -> str: ...
-    @property
-    def packed(self) -> bytes | None: ...
-    @property
-    def outline(self) -> bytes | None: ...
-    @property
-    def metadata(self) -> str | None: ...
-
-
 def pack(content: Content) -> Packed:
     known = {name: value for name, value in asdict(content.metadata).items() if value}
     known["words"] = len(content.text.split())
@@ -83,7 +71,7 @@ def pack(content: Content) -> Packed:
     )
 
 
-def unpack(row: PackedRow) -> Content:
+def unpack(row: Packed | Text | IndexEntry) -> Content:
     headings = json.loads(compression.unpack(row.outline)) if row.outline else ()
     return Content(
         title=row.title,

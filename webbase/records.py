@@ -360,6 +360,22 @@ class Index(NamedTuple):
 TIMEOUT = "timeout"
 
 
+class IndexEntry(NamedTuple):
+    """What an index should hold for a URL. `packed` is None if it should hold nothing."""
+
+    url_id: int
+    url: str
+    revision: int
+    tags: str
+    withheld: int
+    title: str
+    content_type: str
+    at: datetime
+    packed: bytes | None
+    outline: bytes | None
+    metadata: str | None
+
+
 class Read(NamedTuple):
     """One request of a page, with all that is needed to repeat it, and its answer."""
 

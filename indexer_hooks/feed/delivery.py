@@ -8,9 +8,8 @@ from indexer_hooks.feed import hook_loading, sync
 from indexer_hooks.hook import Hook
 from webbase import WebbaseError
 from webbase.base import Base
-from webbase.records import Index
+from webbase.records import Index, IndexEntry
 from webbase.registry import hook_refusals, indexes
-from webbase.registry.indexes import Entry
 
 PATIENCE_SECONDS = 60
 """A hook that takes nothing for this long is left until the next run."""
@@ -49,7 +48,7 @@ class Delivery:
         if left := db.read(hook_refusals.of_hook, index_id):
             raise WebbaseError(_summary(left))
 
-    def _advance(self) -> Sequence[Entry]:
+    def _advance(self) -> Sequence[IndexEntry]:
         """Move the cursor past one batch, and return that. Others get their turn between two."""
         db = self._base.db
         with sync.holding(self._base, self._index) as current:
@@ -63,7 +62,7 @@ class Delivery:
     def _is_worth_trying(self) -> bool:
         return self._outages < _MOST_OUTAGES and self._wasted_seconds < PATIENCE_SECONDS
 
-    def _deliver(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+    def _deliver(self, entries: Sequence[IndexEntry]) -> Sequence[IndexEntry]:
         """Returns the entries taken or set aside. The first always is, so every run gets on."""
         db, cause = self._base.db, self._try(entries)
         if cause is None:
@@ -78,7 +77,7 @@ class Delivery:
                     return entries[:number]
         return entries
 
-    def _try(self, entries: Sequence[Entry]) -> str | None:
+    def _try(self, entries: Sequence[IndexEntry]) -> str | None:
         """Returns the cause if the hook did not take them all."""
         hook, began = self._get_hook(), monotonic()
         try:

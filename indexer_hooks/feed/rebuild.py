@@ -25,7 +25,7 @@ def exclusively(base: Base) -> Iterator[None]:
     A successor that is begun here and fails is erased, since a full disk is the likeliest cause.
     One that is interrupted stays, to be resumed.
     """
-    with locks.locked(_lock_file(base)):
+    with locks.Lock(_lock_file(base)):
         earlier = base.db.read(indexes.of_kind, "building")
         try:
             yield

@@ -11,9 +11,8 @@ from webbase import content
 from webbase.base import Base
 from webbase.content import Content
 from webbase.db import locks
-from webbase.records import Index, Withheld
+from webbase.records import Index, IndexEntry, Withheld
 from webbase.registry import indexes
-from webbase.registry.indexes import Entry
 
 log = logging.getLogger("webbase.hooks")
 
@@ -30,7 +29,7 @@ def no_markdown(url: str, page: Content) -> None:
     """The `MarkdownReader` of those who have only the stored text."""
 
 
-def document(entry: Entry, read_markdown: MarkdownReader = no_markdown) -> Document:
+def document(entry: IndexEntry, read_markdown: MarkdownReader = no_markdown) -> Document:
     """The page as a hook receives it."""
     page = content.unpack(entry)
     made = Document(
@@ -58,7 +57,7 @@ def document(entry: Entry, read_markdown: MarkdownReader = no_markdown) -> Docum
 
 
 def send(
-    entry: Entry, index: Index, hook: Hook, read_markdown: MarkdownReader = no_markdown
+    entry: IndexEntry, index: Index, hook: Hook, read_markdown: MarkdownReader = no_markdown
 ) -> None:
     """Put the page or delete it. An index never held a page that left before it was made."""
     if entry.packed is not None:
@@ -70,7 +69,7 @@ def send(
 @contextlib.contextmanager
 def holding(base: Base, index: Index) -> Iterator[Index | None]:
     """Be the index's only writer. Gives its row as it is now, or None if it has been dropped."""
-    with locks.locked(base.directory / "locks" / f"index-{index.id}"):
+    with locks.Lock(base.directory / "locks" / f"index-{index.id}"):
         yield next((row for row in base.db.read(indexes.everyone) if row.id == index.id), None)
 
 

@@ -25,9 +25,8 @@ from indexer_hooks.text import analysis, languages
 from webbase import WebbaseError, content
 from webbase.base import Base
 from webbase.db.transaction import Tx, chunks
-from webbase.records import Index, Withheld
+from webbase.records import Index, IndexEntry, Withheld
 from webbase.registry import indexes
-from webbase.registry.indexes import Entry
 
 T = TypeVar("T")
 
@@ -43,7 +42,7 @@ class _Audience:
     filters: Query
     is_public: bool
 
-    def admits(self, entry: Entry) -> bool:
+    def admits(self, entry: IndexEntry) -> bool:
         """Whether it may see the page as the base has it now."""
         is_withheld = self.is_public and entry.withheld == Withheld.EVERYTHING
         return not is_withheld and self._meets_filters(entry)
@@ -166,8 +165,8 @@ class Searcher:
                 return url
         return None
 
-    def _entries(self, urls: list[str], only_indexed: bool) -> dict[str, Entry]:
-        def read(tx: Tx) -> dict[str, Entry]:
+    def _entries(self, urls: list[str], only_indexed: bool) -> dict[str, IndexEntry]:
+        def read(tx: Tx) -> dict[str, IndexEntry]:
             return indexes.entries_of(tx, indexes.revisions_of(tx, urls) if only_indexed else urls)
 
         entries = self._base.db.read(read)
@@ -255,7 +254,7 @@ def _with_pin(engine: Engine, url: str, tree: Node | None, limit: int, offset: i
     return Matches(rest.total + 1, [(url, score), *rest.hits][:limit])
 
 
-def _hit(entry: Entry, score: float, intent: QueryIntent) -> Hit:
+def _hit(entry: IndexEntry, score: float, intent: QueryIntent) -> Hit:
     page = content.unpack(entry)
     passage = best_passage(page, intent)
     link = entry.url

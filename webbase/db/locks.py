@@ -140,12 +140,6 @@ class _Heart:
 _heart = _Heart()
 
 
-@contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
-    with Lock(path):
-        yield
-
-
 def is_locked(path: Path) -> bool:
     try:
         with path.open() as file:

@@ -2,32 +2,15 @@
 
 import os
 from collections.abc import Collection, Iterable
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
 from webbase.db.conditions import IS_INDEXED
 from webbase.db.schema import fetches, indexes, texts, urls
 from webbase.db.transaction import KEYS, Tx, through
-from webbase.records import Index, Withheld
+from webbase.records import Index, IndexEntry, Withheld
 from webbase.urls import digest
-
-
-class Entry(NamedTuple):
-    """What an index should hold for a URL. `packed` is None if it should hold nothing."""
-
-    url_id: int
-    url: str
-    revision: int
-    tags: str
-    withheld: int
-    title: str
-    content_type: str
-    at: datetime
-    packed: bytes | None
-    outline: bytes | None
-    metadata: str | None
 
 
 def _entries(version: Any) -> sa.Select[*tuple[Any, ...]]:
@@ -75,20 +58,20 @@ def delete(tx: Tx, index_id: int) -> None:
     tx.run(indexes.delete().where(indexes.c.id == index_id))
 
 
-def entries_after(tx: Tx, revision: int, limit: int) -> list[Entry]:
+def entries_after(tx: Tx, revision: int, limit: int) -> list[IndexEntry]:
     query = _ENTRIES.where(fetches.c.revision > revision).order_by(fetches.c.revision)
     query = through(query, fetches, "fetches_revision")
-    return list(map(Entry._make, tx.rows(query.limit(limit))))
+    return list(map(IndexEntry._make, tx.rows(query.limit(limit))))
 
 
-def entries_for(tx: Tx, url: str) -> list[Entry]:
+def entries_for(tx: Tx, url: str) -> list[IndexEntry]:
     """The one entry of this URL, if the base has the page."""
-    return list(map(Entry._make, tx.rows(_ENTRIES.where(urls.c.hash == digest(url)))))
+    return list(map(IndexEntry._make, tx.rows(_ENTRIES.where(urls.c.hash == digest(url)))))
 
 
-def indexed_entries(tx: Tx, after: int, limit: int = 200) -> list[Entry]:
+def indexed_entries(tx: Tx, after: int, limit: int = 200) -> list[IndexEntry]:
     query = _ENTRIES.where(fetches.c.url_id > after, IS_INDEXED).order_by(fetches.c.url_id)
-    return list(map(Entry._make, tx.rows(query.limit(limit))))
+    return list(map(IndexEntry._make, tx.rows(query.limit(limit))))
 
 
 def has_entries_after(tx: Tx, revision: int) -> bool:
@@ -124,10 +107,10 @@ def count_indexed(tx: Tx) -> int:
     return int(tx.value(sa.select(sa.func.count()).where(IS_INDEXED)))
 
 
-def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, Entry]:
+def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, IndexEntry]:
     """The entries of hits. A page that a lagging index still holds comes with its last text."""
     rows = tx.among(_LAST_KNOWN.where(urls.c.hash.in_(KEYS)), map(digest, addresses))
-    return {row.url: Entry._make(row) for row in rows}
+    return {row.url: IndexEntry._make(row) for row in rows}
 
 
 def revisions_of(tx: Tx, addresses: Iterable[str]) -> dict[str, tuple[int, int]]:
