@@ -32,7 +32,7 @@ def listed(stored: str | None) -> Listed | None:
     return Listed(*json.loads(stored)) if stored else None
 
 
-def update(tx: Tx, run_id: int, **values: object) -> None:
+def update(tx: Tx, run_id: int, /, **values: object) -> None:
     tx.run(run_log.update().where(run_log.c.id == run_id).values(**values))
 
 

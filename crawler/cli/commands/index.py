@@ -7,6 +7,7 @@ from crawler.cli.commands.crawl import check_cluster, for_this_run, report
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.invocation import Invocation
 from crawler.reports.plain_text import counted
+from crawler.summary import Summary
 from indexer_hooks.feed import rebuild
 from webbase.registry import indexes, starts
 
@@ -48,7 +49,7 @@ def do_rebuild(call: Invocation) -> int:
         check_cluster(call)
     selection = call.selection()
 
-    def refresh() -> run.Summary | None:
+    def refresh() -> Summary | None:
         if offline or not call.workspace.base.db.read(starts.exist):
             return None
         return run.update(call.workspace, how, selection, engine=False)
