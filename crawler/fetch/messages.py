@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True, eq=False)
 class LoginForm:
-    """Each has a session, and so cookies, of its own."""
+    """A site's login form, from the config file. Each has a session, and cookies, of its own."""
 
     url: str
     user: str
@@ -18,6 +18,8 @@ class LoginForm:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One request to a server, with its limits and what led to it."""
+
     url: str
     agent: str
     timeout: float = 30
@@ -61,13 +63,14 @@ class _WithHeaders:
     code: int
     headers: tuple[tuple[str, str], ...]
 
+    def header_values(self, name: str) -> tuple[str, ...]:
+        """Every value of a response header, in the order sent."""
+        name = name.lower()
+        return tuple(value for key, value in self.headers if key.lower() == name)
+
     def header(self, name: str) -> str | None:
         """The first value of a response header."""
-        name = name.lower()
-        for key, value in self.headers:
-            if key.lower() == name:
-                return value
-        return None
+        return next(iter(self.header_values(name)), None)
 
     @property
     def is_challenge(self) -> bool:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from crawler.extract.detect.mime_types import HTML
 from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
+from crawler.fetch.http.headers import joined
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.gateway.observer import Exchange, Observer
 from crawler.policy.visit_results import is_transient
@@ -124,8 +125,5 @@ def _calls_for_get(head: FetchResult) -> bool:
 
 
 def _response(url: str, answer: Answer) -> results.Response:
-    headers: dict[str, str] = {}
-    for name, value in answer.headers:
-        name = name.lower()
-        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    headers = {name.lower(): joined(answer, name) for name, _ in answer.headers}
     return results.Response(url, answer.code, headers, answer.content_type, answer.body)

@@ -94,14 +94,13 @@ class HttpClient:
     ) -> Answer | Refused:
         result: Answer | Refused
         async with transport.exchange(request, headers) as response:
-            head = fields.Fields(response.headers)
-            result = fields.answer(response.status, head, request.url)
+            result = fields.answer(response.status, response.headers, request.url)
             if result.code == 407 and transport.route.proxy:
                 raise transport.route.proxy.refusal("407")
             if result.code >= 300 or result.code == 204 or request.method == "HEAD":
                 await transport.discard_body(response)
             else:
-                result = await _with_body(result, request, transport, response, head)
+                result = await _with_body(result, request, transport, response)
         self._pool.keep(transport)
         if self._takes_cookies:
             host = self._hosts.for_request(request)
@@ -141,16 +140,12 @@ class HttpClient:
 
 
 async def _with_body(
-    answer: Answer,
-    request: Request,
-    transport: Transport,
-    response: httpcore.Response,
-    head: fields.Fields,
+    answer: Answer, request: Request, transport: Transport, response: httpcore.Response
 ) -> Answer | Refused:
-    if answer.code == 206 and not fields.is_whole_range(head.joined("content-range")):
+    if answer.code == 206 and not fields.is_whole_range(fields.joined(answer, "content-range")):
         raise FetchError("cut_off", "the server sent only a part of the body")
-    labels = head.joined("content-encoding").lower().replace(",", " ").split()
-    length = head.joined("content-length")
+    labels = fields.joined(answer, "content-encoding").lower().replace(",", " ").split()
+    length = fields.joined(answer, "content-length")
     try:
         codings = [label for label in labels if label in CODINGS]
         size = int(length) if length.isdecimal() else None

@@ -146,8 +146,7 @@ class CookieJar:
 
 
 def _set_by(url: str, answer: Answer | Refused) -> Iterator[_Cookie]:
-    texts = [text for name, text in answer.headers if name.lower() == "set-cookie"]
-    for text in texts[-_MOST_IN_AN_ANSWER:]:
+    for text in answer.header_values("set-cookie")[-_MOST_IN_AN_ANSWER:]:
         pair, *attributes = (part.strip(" \t") for part in text.split(";"))
         name, equals, value = (part.strip(" \t") for part in pair.partition("="))
         if name and equals and len(text) <= MAX_COOKIE_BYTES and not CONTROL.search(text):

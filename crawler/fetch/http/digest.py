@@ -48,7 +48,7 @@ def _challenges(answer: Answer | Refused) -> list[str]:
     """The Digest challenges of a 401, in the server's order of preference."""
     if answer.code != 401:
         return []
-    lines = (value for name, value in answer.headers if name.lower() == "www-authenticate")
+    lines = answer.header_values("www-authenticate")
     offers = (offer for line in lines for offer in _BEFORE_DIGEST.split(line))
     return [offer for offer in offers if offer.lower().startswith("digest ")]
 

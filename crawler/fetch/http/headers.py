@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
@@ -24,43 +25,28 @@ _RANGE = re.compile(r"bytes[ =]0-([0-9]{1,19})/([0-9]{1,19})")
 _CODED_ETAG = re.compile(r'(.+)-(?:gzip|br)"')
 
 
-class Fields:
-    """A response's headers, by their names in lower case. A missing one is empty."""
-
-    def __init__(self, raw: Iterable[tuple[bytes, bytes]]) -> None:
-        self.pairs = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in raw]
-        self._values: dict[str, list[str]] = {}
-        for name, value in self.pairs:
-            self._values.setdefault(name.lower(), []).append(value)
-
-    def each(self, name: str) -> tuple[str, ...]:
-        return tuple(self._values.get(name, ()))
-
-    def first(self, name: str) -> str:
-        return self._values[name][0] if name in self._values else ""
-
-    def joined(self, name: str) -> str:
-        return ", ".join(self.each(name))
-
-
-def answer(code: int, head: Fields, url: str) -> Answer:
+def answer(code: int, raw: Iterable[tuple[bytes, bytes]], url: str) -> Answer:
     """All that a response says before its body."""
-    first = head.first
-    content_type, charset = _media_type(head.joined("content-type")[:1000])
+    head = Answer(code, headers=tuple((k.decode("latin-1"), v.decode("latin-1")) for k, v in raw))
+    content_type, charset = _media_type(joined(head, "content-type")[:1000])
     is_redirect = 300 <= code < 400 and code != 304
-    return Answer(
-        code=code,
+    return replace(
+        head,
         content_type=content_type,
         charset=charset,
-        etag=validator(first("etag")),
-        last_modified=validator(first("last-modified")),
-        location=_location(first("location"), url) if is_redirect else None,
-        retry_after=_retry_after(first("retry-after"), first("date")),
-        banner="".join(filter(str.isprintable, first("server")))[:_MAX_BANNER] or None,
-        robots_tags=head.each("x-robots-tag"),
-        set_cookies=head.each("set-cookie"),
-        headers=tuple(head.pairs),
+        etag=validator(head.header("etag")),
+        last_modified=validator(head.header("last-modified")),
+        location=_location(head.header("location") or "", url) if is_redirect else None,
+        retry_after=_retry_after(head.header("retry-after") or "", head.header("date") or ""),
+        banner="".join(filter(str.isprintable, head.header("server") or ""))[:_MAX_BANNER] or None,
+        robots_tags=head.header_values("x-robots-tag"),
+        set_cookies=head.header_values("set-cookie"),
     )
+
+
+def joined(answer: Answer, name: str) -> str:
+    """A header's values as one list with commas. It is empty if the header is missing."""
+    return ", ".join(answer.header_values(name))
 
 
 def is_field(name: str, value: str) -> bool:
