@@ -13,7 +13,8 @@ from webbase.registry import starts
 
 def _session(call: Invocation) -> Session:
     # A wrong directory or tuning file must be found before anything is changed.
-    _ = call.workspace.base.directory, call.workspace.catalog
+    _ = call.workspace.base.directory
+    call.workspace.check_hooks()
     return call.workspace.session()
 
 
