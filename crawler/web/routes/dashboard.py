@@ -3,11 +3,12 @@
 import contextlib
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from crawler.policy.options import values
+from crawler.policy.reasons import describe
 from crawler.reports import explain as explaining
 from crawler.reports.status import HomeStatus
 from crawler.state import url_lookup
@@ -17,11 +18,10 @@ from crawler.web.change_list import listing, whole
 from crawler.web.data_source import CHART_DAYS, DataSource, Served
 from crawler.web.parameters import KINDS, Days, HomeId, Kind, Moment, PageNumber, Url, stored_url
 from crawler.web.time_limits import Busy, reporting
-from crawler.web.trouble import Trouble, trouble
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, pages
-from webbase.records import utcnow
+from webbase.records import Page, Reason, Status, utcnow
 from webbase.registry import starts
 from webbase.reports import dashboard
 
@@ -47,12 +47,30 @@ def _broken(
     return templating.paged(source.db.read(with_sources), page, size)
 
 
+class Trouble(NamedTuple):
+    """A row in the dashboard's lists of held and failing pages."""
+
+    page: Page
+    status: str
+    why: str
+
+
+def _trouble(page: Page) -> Trouble:
+    code = page.http_code or 0
+    if page.status == Status.EXCLUDED and page.reason == Reason.ORPHAN and code >= 400:
+        # It lost its links because the pages that held them were refused as it was.
+        status = {401: Status.DENIED, 403: Status.DENIED}.get(code, Status.NOT_FOUND)
+        return Trouble(page, Status.TIMEOUT if code >= 500 else status, f"it answered {code}")
+    badge = "same_notice" if page.reason == Reason.NOTICE else page.status
+    return Trouble(page, badge, describe(page))
+
+
 def _troubled(
     tx: Tx, find: Callable[..., list[int]], home: int | None, size: int, page: int = 1
 ) -> templating.Paged[Trouble]:
     ids = find(tx, home, size + 1, (page - 1) * size)
     found = pages.load(tx, ids)
-    return templating.paged([trouble(found[key]) for key in ids if key in found], page, size)
+    return templating.paged([_trouble(found[key]) for key in ids if key in found], page, size)
 
 
 def _since(days: float) -> datetime:
