@@ -61,7 +61,7 @@ class Workspace:
     def converter(self) -> "Converter":
         from crawler.workers.markdown_converter import Converter
 
-        return Converter()
+        return Converter(self.base)
 
     def read_markdown(self, url: str, said: "Content") -> list[str] | None:
         from crawler.reports.markdown import parts

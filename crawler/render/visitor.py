@@ -30,7 +30,7 @@ from crawler.visit.visitor import Fetched, Visitor
 from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
 from crawler.work.lease import Leave
-from crawler.workers.tasks import ReaderFailure, Task
+from crawler.workers.tasks import Probe, ReadBody, ReaderFailure
 from webbase import urls
 from webbase.pages import links, render_inputs
 from webbase.records import Page, Read, Reason
@@ -86,16 +86,18 @@ class RenderingVisitor(Visitor):
                 return result, Rendered(mode)
         return await self._build(fetched, earlier[1:])
 
-    async def not_found_page(self, job: Job, turn: Turn, task: Task, answer: Answer) -> str | None:
-        served = await self._workers.read(task)
+    async def not_found_page(
+        self, job: Job, turn: Turn, task: ReadBody, answer: Answer
+    ) -> str | None:
+        served = await self._workers.perform(task)
         if served:
             await asyncio.to_thread(self._cache.delete, served.cache_file)
         if not _wants_browser(task.url, job, answer, served):
-            return await self._workers.template(task)
+            return await self._workers.perform(task.as_probe())
         built = await self._renderer.build(job, turn, task.url, answer)
         if isinstance(built, Failed):
             return job.home.start.soft_404
-        return await self._workers.template(task._replace(built=built.markup))
+        return await self._workers.perform(Probe.of_built(task.url, task.recipe, built.markup))
 
     async def _as_before(self, fetched: Fetched) -> Result | None:
         """The result of a page none of whose files has changed. None if it is not known."""
@@ -144,9 +146,9 @@ class RenderingVisitor(Visitor):
             built = await self._renderer.build(job, turn, url, answer)
             if isinstance(built, Failed):
                 return
-            task = Task(url, "text/html", "utf-8", home.stored.recipe, b"", built=built.markup)
+            probe = Probe.of_built(url, home.stored.recipe, built.markup)
             with contextlib.suppress(ReaderFailure):
-                visit = ProbeVisit(home.id, await self._workers.template(task), is_route=True)
+                visit = ProbeVisit(home.id, await self._workers.perform(probe), is_route=True)
                 self._writer.submit(turn.pace, visit)
 
 

@@ -4,7 +4,7 @@ from crawler.extract.detect import mime_types
 from crawler.policy.options.recipe import Recipe
 from crawler.reports import versions
 from crawler.state.session import Session
-from crawler.workers.markdown_converter import Conversion
+from crawler.workers.tasks import MakeMarkdown
 from crawler.workspace import Workspace
 from indexer_hooks.text.sections import joined, sections
 from webbase import content
@@ -31,9 +31,10 @@ def parts(workspace: Workspace, url: str, said: Content) -> list[str] | None:
     if body is None:
         return None
     for recipe in recipes:
-        if found := workspace.converter.convert(
-            Conversion(url, body, content_type, charset, recipe)
-        ):
+        task = MakeMarkdown(
+            url=url, content_type=content_type, charset=charset, recipe=recipe, body=body
+        )
+        if found := workspace.converter.convert(task):
             converted, markdown_parts = found
             # The stored text need not be this body's: it may be held.
             if (converted.text, converted.outline) == (said.text, said.outline):

@@ -11,13 +11,13 @@ from crawler.state.recorder import Recorder
 from crawler.state.session import Session
 from crawler.state.sitemaps.sitemaps import reschedule
 from crawler.workers.pool import read_all
-from crawler.workers.tasks import ReaderFailure, Task, reread_task
+from crawler.workers.tasks import ReaderFailure, Reread
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import members, pages, sitemaps
 from webbase.registry import starts
 from webbase.registry.starts import Selection
 
-Rereading = dict[int, tuple[Task, Reading | ReaderFailure | None]]
+Rereading = dict[int, tuple[Reread, Reading | ReaderFailure | None]]
 """A batch of cached bodies that were read again, by URL id."""
 
 
@@ -82,24 +82,24 @@ def reread(session: Session, start_ids: Collection[int]) -> None:
     _take_in(session, read_cached(session, outdated(session, start_ids)))
 
 
-def outdated(session: Session, start_ids: Collection[int]) -> Iterator[dict[int, Task]]:
+def outdated(session: Session, start_ids: Collection[int]) -> Iterator[dict[int, Reread]]:
     for batch in member_batches(session, start_ids):
         if tasks := session.db.read(lambda tx, ids: _outdated(session.ledger(tx), ids), batch):
             yield tasks
 
 
-def _outdated(ledger: Ledger, url_ids: list[int]) -> dict[int, Task]:
+def _outdated(ledger: Ledger, url_ids: list[int]) -> dict[int, Reread]:
     tasks = {}
     for page in ledger.existing(url_ids):
         keepers = ledger.keepers(page.url_id) if page.is_document and page.cache_file else ()
         if keepers:
             _, reader = keepers[0]
             if page.recipe != reader.stored.recipe.number:
-                tasks[page.url_id] = reread_task(page, reader.stored.recipe)
+                tasks[page.url_id] = Reread.of(page, reader.stored.recipe)
     return tasks
 
 
-def read_cached(session: Session, batches: Iterable[dict[int, Task]]) -> Iterator[Rereading]:
+def read_cached(session: Session, batches: Iterable[dict[int, Reread]]) -> Iterator[Rereading]:
     for tasks in batches:
         found = zip(tasks.values(), read_all(session.base, tasks.values()), strict=True)
         yield dict(zip(tasks, found, strict=True))
@@ -119,7 +119,7 @@ def _take_in(session: Session, batches: Iterable[Rereading]) -> None:
 def _record(ledger: Ledger, max_packet: int, batch: Rereading) -> None:
     readings = {key: found for key, (_, found) in batch.items() if isinstance(found, Reading)}
     Recorder(ledger, max_packet).rereadings(readings)
-    lost = {key: task.known_file for key, (task, found) in batch.items() if found is None}
+    lost = {key: task.cache_file for key, (task, found) in batch.items() if found is None}
     _lose_copies(ledger, lost)
 
 

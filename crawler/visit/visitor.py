@@ -29,7 +29,7 @@ from crawler.visit import answers
 from crawler.visit.soft404_probes import Probes
 from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
-from crawler.workers.tasks import ReaderFailure, Task, reread_task
+from crawler.workers.tasks import ReadBody, ReaderFailure, Reread
 from webbase.records import Lastmod, Page, Reason, Sitemap, utcnow
 
 _SITEMAP_BYTES = 50 << 20
@@ -89,9 +89,11 @@ class Visitor:
             self._probes.note_body(fetched.job)
         return await self._read(fetched), None
 
-    async def not_found_page(self, job: Job, turn: Turn, task: Task, answer: Answer) -> str | None:
+    async def not_found_page(
+        self, job: Job, turn: Turn, task: ReadBody, answer: Answer
+    ) -> str | None:
         """The template of the page that a made-up URL brought. Raises `ReaderFailure`."""
-        return await self._workers.template(task)
+        return await self._workers.perform(task.as_probe())
 
     async def _page(self, page: Page, job: Job, turn: Turn) -> Visit:
         known = await self._validators(page, job)
@@ -151,19 +153,19 @@ class Visitor:
         recipe = job.home.stored.recipe
         if page.recipe == recipe.number:
             return Unchanged(header_marks=marks)
-        reading = await self._workers.read(reread_task(page, recipe))
+        reading = await self._workers.perform(Reread.of(page, recipe))
         return Unchanged(reading, copy_lost=reading is None, header_marks=marks)
 
     async def _body(self, fetched: Fetched, built: bytes | None) -> Body:
         page, job, answer, links = fetched.page, fetched.job, fetched.answer, fetched.links
-        task = _task(page.url, job, answer)._replace(links=links, built=built)
+        task = replace(_task(page.url, job, answer), links=links, built=built)
         if answer.code == 304:
-            task = task._replace(headers=page.headers)
+            task = replace(task, headers=page.headers)
         is_read_alike = page.is_document and page.recipe == task.recipe.number
         is_read_alike &= page.render == job.rules.render_mode and not built
         labels = (task.content_type, task.charset, task.headers)
         if is_read_alike and labels == (page.content_type, page.charset, page.headers):
-            task = task._replace(known_file=page.cache_file)
+            task = replace(task, known_file=page.cache_file)
         return Body(
             code=200 if answer.code == 304 else answer.code,
             content_type=task.content_type,
@@ -172,7 +174,7 @@ class Visitor:
             last_modified=answer.last_modified,
             header_marks=answers.header_marks(answer, job.rules.robot) if links is None else 0,
             headers=task.headers,
-            reading=await self._workers.read(task),
+            reading=await self._workers.perform(task),
         )
 
     async def _sitemap(self, row: Sitemap, job: Job, turn: Turn) -> SitemapVisit:
@@ -231,8 +233,8 @@ class Visitor:
         return ProbeVisit(job.home.id, template)
 
 
-def _task(url: str, job: Job, answer: Answer) -> Task:
-    return Task(
+def _task(url: str, job: Job, answer: Answer) -> ReadBody:
+    return ReadBody(
         url=url,
         content_type=(answer.content_type or "text/plain")[:255],
         charset=answer.charset,

@@ -10,13 +10,14 @@ import subprocess
 import tempfile
 from collections import deque
 from collections.abc import Iterable
-from typing import Any, NamedTuple, cast
+from dataclasses import replace
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 from crawler.policy.visit_results import Reading
 from crawler.waiting import Signal, in_background
 from crawler.workers.messages import Greeting, frame
-from crawler.workers.tasks import SECONDS, ReaderFailure, Task
+from crawler.workers.tasks import SECONDS, R, ReadBody, ReaderFailure, Reread, Task
 from webbase import WebbaseError, subprocesses
 from webbase.base import Base
 
@@ -31,7 +32,7 @@ _MOST_UNREAD = 24 << 20
 
 
 class _Waiting(NamedTuple):
-    task: Task
+    task: Task[Any]
     future: "asyncio.Future[Any]"
 
 
@@ -87,7 +88,7 @@ class _Worker(asyncio.Protocol):
                 future.set_result(answer)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._pool.replace(self)
+        self._pool.hand_on(self)
 
     async def close(self) -> None:
         self.process.kill()
@@ -108,7 +109,7 @@ class _Worker(asyncio.Protocol):
 
 
 class Workers:
-    """Started as they are needed, so a run in which nothing changes starts none."""
+    """The worker processes. They start when needed, so a run that reads nothing has none."""
 
     def __init__(self, base: Base, seconds: int = SECONDS, memory: int = MEMORY) -> None:
         self._greeting = Greeting(base.named_directory, base.cache_url, seconds, memory)
@@ -125,18 +126,11 @@ class Workers:
         if not self._workers:
             self._workers.append(_Worker(self, self._greeting))
 
-    async def read(self, task: Task) -> Reading | None:
-        """None means the same body, or a cache file that is lost. Raises `ReaderFailure`."""
-        return cast(Reading | None, await self._perform(task))
-
-    async def template(self, task: Task) -> str | None:
-        """What a probe's answer shows of the site's not-found page."""
-        return cast(str | None, await self._perform(task._replace(is_probe=True)))
-
-    async def _perform(self, task: Task) -> object:
-        future = asyncio.get_running_loop().create_future()
+    async def perform(self, task: Task[R]) -> R:
+        """Have a worker do the task. Raises `ReaderFailure`."""
+        future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
         self._send(_Waiting(task, future))
-        weight = len(task.body or b"") + _MOST_UNREAD // 400
+        weight = (len(task.body) if isinstance(task, ReadBody) else 0) + _MOST_UNREAD // 400
         self._unread += weight
         try:
             return await future
@@ -151,7 +145,7 @@ class Workers:
             self._workers.append(worker := _Worker(self, self._greeting))
         worker.send(waiting)
 
-    def replace(self, worker: _Worker) -> None:
+    def hand_on(self, worker: _Worker) -> None:
         """Hand a dead worker's tasks on, and blame the one that has now ended two of them."""
         if worker not in self._workers:
             return
@@ -166,7 +160,7 @@ class Workers:
                 worker.waiting.appendleft(_Waiting(task, future))
             elif task.problem is None:
                 problem = "too_slow" if code == -signal.SIGALRM else "unreadable"
-                worker.waiting.append(_Waiting(task._replace(problem=problem), future))
+                worker.waiting.append(_Waiting(replace(task, problem=problem), future))
             elif not future.done():
                 future.set_exception(ReaderFailure(said or f"its process ended with status {code}"))
         for waiting in worker.waiting:
@@ -179,12 +173,12 @@ class Workers:
         await asyncio.sleep(0)
 
 
-def read_all(base: Base, tasks: Iterable[Task]) -> list[Reading | ReaderFailure | None]:
+def read_all(base: Base, tasks: Iterable[Reread]) -> list[Reading | ReaderFailure | None]:
     """Read cached bodies again, for a caller that has no event loop."""
 
-    async def read(workers: Workers, task: Task) -> Reading | ReaderFailure | None:
+    async def read(workers: Workers, task: Reread) -> Reading | ReaderFailure | None:
         try:
-            return await workers.read(task)
+            return await workers.perform(task)
         except ReaderFailure as failure:
             return failure
 

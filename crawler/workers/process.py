@@ -1,11 +1,12 @@
-"""The process that reads bodies."""
+"""A worker process: it takes tasks from its standard input, and answers there."""
 
 import os
 import resource
 
-import crawler.extract.html.page  # noqa: F401  (while the first body is still on its way)
+# These load while the first body is still on its way.
+import crawler.extract.html.page
+import crawler.workers.tasks  # noqa: F401
 from crawler.workers.messages import Greeting, frame, receive
-from crawler.workers.tasks import perform
 from webbase import WebbaseError
 from webbase.cache import open_cache
 
@@ -15,22 +16,18 @@ def serve() -> None:
         try:
             greeting: Greeting = receive(tasks)
             cache = open_cache(greeting.directory, greeting.cache_url)
-            cap_memory(greeting.memory)
+            soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+            if soft == resource.RLIM_INFINITY or soft > greeting.memory:
+                resource.setrlimit(resource.RLIMIT_DATA, (greeting.memory, hard))
             # The crawl and the database feed the workers, and so must not wait for them.
             os.nice(5)
             while True:
                 task = receive(tasks)
                 try:
-                    answer: object = perform(cache, task, greeting.seconds)
+                    answer: object = task.perform(cache, greeting.seconds)
                 except WebbaseError as error:
                     answer = error
                 answers.write(frame(answer))
                 answers.flush()
         except (EOFError, ConnectionError):
             os._exit(0)
-
-
-def cap_memory(most: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if soft == resource.RLIM_INFINITY or soft > most:
-        resource.setrlimit(resource.RLIMIT_DATA, (most, hard))

@@ -14,7 +14,8 @@ import yaml
 
 from crawler import Crawler
 from crawler.policy.options.recipe import Recipe
-from crawler.workers.markdown_converter import Conversion, Converter
+from crawler.workers.markdown_converter import Converter
+from crawler.workers.tasks import MakeMarkdown
 from indexer_hooks import Document
 from indexer_hooks.builtin.markdown import MarkdownFolder
 from indexer_hooks.builtin.webhook import Webhook
@@ -146,14 +147,20 @@ def test_a_folder_belongs_to_one_base_even_if_release_1_1_shared_it(serve, tmp_p
     assert sorted(folder.rglob("*.md")) == files and len(files) == 2
 
 
-def test_a_page_beyond_the_limits_of_markdown_costs_no_other_page(caplog):
+def test_a_page_beyond_the_limits_of_markdown_costs_no_other_page(caplog, tmp_path):
     def table(rows):
         body = b"<table>" + b"<tr><td>a<td>b<td>c</tr>" * rows
-        return Conversion(
-            "https://example.org/", body, "text/html", None, Recipe(None, "webbase", "", False)
+        recipe = Recipe(None, "webbase", "", False)
+        return MakeMarkdown(
+            url="https://example.org/",
+            content_type="text/html",
+            charset=None,
+            recipe=recipe,
+            body=body,
         )
 
-    with contextlib.closing(Converter(memory=150 << 20)) as converter:
+    base = SimpleNamespace(named_directory=tmp_path, cache_url=None)
+    with contextlib.closing(Converter(base, memory=150 << 20)) as converter:
         assert converter.convert(table(200_000)) is None
         assert "https://example.org/ could not be converted" in caplog.text
         assert "| a | b | c |" in converter.convert(table(3))[1][0]

@@ -10,7 +10,7 @@ import pytest
 from crawler.extract.detect.mime_types import PDF
 from crawler.policy.options.recipe import Recipe
 from crawler.workers.pool import Workers
-from crawler.workers.tasks import ReaderFailure, Task
+from crawler.workers.tasks import ReadBody, ReaderFailure
 from tests.support.documents import pdf
 from webbase import content, subprocesses
 
@@ -18,10 +18,14 @@ RECIPE = Recipe(None, "webbase", "", False)
 
 
 def read(folder, content_type, body, **limits):
+    task = ReadBody(
+        url="http://h/", content_type=content_type, charset=None, recipe=RECIPE, body=body
+    )
+
     async def work():
         workers = Workers(SimpleNamespace(named_directory=folder, cache_url=None), **limits)
         try:
-            return await workers.read(Task("http://h/", content_type, None, RECIPE, body))
+            return await workers.perform(task)
         finally:
             await workers.close()
 

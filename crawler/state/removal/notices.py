@@ -14,7 +14,7 @@ from crawler.state.recorder import Recorder
 from crawler.state.removal import removals, rewrites
 from crawler.state.session import Session
 from crawler.workers.pool import read_all
-from crawler.workers.tasks import ReaderFailure, Task
+from crawler.workers.tasks import ReaderFailure, Reread
 from webbase.db.transaction import Tx
 from webbase.pages import notices
 from webbase.pages.notices import Held
@@ -34,15 +34,14 @@ class _Case(NamedTuple):
     def body(self, reading: Reading | None = None) -> Body:
         return Body(**json.loads(self.held.labels), reading=reading)
 
-    def task(self) -> Task:
+    def task(self) -> Reread:
         body = self.body()
-        return Task(
+        return Reread(
             url=self.page.url,
             content_type=body.content_type,
             charset=body.charset,
             recipe=self.home.stored.recipe,
-            body=None,
-            known_file=self.held.cache_file,
+            cache_file=self.held.cache_file,
             headers=body.headers,
         )
 
