@@ -8,6 +8,8 @@ from crawler.fetch.messages import FetchResult, Request
 
 
 class Exchange(NamedTuple):
+    """The answer to a request, and what the observer makes of it."""
+
     answer: FetchResult
     leads_to: tuple[str, ...] | None = None
     """The URLs to follow, if the observer has chosen them. The body is then only cached."""

@@ -32,7 +32,9 @@ InBrowser = Callable[[LoginForm, Send], Awaitable[Built]]
 """Opens the form's page, types and submits once, making each request through `Send`."""
 
 
-class Entered(NamedTuple):
+class LoginResult(NamedTuple):
+    """What came of a login that was not refused."""
+
     landing: str | None
     """The page that the login led to, if it can be asked for again."""
     has_new_cookie: bool
@@ -43,8 +45,8 @@ class _Shown(NamedTuple):
     answer: Answer | Refused
 
 
-class Entry:
-    """`model` gives the requests their agent, their timeout and the guard's trust."""
+class LoginAttempt:
+    """Logs in once. Its requests take their agent, timeout and trusted URLs from `model`."""
 
     def __init__(self, login: LoginForm, model: Request, send: Send) -> None:
         self._login, self._send = login, send
@@ -62,8 +64,8 @@ class Entry:
         self._fault: str | None = None
         """What became of the password that a browser sent, if that was no success."""
 
-    async def make(self, in_browser: InBrowser | None) -> Entered:
-        """Raises LoginFailed."""
+    async def make(self, in_browser: InBrowser | None) -> LoginResult:
+        """Find the form and submit it. Raises `LoginFailed`."""
         login = self._login
         if not login.password:
             raise LoginFailed(f"${login.password_env} is not set")
@@ -89,7 +91,7 @@ class Entry:
         return forms.parse(shown.request.url, shown.answer)
 
     async def _submit(self, form: forms.Form, document: forms.Document) -> _Shown:
-        """Always by POST, since a URL ends up in logs."""
+        """Submit a form, always by POST, since a URL ends up in logs."""
         submission = form.filled(self._login)
         if submission.url is None or not self._is_own(submission.url):
             where = urls.origin(submission.url) if submission.url else "a script"
@@ -147,7 +149,7 @@ class Entry:
             self._has_new_cookie = True
         return answer
 
-    def _judge(self, shown: _Shown) -> Entered:
+    def _judge(self, shown: _Shown) -> LoginResult:
         url, code = shown.request.url, shown.answer.code
         is_redirected = shown.request.method == "GET"
         if code >= 400 and not is_redirected:
@@ -156,7 +158,7 @@ class Entry:
         if code == 401 or (code < 400 and look_of(url, shown.answer, self._login).is_wall):
             raise LoginFailed(REFUSED)
         can_be_repeated = is_redirected and not self._has_password(url)
-        return Entered(url if can_be_repeated else None, self._has_new_cookie)
+        return LoginResult(url if can_be_repeated else None, self._has_new_cookie)
 
     def _is_own(self, url: str) -> bool:
         """Whether it is on the form's origin, or on the same host with encryption added."""

@@ -23,6 +23,8 @@ _UNSEEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECAS
 
 
 class Document(NamedTuple):
+    """A parsed page, with what is needed to submit its forms."""
+
     url: str
     root: HtmlElement
     encoding: str
@@ -33,6 +35,8 @@ class Document(NamedTuple):
 
 
 class Submission(NamedTuple):
+    """A form that has been filled in. `url` is None if its action is no URL."""
+
     url: str | None
     content_type: str
     body: bytes
@@ -49,6 +53,8 @@ def parse(url: str, answer: Answer) -> Document:
 
 
 class Form:
+    """A form of a page, and the fields of it that a person would see."""
+
     def __init__(self, document: Document, element: HtmlElement) -> None:
         self._document, self._element = document, element
         self._controls = [

@@ -1,8 +1,7 @@
 """The gateway of a crawl that has credentials: it logs in, and keeps each session alive."""
 
 import random
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 from weakref import WeakKeyDictionary
@@ -12,7 +11,7 @@ from crawler.gateway.gateway import Gateway
 from crawler.gateway.observer import Exchange, Observer
 from crawler.gateway.throttle import ServerDown, Throttle, Turn
 from crawler.login.attempt import InBrowser, LoginFailed
-from crawler.login.session import LoginSession
+from crawler.login.session import LoginSession, Sender
 from crawler.login.session_check import Question
 from crawler.login.tokens import Tokens
 from crawler.policy.attention import Cause, login_failed, login_in_vain
@@ -26,25 +25,6 @@ from webbase.registry import logins
 
 _PAGES_TO_DRAW_FROM = 2000
 _SPARE_WITNESSES = 10
-
-
-@dataclass
-class _PacedLine:
-    """Sends each request in a turn of its own."""
-
-    send_in_turn: Callable[[Request, Turn], Awaitable[FetchResult]]
-    next_turn: Callable[[], Awaitable[Turn]]
-    in_hand: Turn | None = None
-
-    async def send(self, request: Request) -> FetchResult:
-        in_hand, self.in_hand = self.in_hand, None
-        with in_hand or await self.next_turn() as turn:
-            return await self.send_in_turn(request, turn)
-
-    def step_aside(self) -> None:
-        if self.in_hand:
-            self.in_hand.end()
-            self.in_hand = None
 
 
 class LoginGateway(Gateway):
@@ -84,9 +64,9 @@ class LoginGateway(Gateway):
         if form not in self._sessions:
             self._sessions.setdefault(form, await self._new_session(job, form, stored, in_browser))
         self._first_homes.setdefault(form, job.home.id)
-        line = _PacedLine(self._send_with_tokens, partial(throttle.take, job))
+        sender = Sender(self._send_with_tokens, partial(throttle.take, job))
         try:
-            await self._sessions[form].open(request, line)
+            await self._sessions[form].open(request, sender)
         except LoginFailed as failure:
             await self._fail(job, lease, form, str(failure))
         except ServerDown:
@@ -104,8 +84,10 @@ class LoginGateway(Gateway):
         row, lease, session = job.row, turn.lease, self._sessions[form]
         try:
             with turn:
-                line = _PacedLine(self._send_with_tokens, turn.next, turn)
-                answer = await session.fetch(request, line, is_known, is_page=isinstance(row, Page))
+                sender = Sender(self._send_with_tokens, turn.next, turn)
+                answer = await session.fetch(
+                    request, sender, is_known, is_page=isinstance(row, Page)
+                )
         except LoginFailed as failure:
             await self._fail(job, lease, form, str(failure))
         if session.witness:
@@ -150,7 +132,7 @@ class LoginGateway(Gateway):
         )
 
     async def _spare_witnesses(self, server_id: int) -> list[Question]:
-        """Drawn by chance, so that where few pages are private a later run finds one."""
+        """A random sample of stored pages, so that a later run finds the few private ones."""
         pages = await self._writer.read(logins.indexed_pages, server_id, _PAGES_TO_DRAW_FROM)
         files = await self._writer.read(logins.data_files, server_id, _PAGES_TO_DRAW_FROM)
         of_pages = {Question(urls.document(url)) for url in pages}

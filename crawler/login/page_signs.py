@@ -17,6 +17,8 @@ _TEXT = "//text()[not(ancestor::script or ancestor::style)]"
 
 
 class Signs(NamedTuple):
+    """The features of an answer that show whether it was meant for a member."""
+
     code: int
     content_type: str | None = None
     redirects_to: str | None = None
@@ -28,6 +30,8 @@ class Signs(NamedTuple):
 
 
 class Look(NamedTuple):
+    """An answer's signs and words, by which two answers are compared."""
+
     signs: Signs
     words: frozenset[str] = frozenset()
 

@@ -7,11 +7,12 @@ itself tells nothing. It counts once the witness, asked for afterwards, still sh
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Protocol
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
 
 from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Request
-from crawler.login.attempt import REFUSED, Entered, Entry, InBrowser, LoginFailed
+from crawler.gateway.throttle import Turn
+from crawler.login.attempt import REFUSED, InBrowser, LoginAttempt, LoginFailed, LoginResult
 from crawler.login.page_signs import Look, could_be_notice
 from crawler.login.session_check import NoAnswer, Question, Viewer, Witness, is_outage
 from crawler.waiting import Signal
@@ -22,17 +23,28 @@ _TRIES_FOR_A_PAGE = 2
 _MOST_FRUITLESS_LOGINS = 8
 
 
-class Line(Protocol):
-    """A visit's way to the server, which keeps the server's pace."""
+@dataclass
+class Sender:
+    """Sends the requests of one visit, each in a turn of its own."""
 
-    async def send(self, request: Request) -> FetchResult: ...
+    send_in_turn: Callable[[Request, Turn], Awaitable[FetchResult]]
+    next_turn: Callable[[], Awaitable[Turn]]
+    in_hand: Turn | None = None
+
+    async def send(self, request: Request) -> FetchResult:
+        in_hand, self.in_hand = self.in_hand, None
+        with in_hand or await self.next_turn() as turn:
+            return await self.send_in_turn(request, turn)
 
     def step_aside(self) -> None:
         """Give up the turn in hand, which the visit that we wait for may need."""
+        if self.in_hand:
+            self.in_hand.end()
+            self.in_hand = None
 
 
 class LoginSession:
-    """`open` and `fetch` raise LoginFailed, and go on doing so for the rest of the run."""
+    """Keeps one form logged in. Once it has raised `LoginFailed`, it does for the whole run."""
 
     def __init__(
         self,
@@ -50,7 +62,7 @@ class LoginSession:
         self.witness: Witness | None = None
         self._is_open = self._is_still_offered = False
         self._failure: str | None = None
-        self._unproven: Entered | None = None
+        self._unproven: LoginResult | None = None
         """A login whose first page has yet to be seen."""
         self._lock, self._queued = asyncio.Lock(), 0
         self._under_way, self._answered = 0, Signal()
@@ -62,38 +74,38 @@ class LoginSession:
         """Whether the site still offers its login, and no page has ever shown that we made it."""
         return self._is_still_offered and self.witness is None and self._failure is None
 
-    async def open(self, model: Request, line: Line) -> None:
+    async def open(self, model: Request, sender: Sender) -> None:
         """Log in, unless that is done. It waits while a visit checks or renews the session."""
-        async with self._alone(line):
+        async with self._alone(sender):
             if not self._is_open:
-                await self._log_in(model, line)
+                await self._log_in(model, sender)
 
     async def fetch(
-        self, request: Request, line: Line, is_known: Callable[[Answer], bool], *, is_page: bool
+        self, request: Request, sender: Sender, is_known: Callable[[Answer], bool], *, is_page: bool
     ) -> FetchResult:
         """The answer to a member. `is_known` tells a body that would change nothing."""
         if self._queued or self._failure or not self._is_open:
-            await self.open(request, line)
+            await self.open(request, sender)
         logins = self._logins
         self._under_way += 1
         try:
-            answer = await line.send(request)
+            answer = await sender.send(request)
         finally:
             self._under_way -= 1
             self._answered.announce()
-        viewer = Viewer(self.login, request, line.send)
+        viewer = Viewer(self.login, request, sender.send)
         if self._is_beyond_doubt(request.url, answer, viewer, is_known):
             self._fruitless_logins = 0
             return answer
         checks = self._checks
-        async with self._alone(line):
+        async with self._alone(sender):
             if logins == self._logins and self._last_passed_check > checks:
                 return answer
             if not self._is_open:
-                await self._log_in(request, line)  # the last one was cut short by a lost lease
+                await self._log_in(request, sender)  # the last one was cut short by a lost lease
             for _ in range(_TRIES_FOR_A_PAGE):
                 if logins != self._logins:
-                    answer = await line.send(request)
+                    answer = await sender.send(request)
                 try:
                     if await self._is_for_member(request, answer, viewer, is_known, is_page):
                         self._fruitless_logins = 0
@@ -101,12 +113,12 @@ class LoginSession:
                 except NoAnswer as trouble:
                     return Failed("login", f"the session could not be confirmed: {trouble}")
                 log.debug("the session at %s has ended", self.login.url)
-                await self._log_in(request, line)
+                await self._log_in(request, sender)
         return Failed("login", "the session ends whenever this page is requested")
 
     @contextlib.asynccontextmanager
-    async def _alone(self, line: Line) -> AsyncIterator[None]:
-        line.step_aside()
+    async def _alone(self, sender: Sender) -> AsyncIterator[None]:
+        sender.step_aside()
         self._queued += 1
         try:
             async with self._lock:
@@ -157,7 +169,7 @@ class LoginSession:
                 await self._prove(entered, look, viewer)
         return True
 
-    async def _prove(self, entered: Entered, first_page: Look, viewer: Viewer) -> None:
+    async def _prove(self, entered: LoginResult, first_page: Look, viewer: Viewer) -> None:
         """The first page looks as it does to a stranger. Either it is public, or we are one."""
         if entered.landing and self._can_ask(Question(entered.landing)):
             self.witness = await viewer.witness(Question(entered.landing))
@@ -171,14 +183,14 @@ class LoginSession:
             raise LoginFailed(REFUSED)
 
     async def _check(self, witness: Witness, viewer: Viewer) -> bool:
-        """If it passes, it vouches for every answer that came before it began."""
+        """Ask for the witness. A check that passes vouches for every answer before it."""
         self._checks += 1
         if not witness.confirms(await viewer.look(witness.question)):
             return False
         self._last_passed_check = self._checks
         return True
 
-    async def _log_in(self, model: Request, line: Line) -> None:
+    async def _log_in(self, model: Request, sender: Sender) -> None:
         if self._fruitless_logins >= _MOST_FRUITLESS_LOGINS:
             raise LoginFailed("its sessions end before a page can be read")
         self._is_open = False
@@ -188,19 +200,19 @@ class LoginSession:
         self._fruitless_logins += 1
         self._forget_cookies()
         log.debug("logging in at %s", self.login.url)
-        entered = await Entry(self.login, model, line.send).make(self._in_browser)
+        entered = await LoginAttempt(self.login, model, sender.send).make(self._in_browser)
         # The stored witness cannot be asked for once the site keeps its token in another place.
         if self.witness is None and not (self._candidates and self._can_ask(self._candidates[0])):
             self._unproven = entered
         else:
-            viewer = Viewer(self.login, model, line.send)
+            viewer = Viewer(self.login, model, sender.send)
             try:
                 self.witness = await self._find_witness(entered, viewer)
             except NoAnswer as trouble:
                 raise LoginFailed(f"it could not be confirmed: {trouble}") from None
         self._is_open = True
 
-    async def _find_witness(self, entered: Entered, viewer: Viewer) -> Witness:
+    async def _find_witness(self, entered: LoginResult, viewer: Viewer) -> Witness:
         """The one that we had, unless it has been removed or made public."""
         if self.witness and await self._check(self.witness, viewer):
             return self.witness

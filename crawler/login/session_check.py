@@ -52,6 +52,8 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Witness:
+    """A request whose answer differs for a member and a stranger, and how each looks."""
+
     question: Question
     member: Look
     stranger: Look

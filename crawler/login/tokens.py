@@ -27,6 +27,8 @@ _DEEPEST = 6
 
 
 class Tokens:
+    """Swaps the tokens in a request's headers for their names, and back."""
+
     def __init__(self) -> None:
         self._latest: defaultdict[str, dict[str, str]] = defaultdict(dict)
         """By origin and name."""

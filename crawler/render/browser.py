@@ -24,7 +24,7 @@ _WEIGHING_SECONDS = 0.25
 _START_SECONDS = 60
 _STOP_SECONDS = 5
 _FLAGS = (
-    # WebSockets, shared workers and prerendering get past `Traffic`. They find no address, not
+    # WebSockets, shared workers and prerendering get past `Interceptor`. They find no address, not
     # even a numeric one, and no proxy that would find it for them.
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
@@ -44,7 +44,7 @@ _ENVIRONMENT = ("PATH", "HOME", "TMPDIR", "LANG", "TZ", "LD_LIBRARY_PATH", "FONT
 
 
 class Browser:
-    """It ends with this process, however that ends: Chromium exits when its pipe closes."""
+    """Chromium and its tabs. It exits when its pipe closes, and so with this process."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -72,7 +72,7 @@ class Browser:
             raise PageFailed("render_crashed", "the browser crashed on it twice") from None
 
     async def log_in(self, order: Order, form: LoginForm) -> LoggedIn:
-        """It is never tried twice. Raises `PageFailed` or `NoBrowser`."""
+        """Fill in the form, with no second try. Raises `PageFailed` or `NoBrowser`."""
         # It needs no room, since the pages that have all of it may be waiting for this login.
         async with self._tab(order) as tab:
             return await tab.log_in(order, form)
@@ -200,7 +200,7 @@ async def _open(chromium: async_api.Browser, order: Order) -> Tab:
 
 
 async def _is_alive(chromium: async_api.Browser) -> bool:
-    """Asks it, since a tab learns of a crash before the browser's object does."""
+    """Ask the browser itself, since a tab learns of a crash before Playwright's object does."""
     try:
         async with asyncio.timeout(_STOP_SECONDS):
             await (await chromium.new_browser_cdp_session()).detach()

@@ -13,7 +13,7 @@ _MOST_REQUESTS = 300
 _SHOWN_HEADERS = ("content-type", "location", "set-cookie")
 
 
-class LoginTraffic:
+class LoginResponder:
     """Answers the browser while it logs in."""
 
     def __init__(

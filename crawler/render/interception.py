@@ -30,7 +30,9 @@ _BROWSERS_OWN = ("user-agent", "referer", "cookie", "accept-language", "accept-e
 _ABOUT_CACHING = ("cache-control", "pragma", "if-none-match", "if-modified-since")
 
 
-class Traffic:
+class Interceptor:
+    """Answers each request of a page: with a stand-in, a refusal, or the crawler's reply."""
+
     def __init__(self, session: CDPSession, frame_id: str, order: Order, clock: PageClock) -> None:
         self._session, self._frame_id, self._order, self._clock = session, frame_id, order, clock
         self._is_served = False

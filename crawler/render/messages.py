@@ -23,6 +23,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Reply:
+    """What the browser is given for a request."""
+
     code: int
     headers: Headers = ()
     body: bytes = field(default=b"", repr=False)
@@ -73,6 +75,8 @@ class NoBrowser(WebbaseError):
 
 
 class PageFailed(Exception):
+    """One page could not be built. The browser may still build others."""
+
     def __init__(self, cause: str, detail: str) -> None:
         super().__init__(detail)
         self.cause, self.detail = cause, detail

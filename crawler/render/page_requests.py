@@ -50,7 +50,7 @@ def call_of(read: Read) -> Call:
     return Call(read.url, read.method, read.sent, read.sent_body)
 
 
-class PageFiles:
+class PageRequests:
     """Remembers the answers of a run. Their bodies are in the cache."""
 
     def __init__(self, crawl: CrawlState, gateway: Gateway) -> None:

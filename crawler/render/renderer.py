@@ -15,11 +15,11 @@ from crawler.login.attempt import LoginFailed
 from crawler.login.gateway import LoginGateway
 from crawler.login.tokens import Tokens
 from crawler.policy.attention import Cause
-from crawler.render.browser_login import LoginTraffic
+from crawler.render.browser_login import LoginResponder
 from crawler.render.deadline import PageClock
 from crawler.render.find_browser import find_browser
 from crawler.render.messages import Call, NoBrowser, Order, PageFailed, Reply, Stored
-from crawler.render.page_requests import TOO_LARGE, Asker, PageFiles, call_of
+from crawler.render.page_requests import TOO_LARGE, Asker, PageRequests, call_of
 from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
 from crawler.work.lease import Leave
@@ -34,6 +34,8 @@ _MOST_READS = 1000
 
 
 class Built(NamedTuple):
+    """A page's HTML once its scripts have run, and the requests that they made."""
+
     markup: bytes
     reads: tuple[Read, ...]
 
@@ -42,7 +44,7 @@ class Renderer:
     """Drives the browser. If that is missing, it locks the server out and raises `Leave`."""
 
     def __init__(self, crawl: CrawlState, gateway: Gateway) -> None:
-        self._crawl, self._gateway, self._files = crawl, gateway, PageFiles(crawl, gateway)
+        self._crawl, self._gateway, self._files = crawl, gateway, PageRequests(crawl, gateway)
         self._tokens = gateway.tokens if isinstance(gateway, LoginGateway) else Tokens()
         self._stored: dict[str, Stored] = {}
         """By origin."""
@@ -73,7 +75,7 @@ class Renderer:
     async def build(
         self, job: Job, turn: Turn, url: str, served: Answer, earlier: Sequence[Read] = ()
     ) -> Built | Failed:
-        """`earlier` is what the page read for its stored text."""
+        """Run a page's scripts. `earlier` is what the page read for its stored text."""
         before = {call_of(read): read for read in earlier if read.sent_headers}
         loaded = {read.url: read for read in earlier if read.has_loaded}
         reads: dict[Call, Read] = {}
@@ -110,9 +112,11 @@ class Renderer:
         return Built(markup, tuple(sorted(reads.values(), key=lambda read: read.url)))
 
     async def log_in(self, job: Job, form: LoginForm, send: Send) -> attempt.Built:
-        """Raises `LoginFailed`."""
-        traffic = LoginTraffic(form, job.request(form.url), send, self._gateway, self._crawl.hosts)
-        order = Order(form.url, None, job.rules.agent, 5 * job.rules.timeout, traffic.respond)
+        """Log in by a form that scripts build. Raises `LoginFailed`."""
+        responder = LoginResponder(
+            form, job.request(form.url), send, self._gateway, self._crawl.hosts
+        )
+        order = Order(form.url, None, job.rules.agent, 5 * job.rules.timeout, responder.respond)
         self._crawl.watchdog.allow(order.seconds)
         try:
             shown = await self._find_browser().log_in(order, form)
@@ -122,7 +126,7 @@ class Renderer:
             raise LoginFailed(failure.detail if is_ours else "the browser failed on it") from None
         except NoBrowser as lack:
             self._stop(job, lack)
-        traffic.keep_cookies(shown.url, shown.stored.cookies)
+        responder.keep_cookies(shown.url, shown.stored.cookies)
         self._stored[shown.stored.origin] = shown.stored
         self._tokens.learn(shown.stored.origin, shown.stored.by_store())
         return attempt.Built(shown.url, shown.markup.decode())
@@ -133,7 +137,7 @@ class Renderer:
         raise Leave from None
 
     def _find_browser(self) -> "Browser":
-        """Raises `NoBrowser`."""
+        """The browser, which is made when a page first needs it. Raises `NoBrowser`."""
         if self._browser is None:
             path = find_browser(self._crawl.plan.options.browser)
             from crawler.render.browser import Browser

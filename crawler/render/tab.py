@@ -13,7 +13,7 @@ from playwright.async_api import Browser, CDPSession, Error, Page, Request, View
 
 from crawler.fetch.messages import LoginForm
 from crawler.render.deadline import PageClock
-from crawler.render.interception import Traffic
+from crawler.render.interception import Interceptor
 from crawler.render.login_form import fill_in
 from crawler.render.messages import LoggedIn, Order, PageFailed, Stored
 from webbase import urls
@@ -43,11 +43,13 @@ _TIDYING_SECONDS = 5
 
 
 class Tab:
+    """A browser context with one page, for one User-Agent and one login."""
+
     def __init__(self, page: Page, session: CDPSession, frame_id: str, order: Order) -> None:
         self.page, self._made_for = page, (order.agent, order.stored)
         self.pages_built = 0
         self._session, self._frame_id = session, frame_id
-        self._traffic: Traffic | None = None
+        self._traffic: Interceptor | None = None
         self._arriving: set[Request] = set()
         """The scripts that the page has yet to receive in full."""
         self._crashed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -86,13 +88,15 @@ class Tab:
         return await self._guarded(order, partial(self._build, order))
 
     async def log_in(self, order: Order, form: LoginForm) -> LoggedIn:
-        """Raises `PageFailed`."""
+        """Open the form's page, fill it in and submit it. Raises `PageFailed`."""
         return await self._guarded(order, partial(self._log_in, order, form))
 
-    async def _guarded(self, order: Order, work: Callable[[Traffic], Coroutine[Any, Any, T]]) -> T:
+    async def _guarded(
+        self, order: Order, work: Callable[[Interceptor], Coroutine[Any, Any, T]]
+    ) -> T:
         """Do the work, unless the page crashes or runs out of time first."""
         clock = PageClock(order.seconds)
-        traffic = self._traffic = Traffic(self._session, self._frame_id, order, clock)
+        traffic = self._traffic = Interceptor(self._session, self._frame_id, order, clock)
         building = asyncio.create_task(work(traffic))
         endings: list[asyncio.Future[Any]] = [building, traffic.error, self._crashed, clock.run_out]
         try:
@@ -131,12 +135,12 @@ class Tab:
             async with asyncio.timeout(_TIDYING_SECONDS):
                 await self.page.context.close()
 
-    async def _build(self, order: Order, traffic: Traffic) -> bytes:
+    async def _build(self, order: Order, traffic: Interceptor) -> bytes:
         await self.page.goto(order.url, wait_until="commit")
         await self._settle(order, traffic)
         return await self._markup(order.url, traffic.target)
 
-    async def _log_in(self, order: Order, form: LoginForm, traffic: Traffic) -> LoggedIn:
+    async def _log_in(self, order: Order, form: LoginForm, traffic: Interceptor) -> LoggedIn:
         async def settle() -> int:
             await self._settle(order, traffic)
             return traffic.count
@@ -148,13 +152,13 @@ class Tab:
         return LoggedIn(self.page.url, await self._markup(self.page.url, None), stored)
 
     async def _markup(self, url: str, target: str | None) -> bytes:
-        wishes = {"url": url, "target": target, "limit": _MOST_CHARACTERS}
-        markup = await self.page.evaluate(_MARKUP, wishes)
+        arguments = {"url": url, "target": target, "limit": _MOST_CHARACTERS}
+        markup = await self.page.evaluate(_MARKUP, arguments)
         if not isinstance(markup, str):
             raise PageFailed("render_too_big", "its scripts built more than 32 MB of HTML")
         return markup.encode()
 
-    async def _settle(self, order: Order, traffic: Traffic) -> None:
+    async def _settle(self, order: Order, traffic: Interceptor) -> None:
         """Wait until the network, the DOM and the timers are all quiet."""
         patience = min(_RESTLESS_SECONDS, order.seconds / 2)
         while True:
@@ -170,7 +174,7 @@ class Tab:
                 return
             patience -= monotonic() - began
 
-    async def _look(self, traffic: Traffic) -> bool:
+    async def _look(self, traffic: Interceptor) -> bool:
         """Whether the page falls quiet before it makes another request."""
         looking = asyncio.create_task(self._tell(f"quiet({_LOOK_SECONDS * 1000})"))
         looking.add_done_callback(lambda _: traffic.changed.announce())

@@ -4,20 +4,22 @@ import random
 from collections import deque
 
 from crawler.schedule.queue import Queue
+from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
-from crawler.work.writer import Writer
 from webbase.pages.frontier import Cursor
 
 _MOST_RANKED = 5000
 
 
 class Backlog:
-    """With `fixed` it holds those jobs and never any others. `ranks` puts the most useful first."""
+    """One server's next jobs. Given `fixed`, it holds those jobs and never any others."""
 
     def __init__(
-        self, server_id: int, fixed: list[Job] | None, queue: Queue, writer: Writer, *, ranks: bool
+        self, server_id: int, fixed: list[Job] | None, queue: Queue, crawl: CrawlState
     ) -> None:
-        self._server_id, self._queue, self._writer, self._ranks = server_id, queue, writer, ranks
+        self._server_id, self._queue, self._writer = server_id, queue, crawl.writer
+        self._ranks = crawl.plan.options.max_time is not None
+        """A run that may be cut short takes the most useful jobs first."""
         self.jobs = deque(fixed or ())
         self.is_fixed = fixed is not None
         self.may_have_more = not self.is_fixed
@@ -25,7 +27,7 @@ class Backlog:
         self.open: set[int] = set()
         """The keys of jobs that are taken and not yet recorded."""
         self._cursor: Cursor | None = None
-        self._rule_changes = writer.rule_changes
+        self._rule_changes = self._writer.rule_changes
 
     async def refill(self, size: int) -> None:
         skip, self.may_have_more = frozenset(self.open), False

@@ -191,7 +191,7 @@ class Lane:
         self._writer.submit(self.pace, visit, partial(self._recorded, job))
 
     async def _record(self, visit: AnyVisit | None) -> None:
-        """Submit it, and wait until it is written."""
+        """Submit a visit, and wait until it is written. None gives the lease back."""
         done = asyncio.Event()
 
         def recorded(is_ours: bool) -> None:

@@ -27,7 +27,7 @@ class Plugins:
             self._rendering = RenderingVisitor(self._crawl, self.gateway, self.probes)
         return self._rendering
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self._rendering:
             await self._rendering.close()
         await self.gateway.close()

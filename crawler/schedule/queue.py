@@ -56,7 +56,7 @@ class Queue:
         return frontier.servers(tx, self._horizon(), self._plan.started_at, self._plan.selection)
 
     def with_work(self, tx: Tx, server_ids: Iterable[int]) -> list[int]:
-        """Those that may still have something due, though other processes have been at them."""
+        """The servers that may still have something due, after the work of other processes."""
         since = self._plan.started_at
         return [
             key

@@ -23,7 +23,7 @@ from crawler.work.watchdog import Watchdog
 from crawler.work.writer import Writer
 from crawler.workers.pool import Workers
 from webbase.db.liveness import Presence
-from webbase.records import Server, utcnow
+from webbase.records import utcnow
 from webbase.registry import servers
 
 log = logging.getLogger("webbase.crawl")
@@ -43,7 +43,7 @@ async def crawl(
     presence: Presence,
     progress: Progress,
     watchdog: Watchdog,
-    observer: Observer | None = None,
+    observer: Observer | None,
 ) -> Outcome:
     """Request and record all that is due. If cancelled, it saves every answer received first."""
     if (descriptors := os.sysconf("SC_OPEN_MAX")) > 0:
@@ -51,32 +51,25 @@ async def crawl(
         plan = plan.with_options(
             max_connections=min(plan.options.max_connections, descriptors // 4)
         )
-    scheduler = Scheduler(session, plan, presence, progress, watchdog, observer)
-    async with contextlib.aclosing(scheduler):
-        return await scheduler.run()
+    writer, workers = Writer(session, plan, presence, watchdog), Workers(session.base)
+    state = CrawlState(
+        session, plan, presence, progress, watchdog, writer, workers, observer is not None
+    )
+    try:
+        async with contextlib.aclosing(Plugins(state, observer or Observer())) as plugins:
+            return await Scheduler(state, plugins).run()
+    finally:
+        await workers.close()
 
 
 class Scheduler:
-    """Builds the parts of one crawl, and decides which servers have a lane."""
+    """Decides which servers have a lane, and when the crawl is over."""
 
-    def __init__(
-        self,
-        session: Session,
-        plan: Plan,
-        presence: Presence,
-        progress: Progress,
-        watchdog: Watchdog,
-        observer: Observer | None,
-    ) -> None:
-        self._plan, self._presence, self._progress = plan, presence, progress
-        self._writer = writer = Writer(session, plan, presence, watchdog, self._recorded)
-        workers, runs_callbacks = Workers(session.base), observer is not None
-        self._crawl = crawl = CrawlState(
-            session, plan, presence, progress, watchdog, writer, workers, runs_callbacks
-        )
-        self._outcome, self._set_aside = crawl.outcome, crawl.set_aside
-        self._queue, self._plugins = Queue(session, plan), Plugins(crawl, observer or Observer())
-        self._slots = self._plugins.gateway.slots
+    def __init__(self, crawl: CrawlState, plugins: Plugins) -> None:
+        self._crawl, self._plugins, self._slots = crawl, plugins, plugins.gateway.slots
+        self._plan, self._presence, self._progress = crawl.plan, crawl.presence, crawl.progress
+        self._writer, self._outcome, self._set_aside = crawl.writer, crawl.outcome, crawl.set_aside
+        self._queue = Queue(crawl.session, crawl.plan)
         self._changed = self._slots.demand_fell
         """Also announced when a lane ends, or a server has new work."""
         self._lanes: dict[int, Lane] = {}
@@ -86,14 +79,12 @@ class Scheduler:
         self._awaited: set[int] = set()
         """Servers that we wait for while another process has them."""
         self._fixed: dict[int, list[Job]] | None = None
-        """By server, if the jobs were chosen beforehand."""
+        """The jobs of each server, if they were chosen beforehand."""
         self._batches = 0
 
     async def run(self) -> Outcome:
-        writing, working = (
-            asyncio.create_task(self._writer.run()),
-            asyncio.create_task(self._work()),
-        )
+        writing = asyncio.create_task(self._writer.run(self._recorded))
+        working = asyncio.create_task(self._work())
         seconds = self._plan.options.max_time
         if seconds is not None:
             seconds -= (utcnow() - self._plan.started_at).total_seconds()
@@ -116,12 +107,6 @@ class Scheduler:
             for cause in self._plugins.gateway.doubts():
                 self._outcome.findings.note(cause)
         return self._outcome
-
-    async def aclose(self) -> None:
-        try:
-            await self._plugins.close()
-        finally:
-            await self._crawl.workers.close()
 
     async def _wind_down(self, writing: asyncio.Task[None], patient: bool) -> None:
         lanes = list(self._lanes.values())
@@ -237,18 +222,13 @@ class Scheduler:
             log.debug("leased %s", server.name)
             self._awaited.discard(server.id)
             self._outcome.busy.discard(server.id)
-            lane = self._lanes[server.id] = self._new_lane(server)
+            self._slots.want(server.id, min(_FIRST_DEMAND, self._plan.options.max_connections))
+            fixed = None if self._fixed is None else self._fixed[server.id]
+            backlog = Backlog(server.id, fixed, self._queue, self._crawl)
+            lane = self._lanes[server.id] = Lane(server, backlog, self._crawl, self._plugins)
             task = asyncio.create_task(self._follow(lane))
             self._lane_tasks.add(task)
             task.add_done_callback(self._lane_tasks.discard)
-
-    def _new_lane(self, server: Server) -> Lane:
-        options = self._plan.options
-        self._slots.want(server.id, min(_FIRST_DEMAND, options.max_connections))
-        fixed = None if self._fixed is None else self._fixed[server.id]
-        ranks = options.max_time is not None
-        backlog = Backlog(server.id, fixed, self._queue, self._writer, ranks=ranks)
-        return Lane(server, backlog, self._crawl, self._plugins)
 
     async def _look_around(self) -> None:
         await self._writer.read(self._writer.notice_rule_change)

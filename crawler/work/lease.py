@@ -16,7 +16,7 @@ class Leave(Exception):
 
 
 class Lease:
-    """It holds for as long as the run's presence does, and no other run has asked for it."""
+    """A run's hold on a server. It ends with the run's presence, or when another run asks."""
 
     def __init__(self, server_id: int, presence: Presence, writer: Writer) -> None:
         self._server_id, self._presence, self._writer = server_id, presence, writer

@@ -14,6 +14,8 @@ from webbase.db.schema import ANSWERS
 
 @dataclass(frozen=True)
 class Plan:
+    """Which pages a run is to ask for, and under which options."""
+
     started_at: datetime
     options: RunOptions = field(default_factory=RunOptions)
     selection: frozenset[int] | None = None
@@ -34,6 +36,8 @@ class Plan:
 
 
 class Wait(NamedTuple):
+    """Why no request goes to a server just now, as the progress line shows it."""
+
     server: str
     until: float | None
     """On the monotonic clock."""

@@ -78,15 +78,10 @@ class Writer:
     """All of a crawl's use of the database goes through its one thread."""
 
     def __init__(
-        self,
-        session: Session,
-        plan: Plan,
-        presence: Presence,
-        watchdog: Watchdog,
-        tell: Callable[[Recorded], None],
+        self, session: Session, plan: Plan, presence: Presence, watchdog: Watchdog
     ) -> None:
+        self._session, self._plan, self._presence = session, plan, presence
         self._watchdog = watchdog
-        self._session, self._plan, self._presence, self._tell = session, plan, presence, tell
         self._thread = ThreadPoolExecutor(1, "webbase-db")
         self._entries: list[_Submission] = []
         self._waiting: rewrites.Waiting = {}
@@ -110,7 +105,7 @@ class Writer:
         return await self.call(lambda: self._session.db.read(work, *args, **kwargs))
 
     async def walk(self, selection: Selection) -> None:
-        """Walk those of these home pages that need it."""
+        """Work out again which pages these home pages reach, where that is out of date."""
         if dirty := await self.read(starts.dirty, selection):
             await self.call(walk_on, self._session, dirty)
 
@@ -143,7 +138,8 @@ class Writer:
             self.rule_changes += 1
         self._generation = tx.generation
 
-    async def run(self) -> None:
+    async def run(self, tell: Callable[[Recorded], None]) -> None:
+        """Record what is submitted until `finish` is called, and `tell` of each batch."""
         while True:
             await self._arrived.until(lambda: self._entries or self._closing)
             if not self._entries:
@@ -158,7 +154,7 @@ class Writer:
             ours, recorded = await self.call(self._record, items)
             self._weight -= weight
             self._watchdog.allow()
-            self._tell(recorded)
+            tell(recorded)
             for entry in batch:
                 entry.done(entry.pace.server.id in ours)
             self._drained.announce()
@@ -184,7 +180,7 @@ class Writer:
         return ours, recorded
 
     def _write(self, tx: Tx, items: list[tuple[Server, Item]]) -> _Written:
-        """It changes nothing of the writer's, since a transaction may be tried again."""
+        """Record a batch. The writer's state is left alone, since this may be tried again."""
         session, start = self._session, self._plan.started_at
         self.notice_rule_change(tx)
         states = {server.id: server for server, _ in items}
@@ -218,7 +214,7 @@ class Writer:
         return _Written(ours, recorded, probed, left)
 
     def _save_servers(self, tx: Tx, states: dict[int, Server], released: set[int]) -> set[int]:
-        """Store the pace of those that are still ours, and return their ids."""
+        """Store the pace of the servers that are still ours, and return their ids."""
         rows = [
             states[key]._replace(
                 holder=None if key in released else stored.holder, wanted_by=stored.wanted_by

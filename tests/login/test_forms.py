@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlencode
 import pytest
 
 from crawler.fetch.messages import Request
-from crawler.login.attempt import Built, Entry, LoginFailed
+from crawler.login.attempt import Built, LoginAttempt, LoginFailed
 from crawler.settings.login_form_table import parse_login_form
 from tests.support import fetching
 from tests.support.servers import Reply, page, redirect
@@ -28,7 +28,9 @@ def form(inside=FIELDS, attributes=""):
 def log_in(bench, site, in_browser=None, **table):
     table = LOGIN | {"url": site.url("/form")} | table
     client = bench.client()
-    entry = Entry(parse_login_form("a", table), Request(site.url(), "t"), client.fetcher.fetch)
+    entry = LoginAttempt(
+        parse_login_form("a", table), Request(site.url(), "t"), client.fetcher.fetch
+    )
     return client.run(entry.make(in_browser))
 
 
