@@ -71,6 +71,8 @@ class RenderingVisitor(Visitor):
         mode, earlier = job.rules.render_mode, list[Read]()
         if page.render == mode:
             earlier = await self._writer.read(render_inputs.of_page, page.url_id)
+        if self._has_lost_credentials(page):
+            earlier = [read._replace(etag=None, last_modified=None) for read in earlier]
         if earlier and (answer.code == 304 or urls.digest(answer.body) == earlier[0].body_hash):
             files = await self._renderer.recheck(job, turn, earlier[1:])
             if isinstance(files, Failed):

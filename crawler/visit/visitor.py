@@ -122,13 +122,17 @@ class Visitor:
     def _to_retry(self, job: Job, target: str, redirect: Answer) -> int | None:
         return self._gateway.cookie_redirects.to_retry(job.row, target, bool(redirect.set_cookies))
 
+    def _has_lost_credentials(self, page: Page) -> bool:
+        """Such a page needs whole answers, since a 304 does not show what a stranger gets."""
+        return page.private and not self._crawl.session.context.config.has_credentials(page.url)
+
     async def _validators(self, page: Page, job: Job) -> Validators:
         if self._crawl.plan.options.reload or not (page.is_document and page.cache_file):
             return Validators()
         if page.render != job.rules.render_mode:
             return Validators()
-        if page.private and not self._crawl.session.context.config.has_credentials(page.url):
-            return Validators()  # Only a whole answer shows what a stranger gets.
+        if self._has_lost_credentials(page):
+            return Validators()
         if self._cache.is_remote:
             has_copy = await asyncio.to_thread(self._cache.holds, page.cache_file)
         else:
