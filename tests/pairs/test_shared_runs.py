@@ -4,8 +4,7 @@ A case is a site with some of the features, crawled here or through a cluster. E
 through removal and a takedown.
 """
 
-import contextlib
-import functools
+from contextlib import closing
 
 import pytest
 
@@ -34,31 +33,33 @@ each_site = pytest.mark.parametrize(
 )
 
 
+def live_through(run, tmp_path_factory, socket=None):
+    with closing(Shell(tmp_path_factory.mktemp(run))) as shell, closing(Story(SITES[run])) as story:
+        crawler = Crawler(shell, socket, fork=True)
+        crawler.run("-create")
+        options = ("-cluster", Cluster(shell, 2).address) if run == "cluster" else ()
+        story.live_through(crawler, *options)
+    return story
+
+
 @pytest.fixture(scope="module")
-def stories(tmp_path_factory, request):
-    """Gives the story of a run, which takes place when a test first asks for it."""
+def plain(tmp_path_factory):
+    return live_through("plain", tmp_path_factory)
 
-    @functools.cache
-    def story_of(run):
-        with (
-            contextlib.closing(Shell(tmp_path_factory.mktemp(run))) as shell,
-            contextlib.closing(Story(SITES[run])) as story,
-        ):
-            socket, options = None, ()
-            if run == "cluster":
-                socket = request.getfixturevalue("scratch_mariadb").socket
-                options = ("-cluster", Cluster(shell, 2).address)
-            crawler = Crawler(shell, socket, fork=True)
-            crawler.run("-create")
-            story.live_through(crawler, *options)
-        return story
 
-    return story_of
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    return live_through("browser", tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, scratch_mariadb):
+    return live_through("cluster", tmp_path_factory, scratch_mariadb.socket)
 
 
 @pytest.fixture
-def story(stories, run):
-    return stories(run)
+def story(request, run):
+    return request.getfixturevalue(run)
 
 
 @pytest.fixture
