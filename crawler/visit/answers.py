@@ -9,7 +9,7 @@ from crawler.fetch.messages import Answer, Failed, Refused
 from crawler.policy.options.rules import Rules
 from crawler.policy.visit_results import Gone, Redirect, Trouble, is_transient
 from webbase import urls
-from webbase.records import HEADER_NOARCHIVE, HEADER_NOFOLLOW, HEADER_NOINDEX
+from webbase.records import HEADER_NOARCHIVE, HEADER_NOFOLLOW, HEADER_NOINDEX, Reason
 
 _MARKS = {"noindex": HEADER_NOINDEX, "nofollow": HEADER_NOFOLLOW, "noarchive": HEADER_NOARCHIVE}
 _MOST_COOKIES = 20
@@ -24,7 +24,7 @@ def without_page(
     if isinstance(answer, Failed):
         return answer
     if answer.is_challenge:
-        return Trouble(answer.code, "challenge")
+        return Trouble(answer.code, Reason.CHALLENGE)
     if isinstance(answer, Refused):
         return answer
     code = answer.code
