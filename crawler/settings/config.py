@@ -64,7 +64,7 @@ def _parse(table: dict[str, Any], folder: Path) -> Config:
     advice = FindConfig.parse(table.pop("find", {}))
     hosts = None
     if "hosts" in table:
-        from crawler.settings.hosts import parse_hosts
+        from crawler.settings.host_table import parse_hosts
 
         hosts = parse_hosts(table.pop("hosts"), folder)
     allowed = [name for name, option in options.OPTIONS.items() if option.in_file]

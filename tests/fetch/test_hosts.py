@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 from crawler.fetch.network.endpoint import endpoint_of
-from crawler.settings.hosts import parse_hosts
+from crawler.settings.host_table import parse_hosts
 from webbase import UsageError
 
 

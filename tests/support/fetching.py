@@ -11,7 +11,7 @@ import pytest
 
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Request
-from crawler.settings.hosts import parse_hosts
+from crawler.settings.host_table import parse_hosts
 from tests.support.servers import Raw, Server, Site
 
 
