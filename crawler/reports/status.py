@@ -16,7 +16,7 @@ from webbase.db.transaction import Tx
 from webbase.maintenance import clock_skew
 from webbase.pages import pages
 from webbase.records import HEALTHY, Page, Start, Status
-from webbase.registry import hook_refusals, indexes, starts
+from webbase.registry import indexes, starts
 from webbase.registry.starts import Selection
 from webbase.reports import stats
 
@@ -113,7 +113,7 @@ def status(
                 row.name
                 for row in hooks
                 if indexes.has_entries_after(tx, row.synced_revision)
-                or hook_refusals.of_hook(tx, row.id)
+                or indexes.refusals_of(tx, row.id)
             ],
             home_pages=chosen,
             advice=advice,

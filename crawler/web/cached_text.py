@@ -9,7 +9,7 @@ from fastapi import HTTPException
 from crawler.web.data_source import DataSource
 from crawler.web.parameters import stored_url
 from webbase.content import Content, unpack
-from webbase.reports import dashboard
+from webbase.registry import indexes
 
 PART_LENGTH = 100_000
 
@@ -44,9 +44,13 @@ class CachedText:
 
 def load(source: DataSource, address: str) -> CachedText:
     url, scope = stored_url(address), source.options.scope
-    row = source.db.read(dashboard.indexed_text, url)
+    row = next(iter(source.db.read(indexes.entries_for, url)), None)
     # The same words whatever the cause, which is not the public's business.
-    is_hidden = row is None or (row.withheld and source.options.is_public)
-    if is_hidden or (scope and not source.searcher.admits(url, scope=scope)):
+    if (
+        row is None
+        or row.packed is None
+        or (row.withheld and source.options.is_public)
+        or (scope and not source.searcher.admits(url, scope=scope))
+    ):
         raise HTTPException(404, "this page is not in the index")
     return CachedText(url, row.content_type, row.at, unpack(row))

@@ -19,7 +19,7 @@ from webbase.db.transaction import Tx
 from webbase.errors import FrozenRun
 from webbase.pages import pages
 from webbase.records import Index
-from webbase.registry import hook_refusals, indexes
+from webbase.registry import indexes
 
 log = logging.getLogger("webbase.hook")
 
@@ -130,7 +130,7 @@ class Catalog:
 
     def _deliver(self, index: Index, count: Callable[[int], None]) -> None:
         get, discard = partial(self._hook, index), partial(self._loaded.pop, index.id, None)
-        if sync.is_behind(self.base, index) or self.base.db.read(hook_refusals.of_hook, index.id):
+        if sync.is_behind(self.base, index) or self.base.db.read(indexes.refusals_of, index.id):
             with named_failures(index):
                 Delivery(self.base, index, get, discard, self._read_markdown).run(count)
 
@@ -174,5 +174,5 @@ def change_hooks(tx: Tx, added: Collection[str], dropped: Collection[str]) -> No
     for row in hooks:
         if row.name in dropped:
             indexes.delete(tx, row.id)
-            hook_refusals.clear_all(tx, row.id)
+            indexes.clear_all_refusals(tx, row.id)
     _enrol(tx, "hook", added)

@@ -9,7 +9,7 @@ from indexer_hooks.hook import Hook
 from webbase import WebbaseError
 from webbase.base import Base
 from webbase.records import Index, IndexEntry
-from webbase.registry import hook_refusals, indexes
+from webbase.registry import indexes
 
 PATIENCE_SECONDS = 60
 """A hook that takes nothing for this long is left until the next run."""
@@ -36,7 +36,7 @@ class Delivery:
     def run(self, count: Callable[[int], None]) -> None:
         """Deliver the backlog, and then what earlier runs set aside. Raises if any page is left."""
         db, index_id = self._base.db, self._index.id
-        earlier = dict.fromkeys(each.url for each in db.read(hook_refusals.of_hook, index_id))
+        earlier = dict.fromkeys(each.url for each in db.read(indexes.refusals_of, index_id))
         while self._is_worth_trying() and (passed := self._advance()):
             count(len(passed))
             for entry in passed:
@@ -45,7 +45,7 @@ class Delivery:
             with sync.holding(self._base, self._index) as current:
                 if current is not None:
                     self._deliver(db.read(indexes.entries_for, url))
-        if left := db.read(hook_refusals.of_hook, index_id):
+        if left := db.read(indexes.refusals_of, index_id):
             raise WebbaseError(_summary(left))
 
     def _advance(self) -> Sequence[IndexEntry]:
@@ -66,9 +66,9 @@ class Delivery:
         """Returns the entries taken or set aside. The first always is, so every run gets on."""
         db, cause = self._base.db, self._try(entries)
         if cause is None:
-            db.write(hook_refusals.clear, self._index.id, [entry.url_id for entry in entries])
+            db.write(indexes.clear_refusals, self._index.id, [entry.url_id for entry in entries])
         elif len(entries) == 1:
-            db.write(hook_refusals.add, self._index.id, entries[0].url_id, cause)
+            db.write(indexes.add_refusal, self._index.id, entries[0].url_id, cause)
         else:
             # Sending the pages one by one shows which of them is to blame.
             for number, entry in enumerate(entries, 1):
@@ -95,7 +95,7 @@ class Delivery:
         return None
 
 
-def _summary(left: Sequence[hook_refusals.Refusal]) -> str:
+def _summary(left: Sequence[indexes.Refusal]) -> str:
     by_cause: dict[str, list[str]] = {}
     for url, cause in left[:_MOST_NAMED]:
         by_cause.setdefault(cause, []).append(url)

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from webbase.db.conditions import IS_INDEXED
-from webbase.db.schema import fetches, indexes, texts, urls
+from webbase.db.schema import fetches, indexes, refusals, texts, urls
 from webbase.db.transaction import KEYS, Tx, through
 from webbase.records import Index, IndexEntry, Withheld
 from webbase.urls import digest
@@ -131,3 +131,31 @@ def revise(tx: Tx, url_ids: Collection[int]) -> None:
     statement = fetches.update().where(fetches.c.url_id == sa.bindparam("key"))
     if values := [{"key": key, "revision": tx.next_revision()} for key in url_ids]:
         tx.connection.execute(statement, values)
+
+
+class Refusal(NamedTuple):
+    """A page that a hook did not take, and why. The cursor has passed it, but it is owed."""
+
+    url: str
+    cause: str
+
+
+def refusals_of(tx: Tx, index_id: int) -> list[Refusal]:
+    """A hook's refusals, with those that have waited longest for another try first."""
+    query = sa.select(urls.c.url, refusals.c.cause).where(
+        refusals.c.index_id == index_id, urls.c.id == refusals.c.url_id
+    )
+    return list(map(Refusal._make, tx.rows(query.order_by(refusals.c.tried_at, urls.c.id))))
+
+
+def add_refusal(tx: Tx, index_id: int, url_id: int, cause: str) -> None:
+    tx.insert(refusals, [(index_id, url_id, tx.now, cause)], replace=True)
+
+
+def clear_refusals(tx: Tx, index_id: int, url_ids: Iterable[int]) -> None:
+    own = refusals.delete().where(refusals.c.index_id == index_id)
+    tx.among(own.where(refusals.c.url_id.in_(KEYS)), url_ids)
+
+
+def clear_all_refusals(tx: Tx, index_id: int) -> None:
+    tx.run(refusals.delete().where(refusals.c.index_id == index_id))

@@ -103,17 +103,6 @@ def indexed_kinds(tx: Tx, by_language: bool) -> list[Any]:
     return tx.rows(query)
 
 
-def indexed_text(tx: Tx, url: str) -> Any:
-    """The row of `texts` that the index should hold for a URL, with `withheld`, or None."""
-    query = sa.select(texts, fetches.c.withheld).where(
-        urls.c.hash == digest(url),
-        fetches.c.url_id == urls.c.id,
-        texts.c.url_id == urls.c.id,
-        texts.c.version == fetches.c.indexed_version,
-    )
-    return next(iter(tx.rows(query)), None)
-
-
 def withheld_texts(tx: Tx, addresses: list[str]) -> set[str]:
     """Those of these URLs whose cached text the public does not get."""
     query = sa.select(urls.c.url).join(fetches, fetches.c.url_id == urls.c.id)
