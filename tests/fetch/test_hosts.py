@@ -58,6 +58,7 @@ def test_a_table_with_a_port_refines_the_one_without(parse):
         ('token = "hunter2"\nbearer = "hunter2"', "token and bearer"),
         ('token = "hunter2"\nuser = "me"', "token cannot be combined"),
         ('auth = "hunter2"', "auth must be"),
+        ('passwd = "hunter2"', "did you mean password"),
         ('headers = { "Key: hunter2" = "" }', "headers has a name"),
         ('headers = { Content-Length = "5" }', "headers may not set"),
         ('cookies = "hunter2"', "cookies must each"),
