@@ -47,6 +47,14 @@ def test_an_outdated_index_says_so_until_it_is_rebuilt(crawler, job):
     assert folders(crawler) == {new}
 
 
+def test_a_crawl_beside_an_outdated_index_loses_no_page(crawler, serve):
+    (old,) = folders(crawler)
+    (old / ".analyser").write_text("2-older")
+    run = crawler.run("-robot_delay", 0, "-depth", -1, serve(hub(1)).url())
+    assert "failed" not in run.stderr
+    assert len(crawler.indexed()) == 6
+
+
 def test_searches_go_on_while_a_successor_is_built(crawler):
     seen = []
     with crawler.library() as reader, crawler.library() as writer:
