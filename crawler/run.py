@@ -33,6 +33,7 @@ from indexer_hooks.feed import sync
 from indexer_hooks.feed.indexer_process import IndexerProcess
 from webbase import UsageError, WebbaseError
 from webbase.db.liveness import Presence
+from webbase.db.schema import EFFECTS
 from webbase.db.transaction import Tx, chunks
 from webbase.maintenance import clock_skew
 from webbase.pages import frontier, history, pages
@@ -258,7 +259,7 @@ def _totals(tx: Tx, run_id: int, plan: Plan) -> dict[str, Any]:
     events = history.counts_of_run(tx, run_id)
     return {
         **runs.counts(tx, run_id),
-        **{kind: events.get(kind, 0) for kind in ("added", "changed", "removed")},
+        **{kind: events.get(kind, 0) for kind in EFFECTS},
         "held": pages.count_held(tx),
         "seconds": round((utcnow() - plan.started_at).total_seconds(), 3),
     }

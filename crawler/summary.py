@@ -26,6 +26,9 @@ class Summary:
     excluded: int = 0
     rendered: int = 0
     """The pages that a browser built."""
+    moved: int = 0
+    returned: int = 0
+    """The held pages that came back."""
     needs_a_look: bool = field(default=False, kw_only=True)
     problems: tuple[str, ...] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)

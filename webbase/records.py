@@ -188,6 +188,8 @@ class Page(NamedTuple):
     private: bool = False
     """Whether it was asked for with credentials, and has not been loaded without them since."""
     withheld: int = Withheld.NOTHING
+    gone_since: datetime | None = None
+    """When a URL that had a document or a redirect first answered that it has none."""
     url: str = ""
 
     @property

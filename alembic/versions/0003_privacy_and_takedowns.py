@@ -121,7 +121,22 @@ def _take_todays_defaults() -> None:
             run(store, {"id": start_id, "options": stored})
 
 
+def _moves_and_returns_of_runs() -> None:
+    for kind in ("moved", "returned"):
+        _add("run_log", sa.Column(kind, ID, nullable=False, server_default="0"))
+        op.execute(
+            f"UPDATE run_log SET {kind} ="
+            f" (SELECT COUNT(*) FROM events WHERE run_id = run_log.id AND kind = '{kind}')"
+        )
+
+
+def _gone_pages() -> None:
+    _add("fetches", sa.Column("gone_since", TIME))
+
+
 def upgrade() -> None:
+    _moves_and_returns_of_runs()
+    _gone_pages()
     _take_todays_defaults()
     _refusals()
     _takedowns()

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from crawler.fetch.messages import Failed, Refused
 from crawler.policy.options.rules import Rules
-from crawler.policy.timing import revisit, validators
+from crawler.policy.timing import due_dates, revisit, validators
 from crawler.policy.visit_results import (
     Banned,
     Body,
@@ -19,7 +19,16 @@ from crawler.policy.visit_results import (
     Visit,
     is_transient,
 )
-from webbase.records import HEADER_MARKS, NOTICE, OVERNAMED, UNWANTED, Page, Reason, Status
+from webbase.records import (
+    HEADER_MARKS,
+    NOFOLLOW,
+    NOTICE,
+    OVERNAMED,
+    UNWANTED,
+    Page,
+    Reason,
+    Status,
+)
 
 _NOT_FROM_THE_BODY = HEADER_MARKS | NOTICE | OVERNAMED
 _ANSWERS_KEPT = 5
@@ -70,7 +79,7 @@ def decide(
         case Redirect():
             return redirected(page, ids[result.target])
         case Gone():
-            return gone(page, _status_of_gone(result.code), result.reason)
+            return _missing(page, result, at)
         case Refused(reason=Reason.TAKEDOWN):
             return with_banned_text(page)
         case Refused():
@@ -85,6 +94,15 @@ def decide(
             return page._replace(status=Status.TIMEOUT, reason=result.cause, detail=detail)
         case Failed():
             return _failing(page, failing_since, result.cause, result.detail[:255], give_up)
+
+
+def _missing(page: Page, answer: Gone, at: datetime) -> Page:
+    """The answer counts at once, but the links stand for a day, in case the page comes back."""
+    since = at if page.is_document or page.redirect_id else page.gone_since
+    missing = gone(page, _status_of_gone(answer.code), answer.reason)._replace(gone_since=since)
+    if since and at - since < due_dates.LINKS_STAND:
+        return missing._replace(links_hash=page.links_hash, marks=page.marks & NOFOLLOW)
+    return missing
 
 
 def _failing(
@@ -129,6 +147,7 @@ def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> 
     canonical = ids[reading.canonical] if reading.canonical else None
     return page._replace(
         is_document=True,
+        gone_since=None,
         redirect_id=None,
         canonical_id=None if canonical == page.url_id else canonical,
         size=reading.size,
@@ -156,6 +175,7 @@ def gone(page: Page, status: str, reason: str | None) -> Page:
         status=status,
         reason=reason,
         is_document=False,
+        gone_since=None,
         redirect_id=None,
         canonical_id=None,
         links_hash=None,

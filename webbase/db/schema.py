@@ -188,6 +188,7 @@ fetches = _table(
     Column("render", String(16)),
     _must("private", Boolean),
     _must("withheld", SmallInteger),
+    Column("gone_since", Time),
     Index("fetches_queue", "server_id", "due_at"),
     Index("fetches_due", "due_at"),
     Index("fetches_revision", "revision"),
@@ -390,7 +391,8 @@ recipients = _table(
 
 ANSWERS = ("loaded", "not_modified", "redirected", "not_found", "denied", "timeout", "excluded")
 ANSWER_COUNTS = ("requests", *ANSWERS, "rendered")
-COUNTS = (*ANSWER_COUNTS, "added", "changed", "removed", "held")
+EFFECTS = ("added", "changed", "moved", "removed", "returned")
+COUNTS = (*ANSWER_COUNTS, *EFFECTS, "held")
 
 run_log = _table(
     "run_log",

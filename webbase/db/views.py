@@ -54,6 +54,7 @@ def views(is_mysql: bool) -> dict[str, str]:
             SELECT s.url AS source_url, t.url AS target_url, f.http_code
             FROM fetches f
             JOIN edges e ON e.target_id = f.url_id
+            JOIN fetches source ON source.url_id = e.source_id AND source.gone_since IS NULL
             JOIN urls s ON s.id = e.source_id
             JOIN urls t ON t.id = f.url_id
             WHERE f.status = 'not_found' AND NOT EXISTS (
@@ -71,7 +72,8 @@ def views(is_mysql: bool) -> dict[str, str]:
             FROM events e JOIN urls u ON u.id = e.url_id""",
         "runs": """
             SELECT id, started_at, finished_at, outcome, requests, loaded, not_modified, not_found,
-                timeout, added, changed, removed, held, seconds, redirected, denied, excluded
+                timeout, added, changed, removed, held, seconds, redirected, denied, excluded,
+                moved, returned
             FROM run_log""",
         "hosts": f"""
             SELECT s.name AS host,

@@ -12,6 +12,7 @@ from crawler.settings import options
 from crawler.state.register import Registered
 from crawler.summary import Summary
 from webbase import UsageError
+from webbase.db.schema import EFFECTS
 from webbase.pages import pages
 from webbase.registry import starts
 
@@ -140,7 +141,7 @@ def _counts(summary: Summary) -> str:
     """The run's counts in one line, without those that are zero."""
     counts = summary.as_json()
     requests, seconds = counts.pop("requests"), counts.pop("seconds")
-    effects = {name: counts.pop(name) for name in ("added", "changed", "removed", "held")}
+    effects = {name: counts.pop(name) for name in ("rendered", *EFFECTS, "held")}
     line = f"{counted(requests, 'request') if requests else 'no requests'} in {seconds:.1f} s"
     for mark, group in ((":", counts), (";", effects)):
         if shown := [f"{count:,} {name}" for name, count in group.items() if count]:

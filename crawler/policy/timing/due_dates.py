@@ -11,6 +11,9 @@ GRACE = timedelta(minutes=10)
 """A run also takes what falls due this soon, so that a daily run means every day..."""
 RECENT = timedelta(hours=1)
 """...unless it was checked this recently."""
+LINKS_STAND = timedelta(days=1)
+"""For how long the links of a page that is gone are still followed."""
+_RETRIES = (LINKS_STAND, timedelta(weeks=1))
 
 
 def delay(page: Page, rules: Rules, watched: bool) -> float:
@@ -27,9 +30,11 @@ def delay(page: Page, rules: Rules, watched: bool) -> float:
 def due_at(page: Page, several: Iterable[Rules], watched: bool) -> datetime:
     days = min(delay(page, rules, watched) for rules in several)
     due = (page.visited_at or page.first_seen_at) + timedelta(days=days)
-    if page.recheck_at and page.checked_at and page.checked_at < page.recheck_at:
-        return min(due, page.recheck_at)
-    return due
+    extra = [page.recheck_at]
+    # A page may be missing only for the length of a deployment.
+    if page.gone_since and not watched and (page.status == Status.NOT_FOUND or page.links_hash):
+        extra += (page.gone_since + wait for wait in _RETRIES)
+    return min([due, *(at for at in extra if at and page.checked_at and page.checked_at < at)])
 
 
 def is_due(due: datetime, checked_at: datetime | None, run_start: datetime) -> bool:
