@@ -33,6 +33,12 @@ class Metadata:
     """Words that the text does not show: declared keywords, alt texts, a file's name."""
     published_at: datetime | None = None
     modified_at: datetime | None = None
+    page_count: int | None = None
+    """Of a PDF."""
+    pages_without_text: int = 0
+    """Those of its pages that are scans, or whose font gives gibberish."""
+    is_recognised: bool = False
+    """OCR has been through those pages."""
 
 
 @dataclass(frozen=True, slots=True)

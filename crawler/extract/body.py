@@ -31,6 +31,7 @@ def extract(
     ignore_css: str | None = None,
     agent: str = "webbase",
     content: str = "all",
+    ocr: str | None = None,
     file_name: str | None = None,
     headers: Mapping[str, str] = MappingProxyType({}),
 ) -> Extraction:
@@ -67,7 +68,7 @@ def extract(
         from crawler.extract.documents import read_document
         from crawler.extract.documents.text_builder import File
 
-        read = partial(read_document, File(body, content_type, url, file_name, charset))
+        read = partial(read_document, File(body, content_type, url, file_name, charset, ocr))
     else:
         read = partial(_read_plain, url, body, content_type, charset)
     try:

@@ -33,6 +33,8 @@ class Extraction(Content):
     """It has scripts, and no text outside `noscript` but a placeholder such as "Loading"."""
     feeds: tuple[str, ...] = ()
     """The URLs of the RSS and Atom feeds that the page announces."""
+    is_mostly_unread: bool = False
+    """The text is a mere stamp, cover or name, so only the bytes tell this file from another."""
     problem: str | None = None
     """Why there is no text, or not all of it: `damaged`, `encrypted`, `too_many_links`..."""
 

@@ -75,6 +75,7 @@ class Task(ABC, Generic[R]):
                     ignore_css=recipe.ignore_css,
                     agent=recipe.agent,
                     content=recipe.content,
+                    ocr=recipe.ocr,
                     file_name=headers.get("file-name"),
                     headers=headers,
                 )
@@ -103,6 +104,8 @@ class Task(ABC, Generic[R]):
         said = content.pack(found)
         details = (self.content_type, said.outline, said.metadata, found.markup_hash)
         text_hash = soft404.text_hash(found.title, found.text) if found.text else None
+        if text_hash and found.is_mostly_unread:
+            text_hash = urls.digest(text_hash + body)
         return Reading(
             cache_file=name,
             size=len(body),

@@ -31,7 +31,11 @@ def views(is_mysql: bool) -> dict[str, str]:
                 {said_time("published_at")} AS published_at,
                 COALESCE({said_time("modified_at")}, f.modified_at) AS last_modified,
                 CAST({said("words")} AS SIGNED) AS words,
-                f.private
+                f.private,
+                CAST({said("page_count")} AS SIGNED) AS page_count,
+                CASE WHEN {said("page_count")} IS NOT NULL
+                    THEN COALESCE(CAST({said("pages_without_text")} AS SIGNED), 0)
+                    END AS pages_without_text
             FROM fetches f
             JOIN urls u ON u.id = f.url_id
             JOIN servers s ON s.id = f.server_id

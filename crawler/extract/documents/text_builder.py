@@ -32,6 +32,8 @@ class File(NamedTuple):
     name: str | None
     """From `Content-Disposition`."""
     charset: str | None
+    ocr: str | None = None
+    """The languages in which to recognise pages that have no text."""
 
 
 @dataclass(slots=True)
@@ -51,7 +53,12 @@ class TextBuilder:
 
     def __init__(self, file: File) -> None:
         self.properties = Properties()
+        self.page_count: int | None = None
+        self.pages_without_text: list[int] = []
+        self.is_recognised = False
+        self._has_only_names = False
         self._file = file
+        self._name = file.name or titles.name_in(file.url)
         self._pieces: list[str] = []
         self._size = 0
         self._outline: list[Heading] = []
@@ -91,6 +98,12 @@ class TextBuilder:
             self._outline.append(Heading(self._size, 0, f"page={number}"))
             self.add(text)
 
+    def add_names(self) -> None:
+        """Stand in for a text that cannot be read, so that the file is found all the same."""
+        self._has_only_names = True
+        names = dict.fromkeys((self._title(self._name), titles.name_as_words(self._name)))
+        self.add("\n".join(names).strip() or self._file.url)
+
     def add_html(self, page: Extraction, internal: str | None = None) -> None:
         """Add a page's text, headings and links, but for links that start with `internal`."""
         levels = {heading.offset: heading.level for heading in page.outline}
@@ -118,16 +131,17 @@ class TextBuilder:
 
     def finish(self, problem: str | None = None) -> Extraction:
         text = "\n".join(self._pieces)[:MAX_CHARACTERS]
-        if problem and not text:
+        if problem and not text and not self.page_count:
             return Extraction(problem=problem)
-        name = self._file.name or titles.name_in(self._file.url)
+        unread = 0 if self.is_recognised else len(self.pages_without_text)
         return Extraction(
-            title=self._title(name),
+            title=self._title(self._name),
             text=text,
             outline=tuple(heading for heading in self._outline if heading.offset < len(text)),
-            metadata=self._metadata(name),
+            metadata=self._metadata(self._name),
             links=self._links.pairs(),
             problem=problem or self._links.problem,
+            is_mostly_unread=self._has_only_names or 2 * unread >= (self.page_count or 1),
         )
 
     def _title(self, name: str) -> str:
@@ -153,6 +167,9 @@ class TextBuilder:
             keywords=fold_keywords(keywords, MAX_KEYWORD_CHARACTERS),
             published_at=_time(declared.created),
             modified_at=_time(declared.modified),
+            page_count=self.page_count,
+            pages_without_text=len(self.pages_without_text),
+            is_recognised=self.is_recognised,
         )
 
 

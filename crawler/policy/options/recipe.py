@@ -26,6 +26,7 @@ class Recipe:
     """Links in headers and documents count, and so do translations and viewers' files."""
     routes: bool = False
     """Links to hash routes count."""
+    ocr: str | None = None
 
     @cached_property
     def number(self) -> int:

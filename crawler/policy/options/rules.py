@@ -60,6 +60,13 @@ def _selector(text: str) -> str:
     return text
 
 
+def _languages(text: str) -> str:
+    from crawler.extract.documents.pdf import ocr
+
+    ocr.check(text)
+    return text
+
+
 def _render(text: str) -> str:
     if text not in _RENDER:
         raise expected("never, auto or always", text)
@@ -183,6 +190,9 @@ class Rules:
         _selector,
         join=",".join,
     )
+    ocr: str | None = stored(
+        "LANGUAGES", "Read scanned PDFs with Tesseract, in languages such as eng+deu.", _languages
+    )
     render: str = stored(
         "WHEN",
         "Build pages in a browser: never, auto (those with next to no text) or always.",
@@ -247,6 +257,7 @@ class Rules:
             content=self.content,
             related_links=self.related_links,
             routes=self.render_mode is not None,
+            ocr=self.ocr,
         )
 
     @cached_property

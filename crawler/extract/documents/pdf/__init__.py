@@ -2,18 +2,22 @@
 
 import ctypes
 import re
+import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
 import pypdfium2
 from pypdfium2 import raw
 
+from crawler.extract.documents.pdf import forms, ocr, reading_order, scans
 from crawler.extract.documents.text_builder import MAX_CHARACTERS, File, Properties, TextBuilder
 from crawler.extract.extraction import Unreadable
+from crawler.extract.text import fold_lines
 
 # PDFium joins a line that ends in a hyphen to the next, and puts a mark in the hyphen's place.
 _MARKS = "\x02\ufffe"
 _BROKEN_WORD = re.compile(rf"(?<![\w-])([\w-]++)[{_MARKS}]([\w-]++)")
+_LINE_END_HYPHEN = re.compile(r"(?<=\w)-\n(?=\w)")
 _WORD = re.compile(rf"[\w{_MARKS}-]+")
 _TIME = re.compile(r"(?:D:)?(\d{8})(\d{6}|\d{4})?(?:([+-]\d\d)'?(\d\d)?)?")
 
@@ -25,25 +29,69 @@ def read(file: File, builder: TextBuilder) -> None:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise Unreadable("encrypted" if locked else "damaged") from error
     pages: dict[int, str] = {}
-    size, is_damaged = 0, False
     with closing(document):
+        document.init_forms()
         builder.properties = _properties(document)
-        for number in range(1, len(document) + 1):
-            try:
-                with closing(document[number - 1]) as page, closing(page.get_textpage()) as text:
-                    pages[number] = text.get_text_range()
-                    for link in _links(document, page):
-                        builder.add_link(link)
-                size += len(pages[number])
-            except pypdfium2.PdfiumError:
-                is_damaged = True
-            if size > MAX_CHARACTERS:
-                break
+        builder.page_count = len(document)
+        problem = _read_pages(document, pages, builder)
+        if forms.is_placeholder(document, pages.get(1, "")):
+            builder.add_names()
+            raise Unreadable("needs_viewer")
+        if file.ocr and builder.pages_without_text:
+            failure = _recognise(document, file.ocr, pages, builder)
+            problem = failure if problem in (None, "gibberish") else problem
     _add_pages(pages, builder)
-    if size > MAX_CHARACTERS:
-        raise Unreadable("too_big")
-    if is_damaged:
-        raise Unreadable("damaged")
+    if problem:
+        raise Unreadable(problem)
+
+
+def _read_pages(
+    document: pypdfium2.PdfDocument, pages: dict[int, str], builder: TextBuilder
+) -> str | None:
+    """Fill `pages` with the text that each has of its own. Returns the problem, if any."""
+    size, problem = 0, None
+    for number in range(1, len(document) + 1):
+        try:
+            with closing(document[number - 1]) as page, closing(page.get_textpage()) as characters:
+                text = reading_order.text_of(characters)
+                if scans.is_gibberish(characters, text):
+                    text, problem = "", problem or "gibberish"
+                if scans.is_scan(page, text):
+                    builder.pages_without_text.append(number)
+                pages[number] = "\n".join((text, *forms.entries(document, page)))
+                for link in _links(document, page):
+                    builder.add_link(link)
+            size += len(pages[number])
+        except pypdfium2.PdfiumError:
+            problem = "damaged"
+        if size > MAX_CHARACTERS:
+            return "too_big"
+    return problem
+
+
+def _recognise(
+    document: pypdfium2.PdfDocument, languages: str, pages: dict[int, str], builder: TextBuilder
+) -> str | None:
+    """Add to `pages` what OCR finds on those without text. Returns the problem, if any."""
+    # Tesseract itself would carry on without a language that has been uninstalled.
+    ocr.check(languages)
+    builder.is_recognised = True
+    deadline, problem = time.monotonic() + ocr.FILE_SECONDS, None
+    for number in builder.pages_without_text:
+        if time.monotonic() > deadline:
+            return "too_slow"
+        try:
+            with closing(document[number - 1]) as page:
+                found = fold_lines(ocr.recognise(page, languages))
+        except pypdfium2.PdfiumError:
+            problem = "damaged"
+        except Unreadable as error:
+            problem = str(error)
+        else:
+            own = fold_lines(pages.get(number, "")).split("\n")
+            missed = (line for line in own if line not in found)
+            pages[number] = "\n".join((_LINE_END_HYPHEN.sub(_MARKS[0], found), *missed))
+    return problem
 
 
 def _add_pages(pages: dict[int, str], builder: TextBuilder) -> None:
@@ -103,5 +151,5 @@ def _iso_time(written: str) -> str:
     """From the likes of `D:20240315093000+01'00'`."""
     if not (match := _TIME.match(written)):
         return ""
-    day, time, zone_hours, zone_minutes = match.groups("")
-    return f"{day}T{time}{zone_hours}{zone_minutes}" if time else day
+    day, clock, zone_hours, zone_minutes = match.groups("")
+    return f"{day}T{clock}{zone_hours}{zone_minutes}" if clock else day
