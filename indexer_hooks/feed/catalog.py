@@ -16,7 +16,7 @@ from indexer_hooks.tuning import Tuning
 from webbase import UsageError, WebbaseError
 from webbase.base import Base
 from webbase.db.transaction import Tx
-from webbase.errors import FrozenRun
+from webbase.errors import FrozenRun, install_advice
 from webbase.pages import pages
 from webbase.records import Index
 from webbase.registry import indexes
@@ -25,6 +25,7 @@ log = logging.getLogger("webbase.hook")
 
 NONE = "none"
 DEFAULT = "whoosh"
+VECTORS = "vectors"
 _HOOKS = ("hook", "object")
 
 
@@ -53,7 +54,7 @@ def named_failures(index: Index) -> Iterator[None]:
     except IndexUnreadable as error:
         raise IndexUnreadable(f"{error};", command="-rehook makes it anew") from error
     except (Exception, SystemExit) as error:
-        is_ours = index.kind in ("engine", "building")
+        is_ours = index.kind in ("engine", "building", VECTORS)
         if isinstance(error, FrozenRun) or (is_ours and isinstance(error, WebbaseError)):
             raise
         if isinstance(error, MemoryError):
@@ -80,7 +81,7 @@ class Catalog:
         self._objects, self._loaded = objects, dict[int, Hook]()
 
     def present(self, engine: bool = True) -> list[Index]:
-        """The live engine, and the hooks that this process can reach."""
+        """The live engine with its vectors, and the hooks that this process can reach."""
         rows = self.base.db.read(indexes.everyone)
         if self._objects.keys() - {row.name for row in rows if row.kind == "object"}:
             rows = self.base.db.write(_enrol, "object", self._objects)
@@ -89,7 +90,7 @@ class Catalog:
             for row in rows
             if row.kind == "hook"
             or (row.kind == "object" and row.name in self._objects)
-            or (row.kind == "engine" and engine)
+            or (row.kind in ("engine", VECTORS) and engine)
         ]
 
     @contextlib.contextmanager
@@ -97,6 +98,8 @@ class Catalog:
         with named_failures(index):
             if index.kind in _HOOKS:
                 yield self._hook(index)
+            elif index.kind == VECTORS:
+                yield _passage_hook(self.base, index)
             else:
                 with engine_of(self.base, index, self.tuning) as engine:
                     yield engine
@@ -150,11 +153,22 @@ class Catalog:
             except IndexOutdated:
                 log.debug("the index is outdated, and its successor will take these changes")
             except IndexUnreadable:
-                successor = self.base.db.read(indexes.of_kind, "engine")
+                successor = self.base.db.read(indexes.of_kind, index.kind)
                 if successor is not None and successor.id == index.id:
                     raise
                 if successor is not None:
                     self._catch_up(successor, count)
+
+
+def _passage_hook(base: Base, index: Index) -> Hook:
+    try:
+        from indexer_hooks.meaning.feeding import PassageHook
+    except ImportError as error:
+        raise WebbaseError(
+            f"the vectors cannot be kept true; {install_advice('meaning')}, or drop them with",
+            command="-create -meaning none",
+        ) from error
+    return PassageHook(base, folder_of(base, index))
 
 
 def _enrol(tx: Tx, kind: str, names: Collection[str]) -> list[Index]:

@@ -111,7 +111,7 @@ def begin(catalog: Catalog, name: str) -> None:
         indexes.add(tx, "building", name, location)
         return stale
 
-    _destroy(base, base.db.write(enrol))
+    destroy(base, base.db.write(enrol))
 
 
 def finish(catalog: Catalog, count: Callable[[int], None] = lambda _: None) -> bool:
@@ -136,7 +136,7 @@ def finish(catalog: Catalog, count: Callable[[int], None] = lambda _: None) -> b
         indexes.update(tx, building.id, kind=NONE if building.name == NONE else "engine")
         return old
 
-    _destroy(base, base.db.write(swap))
+    destroy(base, base.db.write(swap))
     return True
 
 
@@ -154,7 +154,7 @@ def _note(base: Base, name: str, location: str) -> None:
         note.write_text(name, "utf-8")
 
 
-def _destroy(base: Base, index: Index | None) -> None:
+def destroy(base: Base, index: Index | None) -> None:
     """Erase the index, and any left by a killed process, an outage or a restored backup."""
     if index is not None and index.name != NONE:
         with sync.holding(base, index):

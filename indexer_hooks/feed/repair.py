@@ -4,8 +4,9 @@ from collections import Counter
 
 from indexer_hooks.engines.base import Engine, IndexOutdated, IndexUnreadable
 from indexer_hooks.feed import rebuild, sync
-from indexer_hooks.feed.catalog import Catalog
+from indexer_hooks.feed.catalog import VECTORS, Catalog
 from indexer_hooks.hook import Hook
+from indexer_hooks.meaning import setup
 from webbase import WebbaseError
 from webbase.base import Base
 from webbase.db.transaction import chunks
@@ -28,8 +29,11 @@ def compare_all(catalog: Catalog, mend: bool) -> Counter[str]:
             counts["missing"] += base.db.read(indexes.count_indexed)
             if mend:
                 with rebuild.exclusively(base):
-                    rebuild.begin(catalog, index.name)
-                    rebuild.finish(catalog)
+                    if index.kind == VECTORS:
+                        setup.begin(base, index.name)
+                    else:
+                        rebuild.begin(catalog, index.name)
+                        rebuild.finish(catalog)
         except WebbaseError as error:
             failures.append(error)
     if mend:

@@ -1,0 +1,67 @@
+"""Turning search by meaning on and off."""
+
+import os
+from importlib.util import find_spec
+
+from indexer_hooks.feed import rebuild
+from indexer_hooks.feed.catalog import NONE, VECTORS, folder_of
+from webbase import UsageError, WebbaseError
+from webbase.base import Base
+from webbase.db.transaction import Tx
+from webbase.errors import install_advice
+from webbase.registry import indexes
+
+_LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers", "usearch")
+
+
+def check_extra() -> None:
+    if not all(map(find_spec, _LIBRARIES)):
+        raise WebbaseError(f"-meaning needs its libraries; {install_advice('meaning')}")
+
+
+def model_name(typed: str) -> str:
+    """`none`, `default`, a name on Hugging Face, or a folder's absolute path."""
+    if not typed.strip():
+        raise UsageError("-meaning needs default, none, a name on Hugging Face or a folder")
+    if typed != NONE:
+        check_extra()
+    is_folder = typed.startswith(("/", ".", "~")) or os.path.isdir(typed)
+    if is_folder and typed not in (NONE, "default"):
+        return os.path.abspath(os.path.expanduser(typed))
+    return typed
+
+
+def choose(base: Base, name: str) -> None:
+    """Use this model from now on, under `rebuild.exclusively`. The same one keeps its vectors."""
+    old = base.db.read(indexes.of_kind, VECTORS)
+    if name == NONE:
+        if old:
+            base.db.write(indexes.delete, old.id)
+            rebuild.destroy(base, old)
+    elif old is None or old.name != name or not folder_of(base, old).exists():
+        begin(base, name)
+
+
+def begin(base: Base, name: str) -> None:
+    """Start with no vectors, in place of any that there are, under `rebuild.exclusively`."""
+    from indexer_hooks.meaning import model, store
+
+    old, location = base.db.read(indexes.of_kind, VECTORS), indexes.new_location()
+    folder = base.directory / "index" / location
+    store.create(folder)
+    # A mistyped name must not cost the vectors of another model, which took long to make.
+    if old and old.name != name and model.is_in(folder_of(base, old)):
+        try:
+            model.fetch(name, folder)
+        except model.NoModel as error:
+            raise WebbaseError(
+                f"the model {name} cannot be had, so {old.name} stays: {error}"
+            ) from error
+
+    def swap(tx: Tx) -> None:
+        if old:
+            indexes.delete(tx, old.id)
+        indexes.add(tx, VECTORS, name, location)
+
+    base.db.write(swap)
+    rebuild.destroy(base, old)
