@@ -267,6 +267,8 @@ class Start(NamedTuple):
     """Those after the first, one a line."""
     paused: bool | None
     """Whether a run ended in good order and left the pass open, as under `-budget`."""
+    sites_file: str | None
+    """The sites file that lists it, and so decides its options."""
 
     @property
     def tags(self) -> list[str]:

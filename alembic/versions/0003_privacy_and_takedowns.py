@@ -143,3 +143,4 @@ def upgrade() -> None:
     _private_pages()
     _withheld_pages()
     _tags_and_paused_passes()
+    _add("start", sa.Column("sites_file", sa.Text))

@@ -100,6 +100,7 @@ start = _table(
     Column("held_cause", sa.Text),
     Column("further_tags", sa.Text),
     Column("paused", Boolean),
+    Column("sites_file", sa.Text),
     Index("start_url", "url_id", unique=True),
     Index("start_server", "server_id"),
     Index("start_dirty", "dirty"),

@@ -72,7 +72,10 @@ def views(is_mysql: bool) -> dict[str, str]:
             JOIN urls t ON t.id = f.url_id
             WHERE f.status = 'not_found'""",
         "changes": """
-            SELECT u.url, e.kind, e.reason, e.happened_at, e.run_id
+            SELECT u.url, e.kind, e.reason, e.happened_at, e.run_id,
+                (SELECT t.title FROM texts t JOIN fetches f ON f.url_id = t.url_id
+                    WHERE t.url_id = e.url_id
+                    AND t.version = COALESCE(f.indexed_version, f.version)) AS title
             FROM events e JOIN urls u ON u.id = e.url_id""",
         "runs": """
             SELECT id, started_at, finished_at, outcome, requests, loaded, not_modified, not_found,
