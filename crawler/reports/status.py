@@ -9,6 +9,7 @@ from typing import Any
 
 from crawler.policy.timing.revisit import freshness
 from crawler.reports.advice import advice_for
+from crawler.reports.plain_text import counted
 from crawler.settings.options import as_typed
 from crawler.state.homes import Context, Homes
 from webbase.base import Base
@@ -57,6 +58,9 @@ class HomeStatus:
     freshness: float | None = None
     """The estimated share of its copies that are still current."""
     left_out: list[LeftOut] = field(default_factory=list)
+    pdfs_for_ocr: int = 0
+    pages_for_ocr: int = 0
+    """The pages of those PDFs that have no text, and that `-ocr` would read."""
     advice: list[str] = field(default_factory=list)
 
 
@@ -136,6 +140,9 @@ def _homes(tx: Tx) -> list[HomeStatus]:
     for row in sorted(stats.left_out(tx), key=lambda row: (-row.pages, row.content_type or "")):
         if home := homes.get(row.start_id):
             home.left_out.append(LeftOut(row.content_type, row.reason, row.pages))
+    for row in stats.unread_scans(tx):
+        if home := homes.get(row.start_id):
+            home.pdfs_for_ocr, home.pages_for_ocr = row.files, int(row.pages)
     _estimate_freshness(tx, homes)
     return list(homes.values())
 
@@ -232,6 +239,9 @@ def _home_lines(home: HomeStatus) -> Iterator[str]:
     yield f"  held       {home.held:,}{'; -approve -dry_run lists them' if home.held else ''}"
     if home.left_out:
         yield f"  left out   {_left_out(home.left_out)}"
+    if home.pdfs_for_ocr:
+        pages, files = counted(home.pages_for_ocr, "page"), counted(home.pdfs_for_ocr, "PDF")
+        yield f"  scans      {pages} without text in {files}, which -ocr LANGUAGES would read"
     if home.freshness is not None:
         # One failing page among many must not be rounded away.
         is_doubtful = home.held or Status.TIMEOUT in home.counts

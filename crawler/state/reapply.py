@@ -17,6 +17,8 @@ from webbase.pages import members, pages, sitemaps
 from webbase.registry import starts
 from webbase.registry.starts import Selection
 
+_PDFS_AT_ONCE = 32
+
 Rereading = dict[int, tuple[Reread, Reading | ReaderFailure | None]]
 """A batch of cached bodies that were read again, by URL id."""
 
@@ -84,8 +86,12 @@ def reread(session: Session, start_ids: Collection[int]) -> None:
 
 def outdated(session: Session, start_ids: Collection[int]) -> Iterator[dict[int, Reread]]:
     for batch in member_batches(session, start_ids):
-        if tasks := session.db.read(lambda tx, ids: _outdated(session.ledger(tx), ids), batch):
-            yield tasks
+        tasks = session.db.read(lambda tx, ids: _outdated(session.ledger(tx), ids), batch)
+        # A batch is stored as a whole, and a run that is stopped should lose little OCR.
+        slow = [k for k, t in tasks.items() if t.recipe.ocr and t.content_type == mime_types.PDF]
+        for url_ids in (tasks.keys() - slow, *chunks(slow, _PDFS_AT_ONCE)):
+            if url_ids:
+                yield {url_id: tasks[url_id] for url_id in sorted(url_ids)}
 
 
 def _outdated(ledger: Ledger, url_ids: list[int]) -> dict[int, Reread]:
@@ -94,7 +100,7 @@ def _outdated(ledger: Ledger, url_ids: list[int]) -> dict[int, Reread]:
         keepers = ledger.keepers(page.url_id) if page.is_document and page.cache_file else ()
         if keepers:
             _, reader = keepers[0]
-            if page.recipe != reader.stored.recipe.number:
+            if page.recipe != reader.stored.recipe.number(page.content_type):
                 tasks[page.url_id] = Reread.of(page, reader.stored.recipe)
     return tasks
 

@@ -155,7 +155,7 @@ class Visitor:
     async def _unchanged(self, page: Page, job: Job, answer: Answer) -> Unchanged:
         marks = answers.header_marks(answer, job.rules.robot) if answer.robots_tags else None
         recipe = job.home.stored.recipe
-        if page.recipe == recipe.number:
+        if page.recipe == recipe.number(page.content_type):
             return Unchanged(header_marks=marks)
         reading = await self._workers.perform(Reread.of(page, recipe))
         return Unchanged(reading, copy_lost=reading is None, header_marks=marks)
@@ -165,7 +165,7 @@ class Visitor:
         task = replace(_task(page.url, job, answer), links=links, built=built)
         if answer.code == 304:
             task = replace(task, headers=page.headers)
-        is_read_alike = page.is_document and page.recipe == task.recipe.number
+        is_read_alike = page.is_document and page.recipe == task.recipe.number(page.content_type)
         is_read_alike &= page.render == job.rules.render_mode and not built
         labels = (task.content_type, task.charset, task.headers)
         if is_read_alike and labels == (page.content_type, page.charset, page.headers):

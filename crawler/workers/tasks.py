@@ -109,7 +109,7 @@ class Task(ABC, Generic[R]):
         return Reading(
             cache_file=name,
             size=len(body),
-            recipe=self.recipe.number,
+            recipe=self.recipe.number(self.content_type),
             content=said,
             details_hash=urls.digest(repr(details)),
             text_hash=text_hash or urls.digest(built or body),

@@ -36,3 +36,23 @@ def pdf(*pages, title="", locked=False):
         f"{file}xref\n0 {size}\n{0:010} 65535 f \n{''.join(offsets)}"
         f"trailer<</Size {size}/Root 1 0 R/Info 3 0 R{lock}>>\nstartxref\n{len(file)}\n%%EOF"
     ).encode()
+
+
+def scan(*pages, cover=None, stamp="", turned=False):
+    """A PDF whose pages are pictures of these words, with a `stamp` of real text on each."""
+    from PIL import Image, ImageDraw, ImageFont
+    from reportlab.lib.utils import ImageReader
+    from reportlab.pdfgen.canvas import Canvas
+
+    canvas = Canvas(file := io.BytesIO(), pagesize=(300, 300), invariant=True)
+    if cover:
+        canvas.drawString(20, 200, cover)
+        canvas.showPage()
+    for words in pages:
+        picture = Image.new("L", (900, 900), 255)
+        ImageDraw.Draw(picture).text((50, 50), words, font=ImageFont.load_default(36), spacing=16)
+        canvas.drawImage(ImageReader(picture.rotate(90 * turned)), 0, 0, 300, 300)
+        canvas.drawString(20, 10, stamp)
+        canvas.showPage()
+    canvas.save()
+    return file.getvalue()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from webbase.db.conditions import IS_HEALTHY, IS_HELD, IS_KEPT
-from webbase.db.schema import fetches, members, urls
+from webbase.db.schema import fetches, members, texts, urls
 from webbase.db.transaction import Query, Tx
 from webbase.records import UNWANTED, Reason
 
@@ -65,6 +65,24 @@ def left_out(tx: Tx) -> list[Any]:
     query = sa.select(*keys, sa.func.count().label("pages")).select_from(_JOINED)
     query = query.where(IS_KEPT, sa.or_(fetches.c.reason.in_(UNWANTED), unread))
     return tx.rows(query.group_by(*keys))
+
+
+def unread_scans(tx: Tx) -> list[Any]:
+    """The `files` and `pages` of each home page that have no text, and have not had OCR."""
+    pages = sa.cast(sa.func.json_extract(texts.c.metadata, "$.pages_without_text"), sa.Integer)
+    query = sa.select(
+        members.c.start_id, sa.func.count().label("files"), sa.func.sum(pages).label("pages")
+    )
+    is_current = sa.and_(texts.c.url_id == fetches.c.url_id, texts.c.version == fetches.c.version)
+    query = query.select_from(_JOINED.join(texts, is_current)).where(
+        IS_KEPT,
+        fetches.c.content_type == "application/pdf",
+        fetches.c.text_key.is_not(None),
+        fetches.c.duplicate_of.is_(None),
+        pages > 0,
+        sa.func.json_extract(texts.c.metadata, "$.is_recognised").is_(None),
+    )
+    return tx.rows(query.group_by(members.c.start_id))
 
 
 class Asked(NamedTuple):

@@ -133,7 +133,7 @@ class TextBuilder:
         text = "\n".join(self._pieces)[:MAX_CHARACTERS]
         if problem and not text and not self.page_count:
             return Extraction(problem=problem)
-        unread = 0 if self.is_recognised else len(self.pages_without_text)
+        unread = 0 if self.is_recognised and not problem else len(self.pages_without_text)
         return Extraction(
             title=self._title(self._name),
             text=text,

@@ -1,12 +1,13 @@
 """How a body is to be read, and how its links are to be spelt."""
 
 import re
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from fnmatch import translate
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from urllib.parse import unquote
 from zlib import crc32
 
+from crawler.extract.detect import mime_types
 from crawler.extract.extraction import VERSION
 from webbase import urls
 
@@ -28,10 +29,9 @@ class Recipe:
     """Links to hash routes count."""
     ocr: str | None = None
 
-    @cached_property
-    def number(self) -> int:
+    def number(self, content_type: str | None) -> int:
         """Stored with a page. If it differs, the page's cached body is read again."""
-        return crc32(f"{VERSION} {astuple(self)}".encode())
+        return _number(self, content_type == mime_types.PDF)
 
     def clean(self, url: str) -> str:
         """A found link without its session parameters."""
@@ -56,6 +56,13 @@ class Recipe:
             query = _ESCAPES.sub(_unescape, query)
         cleaned = path + mark + query
         return url if cleaned == url else urls.normalize_page(cleaned) or url
+
+
+@lru_cache(maxsize=1024)
+def _number(recipe: Recipe, is_pdf: bool) -> int:
+    # OCR takes long, so an option that only bears on HTML must not have it done again.
+    of_pdf = replace(recipe, ignore_css=None, agent="", content="", routes=False)
+    return crc32(f"{VERSION} {astuple(of_pdf if is_pdf else replace(recipe, ocr=None))}".encode())
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -4,7 +4,7 @@ from crawler.extract.body import extract
 from crawler.extract.detect.mime_types import DOCUMENTS, DOCX, ODT, PDF, PPTX, XLSX
 from crawler.extract.extraction import Extraction
 from tests.support.documents import archive, pdf
-from webbase.content import Heading
+from webbase.content import Heading, Metadata
 
 CORE = {
     "docProps/core.xml": "<c><dc:title>Annual\n report</dc:title><dc:creator>x</dc:creator></c>"
@@ -22,7 +22,8 @@ def docx(content):
 def test_a_pdf_gives_its_title_and_the_text_of_every_page():
     body = pdf("first page", "second page", title="Minutes")
     pages = (Heading(0, 0, "page=1"), Heading(11, 0, "page=2"))
-    assert read(body, PDF) == Extraction("Minutes", "first page\nsecond page", pages)
+    expected = Extraction("Minutes", "first page\nsecond page", pages, Metadata(page_count=2))
+    assert read(body, PDF) == expected
 
 
 def test_a_word_file_joins_runs_and_leaves_out_deleted_text():
