@@ -1,20 +1,12 @@
 """The words of a command line, checked against the table of options."""
 
 import re
-import shutil
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.policy.options.declaration import Option
 from crawler.settings import options
 from webbase import UsageError
-
-USAGE = """\
-crawler [options] [--] URL...     register these home pages and crawl them
-crawler -update [options]         refresh what is due, under every home page
-crawler [options]                 resume interrupted passes"""
 
 
 @dataclass
@@ -49,7 +41,11 @@ def parse(words: Sequence[str]) -> Arguments:
                 raise UsageError(f"-{name} takes no value")
             found.given[option.name] = True
             continue
-        if not equals:
+        if option.name == "help" and not equals:
+            # Its value is an option's name, which people write with or without the dash.
+            value = rest.pop() if rest and rest[-1].lstrip("-") != "json" else ""
+            value = "" if "://" in value else value
+        elif not equals:
             is_optional = option.metavar.startswith("[")
             if is_optional and not (rest and re.match(r"(?!-[a-z-])(?!\w+://)", rest[-1])):
                 rest.append(str(option.default))
@@ -67,26 +63,3 @@ def parse(words: Sequence[str]) -> Arguments:
         written.setdefault(option.name, []).append(value)
         found.given[option.name] = option.read(written[option.name])
     return found
-
-
-def described(option: Option) -> str:
-    default, text = option.default, option.help + " Repeatable." * option.adds_up
-    if not option.metavar or option.metavar.startswith("[") or option.name == "accept":
-        return text
-    if default is None or default in ("", ()):
-        return text
-    if option.metavar in ("SIZE", "BYTES"):
-        default = f"{default >> 20}M"
-    return f"{text} Default: {default}."
-
-
-def help_lines() -> Iterator[str]:
-    width = min(100, max(60, shutil.get_terminal_size().columns))
-    yield USAGE
-    for topic, listed in options.TOPICS.items():
-        yield f"\n{topic}"
-        for option in listed:
-            head = f"  -{option.name} {option.metavar}".ljust(27)
-            yield textwrap.fill(
-                described(option), width, initial_indent=head, subsequent_indent=" " * 27
-            )

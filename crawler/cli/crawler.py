@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from crawler.cli import arguments
+from crawler.cli import arguments, help_text
 from crawler.cli.console import Console, leave, resume_collecting
 from crawler.policy.options.declaration import CRAWL, Option
 from crawler.settings import options
@@ -19,10 +19,14 @@ _CRAWL = Option(CRAWL, "", "", command="crawl", takes_urls=True)
 def _choose(found: arguments.Arguments) -> Option:
     given = [options.OPTIONS[name] for name in found.given]
     job = next((option for option in given if option.command), _CRAWL)
+    jobs = {job.name}
+    if "forever" in found.given:
+        job = options.OPTIONS["forever"]
+        jobs = {job.name, CRAWL} | found.given.keys() & {"apply", "serve"}
     for other in given:
-        if other.goes_with(job.name):
+        if any(map(other.goes_with, jobs)):
             continue
-        if job is not _CRAWL:
+        if CRAWL not in jobs or other.command:
             raise UsageError(f"-{job.name} cannot be combined with -{other.name}")
         owners = " or ".join(f"-{name}" for name in (other.jobs or "").split())
         raise UsageError(f"-{other.name} goes with {owners}")
@@ -35,8 +39,8 @@ def _run(console: Console, words: Sequence[str]) -> int:
     found = arguments.parse(words)
     given = found.given
     console.json = "json" in given
-    if "help" in given:
-        lines = list(arguments.help_lines())
+    if "h" in given or "help" in given:
+        lines = list(help_text.lines(given.get("help")))
         console.result({"help": "\n".join(lines)}, lines)
         return 0
     if "version" in given:
@@ -52,7 +56,7 @@ def _run(console: Console, words: Sequence[str]) -> int:
         found.pick((*options.DATABASE, *options.TUNING)), given.get("config")
     )
     with contextlib.closing(workspace):
-        call = Invocation(workspace, found, console, job.name)
+        call = Invocation(workspace, found, console, CRAWL if "forever" in given else job.name)
         console.quiet = "quiet" in call.given
         console.log(
             channel

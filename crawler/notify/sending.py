@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -148,3 +148,16 @@ class Sender:
 def _target(key: object) -> str | None:
     """A hash, since Apprise's key may be a token. A bare object is its key for a whole message."""
     return None if type(key) is object else urls.digest(repr(key)).hex()
+
+
+def tell_directly(
+    addresses: Collection[Address], subject: str, line: str
+) -> Iterator[tuple[Address, str | None]]:
+    """Send each one line, with no need of the database. Gives the cause where that fails."""
+    for address in addresses:
+        try:
+            sender = Sender(address)
+            sender.send(f"webbase: {subject}", sender.style.paragraph([line]))
+            yield address, None
+        except NotSent as error:
+            yield address, str(error)

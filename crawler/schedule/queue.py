@@ -1,11 +1,11 @@
 """What is due in this run, with the rules under which to ask for it."""
 
 import heapq
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from crawler.policy.options.rules import shared
+from crawler.policy.options.rules import Rules, shared
 from crawler.policy.timing import due_dates, revisit
 from crawler.state.homes import Home
 from crawler.state.ledger import is_watched
@@ -20,6 +20,13 @@ from webbase.records import Member, Page, Reason, Sitemap, utcnow
 _NOT_SCHEDULING = {"robot_delay", "give_up_delay"}
 _NEW_PAGE_GAIN = 365.0
 """A page that we lack is worth a copy that has been stale for about this many days."""
+
+
+def own_delays(one_run: Mapping[str, Any]) -> list[float]:
+    """The days between visits that are given for one run, and so are in no stored due date."""
+    names = one_run.keys() - _NOT_SCHEDULING
+    delays = [one_run[name] for name in names if name.endswith("_delay")]
+    return [*delays, Rules.min_delay] if "adaptive" in names else delays
 
 
 class _Candidate(NamedTuple):
@@ -44,8 +51,7 @@ class Queue:
 
     def __init__(self, session: Session, plan: Plan) -> None:
         self._homes, self._plan = session.homes, plan
-        names = session.context.one_run.keys() - _NOT_SCHEDULING
-        self.has_own_delays = any(name.endswith("_delay") or name == "adaptive" for name in names)
+        self.has_own_delays = bool(own_delays(session.context.one_run))
 
     def _horizon(self) -> datetime:
         if self.has_own_delays:

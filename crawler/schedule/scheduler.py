@@ -81,6 +81,7 @@ class Scheduler:
         self._fixed: dict[int, list[Job]] | None = None
         """The jobs of each server, if they were chosen beforehand."""
         self._batches = 0
+        self._gave_way = asyncio.get_running_loop().create_future()
 
     async def run(self) -> Outcome:
         writing = asyncio.create_task(self._writer.run(self._recorded))
@@ -88,18 +89,20 @@ class Scheduler:
         seconds = self._plan.options.max_time
         if seconds is not None:
             seconds -= (utcnow() - self._plan.started_at).total_seconds()
-        waited = {writing, working, self._crawl.failure}
+        waited = {writing, working, self._crawl.failure, self._gave_way}
         try:
             done, _ = await asyncio.wait(waited, timeout=seconds, return_when="FIRST_COMPLETED")
             if not done:
                 self._outcome.cut_short = "-max_time"
+            elif self._gave_way in done:
+                self._outcome.cut_short = "-forever, which has other work"
             for finished in done:
                 finished.result()
         finally:
             working.cancel()
             await asyncio.wait([working])
             try:
-                await self._wind_down(writing, patient=self._outcome.cut_short == "-max_time")
+                await self._wind_down(writing, patient=self._outcome.cut_short is not None)
             finally:
                 self._writer.close()
                 self._crawl.failure.cancel()
@@ -231,6 +234,13 @@ class Scheduler:
             task.add_done_callback(self._lane_tasks.discard)
 
     async def _look_around(self) -> None:
+        should_give_way = self._progress.should_give_way
+        if (
+            should_give_way
+            and not self._gave_way.done()
+            and await self._writer.call(should_give_way)
+        ):
+            self._gave_way.set_result(None)
         await self._writer.read(self._writer.notice_rule_change)
         for server_id in await self._writer.read(servers.asked_for, self._presence):
             if lane := self._lanes.get(server_id):

@@ -64,6 +64,8 @@ TOPICS: dict[str, list[Option]] = {
     "Runs": [
         Option("update", "", "Refresh what is due. Without it an interrupted pass is resumed.",
                jobs="crawl rebuild"),
+        Option("forever", "", "With -update: stay, and update whenever something is due. It takes"
+               " -apply, whose file is read again when it changes, and -serve.", command="forever"),
         Option("urls", "FILE", "Read URLs from a list or a CSV file; - is standard input.",
                repeatable=True, jobs="crawl set remove takedown restore refresh"),
         Option("set", "", "Store options and request nothing.", command="change",
@@ -155,7 +157,8 @@ TOPICS: dict[str, list[Option]] = {
         _general("quiet", "", "Print nothing unless something is wrong."),
         *(_general(name, "", f"Log {subject}.") for name, (_, subject) in CHANNELS.items()),
         _general("babil_crawl", "", "Log all of these."),
-        Option("help", "", "Print this."),
+        Option("h", "", "Print one screen of examples."),
+        Option("help", "[NAME]", "List all options, or explain one in full."),
         Option("version", "", "Print the version."),
     ],
 }

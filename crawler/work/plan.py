@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from time import monotonic
@@ -54,6 +55,8 @@ class Progress:
     waits: dict[int, Wait] = field(default_factory=dict)
     plan: Plan | None = None
     """That of the crawl under way, if one is."""
+    should_give_way: Callable[[], bool] | None = None
+    """Asked each second of a crawl. True ends it in good order, as `-max_time` does."""
 
     def describe(self) -> str:
         shown = ("requests", *ANSWERS, "indexed")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from crawler.cli.arguments import described
+from crawler.cli.help_text import described
 from crawler.settings import options
 
 PAGE = Path(__file__).parents[2] / "docs/options.md"

@@ -66,6 +66,25 @@ def any_due(tx: Tx, server_id: int, horizon: datetime, since: datetime) -> bool:
     return bool(tx.rows(_ANY, {"server": server_id, "horizon": horizon, "since": since}))
 
 
+def first_due(tx: Tx, after: datetime) -> tuple[datetime | None, datetime | None]:
+    """The earliest due date of any page or sitemap, and the earliest that lies `after`."""
+
+    def earliest(since: datetime) -> datetime | None:
+        columns = (fetches.c.due_at, sitemaps.c.due_at)
+        found = (tx.value(sa.select(sa.func.min(due)).where(due > since)) for due in columns)
+        return min(filter(None, found), default=None)
+
+    return earliest(datetime(1900, 1, 1)), earliest(after)
+
+
+def fell_due(tx: Tx, since: datetime) -> bool:
+    """Whether the time for a page's next visit has come since then."""
+    query = sa.select(fetches.c.url_id).where(
+        fetches.c.due_at.between(since, tx.now), fetches.c.checked_at.is_not(None)
+    )
+    return bool(tx.rows(through(query.limit(1), fetches, "fetches_due")))
+
+
 def force(tx: Tx, url_ids: Collection[int], at: datetime) -> None:
     """Make pages due at once, but for those that are never requested or were since `at`."""
     statement = fetches.update().where(

@@ -31,6 +31,15 @@ def check_cluster(call: Invocation) -> None:
         check_usage(call.workspace, call.given["cluster"], "sleepy" in call.given)
 
 
+def refuse_stored(call: Invocation) -> None:
+    """For a run that names no home page to store an option with."""
+    for name in call.given.keys() & {*options.STORED, "unset"} - options.ONE_RUN:
+        raise UsageError(
+            f"-{name} is stored with a home page: give its URL, use -set with -where_start,"
+            " or put it in the sites file"
+        )
+
+
 def do_crawl(call: Invocation) -> int:
     workspace, given, addresses = call.workspace, call.given, call.urls()
     resume = "update" not in given
@@ -48,10 +57,7 @@ def do_crawl(call: Invocation) -> int:
         with call.showing_progress():
             summary = run.update(workspace, how, selection, resume=resume, named=True)
         return report(call.console, summary)
-    for name in given.keys() & {*options.STORED, "unset"} - options.ONE_RUN:
-        raise UsageError(
-            f"-{name} is stored with a home page: give its URL, or use -set with -where_start"
-        )
+    refuse_stored(call)
     if resume:
         open_passes = call.workspace.base.db.read(starts.exploring, call.selection())
         if not open_passes:

@@ -9,7 +9,8 @@ import re
 import socket
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -110,6 +111,17 @@ def _warn_if_empty(call: Invocation, scope: str) -> None:
 
 
 def do_serve(call: Invocation) -> int:
+    try:
+        with serving(call) as sleep:
+            while True:
+                sleep()
+    except Stopped as stopped:
+        return 128 + stopped.number
+
+
+@contextlib.contextmanager
+def serving(call: Invocation) -> Iterator[Callable[[], None]]:
+    """Serve from another thread. Gives a function that sleeps a second, or raises if that ends."""
     host, port = _parse(call.given["serve"])
     with _listen(host, port) as listener:
         is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
@@ -120,16 +132,19 @@ def do_serve(call: Invocation) -> int:
             _warn_if_empty(call, options.scope)
         if options.search_only and "search_only" not in call.given:
             call.console.say("the dashboard is off, since $WEBBASE_DASHBOARD_PASSWORD is not set")
-        return _serve(call, listener, options)
+        yield from _serve(call, listener, options)
 
 
-def _serve(call: Invocation, listener: socket.socket, options: ServeOptions) -> int:
+def _serve(
+    call: Invocation, listener: socket.socket, options: ServeOptions
+) -> Iterator[Callable[[], None]]:
     import uvicorn
 
     from crawler.web.app import create_app
 
     host, port = listener.getsockname()[:2]
-    app = create_app(call.workspace, call.console.warn, options)
+    # A workspace of its own, since visitors do not wait out an outage, and a run beside them does.
+    app = create_app(replace(call.workspace), call.console.warn, options)
     # What it would log is the visitors' malformed requests.
     logging.getLogger("uvicorn").addHandler(logging.NullHandler())
     config = uvicorn.Config(app, log_config=None, lifespan="off", ws="none", server_header=False)
@@ -141,6 +156,11 @@ def _serve(call: Invocation, listener: socket.socket, options: ServeOptions) -> 
         finally:
             ended.set()
 
+    def sleep() -> None:
+        # A signal that lands on another thread is only acted on when this one wakes.
+        if ended.wait(1):
+            raise WebbaseError("-serve: the web server has stopped")
+
     try:
         # Off the main thread uvicorn leaves the signals to us.
         threading.Thread(target=run, name="webbase-web", daemon=True).start()
@@ -148,11 +168,7 @@ def _serve(call: Invocation, listener: socket.socket, options: ServeOptions) -> 
         more = "" if options.search_only else f", and the dashboard at {url}dashboard"
         call.console.summary({"url": url}, f"serving the search at {url}{more}")
         sys.stdout.flush()
-        # A signal that lands on another thread is only acted on when this one wakes.
-        while not ended.wait(0.5):
-            pass
-    except Stopped as stopped:
+        yield sleep
+    finally:
         server.should_exit = True
         ended.wait(_LAST_ANSWERS_SECONDS)
-        return 128 + stopped.number
-    raise WebbaseError("-serve: the web server has stopped")

@@ -36,7 +36,9 @@ def do_apply(call: Invocation) -> int:
     workspace.create_if_embedded()
     applied = sitefile.apply(workspace.session(), sites, remove_others)
     try:
-        call.sync()
+        # Under -forever the next update feeds the hooks, so one that is down holds up no crawl.
+        if "forever" not in call.given:
+            call.sync()
     finally:
         # The file is applied even if a hook fails.
         console.result(_as_json(applied), () if console.quiet else _lines(applied, remove_others))
