@@ -47,10 +47,12 @@ class Crawler:
         cache: str | None = None,
         hook: Collection[str] = (),
         unhook: Collection[str] = (),
+        meaning: str | os.PathLike[str] | None = None,
     ) -> None:
         """Create the base or upgrade it. On SQLite, `add` does so by itself."""
         hook, unhook = ([each] if isinstance(each, str) else each for each in (hook, unhook))
-        self._workspace.create(index, cache, hook, unhook)
+        model = None if meaning is None else os.fspath(meaning)
+        self._workspace.create(index, cache, hook, unhook, model)
 
     @named_errors()
     def add(self, url: str, **stored: Any) -> None:

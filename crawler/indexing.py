@@ -19,6 +19,8 @@ def rehook(workspace: Workspace, dry_run: bool) -> dict[str, int]:
     damaged = check_cache(workspace.session(), mend=not dry_run)
     workspace.progress.stage = "comparing the index with the base"
     counts = compare_all(workspace.catalog, mend=not dry_run)
+    if not dry_run:
+        workspace.embed()
     wrong = {name: counts[name] for name in ("missing", "stale", "extra")}
     return wrong | {"damaged_cache": damaged}
 
@@ -43,4 +45,5 @@ def finish_building(workspace: Workspace) -> bool:
     workspace.progress.stage = "building the new index"
     if finished := rebuild.finish(workspace.catalog, workspace.count_indexed):
         workspace.sync()
+        workspace.embed()
     return finished

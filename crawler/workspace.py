@@ -1,5 +1,7 @@
 """A base as one process sees it: where it is, the config file, and who listens."""
 
+import logging
+import math
 import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -40,6 +42,8 @@ class Workspace:
     progress: Progress = field(default_factory=Progress)
     veto: Callable[[str], bool] | None = None
     wordings: Mapping[str, str] = field(default_factory=dict)
+    warn: Callable[[str], None] = logging.getLogger("webbase.main").warning
+    """Takes trouble that does not stop the job."""
 
     @cached_property
     def base(self) -> Base:
@@ -112,11 +116,14 @@ class Workspace:
         cache: str | None = None,
         hook: Collection[str] = (),
         unhook: Collection[str] = (),
+        meaning: str | None = None,
     ) -> None:
         """Make or upgrade the base, and see to it that it has a working index."""
         from indexer_hooks.engines import registry
         from indexer_hooks.feed import catalog, hook_loading, rebuild
+        from indexer_hooks.meaning import setup
 
+        model = None if meaning is None else setup.model_name(meaning)
         if index not in (None, catalog.NONE):
             registry.check(str(index))
         if cache is not None:
@@ -143,7 +150,13 @@ class Workspace:
             if current is None or index not in (None, current) or is_lost:
                 rebuild.begin(self.catalog, index or current or catalog.DEFAULT)
                 rebuild.finish(self.catalog)
+            if model:
+                setup.choose(self.base, model)
         self.upgrade_index()
+        if model:
+            vectors = [row for row in self.catalog.present() if row.kind == catalog.VECTORS]
+            self.catalog.catch_up(vectors)
+            self.embed()
 
     def upgrade_index(self, wait: bool = False) -> None:
         """Replace an index that an older analyser built, or that a takedown has left words in."""
@@ -176,6 +189,16 @@ class Workspace:
         """Feed the index and the hooks to the end."""
         self.progress.stage = "indexing"
         self.catalog.catch_up(self.catalog.present(engine), self.count_indexed)
+
+    def embed(self, deadline: float = math.inf) -> None:
+        """Make the vectors that `-meaning` lacks, until the monotonic deadline."""
+        from indexer_hooks.meaning import setup
+
+        def show(done: int, total: int) -> None:
+            self.progress.stage = f"making vectors, {done:,} of {total:,}"
+
+        if left := setup.embed(self.base, deadline, show, self.warn):
+            self.say(f"-max_time left {left:,} passages with no vector; the next run makes them")
 
     def count_indexed(self, more: int) -> None:
         self.progress.counts["indexed"] += more

@@ -72,7 +72,7 @@ def embed(
     """Make the vectors that are missing, until the deadline. Returns how many are left."""
     store = Store(folder)
     pending = store.pending()
-    if model.is_in(folder) and not (pending and monotonic() < deadline):
+    if monotonic() >= deadline or (model.is_in(folder) and not pending):
         return len(pending)
     embedder = Model(folder, threads=0) if model.is_in(folder) else model.fetch(index.name, folder)
     made: list[tuple[int, Record, Vector | None]] = []

@@ -22,7 +22,8 @@ _WEIGHTS, _TOKENIZER = "model.onnx", "tokenizer.json"
 _PUBLISHED_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx")
 _MOST_TOKENS = 256
 _MULTILINGUAL_VOCABULARY = 100_000
-_LETTERS_IN_A_TOKEN = 3
+_LETTERS = 3
+"""The fewest that the pieces of a real word have on average."""
 _UNRELATED = ("income tax", "a red fox", "how to boil rice", "the bus is late", "violin lessons")
 
 
@@ -34,6 +35,8 @@ class Model:
     """The model in a folder. Threads may share it. With `threads=0` it uses every core."""
 
     def __init__(self, folder: Path, threads: int = 1) -> None:
+        if not is_in(folder):
+            raise NoModel("the model has not been fetched, which each run tries to do")
         # Unless told so before it is imported, ONNX Runtime reports its use to its maker.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
@@ -49,6 +52,7 @@ class Model:
             samples = [self.embed(text) for text in _UNRELATED]
         except Exception as error:
             raise NoModel(one_line(error)) from error
+        self._is_multilingual = self._tokenizer.get_vocab_size() >= _MULTILINGUAL_VOCABULARY
         self.dimensions = len(samples[0])
         units = [sample / np.linalg.norm(sample) for sample in samples]
         self._chance = float(np.mean([one @ other for one, other in combinations(units, 2)]))
@@ -71,11 +75,13 @@ class Model:
 
     def knows_word(self, word: str) -> bool:
         """Whether it has the word whole or in long pieces. It spells nonsense letter by letter."""
-        return self._count_tokens(word) <= max(1, len(word) / _LETTERS_IN_A_TOKEN)
+        tokens = self._tokens(word)
+        # One token may also be a lone letter, or the one that stands for all that is unknown.
+        is_word = self._is_multilingual or (len(word) > 1 and self._tokenizer.decode(tokens) != "")
+        return is_word and not word.isdigit() and len(tokens) <= max(1, len(word) / _LETTERS)
 
     def knows_language(self, language: str) -> bool:
-        is_multilingual = self._tokenizer.get_vocab_size() >= _MULTILINGUAL_VOCABULARY
-        return is_multilingual or language in self._languages
+        return self._is_multilingual or language in self._languages
 
     @cached_property
     def _languages(self) -> set[str]:
@@ -83,11 +89,11 @@ class Model:
         return {
             language
             for language, words in stoplists.items()
-            if np.mean([self._count_tokens(word) == 1 for word in words]) > 0.8
+            if np.mean([len(self._tokens(word)) == 1 for word in words]) > 0.8
         }
 
-    def _count_tokens(self, word: str) -> int:
-        return len(self._tokenizer.encode(word, add_special_tokens=False, padding=None))
+    def _tokens(self, word: str) -> list[int]:
+        return self._tokenizer.encode(word, add_special_tokens=False, padding=None).ids
 
 
 def is_in(folder: Path) -> bool:

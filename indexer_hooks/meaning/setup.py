@@ -1,12 +1,14 @@
-"""Turning search by meaning on and off."""
+"""Turning search by meaning on and off, and having the missing vectors made."""
 
 import os
+from collections.abc import Callable
 from importlib.util import find_spec
 
 from indexer_hooks.feed import rebuild
-from indexer_hooks.feed.catalog import NONE, VECTORS, folder_of
+from indexer_hooks.feed.catalog import NONE, VECTORS, folder_of, named_failures
 from webbase import UsageError, WebbaseError
 from webbase.base import Base
+from webbase.db import locks
 from webbase.db.transaction import Tx
 from webbase.errors import install_advice
 from webbase.registry import indexes
@@ -65,3 +67,29 @@ def begin(base: Base, name: str) -> None:
 
     base.db.write(swap)
     rebuild.destroy(base, old)
+
+
+def embed(
+    base: Base, deadline: float, show: Callable[[int, int], None], warn: Callable[[str], None]
+) -> int:
+    """Make the vectors that are missing, until the monotonic deadline. Returns how many are left.
+
+    If another process is making them, the work is left to it.
+    """
+    index = base.db.read(indexes.of_kind, VECTORS)
+    lock_file = base.directory / "locks" / "embedding"
+    if index is None or locks.is_locked(lock_file):
+        return 0
+    check_extra()
+    from indexer_hooks.meaning import feeding, model
+
+    try:
+        with locks.Lock(lock_file), named_failures(index):
+            return feeding.embed(base, index, folder_of(base, index), deadline, show)
+    except model.NoModel as error:
+        warn(words_alone(index.name, error))
+        return 0
+
+
+def words_alone(name: str, error: WebbaseError) -> str:
+    return f"-find goes by words alone, since -meaning {name} cannot be used: {error}"

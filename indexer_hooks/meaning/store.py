@@ -106,27 +106,29 @@ class Store:
             if checksum > SKIPPED and checksum != _checksum(vector.tobytes()):
                 raise IndexUnreadable("the vectors are damaged")
 
-    def nearest(
-        self, vector: Vector, most: int, url_ids: Collection[int] | None = None
-    ) -> list[tuple[Record, float]]:
-        """Of the `most` nearest passages, each page's best and its cosine, the nearest first.
+    def nearest(self, vector: Vector, most: int) -> list[tuple[Record, float]]:
+        """Of the `most` nearest passages, each page's best with its cosine, the nearest first."""
+        return _nearest(vector, self._vectors, self.records, min(most, len(self._vectors)))
 
-        The search is exact: unlike a graph, it needs no building, and misses nothing.
-        """
-        vectors, records = self._vectors, self.records
-        if url_ids is not None:
-            rows = self.rows_of(url_ids)
-            rows = rows[rows < len(vectors)]
-            vectors, records = vectors[rows], records[rows]
-        if not len(vectors):
-            return []
-        most = min(most, len(vectors))
-        found = search(vectors, vector, most, MetricKind.Cos, exact=True, threads=1)
-        near = records[found.keys]
-        usable = np.flatnonzero(near["checksum"] > SKIPPED)
-        firsts = usable[np.sort(np.unique(near["url_id"][usable], return_index=True)[1])]
-        cosines = (1 - found.distances[firsts]).tolist()
-        return list(zip(map(Record._make, near[firsts].tolist()), cosines, strict=True))
+    def nearest_of(self, vector: Vector, url_ids: Collection[int]) -> list[tuple[Record, float]]:
+        """The same for all the passages of these pages."""
+        rows = self.rows_of(url_ids)
+        rows = rows[rows < len(self._vectors)]
+        return _nearest(vector, self._vectors[rows], self.records[rows], len(rows))
+
+
+def _nearest(
+    vector: Vector, vectors: Vector, records: NDArray[np.void], most: int
+) -> list[tuple[Record, float]]:
+    """The search is exact: unlike a graph, it needs no building and keeps no trace of a page."""
+    if not most:
+        return []
+    found = search(vectors, vector, most, MetricKind.Cos, exact=True, threads=1)
+    near = records[found.keys]
+    usable = np.flatnonzero(near["checksum"] > SKIPPED)
+    firsts = usable[np.sort(np.unique(near["url_id"][usable], return_index=True)[1])]
+    cosines = (1 - found.distances[firsts]).tolist()
+    return list(zip(map(Record._make, near[firsts].tolist()), cosines, strict=True))
 
 
 def _checksum(vector: bytes) -> int:

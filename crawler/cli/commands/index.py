@@ -1,6 +1,7 @@
 """The jobs that make a base, and that make or mend its index."""
 
 import os
+from contextlib import nullcontext
 
 from crawler import indexing, run
 from crawler.cli.commands.crawl import check_cluster, for_this_run, report
@@ -13,7 +14,10 @@ from webbase.registry import indexes, starts
 
 
 def do_create(call: Invocation) -> int:
-    call.workspace.create(**call.arguments.pick(("index", "cache", "hook", "unhook")))
+    chosen = call.arguments.pick(("index", "cache", "hook", "unhook", "meaning"))
+    # The display takes time to load, and only making vectors is slow enough to need it.
+    with call.showing_progress() if "meaning" in chosen else nullcontext():
+        call.workspace.create(**chosen)
     base = call.workspace.base
     made = {
         "database": str(base.address),
