@@ -63,7 +63,7 @@ def _run(console: Console, words: Sequence[str]) -> int:
             for option, (channel, _) in options.CHANNELS.items()
             if option in call.given or "babil_crawl" in call.given
         )
-        workspace.say = console.say
+        workspace.say, workspace.warn = console.say, console.warn
         for name in sorted(found.overridden):
             console.say(f"-{name} takes one value, so only the last counts")
         with named_errors(), console.reserving_stdout():

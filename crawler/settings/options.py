@@ -99,6 +99,8 @@ TOPICS: dict[str, list[Option]] = {
         Option("rebuild_resume", "", "Carry on with an interrupted rebuild.", command="index"),
         Option("index", "NAME", "With -create or -rebuild: whoosh, tantivy,"
                " opensearch+http://host:port/name or none.", jobs="create rebuild"),
+        Option("meaning", "MODEL", "With -create: -find also goes by meaning. MODEL is default, a"
+               " name on Hugging Face, a folder with an ONNX model, or none.", jobs="create"),
         Option("hook", "NAME", "With -create: add a hook: markdown+file:///DIR,"
                " webhook+https://host/path, module:Class or an entry point.",
                repeatable=True, jobs="create"),
