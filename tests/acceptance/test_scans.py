@@ -22,14 +22,14 @@ def test_scans_and_placeholders(crawler, serve, tmp_path):
     site["/"] = page("home", *files)
     crawler.crawl(site.url())
     assert crawler.search("permit") == site.urls("/1/permit.pdf", "/2/permit.pdf")
-    assert "2 pages without text in 2 PDFs" in crawler.run("-status").stdout
+    assert b"2 pages without text in 2 PDFs" in crawler.run("-status").stdout
     before = crawler.row(site.url("/b.pdf"))
     assert (before["reason"], before["page_count"], before["pages_without_text"]) == (None, 1, 1)
 
     site.visits()
     crawler.shell.env["PATH"] = f"{tmp_path}:{crawler.shell.env['PATH']}"
     refused = crawler.run("-set", "-ocr", "elvish", site.url(), code=2)
-    assert "no language 'elvish'" in refused.stderr
+    assert b"no language 'elvish'" in refused.stderr
     crawler.run("-set", "-ocr", "eng", site.url())
     crawler.run("-set", "-content", "all", site.url())
     crawler.update()
@@ -37,4 +37,4 @@ def test_scans_and_placeholders(crawler, serve, tmp_path):
     assert calls.read_text().count("stdin") == 2
     assert crawler.row(site.url("/b.pdf"))["changed_at"] == before["changed_at"]
     assert crawler.sql("SELECT url FROM changes WHERE kind = 'changed'") == []
-    assert "without text" not in crawler.run("-status").stdout
+    assert b"without text" not in crawler.run("-status").stdout
