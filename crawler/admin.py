@@ -23,7 +23,7 @@ from webbase.db.transaction import Tx, chunks
 from webbase.maintenance import pruning
 from webbase.pages import members, pages, sitemaps, takedowns, texts
 from webbase.pages.notices import files as notice_files
-from webbase.records import Reason, Removal, Start, Status, utcnow
+from webbase.records import Reason, Removal, Start, utcnow
 from webbase.registry import recipients, servers, starts
 
 
@@ -178,8 +178,9 @@ def known_pages(session: Session, addresses: Collection[str]) -> tuple[tuple[int
         page = found.get(url)
         if page is None:
             raise UsageError(f"-refresh: {url} is no known page; -explain says why")
-        if page.due_at is None and page.status == Status.EXCLUDED:
-            raise UsageError(f"-refresh: {url} is excluded ({page.reason}); -explain says why")
+        if page.due_at is None:
+            why = page.reason or page.status
+            raise UsageError(f"-refresh: {url} is no longer requested ({why}); -explain says why")
     ids = tuple(page.url_id for page in found.values())
     return ids, {key for own in session.db.read(members.of_urls, ids).values() for key in own}
 

@@ -121,7 +121,7 @@ def run(
         except BaseException as error:
             db.hurry.set()
             with contextlib.suppress(WebbaseError):
-                ending = "failed" if isinstance(error, Exception) else "interrupted"
+                ending = runs.outcome_after(error)
                 db.write(lambda tx: runs.finish(tx, run_id, ending, _totals(tx, run_id, plan)))
                 if isinstance(error, WebbaseError):
                     db.write(runs.add_causes, run_id, [str(error)])

@@ -24,6 +24,8 @@ class Status(StrEnum):
 
 
 HEALTHY = (Status.LOADED, Status.NOT_MODIFIED)
+UNLOADED = (Status.REDIRECTED, Status.NOT_FOUND, Status.DENIED, Status.TIMEOUT)
+"""The errors, and redirects. They outrank the reason `orphan`."""
 
 
 class Reason(StrEnum):
@@ -193,9 +195,14 @@ class Page(NamedTuple):
     url: str = ""
 
     @property
+    def is_orphan(self) -> bool:
+        """Whether nothing links to it. One that failed or redirected keeps that as its status."""
+        return self.reason == Reason.ORPHAN or (self.status in UNLOADED and self.due_at is None)
+
+    @property
     def is_ruled_out(self) -> bool:
-        """Whether it is excluded by a rule, and not for the type or size of its answer."""
-        return self.status == Status.EXCLUDED and self.reason not in UNWANTED
+        """Whether no home page keeps it, whatever the type or size of its answer."""
+        return self.is_orphan or (self.status == Status.EXCLUDED and self.reason not in UNWANTED)
 
 
 class Member(NamedTuple):

@@ -120,8 +120,6 @@ class _Gatherer:
             claims = [each for each in own if each.keeps] or own
             homes = [self._starts[m.start_id] for m in claims if m.start_id in self._starts]
             tags, page = [tag for home in homes for tag in home.tags], known.get(event.url_id)
-            if event.kind == "moved" and self._address.wants("changed", tags):
-                self._edited_on_the_way(event)
             is_indexed = page is not None and page.indexed_version is not None
             if event.kind == "added" and not is_indexed:
                 # It has left again, and nobody has heard of it.
@@ -168,13 +166,6 @@ class _Gatherer:
         successor = pages.find(self._tx, [target]).get(target)
         titled = successor.url_id if successor else event.url_id
         self._name(event, titled, Item(target, "", event.url))
-
-    def _edited_on_the_way(self, event: PageEvent) -> None:
-        """A page that moved and changed at once has only the event `moved`."""
-        for successor in pages.find(self._tx, [event.reason or ""]).values():
-            at = successor.changed_at
-            if at and event.run_started_at <= at <= event.at and successor.indexed_version:
-                self._changed(successor.url_id, successor.url, event.at)
 
     def _name(self, event: PageEvent, titled: int, item: Item) -> None:
         if not self._seen[event.kind].add(event.url_id):

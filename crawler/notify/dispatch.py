@@ -43,9 +43,16 @@ def run_and_notify(workspace: Workspace, run: Callable[[], Summary], began: date
         raise
     for line in workspace.base.db.read(_unknown_tags, workspace.config.addresses):
         workspace.say(line)
-    if not (failures := _tell(workspace, summary, began)):
-        return summary
     assert summary.run_id is not None
+    try:
+        failures = _tell(workspace, summary, began)
+    except WebbaseError as error:
+        with contextlib.suppress(WebbaseError):
+            workspace.base.db.write(runs.update, summary.run_id, outcome=runs.outcome_after(error))
+            workspace.base.db.write(runs.add_causes, summary.run_id, [str(error)])
+        raise
+    if not failures:
+        return summary
     workspace.base.db.write(runs.update, summary.run_id, outcome="attention")
     workspace.base.db.write(runs.add_causes, summary.run_id, failures)
     return dataclasses.replace(summary, needs_a_look=True, problems=(*failures, *summary.problems))

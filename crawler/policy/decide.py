@@ -17,13 +17,13 @@ from crawler.policy.visit_results import (
     Unchanged,
     Undecided,
     Visit,
-    is_transient,
 )
 from webbase.records import (
     HEADER_MARKS,
     NOFOLLOW,
     NOTICE,
     OVERNAMED,
+    UNLOADED,
     UNWANTED,
     Page,
     Reason,
@@ -99,7 +99,8 @@ def decide(
 def _missing(page: Page, answer: Gone, at: datetime) -> Page:
     """The answer counts at once, but the links stand for a day, in case the page comes back."""
     since = at if page.is_document or page.redirect_id else page.gone_since
-    missing = gone(page, _status_of_gone(answer.code), answer.reason)._replace(gone_since=since)
+    status = Status.DENIED if answer.code in (401, 403) else Status.NOT_FOUND
+    missing = gone(page, status, answer.reason)._replace(gone_since=since)
     if since and at - since < due_dates.LINKS_STAND:
         return missing._replace(links_hash=page.links_hash, marks=page.marks & NOFOLLOW)
     return missing
@@ -193,27 +194,14 @@ def with_banned_text(page: Page) -> Page:
 def removed(page: Page) -> Page:
     """The page once its removal is applied. A duplicate only leaves the index."""
     page = page._replace(indexed_version=None, indexed_at=None, removal=None)
-    if page.status == Status.EXCLUDED:
-        page = gone(page, page.status, page.reason)
+    if page.status == Status.EXCLUDED or page.is_orphan:
+        target_id = page.redirect_id if page.status == Status.REDIRECTED else None
+        page = gone(page, page.status, page.reason)._replace(redirect_id=target_id)
     if page.is_document:
         return page
     return page._replace(
         cache_file=None, built_file=None, text_hash=None, confirmed_at=None, problem=None
     )
-
-
-def why_gone(page: Page) -> str:
-    """The reason to record. A deleted page also loses its links, but that is the lesser cause."""
-    if page.reason == Reason.ORPHAN and not page.is_document:
-        if page.redirect_id:
-            return Status.REDIRECTED
-        if page.http_code and page.http_code >= 400 and not is_transient(page.http_code):
-            return _status_of_gone(page.http_code)
-    return page.reason or page.status
-
-
-def _status_of_gone(code: int) -> Status:
-    return Status.DENIED if code in (401, 403) else Status.NOT_FOUND
 
 
 def without_copy(page: Page, now: datetime) -> Page:
@@ -240,11 +228,14 @@ def admitted(page: Page, rules: Rules, now: datetime) -> Page:
         return gone(page, Status.EXCLUDED, misfit)
     # Only a page that was refused for its text has a detail beside this reason.
     has_banned_text = page.reason == Reason.TAKEDOWN and page.detail is not None
-    if page.status == Status.EXCLUDED and not has_banned_text:
-        return due_now(page._replace(status=Status.NEW, reason=None), now)
+    if page.is_orphan or (page.status == Status.EXCLUDED and not has_banned_text):
+        return due_now(page._replace(status=Status.NEW, reason=None, detail=None), now)
     return page
 
 
 def excluded(page: Page, reason: str) -> Page:
     """The page that no home page keeps. Its copy and links stay until the removal is applied."""
+    if reason == Reason.ORPHAN and page.status in UNLOADED:
+        # A page that is deleted or renamed also loses its links, but that is the lesser cause.
+        return page._replace(due_at=None, failing_since=None)
     return page._replace(status=Status.EXCLUDED, reason=reason, detail=None, failing_since=None)

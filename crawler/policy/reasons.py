@@ -32,6 +32,7 @@ WORDINGS: Mapping[str, str] = {
     # The removal of a page that has no reason is recorded with its status.
     Status.NOT_FOUND: "it is not found",
     Status.DENIED: "access to it is denied",
+    Status.TIMEOUT: "it is failing",
     Status.REDIRECTED: "it redirects elsewhere",
     MOVED_AWAY: "follow it with -move {home} {target}, or add it with -include",
 }

@@ -8,12 +8,12 @@ from crawler.policy.options import values
 from crawler.policy.reasons import describe, in_words
 from crawler.policy.scope import Refusal
 from crawler.reports.status import when
-from crawler.state import url_lookup
+from crawler.state import home_health, url_lookup
 from crawler.state.homes import Home
 from crawler.state.session import Session
 from webbase import UsageError, urls
 from webbase.db.transaction import Tx
-from webbase.pages import links, members, pages, render_inputs, sitemaps
+from webbase.pages import history, links, members, pages, render_inputs, sitemaps
 from webbase.records import HEALTHY, NOFOLLOW, LinkKind, Member, Page, Reason, Removal, Status
 
 _MOST_SHOWN = 10
@@ -68,6 +68,7 @@ class Explanation:
     redirects_to: str | None = None
     read: list[FileRead] = field(default_factory=list)
     """If it was rendered: its scripts and data."""
+    moved_to: str | None = None
 
     def __getitem__(self, name: str) -> object:
         return getattr(self, name)
@@ -118,6 +119,9 @@ class _Explainer:
             found.answers.append((datetime.fromtimestamp(int(at), UTC).replace(tzinfo=None), word))
         for each in render_inputs.of_page(self._tx, page.url_id)[1:]:
             found.read.append(FileRead(each.url, each.method, each.answer, each.detail))
+        last = history.last_event(self._tx, page.url_id)
+        has_moved = last and last.kind == "moved" and not found.in_index
+        found.moved_to = last.reason if last and has_moved else None
         found.why = _why(page, found, refused)
         return found
 
@@ -181,6 +185,8 @@ class _Explainer:
             return Refusal(Reason.LEVEL, f"it lies deeper than -level {home.rules.level}")
         if source:
             return Refusal(Reason.ORPHAN, "the rules have changed, and the next run will admit it")
+        if failure := home_health.check(self._tx, self._homes, home).failure:
+            return Refusal(Reason.ORPHAN, f"its home page could not be loaded: {failure}")
         return Refusal(Reason.ORPHAN, "no page or sitemap that the home page reaches links to it")
 
     def _path(self, home: Home, parent_id: int | None) -> list[str]:
@@ -200,7 +206,7 @@ def _rank(source: Member, kind: int | None) -> tuple[bool, int]:
 
 
 def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:
-    if page.is_ruled_out:
+    if page.is_ruled_out and page.status == Status.EXCLUDED:
         why = refused.rule if refused else page.detail or describe(page)
     elif page.status == Status.NEW:
         why = "it has not been requested yet"
@@ -208,7 +214,7 @@ def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:
         why = f"it redirects to {found.redirects_to}"
     elif page.status not in HEALTHY:
         why = describe(page)
-        if page.is_document:
+        if page.is_document and not page.is_orphan:
             why += "; its last copy stands"
     elif found.duplicate_of and page.reason != Reason.NOINDEX:
         why = f"it is a duplicate of {found.duplicate_of}"
@@ -218,11 +224,14 @@ def _why(page: Page, found: Explanation, refused: Verdict | None) -> str:
         why = "it has loaded" + (
             f", though not all was read ({page.reason})" if page.reason else ""
         )
+    if found.moved_to and found.moved_to not in (found.redirects_to, found.duplicate_of):
+        return f"it has moved to {found.moved_to}; {why}"
     if found.held:
         return f"{why}; the brake holds its removal until it returns or -approve is run"
     if page.removal and found.in_index:
         return f"{why}; it leaves or moves when a run has settled that"
-    if refused and all(v.reason for v in found.home_pages) and page.status != Status.EXCLUDED:
+    is_cut_off = all(verdict.reason for verdict in found.home_pages)
+    if refused and is_cut_off and not page.is_ruled_out:
         return f"{why}; it leaves once a pass is complete, since {refused.rule}"
     return why
 

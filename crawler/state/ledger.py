@@ -259,7 +259,8 @@ class Ledger:
         )
         if not belongs_in_index(page):
             has_copy = page.cache_file or page.text_hash
-            stale = page.status == Status.EXCLUDED and (has_copy or page.links_hash)
+            is_out = page.status == Status.EXCLUDED or page.is_orphan
+            stale = is_out and (has_copy or page.links_hash)
             leaving = page.indexed_version or stale or (has_copy and not page.is_document)
             if is_changed and not leaving:
                 self.event(page.url_id, "changed")
@@ -332,7 +333,7 @@ class Ledger:
             self.discard(page.url_id, before.cache_file)
         if before.built_file and before.built_file != page.built_file:
             self.discard(page.url_id, before.built_file)
-        has_left = page.status == Status.EXCLUDED or page.removal == Removal.FORGOTTEN
+        has_left = page.status == Status.EXCLUDED or page.is_orphan
         if page.render and has_left and not page.cache_file:
             self.reads[page.url_id] = ()
         if before.marks & NOTICE and not page.marks & NOTICE:

@@ -288,9 +288,8 @@ class Recorder:
 
 def _count(recorded: Recorded, old: Page, page: Page, visit: Visit, start_ids: list[int]) -> None:
     log.debug("%s is %s%s", page.url, page.status, f" ({page.reason})" if page.reason else "")
-    recorded.counts[page.status] += 1
     if visit.requested:
-        recorded.counts["requests"] += 1
+        recorded.counts.update(["requests", page.status])
     if visit.rendered and visit.rendered.was_built:
         recorded.counts["rendered"] += 1
     if page.reason == Reason.READER:

@@ -13,7 +13,8 @@ def test_a_failing_server_costs_a_handful_of_requests_and_loses_nothing(crawler,
     site.visits()
     site.pages = dict.fromkeys(site.pages, Reply("never", pause=30))
     summary = crawler.refresh("-timeout", 0.3, code=3)
-    assert summary["timeout"] == 151 and summary["requests"] == len(site.visits()) < 20
+    assert summary["timeout"] == summary["requests"] == len(site.visits()) < 20
+    assert len(crawler.sql("SELECT url FROM pages WHERE status = 'timeout'")) == 151
     assert len(crawler.indexed()) == 151
 
 

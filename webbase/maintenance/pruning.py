@@ -64,6 +64,7 @@ def unused_urls(tx: Tx, after: int) -> tuple[int, int | None]:
     users: list[sa.Column[Any]] = [
         fetches.c.url_id,
         fetches.c.canonical_id,
+        fetches.c.redirect_id,
         events.c.url_id,
         texts.c.url_id,
         schema.edges.c.target_id,

@@ -27,6 +27,11 @@ def hand_over(tx: Tx, old_id: int, new_id: int) -> None:
     tx.run(events.update().where(events.c.url_id == old_id).values(url_id=new_id))
 
 
+def last_event(tx: Tx, url_id: int) -> Event | None:
+    query = sa.select(*events.c[Event._fields]).where(events.c.url_id == url_id)
+    return next(map(Event._make, tx.rows(query.order_by(events.c.id.desc()).limit(1))), None)
+
+
 def counts_of_run(tx: Tx, run_id: int) -> dict[str, int]:
     query = sa.select(events.c.kind, sa.func.count()).where(events.c.run_id == run_id)
     return dict(tx.rows(query.group_by(events.c.kind)))

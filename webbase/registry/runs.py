@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from webbase.db.liveness import Presence
 from webbase.db.schema import ANSWER_COUNTS, COUNTS, run_log
 from webbase.db.transaction import Tx
+from webbase.errors import FrozenRun
 from webbase.registry import servers
 
 _MOST_LISTED = 10
@@ -54,6 +55,13 @@ def count(tx: Tx, run_id: int, more: Mapping[str, int]) -> None:
 def counts(tx: Tx, run_id: int) -> dict[str, int]:
     (row,) = tx.rows(sa.select(*run_log.c[ANSWER_COUNTS]).where(run_log.c.id == run_id))
     return dict(row._mapping)
+
+
+def outcome_after(error: BaseException) -> str:
+    """The outcome that goes with the exit code of a run that this ends."""
+    if isinstance(error, FrozenRun):
+        return "attention"
+    return "failed" if isinstance(error, Exception) else "interrupted"
 
 
 def finish(tx: Tx, run_id: int, outcome: str, totals: Mapping[str, float]) -> None:

@@ -29,7 +29,8 @@ def by_status(tx: Tx) -> list[Any]:
         count(IS_HELD).label("held"),
         sa.func.min(fetches.c.due_at).label("next_due"),
     )
-    query = query.select_from(_JOINED).where(sa.or_(IS_KEPT, fetches.c.status == "excluded"))
+    is_out = (fetches.c.status == "excluded") | fetches.c.due_at.is_(None)
+    query = query.select_from(_JOINED).where(IS_KEPT | is_out)
     return tx.rows(query.group_by(members.c.start_id, fetches.c.status))
 
 

@@ -229,7 +229,7 @@ class _Walk:
                     member = member._replace(reason=Reason.DEPTH)
                 elif member.reason is None and takes_place(page):
                     self._places -= 1
-                    if page is None or page.status in (Status.NEW, Status.EXCLUDED):
+                    if page is None or page.status == Status.NEW or page.is_ruled_out:
                         untried[member.url_id] = Offer(url, member)
                 judged.append(Offer(url, member))
                 target = page and page.redirect_id
@@ -325,6 +325,8 @@ class _Walk:
             judged.append(Offer(url, member._replace(reason=reason, parent_id=None, deferred=None)))
             if reason == Reason.ORPHAN and self._was_dropped(old[member.url_id]):
                 dropped.append(member.url_id)
+                # What hung from it may have been deleted along with it.
+                self._followed.add(member.url_id)
         if dropped and self._session.run_id is not None:
             self._session.db.write(self._ask_once_more, dropped)
         self._store(judged)
@@ -338,8 +340,9 @@ class _Walk:
         """Only an answer tells whether a page was deleted, renamed or merely unlinked."""
         self._check(tx)
         start = starts.load(tx, [self._id])[self._id]
-        homes = self._session.homes
-        if start.pass_started_at is None or home_health.check(tx, homes, self._home).failure:
+        health = home_health.check(tx, self._session.homes, self._home)
+        # A home page that is refused or not found may well share that with all its pages.
+        if start.pass_started_at is None or (health.failure and not health.end.gone_since):
             return
         ledger = self._session.ledger(tx)
         for page in ledger.existing(url_ids):

@@ -70,10 +70,13 @@ class Moves:
         self._renamed_to.add(target.url_id)
         return target
 
-    def _is_alike(self, page: Page, target: Page) -> bool:
+    def _before_and_after(self, page: Page, target: Page) -> tuple[Text | None, Text | None]:
         version = page.version - 1 if _has_just_changed(page) else page.indexed_version
         old = texts.version(self._ledger.tx, page.url_id, version or page.version)
-        new = texts.version(self._ledger.tx, target.url_id, target.version)
+        return old, texts.version(self._ledger.tx, target.url_id, target.version)
+
+    def _is_alike(self, page: Page, target: Page) -> bool:
+        old, new = self._before_and_after(page, target)
         if old is None or new is None:
             return False
         before, after = _words(old), _words(new)
@@ -91,32 +94,50 @@ class Moves:
         return None
 
     def apply(self, page: Page, target: Page, home: Home) -> None:
-        ledger, tx = self._ledger, self._ledger.tx
+        ledger = self._ledger
+        if page.checked_at and _has_just_changed(page):
+            history.retract(ledger.tx, "changed", [page.url_id], page.checked_at)
         if _is_newcomer(target, page):
-            history.retract(tx, "added", [target.url_id], target.first_seen_at)
-        # One that stays as a duplicate still needs its own texts.
-        if _is_newcomer(target, page) and page.duplicate_of is None:
-            same = target.text_hash == page.text_hash
-            history.hand_over(tx, page.url_id, target.url_id)
-            texts.hand_over(tx, page.url_id, target.url_id, page.version, drop_own=same)
-            if page.cache_file and home.rules.keep_versions:
-                texts.keep_bytes(tx, target.url_id, page.version, page.cache_file)
-            version = page.version + (not same)
-            ledger.put(
-                target._replace(
-                    version=version,
-                    indexed_version=target.indexed_version and version,
-                    indexed_at=target.indexed_at and page.indexed_at,
-                    first_seen_at=page.first_seen_at,
-                    changed_at=page.changed_at if same else target.changed_at,
-                    history=page.history,
-                )
-            )
-            page = page._replace(version=0)
-        elif page.checked_at and _has_just_changed(page):
-            history.retract(tx, "changed", [page.url_id], page.checked_at)
+            history.retract(ledger.tx, "added", [target.url_id], target.first_seen_at)
+            if page.duplicate_of is None:
+                is_edited = self._hand_over(page, target, home)
+                page = page._replace(version=0)
+            else:
+                is_edited = self._copy_last_text(page, target)
+            if is_edited:
+                ledger.event(target.url_id, "changed")
         ledger.event(page.url_id, "moved", target.url)
         ledger.put(decide.removed(page))
+
+    def _hand_over(self, page: Page, target: Page, home: Home) -> bool:
+        """Give the successor the page's history. Returns whether their texts differ."""
+        tx, same = self._ledger.tx, target.text_hash == page.text_hash
+        history.hand_over(tx, page.url_id, target.url_id)
+        texts.hand_over(tx, page.url_id, target.url_id, page.version, drop_own=same)
+        if page.cache_file and home.rules.keep_versions:
+            texts.keep_bytes(tx, target.url_id, page.version, page.cache_file)
+        version = page.version + (not same)
+        self._ledger.put(
+            target._replace(
+                version=version,
+                indexed_version=target.indexed_version and version,
+                indexed_at=target.indexed_at and page.indexed_at,
+                first_seen_at=page.first_seen_at,
+                changed_at=page.changed_at if same else target.changed_at,
+                history=page.history,
+            )
+        )
+        return not same
+
+    def _copy_last_text(self, page: Page, target: Page) -> bool:
+        """The same for a page that stays as a duplicate, and so still needs its own history."""
+        old, new = self._before_and_after(page, target)
+        if old is None or new is None or _is_only_retitled(old, new):
+            return False
+        first = old._replace(url_id=target.url_id, version=1, cache_file=None)
+        texts.add(self._ledger.tx, [first, new._replace(version=2)])
+        self._ledger.put(target._replace(version=2, indexed_version=target.indexed_version and 2))
+        return True
 
 
 def _is_newcomer(target: Page, page: Page) -> bool:
@@ -128,13 +149,20 @@ def _has_just_changed(page: Page) -> bool:
     return bool(page.duplicate_of) and page.version > 1 and page.changed_at == page.checked_at
 
 
+def _is_only_retitled(old: Text, new: Text) -> bool:
+    """A wiki's page is titled by its name, so a new name alone is no edit."""
+    names = set(f"{old.title} {new.title}".split())
+    before, after = ([w for w in texts.content(t).split() if w not in names] for t in (old, new))
+    return before == after
+
+
 def _words(text: Text) -> set[str]:
     return set(f"{text.title} {texts.content(text)}".lower().split())
 
 
 def _guesses(page: Page, homes: list[Home]) -> dict[str, bool]:
     """Where a page that is no longer asked for may be, and whether any text there will do."""
-    if page.status != Status.EXCLUDED or page.reason not in (Reason.SCOPE, *UNREACHED):
+    if not page.is_orphan and page.reason not in (Reason.SCOPE, *UNREACHED):
         return {}
     guesses: dict[str, bool] = {}
     for start in (home.start for home in homes):

@@ -242,14 +242,14 @@ def _hold(ledger: Ledger, page: Page, home: Home) -> None:
         # It was the first to show a maintenance notice, which took the place of its text.
         version = page.version - 1
     log.debug("the removal of %s is held", page.url)
-    ledger.event(page.url_id, "held", decide.why_gone(page))
+    ledger.event(page.url_id, "held", page.reason or page.status)
     ledger.put(page._replace(removal=Removal.HELD, indexed_version=version))
 
 
 def remove(ledger: Ledger, page: Page) -> None:
     if page.indexed_version is not None:
         log.debug("%s is removed", page.url)
-        ledger.event(page.url_id, "removed", decide.why_gone(page))
+        ledger.event(page.url_id, "removed", page.reason or page.status)
     ledger.put(decide.removed(page))
 
 

@@ -21,7 +21,7 @@ from crawler.web.time_limits import Busy, reporting
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, pages
-from webbase.records import Page, Reason, Status, utcnow
+from webbase.records import Page, utcnow
 from webbase.registry import starts
 from webbase.reports import dashboard
 
@@ -51,18 +51,7 @@ class Trouble(NamedTuple):
     """A row in the dashboard's lists of held and failing pages."""
 
     page: Page
-    status: str
     why: str
-
-
-def _trouble(page: Page) -> Trouble:
-    code = page.http_code or 0
-    if page.status == Status.EXCLUDED and page.reason == Reason.ORPHAN and code >= 400:
-        # It lost its links because the pages that held them were refused as it was.
-        status = {401: Status.DENIED, 403: Status.DENIED}.get(code, Status.NOT_FOUND)
-        return Trouble(page, Status.TIMEOUT if code >= 500 else status, f"it answered {code}")
-    badge = "same_notice" if page.reason == Reason.NOTICE else page.status
-    return Trouble(page, badge, describe(page))
 
 
 def _troubled(
@@ -70,7 +59,8 @@ def _troubled(
 ) -> templating.Paged[Trouble]:
     ids = find(tx, home, size + 1, (page - 1) * size)
     found = pages.load(tx, ids)
-    return templating.paged([_trouble(found[key]) for key in ids if key in found], page, size)
+    rows = [Trouble(found[key], describe(found[key])) for key in ids if key in found]
+    return templating.paged(rows, page, size)
 
 
 def _since(days: float) -> datetime:
