@@ -158,6 +158,11 @@ class _Explainer:
             level, hops = source.level + 1, 0
         refusal = self._homes.refusal(self._tx, home, self._url, level, hops)
         refusal = refusal or self._unreached(home, member, source, kind)
+        if refusal.reason == Reason.ORPHAN and source is None:
+            end, failure = home_health.check(self._tx, self._homes, home)
+            if failure:
+                rule = f"its home page could not be loaded: {failure}"
+                return Verdict(home.start.url, end.reason or end.status, rule, [])
         path = self._path(home, source.url_id) if source else []
         return Verdict(home.start.url, str(refusal.reason), refusal.rule, path)
 
@@ -185,8 +190,6 @@ class _Explainer:
             return Refusal(Reason.LEVEL, f"it lies deeper than -level {home.rules.level}")
         if source:
             return Refusal(Reason.ORPHAN, "the rules have changed, and the next run will admit it")
-        if failure := home_health.check(self._tx, self._homes, home).failure:
-            return Refusal(Reason.ORPHAN, f"its home page could not be loaded: {failure}")
         return Refusal(Reason.ORPHAN, "no page or sitemap that the home page reaches links to it")
 
     def _path(self, home: Home, parent_id: int | None) -> list[str]:

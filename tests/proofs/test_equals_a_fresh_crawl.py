@@ -6,12 +6,15 @@
 import os
 import tempfile
 import uuid
+from datetime import timedelta
+from unittest import mock
 
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from crawler import Crawler
+from crawler.policy.timing import due_dates
 from tests.support.mariadb import connect
 from tests.support.servers import Reply, Site, page, redirect
 
@@ -100,7 +103,9 @@ class Story(RuleBasedStateMachine):
     @rule()
     def compare(self):
         self.site.pages, self.down = dict(self.truth), set()
-        self.crawler.update(noheuristics=True, max_removal=100)
+        # As if a day had passed since the last page was deleted.
+        with mock.patch.object(due_dates, "LINKS_STAND", timedelta(0)):
+            self.crawler.update(noheuristics=True, max_removal=100)
         with Crawler(dir=tempfile.mkdtemp(dir=self.folder.name)) as fresh:
             fresh.create(index="none")
             fresh.add(self.site.url(), **self.options)

@@ -172,15 +172,22 @@ def holders(tx: Tx) -> dict[int, str]:
 
 def failing(tx: Tx, start_id: int | None, limit: int, offset: int = 0) -> list[int]:
     """The URLs that last gave no answer or a refusal, those with a copy in the index first."""
+    is_let_go = fetches.c.due_at.is_(None) & _under(tx, fetches.c.url_id, start_id)
     query = sa.select(fetches.c.url_id).where(
-        fetches.c.status.in_(FAILING), _REMEMBERED, _kept_by(fetches.c.url_id, start_id)
+        fetches.c.status.in_(FAILING), _REMEMBERED, _kept_by(fetches.c.url_id, start_id) | is_let_go
     )
     return tx.column(query.order_by(~IS_INDEXED, fetches.c.url_id).limit(limit).offset(offset))
 
 
 def _naming(target_id: Any, start_id: int | None) -> tuple[Any, Any]:
     """The conditions on `edges` and on `listings` for what a home page has that names a URL."""
-    linking = sa.and_(edges.c.target_id == target_id, _kept_by(edges.c.source_id, start_id))
+    source = fetches.alias("source")
+    is_gone = sa.exists().where(
+        source.c.url_id == edges.c.source_id, source.c.gone_since.is_not(None)
+    )
+    linking = sa.and_(
+        edges.c.target_id == target_id, ~is_gone, _kept_by(edges.c.source_id, start_id)
+    )
     listing = listings.c.target_id == target_id
     if start_id is not None:
         own = sa.select(start_sitemaps.c.sitemap_id).where(start_sitemaps.c.start_id == start_id)
