@@ -31,6 +31,8 @@ class Metadata:
     description: str | None = None
     keywords: tuple[str, ...] = ()
     """Words that the text does not show: declared keywords, alt texts, a file's name."""
+    translations: tuple[str, ...] = ()
+    """The URLs that it names with `hreflang`."""
     published_at: datetime | None = None
     modified_at: datetime | None = None
     page_count: int | None = None
@@ -85,6 +87,10 @@ def unpack(row: Packed | Text | IndexEntry) -> Content:
         outline=tuple(map(Heading._make, headings)),
         metadata=_metadata(row.metadata or "{}"),
     )
+
+
+def word_count(row: IndexEntry) -> int:
+    return int(json.loads(row.metadata or "{}").get("words", 0))
 
 
 def _metadata(stored: str) -> Metadata:

@@ -46,6 +46,10 @@ async def refuse_ignored(request: Request) -> None:
 Words = Annotated[str, Query(description="The query.")]
 Site = Annotated[str, Query(max_length=300, description="Only this host and its subdomains.")]
 Type = Annotated[str, Query(max_length=255, description="Only this type: html, pdf, text/*, ...")]
+Lang = Annotated[
+    str,
+    Query(max_length=100, description="The language to prefer. By default, Accept-Language's."),
+]
 Url = Annotated[str, Query(description="The page's URL.")]
 PageNumber = Annotated[int, Query(ge=1, le=LAST_PAGE)]
 Part = Annotated[int, Query(ge=1, le=100_000, description="Which part of a long text.")]

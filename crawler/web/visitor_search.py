@@ -4,12 +4,17 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from fastapi import Request
+
+from crawler.extract.detect.language import primary_tag
 from crawler.reports.differences import Piece
 from crawler.web.data_source import DataSource
 from indexer_hooks import SearchResult
 
 _NOT_IN_A_FILTER = re.compile(r'[\s"“”„«»「」]')
 """What would end a filter's value, and let the rest pass for a query."""
+_ACCEPTED = re.compile(r"([^,;]+)(?:;\s*q=([01](?:\.\d*)?))?[^,]*")
+_MOST_LANGUAGES = 10
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,9 @@ class SearchRequest:
     site: str = ""
     type: str = ""
     is_exact: bool = False
+    languages: tuple[str, ...] = ()
+    as_typed: bool = False
+    is_brief: bool = False
 
     @property
     def filters(self) -> str:
@@ -29,14 +37,33 @@ class SearchRequest:
         )
 
 
+def preferred_languages(request: Request, lang: str) -> tuple[str, ...]:
+    """The primary tags of `lang`, or else of the browser's languages, the best first."""
+    entries = _ACCEPTED.findall(lang.strip() or request.headers.get("accept-language", ""))
+    weighted = [(primary_tag(tag), float(weight or 1)) for tag, weight in entries[:_MOST_LANGUAGES]]
+    weighted.sort(key=lambda entry: -entry[1])
+    return tuple(dict.fromkeys(tag for tag, weight in weighted if tag and weight))
+
+
 def answer(
     source: DataSource, question: SearchRequest, limit: int, offset: int = 0
 ) -> SearchResult:
-    ask = source.searcher.search if question.is_exact else source.searcher.find
     # The filters stay out of the visitor's text, where an OR or an open quote would undo them.
     scope = f"{question.filters} {source.options.scope}".strip()
     words = question.words if question.words.strip() else question.filters
-    return ask(words, limit, offset, scope=scope, public=source.options.is_public)
+    public = source.options.is_public
+    if question.is_exact:
+        return source.searcher.search(words, limit, offset, scope=scope, public=public)
+    return source.searcher.find(
+        words,
+        limit,
+        offset,
+        scope=scope,
+        public=public,
+        preferred=question.languages,
+        as_typed=question.as_typed,
+        brief=question.is_brief,
+    )
 
 
 def pieces(text: str, spans: Iterable[tuple[int, int]]) -> list[Piece]:

@@ -46,6 +46,11 @@ class Matches:
     """URL and score, best first."""
 
 
+def check_paging(limit: int, offset: int) -> None:
+    if limit < 0 or offset < 0:
+        raise UsageError("a search's limit and offset cannot be negative")
+
+
 class Engine(Hook):
     """A hook that can be searched.
 
@@ -90,8 +95,7 @@ class Engine(Hook):
 
     def rank(self, node: Node | None, limit: int, offset: int) -> Matches:
         """One page of the hits in the latest commit, and the number of them all."""
-        if limit < 0 or offset < 0:
-            raise UsageError("a search's limit and offset cannot be negative")
+        check_paging(limit, offset)
         if node is None:
             return Matches(0, [])
         with self._mutex, self._named_errors():

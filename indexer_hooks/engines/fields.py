@@ -8,8 +8,9 @@ import Stemmer
 
 from indexer_hooks.hook import Document
 from indexer_hooks.search import query
-from indexer_hooks.text import analysis, languages
+from indexer_hooks.text import addresses, analysis, languages
 from indexer_hooks.text.list_pages import is_listing
+from webbase import urls
 
 ANALYSER = f"4-snowball-{Stemmer.version().rpartition('.')[0]}"
 """Raise the number with any change to what is indexed, and the next run builds a successor."""
@@ -44,9 +45,15 @@ def searchable(document: Document) -> Searchable:
     language = languages.stemmer_for(document.language, document.text)
     words |= _stemmed(document, words, language)
     labels.append(STEMMER_LABEL + language)
+    labels.append(family_label(addresses.parse(document.url, document.language)))
     if is_listing(document):
         labels.append(LISTING_LABEL)
     return Searchable(tuple(labels), words)
+
+
+def family_label(address: addresses.Address) -> str:
+    """The label that a page shares with its other versions, translations and formats."""
+    return f"family:{urls.digest(address.family).hex()[:16]}"
 
 
 def _stemmed(document: Document, exact: dict[str, str], language: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from indexer_hooks.engines import fields
 from indexer_hooks.engines.base import Engine
-from indexer_hooks.engines.query_plan import AllOf, AnyOf, Labels, Node, Words, restricted
+from indexer_hooks.engines.query_plan import AllOf, AnyOf, Labels, Node, Pages, Words, restricted
 from indexer_hooks.search.query_intent import Word
 from indexer_hooks.text import languages
 
@@ -28,6 +28,7 @@ class Lexicon:
         pages = {label.removeprefix(fields.STEMMER_LABEL): n for label, n in labels.items()}
         pages = pages or {languages.FALLBACK: 1}
         self.languages = sorted(pages)
+        self.commonest_language = max(self.languages, key=pages.__getitem__)
         least = min(_MAIN_LANGUAGE * sum(pages.values()), max(pages.values()))
         self._main_languages = [language for language in pages if pages[language] >= least]
 
@@ -70,6 +71,14 @@ class Lexicon:
             scoped = [restricted(node, self._scope) for node in new]
             self._counted.update(zip(new, self.engine.count(scoped), strict=True))
         return [self._counted[node] for node in nodes]
+
+    def urls(self, node: Node, most: int) -> list[str]:
+        return [url for url, _ in self.engine.rank(restricted(node, self._scope), most, 0).hits]
+
+    def among(self, urls: Iterable[str], node: Node) -> list[str]:
+        """Those of the pages that match."""
+        named = tuple(urls)
+        return self.urls(AllOf((Pages(named), node)), len(named)) if named else []
 
     def rarity(self, pages: int) -> float:
         """What BM25 gives one mention, in a page of usual length, of a word on so many pages."""

@@ -73,13 +73,15 @@ class Thesaurus:
         return Wording(tuple(Word(w, {each: stems[each][w] for each in stems}) for w in words))
 
 
-def understand(query: Query, lexicon: Lexicon, thesaurus: Thesaurus) -> QueryIntent:
+def understand(
+    query: Query, lexicon: Lexicon, thesaurus: Thesaurus, *, as_typed: bool = False
+) -> QueryIntent:
     """Mend the query's words, and work out which forms and synonyms would meet each."""
     binding = replace(query, clauses=tuple(filter(_binds, query.clauses)))
     loose = (term for clause in query.clauses if not _binds(clause) for term in clause)
     typed = spelling.tokenize(query, loose)[:MOST_TOKENS]
     spared = {token for run in thesaurus.matches(typed, lexicon) for token in run}
-    tokens = spelling.mend(typed, lexicon, spared)
+    tokens = typed if as_typed else spelling.mend(typed, lexicon, spared)
     concepts = [*_concepts(tokens, lexicon, thesaurus), *_joined(tokens, lexicon)]
     concepts += (Concept((phrase(term.words),)) for term in binding.sought)
     return QueryIntent(

@@ -65,8 +65,7 @@ def _tree(intent: QueryIntent, lexicon: Lexicon) -> AllOf:
     # BM25 gives a mention in a very long page next to nothing. So having all that was asked for
     # earns a bonus that takes no account of length.
     if len(chief) > 1:
-        anywhere = dict.fromkeys(("text_stems", "about_stems"), 1.0)
-        every = AllOf(tuple(_concept(concept, anywhere, lexicon) for concept in chief))
+        every = AllOf(tuple(anywhere(concept, lexicon) for concept in chief))
         rarity = sum(lexicon.rarity(concept.pages) for concept in chief)
         preferred.append(Flat(every, EVERY_WORD * rarity))
     for words, pages in lexicon.pages_with_exactly(intent.compounds).items():
@@ -83,6 +82,11 @@ def _tree(intent: QueryIntent, lexicon: Lexicon) -> AllOf:
     if chief:
         preferred.append(wanted)
     return AllOf(bound.required, bound.excluded, tuple(preferred))
+
+
+def anywhere(concept: Concept, lexicon: Lexicon) -> Node:
+    """The pages that meet the concept."""
+    return _concept(concept, dict.fromkeys(("text_stems", "about_stems"), 1.0), lexicon)
 
 
 def _concept(concept: Concept, weights: _Weights, lexicon: Lexicon) -> Node:

@@ -28,6 +28,8 @@ class Hit:
     section: str | None = None
     """That section's heading."""
     language: str | None = None
+    variants: tuple[str, ...] = ()
+    """In `find`, the URLs of the page's other versions, translations and formats."""
 
 
 @dataclass(frozen=True)

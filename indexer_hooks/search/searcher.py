@@ -2,28 +2,30 @@
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork
-from indexer_hooks.engines.fields import WITHHELD_LABEL
+from indexer_hooks.engines.fields import LISTING_LABEL, WITHHELD_LABEL
 from indexer_hooks.engines.query_plan import AllOf, Labels, Node, Pages, plan, restricted
 from indexer_hooks.feed.catalog import engine_of, named_failures
 from indexer_hooks.search import query, spelling
 from indexer_hooks.search.find_config import FindConfig
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.passages import best_passage
+from indexer_hooks.search.passages import Passage, best_passage
 from indexer_hooks.search.query import Query
 from indexer_hooks.search.query_analysis import Thesaurus, understand
 from indexer_hooks.search.query_intent import QueryIntent
 from indexer_hooks.search.ranking import ranking
 from indexer_hooks.search.results import Hit, SearchResult
+from indexer_hooks.search.variants import Folded, Folding, is_quoted
 from indexer_hooks.text import analysis, languages
 from webbase import WebbaseError, content
 from webbase.base import Base
+from webbase.content import Content
 from webbase.db.transaction import Tx, chunks
 from webbase.records import Index, IndexEntry, Withheld
 from webbase.registry import indexes
@@ -125,31 +127,51 @@ class Searcher:
         scope: str = "",
         public: bool = False,
         rationed: bool = False,
+        preferred: Sequence[str] = (),
+        as_typed: bool = False,
+        brief: bool = False,
     ) -> SearchResult:
-        """The best pages for what a visitor types. `rationed` bounds the work as `public` does."""
+        """The best pages for what a visitor types.
+
+        `rationed` bounds the work as `public` does, and `preferred` is the visitor's languages.
+        `as_typed` mends no word. `brief` leaves out the lists that only quote another hit.
+        """
         parsed, audience = query.parse(text), _Audience(query.parse_scope(scope), public)
         rationed = rationed or public
 
-        def ask(engine: Engine, within: AllOf | None) -> tuple[QueryIntent, Matches]:
+        def read(urls: list[str]) -> list[IndexEntry]:
+            entries = self._base.db.read(indexes.textless_entries_of, urls)
+            return list(filter(audience.admits, entries))
+
+        def ask(engine: Engine, within: AllOf | None) -> tuple[QueryIntent, Folded, list[str]]:
             lexicon = Lexicon(engine, within, languages.accented_spellings(parsed.text))
-            intent = understand(parsed, lexicon, self._thesaurus)
+            intent = understand(parsed, lexicon, self._thesaurus, as_typed=as_typed)
             if rationed:
                 _check_size(intent.binding)
             tree = ranking(intent, lexicon)
             if tree is not None:
                 tree = restricted(tree, within)
             pinned = self._pinned(parsed, intent)
-            if pinned is not None:
-                bound = AllOf((Pages((pinned,)), plan(intent.binding)))
-                if engine.count([restricted(bound, within)]) == [1]:
-                    return intent, _with_pin(engine, pinned, tree, limit, offset)
-            return intent, engine.rank(tree, limit, offset)
+            if pinned and not lexicon.among([pinned], plan(intent.binding)):
+                pinned = None
 
-        intent, matches = self._ask(ask, audience, rationed)
-        result = self._result(matches, audience, intent)
+            def rank(depth: int) -> Matches:
+                return (
+                    _with_pin(engine, pinned, tree, depth)
+                    if pinned
+                    else engine.rank(tree, depth, 0)
+                )
+
+            folded = Folding(intent, lexicon, read, preferred, pinned).fold(rank, limit, offset)
+            lists = lexicon.among(folded.variants, Labels((LISTING_LABEL,))) if brief else []
+            return intent, folded, lists
+
+        intent, (matches, variants), lists = self._ask(ask, audience, rationed)
+        result = self._result(matches, audience, intent, lists)
+        hits = [replace(hit, variants=variants[hit.url]) for hit in result.hits]
         shown = " ".join(f"{each.title} {each.snippet}" for each in result.hits)
         searched_for = languages.with_accents(intent.text, parsed.text, shown)
-        return replace(result, searched_for=searched_for)
+        return replace(result, hits=hits, searched_for=searched_for)
 
     def admits(self, url: str, *, scope: str = "") -> bool:
         """Whether the page belongs in the index and in the scope, as the base has it now."""
@@ -173,14 +195,26 @@ class Searcher:
         # A takedown erases the text, and counts before the index has heard of it.
         return {url: entry for url, entry in entries.items() if entry.packed is not None}
 
-    def _result(self, matches: Matches, audience: _Audience, intent: QueryIntent) -> SearchResult:
+    def _result(
+        self,
+        matches: Matches,
+        audience: _Audience,
+        intent: QueryIntent,
+        lists: Collection[str] = (),
+    ) -> SearchResult:
+        """`lists` are the pages that are no hits if they only quote another."""
         entries = self._entries([url for url, _ in matches.hits], audience.is_public)
+        # A page may have changed since the engine was asked.
+        pages = {
+            url: content.unpack(each) for url, each in entries.items() if audience.admits(each)
+        }
+        quotable = [page for url, page in pages.items() if url not in lists]
         hits = []
         for url, score in matches.hits:
-            entry = entries.get(url)
-            # The page may have changed since the engine was asked.
-            if entry and audience.admits(entry):
-                hits.append(_hit(entry, score, intent))
+            if page := pages.get(url):
+                passage = best_passage(page, intent)
+                if not (url in lists and is_quoted(page.text, passage.offset, quotable)):
+                    hits.append(_hit(entries[url], page, passage, score))
         return SearchResult(matches.total - len(matches.hits) + len(hits), hits, _intent=intent)
 
     def _ask(
@@ -243,20 +277,15 @@ def _check_size(parsed: Query) -> None:
         raise TooMuchWork
 
 
-def _with_pin(engine: Engine, url: str, tree: Node | None, limit: int, offset: int) -> Matches:
+def _with_pin(engine: Engine, url: str, tree: Node | None, limit: int) -> Matches:
     others = None if tree is None else AllOf((tree,), excluded=(Pages((url,)),))
-    if offset or limit <= 0:
-        rest = engine.rank(others, limit, offset - 1 if offset > 0 else offset)
-        return Matches(rest.total + 1, rest.hits)
     rest = engine.rank(others, limit, 0)
     # Programs may sort by score, so it has more than the best of the rest.
     score = 1 + max((score for _, score in rest.hits), default=0)
     return Matches(rest.total + 1, [(url, score), *rest.hits][:limit])
 
 
-def _hit(entry: IndexEntry, score: float, intent: QueryIntent) -> Hit:
-    page = content.unpack(entry)
-    passage = best_passage(page, intent)
+def _hit(entry: IndexEntry, page: Content, passage: Passage, score: float) -> Hit:
     link = entry.url
     # A route such as `/#/fees` has used up the fragment.
     if passage.anchor and "#" not in link:

@@ -16,6 +16,13 @@ _ADDRESS = re.compile(
     r"|[/=]Category:",
     re.IGNORECASE,
 )
+_RELEASE_NOTES_ADDRESS = re.compile(
+    r"/(?:change-?logs?|release[-_]?(?:notes|log)|release-\d[\d-]*|whatsnew)(?:[/.]|$)",
+    re.IGNORECASE,
+)
+_RELEASE_NOTES_TITLE = re.compile(
+    r"\b(?:change ?log|release (?:notes|history))\b|\bwhat.s new in .*\d", re.IGNORECASE
+)
 _FRONT = re.compile(r"(?:/[a-z]{2})?(?:/(?:blog|news|posts))?(?:/|/index\.\w+)?")
 _DATELINE = re.compile(r"^(?=.{6,80}$).*\b(?:19|20)\d\d\b", re.MULTILINE)
 _EXCERPT_END = re.compile(r"(?:…|\.\.\.)]?\n")
@@ -24,9 +31,12 @@ _MOST_LINES_PER_EXCERPT = 8
 
 
 def is_listing(document: Document) -> bool:
+    _, _, path = urls.split(document.url)
+    # Release notes mention every subject, and explain none.
+    if _RELEASE_NOTES_ADDRESS.search(path) or _RELEASE_NOTES_TITLE.search(document.title):
+        return True
     if "html" not in document.content_type:
         return False
-    _, _, path = urls.split(document.url)
     # Away from the front, dates under headings are as likely to be school terms as posts.
     is_front_of_blog = _FRONT.fullmatch(path) and _has_dated_entries(document)
     return bool(_ADDRESS.search(path) or is_front_of_blog or _is_excerpts(document.text))

@@ -113,6 +113,18 @@ def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, IndexEntry]:
     return {row.url: IndexEntry._make(row) for row in rows}
 
 
+def textless_entries_of(tx: Tx, addresses: Iterable[str]) -> list[IndexEntry]:
+    """Like `entries_of`, but cheap for many pages. Those with an erased text are left out."""
+    columns = [
+        sa.null() if column.name in ("packed", "outline") else column
+        for column in _LAST_KNOWN.selected_columns
+    ]
+    query = _LAST_KNOWN.with_only_columns(*columns).where(
+        urls.c.hash.in_(KEYS), texts.c.packed.is_not(None)
+    )
+    return list(map(IndexEntry._make, tx.among(query, map(digest, addresses))))
+
+
 def revisions_of(tx: Tx, addresses: Iterable[str]) -> dict[str, tuple[int, int]]:
     """The id and revision of those URLs that belong in the index."""
     query = sa.select(urls.c.url, urls.c.id, fetches.c.revision).where(

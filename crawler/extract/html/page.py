@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from urllib.parse import parse_qs
 from zlib import crc32
 
@@ -54,6 +55,7 @@ _SCRIPT_TYPE = re.compile(r"|module|.*(?:java|ecma)script.*").fullmatch
 _DOCUMENT_NAME = re.compile(
     r"[^?#]*\.(?:pdf|docx?|xls[xbm]?|pptx?|od[tsp]|rtf|epub|csv)(?:[?#]|$)", re.I
 ).match
+_MOST_TRANSLATIONS = 60
 _NEXT_TO_NO_TEXT = 50
 """In characters: room for a site's name and "Loading", and not for a sentence more."""
 _IS_PLACEHOLDER = re.compile(r"\W*(?:(?:loading|please wait)(?: \w+)?\W*)*", re.I).fullmatch
@@ -102,6 +104,7 @@ def read_html(
     directed = _robots(elements["meta"], agent)
     feeds, little = _feeds(elements["link"], links), _little_beside_scripts(page)
     title, declared = _title(elements["title"]), metadata.declared(page)
+    declared = replace(declared, translations=_translations(elements["link"], links))
     deleting = deleting_links(page.root, links)
     said = read_content(page, content)
     return Extraction(
@@ -191,6 +194,12 @@ def _related(elements: tree.Elements, links: Links) -> Iterator[str]:
     for viewer, kind in links.pairs():
         if "file=" in viewer and kind != "form":
             yield from _viewed(viewer)
+
+
+def _translations(elements: list[Element], links: Links) -> tuple[str, ...]:
+    named = (e for e in elements if e.get("hreflang") and is_related(dict(e.items())))
+    targets = filter(None, (links.target(link.get("href", "")) for link in named))
+    return tuple(sorted(set(targets))[:_MOST_TRANSLATIONS])
 
 
 def _viewed(viewer: str) -> Iterator[str]:

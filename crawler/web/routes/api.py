@@ -15,7 +15,7 @@ from crawler.reports.plain_text import to_json
 from crawler.reports.status import BaseStatus
 from crawler.web import cached_text, templating, visitor_search
 from crawler.web.data_source import Served
-from crawler.web.parameters import MOST_HITS, Days, HomeId, Kind, Part, Site, Type, Url, Words
+from crawler.web.parameters import MOST_HITS, Days, HomeId, Kind, Lang, Part, Site, Type, Url, Words
 from crawler.web.routes.dashboard import explanation
 from crawler.web.time_limits import checking, reading, reporting, searching
 from crawler.web.visitor_search import SearchRequest
@@ -119,17 +119,20 @@ def as_json(value: object, code: int = 200) -> Response:
 @public.get("/api/find", response_model=Findings)
 @searching
 def find(
+    request: Request,
     source: Served,
     q: Words = "",
     limit: HitLimit = 10,
     offset: HitOffset = 0,
     site: Site = "",
     type: Type = "",
+    lang: Lang = "",
+    brief: Annotated[bool, Query(description="Leave out lists that only quote a hit.")] = False,
 ) -> Response:
     """The best pages for what a visitor types, as -find gives them."""
-    return as_json(
-        visitor_search.answer(source, SearchRequest(q, site, type), limit, offset).as_json()
-    )
+    languages = visitor_search.preferred_languages(request, lang)
+    question = SearchRequest(q, site, type, languages=languages, is_brief=brief)
+    return as_json(visitor_search.answer(source, question, limit, offset).as_json())
 
 
 @public.get("/api/search", response_model=ExactHits)

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Request, Response
 from crawler.reports.differences import Piece
 from crawler.web import cached_text, templating, visitor_search
 from crawler.web.data_source import Served, type_name
-from crawler.web.parameters import LAST_PAGE, AnyPart, PageNumber, Site, Type, Url, Words
+from crawler.web.parameters import LAST_PAGE, AnyPart, Lang, PageNumber, Site, Type, Url, Words
 from crawler.web.time_limits import searching
 from crawler.web.visitor_search import SearchRequest
 from indexer_hooks import Hit, SearchResult
@@ -35,6 +35,8 @@ class ShownHit:
     section: list[Piece] | None
     snippet: list[Piece]
     type: str
+    variants: list[tuple[str, str]]
+    """The URL of each, and what tells it from the hit's."""
 
 
 def _short_title(hit: Hit, site_name: str | None) -> str:
@@ -43,6 +45,12 @@ def _short_title(hit: Hit, site_name: str | None) -> str:
         return hit.title or hit.url
     name, dash = re.escape(site_name), " [-–—|·•»:]+ "
     return re.sub(f"{dash}{name}$|^{name}{dash}", "", hit.title, count=1) or hit.url
+
+
+def _difference(url: str, other: str) -> str:
+    """The parts of an address that the other lacks, such as `fr/1.0`."""
+    shared = other.split("/")
+    return "/".join(part for part in url.split("/") if part and part not in shared) or url
 
 
 def _shown(hit: Hit, result: SearchResult, site_name: str | None) -> ShownHit:
@@ -58,6 +66,7 @@ def _shown(hit: Hit, result: SearchResult, site_name: str | None) -> ShownHit:
         section=heading(hit.section) if hit.section and hit.section not in hit.title else None,
         snippet=visitor_search.pieces(hit.snippet, hit.highlights),
         type=type_name(hit.content_type),
+        variants=[(url, _difference(url, hit.url)) for url in hit.variants],
     )
 
 
@@ -70,10 +79,13 @@ def search(
     site: Site = "",
     type: Type = "",
     exact: bool = False,
+    lang: Lang = "",
+    typed: bool = False,
     page: PageNumber = 1,
 ) -> Response:
-    question = SearchRequest(q, site, type, exact)
-    form = {"question": question, "filters": source.filters()}
+    languages = visitor_search.preferred_languages(request, lang)
+    question = SearchRequest(q, site, type, exact, languages, typed)
+    form = {"question": question, "lang": lang, "filters": source.filters()}
     if not (q + site + type).strip():
         return templating.page(request, "search", result=None, problem=None, **form)
     skipped = (page - 1) * HITS_A_PAGE
@@ -135,11 +147,16 @@ def text(
     site: Site = "",
     type: Type = "",
     exact: bool = False,
+    lang: Lang = "",
+    typed: bool = False,
     results: PageNumber = 1,
     page: AnyPart = None,
 ) -> Response:
     """`results` is the page of hits that the visitor came from."""
-    found, question = cached_text.load(source, url), SearchRequest(q, site, type, exact)
+    found, question = (
+        cached_text.load(source, url),
+        SearchRequest(q, site, type, exact, as_typed=typed),
+    )
     result = SearchResult(0, [])
     if q.strip():
         # A query that is refused costs the marks, and not the text.
@@ -156,6 +173,7 @@ def text(
         "text",
         found=found,
         question=question,
+        lang=lang,
         results=results,
         paragraphs=templating.Paged(paragraphs, page, page < len(found.parts)),
     )

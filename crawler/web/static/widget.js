@@ -224,6 +224,7 @@
       const { signal } = (this.#asking = new AbortController());
       const url = this.#address("api/find");
       url.searchParams.set("limit", this.getAttribute("limit") ?? 5);
+      url.searchParams.set("brief", "true");
       const get = () => fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]) });
       try {
         await pause(TYPING_PAUSE_MS);

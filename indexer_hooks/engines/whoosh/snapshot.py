@@ -12,7 +12,7 @@ from whoosh.reading import SegmentReader
 
 from indexer_hooks.engines.base import Matches
 from indexer_hooks.engines.fields import EXACT, STEMMED
-from indexer_hooks.engines.query_plan import Labels, Node, Prefix, Words, parts
+from indexer_hooks.engines.query_plan import Labels, Node, Pages, Prefix, Words, parts
 from indexer_hooks.engines.whoosh.scoring import Evaluation, Segment
 from indexer_hooks.engines.whoosh.storage import NAME, Storage
 
@@ -94,7 +94,7 @@ class Snapshot:
             case Prefix(start):
                 words_listed = self.vocabulary("text", start)
                 return _COMPLETION * len(words_listed) + sum(words_listed.values())
-            case Labels(values):
+            case Labels(values) | Pages(values):
                 return _LOOK_UP * len(values)
         # A negation alone goes through every page.
         return sum(map(self.cost, parts(node))) or self._count
