@@ -29,7 +29,7 @@ def test_scans_and_placeholders(crawler, serve, tmp_path):
     site.visits()
     crawler.shell.env["PATH"] = f"{tmp_path}:{crawler.shell.env['PATH']}"
     refused = crawler.run("-set", "-ocr", "elvish", site.url(), code=2)
-    assert b"no language 'elvish'" in refused.stderr
+    assert "no language 'elvish'" in refused.stderr
     crawler.run("-set", "-ocr", "eng", site.url())
     crawler.run("-set", "-content", "all", site.url())
     crawler.update()
