@@ -88,7 +88,7 @@ class Workspace:
     def searcher(self) -> "Searcher":
         from indexer_hooks.search.searcher import Searcher
 
-        return Searcher(self.base, self.config.advice)
+        return Searcher(self.base, self.config.advice, self.warn)
 
     def select(self, condition: str | None) -> frozenset[int] | None:
         """The home pages that `-where_start` means. There must be some."""

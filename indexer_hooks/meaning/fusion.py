@@ -42,7 +42,8 @@ class Fusion:
     ) -> None:
         self._db, self._store, self._model, self._engine = db, store, model, engine
         parsed = query.parse(intent.text[: query.MAX_LENGTH])
-        self._vector = model.embed(" ".join(parsed.text[slice(*t.span)] for t in parsed.sought))
+        sought = " ".join(parsed.text[slice(*term.span)] for term in parsed.sought)
+        self._vector = model.embed(sought)
         # Nonsense has a vector too, and some passage is always near it.
         words = [w for term in parsed.sought for w in term.words if not lexicon.is_stop_word(w)]
         makes_sense = 2 * sum(map(model.knows_word, words)) > len(words)
@@ -50,7 +51,7 @@ class Fusion:
         found = engine.rank(tree, _BY_WORDS, 0)
         scores = dict(found.hits)
         candidates = self._candidates(plan(intent.binding), within) if makes_sense else []
-        similarities = self._similarities([*scores, *candidates])
+        similarities = self._similarities([*scores, *candidates]) if sought else {}
         near = [url for url in candidates if similarities.get(url, 0) >= LEAST_SIMILARITY]
         near = sorted(near, key=lambda url: (-similarities[url], url))[:_BY_MEANING]
         near = [url for url in near if url not in scores]
@@ -64,12 +65,11 @@ class Fusion:
         self._rest = tree and AllOf((tree,), excluded=(Pages(tuple(scores)),))
         self._total = found.total + len(wordless)
 
-    def rank(self, limit: int, offset: int) -> Matches:
-        """One page of the hits, and the number of them all."""
-        hits = self._best[offset : offset + limit]
-        if len(hits) < limit and self._total > len(self._best):
-            skipped = max(0, offset - len(self._best))
-            more = self._engine.rank(self._rest, limit - len(hits), skipped)
+    def rank(self, depth: int) -> Matches:
+        """So many of the best matches, and the number of them all."""
+        hits = self._best[:depth]
+        if len(hits) < min(depth, self._total):
+            more = self._engine.rank(self._rest, depth - len(hits), 0)
             hits += [(url, score / self._unit) for url, score in more.hits]
         return Matches(self._total, hits)
 

@@ -1,17 +1,20 @@
 """Searching: the engine finds the URLs, and the base supplies their titles and texts."""
 
 import json
+import logging
 import threading
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork
 from indexer_hooks.engines.fields import LISTING_LABEL, WITHHELD_LABEL
-from indexer_hooks.engines.query_plan import AllOf, Labels, Node, Pages, plan, restricted
+from indexer_hooks.engines.query_plan import AllOf, Labels, Pages, plan, restricted
 from indexer_hooks.feed.catalog import engine_of, named_failures
+from indexer_hooks.meaning.reader import Reader
 from indexer_hooks.search import query, spelling
 from indexer_hooks.search.find_config import FindConfig
 from indexer_hooks.search.lexicon import Lexicon
@@ -30,7 +33,11 @@ from webbase.db.transaction import Tx, chunks
 from webbase.records import Index, IndexEntry, Withheld
 from webbase.registry import indexes
 
+log = logging.getLogger("webbase.main")
+
 T = TypeVar("T")
+_Ranker = Callable[[int], Matches]
+"""Gives so many of one query's best matches."""
 
 MOST_PUBLIC_WORDS = 64
 _MOST_IDLE = 8
@@ -89,7 +96,13 @@ class Searcher:
     learns nothing of the pages that are withheld from the public. Both hold while the index lags.
     """
 
-    def __init__(self, base: Base, config: FindConfig | None = None) -> None:
+    def __init__(
+        self,
+        base: Base,
+        config: FindConfig | None = None,
+        warn: Callable[[str], None] = log.warning,
+    ) -> None:
+        self._meaning = Reader(base, warn)
         self._base, self._config = base, config or FindConfig()
         self._thesaurus = Thesaurus(self._config.synonyms)
         self._idle: list[tuple[int, Engine]] = []
@@ -148,20 +161,17 @@ class Searcher:
             intent = understand(parsed, lexicon, self._thesaurus, as_typed=as_typed)
             if rationed:
                 _check_size(intent.binding)
-            tree = ranking(intent, lexicon)
-            if tree is not None:
-                tree = restricted(tree, within)
             pinned = self._pinned(parsed, intent)
             if pinned and not lexicon.among([pinned], plan(intent.binding)):
                 pinned = None
-
-            def rank(depth: int) -> Matches:
-                return (
-                    _with_pin(engine, pinned, tree, depth)
-                    if pinned
-                    else engine.rank(tree, depth, 0)
+            if pinned:
+                scope = within or AllOf()
+                others = AllOf(scope.required, (*scope.excluded, Pages((pinned,))))
+                rank: _Ranker = partial(
+                    _with_pin, pinned, self._ranker(engine, intent, lexicon, others)
                 )
-
+            else:
+                rank = self._ranker(engine, intent, lexicon, within)
             folded = Folding(intent, lexicon, read, preferred, pinned).fold(rank, limit, offset)
             lists = lexicon.among(folded.variants, Labels((LISTING_LABEL,))) if brief else []
             return intent, folded, lists
@@ -172,6 +182,19 @@ class Searcher:
         shown = " ".join(f"{each.title} {each.snippet}" for each in result.hits)
         searched_for = languages.with_accents(intent.text, parsed.text, shown)
         return replace(result, hits=hits, searched_for=searched_for)
+
+    def _ranker(
+        self, engine: Engine, intent: QueryIntent, lexicon: Lexicon, within: AllOf | None
+    ) -> _Ranker:
+        """Ranks the pages by their words, and by their meaning too if the base has vectors."""
+        tree = ranking(intent, lexicon)
+        if tree is not None:
+            tree = restricted(tree, within)
+        if opened := self._meaning.open():
+            from indexer_hooks.meaning.fusion import Fusion
+
+            return Fusion(self._base.db, *opened, engine, intent, lexicon, tree, within).rank
+        return lambda depth: engine.rank(tree, depth, 0)
 
     def admits(self, url: str, *, scope: str = "") -> bool:
         """Whether the page belongs in the index and in the scope, as the base has it now."""
@@ -277,9 +300,8 @@ def _check_size(parsed: Query) -> None:
         raise TooMuchWork
 
 
-def _with_pin(engine: Engine, url: str, tree: Node | None, limit: int) -> Matches:
-    others = None if tree is None else AllOf((tree,), excluded=(Pages((url,)),))
-    rest = engine.rank(others, limit, 0)
+def _with_pin(url: str, rank_others: _Ranker, limit: int) -> Matches:
+    rest = rank_others(limit)
     # Programs may sort by score, so it has more than the best of the rest.
     score = 1 + max((score for _, score in rest.hits), default=0)
     return Matches(rest.total + 1, [(url, score), *rest.hits][:limit])
