@@ -10,6 +10,7 @@ import tomli_w
 
 from crawler import admin
 from crawler.policy.options import values
+from crawler.reports.plain_text import printable
 from crawler.settings import options
 from crawler.settings.config import read_toml
 from crawler.state.homes import Context
@@ -80,8 +81,14 @@ def _options(table: Mapping[str, object], place: str) -> dict[str, Any]:
         raise UsageError(f"{place}{error}") from None
 
 
-def apply(session: Session, sites: Sites, remove_others: bool) -> Applied:
+def name_of(path: str) -> str:
+    """What advice calls the file."""
+    return "the sites file" if path == "-" else printable(str(Path(path).absolute()))
+
+
+def apply(session: Session, sites: Sites, remove_others: bool, path: str) -> Applied:
     stored, others = session.db.write(_store, session, sites)
+    session.db.write(starts.note_listed, name_of(path), sites)
     # The unchanged ones too, since a killed command may have stored options and not applied them.
     _, held = admin.set_options(session, sites, {}, ())
     # Last, so that a page which passes from an old home page to a new one is never without one.

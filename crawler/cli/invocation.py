@@ -1,5 +1,6 @@
 """What each job of the command line is given."""
 
+import sys
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from typing import Any
@@ -71,7 +72,12 @@ class Invocation:
         return LOOK if causes else DONE
 
     def showing_progress(self) -> AbstractContextManager[None]:
-        return self.console.showing(self.workspace)
+        if self.console.quiet or sys.stderr.isatty():
+            return self.console.showing(self.workspace)
+        from crawler.cli.time_notices import announcing
+
+        session = self.workspace.session(self.arguments.pick({"robot_delay"}))
+        return announcing(session, self.workspace.progress, self.console.say)
 
 
 def held_notice(count: int) -> str:

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from crawler.policy.options.spelling import advised
 from crawler.reports.wasted_requests import filter_advice
 from crawler.state.homes import Home, Homes
 from crawler.state.sitemaps import subscriptions
+from webbase import urls
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import links, members, sitemaps
 from webbase.records import Reason, Start
@@ -37,9 +39,11 @@ def _useless_sitemaps(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
     if found:
         (url, example), *others = found
         more = f" (and {len(others):,} more)" if others else ""
+        prefixes = [*home.rules.include, f"{urls.origin(example)}/"]
+        remedy = advised(home.start.sites_file, "include", prefixes)
         yield (
             f"the sitemap {url}{more} lists only URLs outside the base, such as {example};"
-            " -include admits them, if they are wanted"
+            f" {remedy} admits them, if they are wanted"
         )
 
 
@@ -56,12 +60,16 @@ def depth_notes(tx: Tx, run_id: int, named: Collection[int]) -> Iterator[str]:
     """Only for home pages that were named or grew: a limit that was chosen is no news each hour."""
     homes = starts.load(tx, {*named, *starts.grown_in(tx, run_id)}).values()
     if full := [home for home in homes if home.full and home.depth > 0]:
-        yield f"-depth stopped the crawl of {_where(full)}, and -depth -1 takes all"
+        yield f"-depth stopped the crawl of {_where(full)}, and {_no_limit(full)} takes all"
     if single := [home for home in homes if home.depth == 0]:
         yield (
             f"links were not followed from {_where(single)}, where -depth is 0:"
-            " give -depth N, or -depth -1 for all"
+            f" {_no_limit(single)} takes all"
         )
+
+
+def _no_limit(homes: list[Start]) -> str:
+    return advised(min(homes, key=lambda home: home.id).sites_file, "depth", -1)
 
 
 def _where(homes: list[Start]) -> str:

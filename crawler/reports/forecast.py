@@ -4,12 +4,16 @@ It is read from the base, so it holds for the workers of a cluster too.
 """
 
 from collections import deque
+from math import inf
 from typing import NamedTuple
 
+from crawler.policy.options.spelling import advised
 from crawler.policy.timing import due_dates
+from crawler.state.homes import Homes
 from crawler.work.plan import Plan
 from webbase.db.transaction import Tx
 from webbase.records import utcnow
+from webbase.registry import servers, starts
 from webbase.reports import workload
 
 MOST_SITES = 8
@@ -35,6 +39,36 @@ class Outlook(NamedTuple):
     seconds: float | None
     is_limited: bool = False
     """Whether `-budget` or `-max_time` may end the run before its sites are done."""
+
+
+class ServerQueue(NamedTuple):
+    """The pages that wait for one server, and the delay that holds them up."""
+
+    server: str
+    pages: int
+    delay: float
+    remedy: str
+
+    @property
+    def seconds(self) -> float:
+        return self.pages * self.delay
+
+
+def longest_queue(tx: Tx, homes: Homes, plan: Plan) -> ServerQueue | None:
+    """Of the servers with the most left, the slowest. It needs no measured speed."""
+    if plan.only is not None or plan.options.norobot_exclusion:
+        return None
+    horizon = max(tx.now, plan.started_at + due_dates.GRACE)
+    left = workload.left(tx, horizon, plan.started_at, plan.selection).most_common(MOST_SITES)
+    named, queues = servers.load(tx, dict(left)), []
+    for key, pages in left:
+        for home in homes.load(tx, starts.on_server(tx, key)).values():
+            is_selected = plan.selection is None or home.id in plan.selection
+            if is_selected and (delay := home.rules.delay.default):
+                allowed = min(plan.options.budget or pages, (plan.options.max_time or inf) / delay)
+                remedy = advised(home.start.sites_file, "robot_delay", 2 if delay > 2 else 0)
+                queues.append(ServerQueue(named[key].name, int(min(pages, allowed)), delay, remedy))
+    return max(queues, key=lambda queue: queue.seconds, default=None)
 
 
 class Speed:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from crawler.policy.options.rules import Rules
+from crawler.policy.options.spelling import advised
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links
@@ -51,7 +52,8 @@ def filter_advice(tx: Tx, start: Start, rules: Rules) -> str | None:
     term = f"!/{'|'.join(patterns)}/"
     expression = f"( {rules.filter} ) && {term}" if rules.filter else term
     command = shlex.join(["crawler", "-set", "-filter", expression, start.url])
-    return f"{finding}; to spare {spared:,} of them: {command}"
+    remedy = advised(start.sites_file, "filter", expression) if start.sites_file else command
+    return f"{finding}; to spare {spared:,} of them: {remedy}"
 
 
 def _is_most(fruitless: int, requests: int) -> bool:

@@ -28,6 +28,7 @@ class Registered:
     is_new: bool
     changes: Mapping[str, tuple[Any, Any]]
     """The old and the new stored value of each option that changed. None is not stored."""
+    sites_file: str | None
 
 
 def check(context: Context, stored: str) -> Rules:
@@ -88,7 +89,8 @@ def _register(
                 starts.edited(tx, [key])
                 tx.invalidate()
         base = start.base if start else scope.base_of(url)
-        found.append(Registered(key, url, base, rules, start is None, changes))
+        sites_file = start.sites_file if start else None
+        found.append(Registered(key, url, base, rules, start is None, changes, sites_file))
     enter(ledger, [each.id for each in found if each.is_new])
     return found
 

@@ -134,3 +134,14 @@ def test_options_that_a_killed_command_stored_are_applied_by_the_next(crawler, s
     assert crawler.json("-apply", path, "-dry_run")["leaving"] == [site.url("/p1")]
     crawler.run("-apply", path)
     assert crawler.indexed() == site.urls("/", "/p0")
+
+
+def test_advice_for_a_listed_site_is_a_line_of_the_file(crawler, serve, tmp_path):
+    site, path = serve(hub(1)), tmp_path / "sites.toml"
+    path.write_text(f'[[site]]\nurl = "{site.url()}"\nrobot_delay = 0')
+    said = crawler.run("-apply", path).stderr
+    assert f"so it is one page; `depth = -1` in {path}" in said
+    assert f'unseen for 30 days; `every = "1d"` in {path}' in said
+    assert f"`depth = -1` in {path}" in crawler.run("-update").stdout.decode()
+    said = crawler.run("-set", "-depth", 5, site.url()).stderr
+    assert f"undoes this; to keep it, write `depth = 5` in {path}" in said

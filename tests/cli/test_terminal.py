@@ -110,3 +110,21 @@ def test_advice_on_depth_is_given_only_where_the_run_met_the_limit(crawler, serv
     assert f"-depth stopped the crawl of {limited.url()}" in resumed and "links" not in resumed
     assert "-depth" not in printed("-depth", -1, whole.url())
     assert "-depth" not in printed("-update", "-noheuristics")
+
+
+@pytest.mark.slow
+def test_a_pipe_hears_how_long_a_crawl_takes_and_an_edit_goes_unseen(crawler, serve):
+    site = serve(hub(9))
+    assert "unseen for 30 days; -every 1d" in crawler.run("-set", site.url()).stderr
+    said = crawler.run("-set", "-depth", 150, site.url()).stderr
+    assert "150 pages take at least 2 hours" in said and "-robot_delay 2" in said
+    crawler.run("-update", "-robot_delay", 0, "-budget", 1)
+    line = crawler.start("-update").stderr.readline().decode()
+    assert "9 pages to go, which takes at least 9 minutes" in line and "-robot_delay" in line
+
+
+def test_help_is_one_screen_or_one_option(shell):
+    screen = shell.run("crawler", "-h", fork=True).stdout.decode().splitlines()
+    assert len(screen) < 24 and max(map(len, screen)) < 80
+    one = shell.run("crawler", "-help", "-depth", fork=True).stdout.decode()
+    assert one.startswith("-depth N") and "sites file" in one and "-level" not in one

@@ -98,6 +98,14 @@ def edited(tx: Tx, start_ids: Collection[int], dirty: bool = True) -> None:
     tx.among(_DIRTIED if dirty else _EDITED, start_ids)
 
 
+def note_listed(tx: Tx, sites_file: str, addresses: Iterable[str]) -> None:
+    """These are now the home pages that the sites file lists."""
+    listed = [each.id for each in find(tx, addresses).values()]
+    update(tx, None, start.c.sites_file == sites_file, sites_file=None)
+    update(tx, listed, sites_file=sites_file)
+    tx.invalidate()
+
+
 def delete(tx: Tx, start_id: int) -> None:
     tx.run(start_sitemaps.delete().where(start_sitemaps.c.start_id == start_id))
     tx.run(removals.delete().where(removals.c.start_id == start_id))

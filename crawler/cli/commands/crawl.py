@@ -6,9 +6,11 @@ from typing import Any
 from crawler import admin, run
 from crawler.cli.console import DONE, LOOK, Console
 from crawler.cli.invocation import Invocation, held_notice
+from crawler.policy.options.spelling import advised, toml_line
 from crawler.reports.plain_text import counted, duration
 from crawler.reports.status import as_option
 from crawler.settings import options
+from crawler.settings.options import as_typed
 from crawler.state.register import Registered
 from crawler.summary import Summary
 from webbase import UsageError
@@ -16,7 +18,8 @@ from webbase.db.schema import EFFECTS
 from webbase.pages import pages
 from webbase.registry import starts
 
-_MOST_SHOWN = 20
+MOST_SHOWN = 20
+_BRISK_SECONDS = 2
 
 
 def for_this_run(call: Invocation) -> dict[str, Any]:
@@ -87,11 +90,11 @@ def do_refresh(call: Invocation) -> int:
 
 def announce(console: Console, registered: list[Registered], impolite: bool = False) -> None:
     news = [each for each in registered if each.is_new or each.changes]
-    for each in news[:_MOST_SHOWN]:
+    for each in news[:MOST_SHOWN]:
         for line in _notices(each, impolite):
             console.say(line)
-    if len(news) > _MOST_SHOWN:
-        console.say(f"and {len(news) - _MOST_SHOWN:,} more home pages; -status lists them all")
+    if len(news) > MOST_SHOWN:
+        console.say(f"and {len(news) - MOST_SHOWN:,} more home pages; -status lists them all")
 
 
 def _notices(each: Registered, impolite: bool) -> Iterator[str]:
@@ -100,18 +103,44 @@ def _notices(each: Registered, impolite: bool) -> Iterator[str]:
         limits = {0: "this URL alone", -1: "all documents"}.get(rules.depth)
         limits = f"{limits or f'up to {rules.depth:,} documents'} (-depth {rules.depth})"
         limits += f", {rules.level} levels" if rules.level else ""
-        pace = "no delay"
-        if (delay := rules.delay.default) and not impolite:
-            count = rules.depth if rules.depth > 0 else 1000
-            pace = f"{delay:g} s between requests (-robot_delay)"
-            if rules.depth:
-                pace += f", so {count:,} pages take at least {duration((count - 1) * delay)}"
-        yield f"registered {each.url} with the base {each.base}: {limits}; {pace}"
+        yield f"registered {each.url} with the base {each.base}: {limits}"
     else:
         for name, pair in each.changes.items():
             old, new = (f"no -{name}" if v is None else as_option(name, v) for v in pair)
             yield f"{each.url}: {new} replaces {old}"
+    if each.sites_file:
+        edits = (
+            f"take out `{name}`"
+            if new is None
+            else f"write `{toml_line(name, as_typed(name, new))}`"
+            for name, (_, new) in each.changes.items()
+        )
+        yield f"the next -apply undoes this; to keep it, {' and '.join(edits)} in {each.sites_file}"
+    yield from consequences(each, each.sites_file, impolite)
     yield from doubts(each)
+
+
+def consequences(each: Registered, sites_file: str | None, impolite: bool = False) -> Iterator[str]:
+    """How long the crawl takes, and how long an edit may go unseen, where either is news."""
+    rules, delay = each.rules, each.rules.delay.default
+
+    def is_news(*names: str) -> bool:
+        return each.is_new or not each.changes.keys().isdisjoint(names)
+
+    if is_news("depth", "robot_delay") and delay and not impolite:
+        line = f"{delay:g} s between requests"
+        if rules.depth not in (0, 1):
+            count = rules.depth if rules.depth > 0 else 1000
+            line += f", so {count:,} pages take at least {duration((count - 1) * delay)}"
+        if delay > _BRISK_SECONDS:
+            faster = advised(sites_file, "robot_delay", _BRISK_SECONDS)
+            yield f"{line}; for a server of your own, {faster} is faster"
+        else:
+            yield f"{line} ({'robot_delay' if sites_file else '-robot_delay'})"
+    days = rules.max_delay if rules.adaptive else max(rules.loaded_delay, rules.modified_delay)
+    if is_news("depth", "loaded_delay", "modified_delay", "adaptive", "max_delay") and days > 1:
+        daily = advised(sites_file, "max_delay" if rules.adaptive else "every", "1d")
+        yield f"an edit may go unseen for {days:g} days; {daily} looks every day"
 
 
 def doubts(each: Registered) -> Iterator[str]:
@@ -130,11 +159,11 @@ def doubts(each: Registered) -> Iterator[str]:
 
 def report(console: Console, summary: Summary) -> int:
     for problem in (
-        summary.problems[:_MOST_SHOWN] if summary.needs_a_look or not console.quiet else ()
+        summary.problems[:MOST_SHOWN] if summary.needs_a_look or not console.quiet else ()
     ):
         console.warn(problem)
-    if len(summary.problems) > _MOST_SHOWN:
-        console.warn(f"and {len(summary.problems) - _MOST_SHOWN:,} more; -status lists them all")
+    if len(summary.problems) > MOST_SHOWN:
+        console.warn(f"and {len(summary.problems) - MOST_SHOWN:,} more; -status lists them all")
     if summary.held:
         console.warn(held_notice(summary.held))
     console.summary(summary.as_json(), "; ".join([_counts(summary), *summary.notes]))

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from crawler import sitefile
-from crawler.cli.commands.crawl import doubts
+from crawler.cli.commands.crawl import MOST_SHOWN, consequences, doubts
 from crawler.cli.console import DONE
 from crawler.cli.invocation import Invocation
+from crawler.policy.options.spelling import advised
 from crawler.reports.plain_text import counted
 from crawler.reports.status import as_option
 from crawler.sitefile import Applied, Sites
@@ -31,10 +32,11 @@ def do_apply(call: Invocation) -> int:
         applied = _rehearse(workspace, sites, remove_others)
         leaving = [f"would leave: {url}" for url in applied.leaving]
         console.result(_as_json(applied), [*_lines(applied, remove_others), *leaving])
+        _explain(call, sites, applied)
         console.say(f"nothing was changed; {counted(len(leaving), 'page')} would leave")
         return DONE
     workspace.create_if_embedded()
-    applied = sitefile.apply(workspace.session(), sites, remove_others)
+    applied = sitefile.apply(workspace.session(), sites, remove_others, call.given["apply"])
     try:
         # Under -forever the next update feeds the hooks, so one that is down holds up no crawl.
         if "forever" not in call.given:
@@ -42,11 +44,26 @@ def do_apply(call: Invocation) -> int:
     finally:
         # The file is applied even if a hook fails.
         console.result(_as_json(applied), () if console.quiet else _lines(applied, remove_others))
-    for each in applied.stored:
-        for doubt in doubts(each):
-            console.say(f"{each.url}: {doubt}")
+    _explain(call, sites, applied)
     console.say(_summary(applied, len(sites)))
     return call.report_held(applied.held)
+
+
+def _explain(call: Invocation, sites: Sites, applied: Applied) -> None:
+    """Say what the options of the new and changed sites mean, and what they may not do."""
+    file = sitefile.name_of(call.given["apply"])
+    for number, each in enumerate(applied.stored):
+        lines = list(doubts(each))
+        if number < MOST_SHOWN:
+            lines += consequences(each, file)
+            is_news = each.is_new or "depth" in each.changes
+            if is_news and each.rules.depth == 0 and "depth" not in sites[each.url]:
+                remedy = advised(file, "depth", -1)
+                lines.insert(
+                    0, f"it has no depth, so it is one page; {remedy} takes the whole site"
+                )
+        for line in lines:
+            call.console.say(f"{each.url}: {line}")
 
 
 def _rehearse(workspace: Workspace, sites: Sites, remove_others: bool) -> Applied:

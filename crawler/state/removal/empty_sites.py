@@ -1,5 +1,6 @@
 """Whether a home page has given the index anything, and if not, the likely cause."""
 
+from crawler.policy.options.spelling import advised
 from crawler.policy.reasons import in_words
 from crawler.state.homes import Home
 from webbase.db.transaction import Tx
@@ -27,10 +28,10 @@ def lack(tx: Tx, home: Home) -> str | None:
     if any(page.duplicate_of and not page.marks & NEEDS_SCRIPTS for page in sample):
         return None  # Their text is in the index, under another URL.
     has_login = bool(sample) and logins.is_enrolled(tx, sample[0].server_id)
-    return _likely_cause(sample, rules.render, has_login)
+    return _likely_cause(sample, home, has_login)
 
 
-def _likely_cause(sample: list[Page], render: str, has_login: bool) -> str:
+def _likely_cause(sample: list[Page], home: Home, has_login: bool) -> str:
     if any(page.reason == Reason.CHALLENGE for page in sample):
         return in_words(Reason.CHALLENGE)
     if any(page.status == Status.DENIED or _is_login(page) for page in sample):
@@ -47,8 +48,9 @@ def _likely_cause(sample: list[Page], render: str, has_login: bool) -> str:
     if any(page.built_file or page.reason in _NOT_BUILT for page in sample):
         return "its scripts built no text; -explain URL lists what they were refused"
     if any(page.marks & NEEDS_SCRIPTS for page in sample):
-        if render == "never":
-            return "its pages are built by scripts; give -render auto"
+        if home.rules.render == "never":
+            remedy = advised(home.start.sites_file, "render", "auto")
+            return f"its pages are built by scripts; give {remedy}"
         return "its pages are built by scripts, and no browser has built them yet"
     return "its pages have no text, which scripts or a login may cause; -explain URL shows each"
 
