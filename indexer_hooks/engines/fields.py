@@ -8,7 +8,7 @@ import Stemmer
 
 from indexer_hooks.hook import Document
 from indexer_hooks.search import query
-from indexer_hooks.text import addresses, analysis, languages
+from indexer_hooks.text import addresses, analysis, hidden_words, languages
 from indexer_hooks.text.list_pages import is_listing
 from webbase import urls
 
@@ -59,8 +59,8 @@ def family_label(address: addresses.Address) -> str:
 def _stemmed(document: Document, exact: dict[str, str], language: str) -> dict[str, str]:
     about = " ".join([document.description or "", *document.keywords, _file_name(document.url)])
     sources = {
-        "text_stems": exact["text"].split(),
-        "title_stems": exact["title"].split(),
+        "text_stems": exact["text"].split() + hidden_words.of(f"{document.title}\n{document.text}"),
+        "title_stems": exact["title"].split() + hidden_words.of(document.title),
         "heading_stems": analysis.words("\n".join(document.headings)),
         "about_stems": analysis.words(about),
     }

@@ -25,6 +25,14 @@ class Prefix:
 
 
 @dataclass(frozen=True, slots=True)
+class Infix:
+    """Pages with this inside a word of the field. It adds nothing to their score."""
+
+    field: str
+    part: str
+
+
+@dataclass(frozen=True, slots=True)
 class Labels:
     """Pages with any of these labels. It adds nothing to their score."""
 
@@ -78,7 +86,7 @@ class Flat:
     score: float
 
 
-Node = Words | Prefix | Labels | Pages | AnyOf | BestOf | AllOf | Demoted | Flat
+Node = Words | Prefix | Infix | Labels | Pages | AnyOf | BestOf | AllOf | Demoted | Flat
 
 
 def parts(node: Node) -> tuple[Node, ...]:

@@ -21,6 +21,7 @@ from indexer_hooks.engines.query_plan import (
     BestOf,
     Demoted,
     Flat,
+    Infix,
     Labels,
     Node,
     Pages,
@@ -212,6 +213,8 @@ class TantivyEngine(FolderEngine):
             case Prefix(start):
                 pattern = re.sub(r"[+#]", r"\\\g<0>", start) + ".*"
                 return _unscored(Native.regex_query(self._schema, "text", pattern))
+            case Infix(field, part):
+                return _unscored(Native.regex_query(self._schema, field, f".*{part}.*"))
             case Labels(values):
                 return _unscored(Native.term_set_query(self._schema, "labels", values))
             case Pages(urls):

@@ -1,17 +1,29 @@
 """The words of an index, as far as one search may know of them."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from indexer_hooks.engines import fields
 from indexer_hooks.engines.base import Engine
-from indexer_hooks.engines.query_plan import AllOf, AnyOf, Labels, Node, Pages, Words, restricted
+from indexer_hooks.engines.query_plan import (
+    AllOf,
+    AnyOf,
+    Infix,
+    Labels,
+    Node,
+    Pages,
+    Words,
+    restricted,
+)
 from indexer_hooks.search.query_intent import Word
-from indexer_hooks.text import languages
+from indexer_hooks.text import analysis, languages
 
 _MOST_CANDIDATES = 60
 _MAIN_LANGUAGE = 0.2
 """The share of the pages that it takes. A stray Danish page must not make `dog` a stop word."""
+_LEAST_PART = 4
+_UMLAUT_E = re.compile(r"(?<=[ao])e|(?<=(?<![aeq])u)e")
 
 
 class Lexicon:
@@ -42,6 +54,33 @@ class Lexicon:
 
     def is_stop_word(self, text: str) -> bool:
         return any(languages.is_stop_word(text, language) for language in self._main_languages)
+
+    def is_common(self, text: str) -> bool:
+        written = self._accented.get(text, text)
+        return any(languages.is_common(written, language) for language in self._main_languages)
+
+    def parts(self, text: str, *, stemmed: bool) -> dict[str, str]:
+        """By language, what to look for inside its compounds."""
+        if len(text) < _LEAST_PART or not text.isalpha() or analysis.is_unspaced(text):
+            return {}
+        parts = {}
+        for language, stem in self.word(text).stems.items():
+            if language in languages.COMPOUNDING:
+                whole = _UMLAUT_E.sub("", text) if language == "de" else text
+                parts[language] = stem if stemmed and len(stem) >= _LEAST_PART else whole
+        return parts
+
+    def inside(self, parts: Mapping[str, str], field: str = "text") -> Node:
+        """Pages with a word that has the part for their language in it."""
+        return AnyOf(
+            tuple(
+                AllOf((Infix(field, part), Labels((fields.STEMMER_LABEL + language,))))
+                for language, part in parts.items()
+            )
+        )
+
+    def pages_inside(self, parts: Mapping[str, str]) -> int:
+        return self.count([self.inside(parts)])[0] if parts else 0
 
     def forms(self, word: Word, weights: Mapping[str, float]) -> Node:
         """Pages with the word in these fields, each page by the stem of its own language."""
@@ -96,9 +135,11 @@ class Lexicon:
         counts = self.count([Words("text", words) for words in phrases])
         return {words: count for words, count in zip(phrases, counts, strict=True) if count}
 
-    def completions(self, prefix: str, most: int) -> list[str]:
+    def completions(self, prefix: str, most: int, least_pages: int = 1) -> list[str]:
         """The known words that start so, the commonest first."""
         listed = self.engine.vocabulary("text", prefix)
+        listed = {word: pages for word, pages in listed.items() if pages >= least_pages}
         proposed = sorted(listed, key=lambda word: (-listed[word], word))[:_MOST_CANDIDATES]
         known = self.pages_with_exactly((word,) for word in proposed)
-        return [word for (word,) in sorted(known, key=known.__getitem__, reverse=True)][:most]
+        commonest = sorted(known, key=known.__getitem__, reverse=True)[:most]
+        return [word for (word,) in commonest if known[word,] >= least_pages]

@@ -9,13 +9,13 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import compress, islice
 from os.path import commonprefix
 from typing import NamedTuple
 
 from indexer_hooks.search.query_intent import QueryIntent, Word, Wording
-from indexer_hooks.text import analysis, fast_scan, languages
+from indexer_hooks.text import analysis, fast_scan, hidden_words, languages
 from webbase.content import Content, Heading
 from webbase.spans import merged
 
@@ -31,6 +31,8 @@ _MOST_MENTIONS = 1600
 _MOST_MATCHES = 40
 """How many mentions of one word in a section are tried for the snippet."""
 _LEAST_PREFIX = 2
+_LONGEST_PREFIX = 6
+_LEAST_GROUPED = 4
 _IN_HEADING = 0.75
 _TYPICAL_SECTION = 1500
 _UNSHADED = re.compile(r"[+#\x80-\U0010ffff].{0,2}")
@@ -222,6 +224,10 @@ class _Text:
         self._text, self._language, self._most = text, language, most
         self._shadow = fast_scan.shadow(text)
 
+    @cached_property
+    def _numbers(self) -> list[tuple[str, int, int]]:
+        return list(hidden_words.grouped_numbers(self._text))
+
     def mentions(self, intent: QueryIntent) -> list[_Mentions]:
         found = []
         commonest = max((concept.pages for concept in intent.concepts), default=1)
@@ -230,6 +236,8 @@ class _Text:
                 spans = self._starting_with(concept.prefix)
             else:
                 spans = [span for wording in concept.wordings for span in self._wording(wording)]
+            if part := concept.parts.get(self._language):
+                spans += self._containing(part)
             weight = 1 + math.log(commonest / concept.pages) / 2
             found.append(_Mentions(sorted(dict.fromkeys(spans)), weight))
         found += (_Mentions(self._phrase(words), len(words)) for words in intent.compounds)
@@ -250,20 +258,38 @@ class _Text:
             if analysis.normalize(self._text[start:end]).startswith(prefix)
         ]
 
+    def _containing(self, part: str) -> list[_Span]:
+        return [
+            (start, end)
+            for start, end in self._proposed(fast_scan.containing(part, analysis.MAX_WORD))
+            if part in analysis.normalize(self._text[start:end])
+        ]
+
+    def _humps(self, prefix: str) -> list[_Span]:
+        """The parts of camelCase names, other than their first, that may start so."""
+        first, rest = map(re.escape, (prefix[0].upper(), prefix[1:]))
+        part = re.compile(rf"{first}(?<=[^\W_].)(?:{rest}[a-z]*|{rest.upper()}[A-Z]*(?![a-z]))")
+        return list(map(re.Match.span, islice(part.finditer(self._text), self._most)))
+
     def _forms(self, word: Word) -> list[_Span]:
         stem = word.stems.get(self._language)
         if stem is None and word.stems:
             return []  # It is a stop word here.
+        if word.text.isdigit() and len(word.text) >= _LEAST_GROUPED:
+            grouped = [(at, end) for digits, at, end in self._numbers if digits == word.text]
+            return self._phrase((word.text,)) + grouped
         if stem is None or word.text.endswith(("+", "#")):
             return self._phrase((word.text,))
         if self._language in languages.WITH_PREFIXES:
             # A prefix may change the stem's first letter, as `menulis` does that of `tulis`.
-            spans = self._proposed(fast_scan.containing(stem[1:] or stem))
+            spans = self._proposed(fast_scan.containing(stem[1:] or stem, _LONGEST_PREFIX))
         else:
             # A stem's last letter may be the stemmer's own, as in `librari` and `cheval`.
             shared = commonprefix([word.text, stem])  # noqa: RUF071  (these are no paths)
             prefix = shared[: max(len(shared) - 1, _LEAST_PREFIX)] or word.text
             spans = self._proposed(fast_scan.starting_with(prefix))
+            spans += [(at, at + _first_hump(self._text[at:end])) for at, end in spans]
+            spans = list(dict.fromkeys(spans + self._humps(prefix)))
         written = [self._text[start:end] for start, end in spans]
         forms = {each for each in set(written) if _is_form(each, word.text, stem, self._language)}
         return list(compress(spans, map(forms.__contains__, written)))
@@ -276,6 +302,11 @@ class _Text:
             if length := _length_of(words, self._text[start : tail.end() if tail else end]):
                 found.append((start, start + length))
         return found
+
+
+@lru_cache(maxsize=4096)
+def _first_hump(written: str) -> int:
+    return len(hidden_words.humps(written)[0])
 
 
 @lru_cache(maxsize=4096)

@@ -9,17 +9,23 @@ from indexer_hooks.search.lexicon import Lexicon
 from indexer_hooks.search.query import Query, Term
 from indexer_hooks.search.query_intent import Concept, QueryIntent, Word, Wording, phrase
 from indexer_hooks.search.spelling import Token
-from indexer_hooks.text import analysis, languages, unspaced_scripts
+from indexer_hooks.text import analysis, hidden_words, languages, unspaced_scripts
 
-MOST_TOKENS = 64
-MOST_CONCEPTS = 24
+MOST_TOKENS = 200
+MOST_CONCEPTS = 64
 _MOST_SYNONYMS = 12
+_MOST_PARTS = 6
+"""So many words are looked for inside compounds, since each costs a scan of the word list."""
 _MOST_PHRASES = 6
 _LONGEST_PHRASE = 12
 _OTHER_COMPLETION = 0.7
+_LONGER_WORD = 0.5
+"""The weight of a completion, if pages have the word as it was typed."""
 _SYNONYM = 0.8
 
 _Phrase = tuple[str, ...]
+_Alternatives = dict[tuple[Token, ...], list[Wording]]
+"""Runs of tokens, and other ways to say each."""
 
 
 class Thesaurus:
@@ -31,11 +37,9 @@ class Thesaurus:
         self._longest = max((len(words) for group in self._groups for words in group), default=0)
         self._tables: dict[str, dict[_Phrase, list[_Phrase]]] = {}
 
-    def matches(
-        self, tokens: Sequence[Token], lexicon: Lexicon
-    ) -> dict[tuple[Token, ...], list[Wording]]:
+    def matches(self, tokens: Sequence[Token], lexicon: Lexicon) -> _Alternatives:
         """Each run of tokens that has synonyms, and those."""
-        found: dict[tuple[Token, ...], list[Wording]] = {}
+        found: _Alternatives = {}
         if not self._groups:
             return found
         words = [lexicon.word(token.text, even_if_stop_word=True) for token in tokens]
@@ -80,14 +84,16 @@ def understand(
     binding = replace(query, clauses=tuple(filter(_binds, query.clauses)))
     loose = (term for clause in query.clauses if not _binds(clause) for term in clause)
     typed = spelling.tokenize(query, loose)[:MOST_TOKENS]
-    spared = {token for run in thesaurus.matches(typed, lexicon) for token in run}
+    numbers = _grouped_numbers(query.text, typed, lexicon)
+    spared = {token for run in thesaurus.matches(typed, lexicon) | numbers for token in run}
     tokens = typed if as_typed else spelling.mend(typed, lexicon, spared)
-    concepts = [*_concepts(tokens, lexicon, thesaurus), *_joined(tokens, lexicon)]
+    alternatives = thesaurus.matches(tokens, lexicon) | numbers
+    concepts = [*_concepts(tokens, lexicon, alternatives), *_joined(tokens, lexicon)]
     concepts += (Concept((phrase(term.words),)) for term in binding.sought)
     return QueryIntent(
         text=spelling.rewritten(query.text, tokens),
         binding=binding,
-        concepts=_rarest(concepts),
+        concepts=_most_telling(concepts, lexicon),
         compounds=_first_few(_compounds(tokens)),
         neighbours=_first_few(_neighbours(tokens, lexicon)),
         is_optional=bool(binding.sought) or not typed,
@@ -98,15 +104,27 @@ def _binds(clause: tuple[Term, ...]) -> bool:
     return any(term.scope != "anywhere" or term.negated or term.is_quoted for term in clause)
 
 
-def _concepts(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -> Iterator[Concept]:
+def _grouped_numbers(text: str, tokens: Sequence[Token], lexicon: Lexicon) -> _Alternatives:
+    """`10000` is a synonym of `10,000`, and the index has it for every other grouping."""
+    return {
+        run: [Wording((lexicon.word(digits),))]
+        for digits, start, end in hidden_words.grouped_numbers(text)
+        if (run := tuple(token for token in tokens if start <= token.start < end))
+    }
+
+
+def _concepts(
+    tokens: Sequence[Token], lexicon: Lexicon, alternatives: _Alternatives
+) -> Iterator[Concept]:
     synonyms: dict[Token, list[Wording]] = {}
-    for run, others in thesaurus.matches(tokens, lexicon).items():
+    for run, others in alternatives.items():
         # Each word of `wheelie bin` is met by `dustbin`, which must count once in all.
         for token in run:
             weighted = (replace(other, weight=_SYNONYM / len(run)) for other in others)
             synonyms.setdefault(token, []).extend(weighted)
     has_only_stop_words = all(lexicon.is_stop_word(token.text) for token in tokens)
     pages = lexicon.pages_with(token.text for token in tokens)
+    in_compounds = [each for each in tokens if not lexicon.is_stop_word(each.text)][:_MOST_PARTS]
     for token in tokens:
         if token.is_prefix:
             completions = lexicon.completions(token.text, spelling.MOST_COMPLETIONS)
@@ -119,12 +137,16 @@ def _concepts(tokens: Sequence[Token], lexicon: Lexicon, thesaurus: Thesaurus) -
         if pages[token.text] and word.stems and not analysis.is_unspaced(token.text):
             wordings.append(Wording((word,)))
         wordings += synonyms.get(token, ())
+        weight = _OTHER_COMPLETION if token.is_mended else _LONGER_WORD
         for other in token.completions:
             if other != token.text:
-                wordings.append(Wording((lexicon.word(other),), _OTHER_COMPLETION))
-        if wordings:
+                wordings.append(Wording((lexicon.word(other),), weight))
+        parts = lexicon.parts(token.text, stemmed=True) if token in in_compounds else {}
+        inside = lexicon.pages_inside(parts)
+        if wordings or inside:
             is_minor = lexicon.is_stop_word(token.text) and not (is_meant or token in synonyms)
-            yield Concept(tuple(wordings), pages[token.text] or 1, is_minor=is_minor)
+            count = max(pages[token.text], inside, 1)
+            yield Concept(tuple(wordings), count, parts=parts if inside else {}, is_minor=is_minor)
     pieces = [piece for run in _unspaced_runs(tokens) for piece in unspaced_scripts.pieces(run)]
     for piece, count in lexicon.pages_with_exactly(pieces).items():
         yield Concept((phrase(piece),), count)
@@ -153,9 +175,15 @@ def _joined(tokens: Sequence[Token], lexicon: Lexicon) -> Iterator[Concept]:
                 yield Concept((Wording((lexicon.word(joined),)),), count)
 
 
-def _rarest(concepts: list[Concept]) -> tuple[Concept, ...]:
-    distinct = [each for place, each in enumerate(concepts) if each not in concepts[:place]]
-    return tuple(sorted(distinct, key=lambda each: (each.is_minor, each.pages))[:MOST_CONCEPTS])
+def _most_telling(concepts: list[Concept], lexicon: Lexicon) -> tuple[Concept, ...]:
+    """A long query repeats its subject, whereas its rarest words are mostly incidental."""
+    distinct = [
+        replace(each, times=concepts.count(each))
+        for place, each in enumerate(concepts)
+        if each not in concepts[:place]
+    ]
+    distinct.sort(key=lambda each: (each.is_minor, -each.times * lexicon.rarity(each.pages)))
+    return tuple(distinct[:MOST_CONCEPTS])
 
 
 def _compounds(tokens: Sequence[Token]) -> Iterator[tuple[str, ...]]:

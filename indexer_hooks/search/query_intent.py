@@ -1,7 +1,7 @@
 """A query as `find` has understood it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from indexer_hooks.search.query import Query
 
@@ -34,6 +34,10 @@ class Concept:
     """About how many pages meet it."""
     prefix: str | None = None
     """Any word that starts so meets it too. The wordings are the commonest of those."""
+    parts: Mapping[str, str] = field(default_factory=dict)
+    """By language, what a compound that meets it has inside."""
+    times: int = 1
+    """How often the query asks for it."""
     is_minor: bool = False
     """It adds to a page's score, but makes no page a hit: a stop word of some other pages."""
 

@@ -26,6 +26,8 @@ EXACT = 0.5
 EVERY_WORD = 1.5
 NEIGHBOURS = 0.4
 COMPOUND = 2.0
+PART = 0.5
+"""That of a word inside a compound."""
 LISTING = 0.35
 """What the whole score of a list or an archive is multiplied by."""
 _MOST_LEAVES = 900
@@ -90,7 +92,16 @@ def anywhere(concept: Concept, lexicon: Lexicon) -> Node:
 
 
 def _concept(concept: Concept, weights: _Weights, lexicon: Lexicon) -> Node:
+    weights = {field: weight * concept.times for field, weight in weights.items()}
     options = [_wording(wording, weights, lexicon) for wording in concept.wordings]
+    if concept.parts:
+        score = PART * lexicon.rarity(concept.pages)
+        inside = (
+            Flat(lexicon.inside(concept.parts, field), score * weights[f"{field}_stems"])
+            for field in ("text", "title")
+            if f"{field}_stems" in weights
+        )
+        options.append(AnyOf(tuple(inside)))
     if concept.prefix is not None:
         options.append(Prefix(concept.prefix))
     return options[0] if len(options) == 1 else BestOf(tuple(options))

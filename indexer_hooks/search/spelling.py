@@ -14,7 +14,7 @@ from rapidfuzz.distance import OSA
 from indexer_hooks.engines.query_plan import AllOf, Words, plan
 from indexer_hooks.search.lexicon import Lexicon
 from indexer_hooks.search.query import MAX_LENGTH, Query, Term, parse
-from indexer_hooks.text import analysis, languages
+from indexer_hooks.text import analysis, hidden_words, languages
 
 MOST_COMPLETIONS = 10
 _MOST_MENDED = 4
@@ -25,6 +25,7 @@ _LONGEST_RESPELLED = 40
 _LEAST_LOOSE_PART = 4
 _LEAST_FOR_ONE_EDIT = 4
 _LEAST_FOR_TWO_EDITS = 7
+_LEAST_UNFINISHED = 3
 _LEAST_STEM = 6
 _MOST_RIVALS = 8
 _MOST_FOLLOWERS = 20
@@ -42,6 +43,8 @@ class Token:
     is_prefix: bool = False
     completions: tuple[str, ...] = ()
     is_mended: bool = False
+    humps: tuple[str, ...] = ()
+    """Its parts, if it was typed in camelCase."""
 
 
 class _Context(NamedTuple):
@@ -61,7 +64,9 @@ def tokenize(query: Query, terms: Iterable[Term]) -> list[Token]:
             is_prefix = is_starred and prefixes < _MOST_PREFIXES
             if is_prefix:
                 prefixes += 1
-            tokens.append(Token(word, offset + start, offset + end, number, is_prefix))
+            start, end = offset + start, offset + end
+            humps = analysis.words(" ".join(hidden_words.humps(query.text[start:end])))
+            tokens.append(Token(word, start, end, number, is_prefix, humps=tuple(humps)))
     return tokens
 
 
@@ -101,6 +106,8 @@ def mend(tokens: Sequence[Token], lexicon: Lexicon, spared: Collection[Token]) -
     for token in unknown[:_MOST_MENDED]:
         if token not in mended:
             continue  # It has been joined to the one before.
+        if lexicon.pages_inside(lexicon.parts(token.text, stemmed=False)):
+            continue  # It is part of a compound.
         place = mended.index(token)
         context = _Context(mended[place - 1].text if place else None, rarest)
         if token == tokens[-1] and (found := lexicon.completions(token.text, _MOST_FOLLOWERS)):
@@ -108,13 +115,26 @@ def mend(tokens: Sequence[Token], lexicon: Lexicon, spared: Collection[Token]) -
             mended[place] = replace(token, text=best, completions=others, is_mended=True)
         elif not _join(mended, place, lexicon):
             words = (
-                _split(token.text, lexicon)
-                or _respelled(token.text, context, lexicon)
+                _split_at_humps(token, lexicon)
+                or _split(token.text, lexicon)
+                or _corrected(token.text, context, lexicon)
                 or _split_loosely(token.text, lexicon)
             )
             if words:
                 mended[place : place + 1] = [replace(token, text=w, is_mended=True) for w in words]
+    if mended and not (mended[-1].is_mended or mended[-1].is_prefix or mended[-1] in spared):
+        mended[-1] = replace(mended[-1], completions=_longer(mended[-1].text, lexicon))
     return mended
+
+
+def _longer(word: str, lexicon: Lexicon) -> tuple[str, ...]:
+    """What a last word may be the start of, though a page has it: `random` for `rand`."""
+    if len(word) < _LEAST_UNFINISHED or not word.isalpha() or analysis.is_unspaced(word):
+        return ()
+    own, stems = lexicon.pages_with([word])[word], lexicon.word(word).stems
+    longer = lexicon.completions(word, MOST_COMPLETIONS, least_pages=own)
+    others = tuple(each for each in longer if lexicon.word(each).stems != stems)
+    return () if others and own and lexicon.is_common(word) else others
 
 
 def rewritten(text: str, tokens: Sequence[Token]) -> str:
@@ -146,6 +166,11 @@ def _halves(word: str, least: int) -> list[tuple[str, str]]:
     if len(word) > _LONGEST_SPLIT:
         return []
     return [(word[:cut], word[cut:]) for cut in range(least, len(word) - least + 1)]
+
+
+def _split_at_humps(token: Token, lexicon: Lexicon) -> tuple[str, ...]:
+    are_known = len(token.humps) > 1 and all(lexicon.pages_with(token.humps).values())
+    return token.humps if are_known else ()
 
 
 def _split(word: str, lexicon: Lexicon) -> tuple[str, ...]:
@@ -180,6 +205,12 @@ def _near(word: str, candidates: Iterable[str], most_edits: int) -> dict[int, li
         limit=_MOST_CANDIDATES,
     )
     return {n: [other for other, edits, _ in found if edits == n] for n in (1, 2)}
+
+
+def _corrected(word: str, context: _Context, lexicon: Lexicon) -> tuple[str, ...]:
+    """A respelling, unless it is an everyday word that the site merely lacks."""
+    respelled = _respelled(word, context, lexicon)
+    return () if respelled and lexicon.is_common(word) else respelled
 
 
 def _respelled(word: str, context: _Context, lexicon: Lexicon) -> tuple[str, ...]:

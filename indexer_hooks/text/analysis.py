@@ -20,10 +20,20 @@ _UNSPACED = re.compile(
 _ACCENT = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640"
     "\u064b-\u065f\u0670\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe00-\ufe0f\ufe20-\ufe2f"
-    "\U000e0100-\U000e01ef]"
+    "\u06d6-\u06dc\u06df-\u06e8\u06ea-\u06ed\u0730-\u074a\u08d3-\u08ff"
+    "\u093c\u09bc\u0a3c\u0abc\u0b3c\u0cbc\U000e0100-\U000e01ef]"
 )
+_FOREIGN_DIGIT = re.compile(r"[^\D0-9]")
 _UNDECOMPOSED = str.maketrans(
     {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "ʼ": " "}
+    # Arabic letters that differ by their dots or by the keyboard, and Devanagari's two nasal signs.
+    | dict(
+        zip(
+            "\u0671\u0649\u06cc\u06a9\u0629\u0901",
+            "\u0627\u064a\u064a\u0643\u0647\u0902",
+            strict=True,
+        )
+    )
 )
 _KANA = "[\u3041-\u3096\u309d-\u30ff]"
 _VOICING = "\u3099\u309a"
@@ -39,9 +49,10 @@ _OVERLONG = re.compile(rf"(?<![^ ])([^ ]{{{MAX_WORD}}})[^ ]+")
 
 
 def fold(text: str) -> str:
-    """The text without case and accents, and otherwise as it is."""
+    """The text without case and accents, with ASCII digits, and otherwise as it is."""
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return _ACCENT.sub("", decomposed).translate(_UNDECOMPOSED)
+    plain = _ACCENT.sub("", decomposed).translate(_UNDECOMPOSED)
+    return _FOREIGN_DIGIT.sub(lambda digit: str(int(digit[0])), plain)
 
 
 def _spell(character: str) -> str:

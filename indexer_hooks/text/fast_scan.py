@@ -52,9 +52,9 @@ def starting_with(prefix: str) -> re.Pattern[bytes]:
 
 
 @lru_cache(maxsize=256)
-def containing(part: str) -> re.Pattern[bytes]:
-    """Finds, in a shadow, the words that may have this after a few other letters."""
-    return re.compile(b"(?<![^ ])[^ ]{0,6}?" + b"".join(_shades(part)) + b"[^ ]*")
+def containing(part: str, most_before: int) -> re.Pattern[bytes]:
+    """Finds, in a shadow, the words that may have this after up to so many other letters."""
+    return re.compile(b"(?<![^ ])[^ ]{0,%d}?" % most_before + b"".join(_shades(part)) + b"[^ ]*")
 
 
 @lru_cache(maxsize=256)

@@ -12,7 +12,10 @@ FALLBACK = "en"
 """For a language with no stemmer. It leaves other scripts alone, and helps with loan words."""
 WITH_PREFIXES = ("ar", "id")
 """Their stemmers also cut a word's start."""
+COMPOUNDING = ("da", "de", "et", "fi", "hu", "nl", "no", "sv")
+"""They write a compound as one word."""
 
+_COMMON_WORDS = 20_000
 _ALIASES = {"nb": "no", "nn": "no", "hr": "sr", "bs": "sr", "ms": "id"}
 _SAMPLE = 2000
 _LEAST_EVIDENCE = 3
@@ -51,6 +54,23 @@ def _stop_lists() -> dict[str, frozenset[str]]:
 
 def is_stop_word(word: str, language: str) -> bool:
     return word in _stop_lists().get(language, ())
+
+
+def is_common(written: str, language: str) -> bool:
+    """Whether it is an everyday word. The first call for a language takes up to a second."""
+    return written in _common_words(language)
+
+
+@cache
+def _common_words(language: str) -> frozenset[str]:
+    from spellchecker import SpellChecker
+
+    if language not in SpellChecker.languages():
+        return frozenset()
+    counts = SpellChecker(language).word_frequency.dictionary
+    # Some lists give most of their words one count, so all that tie with the last are kept.
+    least = sorted(counts.values(), reverse=True)[:_COMMON_WORDS][-1]
+    return frozenset(word for word, count in counts.items() if count >= least)
 
 
 def accented_spellings(text: str) -> dict[str, str]:

@@ -19,6 +19,7 @@ from indexer_hooks.engines.query_plan import (
     BestOf,
     Demoted,
     Flat,
+    Infix,
     Labels,
     Node,
     Pages,
@@ -254,6 +255,8 @@ def _translate(node: Node, scale: float = 1.0) -> Json:
             return {"match_phrase": {field: {"query": " ".join(words), "boost": weight}}}
         case Prefix(start):
             return {"bool": {"filter": {"prefix": {"text": start}}}}
+        case Infix(field, inner_part):
+            return {"bool": {"filter": {"wildcard": {field: f"*{inner_part}*"}}}}
         case Labels(values):
             return {"bool": {"filter": {"terms": {"labels": values}}}}
         case Pages(urls):

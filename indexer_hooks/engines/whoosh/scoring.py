@@ -5,7 +5,7 @@ shortcuts. So the plan is evaluated here, over Whoosh's postings and with its BM
 """
 
 from collections.abc import Callable, Collection, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from whoosh.scoring import bm25
@@ -16,6 +16,7 @@ from indexer_hooks.engines.query_plan import (
     BestOf,
     Demoted,
     Flat,
+    Infix,
     Labels,
     Node,
     Pages,
@@ -41,6 +42,8 @@ class Segment:
         self.length: Callable[[int, str], int] = lru_cache(65536)(reader.doc_field_length)
         self.labelled = lru_cache(32)(self._labelled)
         self.starting_with = lru_cache(8)(self._starting_with)
+        self.containing = lru_cache(32)(self._containing)
+        self._words = cache(lambda field: [word.decode() for word in reader.lexicon(field)])
 
     def _labelled(self, label: str) -> frozenset[int]:
         return frozenset(self.having("labels", label))
@@ -48,6 +51,10 @@ class Segment:
     def _starting_with(self, start: str) -> frozenset[int]:
         words = list(self.reader.expand_prefix("text", start))
         return frozenset(doc for word in words for doc, _, _ in postings(self.reader, "text", word))
+
+    def _containing(self, field: str, part: str) -> frozenset[int]:
+        words = (word for word in self._words(field) if part in word)
+        return frozenset(doc for word in words for doc in self.having(field, word))
 
     def having(self, field: str, word: str) -> list[int]:
         if not self.frequency(field, word):
@@ -85,6 +92,8 @@ class Evaluation:
                 return _unscored(docs, within)
             case Prefix(start):
                 return _unscored(self._segment.starting_with(start), within)
+            case Infix(field, part):
+                return _unscored(self._segment.containing(field, part), within)
             case Labels(values):
                 for value in values:
                     labelled = self._segment.labelled(value)
