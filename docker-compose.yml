@@ -1,4 +1,4 @@
-# MySQL, a crawler on a schedule, and the search page. `--profile cluster` adds Dask.
+# MySQL, and one process that crawls and serves the search. `--profile cluster` adds Dask.
 # See docs/docker.md.
 name: webbase
 
@@ -6,15 +6,6 @@ x-webbase: &webbase
   build: .
   init: true
   restart: unless-stopped
-
-x-base: &base
-  depends_on:
-    mysql:
-      condition: service_healthy
-  volumes:
-    - data:/data
-    # The folder, since a single file would not follow an editor that replaces it.
-    - ./config:/home/webbase/.config/webbase:ro
 
 services:
   mysql:
@@ -38,45 +29,32 @@ services:
       start_period: 2m
 
   crawler:
-    <<: [*webbase, *base]
+    <<: *webbase
+    depends_on:
+      mysql:
+        condition: service_healthy
+    volumes:
+      - data:/data
+      # The folder, since a single file would not follow an editor that replaces it.
+      - ./config:/home/webbase/.config/webbase:ro
     env_file:
       - path: secrets.env
         required: false
     environment:
-      WEBBASE_DB: &db mysql://webbase@mysql/webbase
+      WEBBASE_DB: mysql://webbase@mysql/webbase
       MYSQL_PWD: ${MYSQL_PASSWORD}
       CREATE_OPTIONS: ${CREATE_OPTIONS:-}
       APPLY_OPTIONS: ${APPLY_OPTIONS:-}
       UPDATE_OPTIONS: ${UPDATE_OPTIONS:-}
-      UPDATE_SECONDS: ${UPDATE_SECONDS:-3600}
+      # Without it there is no dashboard, and only the search is served.
+      WEBBASE_DASHBOARD_PASSWORD: ${DASHBOARD_PASSWORD:-}
     command:
       - sh
       - -fc
-      - |
-        # Each step runs in the background, so that the shell can pass on a signal at once.
-        trap 'kill $$! 2>/dev/null; wait; exit 0' TERM INT
-        step() { "$$@" & wait $$!; }
-        until step crawler -create $$CREATE_OPTIONS; do step sleep 60; done
-        sites=~/.config/webbase/sites.toml
-        while true; do
-          # A wrong file changes nothing, so the sites of the last good one are refreshed.
-          if [ -e "$$sites" ]; then
-            step crawler -apply "$$sites" $$APPLY_OPTIONS || echo "crawler -apply: exit $$?" >&2
-          fi
-          # A base with no home page yet is exit 1, which is no reason to restart.
-          step crawler -update $$UPDATE_OPTIONS || echo "crawler -update: exit $$?" >&2
-          step sleep "$$UPDATE_SECONDS" || exit
-        done
-
-  # Until the crawler has made the base, this ends with exit 1 and is started again.
-  search:
-    <<: [*webbase, *base]
-    environment:
-      WEBBASE_DB: *db
-      MYSQL_PWD: ${MYSQL_PASSWORD}
-      # Without it there is no dashboard, and only the search is served.
-      WEBBASE_DASHBOARD_PASSWORD: ${DASHBOARD_PASSWORD:-}
-    command: crawler -serve 0.0.0.0:8000
+      - >-
+        crawler -create $$CREATE_OPTIONS &&
+        exec crawler -update -forever $$UPDATE_OPTIONS
+        -apply ~/.config/webbase/sites.toml $$APPLY_OPTIONS -serve 0.0.0.0:8000
     ports:
       - ${SEARCH_ADDRESS:-127.0.0.1:8000}:8000
 

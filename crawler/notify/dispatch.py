@@ -172,10 +172,5 @@ def _send(sender: Sender, untold: digest.Digest, has_failed_before: bool) -> Non
 def try_all(addresses: Collection[Address]) -> Iterator[tuple[Address, str | None]]:
     """Send each a trial message. Gives the cause where that fails."""
     for address in addresses:
-        try:
-            sender = Sender(address)
-            line = f"This is a trial of {address.name}. Messages about changes will come this way."
-            sender.send("webbase: a trial message", sender.style.paragraph([line]))
-            yield address, None
-        except NotSent as error:
-            yield address, str(error)
+        line = f"This is a trial of {address.name}. Messages about changes will come this way."
+        yield from sending.tell_directly([address], "a trial message", line)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from crawler.policy.options import values
+from crawler.policy.options.spelling import advised
 from crawler.policy.reasons import describe, in_words
 from crawler.policy.scope import Refusal
 from crawler.reports.status import when
@@ -170,7 +171,7 @@ class _Explainer:
         self, home: Home, member: Member | None, source: Member | None, kind: int | None
     ) -> Refusal:
         """Why a URL that the gate would admit is not a member."""
-        depth = home.rules.depth
+        depth, no_limit = home.rules.depth, advised(home.start.sites_file, "depth", -1)
         if source and (
             kind in (LinkKind.FORM, LinkKind.FEED)
             or (kind == LinkKind.EMBED and not home.rules.embeds)
@@ -181,10 +182,10 @@ class _Explainer:
         if source and kind is not None and links.marks(self._tx, [source.url_id], NOFOLLOW):
             return Refusal(Reason.ORPHAN, "the page that links to it says nofollow")
         if depth == 0:
-            return Refusal(Reason.DEPTH, "-depth 0 follows no link; -depth -1 takes all")
+            return Refusal(Reason.DEPTH, f"-depth 0 follows no link; {no_limit} takes all")
         if depth > 0 and (source or (member and member.reason == Reason.DEPTH)):
             return Refusal(
-                Reason.DEPTH, f"the {depth} places of -depth are taken; -depth -1 takes all"
+                Reason.DEPTH, f"the {depth} places of -depth are taken; {no_limit} takes all"
             )
         if member and member.reason == Reason.LEVEL:
             return Refusal(Reason.LEVEL, f"it lies deeper than -level {home.rules.level}")
