@@ -58,14 +58,16 @@ def test_one_process_applies_updates_serves_and_stops(crawler, serve, tmp_path):
 
 
 @pytest.mark.slow
-def test_it_outlives_a_restart_of_the_database(shell, serve):
+def test_it_outlives_a_failed_run_and_a_restart_of_the_database(shell, serve):
     site = serve({"/": page("first")})
     with MariaDB() as server:
         crawler = Crawler(shell, server.socket)
         with crawler.library() as library:
             library.create()
+            process, search = serving(crawler, "-every", 0.00002)
+            read_until(process.stderr, "the update failed")
             library.add(site.url(), robot_delay=0)
-        process, search = serving(crawler, "-every", 0.00002)
+        read_until(process.stderr, "the update works again")
         wait_until(lambda: site.url() in search("first"))
         server.stop()
         site["/"] = page("edited")
