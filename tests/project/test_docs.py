@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 from tests.support import reference
+from tests.support.documents import scan
 from tests.support.servers import Reply, page, redirect
 
 ROOT = Path(__file__).parents[2]
@@ -21,6 +22,8 @@ def test_links_in_the_docs_lead_somewhere():
 def test_each_query_of_the_cookbook_finds_something(crawler, serve):
     site = serve({"/": page("home", "a", "b", "dead", "sick", "old"), "/old": redirect("/a")})
     site.pages |= {"/a": page("twin"), "/b": page("twin"), "/sick": Reply("", 500)}
+    site.pages["/scan.pdf"] = Reply(scan("minutes"), type="application/pdf")
+    site.pages["/"] += '<a href="scan.pdf">minutes</a>'
     site.pages["/"] += '<meta name="date" content="2024-05-01">'
     crawler.crawl(site.url())
     site.pages["/"] += "more"
