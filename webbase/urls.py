@@ -7,7 +7,11 @@ import ada_url
 
 MAX_BYTES = 8192
 SCHEMES = ("http://", "https://", "gopher://")
-TRACKING = "utm_* fbclid gclid gbraid wbraid dclid msclkid twclid igshid mc_cid mc_eid _ga _gl"
+TRACKING = (
+    "utm_* mtm_* pk_campaign pk_kwd fbclid gclid gclsrc gad_source gbraid wbraid dclid srsltid"
+    " msclkid twclid ttclid yclid li_fat_id igshid mc_cid mc_eid mkt_tok _ga _gl _hsenc _hsmi"
+    " __hstc __hssc __hsfp hsctatracking"
+)
 """The parameters that mail programs and advertisers add to a link, and a site itself seldom."""
 _ROUTE = re.compile(r"[^#]*(#!?/[^#]+)").match
 

@@ -1,10 +1,9 @@
-"""Links that do something, or only rearrange a page: the table behind the reason `action`.
+"""Links that do something, or only show a page in another way: the table behind `action`.
 
 A wrong row loses pages for good, where a missing one only costs requests. So a row needs a
 parameter, or a path that only the software in question writes. A word in a path is not enough:
-`/print`, `/about/history` and `/administration/` are pages. Log out is the one exception, since
-following it ends the session that the other pages need. With credentials a missing row costs the
-site its data, so there a word for deleting is enough.
+`/print`, `/guides/sign-off` and `/admin/people/` are pages. With credentials a missing row ends the
+session or costs the site its data, so there a word for logging out or deleting is enough.
 """
 
 import re
@@ -43,14 +42,15 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 
 _VERB = "(action|act|do|op|task|cmd)="
-_SCRIPT = r"(\.(php|as[ph]x?|js[pf]|cgi|pl|cfm|do|action))?"
+_SCRIPT_NAME = r"\.(php|as[ph]x?|js[pf]|cgi|pl|cfm|do|action)"
+_SCRIPT = f"({_SCRIPT_NAME})?"
 _LOG_OUT = "(log|sign)[-_]?(out|off)"
+_ACCOUNT = "(account|user|member|customer|auth|session)"
+_LOG_OUT_PATH = rf"/((do|{_ACCOUNT})[-_]?)?{_LOG_OUT}{_SCRIPT}(/[\da-f]*)?$"
 _SUBJECT = "(q|s|query|search|tag|title|id)"
 """A parameter that says what to look for or to show, which may be the words "log out"."""
 _LOG_IN = "(log|sign)[-_]?(in|on|up)"
 _WAY_BACK = "(next|came_from|destination|dest|back|goto|continue|(redirect|return)[a-z_-]*)=.*"
-# Some lists name their order in every link to a further page.
-_FURTHER_PAGE = r"&(p|pg|paged?|page_?n\w*|start|offset|from|skip)=(?![01]?(&|$))|/page/\d"
 _SPECIAL = (
     "(special|spezial|spécial|especial|speciale|speciaal|specjalna|speciální|speciális|speciel"
     "|spesial|toiminnot|arbennig|özel|служебная|спеціальна|特別|特殊|특수):"
@@ -61,7 +61,7 @@ _DRUPAL = r"^(/index\.php)?(/[a-z]{2}(-[a-z]+)?)?"
 
 TABLE = (
     # Any site
-    Action("log out", path=rf"/((do|user|member|customer)[-_]?)?{_LOG_OUT}{_SCRIPT}(/[\da-f]*)?$"),
+    Action("log out", path=rf"(^|#|/{_ACCOUNT}s?){_LOG_OUT_PATH}|/{_LOG_OUT}{_SCRIPT_NAME}$"),
     Action("log out", query=rf"(?!{_SUBJECT}=)[\w-]+=(\w+[./])?{_LOG_OUT}"),
     Action("log out", query="q=user/logout"),
     Action("log out", query=f"(my|customer-)?{_LOG_OUT}(=.*)?"),
@@ -79,13 +79,7 @@ TABLE = (
     Action("add to cart", query=rf"{_VERB}(add[-_]?to[-_]?\w+|add_product|buy_now)"),
     Action("add to cart", path=r"/(cart|basket)(\.php)?/?$", query=f"{_VERB}(add|update)"),
     Action("add to cart", path=r"/(cart|basket|wishlist)/(add|remove|change)(/\d.*)?$"),
-    Action(
-        "sort",
-        query=r"(sort|sort[-_]?(by|order|dir|direction|field|key|on)|order[-_]?by)=.+",
-        unless=_FURTHER_PAGE,
-        by_redirect=True,
-    ),
-    Action("sort", query="(order|dir)=(asc|desc)", unless=_FURTHER_PAGE, by_redirect=True),
+    Action("Sphinx: a page's source", path=r"/_sources/.+\.(txt|rst|md|ipynb)$"),
     # Directory listings
     Action("sort a listing (Apache, nginx, lighttpd)", query="C=[NMSDT] O=[AD]"),
     Action("sort a listing (old Apache)", path="/$", query="[NMSD]=[AD]", unless="&.*&"),
@@ -100,11 +94,6 @@ TABLE = (
     Action("Drupal: edit", path=f"{_DRUPAL}/node/add(/|$)"),
     Action("Drupal: reply", path=r"/comment/reply/(node/)?\d"),
     Action("Drupal: print", path=r"/(print|printmail|printpdf)/node/\d|/book/export/html/\d"),
-    Action(
-        "Drupal: administration",
-        path=f"{_DRUPAL}/admin/(content|structure|appearance|modules|config|people|reports)(/|$)",
-        unless=r"\.\w+$",
-    ),
     Action("Joomla: administration", path=r"/administrator/index\.php$"),
     Action("Joomla: log in or mail", query="option=com_(users?|mailto)"),
     Action("Joomla: log in or mail", path="/component/(users|mailto)(/|$)"),
@@ -152,25 +141,52 @@ TABLE = (
     Action("SMF: post or account", query=r"action=(post|notify|markasread) (topic|board)=[\d.]+"),
     Action("XenForo: post", path=r"/(threads|posts)/([^/]*\.)?\d+/(reply|edit|report|react)/?$"),
     # Shops
-    Action("WooCommerce: filter", query=r"(min_price|max_price|rating_filter|query_type_\w+)=.+"),
     Action("WooCommerce: change the cart", query="(remove_item|undo_item|wc-ajax)=.+"),
     Action(
         "Magento: cart or list",
         path="/(checkout/cart|product_compare|wishlist/index)/(add|delete)/",
     ),
     Action("Magento: log in", path="/customer/account/(login|create|forgotpassword)(/|$)"),
-    Action("Magento: sort", query="product_list_(order|dir|mode|limit)=.+"),
     Action("PrestaShop: cart", query=r"(add|delete)=1 id_product=\d+"),
-    Action("PrestaShop: sort", query=r"order=product\.\w+\.(asc|desc)"),
     Action("OpenCart: cart or account", query=r"route=(checkout|account)/.+|route=product/compare"),
 )
 _NEEDING_NO_QUERY = [action for action in TABLE if not action.query]
 _WITH_CREDENTIALS = (
+    Action("log out, with credentials", path=_LOG_OUT_PATH),
+    Action(
+        "Drupal: administration, with credentials",
+        path=f"{_DRUPAL}/admin/(content|structure|appearance|modules|config|people|reports)(/|$)",
+        unless=r"\.\w+$",
+    ),
     Action("delete, with credentials", path=f"/{deleting.WORDS}{_SCRIPT}(/|$)"),
     Action("delete, with credentials", query=rf"{deleting.WORDS}(\[.*\])?(=.*)?"),
     Action("delete, with credentials", query=f"{_VERB}{deleting.WORDS}"),
 )
 LABELLED_DELETE = Action("labelled delete, with credentials")
+
+_VIEW = re.compile(
+    r"(sort|sort[-_]?(by|order|dir|direction|field|key|on)|order[-_]?by|product_list_\w+)=.+"
+    r"|(order|dir)=(.*\W)?(asc|desc)|(asc|desc)=[01]"
+    r"|(format|output)=(te?xt|plain|raw|md|markdown|csv|tsv|tab|json|xml|rss|atom|ics|ical)",
+    re.IGNORECASE,
+).fullmatch
+_FIRST_PAGE = re.compile(r"(pg|paged?|page_?n\w*)=[01]|(start|offset|skip)=0", re.I).fullmatch
+_FURTHER_PAGE = re.compile(
+    r"[?&](p|pg|paged?|page_?n\w*|start|offset|from|skip)=(?![01]?(&|$))|/page/\d", re.IGNORECASE
+).search
+
+
+def plain_form(url: str) -> str | None:
+    """The URL of the page that this one shows in another order or format, if it is such a view.
+
+    A list's further page is none, since some lists name their order in every link to one.
+    """
+    path, _, query = url.partition("?")
+    parameters = query.split("&")
+    if not any(map(_VIEW, parameters)) or _FURTHER_PAGE(url):
+        return None
+    rest = "&".join(each for each in parameters if not (_VIEW(each) or _FIRST_PAGE(each)))
+    return f"{path}?{rest}" if rest else path
 
 
 def action_of(

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from crawler.extract.site.robots import PathRule, spell_path
-from crawler.policy.action_links import LABELLED_DELETE, action_of
+from crawler.policy.action_links import LABELLED_DELETE, action_of, plain_form
 from crawler.policy.options.rules import Rules
 from webbase import urls
 from webbase.records import Reason
 
-VERSION = 2
+VERSION = 3
 """Raise it when the same options come to admit other URLs, and stored pages are judged again."""
 
 MAX_SEGMENTS = 30
@@ -164,7 +164,7 @@ class Scope:
         is_labelled_delete: bool = False,
     ) -> Refusal | None:
         """The refusal of a link that acts. It stands apart, since a sitemap can overrule it."""
-        if self._rules.all_links or level == 1 or url == self._home or not url.startswith("http"):
+        if self._is_exempt(url, level):
             return None
         path = _path(url)
         action = action_of(path, by_redirect=hops > 0, has_credentials=has_credentials)
@@ -179,6 +179,24 @@ class Scope:
             return None
         rule = f'it is a link that acts, by the row "{action.name}"'
         return Refusal(Reason.ACTION, f"{rule}; -allow {path} admits it, and -all_links all such")
+
+    def plain_form(self, url: str, level: int, hops: int) -> str | None:
+        """The URL that makes this one needless, by showing the same in its usual order and format.
+
+        A redirect's target has none, since the server may have the page nowhere else.
+        """
+        plain = plain_form(url) if "?" in url and not hops else None
+        if plain is None or self._is_exempt(url, level) or self._is_named(_path(url)):
+            return None
+        return plain
+
+    def is_allowed(self, url: str) -> bool:
+        """Whether a path of `-allow` fits it."""
+        return any(rule.allows for rule in self._matching(_path(url)))
+
+    def _is_exempt(self, url: str, level: int) -> bool:
+        is_home = level == 1 or url == self._home
+        return self._rules.all_links or is_home or not url.startswith("http")
 
     def _is_named(self, path: str) -> bool:
         """Whether `-allow` asks for this action. To open a folder is not to ask for its log-out."""

@@ -10,6 +10,7 @@ from zlib import crc32
 from crawler.extract.extraction import VERSION
 from crawler.extract.site.robots import Robots
 from crawler.policy import scope
+from crawler.policy.action_links import plain_form
 from crawler.policy.options.rules import Rules
 from crawler.policy.reasons import in_words
 from crawler.policy.scope import Refusal, Scope
@@ -18,7 +19,7 @@ from crawler.state.links.walk_levels import Bookmark
 from crawler.state.sitemaps.by_folder import Listings
 from webbase import urls
 from webbase.db.transaction import Tx
-from webbase.pages import links, sitemaps, takedowns
+from webbase.pages import links, members, sitemaps, takedowns
 from webbase.records import Member, Reason, Start
 from webbase.registry import servers, starts
 
@@ -136,13 +137,15 @@ class Homes:
             self._taken_down = set(map(urls.place, takedowns.everything(tx)))
         return bool(self._taken_down) and urls.place(url) in self._taken_down
 
-    def refusal(self, tx: Tx, home: Home, url: str, level: int, hops: int = 0) -> Refusal | None:
+    def refusal(
+        self, tx: Tx, home: Home, url: str, level: int, hops: int = 0, parent_id: int | None = None
+    ) -> Refusal | None:
         """Why the home page does not admit a URL that it reaches at this level, or None.
 
         `-depth` is not judged here, since it depends on all the other pages.
         """
         url_id = links.find(tx, [url]).get(url, 0)
-        offer = Member(home.id, url_id, level, hops)
+        offer = Member(home.id, url_id, level, hops, parent_id)
         return self.refusals(tx, home, [offer], {url_id: url})[url_id]
 
     def refusals(
@@ -172,6 +175,7 @@ class Homes:
             )
             for m in offers
         }
+        actions |= _needless_views(tx, home, [m for m in offers if not actions[m.url_id]], names)
         if acting := [url_id for url_id, action in actions.items() if action]:
             actions |= dict.fromkeys(sitemaps.listed_for(tx, home.id, acting))
         return actions
@@ -199,3 +203,29 @@ class Homes:
         if self.context.veto and url != home.start.url and self.context.veto(url):
             return Refusal(Reason.FILTER, "the calling program turned it away")
         return None
+
+
+def _needless_views(
+    tx: Tx, home: Home, offers: Collection[Member], names: Mapping[int, str]
+) -> dict[int, Refusal]:
+    """The refusals of other orders and formats of a page that is reached anyway."""
+    views = {
+        m: plain
+        for m in offers
+        if (plain := home.scope.plain_form(names[m.url_id], m.level, m.hops))
+    }
+    if not views:
+        return {}
+    ids = links.find(tx, views.values())
+    known = members.of_start(tx, home.id, ids.values()).values()
+    levels = {m.url_id: m.level for m in (*known, *offers) if m.reason is None}
+    parents = links.names(tx, {m.parent_id for m in views if m.parent_id})
+    refusals = {}
+    for member, plain in views.items():
+        parent = parents.get(member.parent_id or 0, "")
+        # A plain form that lies deeper may be reached through this view alone.
+        is_linked = levels.get(ids.get(plain, 0), member.level + 1) <= member.level
+        if is_linked or plain_form(parent) == plain:
+            rule = f"it shows {plain if is_linked else parent} in another order or format"
+            refusals[member.url_id] = Refusal(Reason.ACTION, f"{rule}; -all_links admits all such")
+    return refusals

@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.policy.action_links import TABLE, action_of
+from crawler.policy.action_links import TABLE, action_of, plain_form
 from crawler.policy.scope import Scope
 from crawler.state.homes import Context
 
@@ -15,11 +15,11 @@ ACTS = """
 /index.php?title=Fees&action=edit&section=2 /wiki/Fees?action=history /a?op=delete&id=3
 /forum?action=reply&t=3 /a?action=watch /a?view=print /a?print=1 /a?printable=yes /a/?share=email
 /shop/?add-to-cart=7 /p?action=add_to_wishlist /cart.php?action=add&product_id=1 /cart/add?id=4
-/shop/?orderby=price /list?sort=name&page=1 /c/all?sort_by=best-selling /list?dir=DESC
+/docs/_sources/venv.rst.txt
 /pub/?C=M;O=A /pub/?C=N&O=D /pub/?N=D
 /blog/wp-login.php /wp-admin/ /wp-admin/post.php?post=1 /post/?replytocom=4 /?x=1&_wpnonce=ab
 /events/?ical=1 /user/login /de/user/password /node/12/edit /node/add /comment/reply/node/3/comment
-/book/export/html/7 /admin/content /administrator/index.php /index.php?option=com_users&view=login
+/book/export/html/7 /administrator/index.php /index.php?option=com_users&view=login
 /component/mailto/?link=ab /typo3/index.php /a/@@sharing /_layouts/15/Authenticate.aspx
 /Lists/A/EditForm.aspx?ID=1
 /wiki/Special:WhatLinksHere/Fees /wiki/Sp%C3%A9cial:Recherche /index.php?title=Special%3AUserLogin
@@ -30,15 +30,15 @@ ACTS = """
 /pages/viewinfo.action?pageId=1
 /posting.php?mode=post&f=2 /viewtopic.php?t=1&sk=a /printthread.php?t=1
 /index.php?action=post;topic=3.0 /threads/bins.12/reply?quote=3
-/shop/?min_price=5 /cart/?remove_item=ab /checkout/cart/add/uenc/x/
+/cart/?remove_item=ab /checkout/cart/add/uenc/x/
 /customer/account/login/referer/x/
-/bags.html?product_list_order=name /cart?add=1&id_product=3 /3-art?order=product.price.asc
+/cart?add=1&id_product=3
 /index.php?route=account/wishlist
 """.split()  # noqa: SIM905
 SHOWS = """
 / /print /print/ /edit /history /about/history /administration/ /admin/ /administrator/ /login
 /delete /reply /cart /sort /docs/edit/ /docs/user/login /help/how-to-logout /logout-procedure
-/docs/logout.html /doku.php?id=logout
+/docs/logout.html /guides/sign-off /admin/people/ /doku.php?id=logout
 /help/logout/steps /special-needs /special/offers /admin/reports/2024.pdf
 /law?action=view&id=3 /law?action=info&id=3 /get?action=download&id=3 /?page=history /?q=logout
 /?p=12 /orders?order=2024-17 /files?dir=minutes /gallery?print=etching /a?print=0 /a?share=ordinary
@@ -63,8 +63,20 @@ def test_every_row_is_needed():
     assert set(TABLE) - {action_of(target) for target in ACTS} == set()
 
 
-def test_a_redirect_may_lead_to_an_order_or_through_a_gate_but_not_out():
-    assert action_of("/shop?sort=name", by_redirect=True) is None
+def test_with_credentials_a_word_in_a_path_is_enough():
+    for target in ("/portal/sign-off", "/admin/content"):
+        assert action_of(target, has_credentials=True) and not action_of(target)
+
+
+def test_other_orders_and_formats_have_a_plain_form():
+    views = "orderby=price sort=name&page=1 dir=DESC order=product.price.asc format=txt"
+    assert {plain_form(f"/a?{query}") for query in views.split()} == {"/a"}
+    assert plain_form("/a?id=3&sort_by=date&desc=1") == "/a?id=3"
+    pages = "sort=date&page=2 start=20&orderby=name order=2024-17 dir=minutes format=pdf"
+    assert {plain_form(f"/a?{query}") for query in pages.split()} == {None}
+
+
+def test_a_redirect_may_lead_through_a_gate_but_not_out():
     assert action_of("/login?next=/a", by_redirect=True) is None
     assert action_of("/logout", by_redirect=True)
     assert action_of("/wp-login.php?redirect_to=/a", by_redirect=True)
@@ -74,7 +86,6 @@ def test_a_redirect_may_lead_to_an_order_or_through_a_gate_but_not_out():
     ("allow", "path", "is_refused"),
     [
         ("/blog/wp-admin/", "/blog/wp-admin/about.php", False),
-        ("/list?sort=", "/list?sort=name", False),
         ("/pub/?C=M;O=A", "/pub/?C=M;O=A", False),
         ("/blog/", "/blog/wp-login.php?action=logout", True),
         ("/index.php", "/index.php?title=Fees&action=delete", True),

@@ -36,6 +36,8 @@ def test_twins_are_inside_the_base_and_other_ports_are_not():
         ("http://h/a;JSESSIONID=1/b;v=2?UTM_x=1", "http://h/a/b;v=2"),
         ("http://h/?a=1&ASPSESSIONIDQQ=2&b", "http://h/?a=1&b"),
         ("http://h/?a=1;cfid=2", "http://h/?a=1"),
+        ("http://h/?sessionId=9f3a77c1&fbclid=Zq", "http://h/"),
+        ("http://h/?sessionId=37", "http://h/?sessionId=37"),
         ("http://h/?", "http://h/?"),
         ("http://h/?a&&b=", "http://h/?a&&b="),
     ],

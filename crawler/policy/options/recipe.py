@@ -9,8 +9,11 @@ from zlib import crc32
 
 from crawler.extract.detect import mime_types
 from crawler.extract.extraction import VERSION
+from crawler.policy.tokens import is_token
 from webbase import urls
 
+USUALLY_DROPPED = f"phpsessid jsessionid aspsessionid* sessionid cfid cftoken {urls.TRACKING}"
+"""The default of `-drop_params`."""
 _ESCAPES = re.compile(r"(?:%(?!2[0356b]|3d|[01][0-9a-f])[0-9a-f]{2})+", re.IGNORECASE)
 
 
@@ -28,19 +31,25 @@ class Recipe:
     routes: bool = False
     """Links to hash routes count."""
     ocr: str | None = None
+    tokens: tuple[str, ...] = ()
+    """Further parameters to drop, which were learnt."""
 
     def number(self, content_type: str | None) -> int:
         """Stored with a page. If it differs, the page's cached body is read again."""
         return _number(self, content_type == mime_types.PDF)
 
     def clean(self, url: str) -> str:
-        """A found link without its session parameters."""
+        """A found link without its session and tracking parameters."""
         if ("?" not in url and ";" not in url) or not url.startswith("http"):
             return url
         dropped = any_of(self.drop_params).match
 
         def kept(parameter: str) -> bool:
-            return not dropped(parameter.partition("=")[0])
+            name, _, value = parameter.partition("=")
+            if name.lower() == "sessionid" and self.drop_params == USUALLY_DROPPED:
+                # It may also name a sitting of a council, or a talk at a conference.
+                return not is_token(value)
+            return not dropped(name) and name not in self.tokens
 
         def without(match: re.Match[str]) -> str:
             return match[0] if kept(match[1]) else ""

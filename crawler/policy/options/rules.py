@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache, partial
 from crawler.extract.detect import mime_types as types
 from crawler.extract.site.robots import PathRule, agent_token, precedence
 from crawler.policy.options.declaration import declare
-from crawler.policy.options.recipe import Recipe, any_of
+from crawler.policy.options.recipe import USUALLY_DROPPED, Recipe, any_of
 from crawler.policy.options.url_filter import Filter, all_of
 from crawler.policy.options.values import (
     between,
@@ -36,11 +36,16 @@ scheduling = partial(declare, jobs="crawl set rebuild", in_file=True)
 """The same for what decides when a page is due, which `-refresh` does not ask."""
 
 _ACCEPT = ",".join((*types.HTML, "text/plain", *types.DOCUMENTS, types.GOPHER_MENU))
-_DROP = "phpsessid jsessionid aspsessionid* sessionid cfid cftoken utm_*"
 _FOR_LINKS = "level filter allow disallow include exclude all_links embeds sitemap sitemap_delay"
 _RENDER = ("never", "auto", "always")
 
-FOR_COPYING = {"content": "all", "all_links": True, "related_links": False, "expects_text": False}
+FOR_COPYING = {
+    "content": "all",
+    "all_links": True,
+    "related_links": False,
+    "expects_text": False,
+    "learns_urls": False,
+}
 """The defaults of a mirror, a survey and a Gopher report, which show a site and index nothing."""
 
 
@@ -88,7 +93,7 @@ def _accept(text: str) -> str:
 
 @dataclass(frozen=True)
 class Rules:
-    """Each field but the last two is the option of that name."""
+    """Each declared field is the option of that name."""
 
     depth: int = stored(
         "N", "The most documents kept. 0 is the URL alone, -1 no limit.", whole(-1), 0
@@ -173,7 +178,11 @@ class Rules:
     )
     unescape: bool = stored("", "Decode escapes in the queries of found links.")
     drop_params: str = stored(
-        "LIST", "Parameters removed from found links.", parameter_names, _DROP, join=" ".join
+        "LIST",
+        "Parameters removed from found links.",
+        parameter_names,
+        USUALLY_DROPPED,
+        join=" ".join,
     )
     sitemap: tuple[str, ...] = stored(
         "URL", "A further sitemap or feed.", _sitemap, (), repeatable=True
@@ -222,6 +231,10 @@ class Rules:
     """Also follow the links in headers and documents, and to translations and viewers' files."""
     expects_text: bool = True
     """A site that yields no text for the index is reported as a problem."""
+    learns_urls: bool = True
+    """URLs without end are left out, and parameters that only carry a token are dropped."""
+    tokens: tuple[str, ...] = ()
+    """The parameters that the site has shown to be such."""
 
     @property
     def robot(self) -> str:
@@ -253,6 +266,7 @@ class Rules:
             ignore_css=self.ignore_css,
             agent=agent_token(self.robot),
             drop_params=self.drop_params,
+            tokens=self.tokens,
             unescape=self.unescape,
             content=self.content,
             related_links=self.related_links,
