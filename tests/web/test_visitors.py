@@ -30,6 +30,8 @@ def pages():
         "/long": article("Minutes of the committee " * 20, "A quorum was present."),
         "/markup": article(f"Party {MARKUP}".replace("<", "&lt;"), "🎉🎉 Balloons for all."),
         "/caf%C3%A9": "<title>Menu | Riverton &amp; Co</title><p>Espresso is served.</p>",
+        "/ferry": article("Ferry", "The catamaran leaves at noon."),
+        "/de/ferry": article("Fähre", "Der Catamaran legt mittags ab.", lang="de"),
         "/notes.txt": Reply("Notes on the quorum.", type="text/plain"),
     }
     found = town() | more
@@ -84,6 +86,18 @@ def test_the_page_finds_and_offers_the_exact_search_beside_it(public):
     assert exact.texts(".hits li") == []
     (similar,) = exact.links("main > p:not(.verdict) a")
     assert public.web.get(similar).texts(".hits h2")[0] == "Swimming pool prices"
+
+
+def test_a_respelled_query_is_offered_as_it_was_typed(public):
+    (typed,) = public.web.get("/", q="swiming").links(".as-typed a")
+    assert public.web.get(typed).texts(".verdict") == ["No page matches."]
+
+
+def test_a_hit_is_in_the_preferred_language_with_its_variants_under_it(public):
+    for lang, title, other in (("", "Ferry", "de"), ("en;q=0.5, de-AT", "Fähre", "/ferry")):
+        found = public.web.get("/", q="catamaran", lang=lang)
+        assert found.texts(".hits h2") == [title]
+        assert found.texts(".variants a")[0].endswith(other)
 
 
 def test_a_minus_is_explained_and_the_words_are_offered(public):
