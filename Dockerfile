@@ -3,7 +3,7 @@ WORKDIR /source
 COPY . .
 RUN python -m venv /opt/webbase \
     && /opt/webbase/bin/pip install --no-cache-dir -c requirements.lock \
-        '.[tantivy,ocr,opensearch,notify,s3,cluster]'
+        '.[tantivy,meaning,ocr,opensearch,notify,s3,cluster]'
 
 FROM build AS build-render
 RUN /opt/webbase/bin/pip install --no-cache-dir -c requirements.lock '.[render]'

@@ -24,6 +24,8 @@ from webbase.pages import links
 from webbase.records import Index
 from webbase.registry import indexes
 
+_SAVE_SECONDS = 10
+
 
 class PassageHook(Hook):
     """Lists the passages of each page in the store."""
@@ -82,7 +84,7 @@ def embed(
         show(done, len(pending))
         if monotonic() >= deadline:
             break
-        if monotonic() - saved_at > sync.COMMIT_SECONDS:
+        if monotonic() - saved_at > _SAVE_SECONDS:
             _save(base, index, folder, made, embedder.dimensions)
             made, saved_at = [], monotonic()
     _save(base, index, folder, made, embedder.dimensions)
