@@ -10,19 +10,19 @@ from typing import Any
 
 from crawler.policy import decide, scope
 from crawler.state import passes
+from crawler.state.doubt import pending
 from crawler.state.homes import Context
 from crawler.state.ledger import Ledger
 from crawler.state.links.reachability import walk_dirty
 from crawler.state.reapply import Rereading, member_batches, outdated, read_cached, reapply
 from crawler.state.register import Registered, check, check_unset, enter, register
-from crawler.state.removal import notices, removals
+from crawler.state.removal import removals
 from crawler.state.session import Session
 from crawler.workspace import Workspace
 from webbase import UsageError, urls
 from webbase.db.transaction import Tx, chunks
 from webbase.maintenance import pruning
-from webbase.pages import members, pages, sitemaps, takedowns, texts
-from webbase.pages.notices import files as notice_files
+from webbase.pages import doubts, members, pages, sitemaps, takedowns, texts
 from webbase.records import Reason, Removal, Start, utcnow
 from webbase.registry import recipients, servers, starts
 
@@ -61,7 +61,7 @@ def set_options(
     reapply(session, ids)
     if not walk_dirty(session, session.db.read(starts.dirty, ids)):
         passes.apply_deferred(session, ids)
-    held = notices.settle(session, ids) + removals.Removals(session, ids, began).run()
+    held = pending.settle(session, ids, began) + removals.Removals(session, ids, began).run()
     return registered, [cause.message for cause in held]
 
 
@@ -161,6 +161,8 @@ def move(session: Session, old: str, new: str) -> None:
             pass_started_at=tx.now,
             soft_404=None,
             route_404=None,
+            doubted_404s=None,
+            probed_at=None,
             failing=False,
         )
         tx.invalidate()
@@ -203,7 +205,7 @@ def prune(session: Session, days: float) -> dict[str, int]:
     in_steps(pruning.unused_urls)
     # A younger file may belong to a transaction that is yet to commit.
     old = (name for name, written in cache.files() if written < time.time() - 86400)
-    kept, counts["cache_files"] = db.read(texts.kept_files) | db.read(notice_files), 0
+    kept, counts["cache_files"] = db.read(texts.kept_files) | db.read(doubts.files), 0
     for batch in chunks(old):
         for name in set(batch) - kept - db.read(pruning.used_files, batch):
             cache.delete(name)

@@ -17,10 +17,11 @@ from crawler.schedule.queue import Queue
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
 from crawler.state import home_health, passes
+from crawler.state.doubt import first_crawl, pending
 from crawler.state.ledger import Ledger
 from crawler.state.links.reachability import walk_dirty
 from crawler.state.reapply import member_batches, reapply
-from crawler.state.removal import notices, takedown
+from crawler.state.removal import takedown
 from crawler.state.removal.removals import Removals
 from crawler.state.session import Session
 from crawler.state.sitemaps import sitemaps
@@ -36,7 +37,7 @@ from webbase.db.liveness import Presence
 from webbase.db.schema import EFFECTS
 from webbase.db.transaction import Tx, chunks
 from webbase.maintenance import clock_skew
-from webbase.pages import frontier, history, pages
+from webbase.pages import doubts, frontier, history, pages
 from webbase.records import utcnow
 from webbase.registry import runs, servers, starts
 
@@ -131,7 +132,7 @@ def run(
         def finish(tx: Tx) -> Summary:
             totals = _totals(tx, run_id, plan)
             problems = tuple(dict.fromkeys(cause.message for cause in causes))
-            look = any(cause.is_news for cause in causes) or totals["held"] > 0
+            look = any(cause.is_news for cause in causes) or pages.count_braked(tx) > 0
             runs.finish(tx, run_id, "attention" if look else "done", totals)
             runs.add_causes(tx, run_id, problems)
             notes = (*_notes(outcome, totals["requests"]), *advice.depth_notes(tx, run_id, named))
@@ -203,12 +204,15 @@ def _retry_failing(ledger: Ledger, start_ids: list[int]) -> None:
 def _settle(session: Session, plan: Plan, presence: Presence, outcome: Outcome) -> list[Cause]:
     if plan.only is None:
         trust = outcome.did_everything and Queue(session, plan).has_own_delays
+        new = set(session.db.read(doubts.first_crawls, plan.selection))
         passes.complete_passes(session, plan.selection, plan.started_at, trust)
+        for start_id in new.difference(session.db.read(doubts.first_crawls, new)):
+            first_crawl.review(session, start_id)
         passes.apply_deferred(session, plan.selection)
     else:
         walk_dirty(session, session.db.read(starts.dirty, plan.selection))
     spared = session.db.read(servers.held_by_others, presence) | outcome.locked_out
-    held = notices.settle(session, plan.selection)
+    held = pending.settle(session, plan.selection, plan.started_at)
     held += Removals(session, plan.selection, plan.started_at, spared).run()
     findings = outcome.findings
     failing = passes.failing_homes(session, findings.tried)

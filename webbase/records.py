@@ -54,6 +54,7 @@ class Reason(StrEnum):
     DUPLICATE = "duplicate"
     SOFT_404 = "soft_404"
     # It is failing.
+    UNCONFIRMED = "unconfirmed"
     NOTICE = "notice"
     CHALLENGE = "challenge"
     GIVEN_UP = "given_up"
@@ -111,7 +112,12 @@ META_NOINDEX, META_NOFOLLOW, HEADER_NOINDEX, HEADER_NOFOLLOW, HAS_TEXT = 1, 2, 4
 NEEDS_SCRIPTS = 32
 META_NOARCHIVE, HEADER_NOARCHIVE = 64, 128
 NOTICE = 1024
-"""It last answered with a notice, and keeps its text."""
+"""Its last answer is in doubt, as a notice."""
+UNCONFIRMED = 4096
+"""Its last answer is in doubt, and no notice."""
+IN_DOUBT = NOTICE | UNCONFIRMED
+UNFINISHED = 8192
+"""Its HTML begins a document and does not end it."""
 OVERNAMED = 2048
 """So many unlike pages name it as canonical that their links are ignored."""
 HEADER_MARKS = HEADER_NOINDEX | HEADER_NOFOLLOW | HEADER_NOARCHIVE
@@ -192,6 +198,10 @@ class Page(NamedTuple):
     withheld: int = Withheld.NOTHING
     gone_since: datetime | None = None
     """When a URL that had a document or a redirect first answered that it has none."""
+    furniture: bytes | None = None
+    """A fingerprint of its header, footer and menus."""
+    doubted_at: datetime | None = None
+    """Since when it has given the answer that is in doubt."""
     url: str = ""
 
     @property
@@ -276,6 +286,8 @@ class Start(NamedTuple):
     """Whether a run ended in good order and left the pass open, as under `-budget`."""
     sites_file: str | None
     """The sites file that lists it, and so decides its options."""
+    doubted_404s: str | None
+    """As JSON, by the column that each would replace: a not-found page in doubt, and since when."""
 
     @property
     def tags(self) -> list[str]:
@@ -304,6 +316,8 @@ class RobotsFile(NamedTuple):
     body: bytes
     """The last rules that could be read."""
     read_at: datetime | None
+    doubted_at: datetime | None = None
+    """Since when its answer has been in doubt, so that `body` is an earlier one."""
 
 
 class Lastmod(NamedTuple):

@@ -134,7 +134,36 @@ def _gone_pages() -> None:
     _add("fetches", sa.Column("gone_since", TIME))
 
 
+def _doubt() -> None:
+    small = sa.LargeBinary().with_variant(sa.VARBINARY(255), "mysql")
+    _add("fetches", sa.Column("furniture", small), sa.Column("doubted_at", TIME))
+    _add("robots", sa.Column("doubted_at", TIME))
+    _add("start", sa.Column("doubted_404s", sa.Text))
+    _create(
+        "doubts",
+        sa.Column("url_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("server_id", ID, nullable=False),
+        sa.Column("kind", sa.String(16), nullable=False),
+        sa.Column("gist", sa.Text, nullable=False),
+        sa.Column("shows", sa.Text, nullable=False),
+        sa.Column("cache_file", sa.String(100)),
+        sa.Column("built_file", sa.String(100)),
+        sa.Column("answer", sa.Text, nullable=False),
+    )
+    stored = sa.inspect(op.get_bind())
+    if not stored.has_index("doubts", "doubts_server"):
+        op.create_index("doubts_server", "doubts", ["server_id"])
+    if stored.has_table("notices"):
+        # Every answer that 1.1.0 kept was a notice.
+        op.execute(
+            "REPLACE INTO doubts (url_id, server_id, kind, gist, shows, cache_file, answer)"
+            " SELECT url_id, server_id, 'notice', gist, title, cache_file, labels FROM notices"
+        )
+        op.drop_table("notices")
+
+
 def upgrade() -> None:
+    _doubt()
     _moves_and_returns_of_runs()
     _gone_pages()
     _take_todays_defaults()

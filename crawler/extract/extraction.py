@@ -31,6 +31,10 @@ class Extraction(Content):
     """The page has scripts, and next to no text outside `noscript`."""
     is_empty_shell: bool = False
     """It has scripts, and no text outside `noscript` but a placeholder such as "Loading"."""
+    furniture: bytes | None = None
+    """See `Page.furniture`."""
+    is_unfinished: bool = False
+    """It begins an HTML document and does not end it, as a body does that was cut off."""
     feeds: tuple[str, ...] = ()
     """The URLs of the RSS and Atom feeds that the page announces."""
     is_mostly_unread: bool = False

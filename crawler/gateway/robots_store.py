@@ -10,11 +10,12 @@ from weakref import WeakValueDictionary
 
 from crawler.extract.site.robots import MAX_BYTES, Robots
 from crawler.fetch.messages import Answer, Failed, Send
+from crawler.policy import doubt
 from crawler.policy.visit_results import RobotsVisit, is_transient
 from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
 from webbase import urls
-from webbase.records import Reason, utcnow
+from webbase.records import Reason, RobotsFile, utcnow
 from webbase.registry import servers
 
 log = logging.getLogger("webbase.robots")
@@ -62,14 +63,14 @@ class RobotsStore:
         copy = self._copies.get(origin)
         if (copy and copy.stored_until > utcnow()) or not self._applies(job.row.url):
             return None
-        copy, before = await self._load(origin)
+        copy, stored = await self._load(origin)
         if copy:
             self._copies[origin] = copy
             return None
-        visit = await download()
+        visit = _judged(await download(), stored, job)
         if visit.body is not None:
             self._copies[origin] = _Copy(Robots(visit.body), utcnow() + _MAX_AGE)
-        return Download(visit, visit.body != before)
+        return Download(visit, visit.body != (stored.body if stored else b""))
 
     async def refusal(self, job: Job, url: str, send: Send) -> Failed | None:
         """Why robots.txt keeps a job from a URL on any server: it forbids it, or is unreachable."""
@@ -77,10 +78,12 @@ class RobotsStore:
             return None
         origin = urls.origin(url)
         async with self._locks.setdefault(urls.server(url), asyncio.Lock()):
-            copy = self._copies.get(origin) or (await self._load(origin))[0]
+            copy, stored = self._copies.get(origin), None
+            if copy is None:
+                copy, stored = await self._load(origin)
             if copy is None:
                 # It is not stored, since only the run that holds a server may write about it.
-                visit = await self.download(job, origin, send)
+                visit = _judged(await self.download(job, origin, send), stored, job)
                 failure = Failed(Reason.ROBOTS_UNREACHABLE, visit.detail)
                 copy = _Copy(failure if visit.body is None else Robots(visit.body))
             rules = self._copies.setdefault(origin, _Copy(copy.rules)).rules
@@ -116,13 +119,23 @@ class RobotsStore:
     def _applies(self, url: str) -> bool:
         return not url.startswith("gopher:") and self._crawl.session.context.obeys_robots(url)
 
-    async def _load(self, origin: str) -> tuple[_Copy | None, bytes]:
-        """The base's copy if it is young enough, and its bytes in any case."""
+    async def _load(self, origin: str) -> tuple[_Copy | None, RobotsFile | None]:
+        """The base's copy if it is young enough, and its row in any case."""
         file = (await self._crawl.writer.read(servers.robots_of, [origin])).get(origin)
         if file is None or file.read_at is None:
-            return None, b""
-        expiry, forced_since = file.read_at + _MAX_AGE, self._crawl.plan.forced_since
+            return None, file
+        expiry = file.read_at + (doubt.FIRST_RETRY if file.doubted_at else _MAX_AGE)
+        forced_since = self._crawl.plan.forced_since
         if expiry < utcnow() or (forced_since and file.read_at < forced_since):
-            return None, file.body
+            return None, file
         log.debug("%s/robots.txt was read at %s", origin, file.read_at)
-        return _Copy(Robots(file.body), expiry), file.body
+        return _Copy(Robots(file.body), expiry), file
+
+
+def _judged(visit: RobotsVisit, stored: RobotsFile | None, job: Job) -> RobotsVisit:
+    """The visit as it counts: while its answer is in doubt, the stored rules stand."""
+    if stored and doubt.applies(job.rules) and doubt.doubts_robots(stored.body, visit):
+        since = stored.doubted_at or utcnow()
+        if not doubt.has_stood(since, utcnow()):
+            return visit._replace(body=stored.body, doubted_at=since)
+    return visit

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from crawler.fetch.messages import Failed, Refused
+from crawler.policy.doubt import Kind
 from crawler.policy.options.rules import Rules
 from crawler.policy.timing import due_dates, revisit, validators
 from crawler.policy.visit_results import (
     Banned,
     Body,
+    Doubted,
     Gone,
-    Notice,
     Reading,
     Redirect,
     Trouble,
@@ -20,9 +21,11 @@ from crawler.policy.visit_results import (
 )
 from webbase.records import (
     HEADER_MARKS,
+    IN_DOUBT,
     NOFOLLOW,
     NOTICE,
     OVERNAMED,
+    UNCONFIRMED,
     UNLOADED,
     UNWANTED,
     Page,
@@ -30,7 +33,7 @@ from webbase.records import (
     Status,
 )
 
-_NOT_FROM_THE_BODY = HEADER_MARKS | NOTICE | OVERNAMED
+_NOT_FROM_THE_BODY = HEADER_MARKS | IN_DOUBT | OVERNAMED
 _ANSWERS_KEPT = 5
 _BANNED_TEXT = "it is a copy of a page that was taken down; -restore of that page lets it back in"
 
@@ -72,10 +75,8 @@ def decide(
             return read(page, result.reading, at, ids) if result.reading else page
         case Body():
             return _loaded(page, result, at, ids)
-        case Notice():
-            # With no validators, only its own text can bring the page back.
-            page = page._replace(marks=page.marks | NOTICE, etag=None, last_modified=None)
-            return page._replace(status=Status.TIMEOUT, reason=Reason.NOTICE)
+        case Doubted():
+            return _doubted(page, result, failing_since, give_up)
         case Redirect():
             return redirected(page, ids[result.target])
         case Gone():
@@ -114,6 +115,21 @@ def _failing(
     return gone(page, Status.TIMEOUT, Reason.GIVEN_UP) if give_up else page
 
 
+def _doubted(page: Page, result: Doubted, failing_since: datetime, give_up: bool) -> Page:
+    # With no validators, only a whole answer can bring the page back.
+    page = undoubted(page)._replace(etag=None, last_modified=None, doubted_at=result.since)
+    shows = result.kept.shows[:255]
+    if result.kept.kind == Kind.NOTICE:
+        page = page._replace(marks=page.marks | NOTICE, detail=shows)
+        return page._replace(status=Status.TIMEOUT, reason=Reason.NOTICE)
+    page = page._replace(marks=page.marks | UNCONFIRMED)
+    return _failing(page, failing_since, Reason.UNCONFIRMED, shows, give_up)
+
+
+def undoubted(page: Page) -> Page:
+    return page._replace(marks=page.marks & ~IN_DOUBT, doubted_at=None)
+
+
 def _loaded(page: Page, body: Body, at: datetime, ids: Mapping[str, int]) -> Page:
     reading = body.reading
     same_bytes = reading is None or reading.is_of(page)
@@ -127,7 +143,7 @@ def _loaded(page: Page, body: Body, at: datetime, ids: Mapping[str, int]) -> Pag
         modified_at=validators.http_date(body.last_modified),
         loaded_at=at,
         headers=body.headers,
-        marks=page.marks & ~(HEADER_MARKS | NOTICE) | body.header_marks,
+        marks=page.marks & ~HEADER_MARKS | body.header_marks,
     )
     return read(page, reading, at, ids) if reading else page
 
@@ -137,7 +153,7 @@ def _confirmed(page: Page, at: datetime, changed: bool) -> Page:
     if page.confirmed_at is not None:
         history = revisit.observe(history, (at - page.confirmed_at) / timedelta(days=1), changed)
     claims = 0 if changed else page.lastmod_claims
-    return page._replace(confirmed_at=at, history=history, lastmod_claims=claims)
+    return undoubted(page)._replace(confirmed_at=at, history=history, lastmod_claims=claims)
 
 
 def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> Page:
@@ -159,6 +175,7 @@ def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> 
         text_hash=reading.text_hash,
         details_hash=reading.details_hash,
         problem=reading.problem,
+        furniture=reading.furniture,
         marks=page.marks & _NOT_FROM_THE_BODY | reading.marks,
         version=page.version + 1 if differs else page.version,
         changed_at=at if differs and not reading.is_of(page) else page.changed_at,
@@ -183,6 +200,7 @@ def gone(page: Page, status: str, reason: str | None) -> Page:
         etag=None,
         last_modified=None,
         marks=0,
+        doubted_at=None,
     )
 
 

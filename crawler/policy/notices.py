@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 from rapidfuzz.distance import Indel
 
-from webbase import urls
+from crawler.policy.visit_results import Body, Result
+from webbase import content, urls
+from webbase.content import Content
+from webbase.records import Page
 
 FEWEST_PAGES = 3
 MOST_CHARACTERS = 12_000
@@ -28,7 +33,8 @@ def without_numbers(text: str) -> tuple[str, ...]:
     return tuple(words)
 
 
-class Gist(NamedTuple):
+@dataclass(frozen=True)
+class Gist:
     """What a page says, without what a notice says anew for each request."""
 
     title: tuple[str, ...]
@@ -50,23 +56,47 @@ class Gist(NamedTuple):
     def __str__(self) -> str:
         return f"{' '.join(self.title)}\n{' '.join(self.text)}"
 
+    @cached_property
+    def _vocabulary(self) -> frozenset[str]:
+        return frozenset(self.text)
+
     def is_like(self, other: "Gist") -> bool:
-        return _alike(self.title, other.title) and _alike(self.text, other.text)
+        """The words of the titles do not count, since a notice may stand under a page's own."""
+        titles = {*self.title, *other.title}
+        ours, theirs = self._vocabulary - titles, other._vocabulary - titles
+        # Most pairs have little in common, which sets show sooner.
+        if 4 * len(ours & theirs) < len(ours) + len(theirs):
+            return False
+        one, two = ([word for word in each.text if word not in titles] for each in (self, other))
+        return Indel.normalized_similarity(one, two, score_cutoff=_ALIKE) > 0
 
     def first_like(self, others: Iterable["Gist"]) -> "Gist | None":
         return next(filter(self.is_like, others), None)
-
-
-def _alike(one: Sequence[str], other: Sequence[str]) -> bool:
-    return Indel.normalized_similarity(one, other, score_cutoff=_ALIKE) > 0
 
 
 class Rewrite(NamedTuple):
     """A page that now says something else altogether."""
 
     url_id: int
-    before: Gist
+    before: Gist | None
+    """None if it had no text. It can then join a notice, but not make one."""
     after: Gist
+
+
+def rewrite_of(page: Page, old: Content, result: Result) -> Rewrite | None:
+    """What a page has turned into, if that could be a notice."""
+    if not isinstance(result, Body) or result.reading is None or result.reading.refresh_to:
+        return None
+    is_text = result.content_type.startswith("text/") or result.content_type.endswith("html+xml")
+    if not is_text or len(result.reading.content.packed) > MOST_CHARACTERS:
+        return None
+    new = content.unpack(result.reading.content)
+    if len(new.text) > MOST_CHARACTERS:
+        return None
+    before = Gist.of(page.url, old.title, old.text) if old.text else None
+    after = Gist.of(page.url, new.title, new.text)
+    is_rewritten = not after.is_like(before) if before else bool(new.text)
+    return Rewrite(page.url_id, before, after) if is_rewritten else None
 
 
 def find(
@@ -86,5 +116,5 @@ def find(
 
 
 def _is_notice(group: list[Rewrite]) -> bool:
-    were_alike = all(rewrite.before.is_like(group[0].before) for rewrite in group)
-    return len(group) >= FEWEST_PAGES and not were_alike
+    earlier = [rewrite.before for rewrite in group if rewrite.before]
+    return len(earlier) >= FEWEST_PAGES and not all(map(earlier[0].is_like, earlier))

@@ -23,6 +23,7 @@ WORDINGS: Mapping[str, str] = {
     Reason.NOINDEX: "it is marked noindex",
     Reason.DUPLICATE: "it is a duplicate of another page",
     Reason.SOFT_404: "it answers with the site's not-found page",
+    Reason.UNCONFIRMED: "its answer is in doubt, so what was stored stands",
     Reason.NOTICE: "it shows the same notice as other pages, and keeps its text",
     Reason.CHALLENGE: (
         "a bot check answers with a challenge; ask the site's owner to let the crawler in"
@@ -49,6 +50,8 @@ def describe(page: Page, wordings: Mapping[str, str] = WORDINGS) -> str:
         return "it says noindex, in a robots meta tag or an X-Robots-Tag header"
     if page.reason == Reason.NOINDEX:
         return "it matches -noindex, so its links are followed and no more"
+    if page.reason == Reason.UNCONFIRMED:
+        return f"{wordings[page.reason]}; it now gives {page.detail}"
     if words := wordings.get(page.reason or ""):
         if page.reason == Reason.TYPE:
             return f"{words} ({page.content_type or 'none is given'})"

@@ -43,6 +43,14 @@ def is_same(one: str | None, other: str | None) -> bool:
     return without_numbers(json.loads(one)) == without_numbers(json.loads(other))
 
 
+def is_read_anew(known: str | None, other: str | None) -> bool:
+    """Whether one template has all the words of the other, as after a change of `-content`."""
+    if known is None or other is None:
+        return False
+    old, new = (set(without_numbers(json.loads(each))) for each in (known, other))
+    return old <= new or new <= old
+
+
 def matches(stored: str, url: str, hashed: bytes | None, said: Callable[[], Content]) -> bool:
     """Whether a page is the template, filled in with its own URL and reference number."""
     template: str = json.loads(stored)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crawler.fetch.messages import Failed, Refused
 from webbase.content import Packed
+from webbase.pages.doubts import Doubt
 from webbase.records import Lastmod, Page, Read
 
 
@@ -26,6 +27,7 @@ class Reading(NamedTuple):
     problem: str | None
     needs_scripts: bool = False
     built_file: str | None = None
+    furniture: bytes | None = None
 
     def is_of(self, page: Page) -> bool:
         """Whether it was read from the very bytes that the page has."""
@@ -90,24 +92,25 @@ class Banned:
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
-    """A body that several pages have turned into, and that must not replace their text."""
+class Doubted:
+    """An answer that is kept beside its page, and for now replaces nothing."""
 
-    body: Body
-    gist: str
+    answer: "Result"
+    kept: Doubt
+    since: datetime
 
     @property
-    def code(self) -> int:
-        return self.body.code
+    def code(self) -> int | None:
+        return getattr(self.answer, "code", None)
 
 
 @dataclass(frozen=True, slots=True)
 class Undecided:
-    """A body that may yet prove to be a notice. It is recorded later in the run."""
+    """An answer that other pages may yet put in doubt. It is recorded later in the run."""
 
 
 Result = (
-    Body | Notice | Undecided | Unchanged | Redirect | Gone | Trouble | Banned | Refused | Failed
+    Body | Doubted | Undecided | Unchanged | Redirect | Gone | Trouble | Banned | Refused | Failed
 )
 
 
@@ -179,6 +182,8 @@ class RobotsVisit(NamedTuple):
     body: bytes | None
     """None if it could not be read, which postpones everything else there."""
     detail: str = ""
+    doubted_at: datetime | None = None
+    """If its answer is in doubt, since when. `body` is then the stored one."""
 
 
 AnyVisit = Visit | SitemapVisit | ProbeVisit | RobotsVisit
@@ -187,6 +192,11 @@ AnyVisit = Visit | SitemapVisit | ProbeVisit | RobotsVisit
 def is_transient(code: int) -> bool:
     """Whether an answer with this status says nothing about the page."""
     return code in (408, 429) or not 200 <= code < 500
+
+
+def is_refusal(code: int) -> bool:
+    """Whether it is a 4xx that may come from a firewall or a proxy, and not from the site."""
+    return code >= 400 and code not in (401, 403, 404, 410) and not is_transient(code)
 
 
 def reading_of(result: Result) -> Reading | None:

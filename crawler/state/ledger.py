@@ -18,15 +18,17 @@ from crawler.state.homes import Home, Homes
 from webbase import WebbaseError, urls
 from webbase.base import Base
 from webbase.db.transaction import Tx
-from webbase.pages import history, links, members, notices, pages, render_inputs, texts
+from webbase.pages import doubts, history, links, members, pages, render_inputs, texts
 from webbase.records import (
     HAS_TEXT,
     HEALTHY,
+    IN_DOUBT,
     NOARCHIVE,
     NOFOLLOW,
     NOINDEX,
     NOTICE,
     OVERNAMED,
+    UNCONFIRMED,
     Event,
     LinkKind,
     Member,
@@ -156,15 +158,15 @@ class Ledger:
         self._events.append(Event(url_id, kind, reason, self.tx.now, self._run_id))
 
     def discard(self, url_id: int, cache_file: str) -> None:
-        """Delete a file after the commit, unless a version keeps it."""
+        """Delete a file after the commit, unless a version or an answer in doubt needs it."""
         self._discards.append((url_id, cache_file))
 
-    def drop_notice(self, url_id: int, but: str | None) -> None:
-        """Forget the notice that a page was held against, and its file unless it is this one."""
-        for held in notices.load(self.tx, [url_id]):
-            if held.cache_file != but:
-                self.discard(url_id, held.cache_file)
-        notices.delete(self.tx, [url_id])
+    def drop_doubt(self, page: Page) -> None:
+        """Forget the answer that was kept beside a page, and the files that only it needed."""
+        for kept in doubts.load(self.tx, [page.url_id]).values():
+            doubts.delete(self.tx, page.url_id)
+            for name in kept.files - {page.cache_file, page.built_file}:
+                self.discard(page.url_id, name)
 
     def close(self) -> None:
         self.homes.load(self.tx, {key for i in self._touched for key in self.members[i]})
@@ -187,7 +189,8 @@ class Ledger:
         history.add(self.tx, self._events)
         starts.edited(self.tx, self.dirty)
         starts.edited(self.tx, self.relinked_homes - self.dirty, dirty=False)
-        kept = texts.kept_files(self.tx, {url_id for url_id, _ in self._discards})
+        losing = {url_id for url_id, _ in self._discards}
+        kept = texts.kept_files(self.tx, losing) | doubts.files(self.tx, losing)
         unread = render_inputs.replace(self.tx, self.reads) if self.reads else set()
         if files := {name for _, name in self._discards} - kept | unread:
             self.tx.after_commit.append(partial(self._delete, files))
@@ -266,14 +269,16 @@ class Ledger:
                 self.event(page.url_id, "changed")
             removal = (page.removal or Removal.PENDING) if leaving else None
             return page if removal == page.removal else page._replace(removal=removal)
-        was_held, is_held = page.removal == Removal.HELD, bool(page.marks & NOTICE)
+        was_held, is_held = page.removal == Removal.HELD, bool(page.marks & IN_DOUBT)
+        earlier = before.marks & IN_DOUBT if before else 0
         if page.indexed_version is None:
             self.event(page.url_id, "added")
             page = page._replace(indexed_at=self.tx.now)
-        elif was_held and not is_held:
+        elif was_held and not is_held and earlier != UNCONFIRMED:
             self.event(page.url_id, "returned")
-        if is_held and not was_held:
-            self.event(page.url_id, "held", Reason.NOTICE)
+        if is_held and (not was_held or earlier != page.marks & IN_DOUBT):
+            why = Reason.NOTICE if page.marks & NOTICE else Reason.UNCONFIRMED
+            self.event(page.url_id, "held", why)
         if is_changed and page.indexed_version is not None:
             self.event(page.url_id, "changed")
         removal = Removal.HELD if is_held else None
@@ -336,8 +341,10 @@ class Ledger:
         has_left = page.status == Status.EXCLUDED or page.is_orphan
         if page.render and has_left and not page.cache_file:
             self.reads[page.url_id] = ()
-        if before.marks & NOTICE and not page.marks & NOTICE:
-            self.drop_notice(page.url_id, but=page.cache_file)
+        if before.marks & IN_DOUBT and not page.marks & IN_DOUBT:
+            self.drop_doubt(page)
+        if before.marks & ~page.marks & UNCONFIRMED:
+            history.retract_doubt(self.tx, page.url_id)
         relinked = before.links_hash != page.links_hash
         recounted = takes_place(before) != takes_place(page) or before.status == Status.NEW
         refollowed = (before.marks ^ page.marks) & NOFOLLOW and before.links_hash

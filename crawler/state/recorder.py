@@ -1,10 +1,9 @@
 """Writing down what visits brought, a batch in one transaction."""
 
-import json
 import logging
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -15,8 +14,8 @@ from crawler.policy.options.rules import shared
 from crawler.policy.visit_results import (
     Banned,
     Body,
+    Doubted,
     Gone,
-    Notice,
     Reading,
     Redirect,
     Rendered,
@@ -31,8 +30,8 @@ from crawler.state.links import admission
 from crawler.state.removal import removals, soft404s
 from crawler.state.sitemaps import sitemaps
 from webbase import content, urls
-from webbase.pages import notices, render_inputs, takedowns, texts
-from webbase.records import HEALTHY, LinkKind, Member, Page, Reason, Status, Text
+from webbase.pages import doubts, render_inputs, takedowns, texts
+from webbase.records import HEALTHY, IN_DOUBT, LinkKind, Member, Page, Reason, Status, Text
 from webbase.registry import runs, servers
 
 log = logging.getLogger("webbase.crawl")
@@ -72,8 +71,8 @@ class Recorder:
             page = self._keep_reads(decide.decide(old, visit, rules, run_start, self._ids), visit)
             page = self._note_privacy(page, visit)
             self._apply(old, page, reading_of(visit.result))
-            if isinstance(visit.result, Notice):
-                self._keep_notice(page, visit.result)
+            if isinstance(visit.result, Doubted):
+                self._keep_doubt(page, visit.result)
             if isinstance(visit.result, Banned):
                 self._ban(page)
             elif isinstance(visit.result, Undecided):
@@ -133,9 +132,9 @@ class Recorder:
         if isinstance(result, Body) and soft404s.is_answer(ledger, page.url_id, result):
             self._abandon(visit)
             return replace(visit, result=Gone(result.code, Reason.SOFT_404))
-        answer = result.body if isinstance(result, Notice) else result
+        answer = result.answer if isinstance(result, Doubted) else result
         if isinstance(answer, Body | Unchanged) and self._is_banned(page, answer.reading):
-            files = visit.cache_files() - {page.cache_file, page.built_file}
+            files = replace(visit, result=answer).cache_files() - {page.cache_file, page.built_file}
             for name in files - render_inputs.used_files(self._tx, files):
                 ledger.discard(page.url_id, name)
             rendered = visit.rendered and visit.rendered._replace(reads=())
@@ -230,21 +229,13 @@ class Recorder:
                 found = reading.links if reading and page.links_hash else ()
                 self._links[url_id] = {(self._ids[url], kind) for url, kind in found}
 
-    def _keep_notice(self, page: Page, notice: Notice) -> None:
-        reading = notice.body.reading
-        assert reading is not None
-        labels = asdict(replace(notice.body, reading=None))
-        del labels["reading"]
-        self._ledger.drop_notice(page.url_id, but=reading.cache_file)
-        held = notices.Held(
-            url_id=page.url_id,
-            server_id=page.server_id,
-            gist=notice.gist,
-            title=reading.content.title[:100],
-            cache_file=reading.cache_file,
-            labels=json.dumps(labels),
-        )
-        notices.save(self._tx, [held])
+    def _keep_doubt(self, page: Page, doubted: Doubted) -> None:
+        self._ledger.drop_doubt(page)
+        if page.marks & IN_DOUBT:
+            doubts.save(self._tx, doubted.kept)
+        elif reading := reading_of(doubted.answer):
+            # The page has been given up.
+            self._discard_unused(page.url_id, reading)
 
     def _ban(self, page: Page) -> None:
         ledger = self._ledger
@@ -294,7 +285,7 @@ def _count(recorded: Recorded, old: Page, page: Page, visit: Visit, start_ids: l
         recorded.counts["rendered"] += 1
     if page.reason == Reason.READER:
         recorded.findings.note(reader_failed(page.url, page.detail or ""))
-    elif old.status in HEALTHY and page.reason != Reason.NOTICE:
+    elif old.status in HEALTHY and not page.marks & IN_DOUBT:
         recorded.findings.were_well.update(start_ids)
         if page.status == Status.TIMEOUT:
             recorded.findings.now_failing.update(start_ids)

@@ -5,6 +5,7 @@ from webbase.db.transaction import Tx
 from webbase.pages import members
 from webbase.records import RobotsFile
 from webbase.registry import servers, starts
+from webbase.registry.starts import Selection
 
 
 def record(tx: Tx, server_id: int, visit: RobotsVisit) -> list[int]:
@@ -13,7 +14,7 @@ def record(tx: Tx, server_id: int, visit: RobotsVisit) -> list[int]:
     old = old or RobotsFile(visit.origin, server_id, "", b"", None)
     file = old._replace(status=visit.status)
     if visit.body is not None:
-        file = file._replace(body=visit.body, read_at=tx.now)
+        file = file._replace(body=visit.body, read_at=tx.now, doubted_at=visit.doubted_at)
     servers.save_robots(tx, file)
     if file.body == old.body:
         return []
@@ -21,3 +22,14 @@ def record(tx: Tx, server_id: int, visit: RobotsVisit) -> list[int]:
     affected = members.starts_on_server(tx, server_id)
     starts.edited(tx, affected)
     return affected
+
+
+def approve(tx: Tx, selection: Selection, dry_run: bool) -> list[str]:
+    """Take each robots.txt that is in doubt for one with no rules, and name them."""
+    named = []
+    for file in servers.doubted_robots(tx):
+        if selection is None or set(members.starts_on_server(tx, file.server_id)) & set(selection):
+            named.append(f"{file.origin}/robots.txt")
+            if not dry_run:
+                record(tx, file.server_id, RobotsVisit(file.origin, file.status, b""))
+    return named

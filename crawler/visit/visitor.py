@@ -23,6 +23,7 @@ from crawler.policy.visit_results import (
     Trouble,
     Unchanged,
     Visit,
+    is_refusal,
     is_transient,
 )
 from crawler.visit import answers
@@ -201,7 +202,7 @@ class Visitor:
             return SitemapVisit(row.url_id, cause, None)
         if answer.is_challenge:
             return SitemapVisit(row.url_id, "challenge", None)
-        if is_transient(answer.code) or answer.code == 304:
+        if is_transient(answer.code) or is_refusal(answer.code) or answer.code == 304:
             return SitemapVisit(row.url_id, str(answer.code), None)
         if answer.location:
             again = self._to_retry(job, answer.location, answer)

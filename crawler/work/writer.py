@@ -17,9 +17,10 @@ from crawler.policy.visit_results import (
     reading_of,
 )
 from crawler.state import robotstxt
+from crawler.state.doubt import sifting
 from crawler.state.links.reachability import walk_dirty, walk_on
 from crawler.state.recorder import Recorded, Recorder
-from crawler.state.removal import rewrites, soft404s
+from crawler.state.removal import soft404s
 from crawler.state.session import Session
 from crawler.state.sitemaps import sitemaps
 from crawler.waiting import Signal
@@ -71,7 +72,7 @@ class _Written(NamedTuple):
     recorded: Recorded
     probed: list[int]
     """The home pages with a new not-found page."""
-    waiting: rewrites.Waiting
+    waiting: sifting.Waiting
 
 
 class Writer:
@@ -84,7 +85,7 @@ class Writer:
         self._watchdog = watchdog
         self._thread = ThreadPoolExecutor(1, "webbase-db")
         self._entries: list[_Submission] = []
-        self._waiting: rewrites.Waiting = {}
+        self._waiting: sifting.Waiting = {}
         self._weight = 0
         self._closing = False
         self._write_at = 0.0
@@ -173,9 +174,7 @@ class Writer:
         ours, recorded, probed, self._waiting = session.db.write(self._write, items)
         log.debug("recorded a batch of %d", len(items))
         for start_id in probed:
-            after: int | None = 0
-            while after is not None:
-                after = session.change(soft404s.check_loaded, start_id, after)
+            soft404s.check_loaded(session, start_id)
         recorded.woken |= walk_dirty(session, sorted(recorded.rerouted))
         return ours, recorded
 
@@ -197,7 +196,8 @@ class Writer:
             elif isinstance(item, ProbeVisit) and soft404s.record_probe(ledger, item):
                 probed.append(item.start_id)
         visits = [item for _, item in items if isinstance(item, Visit)]
-        visits, left = rewrites.sift(ledger, visits, waiting, finished=released)
+        is_last = bool(released and waiting) and not servers.holds_any(tx, self._presence)
+        visits, left = sifting.Sifter(ledger, start).sift(visits, waiting, released, is_last)
         if visits:
             recorded = Recorder(ledger, session.db.max_packet).visits(visits, start, session.run_id)
         for _, item in items:

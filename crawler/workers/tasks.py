@@ -24,6 +24,7 @@ from webbase.records import (
     META_NOFOLLOW,
     META_NOINDEX,
     NEEDS_SCRIPTS,
+    UNFINISHED,
     LinkKind,
     Page,
 )
@@ -121,6 +122,7 @@ class Task(ABC, Generic[R]):
             problem=found.problem,
             needs_scripts=found.needs_scripts,
             built_file=built_file,
+            furniture=found.furniture,
         )
 
 
@@ -249,5 +251,6 @@ def _marks(found: Extraction) -> int:
         META_NOFOLLOW: found.nofollow,
         META_NOARCHIVE: found.noarchive,
         NEEDS_SCRIPTS: found.is_empty_shell,
+        UNFINISHED: found.is_unfinished,
     }
     return sum(mark for mark, holds in facts.items() if holds)

@@ -101,6 +101,7 @@ start = _table(
     Column("further_tags", sa.Text),
     Column("paused", Boolean),
     Column("sites_file", sa.Text),
+    Column("doubted_404s", sa.Text),
     Index("start_url", "url_id", unique=True),
     Index("start_server", "server_id"),
     Index("start_dirty", "dirty"),
@@ -128,6 +129,7 @@ robots = _table(
     _must("status", String(32)),
     _must("body", Blob),
     Column("read_at", Time),
+    Column("doubted_at", Time),
     Index("robots_server", "server_id"),
 )
 
@@ -190,6 +192,8 @@ fetches = _table(
     _must("private", Boolean),
     _must("withheld", SmallInteger),
     Column("gone_since", Time),
+    Column("furniture", Small),
+    Column("doubted_at", Time),
     Index("fetches_queue", "server_id", "due_at"),
     Index("fetches_due", "due_at"),
     Index("fetches_revision", "revision"),
@@ -363,15 +367,17 @@ removals = _table(
     sqlite_autoincrement=True,
 )
 
-notices = _table(
-    "notices",
+doubts = _table(
+    "doubts",
     _key("url_id"),
     _must("server_id", Id),
+    _must("kind", String(16)),
     _must("gist", sa.Text),
-    _must("title", sa.Text),
-    _must("cache_file", String(100)),
-    _must("labels", sa.Text),
-    Index("notices_server", "server_id"),
+    _must("shows", sa.Text),
+    Column("cache_file", String(100)),
+    Column("built_file", String(100)),
+    _must("answer", sa.Text),
+    Index("doubts_server", "server_id"),
 )
 
 accepted_notices = _table(

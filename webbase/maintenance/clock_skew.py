@@ -44,7 +44,8 @@ def take_back(tx: Tx, run_start: datetime) -> datetime | None:
     where_ahead(start.c.probed_at, probed_at=None)
     for column in (
         *fetches.c["first_seen_at", "checked_at", "visited_at", "confirmed_at"],
-        *fetches.c["loaded_at", "indexed_at", "failing_since", "gone_since"],
+        *fetches.c["loaded_at", "indexed_at", "failing_since", "gone_since", "doubted_at"],
+        robots.c.doubted_at,
         *sitemaps.c["checked_at", "visited_at"],
         *start.c["pass_started_at", "crawled_at"],
         servers.c.last_request_at,

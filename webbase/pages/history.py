@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from webbase.db.conditions import IS_INDEXED, IS_KEPT, belongs_to
 from webbase.db.schema import events, fetches, members, removals, urls
 from webbase.db.transaction import KEYS, Tx
-from webbase.records import Event
+from webbase.records import Event, Reason
 from webbase.registry.starts import Selection
 
 
@@ -21,6 +21,12 @@ def retract(tx: Tx, kind: str, url_ids: Collection[int], since: datetime) -> Non
     """Take back `added` or `changed` for pages of which it turned out to be untrue."""
     statement = events.delete().where(events.c.kind == kind, events.c.happened_at >= since)
     tx.among(statement.where(events.c.url_id.in_(KEYS)), url_ids)
+
+
+def retract_doubt(tx: Tx, url_id: int) -> None:
+    """A doubt that is over leaves no trace."""
+    own = events.c.url_id == url_id, events.c.kind == "held"
+    tx.run(events.delete().where(*own, events.c.reason == Reason.UNCONFIRMED.value))
 
 
 def hand_over(tx: Tx, old_id: int, new_id: int) -> None:

@@ -1,6 +1,7 @@
 """Which home page keeps which URL."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -48,6 +49,12 @@ def _kept(start_id: int) -> sa.Select[Any]:
 def kept_pages(tx: Tx, start_id: int, limit: int) -> list[Page]:
     """The first pages that a home page found."""
     return pages.from_rows(tx.rows(_kept(start_id).limit(limit)))
+
+
+def count_documents(tx: Tx, start_id: int, checked_since: datetime) -> int:
+    """How many of a home page's documents were asked for since then."""
+    asked = _kept(start_id).where(fetches.c.is_document == 1, fetches.c.checked_at >= checked_since)
+    return int(tx.value(asked.with_only_columns(sa.func.count()).order_by(None)))
 
 
 def fit_pages(tx: Tx, start_id: int, limit: int) -> list[Page]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from webbase.db.conditions import IS_HELD
 from webbase.db.schema import fetches, indexes, refusals, texts, urls
 from webbase.db.transaction import KEYS, Tx, through
-from webbase.records import Page, Removal
+from webbase.records import UNCONFIRMED, Page, Removal
 from webbase.urls import digest
 
 _FIELDS = [urls.c.url if name == "url" else fetches.c[name] for name in Page._fields]
@@ -77,6 +77,12 @@ def in_removal(tx: Tx, state: Removal, after: int, limit: int = 500) -> list[int
 
 def count_held(tx: Tx) -> int:
     return int(tx.value(sa.select(sa.func.count()).where(IS_HELD)))
+
+
+def count_braked(tx: Tx) -> int:
+    """The held pages, apart from those that are held only for an answer in doubt."""
+    is_believed = fetches.c.marks.bitwise_and(UNCONFIRMED) == 0
+    return int(tx.value(sa.select(sa.func.count()).where(IS_HELD, is_believed)))
 
 
 def redirect_chain(tx: Tx, url_id: int, limit: int = 12) -> list[Page]:

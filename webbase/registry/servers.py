@@ -66,12 +66,21 @@ def held_by_others(tx: Tx, presence: Presence) -> set[int]:
     return {server_id for server_id, token in rows if token in alive}
 
 
+def holds_any(tx: Tx, presence: Presence) -> bool:
+    return bool(tx.rows(sa.select(servers.c.id).where(servers.c.holder == presence.token).limit(1)))
+
+
 def note_cookies(tx: Tx, names: Iterable[tuple[int, str]]) -> None:
     tx.insert(cookie_names, names, replace=True)
 
 
 def robots_of(tx: Tx, origins: Iterable[str]) -> dict[str, RobotsFile]:
     return {row.origin: RobotsFile._make(row) for row in tx.among(_ROBOTS, origins)}
+
+
+def doubted_robots(tx: Tx) -> list[RobotsFile]:
+    query = sa.select(robots).where(robots.c.doubted_at.is_not(None))
+    return list(map(RobotsFile._make, tx.rows(query)))
 
 
 def save_robots(tx: Tx, file: RobotsFile) -> None:

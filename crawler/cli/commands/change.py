@@ -5,7 +5,8 @@ from crawler.cli.commands.crawl import announce
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.invocation import Invocation
 from crawler.reports.plain_text import counted
-from crawler.state.removal import notices, removals, takedown
+from crawler.state.doubt import pending
+from crawler.state.removal import removals, takedown
 from crawler.state.session import Session
 from webbase import UsageError, WebbaseError
 from webbase.registry import starts
@@ -53,7 +54,7 @@ def do_set(call: Invocation) -> int:
 def do_approve(call: Invocation) -> int:
     session, selection, dry_run = _session(call), call.selection(), "dry_run" in call.given
     removed = set(removals.approve(session, selection, dry_run))
-    accepted = set(notices.approve(session, selection, dry_run))
+    accepted = set(pending.approve(session, selection, dry_run))
     return _listed(call, sorted(removed | accepted), "approved" if accepted else "removed")
 
 

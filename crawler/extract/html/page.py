@@ -13,7 +13,7 @@ from crawler.extract.detect import mime_types
 from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import parse_refresh
-from crawler.extract.html import blocks, furniture, metadata, source_repair, tree
+from crawler.extract.html import blocks, fingerprint, furniture, metadata, source_repair, tree
 from crawler.extract.html.deleting import deleting_links
 from crawler.extract.html.tree import Element
 from crawler.extract.links import Links, is_related
@@ -60,6 +60,8 @@ _NEXT_TO_NO_TEXT = 50
 """In characters: room for a site's name and "Loading", and not for a sentence more."""
 _IS_PLACEHOLDER = re.compile(r"\W*(?:(?:loading|please wait)(?: \w+)?\W*)*", re.I).fullmatch
 _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]|\([^)]*+\)?)*+)", re.ASCII)
+_OPENING = re.compile(rb"<html|<!doctype", re.I).search
+_CLOSING = re.compile(rb"</(?:body|html)", re.I).search
 _STYLES = etree.XPath("descendant::*/@style", smart_strings=False)
 
 
@@ -105,7 +107,7 @@ def read_html(
     feeds, little = _feeds(elements["link"], links), _little_beside_scripts(page)
     title, declared = _title(elements["title"]), metadata.declared(page)
     declared = replace(declared, translations=_translations(elements["link"], links))
-    deleting = deleting_links(page.root, links)
+    deleting, around = deleting_links(page.root, links), fingerprint.of_furniture(page.root)
     said = read_content(page, content)
     return Extraction(
         title=title,
@@ -122,6 +124,8 @@ def read_html(
         noarchive="noarchive" in directed,
         needs_scripts=little is not None,
         is_empty_shell=little is not None and bool(_IS_PLACEHOLDER(little)),
+        furniture=around,
+        is_unfinished=_is_unfinished(body),
         feeds=feeds,
         problem=links.problem,
     )
@@ -146,6 +150,11 @@ def read_content(page: tree.Tree, content: str) -> blocks.Blocks:
     elif content != ALL:
         furniture.keep_main(page)
     return blocks.read(page.root)
+
+
+def _is_unfinished(body: bytes) -> bool:
+    # Nearly every page is closed in its last bytes, which saves reading the rest.
+    return not (_CLOSING(body[-200:]) or _CLOSING(body)) and bool(_OPENING(body))
 
 
 def _markup_hash(root: Element) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from crawler.policy.doubt import FIRST_RETRY, STANDS_FOR
 from crawler.policy.options.rules import Rules
 from crawler.policy.timing import revisit
 from webbase.records import HEALTHY, Page, Reason, Status
@@ -34,6 +35,10 @@ def due_at(page: Page, several: Iterable[Rules], watched: bool) -> datetime:
     # A page may be missing only for the length of a deployment.
     if page.gone_since and not watched and (page.status == Status.NOT_FOUND or page.links_hash):
         extra += (page.gone_since + wait for wait in _RETRIES)
+    if page.doubted_at and page.checked_at:
+        # Each wait is as long as the doubt has lasted, and one ends when the answer has stood.
+        wait = max(FIRST_RETRY, page.checked_at - page.doubted_at)
+        extra += (page.checked_at + wait, page.doubted_at + STANDS_FOR)
     return min([due, *(at for at in extra if at and page.checked_at and page.checked_at < at)])
 
 

@@ -1,28 +1,89 @@
 """Keeping a site's not-found page, and finding the pages that answer with it."""
 
+import json
 from collections.abc import Callable
+from datetime import datetime
 
-from crawler.policy import decide, soft404
+from crawler.policy import decide, doubt, soft404
+from crawler.policy.doubt import Kind
 from crawler.policy.visit_results import Body, ProbeVisit
 from crawler.state.ledger import Ledger
+from crawler.state.session import Session
 from webbase import content, urls
 from webbase.content import Content
-from webbase.pages import members, texts
+from webbase.pages import doubts, members, texts
 from webbase.records import Page, Reason, Start, Status
 from webbase.registry import starts
+from webbase.registry.starts import Selection
 
 
 def record_probe(ledger: Ledger, visit: ProbeVisit) -> bool:
-    """Store a site's not-found page. Returns whether it is one that pages must be checked for."""
-    home = ledger.homes.get(ledger.tx, visit.start_id)
-    if visit.is_route:
-        starts.update(ledger.tx, [visit.start_id], route_404=visit.template)
-    else:
-        starts.update(ledger.tx, [visit.start_id], soft_404=visit.template, probed_at=ledger.tx.now)
-    if home is None or soft404.is_same(_template(home.start, visit.is_route), visit.template):
+    """Store a site's not-found page. Returns whether it is one that pages must be checked for.
+
+    One that differs from the known one may be a maintenance page, and so is in doubt at first.
+    """
+    tx, column = ledger.tx, _column(visit.is_route)
+    home = ledger.homes.get(tx, visit.start_id)
+    if home is None:
         return False
-    ledger.tx.invalidate()
-    return visit.template is not None
+    start = starts.load(tx, [home.id])[home.id]
+    known, doubted = _template(start, visit.is_route), _doubted(start)
+    earlier, since = doubted.pop(column, (None, None))
+    if since is None or not soft404.is_same(earlier, visit.template):
+        since = tx.now.isoformat()
+    is_first = known is None and (visit.is_route or start.probed_at is None)
+    is_news = not soft404.is_same(known, visit.template)
+    may_doubt = doubt.applies(home.rules) and not soft404.is_read_anew(known, visit.template)
+    # While the site shows a notice, it may well show that for a made-up URL too.
+    is_taken = not (is_news and may_doubt and not is_first) or (
+        doubt.has_stood(datetime.fromisoformat(since), tx.now)
+        and not doubts.gists_on(tx, start.server_id, Kind.NOTICE)
+    )
+    values: dict[str, object] = {} if visit.is_route else {"probed_at": tx.now}
+    if is_taken:
+        values[column] = visit.template
+    else:
+        doubted[column] = visit.template, since
+    starts.update(tx, [home.id], doubted_404s=json.dumps(doubted) if doubted else None, **values)
+    if is_news or start.doubted_404s:
+        tx.invalidate()
+    return is_news and is_taken and visit.template is not None
+
+
+def approve(ledger: Ledger, selection: Selection) -> list[int]:
+    """Take in the not-found pages that are in doubt, and return their home pages."""
+    found = starts.load(ledger.tx, doubts.homes_with_404(ledger.tx, selection))
+    for start in found.values():
+        templates = {column: template for column, (template, _) in _doubted(start).items()}
+        starts.update(ledger.tx, [start.id], doubted_404s=None, **templates)
+        ledger.tx.invalidate()
+    return list(found)
+
+
+def _doubted(start: Start) -> dict[str, tuple[str | None, str | None]]:
+    doubted: dict[str, tuple[str | None, str | None]] = json.loads(start.doubted_404s or "{}")
+    return doubted
+
+
+def _column(is_route: bool) -> str:
+    """A site has two not-found pages: its server's, and the one that its scripts show a route."""
+    return "route_404" if is_route else "soft_404"
+
+
+def _template(start: Start, is_route: bool) -> str | None:
+    return start.route_404 if is_route else start.soft_404
+
+
+def _doubted_template(start: Start, is_route: bool) -> str | None:
+    return _doubted(start).get(_column(is_route), (None, None))[0]
+
+
+def is_doubted(ledger: Ledger, url_id: int, body: Body) -> bool:
+    """Whether a page has just answered with the not-found page that is in doubt."""
+    page, reading = ledger.pages[url_id], body.reading
+    return reading is not None and _matches(
+        ledger, page, reading.text_hash, lambda: content.unpack(reading.content), _doubted_template
+    )
 
 
 def is_answer(ledger: Ledger, url_id: int, body: Body) -> bool:
@@ -35,19 +96,20 @@ def is_answer(ledger: Ledger, url_id: int, body: Body) -> bool:
     return _matches(ledger, page, reading.text_hash, lambda: content.unpack(reading.content))
 
 
-def check_loaded(ledger: Ledger, start_id: int, after: int) -> int | None:
-    """Check the next pages that were loaded before the site's not-found page was known."""
+def check_loaded(session: Session, start_id: int) -> None:
+    """Check the pages that were loaded before the site's not-found page was known."""
+    after: int | None = 0
+    while after is not None:
+        after = session.change(_check_next, start_id, after)
+
+
+def _check_next(ledger: Ledger, start_id: int, after: int) -> int | None:
     batch = [member.url_id for member in members.scan(ledger.tx, start_id, after)]
     ledger.load(batch)
     for page in (ledger.pages[url_id] for url_id in batch):
         if page.is_document and _is_stored(ledger, page):
             ledger.put(decide.gone(page, Status.NOT_FOUND, Reason.SOFT_404))
     return batch[-1] if batch else None
-
-
-def _template(start: Start, is_route: bool) -> str | None:
-    """A site has two not-found pages: its server's, and the one that its scripts show a route."""
-    return start.route_404 if is_route else start.soft_404
 
 
 def _is_stored(ledger: Ledger, page: Page) -> bool:
@@ -59,11 +121,15 @@ def _is_stored(ledger: Ledger, page: Page) -> bool:
 
 
 def _matches(
-    ledger: Ledger, page: Page, text_hash: bytes | None, said: Callable[[], Content]
+    ledger: Ledger,
+    page: Page,
+    text_hash: bytes | None,
+    said: Callable[[], Content],
+    template_of: Callable[[Start, bool], str | None] = _template,
 ) -> bool:
     keepers = ledger.keepers(page.url_id)
     # Many sites answer every made-up URL with their home page.
     if any(member.level == 1 for member, _ in keepers):
         return False
-    templates = {_template(home.start, urls.is_route(page.url)) for _, home in keepers}
+    templates = {template_of(home.start, urls.is_route(page.url)) for _, home in keepers}
     return any(soft404.matches(each, page.url, text_hash, said) for each in templates if each)

@@ -19,8 +19,8 @@ from webbase import UsageError, urls
 from webbase.cache import files_of
 from webbase.db import locks
 from webbase.db.transaction import Tx
-from webbase.pages import links, members, notices, pages, render_inputs, sitemaps, takedowns, texts
-from webbase.records import NOTICE, OVERNAMED, LinkKind, Page, Reason, Text
+from webbase.pages import doubts, links, members, pages, render_inputs, sitemaps, takedowns, texts
+from webbase.records import OVERNAMED, LinkKind, Page, Reason, Text
 from webbase.registry import indexes
 
 
@@ -149,17 +149,17 @@ def _may_follow(ledger: Ledger, sources: list[str], target: Page) -> bool:
 
 
 def _ban_text(ledger: Ledger, text: Text, asked_for: str) -> None:
-    """Keep a text out, and forget the notices that say it."""
+    """Keep a text out, and forget the answers in doubt that say it."""
     tx, said = ledger.tx, texts.content(text)
     if (fingerprint := takedowns.fingerprint(text.title, said)) is None:
         return
     takedowns.ban_text(tx, fingerprint, asked_for)
     gist = Gist.of(asked_for, text.title, said)
-    alike = [each for each in notices.gists(tx) if gist.is_like(Gist.parse(each))]
-    for held in notices.forget(tx, alike):
-        takedowns.erase_later(tx, [held.cache_file])
+    alike = [each for each in doubts.gists(tx) if each and gist.is_like(Gist.parse(each))]
+    for held in doubts.forget(tx, alike):
+        takedowns.erase_later(tx, held.files)
         (page,) = ledger.existing([held.url_id])
-        ledger.put(decide.due_now(page._replace(marks=page.marks & ~NOTICE), tx.now))
+        ledger.put(decide.due_now(decide.undoubted(page), tx.now))
 
 
 def _erase_pages(ledger: Ledger, addresses: Collection[str], asked_for: str) -> None:
