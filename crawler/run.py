@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from time import monotonic
@@ -92,6 +93,7 @@ def run(
     session.forced_since = plan.forced_since
     workspace.base.cache.check()
     workspace.check_hooks()
+    deadline = monotonic() + (math.inf if plan.options.max_time is None else plan.options.max_time)
     db.hurry.clear()
     with Presence(db) as presence:
         if ahead := db.write(clock_skew.take_back, plan.started_at):
@@ -102,7 +104,7 @@ def run(
         run_id = session.run_id = db.write(runs.begin, presence, plan.started_at)
         log.debug("run %d on %s", run_id, workspace.address)
         try:
-            with _feeding(workspace, hooks, engine) as tick:
+            with _feeding(workspace, hooks, engine, deadline) as tick:
                 causes = _finish_takedowns(session)
                 causes += _apply_rules(session, plan, workspace.progress)
                 _open(session, plan, named)
@@ -222,8 +224,13 @@ def _settle(session: Session, plan: Plan, presence: Presence, outcome: Outcome) 
 
 
 @contextlib.contextmanager
-def _feeding(workspace: Workspace, hooks: bool, engine: bool) -> Iterator[Callable[[], None]]:
-    """Index beside the crawl once it is worth a process, and to the end after it."""
+def _feeding(
+    workspace: Workspace, hooks: bool, engine: bool, deadline: float
+) -> Iterator[Callable[[], None]]:
+    """Index beside the crawl once it is worth a process, and to the end after it.
+
+    The vectors come last, and have only the time until the deadline.
+    """
     if not hooks:
         yield lambda: None
         return
@@ -256,7 +263,16 @@ def _feeding(workspace: Workspace, hooks: bool, engine: bool) -> Iterator[Callab
             follower.close()
     if engine:
         workspace.upgrade_index()
-    workspace.sync(engine)
+    failure = None
+    try:
+        workspace.sync(engine)
+    except WebbaseError as error:
+        # A hook that fails holds up the vectors no more than it does the index.
+        failure = error
+    if engine:
+        workspace.embed(deadline)
+    if failure:
+        raise failure
 
 
 def _totals(tx: Tx, run_id: int, plan: Plan) -> dict[str, Any]:
