@@ -1,7 +1,7 @@
 """What a page says: the one record that readers make, the base stores and indexes are fed."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -20,6 +20,13 @@ class Heading(NamedTuple):
     """From 1 to 6. A part that has no heading, such as a page of a PDF, has 0."""
     anchor: str | None
     """The fragment that leads there, without its `#` and not escaped."""
+
+
+class Anchor(NamedTuple):
+    """A line of the text that is no heading, but that a fragment leads to."""
+
+    offset: int
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +59,7 @@ class Content:
     """One line for each block."""
     outline: tuple[Heading, ...] = ()
     metadata: Metadata = Metadata()
+    anchors: tuple[Anchor, ...] = field(default=(), kw_only=True)
 
     def headings(self) -> tuple[str, ...]:
         starts = (each.offset for each in self.outline if each.level)
@@ -64,6 +72,7 @@ class Packed(NamedTuple):
     title: str
     packed: bytes
     outline: bytes | None
+    """JSON: the headings, and after them the anchors."""
     metadata: str | None
     """JSON, which the view `pages` reads. Like the outline, it is None in a text of 1.0.0."""
 
@@ -74,17 +83,18 @@ def pack(content: Content) -> Packed:
     return Packed(
         title=content.title,
         packed=compression.pack(content.text.encode()),
-        outline=compression.pack(json.dumps(content.outline).encode()),
+        outline=compression.pack(json.dumps([*content.outline, *content.anchors]).encode()),
         metadata=json.dumps(known, default=str, ensure_ascii=False),
     )
 
 
 def unpack(row: Packed | Text | IndexEntry) -> Content:
-    headings = json.loads(compression.unpack(row.outline)) if row.outline else ()
+    places = json.loads(compression.unpack(row.outline)) if row.outline else ()
     return Content(
         title=row.title,
         text=compression.unpack(row.packed).decode() if row.packed else "",
-        outline=tuple(map(Heading._make, headings)),
+        outline=tuple(Heading(*each) for each in places if len(each) == len(Heading._fields)),
+        anchors=tuple(Anchor(*each) for each in places if len(each) == len(Anchor._fields)),
         metadata=_metadata(row.metadata or "{}"),
     )
 

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import compress, islice
 from os.path import commonprefix
@@ -33,6 +33,8 @@ _MOST_MATCHES = 40
 _LEAST_PREFIX = 2
 _LONGEST_PREFIX = 6
 _LEAST_GROUPED = 4
+_ENTRY = 7
+"""The level of a section that starts at an anchor, and has no heading."""
 _IN_HEADING = 0.75
 _TYPICAL_SECTION = 1500
 _UNSHADED = re.compile(r"[+#\x80-\U0010ffff].{0,2}")
@@ -80,20 +82,24 @@ def best_passage(content: Content, intent: QueryIntent) -> Passage:
     text = content.text[:_MOST_SEARCHED]
     language = languages.stemmer_for(content.metadata.language, text)
     mentions = _Text(text, language).mentions(intent)
+    is_subject = not intent.is_exact and _names_subject(content, language, intent)
+    if is_subject:
+        # Such a hit opens at the top, so its snippet is from there.
+        opening = (each._replace(spans=each.between(0, _MOST_SUMMARY)) for each in mentions)
+        mentions = [each for each in opening if each.spans]
     if not mentions:
         # It was found by its title or description.
         summary = content.metadata.description or text[:_MOST_SUMMARY]
         run = _richest_run(_Text(summary, language).mentions(intent), 0, len(summary))
         return Passage(*_snippet(summary, 0, len(summary), run, language, intent))
-    outline = [each for each in content.outline if each.offset < len(text)]
-    if not outline or outline[0].offset:
-        outline.insert(0, Heading(0, 0, None))
-    number = _best_section(text, outline, mentions)
-    section = outline[number]
-    end = outline[number + 1].offset if number + 1 < len(outline) else len(text)
+    sections = _sections(content, text)
+    number = _best_section(text, sections, mentions)
+    section = sections[number]
+    end = sections[number + 1].offset if number + 1 < len(sections) else len(text)
+    above = next(each for each in reversed(sections[: number + 1]) if each.level != _ENTRY)
+    heading = text[above.offset : _body_start(text, above)].strip() or None
     # The heading is shown beside the snippet, so the snippet need not repeat it.
-    start = _body_start(text, section)
-    heading = text[section.offset : start].strip() or None
+    start = _body_start(text, section) if section is above else section.offset
     run = _richest_run(mentions, start, end)
     shown = run or _richest_run(mentions, section.offset, start)
     longest = max(shown, key=lambda match: match.end - match.start)
@@ -102,7 +108,8 @@ def best_passage(content: Content, intent: QueryIntent) -> Passage:
     if not run and heading and (heading not in content.title or start == end):
         start = section.offset
     snippet, highlights = _snippet(text, start, end, run, language, intent)
-    return Passage(snippet, highlights, heading, _anchor(outline, number), longest.start)
+    anchor = None if is_subject else _anchor(content, shown[0].start)
+    return Passage(snippet, highlights, heading, anchor, longest.start)
 
 
 def marks(text: str, language: str | None, intent: QueryIntent) -> list[_Span]:
@@ -187,15 +194,30 @@ def _body_start(text: str, section: Heading) -> int:
     return len(text) if line_end < 0 else line_end + 1
 
 
-def _anchor(outline: list[Heading], number: int) -> str | None:
-    """The section's own, or that of the nearest section that it is part of."""
-    level = outline[number].level + 1
-    for section in reversed(outline[: number + 1]):
-        if section.level < level:
-            if section.anchor:
-                return section.anchor
-            level = section.level
-    return None
+def _names_subject(content: Content, language: str, intent: QueryIntent) -> bool:
+    """Whether the title has all that the query asks for."""
+    chief = tuple(concept for concept in intent.concepts if not concept.is_minor)
+    met = _Text(content.title, language).mentions(replace(intent, concepts=chief, compounds=()))
+    return len(met) == len(chief)
+
+
+def _sections(content: Content, text: str) -> list[Heading]:
+    """A short line with an anchor, such as a function's in a reference, starts one too."""
+    entries = (
+        Heading(offset, _ENTRY, name)
+        for offset, name in content.anchors
+        if text.find("\n", offset, offset + _SNIPPET_LENGTH) >= 0
+    )
+    by_offset = {each.offset: each for each in (Heading(0, 0, None), *entries, *content.outline)}
+    return sorted(each for each in by_offset.values() if each.offset < len(text))
+
+
+def _anchor(content: Content, offset: int) -> str | None:
+    """The nearest one at or before the offset."""
+    headings = ((each.offset, each.anchor) for each in content.outline if each.anchor)
+    before = [place for place in (*headings, *content.anchors) if place[0] <= offset]
+    _, name = max(before, default=(0, None))
+    return name
 
 
 def _best_section(text: str, outline: list[Heading], mentions: list[_Mentions]) -> int:

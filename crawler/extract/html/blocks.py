@@ -8,16 +8,20 @@ from lxml import etree
 
 from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT, Element
 from crawler.extract.text import fold_blocks
-from webbase.content import Heading
+from webbase.content import Anchor, Heading
 
 _MAX_ANCHOR = 300
+_MOST_ANCHORS = 5000
+_MOST_STEPS = 10
+"""From a named element to its block."""
+_BLOCK_TAGS = frozenset(BLOCKS.split("|"))
 _LONGEST_ROW = 1000
 """In characters. A longer row lays out a page."""
 _NOT_IN_ROWS = ("table", "pre", "ul", "ol", "dl", *HEADINGS)
 
 # What Python knows of an element reaches the style sheet in these attributes. They are in upper
 # case, as no parsed attribute is.
-_NUMBER, _ONE_LINE, _APART = "NUMBER", "ONE-LINE", "APART"
+_NUMBER, _ONE_LINE, _APART, _START = "NUMBER", "ONE-LINE", "APART", "START"
 
 # The style sheet leaves marks in the text. No page can know the first, and the others are
 # characters that Unicode sets aside for such use.
@@ -33,6 +37,7 @@ _GLUE = re.compile(
 
 _BEFORE_HEADING = f'<text>&#13;{_HEADING}</text><value-of select="@{_NUMBER}"/><text>&#13;</text>'
 _AFTER_HEADING = f"<text>&#13;{_HEADING}&#13;</text>"
+_BEFORE_BLOCK = f'<text>&#13;</text><value-of select="@{_START}"/>'
 _INLINE_RULES = """
     <template match="a|time" {mode}>
       <text>{start}</text><apply-templates {mode}/><text>{end}</text>
@@ -46,7 +51,7 @@ _SHORT_HEADINGS = "|".join(f"{tag}[@{_ONE_LINE}]" for tag in HEADINGS)
 # One template for each element is all that XSLT's limit on depth leaves room for.
 # The parser turns every CR of the source into LF, which frees CR to mark the ends of blocks.
 _RULES = f"""
-    <template match="{BLOCKS}"><text>&#13;</text><apply-templates/><text>&#13;</text></template>
+    <template match="{BLOCKS}">{_BEFORE_BLOCK}<apply-templates/><text>&#13;</text></template>
     <template match="iframe"><text>&#13;</text></template>
     <template match="{NOT_TEXT}"/>
     <template match="{"|".join(HEADINGS)}" priority="1">
@@ -57,7 +62,7 @@ _RULES = f"""
       {_BEFORE_HEADING}<apply-templates mode="line"/>{_AFTER_HEADING}
     </template>
     <template match="tr[@{_ONE_LINE}]">
-      <text>&#13;</text><apply-templates mode="line"/><text>&#13;</text>
+      {_BEFORE_BLOCK}<apply-templates mode="line"/><text>&#13;</text>
     </template>
     <template match="{BLOCKS}" mode="line">
       <text> </text><apply-templates mode="line"/><text> </text>
@@ -66,7 +71,7 @@ _RULES = f"""
     {_INLINE_RULES.format(mode='mode="line"', **_MARKS)}
 
     <template match="pre|xmp|listing|plaintext" priority="1">
-      <text>&#13;</text><apply-templates mode="code"/><text>&#13;</text>
+      {_BEFORE_BLOCK}<apply-templates mode="code"/><text>&#13;</text>
     </template>
     <template match="{BLOCKS}" mode="code">
       <text>&#13;</text><apply-templates mode="code"/><text>&#13;</text>
@@ -83,6 +88,7 @@ _TO_TEXT = etree.XSLT(
 )
 _NOTE_NUMBER = re.compile(r"[\d\s,–-]+").fullmatch
 _ENDS_IN_WORD = re.compile(r"(?:[^\W\d_]{3}|\d)\Z").search
+_NAMED = etree.XPath("descendant::*[@id] | descendant::a[@name]")
 _NAMES_INSIDE = etree.XPath("descendant::*/@id | descendant::a/@name", smart_strings=False)
 
 
@@ -93,6 +99,7 @@ class Blocks(NamedTuple):
     outline: tuple[Heading, ...]
     headings: list[Element]
     """The element of each entry in the outline."""
+    anchors: tuple[Anchor, ...]
 
 
 def read(root: Element) -> Blocks:
@@ -100,6 +107,9 @@ def read(root: Element) -> Blocks:
     headings = list(root.iter(*HEADINGS))
     for number, heading in enumerate(headings):
         heading.set(_NUMBER, str(number))
+    named = list(_named_blocks(root).items())
+    for number, (block, _) in enumerate(named, len(headings)):
+        block.set(_START, f"{_HEADING}{number}\r")
     _mark(root)
     # The result is a buffer, which the stubs do not know.
     marked = bytes(cast(bytes, _TO_TEXT(root)))
@@ -108,15 +118,57 @@ def read(root: Element) -> Blocks:
 
     opening, *rest = _HEADING_LINE.split(fold_blocks(marked))
     pieces, offset, outline, shown = [opening], len(opening), [], []
+    anchors: dict[int, str] = {}
     for digits, piece in zip(rest[::2], rest[1::2], strict=True):
-        # The mark after a heading has no number.
-        if digits and piece:
+        # The mark after a heading has no number, and the named blocks' follow the headings'.
+        if digits and int(digits) >= len(headings):
+            _, anchors[offset] = named[int(digits) - len(headings)]
+        elif digits and piece:
             heading = headings[int(digits)]
             outline.append(Heading(offset, int(str(heading.tag)[1]), _anchor(heading)))
             shown.append(heading)
         pieces.append(piece)
         offset += len(piece)
-    return Blocks("".join(pieces).rstrip("\n"), tuple(outline), shown)
+    # The top of the text needs no anchor, and neither does a heading that has its own.
+    needless = {0, offset, *(heading.offset for heading in outline if heading.anchor)}
+    kept = tuple(Anchor(*each) for each in anchors.items() if each[0] not in needless)
+    return Blocks("".join(pieces).rstrip("\n"), tuple(outline), shown, kept)
+
+
+def _named_blocks(root: Element) -> dict[Element, str]:
+    """The blocks that a fragment leads to, other than headings, each with its first name."""
+    named: dict[Element, str] = {}
+    for element in _NAMED(root)[:_MOST_ANCHORS]:
+        name, block = element.get("id") or element.get("name"), _block_at(element)
+        if block is None or not name or len(name) > _MAX_ANCHOR or block.tag in HEADINGS:
+            continue
+        # An empty block may be a hidden one, to which a browser does not scroll.
+        if (len(block) or block.text) and next(block.iterancestors(*HEADINGS), None) is None:
+            named.setdefault(block, name)
+    return named
+
+
+def _block_at(element: Element) -> Element | None:
+    """The block that starts where the element does. A cell stands for its row."""
+    for _ in range(_MOST_STEPS):
+        if element.tag in _BLOCK_TAGS:
+            return element.getparent() if element.tag in ("td", "th") else element
+        parent, following = element.getparent(), element.getnext()
+        is_empty = not (len(element) or f"{element.text or ''}{element.tail or ''}".strip())
+        if is_empty and following is not None:
+            element = following
+        elif parent is not None and not _follows_text(element, parent):
+            element = parent
+        else:
+            break
+    return None
+
+
+def _follows_text(element: Element, parent: Element) -> bool:
+    siblings = element.itersiblings(preceding=True)
+    return bool((parent.text or "").strip()) or any(
+        len(each) or f"{each.text or ''}{each.tail or ''}".strip() for each in siblings
+    )
 
 
 def _is_one_line(row: Element) -> bool:

@@ -113,6 +113,7 @@ def read_html(
         title=title,
         text=said.text,
         outline=said.outline,
+        anchors=said.anchors,
         metadata=metadata.with_content(declared, page.root),
         links=links.pairs(),
         deleting=deleting,

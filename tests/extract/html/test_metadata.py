@@ -36,6 +36,23 @@ def test_a_heading_takes_the_name_that_leads_to_it(markup, anchor):
     assert read(f"<p>Opening</p>{markup}").outline[0].anchor == anchor
 
 
+@pytest.mark.parametrize(
+    ("markup", "lines"),
+    [
+        ("<dl><dt id=x>Fees</dt><dd>Ten</dd></dl>", ["Fees"]),
+        ("<p><b><span id=x>Fees</span></b> rise</p>", ["Fees rise"]),
+        ("<a name=x></a><pre>Fees</pre>", ["Fees"]),
+        ("<table><tr><td>Fees<td id=x>Ten</table>", ["Fees Ten"]),
+        ("<p>Fees <a id=x>rise</a></p>", []),
+        ("<h2><div id=x>Fees</div></h2>", []),
+    ],
+)
+def test_an_anchor_points_at_the_line_that_it_starts(markup, lines):
+    page = read(f"<p id=top>Opening</p>{markup}<p>End</p>", "all")
+    assert [page.text[each.offset :].split("\n")[0] for each in page.anchors] == lines
+    assert page.text == read(f"<p>Opening</p>{markup.replace('=x', '')}<p>End</p>", "all").text
+
+
 def test_headings_nested_to_any_depth_keep_their_text():
     for content in ("main", "all"):
         assert read("<h2><b>" * 800 + "deep", content).text == "deep"
