@@ -12,11 +12,13 @@ from crawler.mirror.observer import GaveUp, Journal, Memory, MirrorObserver
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.policy.options.rules import FOR_COPYING
 from crawler.policy.reasons import MOVED_AWAY
+from crawler.reports.plain_text import counted
 from crawler.schedule.launch import locally
 from crawler.schedule.queue import Queue
 from crawler.settings import options
 from crawler.settings.config import Config
 from crawler.settings.run_options import RunOptions
+from crawler.state.doubt import pending
 from crawler.state.reapply import check_cache
 from crawler.state.register import register
 from crawler.state.session import Session
@@ -30,7 +32,7 @@ from webbase.db.liveness import Presence
 from webbase.db.locks import Lock
 from webbase.db.transaction import chunks
 from webbase.pages import frontier, pages
-from webbase.records import Reason, utcnow
+from webbase.records import IN_DOUBT, Reason, utcnow
 from webbase.registry import starts
 from webbase.reports import cached_pages
 
@@ -145,9 +147,12 @@ class Download:
         while True:
             requests = self._result.requests
             is_full = self._fetch(plan, began, most_files)
+            if settings.force_cache:
+                list(pending.approve(self.workspace.session(), self._selection, dry_run=False))
             self._save()
             failing = db.read(cached_pages.failing, self._selection, began)
             self._result.failed = len(failing)
+            failing = self._without_doubted(failing)
             if is_full:
                 self._result.notes.append("stopped by --max_files")
                 return
@@ -163,6 +168,16 @@ class Download:
             else:
                 return
             plan = Plan(utcnow(), RunOptions(no_hook=True), self._selection)
+
+    def _without_doubted(self, failing: list[int]) -> list[int]:
+        """An answer in doubt is told of, and not asked for again within minutes."""
+        found = self.workspace.base.db.read(pages.load, failing).values()
+        if doubted := [page for page in found if page.marks & IN_DOUBT]:
+            self._result.notes.append(
+                f"{counted(len(doubted), 'file')} kept, since the new answers are in doubt, such as"
+                f" that of {doubted[0].url}; --force_cache -1 takes them"
+            )
+        return [page.url_id for page in found if not page.marks & IN_DOUBT]
 
     def _unasked(self, failing: list[int]) -> list[int]:
         """What the engine gave up with its server. Here `max_consec_errors` is to decide that."""

@@ -14,10 +14,11 @@ from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.idset import IdSet
 from webbase.pages import history, members, pages, texts
-from webbase.records import Page, Removal, Start, Text
+from webbase.records import Page, Reason, Removal, Start, Text
 from webbase.registry import recipients, starts
 from webbase.registry.recipients import Alarm, Cursor, PageEvent, Recipient
 
+KINDS = ("changed", "added", "moved", "removed", "unconfirmed")
 MOST_NAMED = 50
 """Pages of one kind that a message can name. The rest are counted."""
 MOST_COMPARED = 2000
@@ -31,7 +32,7 @@ class Item(NamedTuple):
     url: str
     title: str
     detail: str | None = None
-    """How an added page begins, why one was removed, or where one was before it moved."""
+    """How an added page begins, why one was removed, where one was, or what one in doubt gives."""
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Digest:
     counts: Counter[str] = field(default_factory=Counter)
     """Pages, by kind of change."""
     items: dict[str, list[Item]] = field(default_factory=dict)
-    """The first of the pages that were added, moved or removed."""
+    """The first of the pages that were added, moved or removed, or are in doubt."""
     edits: dict[Item, Difference] = field(default_factory=dict)
     """The first of the pages that changed."""
     shifted: int = 0
@@ -107,7 +108,7 @@ class _Gatherer:
         self._tx, self._address, self._digest = tx, address, Digest()
         self._starts = {start.id: start for start in starts.everyone(tx)}
         self._is_first_crawl: dict[int, bool] = {}
-        self._seen = {kind: IdSet() for kind in ("added", "changed", "moved", "removed")}
+        self._seen = {kind: IdSet() for kind in KINDS}
         self._spans: dict[int, _Span] = {}
         self._came_or_went: dict[str, list[Texts]] = {}
         """The added and removed pages, by the list that each would belong to."""
@@ -124,6 +125,11 @@ class _Gatherer:
             if event.kind == "added" and not is_indexed:
                 # It has left again, and nobody has heard of it.
                 self._seen["removed"].add(event.url_id)
+            # If it is a real edit after all, its reader should not hear of it a day late.
+            is_doubted = page and event.reason == page.reason == Reason.UNCONFIRMED
+            if page and is_doubted and self._address.wants("changed", tags):
+                item = Item(event.url, "", page.detail)
+                self._name(event._replace(kind="unconfirmed"), event.url_id, item)
             if event.kind not in self._seen or not self._address.wants(event.kind, tags):
                 continue
             if event.kind == "changed":
@@ -175,9 +181,10 @@ class _Gatherer:
         if len(named) == MOST_NAMED:
             return
         last = next(iter(texts.latest(self._tx, titled)), None)
+        came_or_went = event.kind in ("added", "removed")
         if last is not None:
             item = item._replace(title=last.title)
-        if last is not None and event.kind != "moved" and len(last.packed) <= _MOST_PACKED_BYTES:
+        if last is not None and came_or_went and len(last.packed) <= _MOST_PACKED_BYTES:
             text, is_new = texts.content(last), event.kind == "added"
             page = Texts("", text) if is_new else Texts(text, "")
             self._came_or_went.setdefault(list_of(item.url), []).append(page)

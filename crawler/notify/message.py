@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from crawler.notify.digest import MOST_NAMED, Digest, Item
+from crawler.notify.digest import KINDS, MOST_NAMED, Digest, Item
 from crawler.notify.styles import Plain
 from crawler.policy.reasons import in_words
 from crawler.reports import differences
 from crawler.reports.differences import Group
 from crawler.reports.plain_text import counted
 
-_KINDS = ("changed", "added", "moved", "removed")
 _LONGEST_TITLE = 150
 _TITLE_SEPARATOR = re.compile(r" [-–—|·»] ")
 
@@ -42,7 +41,7 @@ def subject(digest: Digest) -> str:
     parts = []
     if digest.alarms:
         parts.append("attention needed" if digest.needs_attention else "back to normal")
-    parts += [f"{digest.counts[kind]:,} {kind}" for kind in _KINDS if digest.counts[kind]]
+    parts += [f"{digest.counts[kind]:,} {kind}" for kind in KINDS if digest.counts[kind]]
     if digest.first_crawls:
         parts.append(f"first crawl, {counted(digest.first_crawls.total(), 'page')}")
     where = ""
@@ -93,7 +92,7 @@ def _paragraphs(
     for url, count in list(digest.first_crawls.items())[: limits.entries]:
         yield [f"First crawl of {style.url(url)} added {counted(count, 'page')}."]
     yield from _more(len(digest.first_crawls) - limits.entries, "-status")
-    for kind in ("added", "moved", "removed"):
+    for kind in ("added", "moved", "removed", "unconfirmed"):
         if digest.counts[kind]:
             items = digest.items[kind][: limits.entries]
             yield [style.heading(kind.title())]
@@ -126,6 +125,8 @@ def _item(kind: str, item: Item, style: Plain) -> list[str]:
         return [_page(item, style)]
     if kind == "added":
         return [_page(item, style), style.text(item.detail)]
+    if kind == "unconfirmed":
+        return [_page(item, style), style.text(f"keeps its text, but now gives {item.detail}")]
     if kind == "moved":
         return [_page(item, style), f"was {style.url(item.detail)}"]
     return [_page(item, style), f"({style.text(in_words(item.detail))})"]

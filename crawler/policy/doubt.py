@@ -116,7 +116,7 @@ def _judge_body(stored: Stored, content_type: str, reading: Reading) -> Kind | N
         return Kind.DAMAGED if page.size and not reading.size else None
     if reading.marks & ~page.marks & UNFINISHED and old.title.startswith(new.title):
         lost_links = new.text == old.text and reading.links_hash != page.links_hash
-        if len(new.text) < len(old.text) or lost_links:
+        if len(new.text) < len(old.text) or lost_links or reading.furniture != page.furniture:
             return Kind.DAMAGED
     if not new.text and (old.text or (page.links_hash and not reading.links)):
         return Kind.BLANK

@@ -164,7 +164,7 @@ def report(console: Console, summary: Summary) -> int:
         console.warn(problem)
     if len(summary.problems) > MOST_SHOWN:
         console.warn(f"and {len(summary.problems) - MOST_SHOWN:,} more; -status lists them all")
-    if summary.held:
+    if summary.held and summary.needs_a_look:
         console.warn(held_notice(summary.held))
     console.summary(summary.as_json(), "; ".join([_counts(summary), *summary.notes]))
     for note in summary.notes if console.json else ():
