@@ -68,6 +68,8 @@ class _Audience:
         return is_hidden or not self._meets_filters(row)
 
     def _meets_filters(self, row: Any) -> bool:
+        if not self.filters.clauses:
+            return True
         language = json.loads(row.metadata or "{}").get("language")
         tags = filter(None, row.tags.split("\n"))
         return self.filters.admits(query.labels(row.url, tags, row.content_type or "", language))

@@ -19,7 +19,7 @@ from webbase import content
 from webbase.content import Content
 from webbase.records import IndexEntry
 
-_HEAD = 100
+_HEAD = 50
 """So many of the best matches are put in order by language and year, whichever page is asked."""
 _MOST_VARIANTS = 2000
 """For one page of hits."""
@@ -42,7 +42,7 @@ class Page:
         metadata = content.unpack(entry).metadata
         self.url, self.title, self.type = entry.url, entry.title, entry.content_type
         self.language, self.translations = metadata.language, metadata.translations
-        self.length = content.word_count(entry)
+        self.entry = entry
         self.address = addresses.parse(self.url, self.language)
 
     def is_variant_of(self, other: "Page") -> bool:
@@ -53,7 +53,7 @@ class Page:
             return False
         if self.type != other.type:
             # A page may only announce the document of the same name. A source has any length.
-            shorter, longer = sorted((self.length, other.length))
+            shorter, longer = sorted(content.word_count(page.entry) for page in (self, other))
             are_texts = all(page.type.startswith("text/") for page in (self, other))
             return are_texts or shorter >= _ALIKE_LENGTHS * longer
         if self.language != other.language:
