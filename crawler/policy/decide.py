@@ -134,7 +134,8 @@ def _loaded(page: Page, body: Body, at: datetime, ids: Mapping[str, int]) -> Pag
     reading = body.reading
     same_bytes = reading is None or reading.is_of(page)
     changed = not same_bytes and reading is not None and reading.text_hash != page.text_hash
-    page = _confirmed(page, at, changed)._replace(
+    page = _confirmed(page, at, changed)
+    page = page._replace(
         status=Status.NOT_MODIFIED if same_bytes and page.is_document else Status.LOADED,
         content_type=body.content_type,
         charset=body.charset and body.charset[:64],
