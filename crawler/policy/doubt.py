@@ -162,7 +162,8 @@ def record_of(page: Page, site: int, kind: Kind, result: Result, notice: Gist | 
     if reading:
         said = content.unpack(reading.content)
         gist = str(notice or Gist.of(page.url, said.title, said.text))[:MOST_CHARACTERS]
-        shows = shown(said) or ("a damaged file" if kind is Kind.DAMAGED else "a blank page")
+        shows = name_of(said) if kind is Kind.NOTICE else _opening(said)
+        shows = shows or ("a damaged file" if kind is Kind.DAMAGED else "a blank page")
     elif isinstance(result, Redirect):
         gist = place_of(result)
         shows = f"a redirect to {gist}"
@@ -176,7 +177,12 @@ def record_of(page: Page, site: int, kind: Kind, result: Result, notice: Gist | 
     return Doubt(page.url_id, site, kind, gist, shows, cache_file, built_file, as_json(result))
 
 
-def shown(said: Content) -> str:
+def name_of(notice: Content) -> str:
+    """Its title if it has one, in quotes."""
+    return _opening(Content(notice.title) if notice.title else notice)
+
+
+def _opening(said: Content) -> str:
     """A page's title and first words, in quotes."""
     text = said.text.removeprefix(said.title)[:_LONGEST_LINE]
     parts = (" ".join(each.split()) for each in (said.title[:100], text))

@@ -44,13 +44,13 @@ def _find(tx: Tx, session: Session, start_id: int) -> Gist | None:
 
 
 def _gists(tx: Tx, pages: list[Page]) -> dict[int, tuple[Gist, str]]:
-    """What each of the short pages says, and that in a line."""
+    """What each of the short pages says, and its name as a notice."""
     urls, found = {page.url_id: page.url for page in pages}, {}
     for text in texts.current(tx, urls):
         said = content.unpack(text)
         if 0 < len(said.text) <= notices.MOST_CHARACTERS:
             gist = Gist.of(urls[text.url_id], said.title, said.text)
-            found[text.url_id] = gist, doubt.shown(said)
+            found[text.url_id] = gist, doubt.name_of(said)
     return found
 
 
