@@ -1,5 +1,6 @@
 """The gate: whether a home page admits a URL, and by which rule not."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from crawler.extract.site.robots import PathRule, spell_path
 from crawler.policy.action_links import LABELLED_DELETE, action_of, plain_form
 from crawler.policy.options.rules import Rules
 from webbase import urls
-from webbase.records import Reason
+from webbase.records import Page, Reason
 
 VERSION = 3
 """Raise it when the same options come to admit other URLs, and stored pages are judged again."""
@@ -66,6 +67,19 @@ def follow_base(home: str, targets: Iterable[str]) -> str:
             base = urls.origin(target) + urls.split(base)[2]
         previous = target
     return base
+
+
+def is_sitemap(page: Page) -> bool:
+    """Whether a home page's answer is of a kind to be read as a sitemap or feed."""
+    kind = page.content_type or ""
+    if page.reason == Reason.TYPE:
+        return kind.endswith(("xml", "gzip")) or page.url.endswith((".xml", ".xml.gz"))
+    return page.is_document and kind == "text/plain" and "sitemap" in page.url.rpartition("/")[2]
+
+
+def base_of_sitemap(base: str) -> str:
+    """A sitemap or feed that has a folder of its own lists what is beside that folder."""
+    return re.sub(r"(?<=[^/]/)((feeds?|rss2?|atom|sitemaps?)/)+$", "", base)
 
 
 def carry(url: str, old_base: str, new_base: str) -> str | None:

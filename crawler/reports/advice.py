@@ -1,27 +1,70 @@
 """What the summary and `-status` suggest for a site that is crawled in part, or not well."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from crawler.policy.options.spelling import advised
-from crawler.reports.wasted_requests import filter_advice
 from crawler.state.homes import Home, Homes
 from crawler.state.sitemaps import subscriptions
 from webbase import urls
 from webbase.db.transaction import Tx, chunks
-from webbase.pages import links, members, sitemaps
+from webbase.pages import links, members, pages, sitemaps
 from webbase.records import Reason, Start
 from webbase.registry import starts
 
 _SAMPLE = 1000
+_MOST_LINKS = 20_000
+_MANY = {"pages": 10, "documents": 5}
+_IS_DOCUMENT = re.compile(r"[^?]*\.(pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|epub)(\?|$)", re.I).match
 
 
-def advice_for(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
+def advice_for(tx: Tx, homes: Homes, home: Home, is_asked: bool = True) -> Iterator[str]:
+    """Unless it `is_asked` for, what lies outside the base is told only in the first pass."""
     if home.rules.depth == 0:
         return
-    if advice := filter_advice(tx, home.start, home.rules):
-        yield advice
+    if is_asked or _is_first_pass(tx, home):
+        yield from _outside_the_base(tx, home)
     if not home.rules.nositemaps:
         yield from _useless_sitemaps(tx, homes, home)
+
+
+def _is_first_pass(tx: Tx, home: Home) -> bool:
+    *_, page = pages.redirect_chain(tx, home.start.url_id)
+    began = home.start.pass_started_at
+    return bool(began and page.indexed_at and page.indexed_at >= began)
+
+
+def _outside_the_base(tx: Tx, home: Home) -> Iterator[str]:
+    """The folders with many linked documents, and with more linked pages than the base has."""
+    server = urls.server(home.start.base)
+    found: dict[str, Counter[str]] = {kind: Counter() for kind in _MANY}
+    for url in filter(urls.is_fetchable, links.unfollowed(tx, home.id, _MOST_LINKS)):
+        refusal = home.scope.refusal(url, 2, 0)
+        if refusal and refusal.reason == Reason.SCOPE and not urls.is_route(url):
+            top, slash, _ = urls.split(url)[2].partition("?")[0][1:].partition("/")
+            folder = f"{urls.origin(url)}/{top + slash if slash else ''}"
+            if _IS_DOCUMENT(url):
+                found["documents"][folder] += 1
+            elif urls.server(url) == server:
+                found["pages"][folder] += 1
+    for kind, folders in found.items():
+        for folder, count in sorted(folders.items(), key=lambda pair: (-pair[1], pair[0]))[:2]:
+            # Every part of a large site links to the rest of it.
+            is_minor = kind == "pages" and members.has_more_than(tx, home.id, count)
+            if count >= _MANY[kind] and not is_minor:
+                yield (
+                    f"{count:,} linked {kind} lie outside the base, under {folder};"
+                    f" {_admitting(home, folder)} takes them"
+                )
+
+
+def _admitting(home: Home, folder: str) -> str:
+    """The option that adds a folder to what the home page has."""
+    if urls.server(folder) == urls.server(home.start.base):
+        paths = f"{home.rules.allow} {urls.split(folder)[2]}".strip()
+        return advised(home.start.sites_file, "allow", paths)
+    return advised(home.start.sites_file, "include", [*home.rules.include, folder])
 
 
 def _useless_sitemaps(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
@@ -53,7 +96,8 @@ def after_run(tx: Tx, homes: Homes, start_ids: Iterable[int], requests: int) -> 
     for ids in chunks(sorted(start_ids)):
         for _, home in sorted(homes.load(tx, ids).items()):
             if home.rules.depth != 0 and not members.has_more_than(tx, home.id, most_pages):
-                yield from (f"{home.start.url}: {line}" for line in advice_for(tx, homes, home))
+                for line in advice_for(tx, homes, home, is_asked=False):
+                    yield f"{home.start.url}: {line}"
 
 
 def depth_notes(tx: Tx, run_id: int, named: Collection[int]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from crawler.policy.timing import due_dates, revisit
 from crawler.state.homes import Home
 from crawler.state.ledger import is_watched
 from crawler.state.session import Session
+from crawler.state.sitemaps.sitemaps import delay as sitemap_delay
 from crawler.work.job import Job
 from crawler.work.plan import Plan
 from webbase.db.transaction import Tx
@@ -144,7 +145,7 @@ class Queue:
             if not homes:
                 continue
             if row.visited_at is not None:
-                due = row.visited_at + timedelta(min(home.rules.sitemap_delay for home in homes))
+                due = row.visited_at + sitemap_delay(row, (home.rules for home in homes))
                 tried = self._plan.resume and all(_has_tried(home, row) for home in homes)
                 if tried or not due_dates.is_due(due, row.checked_at, start):
                     continue

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from crawler.policy.reasons import MOVED_AWAY, WORDINGS, describe, in_words
+from crawler.policy.scope import is_sitemap
 from crawler.state.homes import Home, Homes
 from webbase.db.transaction import Tx
-from webbase.pages import links, members, pages
+from webbase.pages import links, members, pages, sitemaps
 from webbase.records import HEALTHY, Page, Reason, Status
 
 
@@ -36,6 +37,8 @@ def check(tx: Tx, homes: Homes, home: Home) -> Health:
         return Health(end, refusal.rule if refusal else in_words(member.reason))
     if end.status in (*HEALTHY, Status.NEW):
         return Health(end, None)
+    if is_sitemap(end):
+        return Health(end, _sitemap_failure(tx, home, end))
     if end.status != Status.REDIRECTED or end.redirect_id is None:
         where = "" if end is chain[0] else f"it redirects to {end.url}, and "
         return Health(end, where + describe(end, wordings))
@@ -47,3 +50,12 @@ def check(tx: Tx, homes: Homes, home: Home) -> Health:
         advice = wordings[MOVED_AWAY].format(home=home.start.url, target=target)
         return Health(end, f"it redirects to {target}, on another host; {advice}")
     return Health(end, f"it redirects to {target}, but {refusal.rule}")
+
+
+def _sitemap_failure(tx: Tx, home: Home, page: Page) -> str | None:
+    if home.rules.depth == 0 or home.rules.nositemaps:
+        return "it is XML, which is read as a sitemap or feed under -depth -1, without -nositemaps"
+    row = sitemaps.load(tx, [page.url_id]).get(page.url_id)
+    if row is None or row.status in (Status.NEW, "200", "304", "damaged", "too_many_urls"):
+        return None
+    return f"it could not be read as a sitemap or feed ({row.status})"

@@ -136,3 +136,14 @@ def test_a_limit_waits_for_the_sitemaps_and_so_requests_no_more_than_its_places(
     site["/feed"] = rss(site.url("/b"))
     assert crawler.crawl(site.url(), "-depth", 3)["requests"] == 3
     assert crawler.indexed() == site.urls("/", "/a", "/b")
+
+
+def test_a_feed_is_a_home_page_and_a_missing_sitemap_waits(crawler, serve):
+    site = serve({"/a": page("alpha")})
+    items = f"<rss><channel><item><link>{site.url('/a')}</link></item></channel></rss>"
+    site["/feed/"] = Reply(items, type="application/rss+xml")
+    crawler.crawl(site.url("/feed/"), "-sitemap_delay", 3)
+    assert crawler.indexed() == site.urls("/a")
+    site.log.clear()
+    crawler.update("-sitemap_delay", 0)
+    assert [request.path for request in site.log] == ["/feed/"]

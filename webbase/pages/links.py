@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
-from webbase.db.schema import edges, fetches, listings, urls
+from webbase.db.schema import edges, fetches, listings, members, urls
 from webbase.db.transaction import KEYS, Tx
 from webbase.records import LinkKind
 from webbase.urls import digest
@@ -67,6 +67,26 @@ def arriving(tx: Tx, target_id: int) -> list[tuple[int, str, int | None]]:
         listings.c.target_id == target_id, urls.c.id == listings.c.sitemap_id
     )
     return tx.rows(linking) + tx.rows(listing)
+
+
+def reaching(tx: Tx, target_ids: Iterable[int]) -> list[tuple[int, int]]:
+    """The source and target of each link or redirect to these URLs."""
+    query = sa.select(edges.c.source_id, edges.c.target_id).where(
+        edges.c.target_id.in_(KEYS), edges.c.kind <= LinkKind.REDIRECT.value
+    )
+    return tx.among(query, target_ids)
+
+
+def unfollowed(tx: Tx, start_id: int, limit: int) -> list[str]:
+    """Some of the URLs that a home page's pages link to, and that no home page has taken."""
+    query = sa.select(edges.c.target_id).where(
+        members.c.start_id == start_id,
+        members.c.reason.is_(None),
+        edges.c.source_id == members.c.url_id,
+        edges.c.kind == LinkKind.LINK.value,
+        ~sa.exists().where(fetches.c.url_id == edges.c.target_id),
+    )
+    return list(names(tx, tx.column(query.distinct().limit(limit))).values())
 
 
 def labelled_delete(tx: Tx, target_ids: Iterable[int]) -> set[int]:

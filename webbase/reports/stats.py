@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from webbase.db.conditions import IS_HEALTHY, IS_HELD, IS_KEPT
-from webbase.db.schema import fetches, members, texts, urls
-from webbase.db.transaction import Query, Tx
+from webbase.db.schema import fetches, members, texts
+from webbase.db.transaction import Tx
 from webbase.records import UNWANTED, Reason
 
 _JOINED = members.join(fetches, fetches.c.url_id == members.c.url_id)
@@ -84,41 +84,3 @@ def unread_scans(tx: Tx) -> list[Any]:
         sa.func.json_extract(texts.c.metadata, "$.is_recognised").is_(None),
     )
     return tx.rows(query.group_by(members.c.start_id))
-
-
-class Asked(NamedTuple):
-    """A page that a home page keeps, and that has been requested."""
-
-    url_id: int
-    url: str
-    level: int
-    parent_id: int | None
-    status: str
-    is_indexed: bool
-
-
-def _only_asked(query: Query, start_id: int) -> Query:
-    return query.where(members.c.start_id == start_id, IS_KEPT, fetches.c.checked_at.is_not(None))
-
-
-def count_asked(tx: Tx, start_id: int) -> tuple[int, int]:
-    """How many pages `asked` gives, and how many of them are not indexed."""
-    query = sa.select(sa.func.count(), sa.func.count(fetches.c.indexed_version))
-    ((pages, indexed),) = tx.rows(_only_asked(query.select_from(_JOINED), start_id))
-    return pages, pages - indexed
-
-
-def asked(tx: Tx, start_id: int) -> Iterator[Asked]:
-    query = sa.select(
-        members.c.url_id,
-        urls.c.url,
-        members.c.level,
-        members.c.parent_id,
-        fetches.c.status,
-        fetches.c.indexed_version.is_not(None),
-    ).select_from(_JOINED.join(urls, urls.c.id == members.c.url_id))
-    query = _only_asked(query, start_id).order_by(members.c.url_id).limit(2000)
-    after = 0
-    while rows := tx.rows(query.where(members.c.url_id > after)):
-        after = rows[-1].url_id
-        yield from map(Asked._make, rows)

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice
 
 from crawler.policy import decide
-from crawler.policy.scope import follow_base
+from crawler.policy.scope import base_of_sitemap, follow_base, is_sitemap
 from crawler.state import home_health
 from crawler.state.homes import Home
 from crawler.state.ledger import takes_place
@@ -150,8 +150,11 @@ class _Walk:
         targets = [page.redirect_id for page in chain if page.redirect_id]
         names = links.names(tx, targets)
         base = follow_base(start.url, [names[key] for key in targets])
+        if is_listing := is_sitemap(chain[-1]):
+            base = base_of_sitemap(base)
         # A home page that is failing says nothing about where the site is.
-        if base != start.base and (targets or chain[0].is_document or not chain[0].checked_at):
+        is_known = targets or is_listing or chain[0].is_document or not chain[0].checked_at
+        if base != start.base and is_known:
             moved_from = start.moved_from if start.moved_by_user else start.base
             starts.update(tx, [self._id], base=base, moved_from=moved_from)
             # What was under the old base stays until a pass has tried the new one.

@@ -1,9 +1,10 @@
 """When sitemaps are due, and what follows from reading one."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
+from crawler.policy.options.rules import Rules
 from crawler.policy.timing import lastmod
 from crawler.policy.visit_results import SitemapVisit
 from crawler.state.homes import Home, Homes
@@ -15,9 +16,18 @@ from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import sitemaps
 from webbase.pages.sitemaps import Listing
-from webbase.records import Member, Sitemap
+from webbase.records import Member, Sitemap, Status
 
 _LIKE_A_SITEMAP = re.compile(r"[^?]*(sitemap|\.xml)", re.IGNORECASE)
+_MISSES = re.compile(r"40[0-7]|410|not_a_sitemap").fullmatch
+_ABSENT = "absent"
+"""The status of a guessed sitemap that was never there, or has been missing twice in a row."""
+
+
+def delay(row: Sitemap, several: Iterable[Rules]) -> timedelta:
+    """From one request to the next."""
+    is_absent = row.status == _ABSENT
+    return timedelta(min(r.not_found_delay if is_absent else r.sitemap_delay for r in several))
 
 
 def in_order(tx: Tx, sitemap_ids: Collection[int]) -> list[Sitemap]:
@@ -32,10 +42,13 @@ def any_unread(tx: Tx, home: Home, sitemap_ids: Collection[int]) -> bool:
     return any(row.checked_at is None and row.server_id == home.start.server_id for row in rows)
 
 
-def make_due(tx: Tx, start_ids: Collection[int], run_start: datetime) -> set[int]:
+def make_due(
+    tx: Tx, start_ids: Collection[int], run_start: datetime, also_absent: bool = False
+) -> set[int]:
     """Make these home pages' sitemaps due, unless this run read them. Returns their servers."""
     theirs = sitemaps.load(tx, sitemaps.of_starts(tx, start_ids)).values()
     unread = [row for row in theirs if row.checked_at and row.checked_at < run_start]
+    unread = [row for row in unread if also_absent or row.status != _ABSENT]
     sitemaps.save(
         tx, [row._replace(due_at=min(row.due_at, run_start), visited_at=None) for row in unread]
     )
@@ -46,8 +59,8 @@ def reschedule(tx: Tx, homes: Homes, sitemap_ids: Collection[int]) -> None:
     readers, rows = sitemaps.readers(tx, sitemap_ids), []
     for row in sitemaps.load(tx, readers).values():
         if row.visited_at:
-            days = min(h.stored.sitemap_delay for h in homes.load(tx, readers[row.url_id]).values())
-            rows.append(row._replace(due_at=row.visited_at + timedelta(days=days)))
+            rules = (home.stored for home in homes.load(tx, readers[row.url_id]).values())
+            rows.append(row._replace(due_at=row.visited_at + delay(row, rules)))
     sitemaps.save(tx, rows)
 
 
@@ -60,7 +73,12 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
     readers = ledger.homes.load(tx, sitemaps.readers(tx, [key]).get(key, ()))
     if row.checked_at is None:
         ledger.dirty.update(home.id for home in readers.values() if home.rules.depth > 0)
-    row = row._replace(status=visit.status, checked_at=tx.now, visited_at=run_start)
+    is_false_lead = _is_false_lead(tx, row, visit)
+    is_missing = is_false_lead or bool(_MISSES(visit.status) and not visit.entries)
+    was_missing = row.status in (Status.NEW, _ABSENT, visit.status)
+    is_absent = is_missing and was_missing and sitemaps.is_only_guessed(tx, key)
+    status = _ABSENT if is_absent and not visit.again else visit.status
+    row = row._replace(status=status, checked_at=tx.now, visited_at=run_start)
     if visit.entries is not None:
         row = row._replace(etag=visit.etag, last_modified=visit.last_modified)
     sitemaps.save(tx, [row])
@@ -71,7 +89,7 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
     if visit.entries is None:
         return set()
     clean = readers[min(readers)].rules.recipe.clean
-    given = {} if _is_false_lead(tx, row, visit) else visit.entries
+    given = {} if is_false_lead else visit.entries
     entries = {
         (is_sitemap, url if is_sitemap else clean(url)): date
         for (is_sitemap, url), date in given.items()

@@ -1,5 +1,6 @@
 """Which sitemaps and feeds a home page reads."""
 
+from crawler.policy.scope import is_sitemap
 from crawler.state.homes import Home, Homes
 from webbase import urls
 from webbase.db.transaction import Tx
@@ -36,10 +37,12 @@ def _roots(tx: Tx, homes: Homes, home: Home) -> dict[Source, list[str]]:
 
 
 def named(tx: Tx, homes: Homes, home: Home) -> list[str]:
-    """The sitemaps of robots.txt and of `-sitemap`."""
+    """The sitemaps of robots.txt and of `-sitemap`, and the home page if it is one."""
+    *_, page = pages.redirect_chain(tx, home.start.url_id)
+    itself = [page.url] if is_sitemap(page) else []
     robots = homes.robots(tx, home.start.base)
     in_robots = (urls.normalize(url, home.start.base) for url in robots.sitemaps) if robots else ()
-    return sorted({*filter(None, in_robots), *home.rules.sitemap})
+    return sorted({*filter(None, in_robots), *home.rules.sitemap, *itself})
 
 
 def _guesses(tx: Tx, homes: Homes, home: Home) -> list[str]:

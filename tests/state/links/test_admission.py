@@ -1,11 +1,9 @@
 """No request is wasted on links that act, and the user hears of what still is."""
 
-import shlex
-
 import pytest
 
 from tests.support.replies import text, urlset
-from tests.support.servers import Reply, hub, page, redirect
+from tests.support.servers import Reply, hub, page
 
 NOINDEX = '<meta name="robots" content="noindex">'
 
@@ -49,45 +47,25 @@ def test_noindex_follows_a_page_without_indexing_it(crawler, serve):
     assert crawler.indexed() == site.urls("/", "/tag/x") and site.asked() == []
 
 
-def test_the_advised_filter_spares_fruitless_requests_and_loses_nothing(crawler, serve):
-    days = [f"/calendar/{n}" for n in range(9)]
-    skins = [f"/p{n}?skin=dark" for n in range(3)]
-    site = serve(hub(3) | {path: page(path, head=NOINDEX) for path in days})
-    site.pages |= {path: site.pages[path.partition("?")[0]] for path in skins}
-    site["/"] = page("home", "/p0", "/p1", "/p2", "/go/1", "/private", *days, *skins)
-    site["/go/1"], site["/list"] = redirect("/list"), page("list", "/deep", head=NOINDEX)
-    site["/deep"] = page("deep")
-    run = crawler.run("-robot_delay", 0, "-depth", -1, "-filter", "!/private/", site.url())
-    status = crawler.run("-status").stdout.decode()
-    advice = status.splitlines()[-1].strip()
-    assert advice.startswith("12 of 19 requests brought nothing to index; to spare 12 of them")
-    assert advice in run.stdout.decode() + run.stderr
-    before = crawler.indexed()
-    crawler.run(*shlex.split(advice.partition(": crawler ")[2]))
-    site.visits()
-    crawler.refresh()
-    assert site.asked() == ["/", "/deep", "/go/1", "/list", "/p0", "/p1", "/p2"]
-    assert crawler.indexed() == before
-    assert "nothing to index" not in crawler.run("-status").stdout.decode()
-
-
-def test_the_filter_takes_the_links_to_posts_though_one_led_to_its_thread(crawler, serve):
-    posts = [f"/thread?post={n}" for n in range(12)]
-    site = serve(dict.fromkeys(["/thread", *posts], page("question", "/thread", *posts)))
-    site["/"], site["/zone"] = page("home", posts[0], "/zone"), page("topics", "/thread")
+def test_a_sorted_list_is_followed_unless_its_plain_form_is_reached(crawler, serve):
+    site = serve({"/a": page("alpha", "/a?sort=name", "/a?format=txt")})
+    site["/b?sort=date"] = page("beta", "/b?sort=name", "/c?sort=date")
+    site["/c?sort=date"], site["/c"] = page("gamma", "/c"), page("gamma unsorted")
+    site["/"] = page("home", "/a?sort=date", "/a", "/b?sort=date")
     crawler.crawl(site.url())
-    (advice,) = crawler.json("-status")["home_pages"][0]["advice"]
-    crawler.run(*shlex.split(advice.partition(": crawler ")[2]))
-    site.visits()
-    crawler.refresh()
-    assert site.asked() == ["/", "/thread", "/zone"]
-    assert crawler.search("question") == site.urls("/thread")
+    assert site.asked() == ["/", "/a", "/b?sort=date", "/c", "/c?sort=date"]
+    assert "another order" in crawler.json("-explain", site.url("/b?sort=name"))["why"]
 
 
-def test_what_the_user_asked_to_follow_only_is_no_waste(crawler, serve):
-    site = serve(hub(12))
-    crawler.crawl(site.url(), "-noindex", r"/p\d+$/")
-    assert crawler.json("-status")["home_pages"][0]["advice"] == []
+def test_the_first_run_and_status_say_what_lies_outside_the_base(crawler, serve):
+    links = [f"/guide/p{n}" for n in range(12)] + [f"http://store.test/f/{n}.pdf" for n in range(5)]
+    site = serve({"/contents/": page("contents", *links, "http://other.test/", "/a.pdf")})
+    first = crawler.crawl(site.url("/contents/"))["notes"]
+    pages, documents = crawler.json("-status")["home_pages"][0]["advice"]
+    assert pages.startswith("12 linked pages") and "-allow /guide/" in pages
+    assert documents.startswith("5 linked documents") and "http://store.test/f/" in documents
+    assert first == [f"{site.url('/contents/')}: {line}" for line in (pages, documents)]
+    assert crawler.refresh()["notes"] == []
 
 
 def test_status_counts_what_was_left_out_by_type(crawler, serve):
