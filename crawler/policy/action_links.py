@@ -166,6 +166,9 @@ LABELLED_DELETE = Action("labelled delete, with credentials")
 
 _VIEW = re.compile(
     r"(sort|sort[-_]?(by|order|dir|direction|field|key|on)|order[-_]?by|product_list_\w+)=.+"
+    # Any other value may name a court's order, or one of insects.
+    r"|order=(id|name|title|subject|summary|date|time|created|modified|updated|author|owner|status"
+    r"|type|category|component|version|priority|size|price|rating|popularity|newest|oldest)"
     r"|(order|dir)=(.*\W)?(asc|desc)|(asc|desc)=[01]"
     r"|(format|output)=(te?xt|plain|raw|md|markdown|csv|tsv|tab|json|xml|rss|atom|ics|ical)",
     re.IGNORECASE,
@@ -187,6 +190,12 @@ def plain_form(url: str) -> str | None:
         return None
     rest = "&".join(each for each in parameters if not (_VIEW(each) or _FIRST_PAGE(each)))
     return f"{path}?{rest}" if rest else path
+
+
+def is_same_list(one: str, other: str) -> bool:
+    """Whether two URLs differ only in order or format, however their parameters are arranged."""
+    first, second = (re.split("[?&]", plain_form(url) or url) for url in (one, other))
+    return sorted(first) == sorted(second)
 
 
 def action_of(

@@ -6,7 +6,7 @@ from functools import partial
 
 from crawler.fetch.messages import Failed
 from crawler.gateway.throttle import ServerDown, Turn
-from crawler.policy import soft404
+from crawler.policy import endless, soft404
 from crawler.policy.visit_results import AnyVisit, Banned
 from crawler.schedule.backlog import Backlog
 from crawler.schedule.plugins import Plugins
@@ -18,6 +18,7 @@ from webbase import urls
 from webbase.records import Reason, Server
 
 _SMALL_BATCH, _LARGE_BATCH = 20, 500
+_MOST_UNJUDGED = 100
 _VISIT_SECONDS = 0.001
 """For about this long each visit under way keeps the workers busy."""
 _COMPANY_SECONDS = 0.1
@@ -116,6 +117,7 @@ class Lane:
             await self._skip(job, Banned())
         else:
             await visitor.until_ready(job, self.throttle, self.visits)
+            await self._until_judged(job)
             await self._probe()
             try:
                 turn = await self.throttle.take(job)
@@ -124,6 +126,13 @@ class Lane:
                 self.backlog.jobs.appendleft(job)
             else:
                 await self._begin(job, turn)
+
+    async def _until_judged(self, job: Job) -> None:
+        """A fast server must not get far into URLs without end before their pages are recorded."""
+        is_suspect = job.row.checked_at is None and "*" in endless.pattern_of(job.row.url)
+        if is_suspect and job.level > 3 and len(self.backlog.open) >= _MOST_UNJUDGED:
+            self._writer.hurry()
+            await self._changed.until(lambda: len(self.backlog.open) < _MOST_UNJUDGED)
 
     async def _begin(self, job: Job, turn: Turn) -> None:
         with contextlib.ExitStack() as unless_begun:
@@ -207,5 +216,5 @@ class Lane:
             self.backlog.open.discard(job.key)
         if not is_ours:
             self.throttle.give_way()
-        elif not self.backlog.open:
+        elif len(self.backlog.open) in (0, _MOST_UNJUDGED - 1):
             self._changed.announce()

@@ -121,7 +121,7 @@ def test_a_lastmod_that_lies_is_not_believed_until_the_page_changes(crawler, ser
         crawler.update()
         return site.asked().count("/p0")
 
-    site = serve(hub(1))
+    site = serve(hub(1) | {"/sitemap.xml": urlset()})
     crawler.crawl(site.url(), "-sitemap_delay", 0)
     assert [requests_after_a_build() for _ in range(4)] == [1, 1, 1, 0]
     site["/p0"] = page("edited")

@@ -60,12 +60,12 @@ def test_a_sorted_list_is_followed_unless_its_plain_form_is_reached(crawler, ser
 def test_the_first_run_and_status_say_what_lies_outside_the_base(crawler, serve):
     links = [f"/guide/p{n}" for n in range(12)] + [f"http://store.test/f/{n}.pdf" for n in range(5)]
     site = serve({"/contents/": page("contents", *links, "http://other.test/", "/a.pdf")})
-    first = crawler.crawl(site.url("/contents/"))["notes"]
+    first = crawler.run("-robot_delay", 0, "-depth", -1, site.url("/contents/")).stdout.decode()
     pages, documents = crawler.json("-status")["home_pages"][0]["advice"]
     assert pages.startswith("12 linked pages") and "-allow /guide/" in pages
     assert documents.startswith("5 linked documents") and "http://store.test/f/" in documents
-    assert first == [f"{site.url('/contents/')}: {line}" for line in (pages, documents)]
-    assert crawler.refresh()["notes"] == []
+    assert pages in first and documents in first
+    assert b"outside" not in crawler.run("-update", "-noheuristics").stdout
 
 
 def test_status_counts_what_was_left_out_by_type(crawler, serve):

@@ -1,0 +1,78 @@
+"""When a pattern of URLs ends, and when a parameter only carries a token."""
+
+from datetime import datetime
+from itertools import combinations
+
+import pytest
+
+from crawler.policy import tokens
+from crawler.policy.endless import PATIENCE, Entry, beyond_the_end, pattern_of
+
+NOW = datetime(2026, 1, 1)
+
+
+def chain(text, other_pages=lambda n: ()):
+    return [
+        Entry(n, f"http://h/list?page={n}", n - 1, text(n), True, frozenset(other_pages(n)))
+        for n in range(200)
+    ]
+
+
+def test_numbers_and_queries_share_a_pattern_and_so_do_all_dates():
+    assert pattern_of("http://h/a/12?x=1") == pattern_of("http://h/a/7?y") == "http://h/a/*?*"
+    dated = ["/cal/2025/03", "/day.php?d=20250301", "/c?month=3&year=2025", "/c?d=1.3.2025"]
+    assert {pattern_of(f"http://h{path}") for path in dated} == {"http://h/*DATE*"}
+    assert pattern_of("http://h/item/2025") == "http://h/item/*"
+
+
+def test_a_chain_ends_long_after_its_last_news():
+    entries = chain(lambda n: "Regatta" if n == 20 else f"No events in {2000 + n}, page {n}")
+    assert min(beyond_the_end(entries)) == 21 + PATIENCE
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        chain(lambda n: f"word{n}"),
+        chain(lambda n: " ".join(str(5000 + 20 * n + k) for k in range(20))),
+        chain(lambda n: "Results", lambda n: [1000 + n]),
+        chain(lambda n: None),
+    ],
+    ids=["words", "figures", "links to other pages", "not loaded"],
+)
+def test_a_chain_that_brings_something_goes_on(entries):
+    assert beyond_the_end(entries) == set()
+
+
+def test_filters_end_together_and_spare_what_a_page_with_news_leads_to():
+    def entry(query, parent_id, text):
+        entries.append(
+            Entry(len(entries), f"http://h/?{query}", parent_id, text, True, frozenset())
+        )
+
+    entries = []
+    entry("list=1", None, "Shop")
+    entry("colour=1", 0, "Shop")
+    for names in combinations("abcdefghijkl", 2):
+        entry("&".join(f"{name}=1" for name in names), 1, "Shop")
+    entry("article=1", 0, None)
+    assert beyond_the_end(entries) == set(range(2 + PATIENCE, len(entries) - 1))
+
+
+def copies(*texts, parent_id=None, is_linked=True):
+    return [tokens.Copy(n, parent_id, t, t and NOW, is_linked) for n, t in enumerate(texts)]
+
+
+@pytest.mark.parametrize(
+    ("groups", "is_token"),
+    [
+        ([copies(b"a", b"a"), copies(b"b", b"b")], True),
+        ([copies(b"a", b"a", parent_id=0)], True),
+        ([copies(b"a", b"a", is_linked=False)], True),
+        ([copies(b"denied", b"denied", b"denied")], False),
+        ([copies(b"a", b"a"), copies(b"b", b"b"), copies(b"c", b"d")], False),
+        ([copies(b"a", b"a"), copies(b"b", b"b"), copies(*[None] * 9)], False),
+    ],
+)
+def test_a_token_needs_more_evidence_than_equal_texts(groups, is_token):
+    assert tokens.only_carries_a_token(groups) == is_token
