@@ -91,7 +91,8 @@ def beyond_the_end(entries: Iterable[Entry]) -> set[int]:
     """The ids of the URLs that come after the pattern has long stopped bringing anything new.
 
     `entries` are in the order of level and URL. Pages are counted by their form. Those that a page
-    with nothing new leads to are also counted by their path alone, since filters combine into many forms.
+    with nothing new leads to are also counted by their path alone, since filters combine into
+    many forms.
     """
     seen, runs = _Seen(), Counter[_Form | str | None]()
     forms: dict[int | None, _Form] = {}
