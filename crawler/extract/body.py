@@ -72,7 +72,7 @@ def extract(
     else:
         read = partial(_read_plain, url, body, content_type, charset)
     try:
-        return _with_language(with_headers(read(), url, headers), headers)
+        return _with_language(with_headers(read(), url, headers), url, headers)
     except MemoryError:
         return Extraction(problem="too_big")
     except (ImportError, OSError):
@@ -87,10 +87,11 @@ def extract(
         return Extraction(problem="unreadable")
 
 
-def _with_language(found: Extraction, headers: Mapping[str, str]) -> Extraction:
-    if found.metadata.language or not found.text:
+def _with_language(found: Extraction, url: str, headers: Mapping[str, str]) -> Extraction:
+    if not found.text:
         return found
-    tag = language.primary_tag(headers.get("content-language")) or language.detect(found.text)
+    declared = found.metadata.language or language.primary_tag(headers.get("content-language"))
+    tag = language.of_text(found.text, declared, url)
     return replace(found, metadata=replace(found.metadata, language=tag))
 
 

@@ -15,6 +15,37 @@ _DETECTOR = gcld3.NNetLanguageIdentifier(min_num_bytes=_SHORTEST, max_num_bytes=
 """Its minimum counts what is left without digits, punctuation and repeats."""
 _REFUSED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
 """Holds all that the detector stops reading at, and hardly a letter in use."""
+_ENGLISH = {"the", "and", "of", "to", "that", "with", "for", "this", "you", "are", "from", "it"}
+_SHARE_OF_ENGLISH = 0.08
+"""English prose has about a fifth of such words, and that of other languages next to none."""
+_IS_SENTENCES = re.compile(r"[^{}<>=_|\\]{40,}[.!?।]|.{15,}[。！？]").fullmatch
+_IN_URL = re.compile(r"(?:/|[?&](?:lang|language|locale|hl)=)([a-z]{2})(?:[-_]\w{2,4})?(?=[/.&]|$)")
+
+
+def of_text(text: str, declared: str | None, url: str) -> str | None:
+    """The language that was declared, unless the text speaks against it.
+
+    Templates say `en` whatever they hold. Any other tag was chosen by someone, and the detector
+    confuses neighbours, so it gives way only if the URL agrees with the text.
+    """
+    if declared is None:
+        return detect(text)
+    in_url = set(_IN_URL.findall(url))
+    if declared == "en":
+        if is_english(text):
+            return declared
+        # Lists of names and code would mislead the detector.
+        prose = " ".join(filter(_IS_SENTENCES, text[: 5 * _SAMPLE].split("\n")))
+        if len(prose.encode()) >= _SHORT and (found := detect(prose, always_sure=True)):
+            return found
+    if in_url and declared not in in_url and (found := detect(text)) in in_url:
+        return found
+    return declared
+
+
+def is_english(text: str) -> bool:
+    words = text[: 2 * _SAMPLE].lower().split()
+    return sum(word in _ENGLISH for word in words) > _SHARE_OF_ENGLISH * len(words)
 
 
 def primary_tag(declared: str | None) -> str | None:
@@ -25,10 +56,11 @@ def primary_tag(declared: str | None) -> str | None:
     return _RENAMED.get(tag, tag)
 
 
-def detect(text: str) -> str | None:
+def detect(text: str, *, always_sure: bool = False) -> str | None:
     sample = _REFUSED.sub(" ", text[:_SAMPLE]).encode()
     guess = _DETECTOR.FindLanguage(sample)
-    if not guess.is_reliable or (len(sample) < _SHORT and guess.probability < _SURE):
+    must_be_sure = always_sure or len(sample) < _SHORT
+    if not guess.is_reliable or (must_be_sure and guess.probability < _SURE):
         return None
     # A tag such as `ru-Latn` is for a romanised text, which that language's stemmer cannot read.
     return None if "-" in guess.language else primary_tag(guess.language)

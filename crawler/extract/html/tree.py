@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 
 from lxml import etree
 
-from crawler.extract.html import source_repair
+from crawler.extract.html import as_shown, source_repair
 from webbase.errors import one_line
 
 Element = etree._Element
@@ -67,8 +67,8 @@ def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None, *, whole
 
     `whole` asks for every element, as a selector needs them.
     """
-    tags = (*wanted, "main", *_SWALLOWING, *_LITERAL, *_HIDING)
-    source = source_repair.prepare(source)
+    tags = (*wanted, "main", "meta", *_SWALLOWING, *_LITERAL, *_HIDING)
+    source = as_shown.prepare(source_repair.prepare(source))
     if not (whole or ignore_css) and (quick := _parse_unstyled(source, tags)):
         return quick
     root, source = _parse_whole(source)
@@ -144,6 +144,7 @@ def hide(tree: Tree, sparing: Iterable[Element]) -> None:
     """Empty the navigation and what is ignored. Their links count, so read those first."""
     spared = {each for element in sparing for each in (element, *element.iterancestors())}
     menus = [m for m in tree.navigation if m not in spared and not _has_swallowed(m, tree.source)]
+    as_shown.drop_unread(tree.root, tree.elements["meta"], tree.source)
     for element in reversed(menus + tree.ignored):
         element.clear(keep_tail=True)
 
@@ -219,6 +220,7 @@ def _parse(source: bytes) -> tuple[Element, bool]:
 
 def _survey(root: Element, source: bytes, tags: Iterable[str], ignore_css: str | None) -> Tree:
     lower = source.lower()
+    as_shown.assemble(root, lower)
     elements: Elements = defaultdict(list)
     for element in root.iter(*tags):
         elements[element.tag].append(element)
