@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import chain, dropwhile
 from typing import NamedTuple
 
+from crawler.notify import quotes
 from crawler.notify.paged_lists import Shifts, Texts, list_of
 from crawler.reports.differences import Difference
 from crawler.settings.notify_table import Address
@@ -48,6 +49,8 @@ class Digest:
     """The first of the pages that were added, moved or removed, or are in doubt."""
     edits: dict[Item, Difference] = field(default_factory=dict)
     """The first of the pages that changed."""
+    quoting: set[Item] = field(default_factory=set)
+    """Those of them that are lists, and changed where they quote another."""
     shifted: int = 0
     """Pages of lists whose entries only passed to another page. They do not count as changed."""
     hosts: Counter[str] = field(default_factory=Counter)
@@ -110,6 +113,7 @@ class _Gatherer:
         self._is_first_crawl: dict[int, bool] = {}
         self._seen = {kind: IdSet() for kind in KINDS}
         self._spans: dict[int, _Span] = {}
+        self._names: dict[Item, tuple[str, set[str]]] = {}
         self._came_or_went: dict[str, list[Texts]] = {}
         """The added and removed pages, by the list that each would belong to."""
 
@@ -149,6 +153,7 @@ class _Gatherer:
             lists.setdefault(list_of(span.url), []).append(span)
         for key, spans in lists.items():
             self._compare(spans, self._came_or_went.get(key, []))
+        self._digest.quoting.update(quotes.quoting(self._names))
         return self._digest
 
     def _added(self, event: PageEvent, homes: list[Start]) -> None:
@@ -210,7 +215,10 @@ class _Gatherer:
             if difference.lines or difference.is_cut:
                 # Shortened at once, since thousands of them are kept.
                 brief = difference.brief(lines=40, margin=60)
-                self._digest.edits[Item(url, each.new.title)] = brief
+                item = Item(url, each.new.title)
+                self._digest.edits[item] = brief
+                text = each.texts().new if url in small else ""
+                self._names[item] = item.title, quotes.names_at_edits(text, difference)
                 self._count("changed", url)
             elif len(ends) + len(came_or_went) > 1:
                 self._digest.shifted += 1

@@ -1,10 +1,10 @@
 """The words of a message."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from crawler.notify.digest import KINDS, MOST_NAMED, Digest, Item
+from crawler.notify.quotes import names_in
 from crawler.notify.styles import Plain
 from crawler.policy.reasons import in_words
 from crawler.reports import differences
@@ -12,7 +12,6 @@ from crawler.reports.differences import Group
 from crawler.reports.plain_text import counted
 
 _LONGEST_TITLE = 150
-_TITLE_SEPARATOR = re.compile(r" [-–—|·»] ")
 
 
 class Limits(NamedTuple):
@@ -54,9 +53,10 @@ def subject(digest: Digest) -> str:
 
 def body(digest: Digest, style: Plain, fits: Callable[[str], bool]) -> str:
     """The fullest form that fits. Whatever it leaves out, it counts."""
-    groups = differences.group(digest.edits, lambda item: item.url)
-    # An edit of a sentence says more than a list that shows what the message has told already.
-    lists = _lists(digest)
+    # The page that was edited says more than a list that shows what the message tells anyway.
+    lists = _lists(digest) | digest.quoting
+    edits = dict(sorted(digest.edits.items(), key=lambda edit: edit[0] in lists))
+    groups = differences.group(edits, lambda item: item.url)
     groups.sort(key=lambda group: (lists.issuperset(group.pages), len(group.difference.lines)))
     for limits in _LIMITS:
         text = "\n".join(map(style.paragraph, _paragraphs(digest, groups, style, limits)))
@@ -68,7 +68,7 @@ def body(digest: Digest, style: Plain, fits: Callable[[str], bool]) -> str:
 def _lists(digest: Digest) -> set[Item]:
     """The changed pages that gained or lost the name of a page that came, moved or went."""
     titles = (item.title for items in digest.items.values() for item in items)
-    names = {name for title in titles for name in (title, _TITLE_SEPARATOR.split(title)[0])}
+    names = {name for title in titles for name in names_in(title)}
     return {
         item
         for item, difference in digest.edits.items()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from crawler.extract.ages import without_ages
 from crawler.reports import differences
 from crawler.reports.differences import Difference, Line, Piece
 
@@ -47,7 +48,7 @@ class Shifts:
         lines: list[Line] = []
         for is_edit, stretch in groupby(whole.lines, key=lambda line: line.kind in ("old", "new")):
             if is_edit:
-                lines += self._news_in(list(stretch))
+                lines += self._news_in(_without_aged(list(stretch)))
         return Difference(tuple(lines), whole.is_cut)
 
     def _news_in(self, stretch: list[Line]) -> Iterator[Line]:
@@ -58,3 +59,12 @@ class Shifts:
             if line.text not in self._shifted and line.text not in self._repeated:
                 # Unmarked, since the line that it was compared with may be another entry's.
                 yield Line(line.kind, (Piece(line.text, False),), (line.kind, line.text))
+
+
+def _without_aged(stretch: list[Line]) -> list[Line]:
+    """An edit, without the lines in which only an age or a counter has moved."""
+    steady = [(line, without_ages(line.text)) for line in stretch]
+    old, new = ({text for line, text in steady if line.kind == kind} for kind in ("old", "new"))
+    return [
+        line for line, text in steady if text == line.text or text not in old or text not in new
+    ]

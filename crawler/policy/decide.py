@@ -133,7 +133,7 @@ def undoubted(page: Page) -> Page:
 def _loaded(page: Page, body: Body, at: datetime, ids: Mapping[str, int]) -> Page:
     reading = body.reading
     same_bytes = reading is None or reading.is_of(page)
-    changed = not same_bytes and reading is not None and reading.text_hash != page.text_hash
+    changed = not same_bytes and reading is not None and reading.is_new_version(page)
     page = _confirmed(page, at, changed)
     page = page._replace(
         status=Status.NOT_MODIFIED if same_bytes and page.is_document else Status.LOADED,
@@ -161,7 +161,7 @@ def read(page: Page, reading: Reading, at: datetime, ids: Mapping[str, int]) -> 
     """The page with what was read from a body. The same bytes read anew are no change."""
     if reading.refresh_to is not None:
         return redirected(page, ids[reading.refresh_to])
-    differs = reading.text_hash != page.text_hash
+    differs = reading.is_new_version(page)
     canonical = ids[reading.canonical] if reading.canonical else None
     return page._replace(
         is_document=True,

@@ -28,6 +28,11 @@ class Reading(NamedTuple):
     needs_scripts: bool = False
     built_file: str | None = None
     furniture: bytes | None = None
+    is_only_older: bool = False
+    """It differs from the page's last version in ages and counters alone."""
+
+    def is_new_version(self, page: Page) -> bool:
+        return self.text_hash != page.text_hash and not self.is_only_older
 
     def is_of(self, page: Page) -> bool:
         """Whether it was read from the very bytes that the page has."""

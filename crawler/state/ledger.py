@@ -333,7 +333,7 @@ class Ledger:
             return
         if before.cache_file and before.cache_file != page.cache_file:
             claims = self.claims(page.url_id)
-            if before.text_hash != page.text_hash and any(h.rules.keep_versions for _, h in claims):
+            if before.version != page.version and any(h.rules.keep_versions for _, h in claims):
                 texts.keep_bytes(self.tx, page.url_id, before.version, before.cache_file)
             self.discard(page.url_id, before.cache_file)
         if before.built_file and before.built_file != page.built_file:

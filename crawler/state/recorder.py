@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
+from crawler.extract import ages
 from crawler.fetch.messages import Failed, Refused
 from crawler.policy import decide
 from crawler.policy.attention import Findings, reader_failed
@@ -61,7 +62,7 @@ class Recorder:
     def visits(self, visits: list[Visit], run_start: datetime, run_id: int | None) -> Recorded:
         ledger, recorded = self._ledger, Recorded()
         ledger.load({key for visit in visits for key in (visit.url_id, visit.again) if key})
-        visits = [visit for visit in map(self._screen, visits) if visit]
+        visits = [self._compare(visit) for visit in map(self._screen, visits) if visit]
         readings = {v.url_id: reading for v in visits if (reading := reading_of(v.result))}
         self._prepare(readings, [v.result.target for v in visits if isinstance(v.result, Redirect)])
         sitemaps.date_new_pages(ledger, [visit.url_id for visit in visits])
@@ -140,6 +141,17 @@ class Recorder:
             rendered = visit.rendered and visit.rendered._replace(reads=())
             return replace(visit, result=Refused(Reason.TAKEDOWN, answer.code), rendered=rendered)
         return visit
+
+    def _compare(self, visit: Visit) -> Visit:
+        """Note it in the visit if only ages and counters have moved since the last version."""
+        page, body = self._ledger.pages[visit.url_id], visit.result
+        if not isinstance(body, Body) or not (reading := body.reading):
+            return visit
+        differs = page.text_hash not in (None, reading.text_hash)
+        last = texts.version(self._tx, page.url_id, page.version) if differs else None
+        if not last or not ages.is_only_older(*map(content.unpack, (last, reading.content))):
+            return visit
+        return replace(visit, result=replace(body, reading=reading._replace(is_only_older=True)))
 
     @cached_property
     def _banned_texts(self) -> Collection[bytes | None]:

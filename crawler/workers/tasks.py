@@ -112,7 +112,7 @@ class Task(ABC, Generic[R]):
             size=len(body),
             recipe=self.recipe.number(self.content_type),
             content=said,
-            details_hash=urls.digest(repr(details)),
+            details_hash=urls.digest(repr((*details, text_hash))),
             text_hash=text_hash or urls.digest(built or body),
             links=links,
             links_hash=urls.digest(repr(sorted(links))) if links else None,

@@ -159,6 +159,38 @@ def test_an_edit_stands_before_the_lists_that_show_a_new_page(update, serve, inb
     assert text.index("a warning") < text.index("+ Fair")
 
 
+def test_an_edit_is_credited_to_the_post_and_not_to_the_lists_that_quote_it(update, serve, inbox):
+    def blog(day, hours):
+        entry = f"<p>Posted {hours} hours ago</p><hr><p>The fair is on {day}, by the river.</p>"
+        tag, post = '<p><a href="/a-tag">Outings</a>', '<h2><a href="/post">Fair</a></h2>'
+        return {
+            "/": f"<title>Blog</title><p>Welcome.</p>{post}{entry}{tag}",
+            "/a-tag": f"<title>Outings | Blog</title><h1>Outings</h1>{post}{entry}",
+            "/post": f"<title>Fair | Blog</title><h1>Fair</h1>{tag}{entry}<p>Bring a coat.",
+        }
+
+    site = serve(blog("Monday", 2))
+    update(site.url())
+    received(inbox)
+    site.pages = blog("Friday", 3)
+    update()
+    text = told(inbox)[1]
+    assert text.index(site.url("/post")) < text.index("Friday") < text.index(site.url("/a-tag"))
+    assert "hours ago" not in text
+
+
+def test_ages_reach_the_index_and_are_no_change(crawler, update, serve, inbox):
+    def post(age, fee):
+        return page(f'Posted <time datetime="2025-03-04">{age}</time></p><p>The fee is {fee}.')
+
+    site = serve({"/": page("home", "/a", "/b"), "/a": post("today", 5), "/b": post("today", 6)})
+    update(site.url())
+    site.pages |= {"/a": post("yesterday", 5), "/b": post("yesterday", 7)}
+    update()
+    assert crawler.changes("changed") == site.urls("/b")
+    assert crawler.search("yesterday") == site.urls("/a", "/b")
+
+
 def test_a_deleted_page_is_not_called_an_orphan(update, serve, inbox):
     site = serve(hub(2))
     update(site.url())

@@ -21,11 +21,9 @@ def add(tx: Tx, rows: Iterable[Text]) -> None:
 
 
 def revise(tx: Tx, url_id: int, number: int, content_type: str, said: Packed) -> None:
-    """Replace what a version holds besides its title and text."""
+    """Replace what a version holds, after a difference that is no change."""
     statement = texts.update().where(texts.c.url_id == url_id, texts.c.version == number)
-    tx.run(
-        statement.values(content_type=content_type, outline=said.outline, metadata=said.metadata)
-    )
+    tx.run(statement.values(content_type=content_type, **said._asdict()))
 
 
 def latest(tx: Tx, url_id: int, count: int = 1, at: datetime | None = None) -> list[Text]:

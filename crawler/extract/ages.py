@@ -1,0 +1,91 @@
+"""Ages and view counters, which move by themselves and so are no edit of a page."""
+
+import re
+
+from webbase.content import Content
+
+_LONGEST_NOTE = 300
+"""In characters."""
+_MOST_WORDS = 9
+"""Of a sentence that only says when something was posted, or how often it was read."""
+
+# English, German, Dutch, French, Spanish, Portuguese, Italian, the Nordic languages, Polish,
+# Czech, Russian, Ukrainian, Turkish, Indonesian, Arabic, Chinese, Japanese and Korean.
+_UNIT = (
+    r"(?:se[ckg][ou]nd|se[ck]|min|hour|hr|day|week|wk|month|year|yr|moment|stund|std|tag|woche"
+    r"|monat|jahr|uur|uren|dag|weken|maand|jaar|jaren|heure|jour|semaine|mois|année|hora|d[ií]a"
+    r"|semana|m[eê]s|a[ñn][no]|or[ae]|giorn|settiman|tim|døgn|veck|u[gk]e|mån|år|godzin|dzie|dn"
+    r"|ty[dg]|miesi|rok|lat|hodin|týd|měsíc|let|секунд|минут|хвилин|час|годин|день|дн|недел|тиж"
+    r"|месяц|місяц|год|лет|рік|рок|saniye|dakika|saat|gün|hafta|yıl|detik|menit|jam|hari|bulan"
+    r"|tahun|ثاني|ثوان|دقيق|دقائق|ساع|يوم|أيام|أسبوع|أسابيع|شهر|أشهر|سن)\w{0,4}|ans?|ay|mo|[smhdjwy]"
+)
+_NUMBER = (
+    r"\d{1,2}|an?|one|two|three|(?:a )?few|several|ein\w*|wenigen|een|én|en|ett?|un[aeo]?|un['’]"
+    r"|unos|uma?|quelques|pochi|qualche|несколько|bir"
+)
+_ABOUT = (
+    r"about|over|almost|less than|more than|etwa|fast|mehr als|weniger als|ongeveer|environ"
+    r"|presque|(?:plus|moins) d(?:e|['’])|(?:cerca|alrededor|más|mais|menos) de|casi|circa|около"
+)
+_SPAN = rf"(?:(?:{_ABOUT}) ?)?(?:(?:{_NUMBER}) ?(?:{_UNIT})\.?(?:,| and| und| et| y)? ?){{1,3}}"
+_AGO_AFTER = r"ago|geleden|fa|atrás|sedan|siden|temu|назад|тому|önce|(?:yang )?lalu"
+_AGO_BEFORE = r"vor|il y a|hace|há|před|منذ|قبل"
+_RECENTLY = (
+    r"just now|moments ago|today|yesterday|last (?:week|month|year)|gerade eben|heute"
+    r"|(?:vor)?gestern|zojuist|vandaag|gisteren|à l['’]instant|aujourd['’]hui|(?:avant-)?hier"
+    r"|ahora mismo|hoy|(?:ante)?ayer|agora mesmo|hoje|ontem|oggi|ieri|i ?dag|i ?går|dzisiaj"
+    r"|wczoraj|dnes|včera|только что|сегодня|вчера|сьогодні|вчора|bugün|dün|kemarin|어제|오늘|방금"
+)
+_AGE = re.compile(
+    rf"\b(?:(?:{_SPAN}|(?:{_UNIT}) )(?:{_AGO_AFTER})|(?:{_AGO_BEFORE}) (?:{_SPAN}|{_UNIT})"
+    rf"|{_RECENTLY})(?:\b|(?<=[ .]))"
+    r"|(?<!\d)\d{1,2} ?[个個かヶカ]?(?:秒|分[钟鐘]?|小[时時]|時間|天|日|[周週]間?|月|年"
+    r"|초|분|시간|일|주|개월|달|년) ?[前전]|刚刚|剛剛|昨[天日]|今[天日]|たった今",
+    re.I,
+)
+_COUNT = r"\d+(?:[., ]\d{3})*(?:[.,]\d)?(?: ?(?:k|m|mil|тыс\.?)\b|[万萬])?"
+_VIEWS = (
+    r"(?:page ?)?views?|hits?|reads|(?:seiten)?aufrufe?|zugriffe?|ansichten|weergaven?|vues?"
+    r"|affichages?|vistas?|visualizaciones|visualizações|visualizzazioni|visningar|visninger"
+    r"|wyświetle\w+|odsłon\w?|zobrazení|просмотр\w*|перегляд\w*|görüntülen?me|مشاهد\w+|조회수?"
+)
+_SEEN = (
+    r"viewed|read|accessed|visited|gelesen|angesehen|aufgerufen|bekeken|gelezen|lue?|vue?"
+    r"|consultée?|vist[oa]|leíd[oa]|lid[oa]|lett[oa]|dilihat|dibaca"
+)
+_TIMES = r"times?|mal|keer|fois|veces|vez|vezes|volt[ae]|kali"
+_COUNTER = re.compile(
+    rf"\b(?:{_COUNT} ?(?:{_VIEWS})(?! of\b)"
+    rf"|(?:{_VIEWS}|view count|visitor number)(?: ?:)? ?{_COUNT}"
+    rf"|(?:{_SEEN}):? {_COUNT} (?:{_TIMES})|{_COUNT}[ -](?:{_TIMES}) (?:{_SEEN}))\b"
+    rf"|(?:浏览|瀏覽|阅读|閱讀|点击|閲覧)(?:次?[数數]|量)?[:： (（]*{_COUNT}"
+    rf"|{_COUNT} ?(?:次(?:浏览|瀏覽|阅读|观看)|回(?:閲覧|視聴))",
+    re.I,
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?= [^a-z\d])|(?<=[。！？])")
+
+
+def is_only_older(old: Content, new: Content) -> bool:
+    """Whether two texts differ, and in nothing but their ages and counters."""
+    before, after = (f"{each.title}\n{each.text}".split("\n") for each in (old, new))
+    if before == after or len(before) != len(after):
+        return False
+    return all(
+        without_ages(was) == without_ages(now)
+        for was, now in zip(before, after, strict=True)
+        if was != now
+    )
+
+
+def without_ages(line: str) -> str:
+    """The line with a gap for each age and counter, except in prose, where a person wrote it."""
+    return "".join(
+        part if _is_prose(part) else _COUNTER.sub("\0", _AGE.sub("\0", part)).replace("\0 ", "\0")
+        for part in _SENTENCE_END.split(line)
+    )
+
+
+def _is_prose(part: str) -> bool:
+    if len(part) > _LONGEST_NOTE or part.endswith("。"):
+        return True
+    return part.endswith((".", "!", "?")) and len(_AGE.sub("", part).split()) > _MOST_WORDS

@@ -1,0 +1,68 @@
+"""What moves by itself on a page, and what somebody edited."""
+
+import pytest
+
+from crawler.extract.ages import is_only_older
+from crawler.extract.body import extract
+
+
+def has_only_aged(*bodies):
+    old, new = (extract("http://h/", f"<p>{b}".encode(), "text/html", "utf-8") for b in bodies)
+    return is_only_older(old, new)
+
+
+def time(moment, words):
+    return f'Meeting <time datetime="{moment}">{words}</time>'
+
+
+@pytest.mark.parametrize(
+    "bodies",
+    [
+        ("Posted 3 hours ago by Ann", "Posted 2 days ago by Ann"),
+        ("Last updated less than a minute ago.", "Last updated 1 day, 2 hours ago."),
+        ("Ann · just now", "Ann · 5m ago"),
+        ("Today at 10:15", "Yesterday at 10:15"),
+        ("Erstellt vor einer Stunde von Jo", "Erstellt vor 2 Tagen von Jo"),
+        ("Publié il y a environ une heure", "Publié hier"),
+        ("Publicado hace 3 días.", "Publicado hace un mes."),
+        ("há 2 horas", "há 1 mês"),
+        ("un'ora fa", "2 giorni fa"),
+        ("3 uur geleden", "2 weken geleden"),
+        ("för 3 timmar sedan", "för 2 dagar sedan"),
+        ("godzinę temu", "2 dni temu"),
+        ("5 минут назад", "3 часа назад"),
+        ("发表于3小时前", "发表于2天前"),
+        ("3時間前", "1か月前"),
+        ("3시간 전", "2일 전"),
+        ("999 views", "1.2k views"),
+        ("Views: 1,204 | Share", "Views: 1,377 | Share"),
+        ("This page has been accessed 12 times.", "This page has been accessed 1,300 times."),
+        ("1 Aufruf", "1.204 Aufrufe"),
+        ("Lu 12 fois", "Lu 1 300 fois"),
+        ("浏览次数：12", "浏览次数：130"),
+    ],
+)
+def test_what_moves_by_itself(bodies):
+    assert has_only_aged(*bodies)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "The fee is {} pounds.",
+        "Posted 3 hours ago: {} places left",
+        "Updated {} March 2025",
+        "We answer within {} days",
+        "Built {}00 years ago",
+        "You can apply if you moved into the borough at least {} months ago.",
+        "{} views of the harbour",
+        "{} comments",
+        "Abgabe vor {} Uhr",
+        "Sie müssen vor {} Zeugen unterschreiben",
+        "202{}年前",
+        time("2025-03-0{0}", "{0} March"),
+        time("2025-03-04", "4 March") + " or {} March",
+    ],
+)
+def test_what_somebody_edited(template):
+    assert not has_only_aged(template.format(4), template.format(5))
