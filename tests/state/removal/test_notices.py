@@ -1,9 +1,11 @@
-"""Good text is never replaced by a bot check, a queue or a maintenance page."""
+"""Good text is never replaced by a bot check, a maintenance page or another answer in doubt."""
 
 import itertools
 
 import pytest
 
+from tests.support.clocks import run_at
+from tests.support.documents import pdf
 from tests.support.servers import Reply, article, hub, page, town
 
 
@@ -52,10 +54,69 @@ def test_a_wall_before_made_up_urls_too_leaves_the_home_page_its_text(crawler, s
     assert crawler.changes("changed") == crawler.changes("removed") == set()
 
 
-def test_two_pages_are_a_change(crawler, serve):
+def test_two_pages_are_in_doubt_until_their_answer_has_stood_for_a_day(crawler, serve):
     site, paths = walled(crawler, serve, 2)
-    crawler.refresh()
-    assert crawler.search("human") == crawler.changes("changed") == site.urls(*paths)
+    assert crawler.refresh()["held"] == 2
+    assert {crawler.row(site.url(path))["reason"] for path in paths} == {"unconfirmed"}
+    site[paths[0]] = town()[paths[0]]
+    run_at(crawler, "+25h", "-update")
+    assert crawler.search("human") == crawler.changes("changed") == site.urls(paths[1])
+    assert crawler.changes("held") == crawler.changes("returned") == set()
+    assert len(list(crawler.dir.glob("cache/*/*"))) == 31
+
+
+def test_a_notice_that_most_of_a_first_crawl_meets_is_not_indexed(crawler, serve):
+    site = serve(town() | dict.fromkeys(list(town())[4:], challenge()))
+    assert crawler.crawl(site.url(), code=3)["added"] == 4
+    crawler.refresh(code=3)
+    assert crawler.search("human") == set()
+    site.pages = town()
+    summary = crawler.refresh()
+    assert (summary["added"], summary["changed"]) == (27, 0)
+
+
+def test_a_notice_under_own_titles_is_seen_across_servers(crawler, serve):
+    pages = dict(list(town().items())[1:3])
+    other = serve(dict(list(town().items())[3:5]))
+    site = serve({"/": article("Welcome", "Choose.", *pages, *other.urls(*other.pages)), **pages})
+    crawler.crawl(site.url(), "-include", other.url())
+    for server in (site, other):
+        for path in server.pages.keys() - {"/"}:
+            server[path] = article(crawler.row(server.url(path))["title"], "Briefly unavailable.")
+    assert crawler.refresh(code=3)["held"] == 4
+    assert crawler.search("briefly") == set()
+
+
+def test_approve_takes_every_kind_of_answer(crawler, serve):
+    pages = dict(list(town().items())[1:3]) | {"/act": Reply(pdf("Act"), type="application/pdf")}
+    robots = {"/robots.txt": Reply("User-agent: *\nDisallow: /x", type="text/plain")}
+    site = serve({"/": article("Welcome", "Choose.", *pages), **pages, **robots})
+    crawler.crawl(site.url())
+    blank, refused, document = pages
+    site.pages |= {blank: "", refused: Reply("", 406), document: challenge()}
+    site["/robots.txt"] = Reply("", 403)
+    assert crawler.refresh()["held"] == 3
+    assert set(crawler.json("-approve")) == site.urls(*pages, "/robots.txt")
+    assert crawler.changes("removed") == site.urls(blank, refused)
+    assert crawler.search("human") == site.urls(document)
+    assert crawler.json("-approve", "-dry_run") == []
+
+
+def test_a_mirror_keeps_its_files_against_a_maintenance_page(shell, serve):
+    site = serve(dict(list(town().items())[1:2]))
+    (path,), saved = site.pages, shell.cwd / "mirror"
+    command = ("gromit", "--delay", 0, "-to", saved)
+
+    def holds(word):
+        files = (each for each in saved.rglob("*") if ".gromit" not in str(each))
+        return any(each.is_file() and word in each.read_bytes() for each in files)
+
+    shell.run(*command, site.url(path))
+    site[path] = page("We are down", title="Maintenance")
+    shell.run(*command, site.url(path), code=3)
+    assert holds(b"Riverton")
+    shell.run(*command, "--force_cache", -1, site.url(path), code=(0, 3))
+    assert holds(b"We are down")
 
 
 def test_a_page_that_later_turns_into_a_held_text_joins(crawler, serve):
@@ -101,8 +162,8 @@ def test_pages_that_were_alike_may_change_alike(crawler, serve):
 
 def test_the_not_found_page_with_a_reference_is_no_notice(crawler, serve):
     site = serve(town())
-    crawler.crawl(site.url())
     site.fallback = numbered("No such page.", "Sorry")
+    crawler.crawl(site.url())
     gone = list(town())[1:5]
     site.pages = {path: body for path, body in town().items() if path not in gone}
     summary = crawler.refresh()
