@@ -27,6 +27,7 @@ class Past:
         self.news.pages |= {
             "/": page("home", "p0", "p1", "p2", "copy-of-p1", "old", "dead", "notes.txt"),
             "/p0": page("first edition").replace("<p>", "<aside>sidebar</aside><main><p>"),
+            "/p2": page("withdrawn"),
             "/copy-of-p1": self.news.pages["/p1"],
             "/old": redirect("/p1"),
             "/notes.txt": Reply("leaf Straße 東京", type="text/plain; charset=utf-8"),
