@@ -14,6 +14,8 @@ from webbase.registry import indexes
 
 WEIGHT = 5.0
 """That of a page's similarity to the query, beside the best score for words, which is 1."""
+WEIGHT_FOR_A_NAME = 1.0
+"""The same for a query of one term, such as `os.getcwd`, where the very word matters most."""
 LEAST_SIMILARITY = 0.28
 """What a page needs to be a hit with none of the query's words."""
 _BY_WORDS, _BY_MEANING = 100, 30
@@ -61,7 +63,8 @@ class Fusion:
         wordless = [url for url in near if url not in scores]
         self._unit = max(scores.values(), default=0) or 1
         scores = {url: each / self._unit for url, each in scores.items()}
-        self._best = _fused(scores | dict.fromkeys(wordless, 0), similarities)
+        weight = WEIGHT if len(parsed.sought) > 1 else WEIGHT_FOR_A_NAME
+        self._best = _fused(scores | dict.fromkeys(wordless, 0), similarities, weight)
         self._rest = tree and AllOf((tree,), excluded=(Pages(tuple(scores)),))
         self._total = found.total + len(wordless)
 
@@ -100,9 +103,11 @@ class Fusion:
         }
 
 
-def _fused(scores: dict[str, float], similarities: dict[str, float]) -> list[tuple[str, float]]:
+def _fused(
+    scores: dict[str, float], similarities: dict[str, float], weight: float
+) -> list[tuple[str, float]]:
     """`scores` are those for words, the best first."""
-    both = {u: scores[u] + WEIGHT * similarities[u] for u in scores if u in similarities}
+    both = {u: scores[u] + weight * similarities[u] for u in scores if u in similarities}
     best = sorted(both.items(), key=lambda hit: -hit[1])
     # A page with no vectors, as in another language, keeps the place that its words gave it.
     for place, (url, score) in enumerate(scores.items()):
