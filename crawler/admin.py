@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 from crawler.policy import decide, scope
-from crawler.state import passes
+from crawler.state import layouts, passes
 from crawler.state.doubt import pending
 from crawler.state.homes import Context
 from crawler.state.ledger import Ledger
@@ -59,6 +59,7 @@ def set_options(
     registered = register(session, addresses, given, unset)
     ids = {each.id for each in registered}
     reapply(session, ids)
+    layouts.learn(session, ids)
     if not walk_dirty(session, session.db.read(starts.dirty, ids)):
         passes.apply_deferred(session, ids)
     held = pending.settle(session, ids, began) + removals.Removals(session, ids, began).run()
@@ -88,7 +89,7 @@ def would_leave(
         return sorted({p.url for batch in found for p in batch if p.removal and p.indexed_version})
 
     # A rehearsal holds the write lock, so the cache is read between two of them.
-    tasks = session.db.rehearse(lambda _: list(outdated(session, store())))
+    tasks = session.db.rehearse(lambda _: list(outdated(session, member_batches(session, store()))))
     with tempfile.TemporaryFile() as spool:
         for batch in read_cached(session, tasks):
             pickle.dump(batch, spool)

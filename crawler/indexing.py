@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from crawler.state.reapply import check_cache, reread
+from crawler.state.reapply import check_cache, member_batches, reread
 from crawler.workspace import Workspace
 from indexer_hooks.engines import registry
 from indexer_hooks.feed import catalog, rebuild
@@ -35,7 +35,8 @@ def build_anew(workspace: Workspace, index: str | None, refresh: Callable[[], T]
     with rebuild.exclusively(workspace.base):
         rebuild.begin(workspace.catalog, name)
         result = refresh()
-        reread(workspace.session(), workspace.base.db.read(starts.ids))
+        session = workspace.session()
+        reread(session, member_batches(session, session.db.read(starts.ids)))
         finish_building(workspace)
     return result
 

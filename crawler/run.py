@@ -17,7 +17,7 @@ from crawler.schedule.launch import Crawl, locally
 from crawler.schedule.queue import Queue
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
-from crawler.state import home_health, passes
+from crawler.state import home_health, layouts, passes
 from crawler.state.doubt import first_crawl, pending
 from crawler.state.ledger import Ledger
 from crawler.state.links.reachability import walk_dirty
@@ -120,6 +120,7 @@ def run(
                     # One that was taken down is never tried, and the user should hear of it.
                     outcome.findings.tried.update(named)
                 workspace.progress.stage, workspace.progress.plan = "settling", None
+                causes += _learn_layouts(session, plan, server_ids)
                 causes += _settle(session, plan, presence, outcome)
         except BaseException as error:
             db.hurry.set()
@@ -171,6 +172,15 @@ def _apply_rules(session: Session, plan: Plan, progress: Progress) -> list[Cause
     progress.stage = "applying the rules"
     try:
         reapply(session, plan.selection)
+    except ReaderFailure as failure:
+        return [Cause("reader", None, str(failure))]
+    return []
+
+
+def _learn_layouts(session: Session, plan: Plan, server_ids: list[int]) -> list[Cause]:
+    try:
+        if plan.only is None:
+            layouts.after_crawl(session, plan.selection, server_ids, plan.started_at)
     except ReaderFailure as failure:
         return [Cause("reader", None, str(failure))]
     return []

@@ -62,6 +62,8 @@ class Document(_MarkdownOnDemand):
     keywords: tuple[str, ...] = ()
     """Words that the text does not show: declared keywords, alt texts, a file's name."""
     headings: tuple[str, ...] = field(default=(), kw_only=True)
+    aside: str = field(default="", kw_only=True)
+    """The lines that `-content main` sets aside, less those that the site repeats."""
     withheld: bool = field(default=False, kw_only=True)
     """The public must not see it: it is private, or is held and now says `noindex`."""
     markdown: str = field(default="", compare=False, repr=False)

@@ -59,6 +59,8 @@ class Content:
     """One line for each block."""
     outline: tuple[Heading, ...] = ()
     metadata: Metadata = Metadata()
+    aside: str = ""
+    """The lines that `-content main` sets aside, less those that the site repeats."""
     anchors: tuple[Anchor, ...] = field(default=(), kw_only=True)
 
     def headings(self) -> tuple[str, ...]:
@@ -75,6 +77,7 @@ class Packed(NamedTuple):
     """JSON: the headings, and after them the anchors."""
     metadata: str | None
     """JSON, which the view `pages` reads. Like the outline, it is None in a text of 1.0.0."""
+    aside: bytes | None = None
 
 
 def pack(content: Content) -> Packed:
@@ -85,6 +88,7 @@ def pack(content: Content) -> Packed:
         packed=compression.pack(content.text.encode()),
         outline=compression.pack(json.dumps([*content.outline, *content.anchors]).encode()),
         metadata=json.dumps(known, default=str, ensure_ascii=False),
+        aside=compression.pack(content.aside.encode()) if content.aside else None,
     )
 
 
@@ -96,6 +100,7 @@ def unpack(row: Packed | Text | IndexEntry) -> Content:
         outline=tuple(Heading(*each) for each in places if len(each) == len(Heading._fields)),
         anchors=tuple(Anchor(*each) for each in places if len(each) == len(Anchor._fields)),
         metadata=_metadata(row.metadata or "{}"),
+        aside=compression.unpack(row.aside).decode() if row.aside else "",
     )
 
 

@@ -288,6 +288,10 @@ class Start(NamedTuple):
     """The sites file that lists it, and so decides its options."""
     doubted_404s: str | None
     """As JSON, by the column that each would replace: a not-found page in doubt, and since when."""
+    layout: str | None
+    """What was learnt of its pages, as JSON."""
+    layout_sample: int | None
+    """A checksum of the pages that taught it."""
 
     @property
     def tags(self) -> list[str]:
@@ -355,6 +359,7 @@ class Text(NamedTuple):
     """Set if the bytes are kept as well."""
     outline: bytes | None = None
     metadata: str | None = None
+    aside: bytes | None = None
 
 
 class Event(NamedTuple):
@@ -399,6 +404,7 @@ class IndexEntry(NamedTuple):
     packed: bytes | None
     outline: bytes | None
     metadata: str | None
+    aside: bytes | None
 
 
 class Read(NamedTuple):

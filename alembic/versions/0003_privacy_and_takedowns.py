@@ -162,6 +162,11 @@ def _doubt() -> None:
         op.drop_table("notices")
 
 
+def _layouts() -> None:
+    _add("start", sa.Column("layout", sa.Text), sa.Column("layout_sample", ID))
+    _add("texts", sa.Column("aside", BLOB))
+
+
 def upgrade() -> None:
     _doubt()
     _moves_and_returns_of_runs()
@@ -173,3 +178,4 @@ def upgrade() -> None:
     _withheld_pages()
     _tags_and_paused_passes()
     _add("start", sa.Column("sites_file", sa.Text))
+    _layouts()

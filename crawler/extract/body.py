@@ -11,6 +11,7 @@ from crawler.extract.detect import language, mime_types, sniff
 from crawler.extract.detect.encoding import declared_in_css, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import with_headers
+from crawler.extract.layout import NO_LAYOUT, Layout
 from crawler.extract.links import Links
 from crawler.extract.text import fold_lines
 
@@ -31,6 +32,7 @@ def extract(
     ignore_css: str | None = None,
     agent: str = "webbase",
     content: str = "all",
+    layout: Layout = NO_LAYOUT,
     ocr: str | None = None,
     file_name: str | None = None,
     headers: Mapping[str, str] = MappingProxyType({}),
@@ -63,6 +65,7 @@ def extract(
             ignore_css=ignore_css,
             agent=agent,
             content=content,
+            layout=layout,
         )
     elif content_type in mime_types.DOCUMENTS:
         from crawler.extract.documents import read_document

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
+from crawler.extract.layout import Layout
 from crawler.policy.notices import without_numbers
 from webbase import urls
 from webbase.content import Content
@@ -49,6 +50,16 @@ def is_read_anew(known: str | None, other: str | None) -> bool:
         return False
     old, new = (set(without_numbers(json.loads(each))) for each in (known, other))
     return old <= new or new <= old
+
+
+def under_layout(stored: str, layout: Layout) -> str:
+    """The template as it reads now, if it was taken before the site's layout was learnt."""
+    title, *lines = json.loads(stored).split("\n")
+    lines = [line for line in lines if line not in layout.lines] or lines
+    if title == layout.title:
+        # A template has no outline, and a page opens with its heading as a rule.
+        title = lines[0]
+    return json.dumps("\n".join([title, *lines]), ensure_ascii=False)
 
 
 def matches(stored: str, url: str, hashed: bytes | None, said: Callable[[], Content]) -> bool:

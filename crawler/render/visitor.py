@@ -148,7 +148,7 @@ class RenderingVisitor(Visitor):
             built = await self._renderer.build(job, turn, url, answer)
             if isinstance(built, Failed):
                 return
-            probe = Probe.of_built(url, home.stored.recipe, built.markup)
+            probe = Probe.of_built(url, home.recipe, built.markup)
             with contextlib.suppress(ReaderFailure):
                 visit = ProbeVisit(home.id, await self._workers.perform(probe), is_route=True)
                 self._writer.submit(turn.pace, visit)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from crawler.extract.detect import mime_types
 from crawler.policy.options import values
 from crawler.policy.options.spelling import advised
 from crawler.policy.reasons import describe, in_words
@@ -70,6 +71,8 @@ class Explanation:
     read: list[FileRead] = field(default_factory=list)
     """If it was rendered: its scripts and data."""
     moved_to: str | None = None
+    learnt: list[str] = field(default_factory=list)
+    """What its site has taught about reading it."""
 
     def __getitem__(self, name: str) -> object:
         return getattr(self, name)
@@ -123,8 +126,16 @@ class _Explainer:
         last = history.last_event(self._tx, page.url_id)
         has_moved = last and last.kind == "moved" and not found.in_index
         found.moved_to = last.reason if last and has_moved else None
+        found.learnt = self._learnt(page)
         found.why = _why(page, found, refused)
         return found
+
+    def _learnt(self, page: Page) -> list[str]:
+        own = members.of_urls(self._tx, [page.url_id])[page.url_id].values()
+        reader = min((each for each in own if each.keeps), key=Member.precedence, default=None)
+        home = reader and self._homes.get(self._tx, reader.start_id)
+        is_html = page.is_document and page.content_type in mime_types.HTML
+        return list(home.layout.in_words()) if home and is_html else []
 
     def _verdicts(self) -> list[Verdict]:
         tx, own, offers = self._tx, {}, dict[int, tuple[Member, int | None]]()
@@ -252,6 +263,7 @@ def lines(found: Explanation) -> Iterator[str]:
         yield f"  linked from  {url}"
     if len(found.linked_from) > _MOST_SHOWN:
         yield f"               and {len(found.linked_from) - _MOST_SHOWN:,} more; -json lists all"
+    yield from (f"  learnt       {lesson}" for lesson in found.learnt)
     for file in found.read:
         method = "" if file.method == "GET" else f"{file.method} "
         detail = f" ({file.detail})" if file.detail else ""

@@ -49,4 +49,4 @@ def _page_and_recipes(tx: Tx, session: Session, url: str) -> tuple[Page | None, 
         return None, []
     ledger = session.ledger(tx)
     ledger.load([page.url_id])
-    return page, list(dict.fromkeys(home.stored.recipe for _, home in ledger.claims(page.url_id)))
+    return page, list(dict.fromkeys(home.recipe for _, home in ledger.claims(page.url_id)))

@@ -61,6 +61,8 @@ class HomeStatus:
     pdfs_for_ocr: int = 0
     pages_for_ocr: int = 0
     """The pages of those PDFs that have no text, and that `-ocr` would read."""
+    learnt: list[str] = field(default_factory=list)
+    """What its pages have taught, in sentences."""
     advice: list[str] = field(default_factory=list)
 
 
@@ -187,6 +189,7 @@ def _advise(tx: Tx, homes: list[HomeStatus], context: Context) -> None:
     sites = {home.id: home for home in homes if home.options.get("depth", default_depth) != 0}
     gate = Homes(context)
     for home in gate.load(tx, sites).values():
+        sites[home.id].learnt += home.layout.in_words()
         sites[home.id].advice += advice_for(tx, gate, home)
 
 
@@ -247,6 +250,7 @@ def _home_lines(home: HomeStatus) -> Iterator[str]:
         is_doubtful = home.held or Status.TIMEOUT in home.counts
         share = min(home.freshness, 0.99) if is_doubtful else home.freshness
         yield f"  freshness  {share:.0%} (estimated)"
+    yield from (f"  learnt     {lesson}" for lesson in home.learnt)
     yield f"  last pass  {when(home.crawled_at)}"
     if home.stopped_by_depth:
         yield "  -depth stopped the crawl, and -depth -1 takes all"

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 from zlib import crc32
 
 from crawler.extract.extraction import VERSION
+from crawler.extract.layout import NO_LAYOUT, Layout
 from crawler.extract.site.robots import Robots
 from crawler.policy import scope
 from crawler.policy.action_links import plain_form
@@ -81,6 +82,9 @@ class Home:
         self.rules = context.rules(start.options, for_this_run=True)
         self.stored = context.rules(start.options, for_this_run=False)
         """Due dates are set from these alone."""
+        self.learns_layout = self.stored.depth != 0 and self.stored.content != "all"
+        self.layout = Layout.parse(start.layout) if self.learns_layout else NO_LAYOUT
+        self.recipe = replace(self.stored.recipe, layout=self.layout)
         self.scope = Scope(start.url, start.base, self.rules)
 
 

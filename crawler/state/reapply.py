@@ -1,6 +1,6 @@
 """Bringing stored pages in line with changed rules, with no network."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from crawler.extract.detect import mime_types
 from crawler.policy import attention, decide
@@ -47,7 +47,8 @@ def reapply(
     edits = session.db.write(_begin, session, changed)
     for batch in member_batches(session, changed):
         session.change(_review, batch)
-    _take_in(session, read() if read else read_cached(session, outdated(session, changed)))
+    tasks = outdated(session, member_batches(session, changed))
+    _take_in(session, read() if read else read_cached(session, tasks))
 
     def end(tx: Tx) -> None:
         same = [s.id for s in starts.load(tx, changed).values() if s.options == edits.get(s.id)]
@@ -79,13 +80,13 @@ def _begin(tx: Tx, session: Session, changed: list[int]) -> dict[int, str]:
     return {key: home.start.options for key, home in homes.items()}
 
 
-def reread(session: Session, start_ids: Collection[int]) -> None:
-    """Read again the cached bodies that were read by another recipe."""
-    _take_in(session, read_cached(session, outdated(session, start_ids)))
+def reread(session: Session, batches: Iterable[list[int]]) -> None:
+    """Read again those of these pages whose cached bodies were read by another recipe."""
+    _take_in(session, read_cached(session, outdated(session, batches)))
 
 
-def outdated(session: Session, start_ids: Collection[int]) -> Iterator[dict[int, Reread]]:
-    for batch in member_batches(session, start_ids):
+def outdated(session: Session, batches: Iterable[list[int]]) -> Iterator[dict[int, Reread]]:
+    for batch in batches:
         tasks = session.db.read(lambda tx, ids: _outdated(session.ledger(tx), ids), batch)
         # A batch is stored as a whole, and a run that is stopped should lose little OCR.
         slow = [k for k, t in tasks.items() if t.recipe.ocr and t.content_type == mime_types.PDF]
@@ -100,8 +101,8 @@ def _outdated(ledger: Ledger, url_ids: list[int]) -> dict[int, Reread]:
         keepers = ledger.keepers(page.url_id) if page.is_document and page.cache_file else ()
         if keepers:
             _, reader = keepers[0]
-            if page.recipe != reader.stored.recipe.number(page.content_type):
-                tasks[page.url_id] = Reread.of(page, reader.stored.recipe)
+            if page.recipe != reader.recipe.number(page.content_type):
+                tasks[page.url_id] = Reread.of(page, reader.recipe)
     return tasks
 
 

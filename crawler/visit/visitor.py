@@ -155,7 +155,7 @@ class Visitor:
 
     async def _unchanged(self, page: Page, job: Job, answer: Answer) -> Unchanged:
         marks = answers.header_marks(answer, job.rules.robot) if answer.robots_tags else None
-        recipe = job.home.stored.recipe
+        recipe = job.home.recipe
         if page.recipe == recipe.number(page.content_type):
             return Unchanged(header_marks=marks)
         reading = await self._workers.perform(Reread.of(page, recipe))
@@ -243,7 +243,7 @@ def _task(url: str, job: Job, answer: Answer) -> ReadBody:
         url=url,
         content_type=(answer.content_type or "text/plain")[:255],
         charset=answer.charset,
-        recipe=job.home.stored.recipe,
+        recipe=job.home.recipe,
         body=answer.body,
         headers=answers.headers_to_keep(answer),
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,7 +17,7 @@ from crawler.policy.visit_results import (
     Visit,
     reading_of,
 )
-from crawler.state import robotstxt
+from crawler.state import layouts, robotstxt
 from crawler.state.doubt import sifting
 from crawler.state.links.reachability import walk_dirty, walk_on
 from crawler.state.recorder import Recorded, Recorder
@@ -87,6 +88,8 @@ class Writer:
         self._entries: list[_Submission] = []
         self._waiting: sifting.Waiting = {}
         self._weight = 0
+        self._visits: Counter[int] = Counter()
+        """By server."""
         self._closing = False
         self._write_at = 0.0
         self._generation: int | None = None
@@ -175,6 +178,11 @@ class Writer:
         log.debug("recorded a batch of %d", len(items))
         for start_id in probed:
             soft404s.check_loaded(session, start_id)
+        for server, item in items:
+            if isinstance(item, Visit):
+                self._visits[server.id] += 1
+                if self._visits[server.id] == 2 * layouts.SAMPLE_SIZE:
+                    layouts.during_crawl(session, server.id)
         recorded.woken |= walk_dirty(session, sorted(recorded.rerouted))
         return ours, recorded
 

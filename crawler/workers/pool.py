@@ -14,10 +14,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
-from crawler.policy.visit_results import Reading
 from crawler.waiting import Signal, in_background
 from crawler.workers.messages import Greeting, frame
-from crawler.workers.tasks import SECONDS, R, ReadBody, ReaderFailure, Reread, Task
+from crawler.workers.tasks import SECONDS, R, ReadBody, ReaderFailure, Task
 from webbase import WebbaseError, subprocesses
 from webbase.base import Base
 
@@ -173,16 +172,16 @@ class Workers:
         await asyncio.sleep(0)
 
 
-def read_all(base: Base, tasks: Iterable[Reread]) -> list[Reading | ReaderFailure | None]:
+def read_all(base: Base, tasks: Iterable[Task[R]]) -> list[R | ReaderFailure]:
     """Read cached bodies again, for a caller that has no event loop."""
 
-    async def read(workers: Workers, task: Reread) -> Reading | ReaderFailure | None:
+    async def read(workers: Workers, task: Task[R]) -> R | ReaderFailure:
         try:
             return await workers.perform(task)
         except ReaderFailure as failure:
             return failure
 
-    async def work() -> list[Reading | ReaderFailure | None]:
+    async def work() -> list[R | ReaderFailure]:
         workers = Workers(base)
         try:
             return await asyncio.gather(*(read(workers, task) for task in tasks))

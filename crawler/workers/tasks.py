@@ -11,6 +11,7 @@ from typing import Generic, Self, TypeVar
 from crawler.extract.body import extract
 from crawler.extract.detect import mime_types
 from crawler.extract.extraction import Extraction
+from crawler.extract.layout import Sample
 from crawler.policy import soft404
 from crawler.policy.options.recipe import Recipe
 from crawler.policy.visit_results import Reading
@@ -76,6 +77,7 @@ class Task(ABC, Generic[R]):
                     ignore_css=recipe.ignore_css,
                     agent=recipe.agent,
                     content=recipe.content,
+                    layout=recipe.layout,
                     ocr=recipe.ocr,
                     file_name=headers.get("file-name"),
                     headers=headers,
@@ -103,7 +105,7 @@ class Task(ABC, Generic[R]):
         links = tuple(dict.fromkeys((*cleaned, *feeds, *deleting)))
         refresh_to = found.refresh_to and clean(found.refresh_to)
         said = content.pack(found)
-        details = (self.content_type, said.outline, said.metadata, found.markup_hash)
+        details = (self.content_type, said.outline, said.metadata, said.aside, found.markup_hash)
         text_hash = soft404.text_hash(found.title, found.text) if found.text else None
         if text_hash and found.is_mostly_unread:
             text_hash = urls.digest(text_hash + body)
@@ -165,8 +167,8 @@ class ReadBody(Task[Reading | None]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reread(Task[Reading | None]):
-    """Read a cached body again. Gives None if a cache file is lost."""
+class FromCache(Task[R | None]):
+    """A task on a cached body. Gives None if a cache file is lost."""
 
     cache_file: str
     built_file: str | None = None
@@ -183,6 +185,27 @@ class Reread(Task[Reading | None]):
             cache_file=page.cache_file or "",
             built_file=page.built_file,
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TakeSample(FromCache[Sample]):
+    """Read what a page of HTML can teach of its site's layout."""
+
+    def perform(self, cache: Cache, seconds: int) -> Sample | None:
+        from crawler.extract.html.page import read_sample
+
+        body = cache.load(self.built_file or self.cache_file)
+        if body is None or self.problem:
+            return None
+        content_type, charset = BUILT_AS if self.built_file else (self.content_type, self.charset)
+        with _alarm(seconds):
+            xhtml = content_type != "text/html"
+            return read_sample(body, charset, xhtml=xhtml, ignore_css=self.recipe.ignore_css)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reread(FromCache[Reading]):
+    """Read a cached body again."""
 
     def perform(self, cache: Cache, seconds: int) -> Reading | None:
         body = cache.load(self.cache_file)
@@ -229,6 +252,7 @@ class MakeMarkdown(Task[tuple[Content, list[str]] | None]):
                 self.charset,
                 ignore_css=self.recipe.ignore_css,
                 content=self.recipe.content,
+                layout=self.recipe.layout,
             )
         # A plain tuple spares the other process the import of the library.
         return (found.said, found.parts) if found else None

@@ -17,7 +17,7 @@ ANALYSER = f"4-snowball-{Stemmer.version().rpartition('.')[0]}"
 
 EXACT = ("text", "title")
 """Words as they stand, with their positions."""
-STEMMED = ("text_stems", "title_stems", "heading_stems", "about_stems")
+STEMMED = ("text_stems", "title_stems", "heading_stems", "about_stems", "aside_stems")
 """Stems, only counted. `about` is the description, the keywords and the file's name."""
 
 STEMMER_LABEL = "stemmer:"
@@ -63,10 +63,13 @@ def _stemmed(document: Document, exact: dict[str, str], language: str) -> dict[s
         "title_stems": exact["title"].split() + hidden_words.of(document.title),
         "heading_stems": analysis.words("\n".join(document.headings)),
         "about_stems": analysis.words(about),
+        "aside_stems": analysis.words(document.aside),
     }
     stems = languages.plain_stems(language)
     if language != languages.FALLBACK:
-        accented = languages.accented_spellings(f"{document.title} {document.text} {about}")
+        accented = languages.accented_spellings(
+            f"{document.title} {document.text} {about} {document.aside}"
+        )
         stems = languages.stems(set().union(*sources.values()), language, accented)
     return {field: " ".join(map(stems.__getitem__, words)) for field, words in sources.items()}
 

@@ -45,6 +45,7 @@ def document(entry: IndexEntry, read_markdown: MarkdownReader = no_markdown) -> 
         published_at=page.metadata.published_at,
         keywords=page.metadata.keywords,
         headings=page.headings(),
+        aside=page.aside,
         withheld=entry.withheld == Withheld.EVERYTHING,
     )
 

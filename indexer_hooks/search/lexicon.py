@@ -103,7 +103,9 @@ class Lexicon:
     def anywhere(self, text: str) -> Node:
         """Pages that have the word in any form."""
         word = self.word(text, even_if_stop_word=True)
-        return self.forms(word, dict.fromkeys(("text", "text_stems", "about_stems"), 1.0))
+        return self.forms(
+            word, dict.fromkeys(("text", "text_stems", "about_stems", "aside_stems"), 1.0)
+        )
 
     def count(self, nodes: Sequence[Node]) -> list[int]:
         if new := [node for node in dict.fromkeys(nodes) if node not in self._counted]:

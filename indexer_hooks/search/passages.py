@@ -88,8 +88,11 @@ def best_passage(content: Content, intent: QueryIntent) -> Passage:
         opening = (each._replace(spans=each.between(0, _MOST_SUMMARY)) for each in mentions)
         mentions = [each for each in opening if each.spans]
     if not mentions:
-        # It was found by its title or description.
+        # It was found by its title, by its description, or else by what it sets aside.
         summary = content.metadata.description or text[:_MOST_SUMMARY]
+        if not _Text(f"{content.title}\n{summary}", language).mentions(intent):
+            aside = content.aside[:_MOST_SEARCHED]
+            summary = aside if _Text(aside, language).mentions(intent) else summary
         run = _richest_run(_Text(summary, language).mentions(intent), 0, len(summary))
         return Passage(*_snippet(summary, 0, len(summary), run, language, intent))
     sections = _sections(content, text)

@@ -22,6 +22,7 @@ from indexer_hooks.search.query_intent import Concept, QueryIntent, Wording
 TITLE = 3.0
 HEADING = 0.4
 ABOUT = 0.3
+ASIDE = 0.15
 EXACT = 0.5
 EVERY_WORD = 1.5
 NEIGHBOURS = 0.4
@@ -57,6 +58,7 @@ def _tree(intent: QueryIntent, lexicon: Lexicon) -> AllOf:
         "title_stems": title,
         "heading_stems": HEADING,
         "about_stems": ABOUT,
+        "aside_stems": ASIDE,
         "text": EXACT,
         "title": title * EXACT,
     }

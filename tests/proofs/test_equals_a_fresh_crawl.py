@@ -4,11 +4,13 @@
 """
 
 import os
+import re
 import tempfile
 import uuid
 from datetime import timedelta
 from unittest import mock
 
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
@@ -42,7 +44,8 @@ options = st.one_of(
 
 
 def contents(crawler):
-    return {each.url: (each.title, each.text, each.tags) for each in crawler.documents()}
+    documents = crawler.documents()
+    return {each.url: (each.title, each.text, each.aside, each.tags) for each in documents}
 
 
 class Story(RuleBasedStateMachine):
@@ -61,6 +64,9 @@ class Story(RuleBasedStateMachine):
         self.options = {"depth": -1, "robot_delay": 0}
         self.crawler.add(self.site.url(), **self.options)
         self.a_pass(forced=False, budget=None, no_hook=False)
+
+    def served(self):
+        return dict(self.truth)
 
     @rule(path=any_path, text=words, links=st.lists(any_path, max_size=3), head=heads)
     def write(self, path, text, links, head):
@@ -94,7 +100,7 @@ class Story(RuleBasedStateMachine):
 
     @rule(forced=st.booleans(), budget=st.sampled_from([None, None, 2]), no_hook=st.booleans())
     def a_pass(self, forced, budget, no_hook):
-        self.site.pages = self.truth | dict.fromkeys(self.down, Reply("busy", 503))
+        self.site.pages = self.served() | dict.fromkeys(self.down, Reply("busy", 503))
         self.site.log.clear()
         self.crawler.update(noheuristics=forced, budget=budget, no_hook=no_hook)
         asked = self.site.asked()
@@ -102,7 +108,7 @@ class Story(RuleBasedStateMachine):
 
     @rule()
     def compare(self):
-        self.site.pages, self.down = dict(self.truth), set()
+        self.site.pages, self.down = self.served(), set()
         # As if a day had passed since the last page was deleted.
         with mock.patch.object(due_dates, "LINKS_STAND", timedelta(0)):
             self.crawler.update(noheuristics=True, max_removal=100)
@@ -127,12 +133,45 @@ class Story(RuleBasedStateMachine):
                     connection.cursor().execute(f"DROP DATABASE {self.base}")
 
 
-def test_a_healthy_pass_equals_a_fresh_crawl(mysql_socket, request, monkeypatch, tmp_path):
+class StoryWithALayout(Story):
+    """Its pages share a title and a template, whose parts come, change and go."""
+
+    MENU = ("/m1", "/m2", "/m3", "/m4")
+    news, banner, exceptions = "one", "", frozenset()
+
+    def served(self):
+        pages = self.truth | {path: page(path) for path in self.MENU}
+        return {path: self.dressed(path, body) for path, body in pages.items()}
+
+    def dressed(self, path, body):
+        if not isinstance(body, str):
+            return body
+        news = f"of {path}" if path in self.exceptions else self.news
+        menu = "".join(f'<a href="{each}">more</a> ' for each in self.MENU)
+        box = f"<div class=box>News {news}</div><footer>{menu}</footer>"
+        headed = re.sub(r"<p>leaf (\S+)</p>", rf"{self.banner}<h1>About \1</h1>\g<0>", body)
+        return headed.replace("</body>", f"{box}</body>")
+
+    @rule(
+        news=words,
+        banner=st.sampled_from(["", "<div class=banner>Closed</div>"]),
+        exceptions=st.sets(any_path, max_size=3),
+        budget=st.sampled_from([None, 5]),
+    )
+    def change_the_template(self, news, banner, exceptions, budget):
+        self.news, self.banner, self.exceptions = news, banner, exceptions
+        self.a_pass(forced=True, budget=budget, no_hook=False)
+
+
+@pytest.mark.parametrize(("kind", "stories"), [(Story, 4), (StoryWithALayout, 2)])
+def test_a_healthy_pass_equals_a_fresh_crawl(
+    kind, stories, mysql_socket, request, monkeypatch, tmp_path
+):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     bound = {"socket": mysql_socket, "index": request.config.getoption("--index")}
-    story = seed(int(os.environ.get("WEBBASE_PROOF_SEED", 1)))(type("Story", (Story,), bound))
+    story = seed(int(os.environ.get("WEBBASE_PROOF_SEED", 1)))(type("Story", (kind,), bound))
     how = settings(
-        max_examples=int(os.environ.get("WEBBASE_PROOF_STORIES", 4)),
+        max_examples=int(os.environ.get("WEBBASE_PROOF_STORIES", stories)),
         stateful_step_count=16,
         deadline=None,
         database=None,

@@ -102,6 +102,8 @@ start = _table(
     Column("paused", Boolean),
     Column("sites_file", sa.Text),
     Column("doubted_404s", sa.Text),
+    Column("layout", sa.Text),
+    Column("layout_sample", Id),
     Index("start_url", "url_id", unique=True),
     Index("start_server", "server_id"),
     Index("start_dirty", "dirty"),
@@ -288,6 +290,7 @@ texts = _table(
     Column("cache_file", String(100)),
     Column("outline", Blob),
     Column("metadata", sa.Text),
+    Column("aside", Blob),
 )
 
 takedowns = _table(

@@ -29,6 +29,11 @@ def retract_doubt(tx: Tx, url_id: int) -> None:
     tx.run(events.delete().where(*own, events.c.reason == Reason.UNCONFIRMED.value))
 
 
+def retract_from_run(tx: Tx, kind: str, url_ids: Collection[int], run_id: int) -> None:
+    statement = events.delete().where(events.c.kind == kind, events.c.run_id == run_id)
+    tx.among(statement.where(events.c.url_id.in_(KEYS)), url_ids)
+
+
 def hand_over(tx: Tx, old_id: int, new_id: int) -> None:
     tx.run(events.update().where(events.c.url_id == old_id).values(url_id=new_id))
 

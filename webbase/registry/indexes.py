@@ -18,7 +18,7 @@ def _entries(version: Any) -> sa.Select[*tuple[Any, ...]]:
         texts, (texts.c.url_id == fetches.c.url_id) & (texts.c.version == version)
     )
     own = (fetches.c.url_id, urls.c.url, fetches.c.revision, fetches.c.tags, fetches.c.withheld)
-    said = texts.c["title", "content_type", "at", "packed", "outline", "metadata"]
+    said = texts.c["title", "content_type", "at", "packed", "outline", "metadata", "aside"]
     return sa.select(*own, *said).select_from(joined)
 
 

@@ -53,6 +53,10 @@ def exploring(tx: Tx, selection: Selection) -> list[int]:
     return ids(tx, selection, start.c.status == "exploring")
 
 
+def open_before(tx: Tx, moment: datetime) -> list[int]:
+    return ids(tx, None, start.c.status == "exploring", start.c.pass_started_at < moment)
+
+
 def holding(tx: Tx, selection: Selection) -> list[int]:
     return ids(tx, selection, start.c.held_limit.is_not(None))
 

@@ -51,20 +51,13 @@ _NAMES = {
         r"|edit ?(?:section|button|link)"
         r"|^(?:sr only|visually ?hidden|screen reader(?: text)?)$"
     ),
-    Kind.OVERLAY: (
-        r"(?:cookies?|consent|gdpr) ?(?:banner|bar|notice|consent|popup|message|dialog|modal|law)"
-        r"|onetrust|cookiebot|printfooter"
-    ),
-    Kind.HEADER: (
-        r"^(?:(?:site|global|main|top|nav) ?)?header(?: (?:wrap|wrapper|container|top|area))?$"
-        r"|masthead|top ?bar"
-    ),
-    Kind.FRAME: r"(?:nav|site)?footer|colophon|off ?canvas|comment (?:respond|form)",
-    Kind.SIDE_BAR: r"side ?bar|widget area",
+    Kind.OVERLAY: r"(?:cookies?|consent) ?(?:banner|bar|notice|consent|popup|dialog)|printfooter",
+    Kind.HEADER: r"^(?:(?:site|global|main|top|nav) ?)?header$|masthead",
+    Kind.FRAME: r"(?:nav|site)?footer|comment (?:respond|form)",
+    Kind.SIDE_BAR: r"side ?bar",
     Kind.PROMOTION: (
         r"bread ?crumbs?|share|sharing|social|newsletter|subscribe|related(?:posts)?|recommended"
-        r"|(?:recent|latest|popular) (?:posts|comments|articles)|pagination|pager|respond"
-        r"|advert|advertisement|ads?|popup|modal|drawer|toolbar|navbox"
+        r"|pagination|pager|respond|advert|advertisement|ads?|popup|modal|drawer|toolbar|navbox"
         r"|(?:post|posts) (?:nav|navigation)|filters?|facets?"
     ),
     Kind.MENU: r"nav|navbar|navigation|menu|megamenu|submenu|toc|table of contents",

@@ -1,7 +1,7 @@
 """Telling a page's own content from the site's furniture around it.
 
-Each page is judged by itself, so that an index equals that of a fresh crawl. For search, lost
-text is worse than a kept menu: whatever is in doubt stays.
+These rules judge a page by itself. They serve single pages, and the menus that differ from section
+to section, which a site's learnt layout does not cover. Whatever is in doubt stays.
 """
 
 import re
@@ -19,24 +19,27 @@ SENTENCE, PARAGRAPH, COLUMN = 60, 400, 1500
 FAIR_SHARE, MOST, NEARLY_ALL = 0.3, 0.5, 0.7
 _DEEPEST_LAYOUT = 40
 _IS_HOME = re.compile(r"(?:(?:https?:)?//[^/]+)?[./]*(?:index\.\w+)?").fullmatch
-_IS_INTRODUCTION = re.compile(r"head|hero|banner|title|intro", re.I).search
 _IS_MAIN_ID = re.compile(r"main|(?:main|page|primary)?[-_]?content", re.I).fullmatch
 
-
-def drop_marks(root: Element) -> None:
-    """Empty the skip links, permalink marks and the like."""
-    for element, kind in list(classified(root)):
-        if kind is Kind.MARK and _is_only_a_mark(element):
-            _drop(element)
+Classified = list[tuple[Element, Kind]]
 
 
-def keep_main(tree: Tree) -> None:
-    """Empty all the elements that are not the page's own content."""
-    for element in list(tree.root.iter(*NOT_TEXT.split("|"), "iframe", "select", "svg")):
+def drop_marks(root: Element) -> Classified:
+    """Empty what is no text, such as scripts and skip links. Returns what may be furniture."""
+    for element in list(root.iter(*NOT_TEXT.split("|"), "iframe", "select", "svg")):
         if element.tag != "svg" or next(element.iter("text"), None) is None:
             _drop(element)
+    found = list(classified(root))
+    for element, kind in found:
+        if kind is Kind.MARK and _is_only_a_mark(element):
+            _drop(element)
+    return [(element, kind) for element, kind in found if kind is not Kind.MARK]
+
+
+def keep_main(tree: Tree, found: Classified) -> None:
+    """Empty all the elements that are not the page's own content."""
     page = _Page(tree)
-    page.drop_furniture()
+    page.drop_furniture(found)
     page.narrow_to_main()
     page.drop_links_apart()
     page.drop_menus()
@@ -65,9 +68,8 @@ class _Page:
             headings.sort(key=lambda each: not is_inside(each, "article"))
         return next((each for each in headings if size(each) and not _leads_home(each)), None)
 
-    def drop_furniture(self) -> None:
+    def drop_furniture(self, found: Classified) -> None:
         """Drop what says that it is furniture, where its place and its text bear that out."""
-        found = list(classified(self.root))
         repeated = _repeated(found)
         gone: set[Element] = set()
         for element, kind in found:
@@ -80,8 +82,6 @@ class _Page:
                 _drop(element)
 
     def _is_furniture(self, element: Element, kind: Kind, is_repeated: bool) -> bool:
-        if kind is Kind.MARK:
-            return _is_only_a_mark(element)
         is_in_scope = self.scope in element.iterancestors()
         holds_most = is_in_scope and size(element) > MOST * self.scope_size
         if holds_most and not self._can_spare(element, kind):
@@ -108,16 +108,14 @@ class _Page:
         """Whether what holds most of the text is only the furniture of a short page."""
         if size(large) >= COLUMN:
             return False
-        # A class may name a layout, such as `sidebar-left`. That would hold the title too.
-        is_certain = large.tag in ("aside", "footer", "dialog") or (
-            self.title is not None and kind in (Kind.FRAME, Kind.SIDE_BAR, Kind.OVERLAY)
-        )
-        if not is_certain and not _is_for_leaving(large):
-            return False
-        besides = prose(self.scope) - prose(large)
-        if self.title is None or kind is Kind.PROMOTION:
-            return besides >= SENTENCE + self.title_size
-        return besides > self.title_size
+        own = prose(large)
+        besides = prose(self.scope) - own - self.title_size
+        is_landmark = large.tag in ("aside", "footer", "dialog")
+        if own > besides and not is_landmark:
+            # Its class may name the layout around the text, as `layout-sidebar` does.
+            is_brief = own < (SENTENCE if kind is Kind.PROMOTION else 3 * SENTENCE)
+            return is_brief and self.title is not None and besides > 0
+        return besides > 0
 
     def narrow_to_main(self) -> None:
         main = self._main_by_id() if self.main is None else self.main
@@ -131,13 +129,10 @@ class _Page:
 
     def _can_trust(self, main: Element) -> bool:
         """Whether it has a fair share of the prose, or the title and little beside it."""
-        has_title = self.main in self.around_title
-        # Measuring links is slow, and what is short has little prose.
-        if has_title and size(self.root) - size(main) < COLUMN:
-            return True
         inside = prose(main)
         outside = prose(self.root) - inside
-        return inside >= FAIR_SHARE * (inside + outside) or (has_title and outside < COLUMN)
+        has_title = self.main in self.around_title
+        return inside >= FAIR_SHARE * (inside + outside) or (has_title and outside < PARAGRAPH)
 
     def _main_by_id(self) -> Element | None:
         """What a theme from before `main` has in its place."""
@@ -199,7 +194,7 @@ class _Page:
         while enough and len(path) < _DEEPEST_LAYOUT:
             blocks = path[-1].iterchildren(*CONTAINERS, "body", "main", "article", "tbody", "tr")
             inner = next(filter(is_column, blocks), None)
-            if inner is None or _is_introduction(inner):
+            if inner is None:
                 break
             path.append(inner)
         return path
@@ -216,11 +211,11 @@ class _Page:
                 waiting.extend(block.iterchildren(*CONTAINERS, "tbody", "tr", "aside"))
 
 
-def _repeated(found: list[tuple[Element, Kind]]) -> set[Element]:
+def _repeated(found: Classified) -> set[Element]:
     """The parts that several like items have, as each post of a thread has a header."""
     likes: defaultdict[object, list[Element]] = defaultdict(list)
     for element, kind in found:
-        if kind is not Kind.MARK and (item := element.getparent()) is not None:
+        if (item := element.getparent()) is not None:
             # Further names tell the items apart: `post odd`, `post post-12`.
             first_name = item.get("class", "").strip().partition(" ")[0]
             likes[kind, element.tag, element.get("class"), item.tag, first_name].append(element)
@@ -250,18 +245,14 @@ def _is_for_leaving(block: Element) -> bool:
 
 
 def _is_only_a_mark(element: Element) -> bool:
+    if element.find(".//h1") is not None:
+        return False
     # A column of line numbers is as long as its code.
     return size(element) <= 2 * SENTENCE or "lineno" in element.get("class", "")
 
 
 def _has_subheading(header: Element) -> bool:
     return next(header.iter("h2", "h3", "h4"), None) is not None and header.find(".//ul") is None
-
-
-def _is_introduction(block: Element) -> bool:
-    """Whether it only opens the content, which then follows outside it."""
-    is_so_named = block.tag != "body" and _IS_INTRODUCTION(block.get("class", ""))
-    return bool(is_so_named) and size(block) < COLUMN
 
 
 def _leads_home(heading: Element) -> bool:

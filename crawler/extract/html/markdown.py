@@ -9,6 +9,7 @@ from lxml import etree
 
 from crawler.extract.html.page import base_of, parse_page, read_content
 from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT, Element, is_inside
+from crawler.extract.layout import NO_LAYOUT, Layout
 from crawler.extract.links import Links
 from webbase.content import Content
 
@@ -64,12 +65,13 @@ def read_markdown(
     *,
     ignore_css: str | None,
     content: str,
+    layout: Layout = NO_LAYOUT,
 ) -> Markdown | None:
     """None if the page cannot be converted whole."""
     xhtml = content_type != "text/html"
     page, encoding = parse_page(body, charset, xhtml=xhtml, ignore_css=ignore_css, content=content)
     links = Links(base_of(page, url), encoding)
-    said = read_content(page, content)
+    said, _ = read_content(page, content, layout)
     if not _simplify(page.root, links, url):
         return None
     for heading in said.headings:

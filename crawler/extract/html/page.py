@@ -13,13 +13,23 @@ from crawler.extract.detect import mime_types
 from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import parse_refresh
-from crawler.extract.html import blocks, fingerprint, furniture, metadata, source_repair, tree
+from crawler.extract.html import (
+    blocks,
+    fingerprint,
+    furniture,
+    metadata,
+    places,
+    source_repair,
+    tree,
+)
 from crawler.extract.html.deleting import deleting_links
 from crawler.extract.html.tree import Element
+from crawler.extract.layout import NO_LAYOUT, Layout, Sample
 from crawler.extract.links import Links, is_related
 from crawler.extract.site.robots import agent_token, directives
-from crawler.extract.text import fold_title
+from crawler.extract.text import MAX_TITLE, fold_title
 from webbase import urls
+from webbase.content import Heading
 
 ALL, MAIN = "all", "main"
 """The values of `-content` that are no selector."""
@@ -74,6 +84,7 @@ def read_html(
     ignore_css: str | None,
     agent: str,
     content: str,
+    layout: Layout,
 ) -> Extraction:
     page, encoding = parse_page(body, charset, xhtml=xhtml, ignore_css=ignore_css, content=content)
     elements = page.elements
@@ -108,10 +119,13 @@ def read_html(
     title, declared = _title(elements["title"]), metadata.declared(page)
     declared = replace(declared, translations=_translations(elements["link"], links))
     deleting, around = deleting_links(page.root, links), fingerprint.of_furniture(page.root)
-    said = read_content(page, content)
+    said, aside = read_content(page, content, layout)
+    if title == layout.title:
+        title = _heading(said) or title
     return Extraction(
         title=title,
         text=said.text,
+        aside=layout.aside(url, aside),
         outline=said.outline,
         anchors=said.anchors,
         metadata=metadata.with_content(declared, page.root),
@@ -141,16 +155,52 @@ def parse_page(
     return tree.parse(source, _WANTED, ignore_css, whole=content not in (ALL, MAIN)), encoding
 
 
-def read_content(page: tree.Tree, content: str) -> blocks.Blocks:
-    """The text that `-content` asks for. All else is emptied, so read the links first."""
+def read_content(page: tree.Tree, content: str, layout: Layout) -> tuple[blocks.Blocks, list[str]]:
+    """The text that `-content` asks for, and the lines that `main` sets aside.
+
+    All but that text is emptied, so read the links first.
+    """
     chosen = [] if content in (ALL, MAIN) else tree.select(page.root, content)
     tree.hide(page, sparing=chosen)
     if chosen:
         tree.keep_only(page.root, chosen)
         furniture.drop_marks(page.root)
     elif content != ALL:
-        furniture.keep_main(page)
-    return blocks.read(page.root)
+        return _read_main(page, furniture.drop_marks(page.root), layout)
+    return blocks.read(page.root), []
+
+
+def _read_main(
+    page: tree.Tree, classified: furniture.Classified, layout: Layout
+) -> tuple[blocks.Blocks, list[str]]:
+    whole = blocks.read(page.root).text
+    places.drop_layout(page.root, layout)
+    furniture.keep_main(page, classified)
+    said = blocks.read(page.root)
+    kept = {"", *said.text.split("\n")}
+    return said, [line for line in whole.split("\n") if line not in kept]
+
+
+def read_sample(body: bytes, charset: str | None, *, xhtml: bool, ignore_css: str | None) -> Sample:
+    """What the page can teach of its site's layout."""
+    page, _ = parse_page(body, charset, xhtml=xhtml, ignore_css=ignore_css, content=MAIN)
+    title = _title(page.elements["title"])
+    tree.hide(page, sparing=())
+    classified = furniture.drop_marks(page.root)
+    by_place = places.texts(page.root)
+    said, aside = _read_main(page, classified, NO_LAYOUT)
+    headings = tuple(_heading_line(said, each) for each in said.outline)
+    return Sample(title, headings, said.text, "\n".join(aside), by_place)
+
+
+def _heading(said: blocks.Blocks) -> str | None:
+    """The first of the highest rank."""
+    top = min(said.outline, key=lambda heading: heading.level, default=None)
+    return _heading_line(said, top) if top else None
+
+
+def _heading_line(said: blocks.Blocks, heading: Heading) -> str:
+    return said.text[heading.offset : heading.offset + MAX_TITLE].partition("\n")[0].rstrip()
 
 
 def _is_unfinished(body: bytes) -> bool:

@@ -9,6 +9,7 @@ from zlib import crc32
 
 from crawler.extract.detect import mime_types
 from crawler.extract.extraction import VERSION
+from crawler.extract.layout import NO_LAYOUT, Layout
 from crawler.policy.tokens import is_token
 from webbase import urls
 
@@ -31,6 +32,7 @@ class Recipe:
     routes: bool = False
     """Links to hash routes count."""
     ocr: str | None = None
+    layout: Layout = NO_LAYOUT
     tokens: tuple[str, ...] = ()
     """Further parameters to drop, which were learnt."""
 
@@ -70,7 +72,7 @@ class Recipe:
 @lru_cache(maxsize=1024)
 def _number(recipe: Recipe, is_pdf: bool) -> int:
     # OCR takes long, so an option that only bears on HTML must not have it done again.
-    of_pdf = replace(recipe, ignore_css=None, agent="", content="", routes=False)
+    of_pdf = replace(recipe, ignore_css=None, agent="", content="", routes=False, layout=NO_LAYOUT)
     return crc32(f"{VERSION} {astuple(of_pdf if is_pdf else replace(recipe, ocr=None))}".encode())
 
 

@@ -49,7 +49,7 @@ class _Case(NamedTuple):
             cache_file=self.kept.cache_file,
             built_file=self.kept.built_file,
         )
-        return Reread.of(as_answered, self.home.stored.recipe)
+        return Reread.of(as_answered, self.home.recipe)
 
 
 class _Tally(NamedTuple):

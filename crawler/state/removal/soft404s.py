@@ -131,5 +131,10 @@ def _matches(
     # Many sites answer every made-up URL with their home page.
     if any(member.level == 1 for member, _ in keepers):
         return False
-    templates = {template_of(home.start, urls.is_route(page.url)) for _, home in keepers}
-    return any(soft404.matches(each, page.url, text_hash, said) for each in templates if each)
+    templates = {
+        each
+        for _, home in keepers
+        if (stored := template_of(home.start, urls.is_route(page.url)))
+        for each in (stored, soft404.under_layout(stored, home.layout))
+    }
+    return any(soft404.matches(each, page.url, text_hash, said) for each in templates)

@@ -121,6 +121,10 @@ KEPT = {
     "a main that holds little": f"<main>Loading</main><div>{LONG}</div>",
     "a content block that holds little": f"<div id=content><h1>Dogs</h1></div><div>{LONG}</div>",
     "all in a side bar": f"<div class=sidebar>{LONG}</div>",
+    "most of the prose in a block named as a side bar": (
+        f"<div><h1>Dogs</h1>{SHORT}</div><div class=layout-sidebar>{LONG}</div>"
+    ),
+    "most of the prose after main": f"<main><h1>Dogs</h1>{SHORT}</main><div>{LONG}</div>",
     "all in a footer": "<footer>Closed today.</footer>",
     "all in a dialog": f"<div role=dialog>{SHORT}</div>",
     "a header that is never closed": f"<header>Riverton<div>{LONG}</div>",

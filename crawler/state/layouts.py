@@ -1,0 +1,109 @@
+"""Learning each site's layout from its cached pages, and reading them again by it."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
+from zlib import crc32
+
+from crawler.extract import layout
+from crawler.extract.detect.mime_types import HTML
+from crawler.extract.layout import Layout, Sample
+from crawler.state import reapply
+from crawler.state.homes import Home
+from crawler.state.session import Session
+from crawler.workers.pool import read_all
+from crawler.workers.tasks import TakeSample
+from webbase.db.transaction import Tx, chunks
+from webbase.pages import history, samples, texts
+from webbase.records import Page
+from webbase.registry import starts
+from webbase.registry.starts import Selection
+
+SAMPLE_SIZE = 50
+
+
+def after_crawl(
+    session: Session, selection: Selection, server_ids: Collection[int], began: datetime
+) -> None:
+    """Learn from the sites that the run asked, and those whose pass an earlier run left open."""
+
+    def concerned(tx: Tx) -> list[int]:
+        asked = samples.sites_on(tx, server_ids).union(starts.open_before(tx, began))
+        return sorted(key for key in asked if selection is None or key in selection)
+
+    learn(session, session.db.read(concerned))
+
+
+def during_crawl(session: Session, server_id: int) -> None:
+    """Learn early in a site's first pass, so that few of its pages have to be read twice."""
+    for start_id in session.db.read(samples.sites_on, [server_id]):
+        home = session.db.read(session.homes.get, start_id)
+        if home and home.learns_layout and not (home.start.crawled_at or home.start.layout):
+            _update_layout(session, home)
+
+
+def learn(session: Session, start_ids: Collection[int]) -> None:
+    """Bring these sites' layouts up to date, and their pages with them. Raises `ReaderFailure`."""
+    for start_id in start_ids:
+        home = session.db.read(session.homes.get, start_id)
+        if home is None or not home.learns_layout:
+            continue
+        learnt = _update_layout(session, home)
+        reapply.reapply(session, [start_id])
+        # New words in the same places alter no page's text, so the other pages can wait for
+        # their next visit.
+        number = replace(home.recipe, layout=learnt).number("text/html")
+        since = home.start.pass_started_at or datetime.max
+        checked = session.db.read(samples.read_otherwise, start_id, number, since)
+        reapply.reread(session, chunks(checked, 1000))
+        if learnt != home.layout and session.run_id:
+            has_new_place = not set(learnt.places) <= set(home.layout.places)
+            session.db.write(_retract_changes, home, session.run_id, has_new_place)
+
+
+def _update_layout(session: Session, home: Home) -> Layout:
+    front, pages = session.db.read(_sample, home)
+    tasks = [TakeSample.of(page, home.stored.recipe) for page in pages]
+    number = crc32(repr((front, tasks, session.context.number)).encode())
+    if number == home.start.layout_sample or not (tasks or home.start.layout):
+        return home.layout
+    found = zip(pages, read_all(session.base, tasks), strict=True)
+    read = {page: each for page, each in found if isinstance(each, Sample)}
+    since = home.start.pass_started_at or datetime.max
+    current = [each for page, each in read.items() if (page.confirmed_at or datetime.min) >= since]
+    learnt = layout.learn(list(read.values()), current, home.layout, front)
+    # What rests on older copies is looked at again, even if no body has changed by then.
+    values = {
+        "layout": learnt.dump(),
+        "layout_sample": number if len(current) == len(pages) else None,
+    }
+    if home.start.crawled_at and not learnt.gives_same_text(home.layout):
+        # As after a new option, any run now reads all its pages again, should this one be killed.
+        values["context"] = None
+
+    def store(tx: Tx) -> None:
+        starts.update(tx, [home.id], **values)
+        tx.invalidate()
+
+    session.db.write(store)
+    return learnt
+
+
+def _sample(tx: Tx, home: Home) -> tuple[str | None, list[Page]]:
+    """The front page's URL, and the pages to learn from."""
+    front = samples.front_page(tx, home.id, HTML)
+    if front is None:
+        return None, []
+    # The front page is found by the others' words, so a public one must not get private ones.
+    pages = samples.sample(tx, home.id, HTML, SAMPLE_SIZE, front.private)
+    return front.url, pages if len(pages) >= layout.FEWEST_PAGES else []
+
+
+def _retract_changes(tx: Tx, home: Home, run_id: int, has_new_place: bool) -> None:
+    """Take back the changes that lay in the layout alone. A new place remains one change."""
+    undone = []
+    for url_id in samples.changed_in(tx, home.id, run_id):
+        said = [(each.title, texts.content(each)) for each in texts.latest(tx, url_id, 3)]
+        if said[2:] == said[:1]:
+            undone.append(url_id)
+    history.retract_from_run(tx, "changed", undone[1:] if has_new_place else undone, run_id)
