@@ -40,6 +40,8 @@ class Metadata:
     """Words that the text does not show: declared keywords, alt texts, a file's name."""
     translations: tuple[str, ...] = ()
     """The URLs that it names with `hreflang`."""
+    times: tuple[str, ...] = ()
+    """Of each `time` in the text, its `datetime` and on a second line its words."""
     published_at: datetime | None = None
     modified_at: datetime | None = None
     page_count: int | None = None

@@ -1,6 +1,7 @@
 """Ages and view counters, which move by themselves and so are no edit of a page."""
 
 import re
+from collections.abc import Iterable
 
 from webbase.content import Content
 
@@ -70,8 +71,9 @@ def is_only_older(old: Content, new: Content) -> bool:
     before, after = (f"{each.title}\n{each.text}".split("\n") for each in (old, new))
     if before == after or len(before) != len(after):
         return False
+    were, are = _reworded_times(old, new), _reworded_times(new, old)
     return all(
-        without_ages(was) == without_ages(now)
+        without_ages(was) == without_ages(now) or _without(was, were) == _without(now, are)
         for was, now in zip(before, after, strict=True)
         if was != now
     )
@@ -85,7 +87,25 @@ def without_ages(line: str) -> str:
     )
 
 
+def is_duration(words: str) -> bool:
+    return bool(re.fullmatch(_SPAN, words, re.I))
+
+
 def _is_prose(part: str) -> bool:
     if len(part) > _LONGEST_NOTE or part.endswith("。"):
         return True
     return part.endswith((".", "!", "?")) and len(_AGE.sub("", part).split()) > _MOST_WORDS
+
+
+def _reworded_times(page: Content, other: Content) -> set[str]:
+    """The page's words for the moments that the other names too, but in other words."""
+    theirs = set(other.metadata.times)
+    moments = {time.partition("\n")[0] for time in theirs}
+    own = (time.partition("\n") for time in page.metadata.times if time not in theirs)
+    return {words for moment, _, words in own if moment in moments}
+
+
+def _without(line: str, phrases: Iterable[str]) -> str:
+    for phrase in sorted(phrases, key=len, reverse=True):
+        line = re.sub(rf"(?<!\d){re.escape(phrase)}(?!\d)", "\0", line)
+    return without_ages(line)

@@ -34,12 +34,14 @@ def time(moment, words):
         ("发表于3小时前", "发表于2天前"),
         ("3時間前", "1か月前"),
         ("3시간 전", "2일 전"),
+        [f'<a title="At 3/4/25 09:00">{age}</a>' for age in ("10 minutes", "2 hours")],
         ("999 views", "1.2k views"),
         ("Views: 1,204 | Share", "Views: 1,377 | Share"),
         ("This page has been accessed 12 times.", "This page has been accessed 1,300 times."),
         ("1 Aufruf", "1.204 Aufrufe"),
         ("Lu 12 fois", "Lu 1 300 fois"),
         ("浏览次数：12", "浏览次数：130"),
+        (time("2025-03-04", "on Tuesday"), time("2025-03-04", "4 March")),
     ],
 )
 def test_what_moves_by_itself(bodies):
@@ -57,6 +59,7 @@ def test_what_moves_by_itself(bodies):
         "You can apply if you moved into the borough at least {} months ago.",
         "{} views of the harbour",
         "{} comments",
+        '<a title="At 3/4/25 09:00">Room {}</a>',
         "Abgabe vor {} Uhr",
         "Sie müssen vor {} Zeugen unterschreiben",
         "202{}年前",

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
+from crawler.extract.ages import is_duration
 from crawler.extract.dates import parse_date
 from crawler.extract.detect.language import primary_tag
 from crawler.extract.html.tree import Element, Tree
@@ -13,6 +14,7 @@ from webbase.content import Metadata
 
 MAX_KEYWORDS = 4000
 """In characters, for all of them together."""
+_MOST_TIMES, _LONGEST_TIME = 100, 80
 _FIRST_YEAR = 1000
 """An earlier date stands for none, and MySQL cannot hold it."""
 
@@ -41,6 +43,7 @@ _MODIFIED = (
 )
 # JSON-LD is often not valid JSON, and two strings are all that is wanted of it.
 _LINKED_DATE = re.compile(r'"date(Published|Modified)"\s*+:\s*+"([^"]{4,40})"')
+_HAS_MOMENT = re.compile(r"\d\d.{1,6}\d:\d\d").search
 
 
 def declared(page: Tree) -> Metadata:
@@ -65,14 +68,28 @@ def declared(page: Tree) -> Metadata:
 
 def with_content(metadata: Metadata, root: Element) -> Metadata:
     """Add the alt texts and dates of what was kept as content. A side bar has its own."""
-    alts = [image.get("alt", "") for image in root.iter("img")]
-    times = list(root.iter("time"))
+    alts, times, moments = [], [], []
+    for element in root.iter("img", "time", "a", "span", "abbr"):
+        if (tag := element.tag) == "img":
+            alts.append(element.get("alt", ""))
+        elif tag == "time":
+            times.append(element)
+            moments.append((element.get("datetime"), _words(element)))
+        elif _HAS_MOMENT(title := element.get("title", "")) and is_duration(_words(element)):
+            # Before there was `time`, a bare "10 minutes" had its moment in a tooltip.
+            moments.append((fold_title(title), _words(element)))
+    worded = dict.fromkeys(f"{moment}\n{words}" for moment, words in moments if moment and words)
     return replace(
         metadata,
         keywords=fold_keywords([*metadata.keywords, *alts], MAX_KEYWORDS),
+        times=tuple(each for each in worded if len(each) <= _LONGEST_TIME)[:_MOST_TIMES],
         published_at=metadata.published_at or _only_date(times, "published", "post-date"),
         modified_at=metadata.modified_at or _only_date(times, "modified", "updated"),
     )
+
+
+def _words(element: Element) -> str:
+    return fold_title("".join(element.itertext()))
 
 
 def _metas(page: Tree) -> dict[str, str]:
