@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import TYPE_CHECKING, TextIO
@@ -78,6 +79,7 @@ class Console:
         """Run a command, and turn whatever ends it into one line and an exit code."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, _stop)
+        sys.unraisablehook = _stop_again
         for name in ("stdout", "stderr"):
             if getattr(sys, name) is None:
                 # It was closed, as by `>&-` in a crontab.
@@ -117,6 +119,15 @@ def _stop(number: int, _: FrameType | None) -> None:
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, signal.SIG_IGN)
     raise Stopped(number)
+
+
+def _stop_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops what is raised in a finalizer, so a signal that lands in one is sent again."""
+    if not isinstance(lost.exc_value, Stopped):
+        sys.__unraisablehook__(lost)
+        return
+    signal.signal(lost.exc_value.number, _stop)
+    threading.Timer(0.1, os.kill, (os.getpid(), lost.exc_value.number)).start()
 
 
 def resume_collecting() -> None:

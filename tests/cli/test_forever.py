@@ -87,6 +87,22 @@ def test_what_cannot_go_on_forever_is_wrong_usage(crawler):
         assert cause in crawler.run(*words.split(), code=2).stderr
 
 
+def test_a_signal_that_lands_in_a_finalizer_still_stops_the_command(shell):
+    script = """
+import signal, sys, time
+from crawler.cli.console import Console
+class Garbage:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+def command():
+    Garbage()
+    for _ in range(200):
+        time.sleep(0.1)
+sys.exit(Console("crawler").guard(command))
+"""
+    assert "stopped" in shell.run(sys.executable, "-c", script, code=143).stderr
+
+
 def after_a_run(requests, **how):
     wakeup = Wakeup(**how)
     assert wakeup.is_time(START, None, None)
