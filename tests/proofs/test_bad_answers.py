@@ -12,7 +12,6 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from crawler import admin
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, Refused
 from crawler.gateway.pace import Pace
@@ -22,9 +21,9 @@ from tests.support.servers import article, page
 from webbase import records, urls
 from webbase.pages import history
 
-SEEDS = range(int(os.environ.get("WEBBASE_PROOF_SEEDS", 24)))
-PER_BASE = 50
-"""Stories share a base in turn, since opening one costs more than a small story."""
+SEEDS = range(int(os.environ.get("WEBBASE_PROOF_SEEDS", 40)))
+TOGETHER = 20
+"""So many sites share a base and its runs, since a run costs more than a small site does."""
 RULES = b"User-agent: *\nDisallow: /secret\n"
 UNAVAILABLE = "This content is temporarily unavailable. Try again later."
 
@@ -68,8 +67,10 @@ class Page:
 class Site:
     """Answers in the network's place, alike under any host name."""
 
-    def __init__(self, draw):
-        self.draw, self.pages = draw, {}
+    def __init__(self, seed):
+        self.seed, self.pages = seed, {}
+        self.draw = draw = random.Random(seed)
+        self.deleted = set()
         self.fault, self.hit, self.hits_unknown, self.robots = None, set(), False, None
         self.pages["/"] = Page(self.words(2), self.words(12), ["/secret"])
         # Most sites are small, since the floors of rules lie there.
@@ -101,11 +102,13 @@ class Site:
     def delete(self):
         """Its link stays, so that no other page changes."""
         if leaves := [path for path, each in self.pages.items() if not each.links]:
-            del self.pages[self.draw.choice(leaves)]
+            self.deleted.add(path := self.draw.choice(leaves))
+            del self.pages[path]
 
-    def break_down(self):
+    def break_down(self, is_seen_whole):
+        """A notice in the site's layout shows only to a run that asks for three of its pages."""
         draw, paths = self.draw, list(self.pages)
-        self.fault = draw.choice([*FAULTS, "notice", "redirect"])
+        self.fault = draw.choice([*FAULTS, "redirect", *["notice"] * is_seen_whole])
         self.hit = set(
             draw.sample(paths, draw.choice([1, draw.randint(1, len(paths)), len(paths)]))
         )
@@ -152,51 +155,49 @@ class Clock(datetime):
         return datetime.now(tz) + cls.ahead
 
 
-class Story:
-    """One site, crawled again and again."""
+class Crawl:
+    """The sites under one set of host names, crawled again and again."""
 
-    def __init__(self, library, site, origin):
-        self.library, self.site, self.origin = library, site, origin
-        library.add(origin, robot_delay=0, depth=-1, nositemaps=True)
+    def __init__(self, library, sites, name):
+        self.library, self.db = library, library._workspace.base.db
+        self.sites = {f"http://{name}.{site.seed}.test": site for site in sites}
+        for origin in self.sites:
+            library.add(origin, robot_delay=0, depth=-1, nositemaps=True)
 
-    def run(self, hours, everything=True):
+    def run(self, hours, everything):
         Clock.ahead += timedelta(hours=hours)
         summary = self.library.update(noheuristics=everything, no_hook=True)
         assert "crash" not in {cause.kind for cause in summary.causes}, summary.problems
         return summary
 
     def index(self):
-        own = (each for each in self.library.documents() if each.url.startswith(self.origin))
-        return {urls.split(each.url)[2]: (each.title, each.text) for each in own}
+        """By site and path, the title and the text."""
+        found = {site: {} for site in self.sites.values()}
+        for each in self.library.documents():
+            if site := self.sites.get(urls.origin(each.url)):
+                found[site][urls.split(each.url)[2]] = each.title, each.text
+        return found
 
-    def check_nothing_is_lost(self):
-        index, pages = self.index(), self.site.pages
-        assert index.keys() == pages.keys()
-        for path, (_, text) in index.items():
-            assert any(words in text for words in pages[path].versions), (path, self.site.fault)
+    def check_nothing_is_lost(self, is_current=False):
+        for site, index in self.index().items():
+            assert index.keys() == site.pages.keys(), (site.seed, site.fault)
+            for path, (_, text) in index.items():
+                good = [site.pages[path].words] if is_current else site.pages[path].versions
+                assert any(words in text for words in good), (site.seed, site.fault, path, text)
 
-    def check_up_to_date(self):
-        self.check_nothing_is_lost()
-        for path, (_, text) in self.index().items():
-            assert self.site.pages[path].words in text
-
-    def check_no_change_is_made_up(self, deleted):
-        db, pages = self.library._workspace.base.db, self.site.pages
-        events = db.read(history.recent, datetime(2000, 1, 1), None)
-        own = (each for each in events if each["url"].startswith(self.origin))
-        counts = Counter((each["kind"], urls.split(each["url"])[2]) for each in own)
-        for (kind, path), count in counts.items():
-            if kind in ("changed", "added", "removed", "moved") and path not in deleted:
-                assert count <= {"changed": pages[path].edits, "added": 1}.get(kind, 0), (
-                    kind,
-                    path,
-                )
+    def check_no_change_is_made_up(self):
+        events = self.db.read(history.recent, datetime(2000, 1, 1), None)
+        for (kind, url), count in Counter((each["kind"], each["url"]) for each in events).items():
+            site, path = self.sites[urls.origin(url)], urls.split(url)[2]
+            if kind not in ("held", "returned") and path not in site.deleted:
+                made = {"changed": site.pages[path].edits, "added": 1}
+                assert count <= made.get(kind, 0), (kind, url)
 
 
 @pytest.fixture
 def library(crawler, monkeypatch):
-    async def address(*_):
-        return "192.0.2.1"
+    async def address(_, url):
+        return f"192.0.2.{int(url.split('.')[1]) % TOGETHER}"
 
     async def perform(_, task):
         return task.perform(library._workspace.base.cache, 0)
@@ -212,37 +213,32 @@ def library(crawler, monkeypatch):
         yield library
 
 
-@pytest.mark.parametrize("first", SEEDS[::PER_BASE])
+@pytest.mark.parametrize("first", SEEDS[::TOGETHER])
 def test_faults_of_under_a_day_take_nothing_away(library, monkeypatch, first):
-    for seed in SEEDS[first : first + PER_BASE]:
-        print(f"seed {seed}")
-        live_through(library, monkeypatch, seed)
+    def exchange(_, request):
+        return sites[int(request.url.split(".")[1])].exchange(request)
 
-
-def live_through(library, monkeypatch, seed):
-    draw = random.Random(seed)
-    site = Site(draw)
-    monkeypatch.setattr(Fetcher, "_exchange", lambda _, request: site.exchange(request))
-    story = Story(library, site, f"http://town{seed}.test/")
-    story.run(0)
-    existed = set(site.pages)
+    sites = {seed: Site(seed) for seed in SEEDS[first : first + TOGETHER]}
+    monkeypatch.setattr(Fetcher, "_exchange", exchange)
+    draw, crawl = random.Random(first), Crawl(library, sites.values(), "town")
+    crawl.run(0, everything=False)
     for pause in (draw.choice([2, 30, 400]), 24):
-        site.edit()
-        site.break_down()
+        everything = draw.random() < 0.7
+        for site in sites.values():
+            site.edit()
+            site.break_down(is_seen_whole=everything)
+        crawl.run(draw.choice([1, 200]), everything)
+        crawl.check_nothing_is_lost()
         # Pages in doubt are due again of their own accord.
-        story.run(draw.choice([1, 200]), everything=site.fault == "notice" or draw.random() < 0.7)
-        story.check_nothing_is_lost()
-        if draw.random() < 0.5:
-            story.run(draw.uniform(1, 23.9), everything=site.fault == "notice")
-            story.check_nothing_is_lost()
-        site.recover()
-        draw.choice([site.add, site.delete, site.edit])()
-        existed |= site.pages.keys()
-        summary = story.run(pause)
+        crawl.run(draw.uniform(1, 23.5), everything=False)
+        crawl.check_nothing_is_lost()
+        for site in sites.values():
+            site.recover()
+            site.draw.choice([site.add, site.delete, site.edit])()
+        summary = crawl.run(pause, everything=True)
         assert not summary.needs_a_look, summary.problems
-        story.check_up_to_date()
-    story.check_no_change_is_made_up(deleted=existed - site.pages.keys())
-    fresh = Story(library, site, f"http://fresh{seed}.test/")
+        crawl.check_nothing_is_lost(is_current=True)
+    crawl.check_no_change_is_made_up()
+    fresh = Crawl(library, sites.values(), "fresh")
     fresh.run(0, everything=False)
-    assert story.index() == fresh.index()
-    admin.remove(library._workspace.session(), [story.origin, fresh.origin], False)
+    assert crawl.index() == fresh.index()

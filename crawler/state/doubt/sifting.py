@@ -113,9 +113,16 @@ class Sifter:
                 continue
             if kind is Kind.DAMAGED and page.redirect_id:
                 kind = Kind.REPLACED  # The document itself is safe under its own URL.
+            if isinstance(visit.result, Redirect) and kind and self._is_gate(visit.result.target):
+                continue
             rewrite = notices.rewrite_of(page, old, visit.result)
             if kind or rewrite:
                 yield Suspect(visit, home, kind, rewrite)
+
+    def _is_gate(self, url: str) -> bool:
+        """Whether a URL is known to send its visitors on, as one does that hands out a cookie."""
+        target = pages.find(self._tx, [url]).get(url)
+        return target is not None and target.http_code in (301, 302, 303, 307, 308)
 
     def _is_home(self, url_id: int) -> bool:
         return any(member.level == 1 for member, _ in self._ledger.keepers(url_id))
