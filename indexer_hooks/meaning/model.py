@@ -1,5 +1,6 @@
 """The ONNX model that turns a text into a vector."""
 
+import logging
 import os
 import shutil
 from collections.abc import Sequence
@@ -128,14 +129,15 @@ def _find(name: str, choices: Sequence[str]) -> Path:
 
 def _download(name: str, file: str) -> Path | None:
     """None if the repository has no such file."""
-    import huggingface_hub as hub
+    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     # Its retries and progress bars would take many lines.
-    hub.logging.set_verbosity_error()
-    hub.utils.disable_progress_bars()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    disable_progress_bars()
     try:
-        return Path(hub.hf_hub_download(_DEFAULT if name == "default" else name, file))
-    except hub.errors.RemoteEntryNotFoundError:
+        return Path(hf_hub_download(_DEFAULT if name == "default" else name, file))
+    except errors.RemoteEntryNotFoundError:
         return None
     except Exception as error:
         raise NoModel(one_line(error.__cause__ or error)) from error
