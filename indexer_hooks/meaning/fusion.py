@@ -43,6 +43,8 @@ class Fusion:
         within: AllOf | None,
     ) -> None:
         self._db, self._store, self._model, self._engine = db, store, model, engine
+        self.offsets: dict[str, int] = {}
+        """By URL, where the passage that is nearest to the query starts."""
         parsed = query.parse(intent.text[: query.MAX_LENGTH])
         sought = " ".join(parsed.text[slice(*term.span)] for term in parsed.sought)
         self._vector = model.embed(sought)
@@ -96,11 +98,11 @@ class Fusion:
     def _similarities(self, urls: list[str]) -> dict[str, float]:
         """That of each page's nearest passage. Vectors of an earlier revision do not count."""
         current = {key: url for url, key in self._db.read(indexes.revisions_of, urls).items()}
-        return {
-            url: self._model.similarity(cosine)
-            for each, cosine in self._store.nearest_of(self._vector, [key for key, _ in current])
-            if (url := current.get((each.url_id, each.revision)))
-        }
+        found = {}
+        for each, cosine in self._store.nearest_of(self._vector, [key for key, _ in current]):
+            if url := current.get((each.url_id, each.revision)):
+                found[url], self.offsets[url] = self._model.similarity(cosine), each.offset
+        return found
 
 
 def _fused(

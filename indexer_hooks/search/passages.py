@@ -74,8 +74,11 @@ class _Match(NamedTuple):
     weight: float
 
 
-def best_passage(content: Content, intent: QueryIntent) -> Passage:
-    """Choose the best section of the page, and in that the richest run of matches."""
+def best_passage(content: Content, intent: QueryIntent, nearest: int = 0) -> Passage:
+    """Choose the best section of the page, and in that the richest run of matches.
+
+    A page with none of the query's words shows the passage at `nearest`, if meaning found one.
+    """
     if intent.is_exact:
         # Its hits show no heading beside the snippet, and it does not look in descriptions.
         content = Content(text=content.text)
@@ -87,6 +90,8 @@ def best_passage(content: Content, intent: QueryIntent) -> Passage:
         # Such a hit opens at the top, so its snippet is from there.
         opening = (each._replace(spans=each.between(0, _MOST_SUMMARY)) for each in mentions)
         mentions = [each for each in opening if each.spans]
+    if not mentions and not is_subject and 0 < nearest < len(text):
+        return _passage_at(content, text, nearest, language, intent)
     if not mentions:
         # It was found by its title, by its description, or else by what it sets aside.
         summary = content.metadata.description or text[:_MOST_SUMMARY]
@@ -113,6 +118,17 @@ def best_passage(content: Content, intent: QueryIntent) -> Passage:
     snippet, highlights = _snippet(text, start, end, run, language, intent)
     anchor = None if is_subject else _anchor(content, shown[0].start)
     return Passage(snippet, highlights, heading, anchor, longest.start)
+
+
+def _passage_at(
+    content: Content, text: str, offset: int, language: str, intent: QueryIntent
+) -> Passage:
+    before = (each for each in reversed(content.outline) if each.offset <= offset)
+    above = next(before, Heading(0, 0, None))
+    body = _body_start(text, above)
+    snippet, highlights = _snippet(text, max(offset, body), len(text), [], language, intent)
+    heading = text[above.offset : body].strip() or None
+    return Passage(snippet, highlights, heading, _anchor(content, offset), offset)
 
 
 def marks(text: str, language: str | None, intent: QueryIntent) -> list[_Span]:

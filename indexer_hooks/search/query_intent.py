@@ -59,6 +59,8 @@ class QueryIntent:
     """A page that has the quoted phrase need meet no further concept."""
     is_exact: bool = False
     """It is that of an exact search, and serves only to find and mark passages."""
+    nearest: Mapping[str, int] = field(default_factory=dict)
+    """By URL, where the passage starts that is nearest to it in meaning."""
 
     @classmethod
     def exactly(cls, query: Query) -> "QueryIntent":

@@ -167,13 +167,11 @@ class Searcher:
             if pinned and not lexicon.among([pinned], plan(intent.binding)):
                 pinned = None
             if pinned:
-                scope = within or AllOf()
-                others = AllOf(scope.required, (*scope.excluded, Pages((pinned,))))
-                rank: _Ranker = partial(
-                    _with_pin, pinned, self._ranker(engine, intent, lexicon, others)
-                )
-            else:
-                rank = self._ranker(engine, intent, lexicon, within)
+                within = within or AllOf()
+                within = AllOf(within.required, (*within.excluded, Pages((pinned,))))
+            rank, intent = self._ranker(engine, intent, lexicon, within)
+            if pinned:
+                rank = partial(_with_pin, pinned, rank)
             folded = Folding(intent, lexicon, read, preferred, pinned).fold(rank, limit, offset)
             lists = lexicon.among(folded.variants, Labels((LISTING_LABEL,))) if brief else []
             return intent, folded, lists
@@ -187,7 +185,7 @@ class Searcher:
 
     def _ranker(
         self, engine: Engine, intent: QueryIntent, lexicon: Lexicon, within: AllOf | None
-    ) -> _Ranker:
+    ) -> tuple[_Ranker, QueryIntent]:
         """Ranks the pages by their words, and by their meaning too if the base has vectors."""
         tree = ranking(intent, lexicon)
         if tree is not None:
@@ -195,8 +193,9 @@ class Searcher:
         if opened := self._meaning.open():
             from indexer_hooks.meaning.fusion import Fusion
 
-            return Fusion(self._base.db, *opened, engine, intent, lexicon, tree, within).rank
-        return lambda depth: engine.rank(tree, depth, 0)
+            fusion = Fusion(self._base.db, *opened, engine, intent, lexicon, tree, within)
+            return fusion.rank, replace(intent, nearest=fusion.offsets)
+        return lambda depth: engine.rank(tree, depth, 0), intent
 
     def admits(self, url: str, *, scope: str = "") -> bool:
         """Whether the page belongs in the index and in the scope, as the base has it now."""
@@ -237,7 +236,7 @@ class Searcher:
         hits = []
         for url, score in matches.hits:
             if page := pages.get(url):
-                passage = best_passage(page, intent)
+                passage = best_passage(page, intent, intent.nearest.get(url, 0))
                 if not (url in lists and is_quoted(page.text, passage.offset, quotable)):
                     hits.append(_hit(entries[url], page, passage, score))
         return SearchResult(matches.total - len(matches.hits) + len(hits), hits, _intent=intent)

@@ -80,7 +80,9 @@ def base(request, tmp_path_factory):
 
 def test_other_words_find_a_page_and_nonsense_does_not(base):
     assert paths(base, "bride and groom")[0] == WEDDING
-    assert paths(base, "astronomy") == ["/handbook"]
+    (hit,) = base.find("astronomy").hits
+    assert hit.link.endswith("/handbook#sky") and hit.section == "After dark"
+    assert hit.snippet.startswith("Bring a telescope")
     assert paths(base, "wedding") == ["/hire-a-community-hall", WEDDING]
     assert base.search("bride and groom").total == 0
     for nonsense in ("zxqvk", "asdfgh qwrtp", "how do I xkcdq", "8675309", "ξψζ", "龘", "🦆"):
