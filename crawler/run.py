@@ -139,6 +139,7 @@ def run(
             runs.finish(tx, run_id, "attention" if look else "done", totals)
             runs.add_causes(tx, run_id, problems)
             notes = (*_notes(outcome, totals["requests"]), *advice.depth_notes(tx, run_id, named))
+            notes += tuple(advice.lesson_notes(tx, run_id))
             tried = outcome.findings.tried
             notes += tuple(advice.after_run(tx, session.homes, tried, totals["requests"]))
             return Summary(
@@ -199,7 +200,7 @@ def _open(session: Session, plan: Plan, named: Collection[int]) -> None:
         for since, ids in began.items():
             for batch in member_batches(session, ids):
                 db.write(frontier.force, batch, since)
-            db.write(sitemaps.make_due, ids, since)
+            db.write(sitemaps.make_due, ids, since, also_absent=True)
     for ids in chunks(db.read(starts.tried, named), 200):
         session.change(_retry_failing, ids)
 

@@ -118,8 +118,8 @@ UNCONFIRMED = 4096
 IN_DOUBT = NOTICE | UNCONFIRMED
 UNFINISHED = 8192
 """Its HTML begins a document and does not end it."""
-OVERNAMED = 2048
-"""So many unlike pages name it as canonical that their links are ignored."""
+MISNAMING = 2048
+"""Its canonical link names a page with another text, and is ignored."""
 HEADER_MARKS = HEADER_NOINDEX | HEADER_NOFOLLOW | HEADER_NOARCHIVE
 NOARCHIVE = META_NOARCHIVE | HEADER_NOARCHIVE
 NOINDEX = META_NOINDEX | HEADER_NOINDEX
@@ -208,6 +208,11 @@ class Page(NamedTuple):
     def is_orphan(self) -> bool:
         """Whether nothing links to it. One that failed or redirected keeps that as its status."""
         return self.reason == Reason.ORPHAN or (self.status in UNLOADED and self.due_at is None)
+
+    @property
+    def named_id(self) -> int | None:
+        """The page that its canonical link names, if that link counts."""
+        return None if self.marks & MISNAMING else self.canonical_id
 
     @property
     def is_ruled_out(self) -> bool:

@@ -167,7 +167,20 @@ def _layouts() -> None:
     _add("texts", sa.Column("aside", BLOB))
 
 
+def _url_lessons() -> None:
+    _create(
+        "url_lessons",
+        sa.Column("start_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("subject_hash", HASH, primary_key=True, autoincrement=False),
+        sa.Column("kind", sa.String(16), nullable=False),
+        sa.Column("subject", sa.Text, nullable=False),
+        sa.Column("example", sa.Text, nullable=False),
+        sa.Column("run_id", ID),
+    )
+
+
 def upgrade() -> None:
+    _url_lessons()
     _doubt()
     _moves_and_returns_of_runs()
     _gone_pages()

@@ -1,4 +1,4 @@
-"""Links that do something, or only show a page in another way: the table behind `action`.
+"""Links that do something: the table behind the reason `action`.
 
 A wrong row loses pages for good, where a missing one only costs requests. So a row needs a
 parameter, or a path that only the software in question writes. A word in a path is not enough:
@@ -163,39 +163,6 @@ _WITH_CREDENTIALS = (
     Action("delete, with credentials", query=f"{_VERB}{deleting.WORDS}"),
 )
 LABELLED_DELETE = Action("labelled delete, with credentials")
-
-_VIEW = re.compile(
-    r"(sort|sort[-_]?(by|order|dir|direction|field|key|on)|order[-_]?by|product_list_\w+)=.+"
-    # Any other value may name a court's order, or one of insects.
-    r"|order=(id|name|title|subject|summary|date|time|created|modified|updated|author|owner|status"
-    r"|type|category|component|version|priority|size|price|rating|popularity|newest|oldest)"
-    r"|(order|dir)=(.*\W)?(asc|desc)|(asc|desc)=[01]"
-    r"|(format|output)=(te?xt|plain|raw|md|markdown|csv|tsv|tab|json|xml|rss|atom|ics|ical)",
-    re.IGNORECASE,
-).fullmatch
-_FIRST_PAGE = re.compile(r"(pg|paged?|page_?n\w*)=[01]|(start|offset|skip)=0", re.I).fullmatch
-_FURTHER_PAGE = re.compile(
-    r"[?&](p|pg|paged?|page_?n\w*|start|offset|from|skip)=(?![01]?(&|$))|/page/\d", re.IGNORECASE
-).search
-
-
-def plain_form(url: str) -> str | None:
-    """The URL of the page that this one shows in another order or format, if it is such a view.
-
-    A list's further page is none, since some lists name their order in every link to one.
-    """
-    path, _, query = url.partition("?")
-    parameters = query.split("&")
-    if not any(map(_VIEW, parameters)) or _FURTHER_PAGE(url):
-        return None
-    rest = "&".join(each for each in parameters if not (_VIEW(each) or _FIRST_PAGE(each)))
-    return f"{path}?{rest}" if rest else path
-
-
-def is_same_list(one: str, other: str) -> bool:
-    """Whether two URLs differ only in order or format, however their parameters are arranged."""
-    first, second = (re.split("[?&]", plain_form(url) or url) for url in (one, other))
-    return sorted(first) == sorted(second)
 
 
 def action_of(

@@ -22,9 +22,9 @@ from crawler.policy.visit_results import (
 from webbase.records import (
     HEADER_MARKS,
     IN_DOUBT,
+    MISNAMING,
     NOFOLLOW,
     NOTICE,
-    OVERNAMED,
     UNCONFIRMED,
     UNLOADED,
     UNWANTED,
@@ -33,7 +33,7 @@ from webbase.records import (
     Status,
 )
 
-_NOT_FROM_THE_BODY = HEADER_MARKS | IN_DOUBT | OVERNAMED
+_NOT_FROM_THE_BODY = HEADER_MARKS | IN_DOUBT | MISNAMING
 _ANSWERS_KEPT = 5
 _BANNED_TEXT = "it is a copy of a page that was taken down; -restore of that page lets it back in"
 

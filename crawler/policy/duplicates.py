@@ -7,7 +7,7 @@ one that is indexed. No other page of that text matters to anyone but itself.
 
 from collections.abc import Collection, Mapping
 
-from webbase.records import HAS_TEXT, OVERNAMED, Page
+from webbase.records import HAS_TEXT, Page
 
 Winners = Mapping[bytes | None, Page]
 """By text key."""
@@ -18,7 +18,7 @@ def _rank(page: Page) -> tuple[int, str]:
 
 
 def _can_be_named(page: Page) -> bool:
-    return page.canonical_id is None and page.marks & (HAS_TEXT | OVERNAMED) == HAS_TEXT
+    return page.named_id is None and bool(page.marks & HAS_TEXT)
 
 
 def originals(candidates: Collection[Page]) -> dict[int, int | None]:
@@ -29,14 +29,14 @@ def originals(candidates: Collection[Page]) -> dict[int, int | None]:
     """
     leaders: dict[bytes | None, Page] = {}
     for page in sorted(candidates, key=_rank):
-        if page.canonical_id is None:
+        if page.named_id is None:
             leaders.setdefault(page.text_key, page)
     named = {page.url_id for page in leaders.values() if _can_be_named(page)}
     winners: dict[bytes | None, int] = {}
     found: dict[int, int | None] = {}
     for page in sorted(candidates, key=_rank):
-        if page.canonical_id in named:
-            found[page.url_id] = page.canonical_id
+        if page.named_id in named:
+            found[page.url_id] = page.named_id
         else:
             winner = winners.setdefault(page.text_key, page.url_id)
             found[page.url_id] = None if winner == page.url_id else winner
@@ -50,7 +50,7 @@ def may_lead(page: Page, winners: Winners) -> bool:
     winner = winners.get(page.text_key)
     if winner is None or winner.url_id == page.url_id:
         return True
-    return page.canonical_id is None and winner.canonical_id is not None
+    return page.named_id is None and winner.named_id is not None
 
 
 def sure_original(page: Page, canonical: Page | None, winners: Winners) -> Page | None:

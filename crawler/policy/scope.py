@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from crawler.extract.site.robots import PathRule, spell_path
-from crawler.policy.action_links import LABELLED_DELETE, action_of, plain_form
+from crawler.policy.action_links import LABELLED_DELETE, action_of
 from crawler.policy.options.rules import Rules
+from crawler.policy.traps import views
 from webbase import urls
 from webbase.records import Page, Reason
 
@@ -194,15 +195,14 @@ class Scope:
         rule = f'it is a link that acts, by the row "{action.name}"'
         return Refusal(Reason.ACTION, f"{rule}; -allow {path} admits it, and -all_links all such")
 
-    def plain_form(self, url: str, level: int, hops: int) -> str | None:
-        """The URL that makes this one needless, by showing the same in its usual order and format.
+    def may_be_needless(self, url: str, level: int, hops: int) -> bool:
+        """Whether it may be left out as another view of a page.
 
-        A redirect's target has none, since the server may have the page nowhere else.
+        A redirect's target never is, since the server may have the page nowhere else.
         """
-        plain = plain_form(url) if "?" in url and not hops else None
-        if plain is None or self._is_exempt(url, level) or self._is_named(_path(url)):
-            return None
-        return plain
+        if hops or not views.may_be_one(url):
+            return False
+        return not (self._is_exempt(url, level) or self._is_named(_path(url)))
 
     def is_allowed(self, url: str) -> bool:
         """Whether a path of `-allow` fits it."""

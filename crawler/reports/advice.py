@@ -9,7 +9,8 @@ from crawler.state.homes import Home, Homes
 from crawler.state.sitemaps import subscriptions
 from webbase import urls
 from webbase.db.transaction import Tx, chunks
-from webbase.pages import links, members, pages, sitemaps
+from webbase.pages import lessons, links, members, pages, sitemaps
+from webbase.pages.lessons import Kind, Lesson
 from webbase.records import Reason, Start
 from webbase.registry import starts
 
@@ -98,6 +99,20 @@ def after_run(tx: Tx, homes: Homes, start_ids: Iterable[int], requests: int) -> 
             if home.rules.depth != 0 and not members.has_more_than(tx, home.id, most_pages):
                 for line in advice_for(tx, homes, home, is_asked=False):
                     yield f"{home.start.url}: {line}"
+
+
+def lesson_in_words(lesson: Lesson) -> str:
+    if lesson.kind == Kind.ENDLESS:
+        return (
+            f"{lesson.subject} has no end, so its further URLs are left out, such as"
+            f" {lesson.example} (-allow exempts them)"
+        )
+    fate = "is dropped from links" if lesson.kind == Kind.TOKEN else "is kept for the server's sake"
+    return f"the parameter {lesson.subject} only carries a token, and {fate}"
+
+
+def lesson_notes(tx: Tx, run_id: int) -> Iterator[str]:
+    return map(lesson_in_words, lessons.of_run(tx, run_id))
 
 
 def depth_notes(tx: Tx, run_id: int, named: Collection[int]) -> Iterator[str]:

@@ -168,7 +168,9 @@ class _Explainer:
             level, hops = source.level, source.hops + 1
         elif source:
             level, hops = source.level + 1, 0
-        refusal = self._homes.refusal(self._tx, home, self._url, level, hops)
+        refusal = self._homes.refusal(
+            self._tx, home, self._url, level, hops, source and source.url_id
+        )
         refusal = refusal or self._unreached(home, member, source, kind)
         if refusal.reason == Reason.ORPHAN and source is None:
             end, failure = home_health.check(self._tx, self._homes, home)

@@ -6,7 +6,8 @@ from functools import partial
 
 from crawler.fetch.messages import Failed
 from crawler.gateway.throttle import ServerDown, Turn
-from crawler.policy import endless, soft404
+from crawler.policy import soft404
+from crawler.policy.traps import endless
 from crawler.policy.visit_results import AnyVisit, Banned
 from crawler.schedule.backlog import Backlog
 from crawler.schedule.plugins import Plugins

@@ -103,6 +103,8 @@ class Scheduler:
             await asyncio.wait([working])
             try:
                 await self._wind_down(writing, patient=self._outcome.cut_short is not None)
+                if self._outcome.cut_short:
+                    await self._writer.review_traps()
             finally:
                 self._writer.close()
                 self._crawl.failure.cancel()
@@ -151,11 +153,12 @@ class Scheduler:
             self._outcome.busy.intersection_update(due)
             if plan.options.budget is None:
                 await self._drain(due)
-            elif not await self._spend(
-                plan.options.budget, [k for k in due if k not in self._outcome.busy]
-            ):
-                return None
-            if not due or before == (self._batches, len(self._set_aside), self._outcome.busy):
+            else:
+                free = [key for key in due if key not in self._outcome.busy]
+                if not await self._spend(plan.options.budget, free) and self._outcome.cut_short:
+                    return None
+            is_idle = before == (self._batches, len(self._set_aside), self._outcome.busy)
+            if (is_idle or not due) and not await writer.review_traps():
                 return None
 
     async def _spend(self, budget: int, due: list[int]) -> bool:

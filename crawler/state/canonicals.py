@@ -1,60 +1,40 @@
-"""Finding the pages that too many others name as canonical, as a broken template does."""
+"""Finding the canonical links that name a page with another text, and so do not count.
 
+Page 2 of a list often names page 1, and a broken template has every page name the home page.
+"""
+
+import re
 from collections.abc import Collection, Mapping
 
-from webbase.db.transaction import Tx
+from webbase.db.transaction import Tx, chunks
 from webbase.pages import pages, texts
 from webbase.records import Page
 
-MOST_TITLES = 10
-_SAMPLE = 20
+
+def in_question(tx: Tx, changes: Collection[tuple[Page | None, Page]]) -> set[int]:
+    """From pages as they were and are: the ids of those whose link must be judged again."""
+    changed = [new for old, new in changes if _facts(old) != _facts(new)]
+    naming = pages.with_canonicals(tx, [page.url_id for page in changed])
+    return {*naming, *(page.url_id for page in changed)}
 
 
-def _claim(page: Page | None) -> tuple[int, int, int | None] | None:
-    """Differs if the page names another, or may have another title."""
-    if page is None or page.canonical_id is None:
+def _facts(page: Page | None) -> tuple[object, ...] | None:
+    if page is None or not page.is_document:
         return None
-    return page.canonical_id, page.version, page.recipe
+    return page.canonical_id, page.text_hash, page.recipe
 
 
-def in_question(tx: Tx, changes: Collection[tuple[Page | None, Page]]) -> tuple[set[int], set[int]]:
-    """From pages as they were and are: those that may have gained titles, or be left with few."""
-    gaining, losing = set(), set()
-    newcomers: dict[int, dict[int, int]] = {}
-    for old, new in changes:
-        if new.is_document and not (old and old.is_document):
-            gaining.add(new.url_id)
-        if _claim(old) != _claim(new):
-            if new.canonical_id:
-                newcomers.setdefault(new.canonical_id, {})[new.url_id] = new.version
-            if old and old.canonical_id:
-                losing.add(old.canonical_id)
-    unsaved = {new.url_id for _, new in changes}
-    for target, versions in newcomers.items():
-        known = _some_titles(tx, target, unsaved)
-        # The thousands of orderings of one list repeat its title, and need no recount.
-        if not (known and texts.titles(tx, versions) <= known):
-            gaining.add(target)
-    return gaining, {key for key in losing if len(_some_titles(tx, key, unsaved)) <= MOST_TITLES}
-
-
-def _some_titles(tx: Tx, target: int, unsaved: set[int]) -> set[str]:
-    """Of a few of the stored pages that name the target."""
-    claims = pages.canonical_claims(tx, [target], limit=_SAMPLE)
-    return texts.titles(tx, {key: version for key, _, version in claims if key not in unsaved})
-
-
-def overnamed(tx: Tx, targets: set[int], unsaved: Mapping[int, Page]) -> set[int]:
-    """Those of the targets that pages with too many different titles name."""
-    naming: dict[int, dict[int, int]] = {target: {} for target in targets}
-    for url_id, target, version in pages.canonical_claims(tx, targets):
-        if url_id not in unsaved:
-            naming[target][url_id] = version
-    for page in unsaved.values():
-        if page.canonical_id in naming:
-            naming[page.canonical_id][page.url_id] = page.version
-    return {
-        target
-        for target, versions in naming.items()
-        if len(versions) > MOST_TITLES and len(texts.titles(tx, versions)) > MOST_TITLES
-    }
+def misnamed(tx: Tx, claims: Mapping[Page, Page]) -> set[int]:
+    """The ids of those pages that say something else than the page that each names."""
+    found = set()
+    for batch in chunks([page for page in claims if page.text_hash != claims[page].text_hash], 100):
+        versions = {each.url_id: each.version for page in batch for each in (page, claims[page])}
+        words = {
+            text.url_id: set(re.findall(r"\w+", texts.content(text).lower()))
+            for text in texts.versions(tx, versions)
+        }
+        for page in batch:
+            own, other = (words.get(each.url_id, set()) for each in (page, claims[page]))
+            if own and 2 * len(own & other) <= min(len(own), len(other)):
+                found.add(page.url_id)
+    return found

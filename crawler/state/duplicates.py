@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from crawler.policy import duplicates
 from webbase.db.transaction import Tx
 from webbase.pages import pages
-from webbase.records import OVERNAMED, Page
+from webbase.records import Page
 
 
 @dataclass
@@ -38,7 +38,7 @@ class DuplicateFinder:
                 contested.add(old.text_key)
             if page.text_key is None:
                 continue
-            canonical = self.stored.get(page.canonical_id) if page.canonical_id else None
+            canonical = self.stored.get(page.named_id) if page.named_id else None
             if original := duplicates.sure_original(page, canonical, winners):
                 found[url_id] = original.url_id
             else:
@@ -51,7 +51,7 @@ class DuplicateFinder:
         return {page.text_key for page in versions if page and page.text_key}
 
     def _named_by(self, url_ids: Iterable[int]) -> set[int]:
-        named = {key for url_id in url_ids if (key := self.current[url_id].canonical_id)}
+        named = {key for url_id in url_ids if (key := self.current[url_id].named_id)}
         self.load(named)
         return named
 
@@ -65,7 +65,7 @@ class DuplicateFinder:
         group = self._sharing(keys)
         targets = group | {url_id for url_id in moved if self._keys([url_id]) & keys}
         self.load(pages.with_canonicals(self.tx, targets))
-        naming = [page for page in self.current.values() if page.canonical_id in targets]
+        naming = [page for page in self.current.values() if page.named_id in targets]
         group |= self._sharing({page.text_key for page in naming if page.text_key} - keys)
         context = self._sharing(self._keys(self._named_by(group) - group))
         found = duplicates.originals([self.current[url_id] for url_id in group | context])
@@ -76,5 +76,5 @@ class DuplicateFinder:
         return {url_id for url_id, page in self.current.items() if page.text_key in keys}
 
 
-def _standing(page: Page | None) -> tuple[bytes | None, int | None, int]:
-    return (page.text_key, page.canonical_id, page.marks & OVERNAMED) if page else (None, None, 0)
+def _standing(page: Page | None) -> tuple[bytes | None, int | None]:
+    return (page.text_key, page.named_id) if page else (None, None)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 from zlib import crc32
 
@@ -11,17 +11,18 @@ from crawler.extract.extraction import VERSION
 from crawler.extract.layout import NO_LAYOUT, Layout
 from crawler.extract.site.robots import Robots
 from crawler.policy import scope
-from crawler.policy.action_links import plain_form
 from crawler.policy.options.rules import Rules
 from crawler.policy.reasons import in_words
 from crawler.policy.scope import Refusal, Scope
+from crawler.policy.traps import endless, views
 from crawler.settings.config import Config
 from crawler.state.links.walk_levels import Bookmark
 from crawler.state.sitemaps.by_folder import Listings
 from webbase import urls
 from webbase.db.transaction import Tx
-from webbase.pages import links, members, sitemaps, takedowns
-from webbase.records import Member, Reason, Start
+from webbase.pages import lessons, links, members, sitemaps, takedowns
+from webbase.pages.lessons import Kind, Lesson
+from webbase.records import LinkKind, Member, Reason, Start
 from webbase.registry import servers, starts
 
 _CACHED = 10_000
@@ -77,15 +78,26 @@ class Home:
     `start` is a copy of its row, in which only what `Tx.invalidate` announces is current.
     """
 
-    def __init__(self, start: Start, context: Context) -> None:
+    def __init__(self, start: Start, context: Context, learnt: Collection[Lesson]) -> None:
         self.start, self.id = start, start.id
         self.rules = context.rules(start.options, for_this_run=True)
         self.stored = context.rules(start.options, for_this_run=False)
         """Due dates are set from these alone."""
+        self.lessons = learnt
+        self.endless = {each.subject for each in learnt if each.kind == Kind.ENDLESS}
+        """The patterns of URLs that have no end."""
+        if tokens := tuple(each.subject for each in learnt if each.kind == Kind.TOKEN):
+            self.rules = replace(self.rules, tokens=tokens)
+            self.stored = replace(self.stored, tokens=tokens)
         self.learns_layout = self.stored.depth != 0 and self.stored.content != "all"
         self.layout = Layout.parse(start.layout) if self.learns_layout else NO_LAYOUT
         self.recipe = replace(self.stored.recipe, layout=self.layout)
         self.scope = Scope(start.url, start.base, self.rules)
+
+    def token_in(self, url: str) -> str | None:
+        """A parameter of the URL that is known only to carry a token."""
+        held = (t for t in self.rules.tokens if any(f"{mark}{t}=" in url for mark in "?&;"))
+        return next(held, None)
 
 
 class Homes:
@@ -113,8 +125,10 @@ class Homes:
         self._check(tx)
         wanted = set(start_ids)
         if unknown := [key for key in wanted if key not in self._homes]:
+            learnt = lessons.of_starts(tx, unknown)
             for start in starts.load(tx, unknown).values():
-                self._homes[start.id] = Home(start, self.context)
+                own = [lesson for lesson in learnt if lesson.start_id == start.id]
+                self._homes[start.id] = Home(start, self.context, own)
         return {key: self._homes[key] for key in wanted if key in self._homes}
 
     def get(self, tx: Tx, start_id: int) -> Home | None:
@@ -165,7 +179,7 @@ class Homes:
     def _actions(
         self, tx: Tx, home: Home, offers: Collection[Member], names: Mapping[int, str]
     ) -> dict[int, Refusal | None]:
-        """The refusals of links that act, less those that a sitemap lists."""
+        """The refusals of links that act or bring nothing new, less those that a sitemap lists."""
         config = self.context.config
         private = {m.url_id for m in offers if config.has_credentials(names[m.url_id])}
         labelled = links.labelled_delete(tx, private) if private else set()
@@ -180,6 +194,7 @@ class Homes:
             for m in offers
         }
         actions |= _needless_views(tx, home, [m for m in offers if not actions[m.url_id]], names)
+        actions |= _learnt_traps(tx, home, [m for m in offers if not actions[m.url_id]], names)
         if acting := [url_id for url_id, action in actions.items() if action]:
             actions |= dict.fromkeys(sitemaps.listed_for(tx, home.id, acting))
         return actions
@@ -209,27 +224,52 @@ class Homes:
         return None
 
 
+def _learnt_traps(
+    tx: Tx, home: Home, offers: Collection[Member], names: Mapping[int, str]
+) -> dict[int, Refusal]:
+    """The refusals of URLs with a token, and of those that `links/traps.py` has marked."""
+    if not home.lessons:
+        return {}
+    refusals = {}
+    known = members.of_start(tx, home.id, [m.url_id for m in offers])
+    for member in offers:
+        url, old = names[member.url_id], known.get(member.url_id)
+        if member.level > 1 and not member.hops and (name := home.token_in(url)):
+            rule = f"its parameter {name} only carries a token, and is dropped from links"
+            refusals[member.url_id] = Refusal(Reason.TRAP, rule)
+        elif old and old.reason == Reason.TRAP and not home.scope.is_allowed(url):
+            pattern = endless.pattern_of(url)
+            if pattern in home.endless:
+                rule = f"{pattern} has no end, and had long brought nothing new; -allow exempts it"
+                refusals[member.url_id] = Refusal(Reason.TRAP, rule)
+    return refusals
+
+
 def _needless_views(
     tx: Tx, home: Home, offers: Collection[Member], names: Mapping[int, str]
 ) -> dict[int, Refusal]:
     """The refusals of other orders and formats of a page that is reached anyway."""
-    views = {
-        m: plain
-        for m in offers
-        if (plain := home.scope.plain_form(names[m.url_id], m.level, m.hops))
-    }
-    if not views:
+    suspects = [m for m in offers if home.scope.may_be_needless(names[m.url_id], m.level, m.hops)]
+    if not suspects:
         return {}
-    ids = links.find(tx, views.values())
+    ids = links.find(tx, filter(None, (views.plain_form(names[m.url_id]) for m in suspects)))
     known = members.of_start(tx, home.id, ids.values()).values()
     levels = {m.url_id: m.level for m in (*known, *offers) if m.reason is None}
-    parents = links.names(tx, {m.parent_id for m in views if m.parent_id})
+    parents = links.names(tx, {m.parent_id for m in suspects if m.parent_id})
+
+    @cache
+    def linked_on(url_id: int) -> Collection[str]:
+        found = links.leaving(tx, [url_id])
+        return links.names(tx, [key for _, key, kind in found if kind == LinkKind.LINK]).values()
+
     refusals = {}
-    for member, plain in views.items():
-        parent = parents.get(member.parent_id or 0, "")
+    for member in suspects:
+        url, parent_id = names[member.url_id], member.parent_id or 0
+        other = views.plain_form(url) or ""
         # A plain form that lies deeper may be reached through this view alone.
-        is_linked = levels.get(ids.get(plain, 0), member.level + 1) <= member.level
-        if is_linked or plain_form(parent) == plain:
-            rule = f"it shows {plain if is_linked else parent} in another order or format"
-            refusals[member.url_id] = Refusal(Reason.ACTION, f"{rule}; -all_links admits all such")
+        if levels.get(ids.get(other, 0), member.level + 1) > member.level:
+            other = views.preferred(url, parents.get(parent_id, ""), partial(linked_on, parent_id))
+        if other != url:
+            rule = f"it shows {other} in another order or format; -all_links admits all such"
+            refusals[member.url_id] = Refusal(Reason.ACTION, rule)
     return refusals

@@ -11,6 +11,7 @@ from functools import partial
 
 from crawler.policy import decide
 from crawler.policy.options.rules import shared
+from crawler.policy.scope import is_sitemap
 from crawler.policy.timing import due_dates
 from crawler.state import canonicals
 from crawler.state.duplicates import DuplicateFinder
@@ -23,11 +24,11 @@ from webbase.records import (
     HAS_TEXT,
     HEALTHY,
     IN_DOUBT,
+    MISNAMING,
     NOARCHIVE,
     NOFOLLOW,
     NOINDEX,
     NOTICE,
-    OVERNAMED,
     UNCONFIRMED,
     Event,
     LinkKind,
@@ -172,7 +173,7 @@ class Ledger:
         self.homes.load(self.tx, {key for i in self._touched for key in self.members[i]})
         for url_id in self._touched:
             self.pages[url_id] = self._judge(self.pages[url_id])
-        self._mark_overnamed()
+        self._judge_canonicals()
         self._mark_duplicates()
         changed = []
         for url_id in sorted(self._touched):
@@ -231,17 +232,18 @@ class Ledger:
     def follows(self, page: Page) -> bool:
         return not self._has(page, NOFOLLOW)
 
-    def _mark_overnamed(self) -> None:
-        touched = {url_id: self.pages[url_id] for url_id in self._touched}
-        changes = [(self._before[url_id], page) for url_id, page in touched.items()]
-        gaining, losing = canonicals.in_question(self.tx, changes)
-        known = self.existing(gaining | losing)
-        marked = {page.url_id for page in known if page.marks & OVERNAMED}
-        doubtful = {p.url_id for p in known if p.is_document} & (gaining - marked | losing & marked)
-        overnamed = canonicals.overnamed(self.tx, doubtful, touched)
-        for url_id in doubtful:
-            if (url_id in overnamed) != (url_id in marked):
-                self.put(self.pages[url_id]._replace(marks=self.pages[url_id].marks ^ OVERNAMED))
+    def _judge_canonicals(self) -> None:
+        changes = [(self._before[url_id], self.pages[url_id]) for url_id in self._touched]
+        judged = self.existing(canonicals.in_question(self.tx, changes))
+        named = self.existing({page.canonical_id for page in judged if page.canonical_id})
+        targets: dict[int | None, Page] = {page.url_id: page for page in named if page.is_document}
+        claims = {
+            page: targets[page.canonical_id] for page in judged if page.canonical_id in targets
+        }
+        misnamed = canonicals.misnamed(self.tx, claims)
+        for page in judged:
+            if (page.url_id in misnamed) != bool(page.marks & MISNAMING):
+                self.put(page._replace(marks=page.marks ^ MISNAMING))
 
     def _mark_duplicates(self) -> None:
         finder = DuplicateFinder(self.tx, stored=self._before, current=self.pages, load=self.load)
@@ -345,6 +347,8 @@ class Ledger:
             self.drop_doubt(page)
         if before.marks & ~page.marks & UNCONFIRMED:
             history.retract_doubt(self.tx, page.url_id)
+        if is_sitemap(before) != is_sitemap(page):
+            self.dirty.update(home.id for m, home in self.keepers(page.url_id) if m.level == 1)
         relinked = before.links_hash != page.links_hash
         recounted = takes_place(before) != takes_place(page) or before.status == Status.NEW
         refollowed = (before.marks ^ page.marks) & NOFOLLOW and before.links_hash

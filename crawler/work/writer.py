@@ -20,6 +20,7 @@ from crawler.policy.visit_results import (
 from crawler.state import layouts, robotstxt
 from crawler.state.doubt import sifting
 from crawler.state.links.reachability import walk_dirty, walk_on
+from crawler.state.links.traps import Traps, Visited, visited
 from crawler.state.recorder import Recorded, Recorder
 from crawler.state.removal import soft404s
 from crawler.state.session import Session
@@ -74,6 +75,7 @@ class _Written(NamedTuple):
     probed: list[int]
     """The home pages with a new not-found page."""
     waiting: sifting.Waiting
+    visited: list[Visited]
 
 
 class Writer:
@@ -87,6 +89,7 @@ class Writer:
         self._thread = ThreadPoolExecutor(1, "webbase-db")
         self._entries: list[_Submission] = []
         self._waiting: sifting.Waiting = {}
+        self._traps = Traps(session)
         self._weight = 0
         self._visits: Counter[int] = Counter()
         """By server."""
@@ -112,6 +115,10 @@ class Writer:
         """Work out again which pages these home pages reach, where that is out of date."""
         if dirty := await self.read(starts.dirty, selection):
             await self.call(walk_on, self._session, dirty)
+
+    async def review_traps(self) -> bool:
+        """At the end of a crawl. Returns whether that may have made a page due."""
+        return bool(await self.call(self._traps.finish))
 
     async def until_room(self) -> None:
         await self._drained.until(lambda: self._weight < 6 * _BATCH)
@@ -174,7 +181,7 @@ class Writer:
         session = self._session
         visits = (item for _, item in items if isinstance(item, Visit))
         session.base.cache.make_durable(name for visit in visits for name in visit.cache_files())
-        ours, recorded, probed, self._waiting = session.db.write(self._write, items)
+        ours, recorded, probed, self._waiting, seen = session.db.write(self._write, items)
         log.debug("recorded a batch of %d", len(items))
         for start_id in probed:
             soft404s.check_loaded(session, start_id)
@@ -184,6 +191,8 @@ class Writer:
                 if self._visits[server.id] == 2 * layouts.SAMPLE_SIZE:
                     layouts.during_crawl(session, server.id)
         recorded.woken |= walk_dirty(session, sorted(recorded.rerouted))
+        recorded.woken |= self._traps.note(seen)
+        session.db.read(self.notice_rule_change)
         return ours, recorded
 
     def _write(self, tx: Tx, items: list[tuple[Server, Item]]) -> _Written:
@@ -219,7 +228,7 @@ class Writer:
         if urgent := recorded.rerouted | urgent:
             recorded.rerouted = set(starts.dirty(tx, urgent))
         self._generation = tx.generation
-        return _Written(ours, recorded, probed, left)
+        return _Written(ours, recorded, probed, left, visited(ledger, visits))
 
     def _save_servers(self, tx: Tx, states: dict[int, Server], released: set[int]) -> set[int]:
         """Store the pace of the servers that are still ours, and return their ids."""

@@ -1,7 +1,8 @@
 import pytest
 
-from crawler.policy.action_links import TABLE, action_of, plain_form
+from crawler.policy.action_links import TABLE, action_of
 from crawler.policy.scope import Scope
+from crawler.policy.traps.views import plain_form, preferred
 from crawler.state.homes import Context
 
 ACTS = """
@@ -74,6 +75,12 @@ def test_other_orders_and_formats_have_a_plain_form():
     assert plain_form("/a?id=3&sort_by=date&desc=1") == "/a?id=3"
     pages = "sort=date&page=2 start=20&orderby=name order=2024-17 dir=minutes format=pdf"
     assert {plain_form(f"/a?{query}") for query in pages.split()} == {None}
+
+
+def test_order_sorts_only_on_a_page_that_gives_it_a_direction():
+    orders = ["/a?order=owner", "/a?order=diptera"]
+    assert preferred(orders[0], "/a", lambda: orders) == orders[0]
+    assert preferred(orders[0], "/a", lambda: [*orders, "/a?order=size&desc=1"]) == "/a"
 
 
 def test_a_redirect_may_lead_through_a_gate_but_not_out():

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import pytest
 
-from crawler.policy import tokens
-from crawler.policy.endless import PATIENCE, Entry, beyond_the_end, pattern_of
+from crawler.policy.traps import tokens
+from crawler.policy.traps.endless import PATIENCE, Entry, beyond_the_end, pattern_of
 
 NOW = datetime(2026, 1, 1)
 

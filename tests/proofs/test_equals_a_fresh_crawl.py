@@ -17,6 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from crawler import Crawler
 from crawler.policy.timing import due_dates
+from crawler.policy.traps import endless
 from tests.support.mariadb import connect
 from tests.support.servers import Reply, Site, page, redirect
 
@@ -163,11 +164,32 @@ class StoryWithALayout(Story):
         self.a_pass(forced=True, budget=budget, no_hook=False)
 
 
-@pytest.mark.parametrize(("kind", "stories"), [(Story, 4), (StoryWithALayout, 2)])
+class StoryWithACalendar(Story):
+    """Its home page links to a calendar, whose end moves with its events."""
+
+    events = frozenset()
+
+    def served(self):
+        months = {
+            f"/month/{n}": page(f"event{n}" if n in self.events else f"{n}", f"/month/{n + 1}")
+            for n in range(30)
+        }
+        return self.truth | months | {"/": self.truth["/"] + '<a href="/month/0">go</a>'}
+
+    @rule(events=st.sets(st.integers(0, 8), max_size=3), budget=st.sampled_from([None, 5]))
+    def change_the_events(self, events, budget):
+        self.events = events
+        self.a_pass(forced=True, budget=budget, no_hook=False)
+
+
+@pytest.mark.parametrize(
+    ("kind", "stories"), [(Story, 4), (StoryWithALayout, 2), (StoryWithACalendar, 2)]
+)
 def test_a_healthy_pass_equals_a_fresh_crawl(
     kind, stories, mysql_socket, request, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setattr(endless, "PATIENCE", 3)
     bound = {"socket": mysql_socket, "index": request.config.getoption("--index")}
     story = seed(int(os.environ.get("WEBBASE_PROOF_SEED", 1)))(type("Story", (kind,), bound))
     how = settings(

@@ -1,4 +1,4 @@
-"""Canonical links that a broken template puts on every page."""
+"""Canonical links that name a page with another text."""
 
 from tests.support.servers import page, town
 
@@ -12,20 +12,10 @@ def test_every_page_names_the_home_page(crawler, serve):
     assert len(crawler.sql("SELECT url FROM pages WHERE in_index")) == 31
 
 
-def test_the_links_count_again_once_few_pages_have_them(crawler, serve):
-    def pages(naming):
-        own = {
-            f"/p{n}": page(f"word{n}", title=f"Title {n}", head=CANONICAL if n < naming else "")
-            for n in range(12)
-        }
-        return {"/": page("home", *own), **own}
-
-    site = serve(pages(10))
-    crawler.crawl(site.url(), "-max_removal", 100)
-    assert len(crawler.indexed()) == 3
-    site.pages = pages(11)
+def test_a_link_counts_while_most_words_of_the_shorter_text_are_in_the_other(crawler, serve):
+    site = serve({"/": page("Adams Baker Clark", "/2"), "/2": page("Young Zimmer", head=CANONICAL)})
+    crawler.crawl(site.url())
+    assert crawler.indexed() == site.urls("/", "/2")
+    site["/"] = page("Adams Baker Clark Young Zimmer", "/2")
     crawler.refresh()
-    assert len(crawler.indexed()) == 13
-    site.pages = pages(10)
-    crawler.refresh()
-    assert len(crawler.indexed()) == 3
+    assert crawler.indexed() == site.urls("/")

@@ -293,6 +293,16 @@ texts = _table(
     Column("aside", Blob),
 )
 
+url_lessons = _table(
+    "url_lessons",
+    _key("start_id"),
+    _key("subject_hash", Hash),
+    _must("kind", String(16)),
+    _must("subject", sa.Text),
+    _must("example", sa.Text),
+    Column("run_id", Id),
+)
+
 takedowns = _table(
     "takedowns",
     _key("place_hash", Hash),

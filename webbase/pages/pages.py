@@ -64,12 +64,6 @@ def with_canonicals(tx: Tx, ids: Iterable[int]) -> list[int]:
     return [url_id for (url_id,) in tx.among(_BY_CANONICAL, ids)]
 
 
-def canonical_claims(tx: Tx, ids: Iterable[int], limit: int | None = None) -> list[Any]:
-    """The id, canonical and version of each page that names one of these."""
-    query = _BY_CANONICAL.add_columns(fetches.c.canonical_id, fetches.c.version)
-    return tx.among(query.limit(limit), ids)
-
-
 def in_removal(tx: Tx, state: Removal, after: int, limit: int = 500) -> list[int]:
     query = through(_IDS.where(fetches.c.removal == state.value), fetches, "fetches_removal")
     return tx.column(query.where(fetches.c.url_id > after).order_by(fetches.c.url_id).limit(limit))

@@ -57,11 +57,13 @@ def scan(tx: Tx, after: tuple[int, int], limit: int = 200) -> list[Text]:
     return list(map(Text._make, tx.rows(query.limit(limit))))
 
 
-def titles(tx: Tx, versions: Mapping[int, int]) -> set[str]:
-    """The titles of these versions, which are given by URL id."""
-    query = sa.select(texts.c.url_id, texts.c.version, texts.c.title)
-    rows = tx.among(query.where(texts.c.url_id.in_(KEYS)), versions)
-    return {row.title for row in rows if row.version == versions[row.url_id]}
+def versions(tx: Tx, numbers: Mapping[int, int]) -> list[Text]:
+    """One version of each of these pages, which is given by URL id."""
+    by_number: dict[int, list[int]] = {}
+    for url_id, number in numbers.items():
+        by_number.setdefault(number, []).append(url_id)
+    query = sa.select(texts).where(texts.c.url_id.in_(KEYS), texts.c.version == sa.bindparam("n"))
+    return [Text._make(row) for n, ids in by_number.items() for row in tx.among(query, ids, n=n)]
 
 
 def last_numbers(tx: Tx, url_ids: Collection[int]) -> dict[int, int]:

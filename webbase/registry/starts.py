@@ -6,7 +6,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from webbase.db.schema import events, fetches, members, removals, start, start_sitemaps, urls
+from webbase.db.schema import (
+    events,
+    fetches,
+    members,
+    removals,
+    start,
+    start_sitemaps,
+    url_lessons,
+    urls,
+)
 from webbase.db.transaction import KEYS, Tx
 from webbase.records import Start
 from webbase.urls import digest
@@ -113,6 +122,7 @@ def note_listed(tx: Tx, sites_file: str, addresses: Iterable[str]) -> None:
 def delete(tx: Tx, start_id: int) -> None:
     tx.run(start_sitemaps.delete().where(start_sitemaps.c.start_id == start_id))
     tx.run(removals.delete().where(removals.c.start_id == start_id))
+    tx.run(url_lessons.delete().where(url_lessons.c.start_id == start_id))
     tx.run(start.delete().where(start.c.id == start_id))
     tx.invalidate()
 

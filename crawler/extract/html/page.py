@@ -61,6 +61,7 @@ _BACKGROUND = re.compile(rb"background\s*=").search
 _EMBEDDING_REL = re.compile(r"stylesheet|icon|preload|manifest")
 _HINT_REL = re.compile(r"canonical|dns-prefetch|preconnect", re.I)
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
+_IS_PLAIN_FORMAT = re.compile(r"text/(?!html)|application/(?:rss|atom|json|xml)", re.I).match
 _SCRIPT_TYPE = re.compile(r"|module|.*(?:java|ecma)script.*").fullmatch
 _DOCUMENT_NAME = re.compile(
     r"[^?#]*\.(?:pdf|docx?|xls[xbm]?|pptx?|od[tsp]|rtf|epub|csv)(?:[?#]|$)", re.I
@@ -99,7 +100,10 @@ def read_html(
     for target in (canonical, None if at_once else refresh):
         if target:
             links.add_url(target, "link")
-    links.add(page.anchors, "link")
+    formats = _other_formats(elements["link"], links)
+    links.add(
+        (each for each in page.anchors if not formats or links.target(each) not in formats), "link"
+    )
     references = _references(elements)
     sheets = [style.text or "" for style in elements["style"]]
     if b"url(" in page.source:
@@ -273,6 +277,16 @@ def _viewed(viewer: str) -> Iterator[str]:
             "://" in file and _DOCUMENT_NAME(file)
         ):
             yield urls.normalize(file, viewer) or ""
+
+
+def _other_formats(elements: list[Element], links: Links) -> set[str | None]:
+    """The URLs that the page names as itself in plain text, data or a feed. A PDF may say more."""
+    return {
+        links.target(link.get("href", ""))
+        for link in elements
+        if "alternate" in link.get("rel", "").lower().split()
+        and _IS_PLAIN_FORMAT(link.get("type", "").strip())
+    }
 
 
 def _feeds(elements: list[Element], links: Links) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from zlib import crc32
 from crawler.extract.detect import mime_types
 from crawler.extract.extraction import VERSION
 from crawler.extract.layout import NO_LAYOUT, Layout
-from crawler.policy.tokens import is_token
+from crawler.policy.traps.tokens import is_token
 from webbase import urls
 
 USUALLY_DROPPED = f"phpsessid jsessionid aspsessionid* sessionid cfid cftoken {urls.TRACKING}"

@@ -58,7 +58,7 @@ def spread(ledger: Ledger, home: Home, offers: dict[int, Member], names: Mapping
             else:
                 log.debug("%s is admitted at level %d", url, member.level)
                 admitted[member.url_id] = member
-                if home.scope.plain_form(url, member.level, member.hops):
+                if home.scope.may_be_needless(url, member.level, member.hops):
                     # Its plain form may yet be found, and only a walk asks again.
                     ledger.dirty.add(home.id)
         ledger.place(admitted.values(), names)

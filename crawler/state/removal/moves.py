@@ -162,6 +162,9 @@ def _words(text: Text) -> set[str]:
 
 def _guesses(page: Page, homes: list[Home]) -> dict[str, bool]:
     """Where a page that is no longer asked for may be, and whether any text there will do."""
+    for home in homes:
+        if page.reason == Reason.TRAP and home.token_in(page.url):
+            return {home.stored.recipe.clean(page.url): True}
     if not page.is_orphan and page.reason not in (Reason.SCOPE, *UNREACHED):
         return {}
     guesses: dict[str, bool] = {}

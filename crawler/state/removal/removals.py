@@ -222,10 +222,11 @@ def _since_pass(moment: datetime | None, home: Home) -> bool:
 
 
 def _was_never_right(page: Page, homes: list[Home], since: datetime) -> bool:
-    """Whether it was indexed in this very pass, before its double or the probe was seen."""
+    """Whether it was indexed in this very pass, before its double, the probe or a trap was seen."""
     unchanged = page.indexed_at and page.changed_at and page.changed_at <= page.indexed_at
     is_fresh = all(_pass_start(h, since) and _since_pass(page.indexed_at, h) for h in homes)
-    return page.reason in _LOOKALIKE and bool(unchanged) and is_fresh
+    is_needless = page.reason in (*_LOOKALIKE, Reason.TRAP, Reason.ACTION)
+    return is_needless and bool(unchanged) and is_fresh
 
 
 def _repeats(ledger: Ledger, page: Page) -> bool:

@@ -20,7 +20,7 @@ from webbase.cache import files_of
 from webbase.db import locks
 from webbase.db.transaction import Tx
 from webbase.pages import doubts, links, members, pages, render_inputs, sitemaps, takedowns, texts
-from webbase.records import OVERNAMED, LinkKind, Page, Reason, Text
+from webbase.records import LinkKind, Page, Reason, Text
 from webbase.registry import indexes
 
 
@@ -189,13 +189,12 @@ def _with_variants(ledger: Ledger, addresses: Collection[str]) -> list[Page]:
     while fresh := _page_ids(tx, addresses) - found:
         found |= fresh
         ledger.load(fresh)
-        named = [key for key in fresh if not ledger.pages[key].marks & OVERNAMED]
         more = {key for url_id in fresh if (key := ledger.pages[url_id].duplicate_of)}
         # A page with no text key, such as a print copy that says noindex, is nobody's duplicate.
         more |= {
             page.url_id
-            for page in pages.load(tx, pages.with_canonicals(tx, named)).values()
-            if page.duplicate_of in fresh or page.text_key is None
+            for page in pages.load(tx, pages.with_canonicals(tx, fresh)).values()
+            if page.duplicate_of in fresh or (page.text_key is None and page.named_id)
         }
         addresses = list(links.names(tx, more).values())
     return [ledger.pages[key] for key in sorted(found)]

@@ -1,0 +1,1 @@
+"""URLs that bring nothing new: those without end, with a token, or of another view."""

@@ -1,0 +1,65 @@
+"""Every crawl ends by itself, and says what it has learnt."""
+
+import uuid
+from urllib.parse import urlsplit
+
+from crawler.policy.traps.endless import PATIENCE
+from tests.support.servers import Reply, page
+
+
+def calendar(**events):
+    def month(n):
+        return f"/calendar?month={2025 + n // 12}-{n % 12 + 1:02}"
+
+    pages = {month(n): page(events.get(f"in{n}", f"nothing {n}"), month(n + 1)) for n in range(99)}
+    return pages | {"/": page("home", month(0))}
+
+
+def test_a_calendar_ends_where_a_fresh_crawl_would_end_it(crawler, serve):
+    site = serve(calendar())
+    run = crawler.run("-robot_delay", 0, "-depth", -1, site.url())
+    months = [site.url(path) for path in calendar()]
+    assert crawler.indexed() == {site.url(), *months[: PATIENCE + 1]}
+    assert crawler.changes("removed") == set()
+    assert b"has no end" in run.stdout and b"has no end" in crawler.run("-status").stdout
+    explained = crawler.json("-explain", months[PATIENCE + 1])
+    assert explained["reason"] == "trap" and "has no end" in explained["why"]
+    site.pages = calendar(in3="regatta")
+    crawler.refresh()
+    assert crawler.indexed() == {site.url(), *months[: PATIENCE + 4]}
+    crawler.crawl(site.url(), "-allow", "/calendar")
+    assert len(crawler.indexed()) == 100
+    assert b"has no end" not in crawler.run("-status").stdout
+
+
+def with_tokens(words, needs_token=False):
+    def answer(request):
+        path, query = urlsplit(request.path)[2:4]
+        if path == "/":
+            return page("home", f"/a?tk=x1{uuid.uuid4().hex}")
+        if path == "/a" and (query or not needs_token):
+            return page(words)
+        return Reply("", 404)
+
+    return answer
+
+
+def test_a_token_is_dropped_and_the_document_keeps_its_history(crawler, serve):
+    site = serve({})
+    site.fallback = with_tokens("alpha")
+    crawler.crawl(site.url())
+    (first,) = crawler.search("alpha")
+    seen = crawler.row(first)["first_seen_at"]
+    summary = crawler.refresh()
+    assert (summary["added"], summary["changed"], summary["removed"]) == (0, 0, 0)
+    assert crawler.search("alpha") == site.urls("/a")
+    assert crawler.row(site.url("/a"))["first_seen_at"] == seen
+    assert b"tk only carries a token" in crawler.run("-status").stdout
+
+
+def test_a_token_that_the_server_needs_stays(crawler, serve):
+    site = serve({})
+    site.fallback = with_tokens("alpha", needs_token=True)
+    crawler.crawl(site.url())
+    crawler.refresh()
+    assert len(crawler.search("alpha")) == 1
