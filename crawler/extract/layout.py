@@ -42,9 +42,10 @@ class Layout(NamedTuple):
 
     def aside(self, url: str, lines: Iterable[str]) -> str:
         """What a page can be found by, of the lines that it sets aside."""
+        if url == self.front_page:
+            return "\n".join(dict.fromkeys([*lines, *self.lines]))
         repeated = set(self.lines)
-        own = [line for line in lines if line not in repeated]
-        return "\n".join(dict.fromkeys([*own, *self.lines] if url == self.front_page else own))
+        return "\n".join(line for line in dict.fromkeys(lines) if line not in repeated)
 
     def in_words(self) -> Iterator[str]:
         for place in self.places:
@@ -85,7 +86,7 @@ def learn(
         places.update(known.places)
     chosen = tuple(sorted(places)[:_MOST_PLACES])
     lines = [*_repeated_lines(current, chosen), *_repeated_lines(pages, chosen)]
-    kept = tuple(_first_that_fit(dict.fromkeys(lines)))
+    kept = tuple(sorted(_first_that_fit(dict.fromkeys(lines))))
     return Layout(chosen, _shared_title(pages), kept, front_page if kept else None)
 
 

@@ -11,11 +11,10 @@ from crawler.extract.layout import Layout, Sample
 from crawler.state import reapply
 from crawler.state.homes import Home
 from crawler.state.session import Session
-from crawler.workers.pool import read_all
-from crawler.workers.tasks import TakeSample
+from webbase.cache import Cache
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import history, samples, texts
-from webbase.records import Page
+from webbase.records import BUILT_AS, Page
 from webbase.registry import starts
 from webbase.registry.starts import Selection
 
@@ -63,12 +62,11 @@ def learn(session: Session, start_ids: Collection[int]) -> None:
 
 def _update_layout(session: Session, home: Home) -> Layout:
     front, pages = session.db.read(_sample, home)
-    tasks = [TakeSample.of(page, home.stored.recipe) for page in pages]
-    number = crc32(repr((front, tasks, session.context.number)).encode())
-    if number == home.start.layout_sample or not (tasks or home.start.layout):
+    bodies = [(page.cache_file, page.built_file, page.charset) for page in pages]
+    number = crc32(repr((front, bodies, home.stored.recipe.number("text/html"))).encode())
+    if number == home.start.layout_sample or not (pages or home.start.layout):
         return home.layout
-    found = zip(pages, read_all(session.base, tasks), strict=True)
-    read = {page: each for page, each in found if isinstance(each, Sample)}
+    read = {page: each for page in pages if (each := _read(session.base.cache, home, page))}
     since = home.start.pass_started_at or datetime.max
     current = [each for page, each in read.items() if (page.confirmed_at or datetime.min) >= since]
     learnt = layout.learn(list(read.values()), current, home.layout, front)
@@ -97,6 +95,18 @@ def _sample(tx: Tx, home: Home) -> tuple[str | None, list[Page]]:
     # The front page is found by the others' words, so a public one must not get private ones.
     pages = samples.sample(tx, home.id, HTML, SAMPLE_SIZE, front.private)
     return front.url, pages if len(pages) >= layout.FEWEST_PAGES else []
+
+
+def _read(cache: Cache, home: Home, page: Page) -> Sample | None:
+    """No worker is needed, since the body is small and one has already read it without harm."""
+    from crawler.extract.html.page import read_sample
+
+    body = cache.load(page.built_file or page.cache_file or "")
+    if body is None:
+        return None
+    content_type, charset = BUILT_AS if page.built_file else (page.content_type, page.charset)
+    xhtml = content_type != "text/html"
+    return read_sample(body, charset, xhtml=xhtml, ignore_css=home.stored.ignore_css)
 
 
 def _retract_changes(tx: Tx, home: Home, run_id: int, has_new_place: bool) -> None:

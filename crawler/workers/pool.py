@@ -14,9 +14,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
+from crawler.policy.visit_results import Reading
 from crawler.waiting import Signal, in_background
 from crawler.workers.messages import Greeting, frame
-from crawler.workers.tasks import SECONDS, R, ReadBody, ReaderFailure, Task
+from crawler.workers.tasks import SECONDS, R, ReadBody, ReaderFailure, Reread, Task
 from webbase import WebbaseError, subprocesses
 from webbase.base import Base
 
@@ -172,16 +173,16 @@ class Workers:
         await asyncio.sleep(0)
 
 
-def read_all(base: Base, tasks: Iterable[Task[R]]) -> list[R | ReaderFailure]:
+def read_all(base: Base, tasks: Iterable[Reread]) -> list[Reading | ReaderFailure | None]:
     """Read cached bodies again, for a caller that has no event loop."""
 
-    async def read(workers: Workers, task: Task[R]) -> R | ReaderFailure:
+    async def read(workers: Workers, task: Reread) -> Reading | ReaderFailure | None:
         try:
             return await workers.perform(task)
         except ReaderFailure as failure:
             return failure
 
-    async def work() -> list[R | ReaderFailure]:
+    async def work() -> list[Reading | ReaderFailure | None]:
         workers = Workers(base)
         try:
             return await asyncio.gather(*(read(workers, task) for task in tasks))

@@ -11,7 +11,6 @@ from typing import Generic, Self, TypeVar
 from crawler.extract.body import extract
 from crawler.extract.detect import mime_types
 from crawler.extract.extraction import Extraction
-from crawler.extract.layout import Sample
 from crawler.policy import soft404
 from crawler.policy.options.recipe import Recipe
 from crawler.policy.visit_results import Reading
@@ -167,8 +166,8 @@ class ReadBody(Task[Reading | None]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FromCache(Task[R | None]):
-    """A task on a cached body. Gives None if a cache file is lost."""
+class Reread(Task[Reading | None]):
+    """Read a cached body again. Gives None if a cache file is lost."""
 
     cache_file: str
     built_file: str | None = None
@@ -185,27 +184,6 @@ class FromCache(Task[R | None]):
             cache_file=page.cache_file or "",
             built_file=page.built_file,
         )
-
-
-@dataclass(frozen=True, kw_only=True)
-class TakeSample(FromCache[Sample]):
-    """Read what a page of HTML can teach of its site's layout."""
-
-    def perform(self, cache: Cache, seconds: int) -> Sample | None:
-        from crawler.extract.html.page import read_sample
-
-        body = cache.load(self.built_file or self.cache_file)
-        if body is None or self.problem:
-            return None
-        content_type, charset = BUILT_AS if self.built_file else (self.content_type, self.charset)
-        with _alarm(seconds):
-            xhtml = content_type != "text/html"
-            return read_sample(body, charset, xhtml=xhtml, ignore_css=self.recipe.ignore_css)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reread(FromCache[Reading]):
-    """Read a cached body again."""
 
     def perform(self, cache: Cache, seconds: int) -> Reading | None:
         body = cache.load(self.cache_file)

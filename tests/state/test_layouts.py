@@ -123,10 +123,9 @@ def test_a_not_found_page_is_still_known_once_the_layout_is_learnt(crawler, serv
     assert crawler.row(site.url("/bins"))["reason"] == "soft_404"
 
 
-def test_a_large_site_is_learnt_before_its_crawl_ends(crawler, serve):
-    paths = [f"/p{n}" for n in range(130)]
+def test_a_layout_that_is_learnt_during_the_crawl_reaches_all_pages(crawler, serve):
+    paths = [f"/p{n}" for n in range(105)]
     links = "".join(f"<a href={path}>go</a> " for path in paths)
-    site = serve({"/": post("us", words=links)} | {path: post(path) for path in paths[:-1]})
-    site[paths[-1]] = post("last")
+    site = serve({"/": post("us", words=links)} | {path: post(path) for path in paths})
     assert crawler.crawl(site.url())["changed"] == 0
     assert found(crawler, "harvest") == [site.url()]

@@ -11,6 +11,8 @@ from webbase.db.transaction import KEYS, Tx
 from webbase.pages import pages
 from webbase.records import HAS_TEXT, Page
 
+_LARGEST_BODY = 2 << 20
+
 
 def _admitted_by(start_id: int) -> tuple[Any, ...]:
     is_member = members.c.start_id == start_id, members.c.url_id == fetches.c.url_id
@@ -47,7 +49,9 @@ def front_page(tx: Tx, start_id: int, types: Collection[str]) -> Page | None:
 
 def sample(tx: Tx, start_id: int, types: Collection[str], size: int, private: bool) -> list[Page]:
     """Pages chosen by the hash of their URL, so that the order of the crawl plays no part."""
-    query = _readable(start_id, types).where(sa.true() if private else fetches.c.private == 0)
+    query = _readable(start_id, types).where(fetches.c.size <= _LARGEST_BODY)
+    if not private:
+        query = query.where(fetches.c.private == 0)
     return pages.from_rows(tx.rows(query.order_by(urls.c.hash).limit(size)))
 
 
