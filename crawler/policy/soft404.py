@@ -37,6 +37,13 @@ def template(probe_url: str, title: str, text: str) -> str | None:
     return stored if text and len(stored.encode()) <= _MAX_TEMPLATE else None
 
 
+def content_of(stored: str) -> Content:
+    """What a template says, apart from its gaps."""
+    gaps = str.maketrans("", "", _URL + _PATH + _BARE_PATH + _NAME)
+    title, _, text = json.loads(stored).translate(gaps).partition("\n")
+    return Content(title, text)
+
+
 def is_same(one: str | None, other: str | None) -> bool:
     """Whether two templates differ by a reference number at most."""
     if one is None or other is None:

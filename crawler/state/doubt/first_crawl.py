@@ -2,12 +2,14 @@
 
 from collections import Counter
 
-from crawler.policy import brake, decide, doubt, notices
+from crawler.policy import brake, decide, doubt, notices, soft404
 from crawler.policy.doubt import Kind
 from crawler.policy.notices import Gist
-from crawler.policy.visit_results import Body
+from crawler.policy.visit_results import Body, Gone
 from crawler.state.doubt import sifting
+from crawler.state.homes import Home
 from crawler.state.ledger import Ledger
+from crawler.state.removal import soft404s
 from crawler.state.session import Session
 from webbase import content
 from webbase.db.transaction import Tx, chunks
@@ -34,37 +36,50 @@ def _find(tx: Tx, session: Session, start_id: int) -> Gist | None:
     front = sifting.front_page(ledger, home)
     if front is None or front.furniture is None:
         return None
-    sample = [page for page in members.kept_pages(tx, start_id, _SAMPLE) if page.is_document]
+    sample = list(filter(_sent_a_body, members.kept_pages(tx, start_id, _SAMPLE)))
     bare = [page for page in sample if not doubt.shares_furniture(front.furniture, page.furniture)]
     least = max(brake.FEW, len(sample) // 2) + 1
     if len(bare) < least:
         return None
-    said = Counter(gist for batch in chunks(bare, 100) for gist, _ in _gists(tx, batch).values())
+    said = Counter(
+        gist for batch in chunks(bare, 100) for gist, _ in _gists(tx, home, batch).values()
+    )
     return next((gist for gist, count in said.most_common(1) if count >= least), None)
 
 
-def _gists(tx: Tx, pages: list[Page]) -> dict[int, tuple[Gist, str]]:
+def _sent_a_body(page: Page) -> bool:
+    """A notice that a made-up URL got too has been taken for the not-found page."""
+    return page.is_document or page.reason == Reason.SOFT_404
+
+
+def _gists(tx: Tx, home: Home, pages: list[Page]) -> dict[int, tuple[Gist, str]]:
     """What each of the short pages says, and its name as a notice."""
-    urls, found = {page.url_id: page.url for page in pages}, {}
-    for text in texts.current(tx, urls):
-        said = content.unpack(text)
-        if 0 < len(said.text) <= notices.MOST_CHARACTERS:
-            gist = Gist.of(urls[text.url_id], said.title, said.text)
-            found[text.url_id] = gist, doubt.name_of(said)
-    return found
+    urls = {page.url_id: page.url for page in pages}
+    contents = {text.url_id: content.unpack(text) for text in texts.current(tx, urls)}
+    if template := home.start.soft_404:
+        missing = (page.url_id for page in pages if page.reason == Reason.SOFT_404)
+        contents |= dict.fromkeys(missing, soft404.content_of(template))
+    return {
+        url_id: (Gist.of(urls[url_id], said.title, said.text), doubt.name_of(said))
+        for url_id, said in contents.items()
+        if 0 < len(said.text) <= notices.MOST_CHARACTERS
+    }
 
 
 def _withdraw(ledger: Ledger, start_id: int, notice: Gist, after: int) -> int | None:
     tx, home = ledger.tx, ledger.homes.get(ledger.tx, start_id)
-    batch = [member.url_id for member in members.scan(tx, start_id, after)]
-    if home is None or not batch:
+    if home is None:
         return None
-    new = [page for page in ledger.existing(batch) if page.is_document and page.version == 1]
-    for url_id, (gist, shows) in _gists(tx, new).items():
+    batch = [member.url_id for member in members.scan(tx, start_id, after)]
+    if not batch:
+        soft404s.doubt_if_notice(ledger, home.start, notice)
+        return None
+    new = [page for page in ledger.existing(batch) if _sent_a_body(page) and page.version <= 1]
+    for url_id, (gist, shows) in _gists(tx, home, new).items():
         if gist == notice:
             page = ledger.pages[url_id]
-            answer, files = doubt.as_json(_body(page)), (page.cache_file, page.built_file)
-            site = home.start.server_id
+            answer = doubt.as_json(_body(page) if page.cache_file else Gone(200, Reason.SOFT_404))
+            site, files = home.start.server_id, (page.cache_file, page.built_file)
             doubts.save(tx, Doubt(url_id, site, Kind.NOTICE, str(gist), shows, *files, answer))
             history.retract(tx, "added", [url_id], page.first_seen_at)
             texts.erase(tx, [url_id])

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from crawler.policy import decide, doubt, soft404
 from crawler.policy.doubt import Kind
+from crawler.policy.notices import Gist
 from crawler.policy.visit_results import Body, ProbeVisit
 from crawler.state.ledger import Ledger
 from crawler.state.session import Session
@@ -48,6 +49,15 @@ def record_probe(ledger: Ledger, visit: ProbeVisit) -> bool:
     if is_news or start.doubted_404s:
         tx.invalidate()
     return is_news and is_taken and visit.template is not None
+
+
+def doubt_if_notice(ledger: Ledger, start: Start, notice: Gist) -> None:
+    """Put a site's first not-found page in doubt, if it has turned out to be this notice."""
+    said = soft404.content_of(start.soft_404) if start.soft_404 else None
+    if said and notice.is_like(Gist.of(start.url, said.title, said.text)):
+        doubted = json.dumps({_column(False): (start.soft_404, ledger.tx.now.isoformat())})
+        starts.update(ledger.tx, [start.id], soft_404=None, doubted_404s=doubted)
+        ledger.tx.invalidate()
 
 
 def approve(ledger: Ledger, selection: Selection) -> list[int]:

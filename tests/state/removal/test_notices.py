@@ -65,12 +65,14 @@ def test_two_pages_are_in_doubt_until_their_answer_has_stood_for_a_day(crawler, 
     assert len(list(crawler.dir.glob("cache/*/*"))) == 31
 
 
-def test_a_notice_that_most_of_a_first_crawl_meets_is_not_indexed(crawler, serve):
+@pytest.mark.parametrize("unknown", [Reply("", 404), challenge()], ids=["404", "on any URL"])
+def test_a_notice_that_most_of_a_first_crawl_meets_is_not_indexed(crawler, serve, unknown):
     site = serve(town() | dict.fromkeys(list(town())[4:], challenge()))
+    site.fallback = unknown
     assert crawler.crawl(site.url(), code=3)["added"] == 4
     crawler.refresh(code=3)
     assert crawler.search("human") == set()
-    site.pages = town()
+    site.pages, site.fallback = town(), Reply("", 404)
     summary = crawler.refresh()
     assert (summary["added"], summary["changed"]) == (27, 0)
 
