@@ -90,8 +90,6 @@ def best_passage(content: Content, intent: QueryIntent, nearest: int = 0) -> Pas
         # Such a hit opens at the top, so its snippet is from there.
         opening = (each._replace(spans=each.between(0, _MOST_SUMMARY)) for each in mentions)
         mentions = [each for each in opening if each.spans]
-    if not mentions and not is_subject and 0 < nearest < len(text):
-        return _passage_at(content, text, nearest, language, intent)
     if not mentions:
         # It was found by its title, by its description, or else by what it sets aside.
         summary = content.metadata.description or text[:_MOST_SUMMARY]
@@ -99,6 +97,8 @@ def best_passage(content: Content, intent: QueryIntent, nearest: int = 0) -> Pas
             aside = content.aside[:_MOST_SEARCHED]
             summary = aside if _Text(aside, language).mentions(intent) else summary
         run = _richest_run(_Text(summary, language).mentions(intent), 0, len(summary))
+        if not run and not is_subject and 0 < nearest < len(text):
+            return _passage_at(content, text, nearest, language, intent)
         return Passage(*_snippet(summary, 0, len(summary), run, language, intent))
     sections = _sections(content, text)
     number = _best_section(text, sections, mentions)
@@ -217,7 +217,7 @@ def _names_subject(content: Content, language: str, intent: QueryIntent) -> bool
     """Whether the title has all that the query asks for."""
     chief = tuple(concept for concept in intent.concepts if not concept.is_minor)
     met = _Text(content.title, language).mentions(replace(intent, concepts=chief, compounds=()))
-    return len(met) == len(chief)
+    return bool(chief) and len(met) == len(chief)
 
 
 def _sections(content: Content, text: str) -> list[Heading]:
