@@ -112,12 +112,15 @@ def _judge_body(stored: Stored, content_type: str, reading: Reading) -> Kind | N
     is_unreadable = not new.text and reading.problem in _UNREADABLE and bool(old.text)
     if is_unreadable or _turned_into_html(page, content_type):
         return Kind.DAMAGED
+    # What has lost everything is another page, which need not end as this one did.
+    is_other_page = not old.title.startswith(new.title) and _is_lost(stored, new, reading.furniture)
+    if reading.marks & ~page.marks & UNFINISHED and not is_other_page:
+        lost_links = new.text == old.text and reading.links_hash != page.links_hash
+        lost_footer = _pieces(reading.furniture) < _pieces(page.furniture)
+        if len(new.text) < len(old.text) or lost_links or lost_footer:
+            return Kind.DAMAGED
     if content_type not in HTML and not content_type.startswith("text/"):
         return Kind.DAMAGED if page.size and not reading.size else None
-    if reading.marks & ~page.marks & UNFINISHED and old.title.startswith(new.title):
-        lost_links = new.text == old.text and reading.links_hash != page.links_hash
-        if len(new.text) < len(old.text) or lost_links or reading.furniture != page.furniture:
-            return Kind.DAMAGED
     if not new.text and (old.text or (page.links_hash and not reading.links)):
         return Kind.BLANK
     if page.content_type == "text/plain" and content_type in HTML:
@@ -147,8 +150,12 @@ def _is_lost(stored: Stored, new: Content, furniture: bytes | None) -> bool:
 
 def shares_furniture(known: bytes | None, other: bytes | None) -> bool:
     """Whether a third of the pieces of one fingerprint are in another."""
-    pieces, others = (set(memoryview(each or b"").cast("H")) for each in (known, other))
-    return bool(pieces) and 3 * len(pieces & others) >= len(pieces)
+    pieces = _pieces(known)
+    return bool(pieces) and 3 * len(pieces & _pieces(other)) >= len(pieces)
+
+
+def _pieces(fingerprint: bytes | None) -> set[int]:
+    return set(memoryview(fingerprint or b"").cast("H"))
 
 
 def place_of(redirect: Redirect) -> str:

@@ -119,7 +119,7 @@ class Task(ABC, Generic[R]):
             links_hash=urls.digest(repr(sorted(links))) if links else None,
             canonical=found.canonical and clean(found.canonical),
             refresh_to=None if refresh_to == self.url else refresh_to,
-            marks=_marks(found),
+            marks=_marks(found) | (UNFINISHED if _is_cut_pdf(body) else 0),
             problem=found.problem,
             needs_scripts=found.needs_scripts,
             built_file=built_file,
@@ -244,6 +244,11 @@ def _alarm(seconds: int) -> Iterator[None]:
         yield
     finally:
         signal.alarm(0)
+
+
+def _is_cut_pdf(body: bytes) -> bool:
+    """The reader mends such a file, and gives what is left of its text."""
+    return body.startswith(b"%PDF") and b"%%EOF" not in body[-2048:]
 
 
 def _marks(found: Extraction) -> int:
