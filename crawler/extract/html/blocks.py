@@ -113,6 +113,9 @@ def read(root: Element) -> Blocks:
     _mark(root)
     # The result is a buffer, which the stubs do not know.
     marked = bytes(cast(bytes, _TO_TEXT(root)))
+    # A tree may be read again after parts of it were emptied, and has fewer named blocks then.
+    for block, _ in named:
+        del block.attrib[_START]
     parted = _GLUE.sub(" ", marked.decode(errors="replace"))
     marked = parted.replace(_LINK_START, "").replace(_LINK_END, "").encode()
 

@@ -146,6 +146,13 @@ def test_content_is_never_lost(page):
     assert text(KEPT[page]).split() == text(KEPT[page], "all").split()
 
 
+def test_what_is_set_aside_is_kept_apart_with_no_anchor():
+    markup = f"<div id=top><aside id=facts>Salary</aside></div><main>{SHORT}<p id=fee>Ten</main>"
+    found = extract("http://h/", markup.encode(), "text/html", None, content="main")
+    assert (found.text, found.aside) == ("Dogs need a licence.\nTen", "Salary")
+    assert [name for _, name in found.anchors] == ["fee"]
+
+
 def test_links_count_wherever_they_stand():
     markup = b"<header><a href=h>h</a></header><main>words</main><aside><a href=s>s</a></aside>"
     found = extract("http://h/", markup, "text/html", None, content="main")
@@ -208,7 +215,16 @@ def test_a_selector_that_matches_nothing_gives_the_main_content():
 TAGS = "main aside footer header article h1 h2 table tr td pre sup ul li div a"
 PIECES = [
     *(f"<{slash}{tag}>" for tag in TAGS.split() for slash in ("", "/")),
-    *("<a href=#n>", "<a href=b>", "<div class=menu>", "<div id=content>", "word ", "1", "\n"),
+    *(
+        "<a href=#n>",
+        "<a href=b>",
+        "<div class=menu>",
+        "<div id=content>",
+        "<p id=n>",
+        "word ",
+        "1",
+        "\n",
+    ),
 ]
 
 
