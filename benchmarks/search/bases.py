@@ -33,6 +33,7 @@ class _Handler(SimpleHTTPRequestHandler):
 def arguments(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("-index", action="append", help="repeatable; default: whoosh and tantivy")
+    parser.add_argument("-meaning", help="also search by meaning, with this model or `default`")
     parser.add_argument("-keep", type=Path, help="keep the bases here, and use those kept before")
     parser.add_argument("-exact", action="store_true", help="ask with `search`, not `find`")
     return parser
@@ -52,9 +53,9 @@ def workspace(options):
         yield options.keep or Path(folder)
 
 
-def crawled(work, name, index, sites):
+def crawled(work, name, index, sites, meaning=None):
     """The data directory of a base that holds the HTML of these folders."""
-    data = work / f"{name}-{index.partition('+')[0]}"
+    data = work / f"{name}-{index.partition('+')[0]}{'-meaning' if meaning else ''}"
     done = data / "crawled"
     if not done.exists():
         shutil.rmtree(data, ignore_errors=True)
@@ -65,6 +66,10 @@ def crawled(work, name, index, sites):
             homes = [servers.enter_context(_serving(site)) for site in sites]
             subprocess.run([*command, *homes], check=True)
         done.touch()
+    if meaning:
+        subprocess.run(
+            [CRAWLER, "-dir", data, "-quiet", "-create", "-meaning", meaning], check=True
+        )
     return data
 
 

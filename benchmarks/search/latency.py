@@ -62,7 +62,8 @@ def main():
     queries = [row["query"] for row in rows(options.queries)]
     with bases.workspace(options) as work:
         for index in bases.engines(options):
-            data, times = bases.crawled(work, "manuals", index, bases.MANUALS.values()), []
+            data = bases.crawled(work, "manuals", index, bases.MANUALS.values(), options.meaning)
+            times = []
             for _ in range(ROUNDS):
                 with serving(data) as client:
                     for query in WARMING:

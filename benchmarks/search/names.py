@@ -17,7 +17,9 @@ def main():
     with bases.workspace(options) as work:
         for index in bases.engines(options):
             ranks = {kind: [] for kind in KINDS.values()}
-            with Crawler(dir=bases.crawled(work, "python", index, [manual])) as base:
+            with Crawler(
+                dir=bases.crawled(work, "python", index, [manual], options.meaning)
+            ) as base:
                 for kind, own in ranks.items():
                     for name, url in known[kind]:
                         hits = bases.asker(base, options)(name, DEPTH).hits

@@ -68,7 +68,9 @@ def main():
         build_site(corpus, work / name)
         for index in bases.engines(options):
             scores, empty = [], []
-            with Crawler(dir=bases.crawled(work, name, index, [work / name])) as base:
+            with Crawler(
+                dir=bases.crawled(work, name, index, [work / name], options.meaning)
+            ) as base:
                 indexed = sum(1 for _ in base.documents())
                 for text, grades in judged_queries(options.folder):
                     hits = bases.asker(base, options)(text, DEPTH).hits

@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
 def outcomes(work, index, options):
     found = defaultdict(list)
     for site, folder in bases.MANUALS.items():
-        with Crawler(dir=bases.crawled(work, site, index, [folder])) as base:
+        with Crawler(dir=bases.crawled(work, site, index, [folder], options.meaning)) as base:
             for query in (each for each in rows(options.queries) if each["site"] == site):
                 hits = bases.asker(base, options)(query["query"], 5).hits
                 paths = [bases.path_of(hit.url) for hit in hits]
