@@ -27,7 +27,7 @@ def test_a_link_header_counts_for_four_relations_only(crawler, serve):
     named = '</2>; rel="next", </cy>; rel=alternate; hreflang=cy, </api>; rel="service"'
     site = serve({path: page(f"word {path}") for path in ("/2", "/cy", "/api")})
     site["/"] = Reply(page("home", "copy"), headers={"Link": named})
-    site["/copy"] = Reply(page("other words"), headers={"Link": "</2>; rel=canonical"})
+    site["/copy"] = Reply(page("word copied"), headers={"Link": "</2>; rel=canonical"})
     crawler.crawl(site.url())
     assert site.asked() == ["/", "/2", "/copy", "/cy"]
     assert crawler.row(site.url("/copy"))["duplicate_of"] == site.url("/2")
