@@ -477,3 +477,16 @@ def test_prune_keeps_what_an_address_is_yet_to_hear(crawler, update, serve, inbo
     _, text = told(inbox)
     assert "ten" in text and "twelve" in text
     assert crawler.json("-prune", 0)["versions"] == 1
+
+
+def test_a_page_in_doubt_is_told_of_once_and_is_no_cause_of_attention(update, serve, inbox):
+    site = serve(dict(list(town().items())[1:2]) | {"/": page("home", "/parking-permits")})
+    update(site.url())
+    told(inbox)
+    site["/parking-permits"] = page("Permits are abolished", title="Closed")
+    assert not update().needs_a_look
+    subject, text = told(inbox)
+    assert "1 unconfirmed" in subject and "attention" not in subject
+    assert "Permits are abolished" in text
+    update()
+    assert not received(inbox)

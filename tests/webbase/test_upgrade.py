@@ -10,7 +10,7 @@ import pytest
 from tests.support.harness import Crawler
 from tests.support.mariadb import cannot_run
 from tests.support.past import Past
-from tests.support.servers import page
+from tests.support.servers import page, town
 
 pytestmark = pytest.mark.slow
 
@@ -113,3 +113,19 @@ def test_a_home_page_takes_todays_defaults_unless_its_user_chose_otherwise(
         today.refresh()
         assert (today.indexed(), today.search("sidebar")) == (site.urls(*site.pages), {site.url()})
     assert not today.changes("changed")
+
+
+def test_a_held_notice_can_be_approved_after_the_upgrade(
+    shell, mysql_socket, serve, release, source
+):
+    today, site = Crawler(shell, mysql_socket, fork=True), serve(town())
+    old, walled = OldCrawler(today, source), list(town())[1:4]
+    old.run("-create")
+    old.crawl(site.url())
+    site.pages |= dict.fromkeys(walled, page("Back soon", title="Closed"))
+    # The first release knew no notices, and took the text at once.
+    held = site.urls(*walled) if release.schema == "0002" else set()
+    old.refresh(code=3 if held else 0)
+    today.run("-create")
+    assert set(today.json("-approve")) == held
+    assert today.search("soon") and not today.search("vehicle registration")
