@@ -136,7 +136,7 @@ class Site:
         assert path != "/secret", "robots.txt was lifted"
         if path == "/robots.txt":
             return self.robots or Answer(200, RULES, "text/plain")
-        if path == "/maintenance":
+        if path.startswith("/maintenance"):
             return html(page("Back shortly", title="Maintenance"))
         if path not in self.hit and not (self.hits_unknown and "webbase-probe" in path):
             return self.good_answer(path)

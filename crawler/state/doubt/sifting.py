@@ -179,14 +179,15 @@ class Sifter:
 
     def _diversions(self, site: int, suspects: list[Suspect]) -> set[str]:
         """The places to which most of a site is redirected, with its home page."""
-        groups: dict[tuple[Home, str], list[int]] = {}
+        groups: dict[tuple[int, str], list[int]] = {}
         for visit, home, _, _ in suspects:
             if isinstance(visit.result, Redirect):
-                groups.setdefault((home, doubt.place_of(visit.result)), []).append(visit.url_id)
+                place = doubt.place_of(visit.result)
+                groups.setdefault((home.id, place), []).append(visit.url_id)
         places = set(doubts.gists_on(self._tx, site, Kind.DIVERTED)) if groups else set()
-        for (home, place), url_ids in groups.items():
+        for (start_id, place), url_ids in groups.items():
             if any(map(self._is_home, url_ids)):
-                asked = members.count_documents(self._tx, home.id, self._run_start)
-                is_most = 2 * len(url_ids) > asked and members.has_more_than(self._tx, home.id, 1)
+                asked = members.count_documents(self._tx, start_id, self._run_start)
+                is_most = 2 * len(url_ids) > asked and members.has_more_than(self._tx, start_id, 1)
                 places = places | {place} if is_most else places - {place}
         return places
