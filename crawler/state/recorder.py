@@ -149,7 +149,9 @@ class Recorder:
             return visit
         differs = page.text_hash not in (None, reading.text_hash)
         last = texts.version(self._tx, page.url_id, page.version) if differs else None
-        if not last or not ages.is_only_older(*map(content.unpack, (last, reading.content))):
+        if not last or not ages.is_only_older(
+            content.unpack(last), content.unpack(reading.content)
+        ):
             return visit
         return replace(visit, result=replace(body, reading=reading._replace(is_only_older=True)))
 

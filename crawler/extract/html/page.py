@@ -9,7 +9,7 @@ from zlib import crc32
 from lxml import etree
 
 from crawler.extract import css
-from crawler.extract.detect import mime_types
+from crawler.extract.detect import language, mime_types
 from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.extract.extraction import Extraction
 from crawler.extract.headers import parse_refresh
@@ -124,6 +124,9 @@ def read_html(
     declared = replace(declared, translations=_translations(elements["link"], links))
     deleting, around = deleting_links(page.root, links), fingerprint.of_furniture(page.root)
     said, aside = read_content(page, content, layout)
+    own = _own_language(elements["link"], links, url)
+    if own and not (declared.language == "en" and language.is_english(said.text)):
+        declared = replace(declared, language=own)
     if title == layout.title:
         title = _heading(said) or title
     return Extraction(
@@ -264,6 +267,13 @@ def _translations(elements: list[Element], links: Links) -> tuple[str, ...]:
     named = (e for e in elements if e.get("hreflang") and is_related(dict(e.items())))
     targets = filter(None, (links.target(link.get("href", "")) for link in named))
     return tuple(sorted(set(targets))[:_MOST_TRANSLATIONS])
+
+
+def _own_language(elements: list[Element], links: Links, url: str) -> str | None:
+    """The one language under which the page lists itself among its translations."""
+    own = (e for e in elements if e.get("hreflang") and links.target(e.get("href", "")) == url)
+    tags = {language.primary_tag(link.get("hreflang")) for link in own} - {None}
+    return tags.pop() if len(tags) == 1 else None
 
 
 def _viewed(viewer: str) -> Iterator[str]:

@@ -79,6 +79,7 @@ def test_an_address_that_cloudflare_scrambled():
         ("en", "", "Giulia Rossi<p>Marco Bianchi<p>Francesca Esposito<p>" * 9, "en"),
         ("gl", "", SPANISH, "gl"),
         ("de", "es/", SPANISH, "es"),
+        ("en", "a", '<link rel=alternate hreflang=es href="/a">Horario', "es"),
         ("en", "a", f'<link rel=alternate hreflang=es href="/a">{ENGLISH}', "en"),
     ],
 )
