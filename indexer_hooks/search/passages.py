@@ -10,7 +10,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import compress, islice
+from itertools import islice
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -328,12 +328,11 @@ class _Text:
             # A stem's last letter may be the stemmer's own, as in `librari` and `cheval`.
             shared = commonprefix([word.text, stem])  # noqa: RUF071  (these are no paths)
             prefix = shared[: max(len(shared) - 1, _LEAST_PREFIX)] or word.text
-            spans = self._proposed(fast_scan.starting_with(prefix))
-            spans += [(at, at + _first_hump(self._text[at:end])) for at, end in spans]
-            spans = list(dict.fromkeys(spans + self._humps(prefix)))
+            spans = self._proposed(fast_scan.starting_with(prefix)) + self._humps(prefix)
         written = [self._text[start:end] for start, end in spans]
-        forms = {each for each in set(written) if _is_form(each, word.text, stem, self._language)}
-        return list(compress(spans, map(forms.__contains__, written)))
+        sizes = {each: _form_length(each, word.text, stem, self._language) for each in set(written)}
+        sized = zip(spans, map(sizes.__getitem__, written), strict=True)
+        return [(start, start + size) for (start, _), size in sized if size]
 
     def _phrase(self, words: tuple[str, ...]) -> list[_Span]:
         found = []
@@ -346,11 +345,12 @@ class _Text:
 
 
 @lru_cache(maxsize=4096)
-def _first_hump(written: str) -> int:
-    return len(hidden_words.humps(written)[0])
+def _form_length(written: str, word: str, stem: str, language: str) -> int:
+    """That of the text or of its first camelCase part, if it is a form of the word, or else 0."""
+    candidates = (written, hidden_words.humps(written)[0])
+    return next((len(each) for each in candidates if _is_form(each, word, stem, language)), 0)
 
 
-@lru_cache(maxsize=4096)
 def _is_form(written: str, word: str, stem: str, language: str) -> bool:
     folded = analysis.normalize(written).strip()
     accented = {folded: written.lower()}
