@@ -20,8 +20,10 @@ _UNIT = (
     r"|месяц|місяц|год|лет|рік|рок|saniye|dakika|saat|gün|hafta|yıl|detik|menit|jam|hari|bulan"
     r"|tahun|ثاني|ثوان|دقيق|دقائق|ساع|يوم|أيام|أسبوع|أسابيع|شهر|أشهر|سن)\w{0,4}|ans?|ay|mo|[smhdjwy]"
 )
+# Hundreds of seconds or days are an age, and hundreds of years are history.
 _NUMBER = (
-    r"\d{1,2}|an?|one|two|three|(?:a )?few|several|ein\w*|wenigen|een|én|en|ett?|un[aeo]?|un['’]"
+    r"\d{3}(?! ?(?:y|ja|a[nñ]|år|l[ae]t|rok|лет|год\b|года|рок|рік|tahun|سن))"
+    r"|\d{1,2}|an?|one|two|three|(?:a )?few|several|ein\w*|wenigen|een|én|en|ett?|un[aeo]?|un['’]"
     r"|unos|uma?|quelques|pochi|qualche|несколько|bir"
 )
 _ABOUT = (

@@ -20,6 +20,7 @@ def time(moment, words):
     [
         ("Posted 3 hours ago by Ann", "Posted 2 days ago by Ann"),
         ("Last updated less than a minute ago.", "Last updated 1 day, 2 hours ago."),
+        ("Last modified 102 seconds ago", "Last modified 7 minutes ago"),
         ("Ann · just now", "Ann · 5m ago"),
         ("Today at 10:15", "Yesterday at 10:15"),
         ("Erstellt vor einer Stunde von Jo", "Erstellt vor 2 Tagen von Jo"),
