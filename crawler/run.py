@@ -13,7 +13,7 @@ from crawler.policy import decide
 from crawler.policy.attention import Cause
 from crawler.policy.options import values
 from crawler.reports import advice
-from crawler.schedule.launch import Crawl, locally
+from crawler.schedule.launch import Crawl, check_links, locally
 from crawler.schedule.queue import Queue
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
@@ -122,6 +122,8 @@ def run(
                 workspace.progress.stage, workspace.progress.plan = "settling", None
                 causes += _learn_layouts(session, plan, server_ids)
                 causes += _settle(session, plan, presence, outcome)
+            if plan.only is None and not outcome.cut_short:
+                causes += check_links(session, plan, presence, workspace.progress)
         except BaseException as error:
             db.hurry.set()
             with contextlib.suppress(WebbaseError):

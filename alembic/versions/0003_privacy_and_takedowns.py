@@ -179,7 +179,22 @@ def _url_lessons() -> None:
     )
 
 
+def _link_checks() -> None:
+    _create(
+        "link_checks",
+        sa.Column("url_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("checked_at", TIME, nullable=False),
+        sa.Column("http_code", sa.SmallInteger),
+        sa.Column("reason", sa.String(32)),
+        sa.Column("redirect_id", ID),
+        sa.Column("is_dead", sa.Boolean, nullable=False),
+    )
+    if not sa.inspect(op.get_bind()).has_index("link_checks", "link_checks_redirect"):
+        op.create_index("link_checks_redirect", "link_checks", ["redirect_id"])
+
+
 def upgrade() -> None:
+    _link_checks()
     _url_lessons()
     _doubt()
     _moves_and_returns_of_runs()

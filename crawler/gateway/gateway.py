@@ -51,18 +51,21 @@ class Gateway:
         """What the user should check, once everything has been visited."""
         return []
 
-    async def refresh_robots(self, job: Job, throttle: Throttle) -> Download | None:
+    async def refresh_robots(
+        self, job: Job, throttle: Throttle, *, as_stranger: bool = False
+    ) -> Download | None:
         """Bring the robots.txt of a job's origin up to date. Its redirects share one turn."""
+        fetcher = self._stranger if as_stranger else self._fetcher
 
         async def send(request: Request) -> FetchResult:
-            answer = (await self._observer.exchange(request, self._fetcher)).answer
+            answer = (await self._observer.exchange(request, fetcher)).answer
             if urls.server(request.url) == urls.server(job.row.url):
                 throttle.pace.learn(answer)
             return answer
 
         async def download() -> RobotsVisit:
             with await throttle.take_for_robots(job):
-                if not job.has_copy:
+                if not (job.has_copy or as_stranger):
                     self._crawl.workers.warm()
                 return await self.robots.download(job, urls.origin(job.row.url), send)
 
@@ -94,6 +97,17 @@ class Gateway:
                 return refusal
         crawl_delay = self.robots.rules(request.url).crawl_delay(job.rules.robot)
         return await self._other_servers.ask(request, self._stranger.fetch, crawl_delay, waiting)
+
+    async def fetch_head(self, request: Request, turn: Turn, *, as_stranger: bool) -> FetchResult:
+        """Ask a leased server for a URL's status alone, and end the turn.
+
+        This is a GET that hangs up before the body, since many servers answer HEAD wrongly.
+        """
+        request = replace(request, accepts=lambda _: False, size_limit=0, on_send=turn.pace.sent)
+        with turn:
+            answer = await (self._stranger if as_stranger else self._fetcher).fetch(request)
+            turn.pace.learn(answer)
+        return answer
 
     def keep_cookies(self, request: Request, cookies: list[str]) -> None:
         """Take these cookies as if the answer to the request had set them."""

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from crawler.policy.attention import Cause
+from crawler.state.links import checks
 from crawler.state.session import Session
 from crawler.waiting import in_background
 from crawler.work.plan import Outcome, Plan, Progress
@@ -38,3 +40,17 @@ def locally(observer: "Observer | None" = None) -> Crawl:
         return in_background(coroutine, watch, session.db.hurry.set)
 
     return work
+
+
+def check_links(
+    session: Session, plan: Plan, presence: Presence, progress: Progress
+) -> list[Cause]:
+    """Do the work of `-check_links`, if there is any."""
+    if not (due := checks.due(session, plan.selection, plan.started_at)):
+        return []
+    from crawler.schedule import link_checker
+
+    progress.stage, watchdog = "checking links", Watchdog()
+    coroutine = link_checker.check_links(session, plan, presence, progress, watchdog, due)
+    outcome = in_background(coroutine, watchdog.check, session.db.hurry.set)
+    return list(outcome.findings.causes.values())

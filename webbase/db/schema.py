@@ -245,6 +245,17 @@ edges = _table(
     sqlite_with_rowid=False,
 )
 
+link_checks = _table(
+    "link_checks",
+    _key("url_id"),
+    _must("checked_at", Time),
+    Column("http_code", SmallInteger),
+    Column("reason", String(32)),
+    Column("redirect_id", Id),
+    _must("is_dead", Boolean),
+    Index("link_checks_redirect", "redirect_id"),
+)
+
 sitemaps = _table(
     "sitemaps",
     _key("url_id"),

@@ -6,6 +6,20 @@ from webbase.records import LinkKind
 _KINDS = " ".join(f"WHEN {kind.value} THEN '{kind.name.lower()}'" for kind in LinkKind)
 _REMEMBERED = "(f.removal IS NULL OR f.removal <> 'forgotten')"
 
+DEAD_URLS = f"""
+    WITH RECURSIVE dead (url_id, http_code, reason) AS (
+        SELECT url_id, http_code, reason FROM fetches WHERE status = 'not_found'
+        UNION
+        SELECT url_id, http_code, reason FROM link_checks WHERE is_dead = 1
+        UNION
+        SELECT e.source_id, dead.http_code, dead.reason
+        FROM dead JOIN edges e ON e.target_id = dead.url_id AND e.kind = {LinkKind.REDIRECT.value}
+        UNION
+        SELECT c.url_id, dead.http_code, dead.reason
+        FROM dead JOIN link_checks c ON c.redirect_id = dead.url_id)
+    SELECT url_id, http_code, reason FROM dead"""
+"""The URLs that are dead or that redirect to a dead one, with the answer at the end."""
+
 
 def views(is_mysql: bool) -> dict[str, str]:
     """The query of each view, by its name."""
@@ -54,23 +68,22 @@ def views(is_mysql: bool) -> dict[str, str]:
             UNION ALL
             SELECT s.url, t.url, 'sitemap'
             FROM listings l JOIN urls s ON s.id = l.sitemap_id JOIN urls t ON t.id = l.target_id""",
-        "broken_links": """
-            SELECT s.url AS source_url, t.url AS target_url, f.http_code
-            FROM fetches f
-            JOIN edges e ON e.target_id = f.url_id
+        "broken_links": f"""
+            SELECT s.url AS source_url, t.url AS target_url, d.http_code
+            FROM ({DEAD_URLS}) d
+            JOIN edges e ON e.target_id = d.url_id
             JOIN fetches source ON source.url_id = e.source_id AND source.gone_since IS NULL
             JOIN urls s ON s.id = e.source_id
-            JOIN urls t ON t.id = f.url_id
-            WHERE f.status = 'not_found' AND NOT EXISTS (
+            JOIN urls t ON t.id = d.url_id
+            WHERE e.kind <> {LinkKind.REDIRECT.value} AND NOT EXISTS (
                 SELECT 1 FROM edges o
                 WHERE o.source_id = e.source_id AND o.target_id = e.target_id AND o.kind < e.kind)
             UNION ALL
-            SELECT s.url, t.url, f.http_code
-            FROM fetches f
-            JOIN listings l ON l.target_id = f.url_id
+            SELECT s.url, t.url, d.http_code
+            FROM ({DEAD_URLS}) d
+            JOIN listings l ON l.target_id = d.url_id
             JOIN urls s ON s.id = l.sitemap_id
-            JOIN urls t ON t.id = f.url_id
-            WHERE f.status = 'not_found'""",
+            JOIN urls t ON t.id = d.url_id""",
         "changes": """
             SELECT u.url, e.kind, e.reason, e.happened_at, e.run_id,
                 (SELECT t.title FROM texts t JOIN fetches f ON f.url_id = t.url_id

@@ -8,7 +8,16 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from webbase.db.schema import fetches, removals, robots, run_log, servers, sitemaps, start
+from webbase.db.schema import (
+    fetches,
+    link_checks,
+    removals,
+    robots,
+    run_log,
+    servers,
+    sitemaps,
+    start,
+)
 from webbase.db.transaction import Tx
 
 TOLERANCE = timedelta(minutes=10)
@@ -41,6 +50,7 @@ def take_back(tx: Tx, run_start: datetime) -> datetime | None:
     )
     where_ahead(servers.c.last_request_at, retry_at=None)
     where_ahead(robots.c.read_at, read_at=_LONG_AGO)
+    where_ahead(link_checks.c.checked_at, checked_at=_LONG_AGO)
     where_ahead(start.c.probed_at, probed_at=None)
     for column in (
         *fetches.c["first_seen_at", "checked_at", "visited_at", "confirmed_at"],

@@ -68,6 +68,8 @@ def unused_urls(tx: Tx, after: int) -> tuple[int, int | None]:
         events.c.url_id,
         texts.c.url_id,
         schema.edges.c.target_id,
+        schema.link_checks.c.url_id,
+        schema.link_checks.c.redirect_id,
         schema.listings.c.target_id,
         schema.sitemaps.c.url_id,
     ]

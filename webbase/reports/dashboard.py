@@ -22,6 +22,8 @@ from webbase.db.schema import (
     urls,
 )
 from webbase.db.transaction import Tx
+from webbase.db.views import DEAD_URLS
+from webbase.records import LinkKind
 from webbase.registry.runs import listed
 from webbase.urls import digest
 
@@ -186,7 +188,10 @@ def _naming(target_id: Any, start_id: int | None) -> tuple[Any, Any]:
         source.c.url_id == edges.c.source_id, source.c.gone_since.is_not(None)
     )
     linking = sa.and_(
-        edges.c.target_id == target_id, ~is_gone, _kept_by(edges.c.source_id, start_id)
+        edges.c.target_id == target_id,
+        edges.c.kind != LinkKind.REDIRECT.value,
+        ~is_gone,
+        _kept_by(edges.c.source_id, start_id),
     )
     listing = listings.c.target_id == target_id
     if start_id is not None:
@@ -200,13 +205,15 @@ def broken(tx: Tx, start_id: int | None, limit: int) -> tuple[int, list[Broken]]
 
     A link belongs to the home page that keeps the page on which it stands.
     """
-    linking, listing = _naming(fetches.c.url_id, start_id)
+    query = sa.text(DEAD_URLS).columns(url_id=sa.Integer, http_code=sa.Integer, reason=sa.String)
+    dead = query.subquery("dead_urls")
+    linking, listing = _naming(dead.c.url_id, start_id)
     on_pages = sa.select(sa.func.count(edges.c.source_id.distinct())).where(linking)
     in_sitemaps = sa.select(_COUNT).select_from(listings).where(listing)
     links = (on_pages.scalar_subquery() + in_sitemaps.scalar_subquery()).label("links")
     missing = (
-        sa.select(fetches.c.url_id, urls.c.url, fetches.c.http_code, fetches.c.reason, links)
-        .where(fetches.c.status == "not_found", urls.c.id == fetches.c.url_id)
+        sa.select(dead.c.url_id, urls.c.url, dead.c.http_code, dead.c.reason, links)
+        .where(urls.c.id == dead.c.url_id)
         .subquery()
     )
     linked = missing.c.links > 0

@@ -131,6 +131,9 @@ class Rules:
     )
     all_links: bool = stored("", "Also follow links that act, such as log out, edit and sort.")
     embeds: bool = stored("", "Also load images, styles and scripts, if -accept takes them.")
+    check_links: bool = stored(
+        "", "Ask whether outside links and embedded files answer. See the view broken_links."
+    )
     accept: str = stored(
         "TYPES",
         "The MIME types kept (HTML, text, documents, Gopher menus).",
