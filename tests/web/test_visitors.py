@@ -236,6 +236,97 @@ def test_the_form_stands_in_where_the_browser_lacks_something(public, open_tab, 
     expect(tab.get_by_role("combobox")).to_have_count(0)
 
 
+def held_requests(tab, pattern):
+    """Those that match wait in this list until the test lets them go."""
+    held = []
+    tab.route(pattern, lambda route: held.append(route))
+    return held
+
+
+def test_the_widget_keeps_its_keys_from_the_page(public, open_tab):
+    tab = open_tab(public.site.url("/embed"))
+    tab.get_by_role("combobox").fill("dogs")
+    expect(tab.get_by_role("option").first).to_be_visible()
+    tab.evaluate("""() => {
+        window.heard = [];
+        for (const name of ["keydown", "keypress", "keyup"]) {
+            document.addEventListener(name, (event) => heard.push(event.key), true);
+        }
+    }""")
+    for key in ("ArrowLeft", "Backspace", "/", "Home", "ArrowDown", "Escape"):
+        tab.keyboard.press(key)
+    expect(tab.get_by_role("combobox")).to_have_value("do/s")
+    tab.keyboard.press("Tab")
+    assert set(tab.evaluate("heard")) == {"Tab"}
+
+
+@pytest.mark.parametrize("more", ["s", " catamaran -dog"])
+def test_the_widget_shows_that_it_waits_and_keeps_the_chosen_hit(public, open_tab, more):
+    tab = open_tab(public.site.url("/embed"))
+    tab.get_by_role("combobox").fill("dog licence")
+    expect(tab.get_by_role("option").first).to_contain_text("Dog licences")
+    held = held_requests(tab, "**/api/find?*")
+    with tab.expect_request("**/api/find?*"):
+        tab.keyboard.insert_text(more)
+    expect(tab.get_by_role("status")).to_have_text("Searching…")
+    expect(tab.locator(".waiting .lens")).to_be_visible()
+    tab.keyboard.press("ArrowDown")
+    held[-1].continue_()
+    expect(tab.locator(".waiting, [aria-busy]")).to_have_count(0)
+    expect(tab.get_by_role("option", selected=True)).to_contain_text("Dog licences")
+    expect(tab.get_by_role("option", name="Dog licences")).to_have_count(1)
+
+
+def test_the_widget_takes_over_what_was_typed_before_it_came(public, open_tab):
+    tab = open_tab("about:blank")
+    held = held_requests(tab, "**/widget.js")
+    tab.goto(public.site.url("/embed"), wait_until="commit")
+    tab.fill("[name=q]", "dog licnces")
+    for _ in "nces":
+        tab.keyboard.press("ArrowLeft")
+    held[0].continue_()
+    expect(tab.get_by_role("combobox")).to_be_focused()
+    expect(tab.get_by_role("option").first).to_contain_text("Dog licences")
+    tab.keyboard.type("e")
+    expect(tab.get_by_role("combobox")).to_have_value("dog licences")
+
+
+def luminance(colour):
+    """As WCAG defines it, of a colour such as `color(srgb 0.1 0.2 0.3)`."""
+    parts = map(float, re.findall(r"[\d.]+", colour))
+    red, green, blue = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in parts)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+
+def test_the_widget_can_be_read_on_light_and_dark_pages(public, open_tab):
+    tab = open_tab(public.site.url("/embed"))
+    tab.get_by_role("combobox").fill("dogs")
+    expect(tab.get_by_role("option").first).to_be_visible()
+    tab.keyboard.press("ArrowDown")
+    chosen, style = tab.get_by_role("option", selected=True), "(e, n) => getComputedStyle(e)[n]"
+    for scheme in ("light", "dark"):
+        tab.evaluate("scheme => document.documentElement.style.colorScheme = scheme", scheme)
+        paper = luminance(chosen.evaluate(style, "backgroundColor"))
+        assert (paper < 0.5) == (scheme == "dark")
+        for part in (".title", ".snippet"):
+            ink = luminance(chosen.locator(part).evaluate(style, "color"))
+            assert (max(ink, paper) + 0.05) / (min(ink, paper) + 0.05) >= 4.5
+
+
+def test_the_widget_prefers_the_language_of_its_page_and_offers_variants(public, open_tab):
+    tab = open_tab(public.site.url("/embed"))
+    tab.evaluate("document.documentElement.lang = 'de-AT'")
+    tab.get_by_role("combobox").fill("catamaran")
+    expect(tab.locator("[part=title]")).to_have_text("Fähre")
+    tab.locator("webbase-search").evaluate("widget => widget.lang = 'en'")
+    tab.get_by_role("combobox").fill("Catamaran")
+    expect(tab.locator("[part=title]")).to_have_text("Ferry")
+    expect(tab.get_by_role("group", name="Also:").get_by_role("option")).to_have_text("de")
+    for key in ("ArrowDown", "ArrowRight", "Enter"):
+        tab.keyboard.press(key)
+    expect(tab).to_have_url(public.site.url("/de/ferry"))
+
+
 def test_the_widget_names_an_attribute_that_it_does_not_know(public, open_tab):
     tab = open_tab(public.site.url("/embed"))
     with tab.expect_console_message(lambda message: 'no attribute "tag"' in message.text):

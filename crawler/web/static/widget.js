@@ -22,8 +22,10 @@
   // The server fills in its -site_name.
   const SITE_NAME = null;
   const TYPING_PAUSE_MS = 120;
+  const SLOW_MS = 400;
   const RETRY_MS = 1000;
   const PATIENCE_MS = 10000;
+  const MOST_VARIANTS = 6;
   const MARGIN = 8;
   const LEAST_WIDTH = 440;
   const LEAST_HEIGHT = 240;
@@ -36,9 +38,12 @@
     "text-none": "No page matches.",
     "text-instead": "Results for “{query}”",
     "text-minus": "Pages with the word after a minus are left out.",
+    "text-also": "Also:",
+    "text-waiting": "Searching…",
     "text-failed": "The search is not available just now.",
   };
-  const ATTRIBUTES = ["limit", "site", "type", "placeholder", ...Object.keys(WORDS)];
+  const ATTRIBUTES = ["limit", "site", "type", "lang", "placeholder", ...Object.keys(WORDS)];
+  const LINKABLE = /^(https?|gopher):/;
   const DOCUMENT = /\.(pdf|docx?|xls[xbm]?|pptx?|od[tsp]|rtf|epub|csv)$/i;
 
   // A constructed sheet is allowed even where a page's security policy forbids <style>.
@@ -47,7 +52,8 @@
     :host {
       display: block; max-width: 100%;
       --paper: var(--webbase-background, Field); --ink: var(--webbase-color, FieldText);
-      --accent: var(--webbase-accent, color-mix(in srgb, #2468d8 85%, var(--ink)));
+      /* With this much ink in it, the blue is dark on light paper and light on dark. */
+      --accent: var(--webbase-accent, color-mix(in srgb, #3b82f6 55%, var(--ink)));
       --faint: color-mix(in srgb, var(--ink) 70%, var(--paper));
       --line: color-mix(in srgb, var(--ink) 14%, var(--paper));
       --radius: var(--webbase-radius, 8px);
@@ -71,6 +77,10 @@
       content: ""; position: absolute; left: 8px; top: 11px; width: 7px;
       border-top: 2px solid var(--faint); rotate: 45deg;
     }
+    .waiting .lens { border-color: var(--accent); border-style: dotted; animation: turn 1.5s linear infinite; }
+    .waiting .lens::after { content: none; }
+    @keyframes turn { to { rotate: 1turn; } }
+    @media (prefers-reduced-motion) { .waiting .lens { animation: none; } }
     .panel {
       position: fixed; inset: auto; z-index: 2147483647; margin: 0; padding: 0;
       display: flex; flex-direction: column; overflow: hidden; overflow-wrap: anywhere;
@@ -82,7 +92,9 @@
     #hits { overflow: hidden auto; overscroll-behavior: contain; scroll-padding-bottom: 48px; }
     .note { margin: 0; padding: 12px 16px; color: var(--faint); font-size: 15px; }
     a { display: block; min-height: 44px; padding: 10px 16px; color: inherit; text-decoration: none; }
-    a + a, .note:not(:empty) + * a { border-top: 1px solid var(--line); }
+    #hits > * + a, .note:not(:empty) + * > a { border-top: 1px solid var(--line); }
+    .variants { padding: 0 16px 6px; color: var(--faint); font-size: 14px; }
+    .variants a { display: inline-block; min-height: 0; padding: 6px 8px; color: var(--accent); text-decoration: underline; }
     .all { position: sticky; bottom: 0; padding-block: 12px; font-size: 15px; background: var(--paper); }
     a:hover, [aria-selected=true] { background: color-mix(in srgb, var(--accent) 9%, var(--paper)); }
     [aria-selected=true] { outline: 2px solid var(--accent); outline-offset: -2px; }
@@ -135,7 +147,24 @@
     );
     const link = element("a", { href: hit.link, part: "hit" }, title, " ", snippet);
     if (hit.language) link.lang = hit.language;
+    link.dataset.url = hit.url;
     return link;
+  }
+
+  /** A link to another version, translation or format, named by what its address adds: "fr/1.0". */
+  function variantLink(url, hit) {
+    const shared = hit.url.split("/");
+    const name = url.split("/").filter((part) => part && !shared.includes(part)).join("/") || url;
+    return element("a", { href: url, part: "variant", "data-url": url }, readable(name));
+  }
+
+  /** With letters in place of their escapes, unless they are not UTF-8. */
+  function readable(address) {
+    try {
+      return decodeURI(address);
+    } catch {
+      return address;
+    }
   }
 
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -160,15 +189,19 @@
     #chosen = null;
     #asking = null;
     #whileOpen = null;
+    #whileConnected = null;
+    #keyForPage = null;
 
     constructor() {
       super();
+      // The shadow root hides the form that stood in, which then loses the focus.
+      const standIn = this.querySelector("input[name=q]");
+      const hadFocus = standIn && standIn === this.getRootNode().activeElement;
       const root = this.attachShadow({ mode: "open", delegatesFocus: true });
       root.adoptedStyleSheets = [sheet];
       root.append(this.#form, this.#panel, this.#status);
       this.#input.addEventListener("input", () => this.#ask());
       this.#input.addEventListener("click", () => this.#reopen());
-      this.#input.addEventListener("keydown", (event) => this.#onKey(event));
       // Putting a phone's keyboard away moves the focus nowhere, and the hits should stay.
       this.#input.addEventListener("blur", (event) => event.relatedTarget && this.#close());
       this.#panel.addEventListener("mousedown", (event) => event.preventDefault());
@@ -178,9 +211,21 @@
         if (this.#chosen) this.#chosen.click();
         else if (this.#input.value.trim()) location.assign(this.#address("."));
       });
+      this.#input.value = standIn?.value ?? "";
+      if (hadFocus) {
+        this.#input.focus();
+        this.#input.setSelectionRange(standIn.selectionStart, standIn.selectionEnd);
+        this.#ask();
+      }
     }
 
     connectedCallback() {
+      // A key passes the window first, so from there it can be kept from the page's listeners.
+      this.#whileConnected = new AbortController();
+      const how = { capture: true, signal: this.#whileConnected.signal };
+      for (const name of ["keydown", "keypress", "keyup"]) {
+        addEventListener(name, (event) => this.#takeKey(event), how);
+      }
       for (const name of this.getAttributeNames()) {
         const isHtmls = name in this || /^(class|tabindex|accesskey|exportparts|data-.*|aria-.*)$/.test(name);
         if (!isHtmls && !ATTRIBUTES.includes(name)) {
@@ -191,6 +236,7 @@
     }
 
     disconnectedCallback() {
+      this.#whileConnected.abort();
       this.#close();
     }
 
@@ -211,6 +257,8 @@
       for (const name of ["site", "type"]) {
         if (this.getAttribute(name)) url.searchParams.set(name, this.getAttribute(name));
       }
+      const { lang } = this.closest("[lang]") ?? document.documentElement;
+      if (lang) url.searchParams.set("lang", lang);
       return url;
     }
 
@@ -226,6 +274,8 @@
       url.searchParams.set("limit", this.getAttribute("limit") ?? 5);
       url.searchParams.set("brief", "true");
       const get = () => fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]) });
+      const slow = setTimeout(() => signal.aborted || this.#showWaiting(), SLOW_MS);
+      this.#list.setAttribute("aria-busy", true);
       try {
         await pause(TYPING_PAUSE_MS);
         let response = await get();
@@ -237,35 +287,72 @@
         if (signal.aborted) return;
         console.error(`webbase-search: is ${SERVER} up, with -allow_origin ${location.origin}?`, error);
         this.#show(this.#say("text-failed"), []);
+      } finally {
+        clearTimeout(slow);
       }
     }
 
+    /** Earlier hits stay where they are, since the visitor may be about to choose one. */
+    #showWaiting() {
+      this.#form.classList.add("waiting");
+      this.#status.textContent = this.#say("text-waiting");
+      if (this.#panel.hidden || this.#list.hidden) {
+        this.#note.textContent = this.#say("text-waiting");
+        this.#list.replaceChildren();
+        this.#list.hidden = true;
+        this.#open();
+      }
+    }
+
+    #endWaiting() {
+      this.#form.classList.remove("waiting");
+      this.#list.removeAttribute("aria-busy");
+    }
+
+    /** The hit's link, and the group of its variants if it has any. */
+    #rowsOf(hit) {
+      const variants = hit.variants.filter((url) => LINKABLE.test(url)).slice(0, MOST_VARIANTS);
+      if (!variants.length) return [hitLink(hit)];
+      const also = this.#say("text-also");
+      const group = element(
+        "div", { class: "variants", role: "group", "aria-label": also },
+        element("span", { "aria-hidden": true }, also), ...variants.map((url) => variantLink(url, hit)),
+      );
+      return [hitLink(hit), group];
+    }
+
     #showHits(answer) {
-      const links = answer.hits.filter((hit) => /^(https?|gopher):/.test(hit.link)).map(hitLink);
+      const hits = answer.hits.filter((hit) => LINKABLE.test(hit.link));
+      const rows = hits.flatMap((hit) => this.#rowsOf(hit));
       const minus = /(^|\s)-[\p{L}\p{N}"]/u.test(this.#input.value) ? this.#say("text-minus") : "";
-      if (!links.length) return this.#show(`${this.#say("text-none")} ${minus}`.trim(), []);
+      if (!hits.length) return this.#show(`${this.#say("text-none")} ${minus}`.trim(), []);
       const total = answer.total.toLocaleString();
-      if (answer.total > links.length) {
+      if (answer.total > hits.length) {
         const all = { href: this.#address("."), class: "all", part: "all" };
-        links.push(element("a", all, this.#say("text-all", { total })));
+        rows.push(element("a", all, this.#say("text-all", { total })));
       }
       // That a half-typed word was completed is no news.
       const used = answer.searched_for ?? "";
       const isNews = used && !used.toLowerCase().startsWith(this.#input.value.trim().toLowerCase());
-      this.#show(isNews ? this.#say("text-instead", { query: used }) : minus, links);
+      this.#show(isNews ? this.#say("text-instead", { query: used }) : minus, rows);
       this.#status.append(" ", this.#say("text-count", { total }));
     }
 
-    #show(note, links) {
-      for (const [index, link] of links.entries()) {
+    #show(note, rows) {
+      this.#endWaiting();
+      this.#note.textContent = this.#status.textContent = note;
+      this.#list.replaceChildren(...rows);
+      // A hit that was chosen while this answer was on its way stays, even if the answer lacks it.
+      const links = () => [...this.#list.querySelectorAll("a")];
+      const isChosen = (link) => link.dataset.url === this.#chosen?.dataset.url;
+      if (this.#chosen?.dataset.url && !links().some(isChosen)) this.#list.prepend(this.#chosen);
+      for (const [index, link] of links().entries()) {
         Object.assign(link, { id: `hit-${index}`, role: "option", tabIndex: -1 });
       }
-      this.#choose(null);
-      this.#note.textContent = this.#status.textContent = note;
-      this.#list.replaceChildren(...links);
-      this.#list.hidden = !links.length;
+      this.#list.hidden = !links().length;
       this.#open();
       this.#list.scrollTop = 0;
+      this.#choose(this.#chosen && links().find(isChosen));
     }
 
     #reopen() {
@@ -290,6 +377,7 @@
     #close() {
       this.#asking?.abort();
       this.#whileOpen?.abort();
+      this.#endWaiting();
       this.#choose(null);
       if (this.#panel.matches(":popover-open")) this.#panel.hidePopover();
       this.#panel.hidden = true;
@@ -325,21 +413,38 @@
       link.scrollIntoView({ block: "nearest" });
     }
 
+    /** The page sees the host element and no field, so its shortcuts would fire on our keys. */
+    #takeKey(event) {
+      if (this.shadowRoot.activeElement !== this.#input) return;
+      if (event.type === "keydown") {
+        // A dialog around the widget needs Tab, and Escape once the hits are closed.
+        const isForPage = event.key === "Tab" || (event.key === "Escape" && this.#panel.hidden);
+        this.#keyForPage = isForPage ? event.key : null;
+        // An input method uses the keys to pick among its own candidates.
+        if (!event.isComposing) this.#onKey(event);
+      }
+      if (event.key !== this.#keyForPage) event.stopImmediatePropagation();
+    }
+
     #onKey(event) {
-      // An input method uses these keys to pick among its own candidates.
-      if (event.isComposing) return;
-      // The page sees the host element and no field, so its one-letter shortcuts would fire.
-      if (event.key.length === 1 && !event.ctrlKey && !event.metaKey) event.stopPropagation();
-      const isDown = event.key === "ArrowDown";
-      if (isDown || event.key === "ArrowUp") {
+      const down = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      const right = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
+      const group = this.#chosen?.closest(".variants");
+      const hit = group?.previousSibling ?? this.#chosen;
+      if (down) {
         event.preventDefault();
-        if (this.#panel.hidden) this.#reopen();
-        else if (this.#chosen) this.#choose(isDown ? this.#chosen.nextSibling : this.#chosen.previousSibling);
-        else this.#choose(isDown ? this.#list.firstChild : this.#list.lastChild);
+        if (this.#panel.hidden) return this.#reopen();
+        const hits = [...this.#list.querySelectorAll(":scope > a")];
+        this.#choose(hit ? hits[hits.indexOf(hit) + down] : hits.at(down > 0 ? 0 : -1));
+      } else if (right && hit?.nextSibling?.matches(".variants")) {
+        const links = [hit, ...hit.nextSibling.querySelectorAll("a")];
+        const next = links[links.indexOf(this.#chosen) + right];
+        if (!next) return;
+        event.preventDefault();
+        this.#choose(next);
       } else if (event.key === "Escape" && !this.#panel.hidden) {
         // The first Escape closes the hits, and is not meant for the field or a dialog around it.
         event.preventDefault();
-        event.stopPropagation();
         this.#close();
       } else if (event.key === "Tab") {
         this.#close();
