@@ -24,7 +24,7 @@ from webbase.db.transaction import Tx, chunks
 from webbase.maintenance import pruning
 from webbase.pages import doubts, members, pages, sitemaps, takedowns, texts
 from webbase.records import Reason, Removal, Start, utcnow
-from webbase.registry import recipients, servers, starts
+from webbase.registry import recipients, searches, servers, starts
 
 
 def find_starts(session: Session, addresses: Collection[str]) -> list[Start]:
@@ -190,8 +190,10 @@ def known_pages(session: Session, addresses: Collection[str]) -> tuple[tuple[int
 
 def prune(session: Session, days: float) -> dict[str, int]:
     db, cache = session.db, session.base.cache
-    before = min(utcnow() - timedelta(days=days), db.read(recipients.untold_since))
+    limit = utcnow() - timedelta(days=days)
+    before = min(limit, db.read(recipients.untold_since))
     counts = db.write(pruning.old_history, before)
+    counts["searches"] = db.write(searches.prune, limit.date())
 
     def in_steps(step: Callable[[Tx, int], tuple[int, int | None]]) -> int:
         total, after = 0, 0

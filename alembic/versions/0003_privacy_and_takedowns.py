@@ -193,7 +193,18 @@ def _link_checks() -> None:
         op.create_index("link_checks_redirect", "link_checks", ["redirect_id"])
 
 
+def _search_counts() -> None:
+    _create(
+        "search_counts",
+        sa.Column("day", sa.Date, primary_key=True),
+        sa.Column("query", sa.String(190), primary_key=True),
+        sa.Column("times", ID, nullable=False),
+        sa.Column("hits", ID, nullable=False),
+    )
+
+
 def upgrade() -> None:
+    _search_counts()
     _link_checks()
     _url_lessons()
     _doubt()

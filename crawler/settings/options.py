@@ -153,6 +153,8 @@ TOPICS: dict[str, list[Option]] = {
         Option("site_name", "TEXT", "With -serve: the name on the search page.", values.line,
                jobs="serve"),
         Option("stylesheet", "FILE", "With -serve: CSS for the search page.", jobs="serve"),
+        Option("log_searches", "", "With -serve: count the queries, and keep nothing of who asked.",
+               jobs="serve"),
     ],
     "Output": [
         Option("json", "", "Print the result as one JSON value.", jobs=None),

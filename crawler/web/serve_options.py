@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from crawler.web.search_log import SearchLog
+
 
 @dataclass(frozen=True)
 class ServeOptions:
@@ -24,6 +26,8 @@ class ServeOptions:
     site_name: str | None = None
     stylesheet: str | None = None
     """The text of the site's own style sheet."""
+    search_log: SearchLog | None = None
+    """Where queries are counted, if they are."""
 
     @property
     def named_origins(self) -> list[str]:

@@ -66,6 +66,16 @@ def answer(
     )
 
 
+def counted_answer(
+    source: DataSource, question: SearchRequest, limit: int, offset: int
+) -> SearchResult:
+    """Later pages of hits are the same search, and the widget's brief ones are half typed."""
+    result = answer(source, question, limit, offset)
+    if source.options.search_log and not offset and not question.is_brief:
+        source.options.search_log.count(question.words, result.total)
+    return result
+
+
 def pieces(text: str, spans: Iterable[tuple[int, int]]) -> list[Piece]:
     """The spans are in order and apart. Templates escape the pieces: no markup is built here."""
     found, done = [], 0

@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 from tests.support import reference
+from tests.support.browser import Web
 from tests.support.documents import scan
 from tests.support.servers import Reply, page, redirect
 
@@ -28,6 +29,10 @@ def test_each_query_of_the_cookbook_finds_something(crawler, serve):
     crawler.crawl(site.url())
     site.pages["/"] += "more"
     crawler.refresh()
+    web = Web(crawler, "-log_searches")
+    web.get("/", q="zxqvk")
+    web.process.terminate()
+    web.process.wait(30)
     queries = re.findall(r"```sql\n(.*?)```", COOKBOOK, re.DOTALL)
     assert len(queries) > 5
     for query in queries:

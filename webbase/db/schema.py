@@ -420,6 +420,16 @@ recipients = _table(
     _must("alarms", Blob),
 )
 
+LONGEST_QUERY = 190
+
+search_counts = _table(
+    "search_counts",
+    _key("day", sa.Date),
+    _key("query", String(LONGEST_QUERY)),
+    _must("times", Id),
+    _must("hits", Id),
+)
+
 ANSWERS = ("loaded", "not_modified", "redirected", "not_found", "denied", "timeout", "excluded")
 ANSWER_COUNTS = ("requests", *ANSWERS, "rendered")
 EFFECTS = ("added", "changed", "moved", "removed", "returned")

@@ -95,6 +95,7 @@ def views(is_mysql: bool) -> dict[str, str]:
                 timeout, added, changed, removed, held, seconds, redirected, denied, excluded,
                 moved, returned
             FROM run_log""",
+        "searches": "SELECT query, day, times, hits FROM search_counts",
         "hosts": f"""
             SELECT s.name AS host,
                 (SELECT COUNT(*) FROM fetches f WHERE f.server_id = s.id AND {_REMEMBERED})

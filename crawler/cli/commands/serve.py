@@ -18,7 +18,9 @@ from crawler.cli.console import Stopped
 from crawler.cli.invocation import Invocation
 from crawler.policy.options import values
 from crawler.settings.textfiles import read_text
+from crawler.web.search_log import SearchLog
 from crawler.web.serve_options import ServeOptions
+from crawler.workspace import Workspace
 from webbase import UsageError, WebbaseError, urls
 
 _ADDRESS = re.compile(r"(?:(?:\[(?P<v6>[^]]+)]|(?P<host>[^\s:/\[\]]+)):)?(?P<port>[0-9]{1,5})")
@@ -100,6 +102,7 @@ def _options(given: Mapping[str, Any], host: str, is_loopback: bool) -> ServeOpt
         origins=tuple(map(_origin, given.get("allow_origin", ()))),
         site_name=given.get("site_name"),
         stylesheet=_stylesheet(given["stylesheet"]) if "stylesheet" in given else None,
+        search_log=SearchLog() if "log_searches" in given else None,
     )
 
 
@@ -132,19 +135,21 @@ def serving(call: Invocation) -> Iterator[Callable[[], None]]:
             _warn_if_empty(call, options.scope)
         if options.search_only and "search_only" not in call.given:
             call.console.say("the dashboard is off, since $WEBBASE_DASHBOARD_PASSWORD is not set")
-        yield from _serve(call, listener, options)
+        # Its own workspace, since visitors do not wait out an outage, and a run beside them does.
+        workspace, log = replace(call.workspace), options.search_log
+        with log.writing(workspace.base.db, call.console.warn) if log else contextlib.nullcontext():
+            yield from _serve(call, workspace, listener, options)
 
 
 def _serve(
-    call: Invocation, listener: socket.socket, options: ServeOptions
+    call: Invocation, workspace: Workspace, listener: socket.socket, options: ServeOptions
 ) -> Iterator[Callable[[], None]]:
     import uvicorn
 
     from crawler.web.app import create_app
 
     host, port = listener.getsockname()[:2]
-    # A workspace of its own, since visitors do not wait out an outage, and a run beside them does.
-    app = create_app(replace(call.workspace), call.console.warn, options)
+    app = create_app(workspace, call.console.warn, options)
     # What it would log is the visitors' malformed requests.
     logging.getLogger("uvicorn").addHandler(logging.NullHandler())
     config = uvicorn.Config(app, log_config=None, lifespan="off", ws="none", server_header=False)

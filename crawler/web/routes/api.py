@@ -108,6 +108,10 @@ Limit = Annotated[int, Query(ge=0, le=1000, description="The most rows given.")]
 Offset = Annotated[int, Query(ge=0, le=1_000_000, description="The rows skipped.")]
 HitLimit = Annotated[int, Query(ge=0, le=1000, description="The most hits given.")]
 HitOffset = Annotated[int, Query(ge=0, le=MOST_HITS, description="The hits skipped.")]
+Brief = Annotated[
+    bool,
+    Query(description="While a visitor types: omit lists that only quote a hit, and log nothing."),
+]
 
 public, private = APIRouter(responses=PROBLEMS), APIRouter(responses=PROBLEMS)
 
@@ -127,12 +131,12 @@ def find(
     site: Site = "",
     type: Type = "",
     lang: Lang = "",
-    brief: Annotated[bool, Query(description="Leave out lists that only quote a hit.")] = False,
+    brief: Brief = False,
 ) -> Response:
     """The best pages for what a visitor types, as -find gives them."""
     languages = visitor_search.preferred_languages(request, lang)
     question = SearchRequest(q, site, type, languages=languages, is_brief=brief)
-    return as_json(visitor_search.answer(source, question, limit, offset).as_json())
+    return as_json(visitor_search.counted_answer(source, question, limit, offset).as_json())
 
 
 @public.get("/api/search", response_model=ExactHits)
@@ -147,7 +151,7 @@ def search(
 ) -> Response:
     """The pages that hold exactly these words, as -search gives them."""
     question = SearchRequest(q, site, type, is_exact=True)
-    return as_json(visitor_search.answer(source, question, limit, offset).as_json())
+    return as_json(visitor_search.counted_answer(source, question, limit, offset).as_json())
 
 
 @public.get("/api/text", response_model=TextPart)

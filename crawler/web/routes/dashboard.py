@@ -22,7 +22,7 @@ from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, pages
 from webbase.records import Page, utcnow
-from webbase.registry import starts
+from webbase.registry import searches, starts
 from webbase.reports import dashboard
 
 ROWS = 25
@@ -183,6 +183,20 @@ def broken(request: Request, source: Served, home: HomeId = None, page: PageNumb
 def runs(request: Request, source: Served, page: PageNumber = 1) -> Response:
     found = templating.paged(source.runs(ROWS + 1, (page - 1) * ROWS), page, ROWS)
     return templating.page(request, "runs", runs=found, chart=charts.runs(found.rows))
+
+
+@router.get("/searches")
+@reporting
+def queries(request: Request, source: Served, days: Days = CHART_DAYS) -> Response:
+    since = _since(days).date()
+    return templating.page(
+        request,
+        "searches",
+        days=days,
+        asked=source.db.read(searches.commonest, since, 4 * ROWS, only_missed=False),
+        missed=source.db.read(searches.commonest, since, 4 * ROWS, only_missed=True),
+        is_logging=source.options.search_log is not None,
+    )
 
 
 def _with_scheme(tx: Tx, session: Session, address: str) -> str:

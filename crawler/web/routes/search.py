@@ -90,7 +90,7 @@ def search(
         return templating.page(request, "search", result=None, problem=None, **form)
     skipped = (page - 1) * HITS_A_PAGE
     try:
-        result = visitor_search.answer(source, question, HITS_A_PAGE, skipped)
+        result = visitor_search.counted_answer(source, question, HITS_A_PAGE, skipped)
     except UsageError as error:
         return templating.page(request, "search", 400, result=None, problem=str(error), **form)
     last = min(LAST_PAGE, math.ceil(result.total / HITS_A_PAGE))

@@ -217,7 +217,8 @@ def test_prune_deletes_old_history_and_strays_and_no_current_copy(crawler, serve
     stray.touch()
     assert not any(crawler.json("-prune").values())
     age(crawler)
-    assert crawler.json("-prune", 0) == {"changes": 2, "runs": 2, "versions": 1, "cache_files": 1}
+    deleted = {"changes": 2, "runs": 2, "searches": 0, "versions": 1, "cache_files": 1}
+    assert crawler.json("-prune", 0) == deleted
     assert b"second" in crawler.run("-cat", site.url()).stdout
     assert crawler.search("second") == site.urls("/")
 
