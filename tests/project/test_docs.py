@@ -26,7 +26,8 @@ def test_each_query_of_the_cookbook_finds_something(crawler, serve):
     site.pages["/scan.pdf"] = Reply(scan("minutes"), type="application/pdf")
     site.pages["/"] += '<a href="scan.pdf">minutes</a>'
     site.pages["/"] += '<meta name="date" content="2024-05-01">'
-    crawler.crawl(site.url())
+    site.pages["/"] += f'<a href="{serve({}).url()}">elsewhere</a>'
+    crawler.crawl(site.url(), "-check_links")
     site.pages["/"] += "more"
     crawler.refresh()
     web = Web(crawler, "-log_searches")
