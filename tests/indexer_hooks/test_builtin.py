@@ -52,7 +52,8 @@ def test_a_webhook_gets_each_change_and_catches_up(crawler, serve):
     site, (inbox, address) = serve(town()), receiver(serve)
     crawler.run("-create", "-hook", f"webhook+http://{address}")
     crawler.crawl(site.url())
-    assert len(operations()) == 31
+    # A slow crawl sends a page both before and after its layout is learnt.
+    assert len({each["url"] for each in operations()}) == 31
     inbox["/in"], site["/foster-care"] = Reply("down", 503), article("Foster care", "Toddlers")
     del site["/museum-night"]
     crawler.run("-update", "-noheuristics", code=1)
