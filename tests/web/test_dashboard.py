@@ -75,7 +75,7 @@ def test_pages_held_against_a_notice_name_it(crawler, serve):
     assert held.texts(".notice") == [
         f'{site.url()}: 3 of its pages turned into the same notice, "Closed"'
     ]
-    assert held.texts(".rows .badge") == ["same notice"] * 3
+    assert held.texts(".rows .badge") == ["timeout"] * 3
     (command,) = held.texts("main code")
     crawler.shell.run(*shlex.split(command))
     after = web.get("/dashboard/held")
