@@ -206,9 +206,9 @@ def as_json(result: Result) -> str:
 def answer_of(kept: Doubt, reading: Reading | None = None) -> Result:
     """The result that was kept, with the reading of its body if it has one."""
     labels = json.loads(kept.answer)
-    answer: Result = _ANSWERS[labels.pop("is", "Body")](
-        **labels, **({"reading": reading} if kept.cache_file else {})
-    )
+    if kept.cache_file:
+        labels["reading"] = reading
+    answer: Result = _ANSWERS[labels.pop("is", "Body")](**labels)
     return answer
 
 
