@@ -17,7 +17,7 @@ from crawler.schedule.launch import Crawl, check_links, locally
 from crawler.schedule.queue import Queue
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
-from crawler.state import home_health, layouts, passes
+from crawler.state import copied_edits, home_health, layouts, passes
 from crawler.state.doubt import first_crawl, pending
 from crawler.state.ledger import Ledger
 from crawler.state.links.reachability import walk_dirty
@@ -122,6 +122,7 @@ def run(
                 workspace.progress.stage, workspace.progress.plan = "settling", None
                 causes += _learn_layouts(session, plan, server_ids)
                 causes += _settle(session, plan, presence, outcome)
+                copied_edits.retract(session, run_id)
             if plan.only is None and not outcome.cut_short:
                 causes += check_links(session, plan, presence, workspace.progress)
         except BaseException as error:

@@ -1,7 +1,8 @@
-"""Ages and view counters, which move by themselves and so are no edit of a page."""
+"""Ages, clocks and view counters, which move by themselves and so are no edit of a page."""
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 
 from webbase.content import Content
 
@@ -9,6 +10,9 @@ _LONGEST_NOTE = 300
 """In characters."""
 _MOST_WORDS = 9
 """Of a sentence that only says when something was posted, or how often it was read."""
+_CLOCK_ERROR = 15
+"""In seconds, by which a page's clock may differ from the time at which we loaded it."""
+_ZONE_STEP, _HALF_DAY = 15 * 60, 12 * 3600
 
 # English, German, Dutch, French, Spanish, Portuguese, Italian, the Nordic languages, Polish,
 # Czech, Russian, Ukrainian, Turkish, Indonesian, Arabic, Chinese, Japanese and Korean.
@@ -65,19 +69,25 @@ _COUNTER = re.compile(
     rf"|{_COUNT} ?(?:次(?:浏览|瀏覽|阅读|观看)|回(?:閲覧|視聴))",
     re.I,
 )
+_TIME_OF_DAY = re.compile(r"(?<![\d:])(\d\d?):(\d\d):(\d\d)(?!:?\d)(?: ?[ap]m\b)?", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?= [^a-z\d])|(?<=[。！？])")
 
 
-def is_only_older(old: Content, new: Content) -> bool:
-    """Whether two texts differ, and in nothing but their ages and counters."""
+def is_only_older(old: Content, new: Content, loaded: tuple[datetime, datetime] | None) -> bool:
+    """Whether two texts differ, and in nothing but their ages, clocks and counters.
+
+    `loaded` says when each of them was loaded, if that is known.
+    """
     before, after = (f"{each.title}\n{each.text}".split("\n") for each in (old, new))
     if before == after or len(before) != len(after):
         return False
     were, are = _reworded_times(old, new), _reworded_times(new, old)
+    edits = [(was, now) for was, now in zip(before, after, strict=True) if was != now]
+    if loaded:
+        edits = [(was, _with_clocks_set_back(was, now, loaded)) for was, now in edits]
     return all(
         without_ages(was) == without_ages(now) or _without(was, were) == _without(now, are)
-        for was, now in zip(before, after, strict=True)
-        if was != now
+        for was, now in edits
     )
 
 
@@ -97,6 +107,34 @@ def _is_prose(part: str) -> bool:
     if len(part) > _LONGEST_NOTE or part.endswith("。"):
         return True
     return part.endswith((".", "!", "?")) and len(_AGE.sub("", part).split()) > _MOST_WORDS
+
+
+def _with_clocks_set_back(was: str, now: str, loaded: tuple[datetime, datetime]) -> str:
+    """The new line, in which each running clock shows what it did in the old one."""
+    earlier = _TIME_OF_DAY.finditer(was)
+
+    def set_back(new: re.Match[str]) -> str:
+        old = next(earlier, None)
+        return old[0] if old and _is_clock(old, new, loaded) else new[0]
+
+    return _TIME_OF_DAY.sub(set_back, now)
+
+
+def _is_clock(old: re.Match[str], new: re.Match[str], loaded: tuple[datetime, datetime]) -> bool:
+    """Whether both show the time at which they were loaded, in one and the same time zone."""
+    # People write whole minutes, and a crawl that starts on the hour may well meet them.
+    if old[3] == new[3] == "00":
+        return False
+    leads = [
+        _seconds(*map(int, shown.groups())) - _seconds(at.hour, at.minute, at.second)
+        for shown, at in zip((old, new), loaded, strict=True)
+    ]
+    zone = round(leads[0] / _ZONE_STEP) * _ZONE_STEP
+    return all((lead - zone + _CLOCK_ERROR) % _HALF_DAY <= 2 * _CLOCK_ERROR for lead in leads)
+
+
+def _seconds(hour: int, minute: int, second: int) -> int:
+    return 3600 * hour + 60 * minute + second
 
 
 def _reworded_times(page: Content, other: Content) -> set[str]:

@@ -143,14 +143,15 @@ class Recorder:
         return visit
 
     def _compare(self, visit: Visit) -> Visit:
-        """Note it in the visit if only ages and counters have moved since the last version."""
+        """Note it in the visit if only ages, clocks and counters differ from the last version."""
         page, body = self._ledger.pages[visit.url_id], visit.result
         if not isinstance(body, Body) or not (reading := body.reading):
             return visit
         differs = page.text_hash not in (None, reading.text_hash)
         last = texts.version(self._tx, page.url_id, page.version) if differs else None
+        loaded = (page.loaded_at, visit.at) if page.loaded_at else None
         if not last or not ages.is_only_older(
-            content.unpack(last), content.unpack(reading.content)
+            content.unpack(last), content.unpack(reading.content), loaded
         ):
             return visit
         return replace(visit, result=replace(body, reading=reading._replace(is_only_older=True)))

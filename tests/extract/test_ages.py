@@ -1,14 +1,16 @@
 """What moves by itself on a page, and what somebody edited."""
 
+from datetime import datetime
+
 import pytest
 
 from crawler.extract.ages import is_only_older
 from crawler.extract.body import extract
 
 
-def has_only_aged(*bodies):
+def has_only_aged(*bodies, loaded=None):
     old, new = (extract("http://h/", f"<p>{b}".encode(), "text/html", "utf-8") for b in bodies)
-    return is_only_older(old, new)
+    return is_only_older(old, new, loaded)
 
 
 def time(moment, words):
@@ -70,3 +72,20 @@ def test_what_moves_by_itself(bodies):
 )
 def test_what_somebody_edited(template):
     assert not has_only_aged(template.format(4), template.format(5))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_clock"),
+    [
+        ("It is 09:00:02Z, or 14:45:02 here", "It is 13:00:05Z, or 18:45:05 here", True),
+        ("8:59:58 AM", "1:00:01 PM", True),
+        ("Fee 4, at 09:00:02", "Fee 5, at 13:00:05", False),
+        ("Doors open at 09:00", "Doors open at 13:00", False),
+        ("Doors open at 09:00:00", "Doors open at 13:00:00", False),
+        ("Record: 09:00:02", "Record: 09:00:05", False),
+        ("Record: 09:07:02", "Record: 13:07:05", False),
+    ],
+)
+def test_a_clock_shows_the_time_at_which_the_page_was_loaded(old, new, is_clock):
+    loaded = datetime(2025, 3, 4, 9, 0, 1), datetime(2025, 3, 5, 13, 0, 4)
+    assert has_only_aged(old, new, loaded=loaded) == is_clock

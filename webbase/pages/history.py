@@ -43,6 +43,17 @@ def last_event(tx: Tx, url_id: int) -> Event | None:
     return next(map(Event._make, tx.rows(query.order_by(events.c.id.desc()).limit(1))), None)
 
 
+def changed_once(tx: Tx, run_id: int, is_indexed: bool) -> list[int]:
+    """The pages that had exactly one change in this run, either in the index or outside it."""
+    query = sa.select(events.c.url_id).where(
+        events.c.run_id == run_id,
+        events.c.kind == "changed",
+        fetches.c.url_id == events.c.url_id,
+        IS_INDEXED if is_indexed else ~IS_INDEXED,
+    )
+    return tx.column(query.group_by(events.c.url_id).having(sa.func.count() == 1))
+
+
 def counts_of_run(tx: Tx, run_id: int) -> dict[str, int]:
     query = sa.select(events.c.kind, sa.func.count()).where(events.c.run_id == run_id)
     return dict(tx.rows(query.group_by(events.c.kind)))

@@ -59,6 +59,9 @@ class _Page:
         self.title_size = 0 if self.title is None else size(self.title)
         self.around_main, self.around_title = set(_lineage(self.main)), set(_lineage(self.title))
         self.spared = self.around_main | self.around_title
+        self.before_title = {
+            sibling for each in self.around_title for sibling in each.itersiblings(preceding=True)
+        }
         self.menus: list[Element] = []
 
     def _title(self) -> Element | None:
@@ -75,11 +78,18 @@ class _Page:
         for element, kind in found:
             if element in gone or element in self.spared:
                 continue
-            if kind is Kind.MENU:
+            if kind is Kind.MENU and not self._is_navigation_bar(element):
                 self.menus.append(element)
-            elif self._is_furniture(element, kind, is_repeated=element in repeated):
+            elif kind is Kind.MENU or self._is_furniture(element, kind, element in repeated):
                 gone.update(element.iter())
                 _drop(element)
+
+    def _is_navigation_bar(self, menu: Element) -> bool:
+        """Whether it stands before the title, with only a label or the like beside its links."""
+        return self._is_before_title(menu) and _has_links(menu) and prose(menu) < SENTENCE
+
+    def _is_before_title(self, block: Element) -> bool:
+        return not self.before_title.isdisjoint(_lineage(block))
 
     def _is_furniture(self, element: Element, kind: Kind, is_repeated: bool) -> bool:
         is_in_scope = self.scope in element.iterancestors()
@@ -169,12 +179,7 @@ class _Page:
         menus = [each for each in self.menus if self.root in each.iterancestors()]
         menus = list(filter(is_links, menus))
         if menus and sum(map(size, menus)) >= MOST * size(self.root):
-            before_title = {
-                sibling
-                for each in self.around_title
-                for sibling in each.itersiblings(preceding=True)
-            }
-            menus = [each for each in menus if not before_title.isdisjoint(_lineage(each))]
+            menus = list(filter(self._is_before_title, menus))
         for menu in menus:
             _drop(menu)
 

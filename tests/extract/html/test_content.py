@@ -57,6 +57,10 @@ LAYOUTS = {
     "many side bars": f"<div>@</div>{f'<aside class=widget>{NEWS}</aside>' * 4}",
     "a long menu": f"<div class=menu>{MENU * 30}</div><main>@</main>",
     "a short page's named menu": f"<div class=menu>{MENU}</div><div>@</div>",
+    "a menu with a label, and an entry that is no link": (
+        "<div class=nav><h2>xnavigation</h2><ul><li>xprevious<li><a href=/2>xnext</a></ul></div>"
+        "<div>@</div>"
+    ),
     "one form around all": (
         f"<form id=aspnetForm><div id=header><input type=search>{MENU}</div><div>@</div>"
         "<div id=footer>xcopyright</div></form>"
