@@ -442,3 +442,23 @@ class Read(NamedTuple):
     @property
     def has_loaded(self) -> bool:
         return self.code is not None and self.code < 400
+
+
+class Doubt(NamedTuple):
+    """The answer that a page gave in place of what is stored."""
+
+    url_id: int
+    server_id: int
+    """That of its home page, which stands for the site."""
+    kind: str
+    gist: str
+    shows: str
+    """What a visitor now gets, in a line."""
+    cache_file: str | None
+    built_file: str | None
+    answer: str
+    """JSON: what else is needed to take the answer in, should it be approved."""
+
+    @property
+    def files(self) -> set[str]:
+        return set(filter(None, (self.cache_file, self.built_file)))

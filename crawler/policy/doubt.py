@@ -26,8 +26,7 @@ from crawler.policy.visit_results import (
 )
 from webbase import content
 from webbase.content import Content
-from webbase.pages.doubts import Doubt
-from webbase.records import UNFINISHED, Page, Reason
+from webbase.records import UNFINISHED, Doubt, Page, Reason
 
 STANDS_FOR = timedelta(hours=24)
 FIRST_RETRY = timedelta(hours=1)

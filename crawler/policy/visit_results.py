@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from crawler.fetch.messages import Failed, Refused
 from webbase.content import Packed
-from webbase.pages.doubts import Doubt
-from webbase.records import Lastmod, Page, Read
+from webbase.records import Doubt, Lastmod, Page, Read
 
 
 class Reading(NamedTuple):

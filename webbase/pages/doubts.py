@@ -1,34 +1,14 @@
 """The answers that are kept beside their pages, and the notices that an operator has accepted."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from webbase.db.schema import accepted_notices, doubts, start
 from webbase.db.transaction import KEYS, Tx
+from webbase.records import Doubt
 from webbase.registry import starts
 from webbase.registry.starts import Selection
-
-
-class Doubt(NamedTuple):
-    """The answer that a page gave in place of what is stored."""
-
-    url_id: int
-    server_id: int
-    """That of its home page, which stands for the site."""
-    kind: str
-    gist: str
-    shows: str
-    """What a visitor now gets, in a line."""
-    cache_file: str | None
-    built_file: str | None
-    answer: str
-    """JSON: what else is needed to take the answer in, should it be approved."""
-
-    @property
-    def files(self) -> set[str]:
-        return set(filter(None, (self.cache_file, self.built_file)))
 
 
 def save(tx: Tx, row: Doubt) -> None:

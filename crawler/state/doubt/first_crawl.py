@@ -14,8 +14,7 @@ from crawler.state.session import Session
 from webbase import content
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import doubts, history, members, texts
-from webbase.pages.doubts import Doubt
-from webbase.records import HEADER_MARKS, NOTICE, Page, Reason, Status
+from webbase.records import HEADER_MARKS, NOTICE, Doubt, Page, Reason, Status
 
 _SAMPLE = 2000
 

@@ -19,8 +19,7 @@ from crawler.workers.pool import read_all
 from crawler.workers.tasks import ReaderFailure, Reread
 from webbase.db.transaction import Tx
 from webbase.pages import doubts, history
-from webbase.pages.doubts import Doubt
-from webbase.records import IN_DOUBT, Page, Removal
+from webbase.records import IN_DOUBT, Doubt, Page, Removal
 from webbase.registry import starts
 from webbase.registry.starts import Selection
 
