@@ -23,6 +23,7 @@ _CONTEXT.set_forkserver_preload(
         ),
         *("sqlalchemy.dialects.mysql", "sqlalchemy.dialects.sqlite", "pymysql", "pytest"),
         "indexer_hooks.engines.whoosh.engine",
+        *("crawler.extract.html.page", "crawler.extract.site.sitemap", "zstandard"),
     ]
 )
 
