@@ -45,8 +45,11 @@ class Nginx:
 
     def __enter__(self):
         self._folder = Path(tempfile.mkdtemp(prefix="nginx-"))
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = None
+        # A further port that the caller has chosen is still free, and may be offered again.
+        while self.port is None or f":{self.port} " in self._extra:
+            with socket.create_server(("127.0.0.1", 0)) as probe:
+                self.port = probe.getsockname()[1]
         values = {"folder": self._folder, "port": self.port, "root": self.root}
         config = self._folder / "config"
         config.write_text(CONFIG.format(user=getpass.getuser(), extra=self._extra, **values))
