@@ -74,7 +74,8 @@ def is_sitemap(page: Page) -> bool:
     """Whether a home page's answer is of a kind to be read as a sitemap or feed."""
     kind = page.content_type or ""
     if page.reason == Reason.TYPE:
-        return kind.endswith(("xml", "gzip")) or page.url.endswith((".xml", ".xml.gz"))
+        is_xml = kind.endswith(("xml", "gzip")) and not kind.startswith("image/")
+        return is_xml or page.url.endswith((".xml", ".xml.gz"))
     return page.is_document and kind == "text/plain" and "sitemap" in page.url.rpartition("/")[2]
 
 

@@ -37,7 +37,7 @@ def check(tx: Tx, homes: Homes, home: Home) -> Health:
         return Health(end, refusal.rule if refusal else in_words(member.reason))
     if end.status in (*HEALTHY, Status.NEW):
         return Health(end, None)
-    if is_sitemap(end):
+    if home.rules.expects_text and is_sitemap(end):
         return Health(end, _sitemap_failure(tx, home, end))
     if end.status != Status.REDIRECTED or end.redirect_id is None:
         where = "" if end is chain[0] else f"it redirects to {end.url}, and "

@@ -86,7 +86,7 @@ def test_only_settings_that_were_given_and_are_lacking_get_a_notice():
 @pytest.mark.parametrize(
     "harm",
     [
-        lambda path, data: path.unlink(),
+        lambda path, data: None,
         lambda path, data: path.write_bytes(data[: len(data) // 2]),
         lambda path, data: path.write_bytes(bytes([data[0] ^ 1]) + data[1:]),
     ],
@@ -98,9 +98,12 @@ def test_harm_to_any_file_is_found(spec, harm, tmp_path):
     assert len(files) > 4
     for path in files:
         data = path.read_bytes()
+        # A thread of Tantivy's may still map the file, and cutting that short is a bus error.
+        path.unlink()
         harm(path, data)
         with pytest.raises(IndexUnreadable), open_engine(spec, tmp_path) as engine:
             engine.verify()
+        path.unlink(missing_ok=True)
         path.write_bytes(data)
 
 
