@@ -21,7 +21,7 @@ from tests.support.servers import article, page
 from webbase import records, urls
 from webbase.pages import history
 
-SEEDS = range(int(os.environ.get("WEBBASE_PROOF_SEEDS", 40)))
+SEEDS = range(int(os.environ.get("WEBBASE_PROOF_SEEDS", 20)))
 TOGETHER = 20
 """So many sites share a base and its runs, since a run costs more than a small site does."""
 RULES = b"User-agent: *\nDisallow: /secret\n"

@@ -73,8 +73,12 @@ def test_a_page_that_turns_into_the_not_found_page_has_not_changed(crawler, serv
     crawler.crawl(site.url())
     site.fallback = page("no such page")
     del site["/p1"]
+    # The site had no such page before, so it may as well be a maintenance page.
     summary = crawler.refresh()
-    assert (summary["changed"], summary["removed"]) == (0, 1)
+    assert (summary["changed"], summary["removed"], summary["held"]) == (0, 0, 1)
+    crawler.run("-approve")
+    assert crawler.indexed() == site.urls("/", "/p0")
+    assert "changed" not in kinds(crawler)
 
 
 def test_a_run_that_finds_most_of_what_it_asks_for_gone_is_held(crawler, serve):
