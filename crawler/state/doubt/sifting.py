@@ -148,11 +148,10 @@ class Sifter:
             if (page := present.get(each.visit.url_id))
             and (page.checked_at or each.visit.at) <= each.visit.at
         ]
-        found = notices.find(
-            (suspect.rewrite for suspect in suspects if suspect.rewrite),
-            held=self._notices_on(site),
-            accepted=list(map(Gist.parse, doubts.accepted_on(tx, site))),
-        )
+        accepted = list(map(Gist.parse, doubts.accepted_on(tx, site)))
+        rewrites = [suspect.rewrite for suspect in suspects if suspect.rewrite]
+        approved = {each.url_id for each in rewrites if each.after.first_like(accepted)}
+        found = notices.find(rewrites, held=self._notices_on(site), accepted=accepted)
         diversions = self._diversions(site, suspects)
         earlier = doubts.load(tx, [key for key, page in present.items() if page.marks & IN_DOUBT])
         for visit, _, kind, _ in suspects:
@@ -161,6 +160,8 @@ class Sifter:
                 kind = kind if doubt.place_of(result) in diversions else None
             elif isinstance(result, Body) and soft404s.is_answer(ledger, page.url_id, result):
                 kind = None
+            elif page.url_id in approved:
+                kind = None if kind is Kind.REPLACED else kind
             elif page.url_id in found:
                 kind = Kind.NOTICE
             elif isinstance(result, Body) and soft404s.is_doubted(ledger, page.url_id, result):
