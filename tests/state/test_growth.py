@@ -39,10 +39,22 @@ def chain(length):
     return {f"/p{n}": page(f"word{n}", f"/p{n + 1}") for n in range(length)}
 
 
+def lettered_chain(length):
+    names = [f"/{'abcdefghij'[n // 10]}{'abcdefghij'[n % 10]}" for n in range(length + 1)]
+    return {names[n]: page(f"word{n}", names[n + 1]) for n in range(length)}
+
+
 def test_a_depth_limit_keeps_a_chain_linear(crawler, serve):
-    short, long = (first_crawl(crawler, serve(chain(n)).url("/p0"), 5000) for n in (20, 80))
+    sites = (serve(lettered_chain(n)) for n in (20, 80))
+    short, long = (first_crawl(crawler, site.url("/aa"), 5000) for site in sites)
     assert long.statements < 4.8 * short.statements
     assert long.rows_read < 4.8 * short.rows_read
+
+
+def test_looking_for_a_trap_keeps_a_numbered_chain_linear(crawler, serve):
+    """Only the longer chain is examined, and no page more than about five times. A square is 16."""
+    short, long = (first_crawl(crawler, serve(chain(n)).url("/p0"), 5000) for n in (20, 80))
+    assert long.rows_read < 6 * short.rows_read
 
 
 def test_a_chain_ends_at_its_depth_and_no_further_page_is_requested(crawler, serve):
