@@ -120,7 +120,7 @@ def run(
                     # One that was taken down is never tried, and the user should hear of it.
                     outcome.findings.tried.update(named)
                 workspace.progress.stage, workspace.progress.plan = "settling", None
-                causes += _learn_layouts(session, plan, server_ids)
+                causes += _learn_layouts(session, plan, server_ids, outcome)
                 causes += _settle(session, plan, presence, outcome)
                 copied_edits.retract(session, run_id)
             if plan.only is None and not outcome.cut_short:
@@ -181,10 +181,13 @@ def _apply_rules(session: Session, plan: Plan, progress: Progress) -> list[Cause
     return []
 
 
-def _learn_layouts(session: Session, plan: Plan, server_ids: list[int]) -> list[Cause]:
+def _learn_layouts(
+    session: Session, plan: Plan, server_ids: list[int], outcome: Outcome
+) -> list[Cause]:
     try:
         if plan.only is None:
-            layouts.after_crawl(session, plan.selection, server_ids, plan.started_at)
+            visits = outcome.findings.visits
+            layouts.after_crawl(session, plan.selection, server_ids, visits, plan.started_at)
     except ReaderFailure as failure:
         return [Cause("reader", None, str(failure))]
     return []

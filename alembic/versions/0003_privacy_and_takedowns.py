@@ -163,7 +163,12 @@ def _doubt() -> None:
 
 
 def _layouts() -> None:
-    _add("start", sa.Column("layout", sa.Text), sa.Column("layout_sample", ID))
+    _add(
+        "start",
+        sa.Column("layout", sa.Text),
+        sa.Column("layout_sample", ID),
+        sa.Column("layout_wait", ID),
+    )
     _add("texts", sa.Column("aside", BLOB))
 
 

@@ -54,6 +54,8 @@ class Findings:
 
     tried: set[int] = field(default_factory=set)
     """The home pages that were requested."""
+    visits: Counter[int] = field(default_factory=Counter)
+    """By home page: how many of its pages were visited."""
     were_well: Counter[int] = field(default_factory=Counter)
     """By home page: its visited pages that had answered well the time before."""
     now_failing: Counter[int] = field(default_factory=Counter)
@@ -66,6 +68,7 @@ class Findings:
 
     def absorb(self, other: "Findings") -> None:
         self.tried |= other.tried
+        self.visits.update(other.visits)
         self.were_well.update(other.were_well)
         self.now_failing.update(other.now_failing)
         self.causes = other.causes | self.causes

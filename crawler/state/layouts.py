@@ -1,5 +1,6 @@
 """Learning each site's layout from its cached pages, and reading them again by it."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
@@ -19,25 +20,38 @@ from webbase.registry import starts
 from webbase.registry.starts import Selection
 
 SAMPLE_SIZE = 50
+_PAGES_PER_VISIT = 100
+"""Learning reads a row for each page of a site, so it waits for one visit for each 100 pages."""
 
 
 def after_crawl(
-    session: Session, selection: Selection, server_ids: Collection[int], began: datetime
+    session: Session,
+    selection: Selection,
+    server_ids: Collection[int],
+    visits: Counter[int],
+    began: datetime,
 ) -> None:
     """Learn from the sites that the run asked, and those whose pass an earlier run left open."""
 
     def concerned(tx: Tx) -> list[int]:
-        asked = samples.sites_on(tx, server_ids).union(starts.open_before(tx, began))
-        return sorted(key for key in asked if selection is None or key in selection)
+        due = set(starts.open_before(tx, began))
+        for start in starts.load(tx, samples.sites_on(tx, server_ids).union(visits)).values():
+            if (wait := (start.layout_wait or 0) - visits[start.id]) > 0:
+                starts.update(tx, [start.id], layout_wait=wait)
+            elif start.depth:
+                due.add(start.id)
+        return sorted(key for key in due if selection is None or key in selection)
 
-    learn(session, session.db.read(concerned))
+    # A run that asked nobody has nothing to count, and so need not wait for the write lock.
+    transaction = session.db.write if server_ids else session.db.read
+    learn(session, transaction(concerned))
 
 
 def during_crawl(session: Session, server_id: int) -> None:
     """Learn early in a site's first pass, so that few of its pages have to be read twice."""
-    for start_id in session.db.read(samples.sites_on, [server_id]):
+    for start_id in session.db.read(samples.new_sites_on, server_id):
         home = session.db.read(session.homes.get, start_id)
-        if home and home.learns_layout and not (home.start.crawled_at or home.start.layout):
+        if home and home.learns_layout:
             _update_layout(session, home)
 
 
@@ -58,6 +72,8 @@ def learn(session: Session, start_ids: Collection[int]) -> None:
         if learnt != home.layout and session.run_id:
             has_new_place = not set(learnt.places) <= set(home.layout.places)
             session.db.write(_retract_changes, home, session.run_id, has_new_place)
+        if wait := session.db.read(samples.count_pages, start_id) // _PAGES_PER_VISIT:
+            session.db.write(starts.update, [start_id], layout_wait=wait)
 
 
 def _update_layout(session: Session, home: Home) -> Layout:

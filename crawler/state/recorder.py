@@ -294,6 +294,7 @@ class Recorder:
 
 def _count(recorded: Recorded, old: Page, page: Page, visit: Visit, start_ids: list[int]) -> None:
     log.debug("%s is %s%s", page.url, page.status, f" ({page.reason})" if page.reason else "")
+    recorded.findings.visits.update(start_ids)
     if visit.requested:
         recorded.counts.update(["requests", page.status])
     if visit.rendered and visit.rendered.was_built:

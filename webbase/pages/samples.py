@@ -30,14 +30,25 @@ def _readable(start_id: int, types: Collection[str]) -> sa.Select[Any]:
 
 
 def sites_on(tx: Tx, server_ids: Collection[int]) -> set[int]:
-    """The home pages that follow links, and have a page on one of these servers."""
-    query = sa.select(start.c.id).where(
-        fetches.c.server_id.in_(KEYS),
+    """The home pages on these servers that follow links."""
+    query = sa.select(start.c.id).where(start.c.server_id.in_(KEYS), start.c.depth != 0)
+    return {row.id for row in tx.among(query, server_ids)}
+
+
+def new_sites_on(tx: Tx, server_id: int) -> list[int]:
+    """The home pages that are in their first pass, and have a page on this server."""
+    has_page = sa.exists().where(
+        members.c.start_id == start.c.id,
         members.c.url_id == fetches.c.url_id,
-        start.c.id == members.c.start_id,
-        start.c.depth != 0,
+        fetches.c.server_id == server_id,
     )
-    return {row.id for row in tx.among(query.distinct(), server_ids)}
+    is_new = start.c.crawled_at.is_(None), start.c.layout.is_(None), start.c.depth != 0
+    return tx.column(sa.select(start.c.id).where(*is_new, has_page))
+
+
+def count_pages(tx: Tx, start_id: int) -> int:
+    admitted = members.c.start_id == start_id, members.c.reason.is_(None)
+    return int(tx.column(sa.select(sa.func.count()).select_from(members).where(*admitted))[0])
 
 
 def front_page(tx: Tx, start_id: int, types: Collection[str]) -> Page | None:
