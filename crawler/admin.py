@@ -205,6 +205,9 @@ def prune(session: Session, days: float) -> dict[str, int]:
             after = last
 
     counts["versions"] = in_steps(lambda tx, after: pruning.old_versions(tx, before, after))
+    counts["pages"] = in_steps(lambda tx, after: pruning.departed_pages(tx, before, after))
+    while db.read(pages.purgeable):
+        db.write(pages.purge)
     in_steps(pruning.unused_urls)
     # A younger file may belong to a transaction that is yet to commit.
     old = (name for name, written in cache.files() if written < time.time() - 86400)
@@ -213,4 +216,5 @@ def prune(session: Session, days: float) -> dict[str, int]:
         for name in set(batch) - kept - db.read(pruning.used_files, batch):
             cache.delete(name)
             counts["cache_files"] += 1
+    cache.delete_empty_folders()
     return counts

@@ -9,8 +9,9 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from types import FrameType
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from crawler.reports.plain_text import printable, to_json
 from webbase import UsageError, WebbaseError
@@ -18,6 +19,8 @@ from webbase.errors import FrozenRun
 
 if TYPE_CHECKING:
     from crawler.workspace import Workspace
+
+T = TypeVar("T")
 
 DONE, FAILED, WRONG_USAGE, LOOK = 0, 1, 2, 3
 
@@ -47,6 +50,17 @@ class Console:
         """Print what was asked for: `value` as JSON, or else `lines`."""
         for line in [to_json(value)] if self.json else lines:
             print(printable(line), file=self._results, flush=self.json)
+
+    def listing(self, rows: Iterable[T], line: Callable[[T], str]) -> None:
+        """Like `result`, for a list of any length: no more than one row is held at a time."""
+        if not self.json:
+            self.result(None, map(line, rows))
+            return
+        write = partial(print, end="", file=self._results)
+        write("[")
+        for number, row in enumerate(rows):
+            write(f"{', ' if number else ''}{to_json(row)}")
+        write("]\n", flush=True)
 
     def summary(self, value: object, line: str) -> None:
         """Print what was done, in a line that `-quiet` leaves out."""

@@ -36,7 +36,7 @@ _ANSWERS = {each.__name__: each for each in (Body, Gone, Redirect, Refused)}
 _MANY_WORDS = 20
 _NEARLY_ALL = 0.8
 _UNREADABLE = ("damaged", "unreadable", "too_big", "too_slow")
-_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|\w+")
+_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_]+")
 """Chinese and Japanese have no spaces, so each of their characters counts as a word."""
 _ROBOTS_RULE = re.compile(rb"(?:^|[\r\n])\s*(?:disallow|crawl-delay|sitemap)\s*:[ \t]*[^\s#]", re.I)
 

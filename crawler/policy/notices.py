@@ -1,9 +1,11 @@
 """Telling a notice from content: a bot check, a queue or a maintenance page sent as 200."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
@@ -18,7 +20,8 @@ FEWEST_PAGES = 3
 MOST_CHARACTERS = 12_000
 """A longer text is never a notice, even with a site's menus around it."""
 _ALIKE = 0.85
-_WORD = re.compile(r"\w+")
+_NEIGHBOURS = 16
+_WORD = re.compile(r"[^\W_]+")
 _REFERENCE = re.compile(r"(?=\w*\d)(?:[0-9a-f]+|\w{12,})")
 _DIGITS = re.compile(r"\d+")
 
@@ -59,6 +62,10 @@ class Gist:
     @cached_property
     def _vocabulary(self) -> frozenset[str]:
         return frozenset(self.text)
+
+    def text_without_title(self) -> list[str]:
+        title = set(self.title)
+        return [word for word in self.text if word not in title]
 
     def is_like(self, other: "Gist") -> bool:
         """The words of the titles do not count, since a notice may stand under a page's own."""
@@ -104,9 +111,17 @@ def find(
 ) -> dict[int, Gist]:
     """The notice that each page of a site has turned into, for those that have."""
     groups: dict[Gist, list[Rewrite]] = {gist: [] for gist in held}
-    for rewrite in rewrites:
-        if not rewrite.after.first_like(accepted):
-            groups.setdefault(rewrite.after.first_like(groups) or rewrite.after, []).append(rewrite)
+    # Comparing all with all would cost the square of a rebuilt site's pages. Sorting brings like
+    # texts together, so each is compared only with the groups that were last added to.
+    recent: deque[Gist] = deque(maxlen=_NEIGHBOURS)
+    for rewrite in sorted(rewrites, key=lambda each: each.after.text_without_title()):
+        if rewrite.after.first_like(accepted):
+            continue
+        gist = rewrite.after.first_like(chain(held, recent)) or rewrite.after
+        groups.setdefault(gist, []).append(rewrite)
+        if gist in recent:
+            recent.remove(gist)
+        recent.appendleft(gist)
     return {
         rewrite.url_id: gist
         for gist, group in groups.items()

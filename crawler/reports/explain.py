@@ -19,6 +19,7 @@ from webbase.pages import history, links, members, pages, render_inputs, sitemap
 from webbase.records import HEALTHY, NOFOLLOW, LinkKind, Member, Page, Reason, Removal, Status
 
 _MOST_SHOWN = 10
+_MOST_SOURCES = 100
 
 
 class BadAddress(UsageError):
@@ -62,6 +63,8 @@ class Explanation:
     held: bool = False
     why: str = ""
     linked_from: list[str] = field(default_factory=list)
+    """Up to 100 of the pages and sitemaps that name it."""
+    linked_from_count: int = 0
     home_pages: list[Verdict] = field(default_factory=list)
     answers: list[tuple[datetime, str]] = field(default_factory=list)
     checked_at: datetime | None = None
@@ -98,10 +101,12 @@ class _Explainer:
     def __init__(self, tx: Tx, session: Session, url: str) -> None:
         self._tx, self._homes, self._url = tx, session.homes, url
         self._id = links.find(tx, [url]).get(url)
-        self._sources = links.arriving(tx, self._id) if self._id else []
 
     def explain(self) -> Explanation:
-        found = Explanation(self._url, linked_from=sorted({url for _, url, _ in self._sources}))
+        found = Explanation(self._url)
+        if self._id:
+            sources = links.sources(self._tx, self._id, _MOST_SOURCES)
+            found.linked_from, found.linked_from_count = sources
         found.home_pages = self._verdicts()
         page = pages.find(self._tx, [self._url]).get(self._url)
         refused = next((v for v in found.home_pages if v.reason), None)
@@ -141,9 +146,10 @@ class _Explainer:
         tx, own, offers = self._tx, {}, dict[int, tuple[Member, int | None]]()
         if self._id:
             own = members.of_urls(tx, [self._id])[self._id]
-        reaching = members.of_urls(tx, [key for key, _, kind in self._sources if kind is not None])
-        listing = sitemaps.readers(tx, [key for key, _, kind in self._sources if kind is None])
-        for key, _, kind in self._sources:
+        sources = links.typical_sources(tx, self._id) if self._id else []
+        reaching = members.of_urls(tx, [key for key, kind in sources if kind is not None])
+        listing = sitemaps.readers(tx, [key for key, kind in sources if kind is None])
+        for key, kind in sources:
             mapped = [Member(start_id, key, 1) for start_id in listing.get(key, ())]
             for source in mapped if kind is None else reaching[key].values():
                 best = offers.get(source.start_id)
@@ -263,8 +269,8 @@ def lines(found: Explanation) -> Iterator[str]:
             yield f"  path         {' -> '.join(verdict.path)}"
     for url in found.linked_from[:_MOST_SHOWN] or ["nothing"]:
         yield f"  linked from  {url}"
-    if len(found.linked_from) > _MOST_SHOWN:
-        yield f"               and {len(found.linked_from) - _MOST_SHOWN:,} more; -json lists all"
+    if (more := found.linked_from_count - _MOST_SHOWN) > 0:
+        yield f"               and {more:,} more, which the view links has"
     yield from (f"  learnt       {lesson}" for lesson in found.learnt)
     for file in found.read:
         method = "" if file.method == "GET" else f"{file.method} "

@@ -118,8 +118,8 @@ TOPICS: dict[str, list[Option]] = {
                " them out.", command="change", takes_urls=True),
         Option("restore", "", "End the takedown of the pages named.", command="change",
                takes_urls=True),
-        Option("prune", "[DAYS]", "Delete older history (365) and unused cache files.", days, 365,
-               command="change"),
+        Option("prune", "[DAYS]", "Delete older history (365), pages that left, and unused files.",
+               days, 365, command="change"),
         Option("dry_run", "", "With -set, -apply, -approve, -remove or -rehook: report and change"
                " nothing.", jobs="rehook set apply approve remove"),
     ],

@@ -78,8 +78,9 @@ def test_the_last_place_is_handed_on_without_reading_the_level_again(crawler, se
         return spent
 
     few, many = dead_links(30), dead_links(120)
-    # MariaDB scans tables as small as these, so the rows that it reads would mislead.
+    print(few, many)
     assert many.rows_sent < 4.8 * few.rows_sent
+    assert many.rows_read < 4.8 * few.rows_read
 
 
 def test_redirects_under_a_depth_limit_cost_no_more_than_their_number(crawler, serve):
@@ -146,3 +147,14 @@ def test_an_edit_under_a_broken_template_reads_no_other_title(crawler, serve):
     site["/p77"] = page("edited", title="Page 77", head=head)
     assert cost(crawler, "-refresh", site.url("/p77")).rows_sent < 200
     assert crawler.row(site.url("/p77"))["in_index"]
+
+
+def test_explain_names_few_of_the_pages_that_link_to_a_url(crawler, serve):
+    pages = {f"/p{n}": page(f"word{n}", "/", "http://elsewhere.invalid/") for n in range(600)}
+    site = serve({"/": page("home", *pages), **pages})
+    crawler.crawl(site.url())
+    for url in (site.url(), "http://elsewhere.invalid/"):
+        assert cost(crawler, "-explain", url).rows_sent < 300
+        found = crawler.json("-explain", url)
+        assert (len(found["linked_from"]), found["linked_from_count"]) == (100, 600)
+        assert [verdict["home_page"] for verdict in found["home_pages"]] == [site.url()]

@@ -29,6 +29,9 @@ class Cache(ABC):
     def make_durable(self, names: Iterable[str]) -> None:  # noqa: B027
         """Return once the storing or deleting of these files would survive a power cut."""
 
+    def delete_empty_folders(self) -> None:  # noqa: B027
+        """Tidy up, in a store that has folders."""
+
     def store(self, name: str, body: bytes) -> None:
         try:
             self._write(name, pack(body))

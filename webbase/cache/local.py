@@ -61,16 +61,23 @@ class LocalCache(Cache):
                     with contextlib.suppress(FileNotFoundError):
                         yield path.removeprefix(self._root), os.stat(path).st_mtime
 
+    def delete_empty_folders(self) -> None:
+        for folder in Path(self._root, "cache").glob("*"):
+            # One that is not empty refuses.
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+
     def _write(self, name: str, packed: bytes) -> None:
         path = self._root + name
         try:
-            if not os.path.isdir(os.path.dirname(path)):
+            # The folder is missing at first, and -prune may delete it again while it is empty.
+            for _ in range(2):
+                with contextlib.suppress(FileNotFoundError):
+                    return _replace(path, packed)
                 # Only these two, so that a data directory that has gone is not made anew.
                 for folder in reversed(Path(path).parents[:2]):
                     folder.mkdir(exist_ok=True)
-            # The draft starts with the file's name, by which a takedown finds it.
-            with replacing(path, f"{path}.{os.getpid()}") as file:
-                file.write(packed)
+            return _replace(path, packed)
         except OSError as error:
             raise self._failure("write", name, error) from error
 
@@ -85,3 +92,9 @@ class LocalCache(Cache):
 
     def _failure(self, verb: str, name: str, error: OSError) -> WebbaseError:
         return WebbaseError(f"cannot {verb} the cache file {self._root}{name}: {error.strerror}")
+
+
+def _replace(path: str, packed: bytes) -> None:
+    # The draft starts with the file's name, by which a takedown finds it.
+    with replacing(path, f"{path}.{os.getpid()}") as file:
+        file.write(packed)

@@ -61,12 +61,14 @@ def views(is_mysql: bool) -> dict[str, str]:
             SELECT members.start_id, u.url, members.level
             FROM members JOIN urls u ON u.id = members.url_id
             WHERE {IS_KEPT.compile(compile_kwargs={"literal_binds": True})}""",
+        # DISTINCT keeps SQLite from merging this view into a query. Joined to itself by URL, it
+        # would read all links of a page once for each link to that page.
         "links": f"""
             SELECT s.url AS source_url, t.url AS target_url, CASE e.kind {_KINDS} END AS kind
             FROM edges e JOIN urls s ON s.id = e.source_id JOIN urls t ON t.id = e.target_id
             WHERE e.kind <> {LinkKind.DELETE.value}
             UNION ALL
-            SELECT s.url, t.url, 'sitemap'
+            SELECT DISTINCT s.url, t.url, 'sitemap'
             FROM listings l JOIN urls s ON s.id = l.sitemap_id JOIN urls t ON t.id = l.target_id""",
         "broken_links": f"""
             SELECT s.url AS source_url, t.url AS target_url, d.http_code

@@ -8,9 +8,11 @@ import sqlalchemy as sa
 
 from webbase.cache import owner_of
 from webbase.db import schema
-from webbase.db.schema import events, fetches, removals, run_log, texts, urls
+from webbase.db.conditions import IS_KEPT
+from webbase.db.schema import events, fetches, members, removals, run_log, texts, urls
 from webbase.db.transaction import KEYS, Tx
 from webbase.pages import render_inputs
+from webbase.records import Removal
 
 _STEP = 2000
 _BRAKE_MEMORY = timedelta(days=31)
@@ -53,6 +55,37 @@ def old_versions(tx: Tx, before: datetime, after: int) -> tuple[int, int | None]
     if doomed:
         same = (texts.c.url_id == sa.bindparam("key"), texts.c.version == sa.bindparam("number"))
         tx.connection.execute(texts.delete().where(*same), doomed)
+    return len(doomed), ids[-1]
+
+
+def departed_pages(tx: Tx, before: datetime, after: int) -> tuple[int, int | None]:
+    """Forget pages that left their site before then, and of which nothing is kept or told."""
+    url_id = fetches.c.url_id
+    ids = tx.column(sa.select(url_id).where(url_id > after).order_by(url_id).limit(_STEP))
+    if not ids:
+        return 0, None
+    users: list[sa.Column[Any]] = [
+        schema.edges.c.target_id,
+        schema.edges.c.source_id,
+        schema.listings.c.target_id,
+        schema.start.c.url_id,
+        events.c.url_id,
+    ]
+    query = sa.select(url_id).where(
+        url_id.between(ids[0], ids[-1]),
+        sa.func.coalesce(fetches.c.checked_at, fetches.c.first_seen_at) < before,
+        *(column.is_(None) for column in fetches.c["due_at", "indexed_version", "cache_file"]),
+        fetches.c.removal.is_(None),
+        ~sa.exists().where(members.c.url_id == url_id, IS_KEPT),
+        ~sa.exists().where(texts.c.url_id == url_id, texts.c.cache_file.is_not(None)),
+        *(~sa.exists().where(column == url_id) for column in users),
+    )
+    if doomed := tx.column(query):
+        tx.among(members.delete().where(members.c.url_id.in_(KEYS)), doomed)
+        # The row itself must stay until every index has heard that the page left.
+        forget = fetches.update().values(removal=Removal.FORGOTTEN.value)
+        tx.among(forget.where(url_id.in_(KEYS)), doomed)
+        tx.invalidate()
     return len(doomed), ids[-1]
 
 

@@ -5,12 +5,16 @@ from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy import Row
 
-from webbase.db.conditions import IS_INDEXED, IS_KEPT, belongs_to
+from webbase.db.conditions import IS_INDEXED, IS_KEPT
 from webbase.db.schema import events, fetches, members, removals, urls
 from webbase.db.transaction import KEYS, Tx
+from webbase.pages.members import of_urls
 from webbase.records import Event, Reason
 from webbase.registry.starts import Selection
+
+_BATCH = 2000
 
 
 def add(tx: Tx, happened: Iterable[Event]) -> None:
@@ -59,15 +63,23 @@ def counts_of_run(tx: Tx, run_id: int) -> dict[str, int]:
     return dict(tx.rows(query.group_by(events.c.kind)))
 
 
-def recent(tx: Tx, since: datetime, selection: Selection) -> list[dict[str, Any]]:
-    """The rows of the view `changes`, the newest first."""
-    shown = (urls.c.url, *events.c["kind", "reason", "happened_at", "run_id"])
-    query = sa.select(events.c.id, *shown).where(
-        urls.c.id == events.c.url_id, events.c.happened_at >= since
-    )
-    found = {row.id: row for row in tx.within(query, belongs_to(events.c.url_id), selection)}
-    rows = sorted(found.values(), key=lambda row: (row.happened_at, row.id), reverse=True)
-    return [{column.name: row._mapping[column] for column in shown} for row in rows]
+def recent(
+    tx: Tx, since: datetime, selection: Selection, last: Row[Any] | None
+) -> tuple[list[Row[Any]], Row[Any] | None]:
+    """A batch of events with their `url`, the newest first, and the `last` for the next batch."""
+    at = events.c.happened_at
+    query = sa.select(events).where(at >= since).order_by(at.desc(), events.c.id.desc())
+    if last is not None:
+        is_older = (at < last.happened_at) | (events.c.id < last.id)
+        query = query.where(at <= last.happened_at, is_older)
+    batch = query.limit(_BATCH).subquery()
+    named = sa.select(batch, urls.c.url).where(urls.c.id == batch.c.url_id)
+    rows = tx.rows(named.order_by(batch.c.happened_at.desc(), batch.c.id.desc()))
+    last = rows[-1] if len(rows) == _BATCH else None
+    if selection is not None:
+        chosen, homes = set(selection), of_urls(tx, {row.url_id for row in rows})
+        rows = [row for row in rows if not chosen.isdisjoint(homes[row.url_id])]
+    return rows, last
 
 
 def note_removals(tx: Tx, pages_by_start: Mapping[int, int]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import IS_KEPT
 from webbase.db.schema import edges, fetches, listings, members, urls
 from webbase.db.transaction import KEYS, Tx
 from webbase.records import LinkKind
@@ -67,6 +68,32 @@ def arriving(tx: Tx, target_id: int) -> list[tuple[int, str, int | None]]:
         listings.c.target_id == target_id, urls.c.id == listings.c.sitemap_id
     )
     return tx.rows(linking) + tx.rows(listing)
+
+
+def sources(tx: Tx, target_id: int, limit: int) -> tuple[list[str], int]:
+    """The first pages and sitemaps found that name a URL, and how many do so in all."""
+    first, count = [], 0
+    for source, target in (
+        edges.c["source_id", "target_id"],
+        listings.c["sitemap_id", "target_id"],
+    ):
+        naming = sa.select(source).where(target == target_id).distinct()
+        first += tx.column(naming.order_by(source).limit(limit))
+        count += tx.value(sa.select(sa.func.count(source.distinct())).where(target == target_id))
+    return sorted(names(tx, first[:limit]).values()), count
+
+
+def typical_sources(tx: Tx, target_id: int) -> list[tuple[int, int | None]]:
+    """The id and link kind of what names a URL: one page for each home page, level and kind.
+
+    All sitemaps that list the URL are given too, with the kind None.
+    """
+    linking = sa.select(sa.func.min(edges.c.source_id), edges.c.kind).where(
+        edges.c.target_id == target_id, members.c.url_id == edges.c.source_id, IS_KEPT
+    )
+    groups = (members.c.start_id, members.c.level, edges.c.kind)
+    listing = sa.select(listings.c.sitemap_id, sa.null()).where(listings.c.target_id == target_id)
+    return tx.rows(linking.group_by(*groups).order_by(*groups).limit(1000)) + tx.rows(listing)
 
 
 def reaching(tx: Tx, target_ids: Iterable[int]) -> list[tuple[int, int]]:

@@ -1,7 +1,9 @@
 """The jobs that only look. Each imports what it needs, so that all start quickly."""
 
 import sys
+from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.invocation import Invocation
@@ -11,6 +13,8 @@ from webbase import UsageError
 from webbase.db import user_sql
 from webbase.pages import history, texts
 from webbase.records import utcnow
+
+_CHANGE_COLUMNS = ("url", "kind", "reason", "happened_at", "run_id")
 
 
 def _selection(call: Invocation) -> list[int] | None:
@@ -94,15 +98,23 @@ def do_diff(call: Invocation) -> int:
     return DONE
 
 
+def _changes(call: Invocation) -> Iterator[dict[str, Any]]:
+    """Rows of the view `changes`, the newest first, read as they are printed."""
+    since, selection = utcnow() - timedelta(days=call.given["changes"]), _selection(call)
+    last = None
+    while True:
+        rows, last = call.workspace.base.db.read(history.recent, since, selection, last)
+        yield from ({name: getattr(row, name) for name in _CHANGE_COLUMNS} for row in rows)
+        if last is None:
+            return
+
+
 def do_changes(call: Invocation) -> int:
-    since = utcnow() - timedelta(days=call.given["changes"])
-    rows = call.workspace.base.db.read(history.recent, since, _selection(call))
-    lines = (
-        f"{row['happened_at']:%Y-%m-%d %H:%M:%S}  {row['kind']:8}  {row['url']}"
-        + (f"  ({row['reason']})" if row["reason"] else "")
-        for row in rows
-    )
-    call.console.result(rows, lines)
+    def line(row: dict[str, Any]) -> str:
+        reason = f"  ({row['reason']})" if row["reason"] else ""
+        return f"{row['happened_at']:%Y-%m-%d %H:%M:%S}  {row['kind']:8}  {row['url']}{reason}"
+
+    call.console.listing(_changes(call), line)
     return DONE
 
 

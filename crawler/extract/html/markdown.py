@@ -27,6 +27,7 @@ _DEEPEST = 300
 """The library leaves out what is nested much deeper."""
 _LONGEST_CELL = 2000
 _MOST_SPANNED = 50
+_MOST_CELLS_PER_CELL = 50
 
 _UNSHOWN = {*NOT_TEXT.split("|"), "iframe"}
 _BLOCKS = set(BLOCKS.split("|"))
@@ -170,10 +171,20 @@ def _absolute(reference: str, links: Links, url: str) -> str | None:
 
 
 def _is_layout(table: Element) -> bool:
-    """Whether it holds what the one line of a row in Markdown cannot."""
+    """Whether it holds what the rows of a table in Markdown cannot."""
     if next(table.iterdescendants("table", "pre", *HEADINGS), None) is not None:
         return True
-    return any(sum(map(len, cell.itertext())) > _LONGEST_CELL for cell in table.iter("td"))
+    if any(sum(map(len, cell.itertext())) > _LONGEST_CELL for cell in table.iter("td")):
+        return True
+    # Markdown fills each row up to the widest, so one wide row would multiply all the others.
+    rows = list(table.iter("tr"))
+    widest = max((sum(map(_columns, row)) for row in rows), default=0)
+    return widest * len(rows) > _MOST_CELLS_PER_CELL * sum(map(len, rows))
+
+
+def _columns(cell: Element) -> int:
+    span = cell.get("colspan", "")
+    return int(span) if re.fullmatch("[0-9]{1,6}", span) and int(span) <= _MOST_SPANNED else 1
 
 
 def _dissolve(table: Element) -> None:

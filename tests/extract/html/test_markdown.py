@@ -67,3 +67,11 @@ def test_text_never_turns_into_markup(text):
 
 def test_a_page_too_deep_to_convert_whole_gives_none():
     assert parts("<div>a" * 1000) is None
+
+
+@pytest.mark.parametrize("cell", ["<td>wide</td>", "<td colspan=50>wide</td>"])
+def test_one_very_wide_row_does_not_widen_all_others(cell):
+    rows = "<tr><td>one</td><td>two</td></tr>" * 500
+    text = markdown(f"<table><tr>{cell * 500}</tr>{rows}</table>")
+    assert (text.count("wide"), text.count("two")) == (500, 500)
+    assert len(text) < 20_000

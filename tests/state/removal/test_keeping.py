@@ -221,10 +221,44 @@ def test_prune_deletes_old_history_and_strays_and_no_current_copy(crawler, serve
     stray.touch()
     assert not any(crawler.json("-prune").values())
     age(crawler)
-    deleted = {"changes": 2, "runs": 2, "searches": 0, "versions": 1, "cache_files": 1}
+    deleted = {"changes": 2, "runs": 2, "searches": 0, "versions": 1, "pages": 0, "cache_files": 1}
     assert crawler.json("-prune", 0) == deleted
     assert b"second" in crawler.run("-cat", site.url()).stdout
     assert crawler.search("second") == site.urls("/")
+
+
+def test_prune_forgets_the_pages_that_left_and_they_can_return(crawler, serve):
+    kept = {"/": page("home", "/dead", "/stays"), "/stays": page("stays")}
+    whole = {**kept, "/": page("home", "/dead", "/stays", "/left", "/deleted")}
+    whole |= {"/left": page("departed", "/below"), "/below": page("lower"), "/deleted": page("old")}
+    site = serve(dict(whole))
+    crawler.crawl(site.url())
+    site.pages = whole | kept
+    del site["/deleted"]
+    crawler.refresh()
+    assert crawler.json("-prune")["pages"] == 0
+
+    assert crawler.json("-prune", 0)["pages"] == 3
+    for table in ("pages", "urls"):
+        urls = {row["url"] for row in crawler.sql(f"SELECT url FROM {table}")}
+        assert urls - site.urls("/sitemap.xml") == site.urls("/", "/dead", "/stays")
+    assert all(any(folder.iterdir()) for folder in crawler.dir.glob("cache/*"))
+    assert not crawler.search("departed")
+
+    site.pages = whole
+    assert crawler.refresh()["added"] == 3
+    assert crawler.search("lower") == site.urls("/below")
+
+
+def test_prune_leaves_a_page_until_the_index_has_heard_that_it_left(crawler, serve):
+    site = serve({"/": page("home", "/left"), "/left": page("departed")})
+    crawler.crawl(site.url())
+    site["/"] = page("home")
+    crawler.refresh("-no_hook")
+    assert crawler.json("-prune", 0)["pages"] == 1
+    crawler.update()
+    assert crawler.json("-search", "departed")["total"] == 0
+    assert crawler.indexed() == site.urls("/")
 
 
 def test_a_takedown_takes_duplicates_along_and_restore_brings_them_back(crawler, serve):
