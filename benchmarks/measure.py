@@ -95,9 +95,13 @@ def median(costs):
 
 
 class ScratchBase:
-    """A base on the benchmark's MariaDB, with the `crawler` command bound to it."""
+    """A base on the benchmark's MariaDB, with the `crawler` command bound to it.
 
-    def __init__(self, server, index):
+    With `source`, the command runs the code in that folder.
+    """
+
+    def __init__(self, server, index, source=None):
+        self._env = {"PYTHONPATH": str(source)} if source else {}
         self.socket, self.name, self.index = server.socket, f"b{uuid.uuid4().hex}", index
 
     def __enter__(self):
@@ -112,8 +116,9 @@ class ScratchBase:
         self.sql(f"DROP DATABASE {self.name}")
         shutil.rmtree(self.dir)
 
-    def run(self, *words, **how):
+    def run(self, *words, env=(), **how):
         where = ["-dir", self.dir, "-socket", self.socket, "-user", "root", "-base", self.name]
+        how["env"] = self._env | dict(env)
         return measure("crawler", *where, "-config", self.config, "-json", *words, **how)
 
     def sql(self, query):

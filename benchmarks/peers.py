@@ -61,6 +61,14 @@ def run(server, turns=3):
     }
 
 
+def floor(turns=3):
+    """What lxml alone needs for the text and links of the same pages, on one core."""
+    with tempfile.TemporaryDirectory() as root:
+        copy_debian_docs(Path(root))
+        script = Path(__file__).parent / "peer_crawlers" / "floor.py"
+        return median([measure(sys.executable, script, root) for _ in range(turns)])
+
+
 def start_up(turns=21):
     """`crawler -status` on a small base, beside the import that it cannot do without."""
     with tempfile.TemporaryDirectory() as folder:

@@ -2,13 +2,17 @@
 
 import random
 import statistics
+import tempfile
 import time
+from collections import defaultdict
+from contextlib import ExitStack
 from datetime import timedelta
-from itertools import pairwise
+from itertools import pairwise, product
 
 from benchmarks.measure import ScratchBase, median
 from benchmarks.sites import WORDS, Generated, text
 from crawler import Crawler
+from tests.support.releases import RELEASES, unpack
 from webbase import urls
 from webbase.base import Base
 from webbase.compression import pack
@@ -127,6 +131,24 @@ def big_site(server, sizes=(20_000, 200_000)):
             results[size] = {name: median([cost]) for name, cost in costs.items()}
             results[size]["orphan removal"]["removed"] = costs["orphan removal"].json["removed"]
     return results
+
+
+def rebuild(server, size=20_000, turns=3):
+    """An offline `-rebuild`, in turns with the last release. Each has crawled its own base."""
+    last = RELEASES[-1]
+    with Generated(size) as site, tempfile.TemporaryDirectory() as source, ExitStack() as stack:
+        unpack(last, source)
+        bases = {
+            name: stack.enter_context(ScratchBase(server, "tantivy", folder))
+            for name, folder in ((last.version, source), ("today", None))
+        }
+        for base in bases.values():
+            assert base.run(*ALL, *site.urls).json["added"] == size
+        costs = defaultdict(list)
+        for engine, _, name in product(("tantivy", "whoosh"), range(turns), bases):
+            cost = bases[name].run("-rebuild", "-index", engine, env=OFFLINE)
+            costs[f"{name}, {engine}"].append(cost)
+    return {name: median(own) for name, own in costs.items()}
 
 
 def _query_p95(base):

@@ -12,6 +12,8 @@ from tests.support.mariadb import MariaDB
 
 PARTS = {
     "peers": peers.run,
+    "floor": lambda _: peers.floor(),
+    "rebuild": scale.rebuild,
     "main-job": real_sites.main_job,
     "mirror": lambda _: real_sites.mirror(),
     "start-up": lambda _: peers.start_up(),

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from crawler.state.reapply import check_cache, member_batches, reread
+from crawler.state.reapply import check_cache, reread_all
 from crawler.workspace import Workspace
 from indexer_hooks.engines import registry
 from indexer_hooks.feed import catalog, rebuild
 from indexer_hooks.feed.repair import compare_all
-from webbase.registry import starts
 
 T = TypeVar("T")
 
@@ -35,8 +34,7 @@ def build_anew(workspace: Workspace, index: str | None, refresh: Callable[[], T]
     with rebuild.exclusively(workspace.base):
         rebuild.begin(workspace.catalog, name)
         result = refresh()
-        session = workspace.session()
-        reread(session, member_batches(session, session.db.read(starts.ids)))
+        reread_all(workspace.session())
         finish_building(workspace)
     return result
 

@@ -57,23 +57,29 @@ def during_crawl(session: Session, server_id: int) -> None:
 
 def learn(session: Session, start_ids: Collection[int]) -> None:
     """Bring these sites' layouts up to date, and their pages with them. Raises `ReaderFailure`."""
-    for start_id in start_ids:
-        home = session.db.read(session.homes.get, start_id)
-        if home is None or not home.learns_layout:
-            continue
-        learnt = _update_layout(session, home)
-        reapply.reapply(session, [start_id])
-        # New words in the same places alter no page's text, so the other pages can wait for
-        # their next visit.
-        number = replace(home.recipe, layout=learnt).number("text/html")
+    # Several sites at a time, since each rereading starts its own workers.
+    for batch in chunks(start_ids, 50):
+        homes = session.db.read(session.homes.load, batch).values()
+        _learn(session, [home for home in homes if home.learns_layout])
+
+
+def _learn(session: Session, homes: list[Home]) -> None:
+    learnt = {home: _update_layout(session, home) for home in homes}
+    reapply.reapply(session, [home.id for home in homes])
+    # New words in the same places alter no page's text, so only the pages that were just checked
+    # are read again. The others can wait for their next visit.
+    checked: set[int] = set()
+    for home, new in learnt.items():
+        number = replace(home.recipe, layout=new).number("text/html")
         since = home.start.pass_started_at or datetime.max
-        checked = session.db.read(samples.read_otherwise, start_id, number, since)
-        reapply.reread(session, chunks(checked, 1000))
-        if learnt != home.layout and session.run_id:
-            has_new_place = not set(learnt.places) <= set(home.layout.places)
+        checked.update(session.db.read(samples.read_otherwise, home.id, number, since))
+    reapply.reread(session, chunks(sorted(checked), 1000))
+    for home, new in learnt.items():
+        if new != home.layout and session.run_id:
+            has_new_place = not set(new.places) <= set(home.layout.places)
             session.db.write(_retract_changes, home, session.run_id, has_new_place)
-        if wait := session.db.read(samples.count_pages, start_id) // _PAGES_PER_VISIT:
-            session.db.write(starts.update, [start_id], layout_wait=wait)
+        if wait := session.db.read(samples.count_pages, home.id) // _PAGES_PER_VISIT:
+            session.db.write(starts.update, [home.id], layout_wait=wait)
 
 
 def _update_layout(session: Session, home: Home) -> Layout:

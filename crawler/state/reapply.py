@@ -85,6 +85,20 @@ def reread(session: Session, batches: Iterable[list[int]]) -> None:
     _take_in(session, read_cached(session, outdated(session, batches)))
 
 
+def reread_all(session: Session) -> None:
+    """`reread` for the whole base, which loads only the pages that may need it."""
+
+    def candidates(tx: Tx, start_ids: list[int]) -> set[int]:
+        found: set[int] = set()
+        for home in session.homes.load(tx, start_ids).values():
+            recipes = {home.recipe.number(kind) for kind in ("text/html", mime_types.PDF)}
+            found.update(members.read_by_others(tx, home.id, recipes))
+        return found
+
+    for start_ids in chunks(session.db.read(starts.ids), 200):
+        reread(session, chunks(sorted(session.db.read(candidates, start_ids)), 1000))
+
+
 def outdated(session: Session, batches: Iterable[list[int]]) -> Iterator[dict[int, Reread]]:
     for batch in batches:
         tasks = session.db.read(lambda tx, ids: _outdated(session.ledger(tx), ids), batch)

@@ -188,7 +188,9 @@ class Writer:
         for server, item in items:
             if isinstance(item, Visit):
                 self._visits[server.id] += 1
-                if self._visits[server.id] == 2 * layouts.SAMPLE_SIZE:
+                # Sites that share the server may begin late, so it is tried at each doubling.
+                rounds, rest = divmod(self._visits[server.id], 2 * layouts.SAMPLE_SIZE)
+                if rest == 0 and rounds.bit_count() == 1:
                     layouts.during_crawl(session, server.id)
         recorded.woken |= walk_dirty(session, sorted(recorded.rerouted))
         recorded.woken |= self._traps.note(seen)

@@ -130,7 +130,7 @@ class Workers:
         """Have a worker do the task. Raises `ReaderFailure`."""
         future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
         self._send(_Waiting(task, future))
-        weight = (len(task.body) if isinstance(task, ReadBody) else 0) + _MOST_UNREAD // 400
+        weight = (len(task.body) if isinstance(task, ReadBody) else 0) + _MOST_UNREAD // 100
         self._unread += weight
         try:
             return await future

@@ -1,8 +1,8 @@
 """What an index holds of a page. Every engine is given these words, and only splits at spaces."""
 
 from dataclasses import dataclass
-from pathlib import PurePosixPath
-from urllib.parse import unquote, urlsplit
+from posixpath import splitext
+from urllib.parse import unquote
 
 import Stemmer
 
@@ -75,5 +75,6 @@ def _stemmed(document: Document, exact: dict[str, str], language: str) -> dict[s
 
 
 def _file_name(url: str) -> str:
-    name = unquote(PurePosixPath(urlsplit(url).path).stem)
+    path = urls.split(url)[2].partition("#")[0].partition("?")[0]
+    name = unquote(splitext(path.rstrip("/").rpartition("/")[2])[0])
     return "" if name == "index" else name

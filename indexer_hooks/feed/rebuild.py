@@ -94,7 +94,7 @@ def upgrade(
             _sweep(base)
 
 
-def begin(catalog: Catalog, name: str) -> None:
+def begin(catalog: Catalog, name: str) -> Index:
     """Start an empty successor, in place of any that was left unfinished."""
     base, location = catalog.base, indexes.new_location()
     for row in base.db.read(indexes.everyone):
@@ -105,13 +105,14 @@ def begin(catalog: Catalog, name: str) -> None:
         with registry.open_engine(name, folder, tuning=catalog.tuning, create=True) as engine:
             engine.check()
 
-    def enrol(tx: Tx) -> Index | None:
+    def enrol(tx: Tx) -> tuple[Index, Index | None]:
         if stale := indexes.of_kind(tx, "building"):
             indexes.delete(tx, stale.id)
-        indexes.add(tx, "building", name, location)
-        return stale
+        return indexes.add(tx, "building", name, location), stale
 
-    destroy(base, base.db.write(enrol))
+    successor, stale = base.db.write(enrol)
+    destroy(base, stale)
+    return successor
 
 
 def finish(catalog: Catalog, count: Callable[[int], None] = lambda _: None) -> bool:
@@ -124,8 +125,8 @@ def finish(catalog: Catalog, count: Callable[[int], None] = lambda _: None) -> b
         try:
             engine = engine_of(base, building, catalog.tuning)
         except (IndexOutdated, IndexUnreadable):
-            begin(catalog, building.name)
-            return finish(catalog, count)
+            building = begin(catalog, building.name)
+            engine = engine_of(base, building, catalog.tuning)
         with engine:
             sync.catch_up(base, building, engine, count)
             engine.activate()

@@ -50,6 +50,8 @@ _OVERLONG = re.compile(rf"(?<![^ ])([^ ]{{{MAX_WORD}}})[^ ]+")
 
 def fold(text: str) -> str:
     """The text without case and accents, with ASCII digits, and otherwise as it is."""
+    if text.isascii():
+        return text.lower()
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
     plain = _ACCENT.sub("", decomposed).translate(_UNDECOMPOSED)
     return _FOREIGN_DIGIT.sub(lambda digit: str(int(digit[0])), plain)
@@ -115,7 +117,7 @@ def normalize(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return normalize(text).split()
+    return normalize(text).split() if text else []
 
 
 def locate(text: str) -> Iterator[tuple[str, int, int]]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from indexer_hooks.text import analysis
 
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_AFTER_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))[^\W_]*")
+"""The same places, with the rest of the name. Starting at a capital makes the search quick."""
 _NAME = re.compile(r"[^\W_]+")
 # Thousands, also as India groups them, or a telephone number. Neither takes in `3.11` or `12.50`.
 _GROUPED = re.compile(
@@ -28,7 +30,12 @@ def grouped_numbers(text: str) -> Iterator[tuple[str, int, int]]:
 
 def of(text: str) -> list[str]:
     """Each name and number counts once, so that a part weighs less than a word of its own."""
-    chunks = (chunk for chunk in set(text.split()) if not (chunk.islower() or chunk.istitle()))
+    chunks = {_from_space(text, *found.span()) for found in _AFTER_HUMP.finditer(text)}
     names = map(humps, sorted(set(_NAME.findall(" ".join(chunks)))))
     parts = " ".join(part for name in names if len(name) > 1 for part in name)
     return analysis.words(parts) + sorted({digits for digits, _, _ in grouped_numbers(text)})
+
+
+def _from_space(text: str, start: int, end: int) -> str:
+    """The stretch, with what stands between it and the space before."""
+    return text[max(0, start - analysis.MAX_WORD) : end].rpartition(" ")[2]

@@ -27,7 +27,11 @@ def stemmer_for(language: str | None, text: str) -> str:
     """The language whose stemmer suits a page: the one that it declares, or else a guess."""
     if not language:
         return _guess(text)
-    language = _ALIASES.get(language, language)
+    return _with_stemmer(_ALIASES.get(language, language))
+
+
+@lru_cache(maxsize=256)
+def _with_stemmer(language: str) -> str:
     try:
         Stemmer.Stemmer(language)
     except (KeyError, ValueError):
@@ -36,7 +40,7 @@ def stemmer_for(language: str | None, text: str) -> str:
 
 
 def _guess(text: str) -> str:
-    sample = set(analysis.words(text[:_SAMPLE]))
+    sample = _all_stop_words().intersection(analysis.words(text[:_SAMPLE]))
     evidence = {language: len(sample & words) for language, words in _stop_lists().items()}
     best = max(evidence, key=evidence.__getitem__)
     return best if evidence[best] >= _LEAST_EVIDENCE + evidence[FALLBACK] else FALLBACK
@@ -50,6 +54,11 @@ def _stop_lists() -> dict[str, frozenset[str]]:
         language: frozenset(analysis.words(" ".join(words)))
         for language, words in sorted(stoplists.items())
     }
+
+
+@cache
+def _all_stop_words() -> frozenset[str]:
+    return frozenset[str]().union(*_stop_lists().values())
 
 
 def is_stop_word(word: str, language: str) -> bool:

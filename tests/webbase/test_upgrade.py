@@ -2,38 +2,22 @@
 
 import subprocess
 import sys
-from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
 from tests.support.harness import Crawler
 from tests.support.mariadb import cannot_run
 from tests.support.past import Past
+from tests.support.releases import FIRST, RELEASES, unpack
 from tests.support.servers import page, town
 
 pytestmark = pytest.mark.slow
 
-
-class Release(NamedTuple):
-    version: str
-    commit: str
-    schema: str
-
-
-FIRST = Release("1.0.0", "55777effe71d48ad3ac90579f7529c4f3cd2b4e3", "0001")
-RELEASES = [FIRST, Release("1.1.0", "67f1b51ac7237e359bab7afc89faf2c906f108e2", "0002")]
-ROOT = Path(__file__).parents[2]
 MAIN = """
 import os, crawler.cli.crawler as command
 assert command.__file__.startswith(os.environ["PYTHONPATH"]), command.__file__
 command.main()
 """
-PYCLD2 = """
-def detect(text, isPlainText):
-    return True, len(text), [("ENGLISH", "en", 99, 1000.0)]
-"""
-"""Stands in for the language detector of 1.1.0, which on some platforms needs a compiler."""
 
 
 @pytest.fixture(scope="session", params=RELEASES, ids=lambda release: release.version)
@@ -44,17 +28,14 @@ def release(request):
 @pytest.fixture(scope="session")
 def source(release, tmp_path_factory):
     """A folder with the source of the release."""
+    folder = tmp_path_factory.mktemp("release")
     try:
-        git = ["git", "-C", ROOT, "archive", release.commit]
-        archive = subprocess.run(git, capture_output=True, check=True).stdout
+        unpack(release, folder)
     except (FileNotFoundError, subprocess.CalledProcessError):
         cannot_run(
             f"the upgrade tests need git and commit {release.commit}, which is {release.version};"
             " run them in a clone with its history, which git fetch --unshallow gives a shallow one"
         )
-    folder = tmp_path_factory.mktemp("release")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    (folder / "pycld2.py").write_text(PYCLD2)
     return folder
 
 

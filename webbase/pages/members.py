@@ -67,6 +67,13 @@ def fit_pages(tx: Tx, start_id: int, limit: int) -> list[Page]:
     return pages.from_rows(tx.rows(query.limit(limit)))
 
 
+def read_by_others(tx: Tx, start_id: int, recipes: Collection[int]) -> list[int]:
+    """The cached pages of a home page that were read by none of these recipes."""
+    is_other = sa.func.coalesce(fetches.c.recipe, 0).not_in(recipes)
+    query = _kept(start_id).where(fetches.c.cache_file.is_not(None), is_other)
+    return tx.column(query.with_only_columns(fetches.c.url_id))
+
+
 def url_ids(tx: Tx, start_ids: Collection[int], after: tuple[int, int]) -> list[tuple[int, int]]:
     """The next pairs of a home page's id and a URL's, for up to a few hundred home pages."""
     query = sa.select(members.c.start_id, members.c.url_id).order_by(*members.primary_key)

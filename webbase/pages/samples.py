@@ -11,7 +11,7 @@ from webbase.db.transaction import KEYS, Tx
 from webbase.pages import pages
 from webbase.records import HAS_TEXT, Page
 
-_LARGEST_BODY = 2 << 20
+_LARGE_BODY, _LARGEST_BODY = 100_000, 2 << 20
 
 
 def _admitted_by(start_id: int) -> tuple[Any, ...]:
@@ -59,11 +59,15 @@ def front_page(tx: Tx, start_id: int, types: Collection[str]) -> Page | None:
 
 
 def sample(tx: Tx, start_id: int, types: Collection[str], size: int, private: bool) -> list[Page]:
-    """Pages chosen by the hash of their URL, so that the order of the crawl plays no part."""
+    """Pages chosen by the hash of their URL, so that the order of the crawl plays no part.
+
+    Large ones come last, since they take long to read and show the same layout.
+    """
     query = _readable(start_id, types).where(fetches.c.size <= _LARGEST_BODY)
     if not private:
         query = query.where(fetches.c.private == 0)
-    return pages.from_rows(tx.rows(query.order_by(urls.c.hash).limit(size)))
+    is_large = fetches.c.size > _LARGE_BODY
+    return pages.from_rows(tx.rows(query.order_by(is_large, urls.c.hash).limit(size)))
 
 
 def read_otherwise(tx: Tx, start_id: int, recipe: int, since: datetime) -> list[int]:

@@ -16,7 +16,7 @@ _DETECTOR = gcld3.NNetLanguageIdentifier(min_num_bytes=_SHORTEST, max_num_bytes=
 _REFUSED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
 """Holds all that the detector stops reading at, and hardly a letter in use."""
 _ENGLISH = {"the", "and", "of", "to", "that", "with", "for", "this", "you", "are", "from", "it"}
-_SHARE_OF_ENGLISH = 0.08
+_SHARE_OF_ENGLISH, _PLAINLY_ENGLISH = 0.08, 0.12
 """English prose has about a fifth of such words, and that of other languages next to none."""
 _IS_SENTENCES = re.compile(r"[^{}<>=_|\\]{40,}[.!?।]|.{15,}[。！？]").fullmatch
 _IN_URL = re.compile(r"(?:/|[?&](?:lang|language|locale|hl)=)([a-z]{2})(?:[-_]\w{2,4})?(?=[/.&]|$)")
@@ -29,7 +29,8 @@ def of_text(text: str, declared: str | None, url: str) -> str | None:
     confuses neighbours, so it gives way only if the URL agrees with the text.
     """
     if declared is None:
-        return detect(text)
+        # Counting words takes a tenth of the detector's time.
+        return "en" if len(text) >= _SAMPLE and is_english(text, _PLAINLY_ENGLISH) else detect(text)
     in_url = set(_IN_URL.findall(url))
     if declared == "en":
         if is_english(text):
@@ -43,9 +44,9 @@ def of_text(text: str, declared: str | None, url: str) -> str | None:
     return declared
 
 
-def is_english(text: str) -> bool:
+def is_english(text: str, share: float = _SHARE_OF_ENGLISH) -> bool:
     words = text[: 2 * _SAMPLE].lower().split()
-    return sum(word in _ENGLISH for word in words) > _SHARE_OF_ENGLISH * len(words)
+    return sum(map(_ENGLISH.__contains__, words)) > share * len(words)
 
 
 def primary_tag(declared: str | None) -> str | None:

@@ -110,16 +110,7 @@ def read(root: Element) -> Blocks:
     named = list(_named_blocks(root).items())
     for number, (block, _) in enumerate(named, len(headings)):
         block.set(_START, f"{_HEADING}{number}\r")
-    _mark(root)
-    # The result is a buffer, which the stubs do not know.
-    marked = bytes(cast(bytes, _TO_TEXT(root)))
-    # A tree may be read again after parts of it were emptied, and has fewer named blocks then.
-    for block, _ in named:
-        del block.attrib[_START]
-    parted = _GLUE.sub(" ", marked.decode(errors="replace"))
-    marked = parted.replace(_LINK_START, "").replace(_LINK_END, "").encode()
-
-    opening, *rest = _HEADING_LINE.split(fold_blocks(marked))
+    opening, *rest = _HEADING_LINE.split(_marked_text(root))
     pieces, offset, outline, shown = [opening], len(opening), [], []
     anchors: dict[int, str] = {}
     for digits, piece in zip(rest[::2], rest[1::2], strict=True):
@@ -136,6 +127,20 @@ def read(root: Element) -> Blocks:
     needless = {0, offset, *(heading.offset for heading in outline if heading.anchor)}
     kept = tuple(Anchor(*each) for each in anchors.items() if each[0] not in needless)
     return Blocks("".join(pieces).rstrip("\n"), tuple(outline), shown, kept)
+
+
+def lines(root: Element) -> list[str]:
+    """The lines of the text alone."""
+    return _HEADING_LINE.sub("", _marked_text(root)).split("\n")
+
+
+def _marked_text(root: Element) -> str:
+    """The text, with a line of its own before and after each heading."""
+    _mark(root)
+    # The result is a buffer, which the stubs do not know.
+    marked = bytes(cast(bytes, _TO_TEXT(root))).decode(errors="replace")
+    parted = _GLUE.sub(" ", marked).replace(_LINK_START, "").replace(_LINK_END, "")
+    return fold_blocks(parted.encode())
 
 
 def _named_blocks(root: Element) -> dict[Element, str]:

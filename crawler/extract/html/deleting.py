@@ -1,7 +1,6 @@
 """The words for deleting, and the links of a page that are labelled with one."""
 
 import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from crawler.extract.links import Links
@@ -15,11 +14,14 @@ WORDS = (
     "|poista|dileu|удалить|видалити|削除|删除|刪除|삭제)"
 )
 _IS_LABEL = re.compile(rf"\W*{WORDS}\W*", re.IGNORECASE).fullmatch
+_HAS_WORD = re.compile(r"[^\W_]").search
+_NAMING = ("aria-label", "title", "alt")
 
 
 def deleting_links(root: "Element", links: Links) -> tuple[str, ...]:
     """The URLs that a page links to as "Delete", and under no other label."""
-    labelled = [(anchor.get("href", ""), _label(anchor)) for anchor in root.iter("a")]
+    targets = ((anchor.get("href", "#"), anchor) for anchor in root.iter("a"))
+    labelled = [(href, _label(anchor)) for href, anchor in targets if not href.startswith("#")]
     found = {links.target(href) for href, label in labelled if _IS_LABEL(label)}
     if found:
         # Where a script sends DELETE, the link's target is the page of the thing itself.
@@ -28,11 +30,9 @@ def deleting_links(root: "Element", links: Links) -> tuple[str, ...]:
 
 
 def _label(anchor: "Element") -> str:
-    return next((label for label in _labels(anchor) if any(map(str.isalnum, label))), "")
-
-
-def _labels(anchor: "Element") -> Iterator[str]:
-    """Its text, and then what names an icon."""
-    yield "".join(map(str, anchor.itertext())) if len(anchor) else anchor.text or ""
-    for element in anchor.iter("*"):
-        yield from (element.get(name, "") for name in ("aria-label", "title", "alt"))
+    """Its text, or else what names its icon."""
+    text = "".join(anchor.itertext()) if len(anchor) else anchor.text or ""
+    if _HAS_WORD(text):
+        return text
+    names = (each.get(name, "") for each in anchor.iter("*") for name in _NAMING)
+    return next(filter(_HAS_WORD, names), "")

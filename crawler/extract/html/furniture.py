@@ -12,7 +12,7 @@ from itertools import chain, pairwise
 from lxml import etree
 
 from crawler.extract.html.element_kinds import CONTAINERS, Kind, classified
-from crawler.extract.html.tree import NOT_TEXT, Element, Tree, is_inside, keep_only
+from crawler.extract.html.tree import NOT_TEXT, Element, Tree, is_inside, keep_only, set_aside
 
 SENTENCE, PARAGRAPH, COLUMN = 60, 400, 1500
 """Sizes of text, as `size` measures them."""
@@ -28,16 +28,16 @@ def drop_marks(root: Element) -> Classified:
     """Empty what is no text, such as scripts and skip links. Returns what may be furniture."""
     for element in list(root.iter(*NOT_TEXT.split("|"), "iframe", "select", "svg")):
         if element.tag != "svg" or next(element.iter("text"), None) is None:
-            _drop(element)
+            element.clear(keep_tail=True)
     found = list(classified(root))
     for element, kind in found:
         if kind is Kind.MARK and _is_only_a_mark(element):
-            _drop(element)
+            element.clear(keep_tail=True)
     return [(element, kind) for element, kind in found if kind is not Kind.MARK]
 
 
 def keep_main(tree: Tree, found: Classified) -> None:
-    """Empty all the elements that are not the page's own content."""
+    """Set aside all the elements that are not the page's own content."""
     page = _Page(tree)
     page.drop_furniture(found)
     page.narrow_to_main()
@@ -49,7 +49,8 @@ class _Page:
     """A tree, with the two elements that show where its content is: `main` and the title."""
 
     def __init__(self, tree: Tree) -> None:
-        self.root = root = tree.root
+        self.tree, self.root = tree, tree.root
+        root = tree.root
         sizes = {each: size(each) for each in tree.mains if root in each.iterancestors()}
         self.mains = [each for each in sizes if sizes[each]]
         self.main = max(self.mains, key=sizes.__getitem__, default=None)
@@ -82,7 +83,7 @@ class _Page:
                 self.menus.append(element)
             elif kind is Kind.MENU or self._is_furniture(element, kind, element in repeated):
                 gone.update(element.iter())
-                _drop(element)
+                set_aside(self.tree, element)
 
     def _is_navigation_bar(self, menu: Element) -> bool:
         """Whether it stands before the title, with only a label or the like beside its links."""
@@ -135,10 +136,13 @@ class _Page:
         if main not in self.around_title:
             # A title that stands before `main` often has the opening words beside it.
             kept += self.around_title - self.around_main
-        keep_only(self.root, kept)
+        keep_only(self.tree, kept)
 
     def _can_trust(self, main: Element) -> bool:
         """Whether it has a fair share of the prose, or the title and little beside it."""
+        # Measuring links is slow, and needless if next to nothing stands outside.
+        if self.main in self.around_title and size(self.root) - size(main) < PARAGRAPH:
+            return True
         inside = prose(main)
         outside = prose(self.root) - inside
         has_title = self.main in self.around_title
@@ -181,7 +185,7 @@ class _Page:
         if menus and sum(map(size, menus)) >= MOST * size(self.root):
             menus = list(filter(self._is_before_title, menus))
         for menu in menus:
-            _drop(menu)
+            set_aside(self.tree, menu)
 
     def _path_to_column(self) -> list[Element]:
         """From the root down to the smallest block with the title and nearly all the prose."""
@@ -211,7 +215,7 @@ class _Page:
             if block in self.spared or not _has_links(block):
                 continue
             if is_links(block):
-                _drop(block)
+                set_aside(self.tree, block)
             else:
                 waiting.extend(block.iterchildren(*CONTAINERS, "tbody", "tr", "aside"))
 
@@ -226,10 +230,6 @@ def _repeated(found: Classified) -> set[Element]:
             likes[kind, element.tag, element.get("class"), item.tag, first_name].append(element)
     in_several = (like for like in likes.values() if like[0].getparent() != like[-1].getparent())
     return set(chain.from_iterable(in_several))
-
-
-def _drop(element: Element) -> None:
-    element.clear(keep_tail=True)
 
 
 def _lineage(element: Element | None) -> Iterator[Element]:
@@ -267,13 +267,22 @@ def _leads_home(heading: Element) -> bool:
 
 def size(element: Element) -> int:
     """The size of its text, in UTF-8 bytes without white space, which is fair to all scripts."""
-    text = etree.tostring(element, method="text", encoding="utf-8", with_tail=False)
-    return len(text.translate(None, b" \t\r\n"))
+    return _size_of(_text(element))
 
 
 def linked(element: Element) -> int:
     """The size of the text in links."""
-    return sum([size(link) for link in element.iter("a") if link.get("href") is not None])
+    links = [link for link in element.iter("a") if link.get("href") is not None]
+    texts = [_text(link) if len(link) else (link.text or "").encode() for link in links]
+    return _size_of(b"".join(texts))
+
+
+def _text(element: Element) -> bytes:
+    return etree.tostring(element, method="text", encoding="utf-8", with_tail=False)
+
+
+def _size_of(text: bytes) -> int:
+    return len(text.translate(None, b" \t\r\n"))
 
 
 def prose(element: Element) -> int:

@@ -43,6 +43,7 @@ _MODIFIED = (
 )
 # JSON-LD is often not valid JSON, and two strings are all that is wanted of it.
 _LINKED_DATE = re.compile(r'"date(Published|Modified)"\s*+:\s*+"([^"]{4,40})"')
+_HAS_CLOCK = re.compile(rb":(?<=\d:)\d\d").search
 _HAS_MOMENT = re.compile(r"\d\d.{1,6}\d:\d\d").search
 
 
@@ -66,10 +67,11 @@ def declared(page: Tree) -> Metadata:
     )
 
 
-def with_content(metadata: Metadata, root: Element) -> Metadata:
+def with_content(metadata: Metadata, page: Tree) -> Metadata:
     """Add the alt texts and dates of what was kept as content. A side bar has its own."""
     alts, times, moments = [], [], []
-    for element in root.iter("img", "time", "a", "span", "abbr"):
+    with_tooltips = ("a", "span", "abbr") if _HAS_CLOCK(page.source) else ()
+    for element in page.root.iter("img", "time", *with_tooltips):
         if (tag := element.tag) == "img":
             alts.append(element.get("alt", ""))
         elif tag == "time":

@@ -135,7 +135,7 @@ def read_html(
         aside=layout.aside(url, aside),
         outline=said.outline,
         anchors=said.anchors,
-        metadata=metadata.with_content(declared, page.root),
+        metadata=metadata.with_content(declared, page),
         links=links.pairs(),
         deleting=deleting,
         markup_hash=_markup_hash(page.root),
@@ -170,7 +170,7 @@ def read_content(page: tree.Tree, content: str, layout: Layout) -> tuple[blocks.
     chosen = [] if content in (ALL, MAIN) else tree.select(page.root, content)
     tree.hide(page, sparing=chosen)
     if chosen:
-        tree.keep_only(page.root, chosen)
+        tree.keep_only(page, chosen)
         furniture.drop_marks(page.root)
     elif content != ALL:
         return _read_main(page, furniture.drop_marks(page.root), layout)
@@ -180,12 +180,11 @@ def read_content(page: tree.Tree, content: str, layout: Layout) -> tuple[blocks.
 def _read_main(
     page: tree.Tree, classified: furniture.Classified, layout: Layout
 ) -> tuple[blocks.Blocks, list[str]]:
-    whole = blocks.read(page.root).text
-    places.drop_layout(page.root, layout)
+    places.drop_layout(page, layout)
     furniture.keep_main(page, classified)
     said = blocks.read(page.root)
     kept = {"", *said.text.split("\n")}
-    return said, [line for line in whole.split("\n") if line not in kept]
+    return said, [line for line in blocks.lines(page.aside) if line not in kept]
 
 
 def read_sample(body: bytes, charset: str | None, *, xhtml: bool, ignore_css: str | None) -> Sample:

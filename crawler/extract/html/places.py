@@ -9,7 +9,7 @@ from lxml import etree
 from crawler.extract.html import blocks
 from crawler.extract.html.element_kinds import CONTAINERS
 from crawler.extract.html.furniture import size
-from crawler.extract.html.tree import BLOCKS, Element
+from crawler.extract.html.tree import BLOCKS, Element, Tree, set_aside
 from crawler.extract.layout import Layout, path_of
 
 _BOXES = {*CONTAINERS, "aside", "header", "footer", "address", "h1"}
@@ -31,22 +31,22 @@ def texts(root: Element) -> dict[str, str]:
     return found
 
 
-def drop_layout(root: Element, layout: Layout) -> None:
-    """Empty the places of the layout, unless one holds most of what the page has to say."""
+def drop_layout(tree: Tree, layout: Layout) -> None:
+    """Set aside the places of the layout, unless one holds most of what the page has to say."""
     paths = [path_of(place) for place in layout.places]
-    found = _places(root, lambda path: any(each.startswith(path) for each in paths))
+    found = _places(tree.root, lambda path: any(each.startswith(path) for each in paths))
     boxes = [box for place, own in found if place in layout.places for box in own]
-    rest = size(root) - sum(map(size, boxes)) if boxes else 0
+    rest = size(tree.root) - sum(map(size, boxes)) if boxes else 0
     if rest <= 0:
         return
     known = set(layout.lines)
     for box in boxes:
         if size(box) <= rest or _size_of_own_lines(box, known) <= rest:
-            box.clear(keep_tail=True)
+            set_aside(tree, box)
 
 
 def _size_of_own_lines(box: Element, known: set[str]) -> int:
-    own = "".join(line for line in blocks.read(box).text.split("\n") if line not in known)
+    own = "".join(line for line in blocks.lines(box) if line not in known)
     return len("".join(own.split()).encode())
 
 

@@ -55,6 +55,8 @@ class Tree(NamedTuple):
     mains: list[Element]
     navigation: list[Element]
     ignored: list[Element]
+    aside: Element
+    """A second root, to which `set_aside` and `keep_only` move what they take out."""
 
     @property
     def hidden(self) -> list[Element]:
@@ -149,22 +151,32 @@ def hide(tree: Tree, sparing: Iterable[Element]) -> None:
         element.clear(keep_tail=True)
 
 
-def keep_only(root: Element, kept: Iterable[Element]) -> None:
-    """Empty all that lies outside these elements. Each becomes a block of its own."""
+def set_aside(tree: Tree, element: Element) -> None:
+    """Empty a block, and keep what it held."""
+    holder = etree.SubElement(tree.aside, "div")
+    holder.text, holder[:] = element.text, list(element)
+    element.clear(keep_tail=True)
+
+
+def keep_only(tree: Tree, kept: Iterable[Element]) -> None:
+    """Set aside all that lies outside these elements. Each becomes a block of its own."""
     chosen = set(kept)
     around = {ancestor for element in chosen for ancestor in element.iterancestors()}
-    waiting = [] if root in chosen else [root]
+    waiting = [] if tree.root in chosen else [tree.root]
     while waiting:
         element = waiting.pop()
-        element.text = None
-        for child in element:
-            child.tail = None
+        holder = etree.SubElement(tree.aside, "div")
+        holder.text, element.text = element.text, None
+        for child in list(element):
+            if child not in chosen and child not in around:
+                holder.append(child)
+                continue
+            holder = etree.SubElement(tree.aside, "div")
+            holder.text, child.tail = child.tail, None
             if child in chosen:
                 child.addprevious(etree.Element("div"))
-            elif child in around:
-                waiting.append(child)
             else:
-                child.clear()
+                waiting.append(child)
 
 
 def is_inside(element: Element, *tags: str) -> bool:
@@ -230,7 +242,8 @@ def _survey(root: Element, source: bytes, tags: Iterable[str], ignore_css: str |
     menus += [role.getparent() for role in roles if "navigation" in role.lower().split()]
     mains = elements["main"] or [role.getparent() for role in roles if role == "main"]
     ignored = select(root, ignore_css) if ignore_css else []
-    return Tree(root, lower, elements, _ANCHORS(root), mains, menus, ignored)
+    aside = root.makeelement("div")
+    return Tree(root, lower, elements, _ANCHORS(root), mains, menus, ignored, aside)
 
 
 def select(root: Element, css: str) -> list[Element]:

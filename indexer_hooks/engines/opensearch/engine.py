@@ -105,7 +105,14 @@ class OpenSearchEngine(Engine):
         aliases = self._client.indices.get_alias(index=self._index)[self._index]["aliases"]
         if self._write_alias not in aliases:
             raise connection.missing(self._address, self._index)
-        self.is_outdated = self._analyser_alias not in aliases
+        if any(".analyser-" in alias for alias in aliases):
+            self.is_outdated = self._analyser_alias not in aliases
+        else:
+            # The first release named no analyser, and its indexes are known by their fields.
+            stored = self._client.indices.get_mapping(index=self._index).get(self._index)
+            self.is_outdated = (
+                bool(stored) and "aside_stems" not in stored["mappings"]["properties"]
+            )
 
     def activate(self) -> None:
         """Point the index's name at this one, in a single step."""

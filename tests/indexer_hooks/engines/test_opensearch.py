@@ -143,8 +143,18 @@ def test_an_index_without_todays_analyser_is_outdated(server, name, engine):
     with open_engine(server.spec(name), Path("one")) as current:
         assert not current.is_outdated
     server.request("DELETE", f"/{name}-one/_alias/{name}-one.analyser-*")
+    server.request("PUT", f"/{name}-one/_alias/{name}-one.analyser-2")
     with open_engine(server.spec(name), Path("one")) as old:
         assert old.is_outdated
+
+
+def test_an_index_that_names_no_analyser_is_judged_by_its_fields(server, name, engine):
+    server.request("DELETE", f"/{name}-one/_alias/{name}-one.analyser-*")
+    first = {"properties": {"text": {"type": "text"}}}
+    server.request("PUT", f"/{name}-two", {"mappings": first, "aliases": {f"{name}-two.write": {}}})
+    for suffix, is_outdated in (("one", False), ("two", True)):
+        with open_engine(server.spec(name), Path(suffix)) as opened:
+            assert opened.is_outdated == is_outdated
 
 
 def test_a_corrupt_shard_is_damage(server, name, engine):
