@@ -39,7 +39,7 @@ class Lexicon:
         labels = engine.vocabulary("labels", fields.STEMMER_LABEL)
         pages = {label.removeprefix(fields.STEMMER_LABEL): n for label, n in labels.items()}
         pages = pages or {languages.FALLBACK: 1}
-        self.languages = sorted(pages)
+        self._pages_by_language, self.languages = pages, sorted(pages)
         self.commonest_language = max(self.languages, key=pages.__getitem__)
         least = min(_MAIN_LANGUAGE * sum(pages.values()), max(pages.values()))
         self._main_languages = [language for language in pages if pages[language] >= least]
@@ -65,10 +65,16 @@ class Lexicon:
             return {}
         parts = {}
         for language, stem in self.word(text).stems.items():
-            if language in languages.COMPOUNDING:
+            if language in languages.COMPOUNDING and self._may_be_word_of(language, text):
                 whole = _UMLAUT_E.sub("", text) if language == "de" else text
                 parts[language] = stem if stemmed and len(stem) >= _LEAST_PART else whole
         return parts
+
+    def _may_be_word_of(self, language: str, text: str) -> bool:
+        """Looking inside words reads the whole word list, which a few stray pages must not cost."""
+        if language in self._main_languages:
+            return True
+        return self.pages_with([text])[text] <= self._pages_by_language[language]
 
     def inside(self, parts: Mapping[str, str], field: str = "text") -> Node:
         """Pages with a word that has the part for their language in it."""

@@ -15,6 +15,8 @@ _DETECTOR = gcld3.NNetLanguageIdentifier(min_num_bytes=_SHORTEST, max_num_bytes=
 """Its minimum counts what is left without digits, punctuation and repeats."""
 _REFUSED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
 """Holds all that the detector stops reading at, and hardly a letter in use."""
+_IDENTIFIER = re.compile(r"\b[A-Za-z\d]++(?:[-_.][A-Za-z\d]+)+")
+"""Such as `sql_stmt` or `lang.html`, which the detector would take for Danish or Latin."""
 _ENGLISH = {"the", "and", "of", "to", "that", "with", "for", "this", "you", "are", "from", "it"}
 _SHARE_OF_ENGLISH, _PLAINLY_ENGLISH = 0.08, 0.12
 """English prose has about a fifth of such words, and that of other languages next to none."""
@@ -58,7 +60,7 @@ def primary_tag(declared: str | None) -> str | None:
 
 
 def detect(text: str, *, always_sure: bool = False) -> str | None:
-    sample = _REFUSED.sub(" ", text[:_SAMPLE]).encode()
+    sample = _IDENTIFIER.sub("", _REFUSED.sub(" ", text[:_SAMPLE])).encode()
     guess = _DETECTOR.FindLanguage(sample)
     must_be_sure = always_sure or len(sample) < _SHORT
     if not guess.is_reliable or (must_be_sure and guess.probability < _SURE):

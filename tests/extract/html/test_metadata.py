@@ -68,6 +68,7 @@ def test_headings_nested_to_any_depth_keep_their_text():
         (f"<html lang='{{{{ lang }}}}'>{GERMAN}&#xfdd5;&#x1ffff;", "", "de"),
         ("<p>नगर परिषद हर सोमवार को कचरा एकत्र करती है", "", "hi"),
         ("<p>Menu", "", None),
+        ("<p>sql-stmt alter-table-stmt analyze-stmt attach-stmt begin-stmt commit-stmt", "", None),
         ("<p>Die Mülltonnen werden montags geleert.", "", None),  # CLD3 leans to Dutch
         ("<p>" + "1234 5678 " * 20, "", None),
     ],

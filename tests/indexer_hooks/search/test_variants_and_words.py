@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from indexer_hooks.search.lexicon import Lexicon
 from tests.support.engines import opensearch, spec  # noqa: F401
 from tests.support.harness import Crawler, Shell
 from tests.support.servers import Reply, Site, article, page
@@ -152,3 +153,10 @@ def test_a_hit_opens_at_its_entry_or_at_the_top_for_the_pages_subject(site):
     assert (site.path(entry.link), entry.section) == ("/reference#f31", "Functions")
     assert entry.snippet.startswith("function31()")
     assert (site.path(subject.link), subject.snippet) == ("/reference", "They extend it.")
+
+
+def test_a_few_german_pages_do_not_make_english_words_parts_of_compounds(site, monkeypatch):
+    asked, inside = [], Lexicon.inside
+    monkeypatch.setattr(Lexicon, "inside", lambda *given: asked.append(given[1]) or inside(*given))
+    assert site.paths("paragraph") and not asked
+    assert site.paths("Ausweis") == ["/a"] and asked
