@@ -12,11 +12,14 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from indexer_hooks.meaning.store import Store
 from tests.support.apps import app, data
 from tests.support.browser import eventually
 from tests.support.inboxes import received, receiver
+from tests.support.model import model  # noqa: F401
 from tests.support.servers import Reply, page
 
+SEED = int(os.environ.get("WEBBASE_PROOF_SEED", 1))
 PAGES = 60
 JOBS = ("crawl", "refresh", "rehook", "rebuild", "render")
 
@@ -86,9 +89,33 @@ def assert_none_is_left(home):
     assert left == []
 
 
+class Killer:
+    """Kills each of some jobs equally often, at random moments."""
+
+    def __init__(self, crawler, jobs):
+        self._crawler, self._dice = crawler, random.Random(SEED)
+        self.kills, self._longest = Counter(), dict.fromkeys(jobs, 1.5)
+
+    def jobs(self):
+        while self.kills.total() < int(os.environ.get("WEBBASE_PROOF_KILLS", len(self._longest))):
+            yield min(self._longest, key=self.kills.__getitem__)
+
+    def run(self, job, words):
+        process, began = self._crawler.start(*words), time.monotonic()
+        try:
+            process.wait(self._dice.uniform(0.3, 1) * self._longest[job])
+            self._longest[job] = time.monotonic() - began
+            assert process.returncode == 0, process.stderr.read()
+        except subprocess.TimeoutExpired:
+            process.kill()
+            self.kills[job] += 1
+            self._longest[job] = min(1.1 * self._longest[job], 6)
+        process.communicate()
+        eventually(lambda: assert_none_is_left(self._crawler.shell.home))
+
+
 def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve):
-    dice = random.Random(int(os.environ.get("WEBBASE_PROOF_SEED", 1)))
-    wanted = int(os.environ.get("WEBBASE_PROOF_KILLS", len(JOBS)))
+    dice = random.Random(SEED)
     site, built, (inbox, address) = Edition(serve, dice), App(serve), receiver(serve)
     crawler.configure(f'[[notify]]\nurl = "json://{address}"')
     crawler.crawl(built.site.url(), "-render", "auto")
@@ -114,25 +141,74 @@ def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve):
             return ["-rehook"], ["-rehook"]
         return ["-rebuild"], ["-rebuild_resume"]
 
-    kills, faulty, longest = Counter(), [], dict.fromkeys(JOBS, 1.5)
-    while kills.total() < wanted:
-        job = min(JOBS, key=kills.__getitem__)
+    killer, faulty = Killer(crawler, JOBS), []
+    for job in killer.jobs():
         victim, successor = prepare(job)
-        process, began = crawler.start(*victim), time.monotonic()
-        try:
-            process.wait(dice.uniform(0.3, 1) * longest[job])
-            longest[job] = time.monotonic() - began
-            assert process.returncode == 0, process.stderr.read()
-        except subprocess.TimeoutExpired:
-            process.kill()
-            kills[job] += 1
-            longest[job] *= 1.1
-        process.communicate()
-        eventually(lambda: assert_none_is_left(crawler.shell.home))
+        killer.run(job, victim)
         crawler.run(*successor)
         messages = " ".join(received(inbox))
         with crawler.library() as library:
             if faults := site.faults(library, built.urls) + built.faults(library, messages):
                 faulty.append((job, faults))
-    print(f"{dict(kills)} kills, of which {len(faulty)} left a fault")
+    print(f"{dict(killer.kills)} kills, of which {len(faulty)} left a fault")
     assert faulty == []
+
+
+class Blog:
+    """A site with a layout to learn. Each edit alters that layout's words, and blanks a page."""
+
+    def __init__(self, serve):
+        self.site, self._dice, self._round = serve({}), random.Random(SEED), 0
+        self.words = {f"/{topic}": f"about{topic}" for topic in "abcdefghijklmnop"}
+        self.blank, self.edited = [], []
+        self.publish()
+
+    def publish(self):
+        links = "".join(f"<a href={path}>go</a> " for path in self.words)
+        self.site.pages = {
+            path: f"<title>Blog {path}</title><div><h2>Notes</h2><p>Read all of it: {words}</div>"
+            f"<div><h2>News</h2><ul><li>Fair {'x' * self._round}y</ul></div><footer>Wharf</footer>"
+            for path, words in (self.words | {"/": links}).items()
+        } | dict.fromkeys(self.blank, "")
+
+    def edit(self):
+        self._round += 1
+        blank, *self.edited = self._dice.sample(sorted(self.words), 4)
+        self.blank = [blank]
+        self.words |= {path: f"{self.words[path]} more{self._round}" for path in self.edited}
+        self.publish()
+
+    def mend(self):
+        self.blank, self.edited = [], []
+        self.publish()
+
+
+def test_kills_undo_no_doubt_layout_or_vector(crawler, serve, model):  # noqa: F811
+    blog, killer = Blog(serve), Killer(crawler, ("refresh", "-forever", "first crawl"))
+    register = ["-robot_delay", 0, "-depth", -1, blog.site.url()]
+    updates = {"refresh": ["-update", "-noheuristics"], "-forever": ["-update", "-forever"]}
+    crawler.run("-create", "-meaning", model)
+    crawler.run(*register)
+    for job in killer.jobs():
+        if job == "first crawl":
+            blog.mend()
+            crawler.run("-remove", blog.site.url())
+        else:
+            blog.edit()
+            crawler.sql("UPDATE fetches SET due_at = first_seen_at")
+        crawler.sql("DELETE FROM events")
+        killer.run(job, updates.get(job, register))
+        crawler.run(*(register if job == "first crawl" else ["-update"]))
+
+        with crawler.library() as library:
+            texts = {each.url: each.text for each in library.documents()}
+            assert not any(library.rehook(dry_run=True).values()), job
+        del texts[blog.site.url()]
+        wanted = {blog.site.url(path): words for path, words in blog.words.items()}
+        assert texts == {url: f"Notes\nRead all of it: {words}" for url, words in wanted.items()}
+        changed = crawler.sql("SELECT url FROM changes WHERE kind = 'changed'")
+        assert sorted(row["url"] for row in changed) == sorted(blog.site.urls(*blog.edited)), job
+        held = crawler.sql("SELECT url FROM pages WHERE held")
+        assert {row["url"] for row in held} == blog.site.urls(*blog.blank), job
+        (passages,) = crawler.dir.glob("index/*/passages")
+        assert not Store(passages.parent).pending(), job

@@ -2,9 +2,7 @@
 
 import shutil
 from contextlib import closing
-from pathlib import Path
 
-import huggingface_hub
 import pytest
 
 from indexer_hooks.meaning import fusion
@@ -13,6 +11,7 @@ from indexer_hooks.meaning.store import Store
 from indexer_hooks.search.find_config import FindConfig
 from indexer_hooks.search.searcher import Searcher
 from tests.support.harness import Crawler, Shell
+from tests.support.model import model  # noqa: F401
 from tests.support.servers import Site, article, page, town
 from webbase import WebbaseError
 
@@ -25,16 +24,6 @@ HANDBOOK = (
     "<p>Bring a telescope to see the planets, the moon and distant galaxies.</p></main>"
 )
 CHAPTERS = "".join(f"<h2>Chapter {n}</h2><p>{FILLER}</p>" for n in range(4))
-
-
-@pytest.fixture(scope="session")
-def model(tmp_path_factory):
-    """A folder with the default model, since commands have a home and a cache of their own."""
-    folder = tmp_path_factory.mktemp("model")
-    for name in ("onnx/model_quantized.onnx", "tokenizer.json"):
-        path = huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", name)
-        shutil.copy(path, folder / Path(name).name)
-    return folder
 
 
 def site_pages():
@@ -129,7 +118,7 @@ def test_a_pinned_page_comes_first_and_once(base):
     assert pinned.total == base.find("trash pickup").total
 
 
-def test_the_vectors_follow_the_base(crawler, serve, model, monkeypatch):
+def test_the_vectors_follow_the_base(crawler, serve, model, monkeypatch):  # noqa: F811
     site, embedded, embed = serve(site_pages()), [], Model.embed
 
     def counted(self, text):
@@ -184,7 +173,7 @@ def test_the_vectors_follow_the_base(crawler, serve, model, monkeypatch):
         assert not list(crawler.dir.glob("index/*/passages"))
 
 
-def test_words_go_on_until_the_model_can_be_had(crawler, serve, model, tmp_path):
+def test_words_go_on_until_the_model_can_be_had(crawler, serve, model, tmp_path):  # noqa: F811
     site, later = serve(town()), tmp_path / "later"
     offline = crawler.run("-quiet", "-create", "-meaning", "default", env={"HF_HUB_OFFLINE": "1"})
     runs = [
