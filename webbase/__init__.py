@@ -2,5 +2,5 @@
 
 from webbase.errors import UsageError, WebbaseError
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 __all__ = ["UsageError", "WebbaseError", "__version__"]
