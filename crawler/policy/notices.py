@@ -9,8 +9,6 @@ from itertools import chain
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
-from rapidfuzz.distance import Indel
-
 from crawler.policy.visit_results import Body, Result
 from webbase import content, urls
 from webbase.content import Content
@@ -74,6 +72,8 @@ class Gist:
         # Most pairs have little in common, which sets show sooner.
         if 4 * len(ours & theirs) < len(ours) + len(theirs):
             return False
+        from rapidfuzz.distance import Indel  # Workers import this module, and never need it.
+
         one, two = ([word for word in each.text if word not in titles] for each in (self, other))
         return Indel.normalized_similarity(one, two, score_cutoff=_ALIKE) > 0
 

@@ -78,7 +78,6 @@ def test_the_last_place_is_handed_on_without_reading_the_level_again(crawler, se
         return spent
 
     few, many = dead_links(30), dead_links(120)
-    print(few, many)
     assert many.rows_sent < 4.8 * few.rows_sent
     assert many.rows_read < 4.8 * few.rows_read
 

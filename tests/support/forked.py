@@ -22,7 +22,9 @@ _CONTEXT.set_forkserver_preload(
             "indexer_hooks.search.searcher",
         ),
         *("sqlalchemy.dialects.mysql", "sqlalchemy.dialects.sqlite", "pymysql", "pytest"),
-        "indexer_hooks.engines.whoosh.engine",
+        *("indexer_hooks.engines.whoosh.engine", "whoosh.lang.stopwords"),
+        *("anyio._backends._asyncio", "crawler.cli.time_notices", "webbase.cache.local"),
+        *("crawler.extract.ages", "rapidfuzz.distance"),
         *("crawler.extract.html.page", "crawler.extract.site.sitemap", "zstandard"),
     ]
 )

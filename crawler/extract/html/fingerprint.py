@@ -28,7 +28,7 @@ def of_furniture(root: Element) -> bytes | None:
 
 
 def _is_furniture(element: Element) -> bool:
-    names = (element.tag, element.get("id"), element.get("class"), element.get("role"))
+    names = (str(element.tag), element.get("id"), element.get("class"), element.get("role"))
     return _names_furniture(names) and not is_inside(element, "main", "article")
 
 

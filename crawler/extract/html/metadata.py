@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from crawler.extract.ages import is_duration
 from crawler.extract.dates import parse_date
 from crawler.extract.detect.language import primary_tag
 from crawler.extract.html.tree import Element, Tree
@@ -77,7 +76,7 @@ def with_content(metadata: Metadata, page: Tree) -> Metadata:
         elif tag == "time":
             times.append(element)
             moments.append((element.get("datetime"), _words(element)))
-        elif _HAS_MOMENT(title := element.get("title", "")) and is_duration(_words(element)):
+        elif _HAS_MOMENT(title := element.get("title", "")) and _is_duration(element):
             # Before there was `time`, a bare "10 minutes" had its moment in a tooltip.
             moments.append((fold_title(title), _words(element)))
     worded = dict.fromkeys(f"{moment}\n{words}" for moment, words in moments if moment and words)
@@ -88,6 +87,12 @@ def with_content(metadata: Metadata, page: Tree) -> Metadata:
         published_at=metadata.published_at or _only_date(times, "published", "post-date"),
         modified_at=metadata.modified_at or _only_date(times, "modified", "updated"),
     )
+
+
+def _is_duration(element: Element) -> bool:
+    from crawler.extract.ages import is_duration  # Its patterns take long to compile.
+
+    return is_duration(_words(element))
 
 
 def _words(element: Element) -> str:
