@@ -10,6 +10,8 @@ from typing import cast
 
 from lxml import etree
 
+from crawler.extract.text import xml_safe
+
 Element = etree._Element
 
 _BOUNDARY = re.compile(rb'<!--(/)?\$[?!]?-->(?:<template id="([^"]*)B:(\w+)"></template>)?')
@@ -167,7 +169,7 @@ def _attach_shadow(template: Element) -> None:
 
 
 def _fill(element: Element, text: str | None, children: list[Element]) -> None:
-    element.text, element[:] = text, children
+    element.text, element[:] = xml_safe(text), children
 
 
 def _unwrap(element: Element) -> None:
@@ -175,7 +177,8 @@ def _unwrap(element: Element) -> None:
     element.tag = "span"
     element.attrib.clear()
     if len(element):
-        element[-1].tail, element.tail = (element[-1].tail or "") + (element.tail or ""), None
+        element[-1].tail = xml_safe((element[-1].tail or "") + (element.tail or ""))
+        element.tail = None
     for child in reversed(list(element)):
         element.addnext(child)
 

@@ -49,8 +49,8 @@ class _Page:
     """A tree, with the two elements that show where its content is: `main` and the title."""
 
     def __init__(self, tree: Tree) -> None:
-        self.tree, self.root = tree, tree.root
-        root = tree.root
+        self.tree = tree
+        self.root = root = tree.root
         sizes = {each: size(each) for each in tree.mains if root in each.iterancestors()}
         self.mains = [each for each in sizes if sizes[each]]
         self.main = max(self.mains, key=sizes.__getitem__, default=None)

@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 from lxml import etree
 
 from crawler.extract.html import as_shown, source_repair
+from crawler.extract.text import xml_safe
 from webbase.errors import one_line
 
 Element = etree._Element
@@ -153,8 +154,7 @@ def hide(tree: Tree, sparing: Iterable[Element]) -> None:
 
 def set_aside(tree: Tree, element: Element) -> None:
     """Empty a block, and keep what it held."""
-    holder = etree.SubElement(tree.aside, "div")
-    holder.text, holder[:] = element.text, list(element)
+    _block_aside(tree, element.text).extend(list(element))
     element.clear(keep_tail=True)
 
 
@@ -165,18 +165,22 @@ def keep_only(tree: Tree, kept: Iterable[Element]) -> None:
     waiting = [] if tree.root in chosen else [tree.root]
     while waiting:
         element = waiting.pop()
-        holder = etree.SubElement(tree.aside, "div")
-        holder.text, element.text = element.text, None
+        holder, element.text = _block_aside(tree, element.text), None
         for child in list(element):
             if child not in chosen and child not in around:
                 holder.append(child)
                 continue
-            holder = etree.SubElement(tree.aside, "div")
-            holder.text, child.tail = child.tail, None
+            holder, child.tail = _block_aside(tree, child.tail), None
             if child in chosen:
                 child.addprevious(etree.Element("div"))
             else:
                 waiting.append(child)
+
+
+def _block_aside(tree: Tree, text: str | None) -> Element:
+    block = etree.SubElement(tree.aside, "div")
+    block.text = xml_safe(text)
+    return block
 
 
 def is_inside(element: Element, *tags: str) -> bool:

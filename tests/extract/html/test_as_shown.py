@@ -86,3 +86,12 @@ def test_an_address_that_cloudflare_scrambled():
 def test_a_templates_language_gives_way(declared, path, body, language):
     page = read(f"<html lang={declared}><p>{body}", f"http://h/{path}")
     assert page.metadata.language == language
+
+
+@pytest.mark.parametrize("control", ["\x01", "\x0c", "&#11;", "\ufffe"])
+def test_a_control_character_in_text_that_is_moved_loses_no_page(control):
+    shadow = f"<div><template shadowrootmode=open><p><slot></slot></template>in{control}</div>"
+    main = f"<main><h1>Bins</h1>{shadow}</main>"
+    markup = f"top{control}<footer>low{control}</footer>{main}end{control}"
+    found = extract("http://h/", markup.encode(), "text/html", "utf-8", content="main")
+    assert (found.text, set(found.aside.split())) == ("Bins\nin", {"top", "low", "end"})
