@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, Refused
@@ -19,7 +20,7 @@ from crawler.workers.pool import Workers
 from tests.support.documents import pdf
 from tests.support.servers import article, page
 from webbase import records, urls
-from webbase.pages import history
+from webbase.db.transaction import Tx
 
 SEEDS = range(int(os.environ.get("WEBBASE_PROOF_SEEDS", 20)))
 TOGETHER = 20
@@ -186,8 +187,8 @@ class Crawl:
                 assert any(words in text for words in good), (site.seed, site.fault, path, text)
 
     def check_no_change_is_made_up(self):
-        events = self.db.read(history.recent, datetime(2000, 1, 1), None)
-        for (kind, url), count in Counter((each["kind"], each["url"]) for each in events).items():
+        events = self.db.read(Tx.rows, sa.text("SELECT kind, url FROM changes"))
+        for (kind, url), count in Counter(map(tuple, events)).items():
             site, path = self.sites[urls.origin(url)], urls.split(url)[2]
             if kind not in ("held", "returned") and path not in site.deleted:
                 made = {"changed": site.pages[path].edits, "added": 1}

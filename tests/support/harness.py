@@ -23,7 +23,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.fixture(scope="session")
 def scratch_mariadb():
-    with MariaDB() as server:
+    # No test cuts its power, and making a file for each table is most of what a new base costs.
+    with MariaDB("--innodb-flush-log-at-trx-commit=0", "--innodb-file-per-table=0") as server:
         yield server
 
 
