@@ -13,8 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from usearch.compiled import MetricKind
-from usearch.index import search
 
 from indexer_hooks.engines.base import IndexUnreadable
 from indexer_hooks.meaning.model import Vector
@@ -122,6 +120,11 @@ def _nearest(
     vector: Vector, vectors: Vector, records: NDArray[np.void], most: int
 ) -> list[tuple[Record, float]]:
     """The search is exact: unlike a graph, it needs no building and keeps no trace of a page."""
+    # USearch brings its own C++ library, and ONNX Runtime crashes if it is loaded after that.
+    # Here it has been loaded already, to make the vector.
+    from usearch.compiled import MetricKind
+    from usearch.index import search
+
     if not most:
         return []
     found = search(vectors, vector, most, MetricKind.Cos, exact=True, threads=1)

@@ -1,6 +1,8 @@
 """Search by meaning, with the real default model."""
 
 import shutil
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -190,3 +192,17 @@ def test_words_go_on_until_the_model_can_be_had(crawler, serve, model, tmp_path)
     assert crawler.run("-quiet", "-update").stderr == ""
     shutil.rmtree(later)
     assert crawler.json("-find", "bride and groom")["hits"][0]["url"] == site.url(WEDDING)
+
+
+def test_a_program_may_import_the_store_before_it_loads_the_model(base):
+    """In the wrong order, the C++ libraries behind these two end the process."""
+    program = """
+import pathlib, sys
+from indexer_hooks.meaning.store import Store
+from indexer_hooks.meaning.model import Model
+folder = pathlib.Path(sys.argv[1])
+print(len(Store(folder).nearest(Model(folder).embed("wedding"), 1)))
+"""
+    (records,) = base._workspace.base.directory.glob("index/*/passages")
+    command = [sys.executable, "-c", program, records.parent]
+    assert subprocess.run(command, capture_output=True, check=True).stdout == b"1\n"
