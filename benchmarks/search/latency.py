@@ -31,7 +31,7 @@ def serving(data):
         try:
             with httpx.Client(base_url=f"http://{address}", trust_env=False, timeout=60) as client:
                 _await_answer(client)
-                yield client
+                yield client, server.pid
         finally:
             server.terminate()
 
@@ -54,6 +54,11 @@ def milliseconds(client, route, query):
     return (time.perf_counter() - began) * 1000
 
 
+def peak_megabytes(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) // 1024
+
+
 def main():
     parser = bases.arguments(__doc__)
     parser.add_argument("queries", type=Path)
@@ -63,14 +68,15 @@ def main():
     with bases.workspace(options) as work:
         for index in bases.engines(options):
             data = bases.crawled(work, "manuals", index, bases.MANUALS.values(), options.meaning)
-            times = []
+            times, memory = [], 0
             for _ in range(ROUNDS):
-                with serving(data) as client:
+                with serving(data) as (client, pid):
                     for query in WARMING:
                         milliseconds(client, route, query)
                     times += [milliseconds(client, route, query) for query in queries]
+                    memory = max(memory, peak_megabytes(pid))
             p95 = quantiles(times, n=20)[-1]
-            print(f"{index}: {route} median {median(times):.0f} ms, p95 {p95:.0f} ms")
+            print(f"{index}: {route} median {median(times):.0f} ms, p95 {p95:.0f} ms, {memory} MB")
 
 
 if __name__ == "__main__":

@@ -41,6 +41,7 @@ _SLOTS = 1 << 32
 _LISTED_AT_ONCE = 50_000
 _MOST_WORDS = 50_000
 _MOST_UNCOUNTED = 1000
+_LEAST_IN_A_SET = 50
 _SEGMENT_FILES = ("term", "idx", "pos", "store", "fast", "fieldnorm")
 
 
@@ -216,9 +217,9 @@ class TantivyEngine(FolderEngine):
             case Infix(field, part):
                 return _unscored(Native.regex_query(self._schema, field, f".*{part}.*"))
             case Labels(values):
-                return _unscored(Native.term_set_query(self._schema, "labels", values))
+                return self._with_any("labels", values)
             case Pages(urls):
-                return _unscored(Native.term_set_query(self._schema, "url", list(urls)))
+                return self._with_any("url", urls)
             case Demoted(inner, label, factor):
                 every, labelled = self._translate(inner), self._translate(Labels((label,)))
                 demoted = Native.boolean_query([(Occur.Must, every), (Occur.Must, labelled)])
@@ -240,6 +241,13 @@ class TantivyEngine(FolderEngine):
                 if not required:
                     parts.append((Occur.Must, _unscored(Native.all_query())))
                 return Native.boolean_query(parts)
+
+    def _with_any(self, field: str, values: Sequence[str]) -> Native:
+        # A set is compiled anew for each search, which costs far more than a few single terms.
+        if len(values) >= _LEAST_IN_A_SET:
+            return _unscored(Native.term_set_query(self._schema, field, list(values)))
+        terms = (Native.term_query(self._schema, field, value, "basic") for value in values)
+        return _unscored(Native.boolean_query([(Occur.Should, term) for term in terms]))
 
     def _count(self, nodes: Sequence[Node]) -> list[int]:
         searcher = self._index().searcher()

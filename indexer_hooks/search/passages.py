@@ -84,12 +84,10 @@ def best_passage(content: Content, intent: QueryIntent, nearest: int = 0) -> Pas
         content = Content(text=content.text)
     text = content.text[:_MOST_SEARCHED]
     language = languages.stemmer_for(content.metadata.language, text)
-    mentions = _Text(text, language).mentions(intent)
     is_subject = not intent.is_exact and _names_subject(content, language, intent)
-    if is_subject:
-        # Such a hit opens at the top, so its snippet is from there.
-        opening = (each._replace(spans=each.between(0, _MOST_SUMMARY)) for each in mentions)
-        mentions = [each for each in opening if each.spans]
+    # Such a hit opens at the top, so its snippet is from there.
+    searched = text[: _next_space(text, _MOST_SUMMARY)] if is_subject else text
+    mentions = _Text(searched, language).mentions(intent)
     if not mentions:
         # It was found by its title, by its description, or else by what it sets aside.
         summary = content.metadata.description or text[:_MOST_SUMMARY]
@@ -307,10 +305,7 @@ class _Text:
         ]
 
     def _humps(self, prefix: str) -> list[_Span]:
-        """The parts of camelCase names, other than their first, that may start so."""
-        first, rest = map(re.escape, (prefix[0].upper(), prefix[1:]))
-        part = re.compile(rf"{first}(?<=[^\W_].)(?:{rest}[a-z]*|{rest.upper()}[A-Z]*(?![a-z]))")
-        return list(map(re.Match.span, islice(part.finditer(self._text), self._most)))
+        return list(map(re.Match.span, islice(_hump(prefix).finditer(self._text), self._most)))
 
     def _forms(self, word: Word) -> list[_Span]:
         stem = word.stems.get(self._language)
@@ -325,14 +320,14 @@ class _Text:
             # A prefix may change the stem's first letter, as `menulis` does that of `tulis`.
             spans = self._proposed(fast_scan.containing(stem[1:] or stem, _LONGEST_PREFIX))
         else:
-            # A stem's last letter may be the stemmer's own, as in `librari` and `cheval`.
-            shared = commonprefix([word.text, stem])  # noqa: RUF071  (these are no paths)
-            prefix = shared[: max(len(shared) - 1, _LEAST_PREFIX)] or word.text
+            prefix = _start_of_forms(word.text, stem)
             spans = self._proposed(fast_scan.starting_with(prefix)) + self._humps(prefix)
-        written = [self._text[start:end] for start, end in spans]
-        sizes = {each: _form_length(each, word.text, stem, self._language) for each in set(written)}
-        sized = zip(spans, map(sizes.__getitem__, written), strict=True)
-        return [(start, start + size) for (start, _), size in sized if size]
+        text, language = self._text, self._language
+        return [
+            (start, start + length)
+            for start, end in spans
+            if (length := _form_length(text[start:end], word.text, stem, language))
+        ]
 
     def _phrase(self, words: tuple[str, ...]) -> list[_Span]:
         found = []
@@ -342,6 +337,20 @@ class _Text:
             if length := _length_of(words, self._text[start : tail.end() if tail else end]):
                 found.append((start, start + length))
         return found
+
+
+@lru_cache(maxsize=256)
+def _start_of_forms(word: str, stem: str) -> str:
+    # A stem's last letter may be the stemmer's own, as in `librari` and `cheval`.
+    shared = commonprefix([word, stem])  # noqa: RUF071  (these are no paths)
+    return shared[: max(len(shared) - 1, _LEAST_PREFIX)] or word
+
+
+@lru_cache(maxsize=256)
+def _hump(prefix: str) -> re.Pattern[str]:
+    """Finds the parts of camelCase names, other than their first, that may start so."""
+    first, rest = map(re.escape, (prefix[0].upper(), prefix[1:]))
+    return re.compile(rf"{first}(?<=[^\W_].)(?:{rest}[a-z]*|{rest.upper()}[A-Z]*(?![a-z]))")
 
 
 @lru_cache(maxsize=4096)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from webbase import urls
@@ -42,6 +43,7 @@ class Address(NamedTuple):
         return (1, *map(int, re.findall(r"\d+", self.version)), math.inf)
 
 
+@lru_cache(maxsize=4096)
 def parse(url: str, language: str | None) -> Address:
     """Only the page's own language is taken for one: `/it/` may be the computer department."""
     _, host, rest = urls.split(url)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -23,11 +24,25 @@ def _entries(version: Any) -> sa.Select[*tuple[Any, ...]]:
 
 
 _ENTRIES = _entries(fetches.c.indexed_version)
-_LAST_KNOWN = _entries(sa.func.coalesce(fetches.c.indexed_version, fetches.c.version))
+
+# Every search runs these, and building a statement takes longer than running it.
+_INDEXES = indexes.select().order_by(indexes.c.id)
+_LAST_KNOWN = _entries(sa.func.coalesce(fetches.c.indexed_version, fetches.c.version)).where(
+    urls.c.hash.in_(KEYS)
+)
+_TEXTLESS = _LAST_KNOWN.with_only_columns(
+    *(
+        sa.null() if column.name in ("packed", "outline", "aside") else column
+        for column in _LAST_KNOWN.selected_columns
+    )
+).where(texts.c.packed.is_not(None))
+_REVISIONS = sa.select(urls.c.url, urls.c.id, fetches.c.revision).where(
+    urls.c.hash.in_(KEYS), fetches.c.url_id == urls.c.id, IS_INDEXED
+)
 
 
 def everyone(tx: Tx) -> list[Index]:
-    return list(map(Index._make, tx.rows(indexes.select().order_by(indexes.c.id))))
+    return list(map(Index._make, tx.rows(_INDEXES)))
 
 
 def of_kind(tx: Tx, kind: str) -> Index | None:
@@ -89,6 +104,11 @@ def unheard(tx: Tx, index: Index, only_hidden: bool) -> list[Any]:
 
     `only_hidden` limits them to those that have left it, or that the public must not find.
     """
+    return tx.rows(_unheard(only_hidden), {"cursor": index.synced_revision})
+
+
+@cache
+def _unheard(only_hidden: bool) -> sa.Executable:
     is_withheld = fetches.c.withheld == Withheld.EVERYTHING.value
     query = _ENTRIES.with_only_columns(
         urls.c.url,
@@ -97,10 +117,10 @@ def unheard(tx: Tx, index: Index, only_hidden: bool) -> list[Any]:
         texts.c.metadata,
         IS_INDEXED.label("is_indexed"),
         is_withheld.label("is_withheld"),
-    ).where(fetches.c.revision > index.synced_revision)
+    ).where(fetches.c.revision > sa.bindparam("cursor"))
     if only_hidden:
         query = query.where(~IS_INDEXED | is_withheld)
-    return tx.rows(through(query, fetches, "fetches_revision"))
+    return through(query, fetches, "fetches_revision")
 
 
 def count_indexed(tx: Tx) -> int:
@@ -109,28 +129,19 @@ def count_indexed(tx: Tx) -> int:
 
 def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, IndexEntry]:
     """The entries of hits. A page that a lagging index still holds comes with its last text."""
-    rows = tx.among(_LAST_KNOWN.where(urls.c.hash.in_(KEYS)), map(digest, addresses))
+    rows = tx.among(_LAST_KNOWN, map(digest, addresses))
     return {row.url: IndexEntry._make(row) for row in rows}
 
 
 def textless_entries_of(tx: Tx, addresses: Iterable[str]) -> list[IndexEntry]:
     """Like `entries_of`, but cheap for many pages. Those with an erased text are left out."""
-    columns = [
-        sa.null() if column.name in ("packed", "outline") else column
-        for column in _LAST_KNOWN.selected_columns
-    ]
-    query = _LAST_KNOWN.with_only_columns(*columns).where(
-        urls.c.hash.in_(KEYS), texts.c.packed.is_not(None)
-    )
-    return list(map(IndexEntry._make, tx.among(query, map(digest, addresses))))
+    return list(map(IndexEntry._make, tx.among(_TEXTLESS, map(digest, addresses))))
 
 
 def revisions_of(tx: Tx, addresses: Iterable[str]) -> dict[str, tuple[int, int]]:
     """The id and revision of those URLs that belong in the index."""
-    query = sa.select(urls.c.url, urls.c.id, fetches.c.revision).where(
-        urls.c.hash.in_(KEYS), fetches.c.url_id == urls.c.id, IS_INDEXED
-    )
-    return {row.url: (row.id, row.revision) for row in tx.among(query, map(digest, addresses))}
+    rows = tx.among(_REVISIONS, map(digest, addresses))
+    return {row.url: (row.id, row.revision) for row in rows}
 
 
 def indexed_ids(tx: Tx, after: int, limit: int = 5000) -> list[int]:
