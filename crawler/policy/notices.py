@@ -28,7 +28,8 @@ def without_numbers(text: str) -> tuple[str, ...]:
     """Its words, with one `#` for each reference number, time or address."""
     words: list[str] = []
     for word in _WORD.findall(text.lower()):
-        word = "#" if _REFERENCE.fullmatch(word) else _DIGITS.sub("#", word)
+        if not word.isalpha():
+            word = "#" if _REFERENCE.fullmatch(word) else _DIGITS.sub("#", word)
         if word != "#" or words[-1:] != ["#"]:
             words.append(word)
     return tuple(words)

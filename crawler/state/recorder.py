@@ -62,7 +62,7 @@ class Recorder:
     def visits(self, visits: list[Visit], run_start: datetime, run_id: int | None) -> Recorded:
         ledger, recorded = self._ledger, Recorded()
         ledger.load({key for visit in visits for key in (visit.url_id, visit.again) if key})
-        visits = [self._compare(visit) for visit in map(self._screen, visits) if visit]
+        visits = self._compared([visit for visit in map(self._screen, visits) if visit])
         readings = {v.url_id: reading for v in visits if (reading := reading_of(v.result))}
         self._prepare(readings, [v.result.target for v in visits if isinstance(v.result, Redirect)])
         sitemaps.date_new_pages(ledger, [visit.url_id for visit in visits])
@@ -142,17 +142,23 @@ class Recorder:
             return replace(visit, result=Refused(Reason.TAKEDOWN, answer.code), rendered=rendered)
         return visit
 
-    def _compare(self, visit: Visit) -> Visit:
-        """Note it in the visit if only ages, clocks and counters differ from the last version."""
+    def _compared(self, visits: list[Visit]) -> list[Visit]:
+        """Note it in a visit if only ages, clocks and counters differ from the last version."""
+        readings = ((self._ledger.pages[each.url_id], reading_of(each.result)) for each in visits)
+        differing = {
+            page.url_id: page.version
+            for page, reading in readings
+            if reading and page.text_hash not in (None, reading.text_hash)
+        }
+        known = {text.url_id: text for text in texts.versions(self._tx, differing)}
+        return [self._compare(visit, known.get(visit.url_id)) for visit in visits]
+
+    def _compare(self, visit: Visit, last: Text | None) -> Visit:
         page, body = self._ledger.pages[visit.url_id], visit.result
-        if not isinstance(body, Body) or not (reading := body.reading):
+        if not (last and isinstance(body, Body) and (reading := body.reading)):
             return visit
-        differs = page.text_hash not in (None, reading.text_hash)
-        last = texts.version(self._tx, page.url_id, page.version) if differs else None
         loaded = (page.loaded_at, visit.at) if page.loaded_at else None
-        if not last or not ages.is_only_older(
-            content.unpack(last), content.unpack(reading.content), loaded
-        ):
+        if not ages.is_only_older(content.unpack(last), content.unpack(reading.content), loaded):
             return visit
         return replace(visit, result=replace(body, reading=reading._replace(is_only_older=True)))
 
