@@ -69,6 +69,8 @@ _COUNTER = re.compile(
     rf"|{_COUNT} ?(?:次(?:浏览|瀏覽|阅读|观看)|回(?:閲覧|視聴))",
     re.I,
 )
+_TIME_TO_BUILD = re.compile(r"(?<![\d.,:])0[.,]\d{3,} ?(?:s\b|se[ckg]|сек|秒)", re.I)
+"""Thousandths of a second, as in "Page created in 0.042 seconds"."""
 _TIME_OF_DAY = re.compile(r"(?<![\d:])(\d\d?):(\d\d):(\d\d)(?!:?\d)(?: ?[ap]m\b)?", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?= [^a-z\d])|(?<=[。！？])")
 
@@ -94,9 +96,14 @@ def is_only_older(old: Content, new: Content, loaded: tuple[datetime, datetime] 
 def without_ages(line: str) -> str:
     """The line with a gap for each age and counter, except in prose, where a person wrote it."""
     return "".join(
-        part if _is_prose(part) else _COUNTER.sub("\0", _AGE.sub("\0", part)).replace("\0 ", "\0")
-        for part in _SENTENCE_END.split(line)
+        part if _is_prose(part) else _with_gaps(part) for part in _SENTENCE_END.split(line)
     )
+
+
+def _with_gaps(note: str) -> str:
+    for moving in (_AGE, _COUNTER, _TIME_TO_BUILD):
+        note = moving.sub("\0", note)
+    return note.replace("\0 ", "\0")
 
 
 def is_duration(words: str) -> bool:

@@ -44,6 +44,7 @@ def time(moment, words):
         ("1 Aufruf", "1.204 Aufrufe"),
         ("Lu 12 fois", "Lu 1 300 fois"),
         ("浏览次数：12", "浏览次数：130"),
+        ("Page created in 0.042 seconds.", "Page created in 0.1034 seconds."),
         (time("2025-03-04", "on Tuesday"), time("2025-03-04", "4 March")),
     ],
 )
@@ -62,6 +63,8 @@ def test_what_moves_by_itself(bodies):
         "You can apply if you moved into the borough at least {} months ago.",
         "{} views of the harbour",
         "{} comments",
+        "Best lap: 50.12{} s",
+        "Response time: 0.{} s",
         '<a title="At 3/4/25 09:00">Room {}</a>',
         "Abgabe vor {} Uhr",
         "Sie müssen vor {} Zeugen unterschreiben",

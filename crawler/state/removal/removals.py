@@ -226,7 +226,9 @@ def _was_never_right(page: Page, homes: list[Home], since: datetime) -> bool:
     unchanged = page.indexed_at and page.changed_at and page.changed_at <= page.indexed_at
     is_fresh = all(_pass_start(h, since) and _since_pass(page.indexed_at, h) for h in homes)
     is_needless = page.reason in (*_LOOKALIKE, Reason.TRAP, Reason.ACTION)
-    return is_needless and bool(unchanged) and is_fresh
+    # A run reads each page once, so it is what the run learnt that cut off a page which it added.
+    is_cut_off = page.reason == Reason.ORPHAN and (page.indexed_at or datetime.min) >= since
+    return (is_needless or is_cut_off) and bool(unchanged) and is_fresh
 
 
 def _repeats(ledger: Ledger, page: Page) -> bool:

@@ -63,3 +63,20 @@ def test_a_token_that_the_server_needs_stays(crawler, serve):
     crawler.crawl(site.url())
     crawler.refresh()
     assert len(crawler.search("alpha")) == 1
+
+
+def test_pages_that_a_lesson_cuts_off_in_the_run_that_added_them_are_no_removals(crawler, serve):
+    def answer(request):
+        path, query = urlsplit(request.path)[2:4]
+        if path == "/":
+            return page("home", *(f"/{name}{mark}" for name in names for mark in ("", "?tk")))
+        if path == "/last":
+            return page("last", f"/last?tk=x1{uuid.uuid4().hex}")
+        return page(f"{path[1:]} {query}", "/last") if path[1:] in names else Reply("", 404)
+
+    names = [letter * 3 for letter in "abcdefghijkl"]
+    site = serve({})
+    site.fallback = answer
+    crawler.crawl(site.url())
+    assert crawler.indexed() == {site.url(f"/{name}") for name in ["", "last", *names]}
+    assert crawler.changes("removed") == crawler.changes("held") == set()
