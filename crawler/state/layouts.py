@@ -61,6 +61,10 @@ def learn(session: Session, start_ids: Collection[int]) -> None:
     for batch in chunks(start_ids, 50):
         homes = session.db.read(session.homes.load, batch).values()
         _learn(session, [home for home in homes if home.learns_layout])
+        # A site with no layout waits too, since the review of its traps goes by the same count.
+        for home in homes:
+            if wait := session.db.read(samples.count_pages, home.id) // _PAGES_PER_VISIT:
+                session.db.write(starts.update, [home.id], layout_wait=wait)
 
 
 def _learn(session: Session, homes: list[Home]) -> None:
@@ -78,8 +82,6 @@ def _learn(session: Session, homes: list[Home]) -> None:
         if new != home.layout and session.run_id:
             has_new_place = not set(new.places) <= set(home.layout.places)
             session.db.write(_retract_changes, home, session.run_id, has_new_place)
-        if wait := session.db.read(samples.count_pages, home.id) // _PAGES_PER_VISIT:
-            session.db.write(starts.update, [home.id], layout_wait=wait)
 
 
 def _update_layout(session: Session, home: Home) -> Layout:

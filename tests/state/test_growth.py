@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
+from crawler.policy.traps.endless import PATIENCE
 from tests.support.harness import Crawler
 from tests.support.servers import Reply, page, redirect
 
@@ -157,3 +158,32 @@ def test_explain_names_few_of_the_pages_that_link_to_a_url(crawler, serve):
         found = crawler.json("-explain", url)
         assert (len(found["linked_from"]), found["linked_from_count"]) == (100, 600)
         assert [verdict["home_page"] for verdict in found["home_pages"]] == [site.url()]
+
+
+def collection(size):
+    """Numbered pages with words of their own, which lead to each other from level 3 on."""
+
+    def item(n):
+        word = "".join("abcdefghij"[int(digit)] for digit in str(n))
+        return page(word, *(f"/item{k}" for k in range(10 * n + 1, min(10 * n + 11, size))))
+
+    return {"/": page("home", "/item0")} | {f"/item{n}": item(n) for n in range(size)}
+
+
+def test_a_large_site_is_searched_for_traps_only_where_its_pages_repeat(crawler, serve):
+    def make_due(path):
+        url_id = f"SELECT id FROM urls WHERE url = '{site.url(path)}'"
+        crawler.sql(f"UPDATE fetches SET due_at = first_seen_at WHERE url_id = ({url_id})")
+
+    site = serve(collection(1999))
+    first_crawl(crawler, site.url())
+    site.pages = collection(2000)
+    make_due("/item199")
+    assert cost(crawler, "-update").rows_sent < 2000
+    assert crawler.status(site.url("/item1999")) == "loaded"
+    site.pages |= {f"/month{n}": page("no events", f"/month{n + 1}") for n in range(200)}
+    site["/item199"] = page("calendar", "/month0", *(f"/item{n}" for n in range(1991, 2000)))
+    make_due("/item199")
+    crawler.update()
+    months = crawler.sql("SELECT reason FROM pages WHERE url LIKE '%month%'")
+    assert {"reason": "trap"} in months and len(months) < 2 * PATIENCE

@@ -87,6 +87,12 @@ class _Seen:
         return bool(words or pages) or len(pairs) >= _FEWEST_PAIRS
 
 
+def count_repeats(texts: Iterable[str]) -> int:
+    """How many of these texts bring nothing that the earlier ones lack."""
+    seen = _Seen()
+    return sum(not seen.add(text, frozenset()) for text in texts)
+
+
 def beyond_the_end(entries: Iterable[Entry]) -> set[int]:
     """The ids of the URLs that come after the pattern has long stopped bringing anything new.
 

@@ -1,6 +1,6 @@
 """Learning, during a crawl, which of a site's URLs have no end and which only carry a token."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import lessons, links, members, pages, sitemaps, texts
 from webbase.pages.lessons import Kind, Lesson
-from webbase.records import HAS_TEXT, LinkKind, Member, Page, Reason, Status
+from webbase.records import HAS_TEXT, LinkKind, Member, Page, Reason, Status, Text
 from webbase.registry import starts
 
 _Subject = tuple[int, Kind, str]
@@ -24,6 +24,10 @@ _Subject = tuple[int, Kind, str]
 _STEP = {Kind.ENDLESS: 5, Kind.TOKEN: 2}
 """The fewest new pages between two reviews of a subject."""
 _MOST_AT_THE_END = 5
+_LARGE = 1000
+"""From so many URLs on, a site's subjects are reviewed only if their latest pages repeat."""
+_LATEST = 300
+_FEWEST_REPEATS = {Kind.ENDLESS: endless.PATIENCE, Kind.TOKEN: 1}
 _FOLLOWED = (LinkKind.LINK, LinkKind.REDIRECT)
 
 
@@ -49,42 +53,61 @@ class Traps:
     """Counts a run's new pages by subject, and reviews a subject when it has grown.
 
     A review reads all pages of its subject. It waits until they have grown by a quarter, so that
-    the cost of all reviews stays in proportion to the site.
+    the cost of all reviews stays in proportion to the site. On a large site it also waits until the
+    subject's latest pages repeat each other, which those of a growing collection never do.
     """
 
     def __init__(self, session: Session) -> None:
         self._session = session
         self._unreviewed: Counter[_Subject] = Counter()
         self._reviewed: Counter[_Subject] = Counter()
-        self._visited_homes: set[int] = set()
+        self._visited: defaultdict[int, list[int]] = defaultdict(list)
+        """URL ids, by home page."""
+        self._newest: dict[int, int] = {}
+        """The id of each home page's latest new page."""
 
     def note(self, batch: Iterable[Visited]) -> set[int]:
         """Review what these pages have made grow. Returns the servers that may have new work."""
         grown: set[_Subject] = set()
         for member, url, is_new in batch:
-            self._visited_homes.add(member.start_id)
+            self._visited[member.start_id].append(member.url_id)
             for subject in _subjects(member, url) if is_new else ():
+                self._newest[member.start_id] = member.url_id
                 self._unreviewed[subject] += 1
                 step = max(_STEP[subject[1]], self._reviewed[subject] // 4)
                 if self._unreviewed[subject] >= step:
                     grown.add(subject)
-        return self._review(grown)
+        return self._review(self._suspects(grown))
 
     def finish(self) -> set[int]:
         """Review the lessons of the visited sites, and the subjects that grew most."""
-        homes, self._visited_homes = self._visited_homes, set()
-        known = self._session.db.read(lessons.of_starts, homes)
-        subjects = {(each.start_id, Kind(each.kind), each.subject) for each in known}
-        subjects.update(subject for subject, _ in self._unreviewed.most_common(_MOST_AT_THE_END))
-        woken = self._review(subjects)
+        grown = [subject for subject, _ in self._unreviewed.most_common(_MOST_AT_THE_END)]
+        woken = self._review(self._session.db.read(self._due_lessons) | self._suspects(grown))
         self._unreviewed.clear()
+        self._visited.clear()
         return woken
+
+    def _due_lessons(self, tx: Tx) -> set[_Subject]:
+        """A large site's patterns are reviewed as seldom as its layout is learnt."""
+        known = lessons.of_starts(tx, self._visited)
+        sites = starts.load(tx, {each.start_id for each in known}).values()
+        due = {site.id for site in sites if len(self._visited[site.id]) >= (site.layout_wait or 0)}
+        return {
+            (each.start_id, Kind(each.kind), each.subject)
+            for each in known
+            if each.kind != Kind.ENDLESS or each.start_id in due
+        }
+
+    def _suspects(self, grown: Collection[_Subject]) -> set[_Subject]:
+        """Those that are worth a review. All of them then wait to grow again."""
+        for subject in grown:
+            self._reviewed[subject] += self._unreviewed.pop(subject)
+        read = self._session.db.read
+        return {each for each in grown if read(_is_suspect, each, self._newest[each[0]])}
 
     def _review(self, subjects: Collection[_Subject]) -> set[int]:
         changed: dict[int, int] = {}
-        for subject in sorted(subjects):
-            self._reviewed[subject] += self._unreviewed.pop(subject, 0)
-            start_id, kind, name = subject
+        for start_id, kind, name in sorted(subjects):
             review = self._review_pattern if kind == Kind.ENDLESS else self._review_parameter
             home = self._session.db.read(self._session.homes.get, start_id)
             if home and home.rules.depth and home.rules.learns_urls and review(home, name):
@@ -131,10 +154,12 @@ class Traps:
             lesson = known._replace(kind=Kind.NEEDED)
         if lesson is None:
             return False
-        if lesson != known:
+        if lesson == known:
+            # The visits that were under way when it was learnt have kept it in their links.
+            reapply.reread(session, chunks(self._visited[home.id], 1000))
+        else:
             session.db.write(_relearn, lesson)
-        # Also for a known token: the visits that were under way have kept it in their links.
-        reapply.reread(session, reapply.member_batches(session, [home.id]))
+            reapply.reread(session, reapply.member_batches(session, [home.id]))
         return True
 
 
@@ -143,6 +168,21 @@ def _subjects(member: Member, url: str) -> Iterator[_Subject]:
         yield member.start_id, Kind.ENDLESS, pattern
     if member.level > 1:
         yield from ((member.start_id, Kind.TOKEN, name) for name in tokens.names_in(url))
+
+
+def _is_suspect(tx: Tx, subject: _Subject, newest_id: int) -> bool:
+    """Whether the site is small, or the subject's latest pages repeat each other."""
+    start_id, kind, _ = subject
+    latest = lessons.members_up_to(tx, start_id, newest_id, _LARGE)
+    if len(latest) < _LARGE:
+        return True
+    own = [member.url_id for member, url in latest if subject in _subjects(member, url)]
+    said = map(_said, sorted(texts.current(tx, own[:_LATEST])))
+    return endless.count_repeats(said) >= _FEWEST_REPEATS[kind]
+
+
+def _said(text: Text) -> str:
+    return f"{text.title}\n{texts.content(text)}"
 
 
 def _relearn(tx: Tx, lesson: Lesson) -> None:
@@ -190,7 +230,7 @@ def _entries(
     for batch in chunks(own, 200):
         ids = [member.url_id for member, _ in batch]
         loaded = {url_id for url_id, page in pages.load(tx, ids).items() if page.is_document}
-        said = {t.url_id: f"{t.title}\n{texts.content(t)}" for t in texts.current(tx, loaded)}
+        said = {text.url_id: _said(text) for text in texts.current(tx, loaded)}
         leaving = [link for link in links.leaving(tx, loaded) if link[2] in _FOLLOWED]
         others = members.of_start(tx, home.id, {link[1] for link in leaving} - levels.keys())
         further = {s for s, target, _ in leaving if levels.get(target, 0) > levels[s]}
