@@ -16,8 +16,8 @@ from pathlib import Path
 
 from crawler.extract.body import extract
 from indexer_hooks import Document
+from indexer_hooks.engines.query import parse
 from indexer_hooks.engines.registry import open_engine
-from indexer_hooks.search.query import parse
 
 SITE = "http://docs.test/"
 DEPTH = 10

@@ -15,7 +15,7 @@ from statistics import mean
 
 from benchmarks.search import bases
 from crawler import Crawler
-from indexer_hooks.search.query import MAX_LENGTH
+from indexer_hooks.engines.query import MAX_LENGTH
 
 DEPTH = 10
 

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from indexer_hooks.search.query import MAX_LENGTH
+from indexer_hooks.engines.query import MAX_LENGTH
 from indexer_hooks.text import analysis
 from webbase import WebbaseError
 from webbase.db.database import DatabaseError

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
+from indexer_hooks.engines.query import Query
 from indexer_hooks.engines.query_plan import AllOf, Node, plan, restricted
 from indexer_hooks.hook import Document, Hook
-from indexer_hooks.search.query import Query
 from webbase.errors import UsageError, WebbaseError
 
 log = logging.getLogger("webbase.hook")

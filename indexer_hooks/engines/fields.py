@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 import Stemmer
 
+from indexer_hooks.engines import query
 from indexer_hooks.hook import Document
-from indexer_hooks.search import query
 from indexer_hooks.text import addresses, analysis, hidden_words, languages
 from indexer_hooks.text.list_pages import is_listing
 from webbase import urls

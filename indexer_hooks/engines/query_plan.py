@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from indexer_hooks.search.query import Query, Term
+from indexer_hooks.engines.query import Query, Term
 
 TITLE_WEIGHT = 3.0
 TITLE_PART_WEIGHT = 2.0

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from indexer_hooks.search.query import Query
+from indexer_hooks.engines.query import Query
 
 
 @dataclass(frozen=True, slots=True)

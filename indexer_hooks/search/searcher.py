@@ -10,16 +10,17 @@ from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from indexer_hooks.engines import query
 from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork
 from indexer_hooks.engines.fields import LISTING_LABEL, WITHHELD_LABEL
+from indexer_hooks.engines.query import Query
 from indexer_hooks.engines.query_plan import AllOf, Labels, Pages, plan, restricted
 from indexer_hooks.feed.catalog import engine_of, named_failures
 from indexer_hooks.meaning.reader import Reader
-from indexer_hooks.search import query, spelling
+from indexer_hooks.search import spelling
 from indexer_hooks.search.find_config import FindConfig
 from indexer_hooks.search.lexicon import Lexicon
 from indexer_hooks.search.passages import Passage, best_passage
-from indexer_hooks.search.query import Query
 from indexer_hooks.search.query_analysis import Thesaurus, understand
 from indexer_hooks.search.query_intent import QueryIntent
 from indexer_hooks.search.ranking import ranking
@@ -191,7 +192,7 @@ class Searcher:
         if tree is not None:
             tree = restricted(tree, within)
         if opened := self._meaning.open():
-            from indexer_hooks.meaning.fusion import Fusion
+            from indexer_hooks.search.fusion import Fusion
 
             fusion = Fusion(self._base.db, *opened, engine, intent, lexicon, tree, within)
             return fusion.rank, replace(intent, nearest=fusion.offsets)

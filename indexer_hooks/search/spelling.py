@@ -11,9 +11,9 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from indexer_hooks.engines.query import MAX_LENGTH, Query, Term, parse
 from indexer_hooks.engines.query_plan import AllOf, Words, plan
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.query import MAX_LENGTH, Query, Term, parse
 from indexer_hooks.text import analysis, hidden_words, languages
 
 MOST_COMPLETIONS = 10

@@ -7,9 +7,9 @@ from functools import partial
 import pytest
 
 from indexer_hooks import Document
+from indexer_hooks.engines.query import parse
 from indexer_hooks.engines.registry import open_engine
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.query import parse
 from indexer_hooks.search.spelling import suggest
 from tests.support.opensearch import shared_server
 

@@ -9,8 +9,8 @@ from crawler.cli.invocation import Invocation
 from crawler.reports.plain_text import counted
 from crawler.settings import options
 from indexer_hooks import SearchResult
+from indexer_hooks.engines import query
 from indexer_hooks.engines.base import TooMuchWork
-from indexer_hooks.search import query
 
 
 def do_find(call: Invocation) -> int:

@@ -72,7 +72,7 @@ def _stylesheet(path: str) -> str:
 
 
 def _scope(given: Mapping[str, Any], search_only: bool) -> str:
-    from indexer_hooks.search import query
+    from indexer_hooks.engines import query
 
     if "scope" not in given:
         return ""

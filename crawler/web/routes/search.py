@@ -15,7 +15,7 @@ from crawler.web.parameters import LAST_PAGE, AnyPart, Lang, PageNumber, Site, T
 from crawler.web.time_limits import searching
 from crawler.web.visitor_search import SearchRequest
 from indexer_hooks import Hit, SearchResult
-from indexer_hooks.search import query
+from indexer_hooks.engines import query
 from indexer_hooks.text import analysis
 from webbase import UsageError
 from webbase.reports import dashboard

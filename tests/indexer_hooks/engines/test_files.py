@@ -9,8 +9,8 @@ import pytest
 from indexer_hooks import Document
 from indexer_hooks.engines import registry
 from indexer_hooks.engines.base import IndexUnreadable
+from indexer_hooks.engines.query import parse
 from indexer_hooks.engines.registry import open_engine
-from indexer_hooks.search.query import parse
 from indexer_hooks.tuning import Tuning
 from webbase.errors import UsageError, WebbaseError
 

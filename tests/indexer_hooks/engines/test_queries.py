@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer_hooks.engines.base import Matches
+from indexer_hooks.engines.query import labels, parse
 from indexer_hooks.engines.query_plan import AnyOf, Flat, Words
 from indexer_hooks.engines.registry import open_engine
-from indexer_hooks.search.query import labels, parse
 from indexer_hooks.text import analysis
 from tests.support import engines
 from tests.support.engines import HOST, fill, found, held, page, suggested

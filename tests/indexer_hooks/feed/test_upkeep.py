@@ -10,11 +10,11 @@ import pytest
 from indexer_hooks import Document
 from indexer_hooks.engines import fields
 from indexer_hooks.engines.base import Engine, TooMuchWork
+from indexer_hooks.engines.query import parse
 from indexer_hooks.engines.query_plan import Prefix
 from indexer_hooks.engines.registry import open_engine
 from indexer_hooks.engines.whoosh import engine as whoosh
 from indexer_hooks.feed import indexer_process, rebuild
-from indexer_hooks.search.query import parse
 from indexer_hooks.tuning import Tuning
 from tests.support.harness import Crawler
 from tests.support.servers import hub

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from indexer_hooks.engines.query import parse
 from indexer_hooks.search.passages import Passage, best_passage
-from indexer_hooks.search.query import parse
 from indexer_hooks.search.query_intent import QueryIntent
 from webbase.content import Content
 

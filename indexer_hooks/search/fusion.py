@@ -1,10 +1,10 @@
 """Ranking pages by their words and their meaning together."""
 
+from indexer_hooks.engines import query
 from indexer_hooks.engines.base import Engine, Matches
 from indexer_hooks.engines.query_plan import AllOf, Node, Pages, plan, restricted
 from indexer_hooks.meaning.model import Model
 from indexer_hooks.meaning.store import Store
-from indexer_hooks.search import query
 from indexer_hooks.search.lexicon import Lexicon
 from indexer_hooks.search.query_intent import QueryIntent
 from webbase.db.database import Database

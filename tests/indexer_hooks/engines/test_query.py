@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer_hooks.search.query import labels, parse
+from indexer_hooks.engines.query import labels, parse
 from webbase.errors import UsageError
 
 
