@@ -46,7 +46,8 @@ def decide(
     if isinstance(result, Banned):
         return page._replace(checked_at=at, visited_at=run_start, scheduled=True)
     if isinstance(result, Undecided):
-        return page._replace(checked_at=at)
+        # Its due date must not be worked out anew, since a killed run leaves the page to the next.
+        return page._replace(checked_at=at, scheduled=False)
     code = None if isinstance(result, Failed) else result.code
     word = result.cause if isinstance(result, Failed) else code
     answers = [*page.answers.split(), f"{at.replace(tzinfo=UTC).timestamp():.0f}:{word}"]

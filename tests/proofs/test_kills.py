@@ -154,6 +154,27 @@ def test_kills_leave_nothing_lost_doubled_or_stale(crawler, serve):
     assert faulty == []
 
 
+def test_a_page_whose_answer_a_killed_run_had_not_judged_is_still_due(crawler, serve):
+    site = serve({"/": page("home", "/a", "/slow"), "/a": page("alpha"), "/slow": page("slow")})
+    crawler.crawl(site.url())
+    # A second look, which a sitemap's date asks for, is over once the page has been requested.
+    crawler.sql("UPDATE fetches SET recheck_at = (SELECT crawled_at FROM start)")
+    crawler.sql("UPDATE fetches SET due_at = recheck_at")
+    checked = crawler.row(site.url("/a"))["checked_at"]
+    site.pages |= {"/a": "", "/slow": Reply(page("slow"), pause=20)}
+
+    def assert_answered():
+        assert crawler.row(site.url("/a"))["checked_at"] != checked
+
+    process = crawler.start("-update")
+    eventually(assert_answered)
+    process.kill()
+    process.communicate()
+    site["/slow"] = page("slow")
+    crawler.update()
+    assert crawler.row(site.url("/a"))["held"]
+
+
 class Blog:
     """A site with a layout to learn. Each edit alters that layout's words, and blanks a page."""
 
