@@ -22,6 +22,7 @@ from tests.support.cluster import (
 )
 from tests.support.gate import PASSWORD, Gate
 from tests.support.harness import Crawler, Shell
+from tests.support.processes import freeze
 from tests.support.s3 import free_ports
 from tests.support.servers import Reply, page
 
@@ -128,7 +129,7 @@ def test_workers_frozen_past_their_lease_do_no_harm_if_they_wake_or_not(
     waking, staying = cluster.workers[:2]
     try:
         for worker in (waking, staying):
-            worker.send_signal(signal.SIGSTOP)
+            freeze(worker)
         time.sleep(LEASE_SECONDS - 2)
         so_far = web.requests().total()
         assert so_far < len(web.urls) and process.poll() is None

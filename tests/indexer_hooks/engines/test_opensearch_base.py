@@ -9,6 +9,7 @@ from tests.support.browser import Web
 from tests.support.cluster import finish, need_dask, new_base, web_of
 from tests.support.harness import Crawler
 from tests.support.opensearch import shared_server
+from tests.support.processes import freeze
 from tests.support.servers import hub, page
 
 pytestmark = pytest.mark.xdist_group("opensearch")
@@ -69,7 +70,7 @@ def test_serving_stops_on_a_signal_while_a_search_hangs(server, name, shell):
     crawler.run("-create", "-index", server.spec(name))
     web = Web(crawler)
     web.get("/healthz")
-    server.process.send_signal(signal.SIGSTOP)
+    freeze(server.process)
     try:
         web.get("/healthz", 503)
         web.process.terminate()

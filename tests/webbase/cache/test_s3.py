@@ -10,6 +10,7 @@ from crawler import Crawler as Library
 from tests.support.clocks import shorten
 from tests.support.cluster import Cluster, finish, new_base, web_of
 from tests.support.harness import Crawler
+from tests.support.processes import freeze
 from tests.support.s3 import S3Server
 from tests.support.servers import hub, page
 from webbase import UsageError, WebbaseError
@@ -145,7 +146,7 @@ def test_a_cluster_needs_no_data_directory_and_waits_out_an_outage(
         web.register(crawler, "-robot_delay", 0.4)
         process = crawler.start("-update", "-json", "-cluster", cluster.address)
         web.wait_for(15)
-        store.process.send_signal(signal.SIGSTOP)
+        freeze(store.process)
         time.sleep(3)  # longer than one request to the store may take
         store.process.send_signal(signal.SIGCONT)
         assert process.poll() is None

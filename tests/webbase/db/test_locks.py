@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.clocks import at, shorten
 from tests.support.harness import Crawler
+from tests.support.processes import freeze
 from tests.support.servers import Reply, hub, page
 from webbase import WebbaseError
 from webbase.db import database, locks
@@ -53,7 +54,7 @@ def test_a_busy_holder_is_waited_for_whatever_its_clock_says(shell, tmp_path, mo
 def test_a_frozen_holder_is_named_and_counts_again_once_it_wakes(shell, tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "FROZEN_SECONDS", 2)
     holder = hold(shell, tmp_path / "lock", at("+365d"))
-    holder.send_signal(signal.SIGSTOP)
+    freeze(holder)
     with pytest.raises(FrozenRun, match=f"kill -CONT {holder.pid}"):
         take(tmp_path / "lock")
     assert locks.is_frozen(tmp_path / "lock")
@@ -88,7 +89,7 @@ def test_work_that_cannot_be_taken_from_a_frozen_run_is_exit_3(shell, serve, tmp
         shell.run(*command, "-robot_delay", 0, site.url(), fork=True)
         (path,) = (tmp_path / name).glob(lock)
         holder = hold(shell, path)
-        holder.send_signal(signal.SIGSTOP)
+        freeze(holder)
         site["/"] = page(name)
         run = shell.start(*command, "-update", "-noheuristics", "-quiet", env=at("+30d"))
         waiting.append((holder, run))
@@ -104,7 +105,7 @@ def test_a_frozen_run_loses_its_servers_or_is_reported(crawler, serve):
     site = serve({path: Reply(body, pause=0.2) for path, body in hub(15).items()})
     frozen = crawler.start("-depth", -1, "-robot_delay", 0, "-connections", 1, site.url())
     site.wait_for(5)
-    frozen.send_signal(signal.SIGSTOP)
+    freeze(frozen)
     time.sleep(FROZEN_SECONDS + 2)
     command = [*crawler.command, "-update", "-quiet"]
     later = crawler.shell.run(*command, env=at("+1d"), code=(0, 3), seconds=150)

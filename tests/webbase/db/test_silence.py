@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from tests.support.harness import Crawler
 from tests.support.mariadb import MariaDB, Relay, connect
+from tests.support.processes import freeze
 from tests.support.servers import Reply, hub
 from webbase import WebbaseError
 from webbase.db import database as db
@@ -106,7 +107,7 @@ def test_a_database_that_falls_silent_does_not_hang_the_command(shell, impatient
         in_use = db.Database(locate(f"{server.url('t')}?connect_timeout=2"))
         in_use.read(value, "SELECT 1")
         monkeypatch.setattr(db, "OUTAGE_SECONDS", 1)
-        server.process.send_signal(signal.SIGSTOP)
+        freeze(server.process)
         try:
             status = shell.start(*command, "-status")
             with pytest.raises(WebbaseError, match="timed out"):
