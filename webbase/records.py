@@ -297,8 +297,8 @@ class Start(NamedTuple):
     """What was learnt of its pages, as JSON."""
     layout_sample: int | None
     """A checksum of the pages that taught it."""
-    layout_wait: int | None
-    """How many more visits its pages must have before the layout is learnt again."""
+    learning_wait: int | None
+    """How many more visits its pages must have before its layout and traps are learnt again."""
 
     @property
     def tags(self) -> list[str]:

@@ -167,7 +167,7 @@ def _layouts() -> None:
         "start",
         sa.Column("layout", sa.Text),
         sa.Column("layout_sample", ID),
-        sa.Column("layout_wait", ID),
+        sa.Column("learning_wait", ID),
     )
     _add("texts", sa.Column("aside", BLOB))
 

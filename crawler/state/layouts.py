@@ -36,8 +36,8 @@ def after_crawl(
     def concerned(tx: Tx) -> list[int]:
         due = set(starts.open_before(tx, began))
         for start in starts.load(tx, samples.sites_on(tx, server_ids).union(visits)).values():
-            if (wait := (start.layout_wait or 0) - visits[start.id]) > 0:
-                starts.update(tx, [start.id], layout_wait=wait)
+            if (wait := (start.learning_wait or 0) - visits[start.id]) > 0:
+                starts.update(tx, [start.id], learning_wait=wait)
             elif start.depth:
                 due.add(start.id)
         return sorted(key for key in due if selection is None or key in selection)
@@ -59,12 +59,13 @@ def learn(session: Session, start_ids: Collection[int]) -> None:
     """Bring these sites' layouts up to date, and their pages with them. Raises `ReaderFailure`."""
     # Several sites at a time, since each rereading starts its own workers.
     for batch in chunks(start_ids, 50):
-        homes = session.db.read(session.homes.load, batch).values()
+        loaded = session.db.read(session.homes.load, batch).values()
+        homes = [home for home in loaded if home.start.depth]
         _learn(session, [home for home in homes if home.learns_layout])
         # A site with no layout waits too, since the review of its traps goes by the same count.
         for home in homes:
             if wait := session.db.read(samples.count_pages, home.id) // _PAGES_PER_VISIT:
-                session.db.write(starts.update, [home.id], layout_wait=wait)
+                session.db.write(starts.update, [home.id], learning_wait=wait)
 
 
 def _learn(session: Session, homes: list[Home]) -> None:

@@ -104,7 +104,7 @@ start = _table(
     Column("doubted_404s", sa.Text),
     Column("layout", sa.Text),
     Column("layout_sample", Id),
-    Column("layout_wait", Id),
+    Column("learning_wait", Id),
     Index("start_url", "url_id", unique=True),
     Index("start_server", "server_id"),
     Index("start_dirty", "dirty"),

@@ -58,16 +58,19 @@ def delete(tx: Tx, start_id: int, subject: str) -> None:
 def members_like(tx: Tx, start_id: int, parts: Iterable[str]) -> list[tuple[Member, str]]:
     """The members whose URL holds each of these parts, with that URL."""
     holding = (urls.c.url.contains(part, autoescape=True) for part in parts)
-    query = _members(start_id).where(*holding)
-    return [(Member._make(row[:-1]), row.url) for row in tx.rows(query)]
+    return _read_members(tx, _members(start_id).where(*holding))
 
 
 def members_up_to(tx: Tx, start_id: int, url_id: int, limit: int) -> list[tuple[Member, str]]:
     """This member and those that were found before it, the latest first, each with its URL."""
     query = _members(start_id).where(members.c.url_id <= url_id).order_by(members.c.url_id.desc())
-    return [(Member._make(row[:-1]), row.url) for row in tx.rows(query.limit(limit))]
+    return _read_members(tx, query.limit(limit))
 
 
 def _members(start_id: int) -> sa.Select[Any]:
     ours = members.c.start_id == start_id, urls.c.id == members.c.url_id
     return sa.select(members, urls.c.url).where(*ours)
+
+
+def _read_members(tx: Tx, query: sa.Select[Any]) -> list[tuple[Member, str]]:
+    return [(Member._make(row[:-1]), row.url) for row in tx.rows(query)]

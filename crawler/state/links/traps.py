@@ -91,7 +91,7 @@ class Traps:
         """A large site's patterns are reviewed as seldom as its layout is learnt."""
         known = lessons.of_starts(tx, self._visited)
         sites = starts.load(tx, {each.start_id for each in known}).values()
-        due = {site.id for site in sites if len(self._visited[site.id]) >= (site.layout_wait or 0)}
+        due = {site.id for site in sites if len(self._visited[site.id]) >= (site.learning_wait or 0)}
         return {
             (each.start_id, Kind(each.kind), each.subject)
             for each in known
@@ -102,15 +102,23 @@ class Traps:
         """Those that are worth a review. All of them then wait to grow again."""
         for subject in grown:
             self._reviewed[subject] += self._unreviewed.pop(subject)
-        read = self._session.db.read
-        return {each for each in grown if read(_is_suspect, each, self._newest[each[0]])}
+        suspects: set[_Subject] = set()
+        for start_id in {subject[0] for subject in grown}:
+            if self._learner(start_id):
+                own = {subject for subject in grown if subject[0] == start_id}
+                suspects |= self._session.db.read(_repeating, start_id, own, self._newest[start_id])
+        return suspects
+
+    def _learner(self, start_id: int) -> Home | None:
+        """The home page, if it still exists and its rules let it learn of its URLs."""
+        home = self._session.db.read(self._session.homes.get, start_id)
+        return home if home and home.rules.depth and home.rules.learns_urls else None
 
     def _review(self, subjects: Collection[_Subject]) -> set[int]:
         changed: dict[int, int] = {}
         for start_id, kind, name in sorted(subjects):
             review = self._review_pattern if kind == Kind.ENDLESS else self._review_parameter
-            home = self._session.db.read(self._session.homes.get, start_id)
-            if home and home.rules.depth and home.rules.learns_urls and review(home, name):
+            if (home := self._learner(start_id)) and review(home, name):
                 changed[start_id] = home.start.server_id
         if not changed:
             return set()
@@ -170,15 +178,21 @@ def _subjects(member: Member, url: str) -> Iterator[_Subject]:
         yield from ((member.start_id, Kind.TOKEN, name) for name in tokens.names_in(url))
 
 
-def _is_suspect(tx: Tx, subject: _Subject, newest_id: int) -> bool:
-    """Whether the site is small, or the subject's latest pages repeat each other."""
-    start_id, kind, _ = subject
+def _repeating(tx: Tx, start_id: int, subjects: set[_Subject], newest_id: int) -> set[_Subject]:
+    """The subjects whose latest pages repeat each other. On a small site, all of them count."""
     latest = lessons.members_up_to(tx, start_id, newest_id, _LARGE)
     if len(latest) < _LARGE:
-        return True
-    own = [member.url_id for member, url in latest if subject in _subjects(member, url)]
-    said = map(_said, sorted(texts.current(tx, own[:_LATEST])))
-    return endless.count_repeats(said) >= _FEWEST_REPEATS[kind]
+        return subjects
+    url_ids = defaultdict(list)
+    for member, url in latest:
+        for subject in subjects.intersection(_subjects(member, url)):
+            url_ids[subject].append(member.url_id)
+
+    def count_repeats(subject: _Subject) -> int:
+        found = texts.current(tx, url_ids[subject][:_LATEST])
+        return endless.count_repeats(map(_said, sorted(found)))
+
+    return {each for each in subjects if count_repeats(each) >= _FEWEST_REPEATS[each[1]]}
 
 
 def _said(text: Text) -> str:

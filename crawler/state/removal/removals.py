@@ -222,7 +222,10 @@ def _since_pass(moment: datetime | None, home: Home) -> bool:
 
 
 def _was_never_right(page: Page, homes: list[Home], since: datetime) -> bool:
-    """Whether it was indexed in this very pass, before its double, the probe or a trap was seen."""
+    """Whether it was indexed in this very pass, and only because something was not yet known.
+
+    That may be its double, the not-found page, or a trap that it lies in or behind.
+    """
     unchanged = page.indexed_at and page.changed_at and page.changed_at <= page.indexed_at
     is_fresh = all(_pass_start(h, since) and _since_pass(page.indexed_at, h) for h in homes)
     is_needless = page.reason in (*_LOOKALIKE, Reason.TRAP, Reason.ACTION)
