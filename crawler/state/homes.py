@@ -238,7 +238,7 @@ def _learnt_traps(
             rule = f"its parameter {name} only carries a token, and is dropped from links"
             refusals[member.url_id] = Refusal(Reason.TRAP, rule)
         elif old and old.reason == Reason.TRAP and not home.scope.is_allowed(url):
-            pattern = endless.pattern_of(url)
+            pattern = endless.pattern_of(url, home.endless)
             if pattern in home.endless:
                 rule = f"{pattern} has no end, and had long brought nothing new; -allow exempts it"
                 refusals[member.url_id] = Refusal(Reason.TRAP, rule)

@@ -5,8 +5,9 @@ from itertools import combinations
 
 import pytest
 
-from crawler.policy.traps import tokens
+from crawler.policy.traps import filters, tokens
 from crawler.policy.traps.endless import PATIENCE, Entry, beyond_the_end, pattern_of
+from webbase.records import Member
 
 NOW = datetime(2026, 1, 1)
 
@@ -57,6 +58,34 @@ def test_filters_end_together_and_spare_what_a_page_with_news_leads_to():
         entry("&".join(f"{name}=1" for name in names), 1, "Shop")
     entry("article=1", 0, None)
     assert beyond_the_end(entries) == set(range(2 + PATIENCE, len(entries) - 1))
+
+
+def found_in(tree):
+    """`tree` gives each path's parent."""
+    ids = {path: number for number, path in enumerate(tree, 1)}
+    return filters.find(
+        (Member(1, ids[path], 1, 0, ids.get(parent)), f"http://h{path}")
+        for path, parent in tree.items()
+    )
+
+
+def test_filters_in_a_path_are_known_by_coming_first_or_second():
+    tree = {"/shop.html": None, "/shop/kettle": "/shop.html", "/shop/kettle/faq": "/shop/kettle"}
+    tree |= {f"/shop/{name}": "/shop.html" for name in "abcdefgh"}
+    tree |= {f"/shop/{one}/{other}": f"/shop/{one}" for one, other in combinations("abcdefgh", 2)}
+    patterns, url_ids = found_in(tree)
+    assert patterns == {"http://h/shop*FILTERS*"} and url_ids == set(range(4, len(tree) + 1))
+    assert pattern_of("http://h/shop/a/2", patterns) in patterns
+    assert pattern_of("http://h/news/2", patterns) == "http://h/news/*"
+
+
+def test_versions_of_a_manual_are_no_filters():
+    names = [f"{letter}-guide" for letter in "abcdefghijklmnopqrstuwxyz"]
+    versions = [f"v{number}" for number in range(20)]
+    tree = {"/docs/": None} | {f"/docs/{name}": "/docs/" for name in names + versions}
+    # A page's menu of versions leads to it as well as its version's front page does.
+    tree |= {f"/docs/{v}/{name}": f"/docs/{min(v, name)}" for v in versions for name in names}
+    assert found_in(tree) == (set(), set())
 
 
 def copies(*texts, parent_id=None, is_linked=True):

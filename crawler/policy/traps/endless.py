@@ -1,16 +1,17 @@
 """URLs without end: which further pages of a calendar, or of filters that combine, to leave out.
 
-URLs that differ only in numbers or in their query have one *pattern*. Its pages are judged in the
-order of level and URL, so the result does not depend on the order in which they were requested.
+URLs that differ only in numbers, in their query or in filters have one *pattern*. Its pages are
+judged in the order of level and URL, so the result does not depend on the order of the requests.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
+from crawler.policy.traps import filters
 from webbase import urls
 
 PATIENCE = 30
@@ -40,14 +41,22 @@ class Entry(NamedTuple):
     """Whether it links to a deeper URL of its pattern."""
     other_pages: frozenset[int]
     """The deeper pages of other patterns that it links to."""
+    is_filtered: bool = False
+    """Whether its path adds only a filter to its parent's."""
 
 
-def pattern_of(url: str) -> str:
-    """What a URL shares with others of its kind, with `*` for the rest."""
+def pattern_of(url: str, known: Collection[str] = ()) -> str:
+    """What a URL shares with others of its kind, with `*` for the rest.
+
+    A URL alone does not show that it is among filters, so such a pattern must be `known`.
+    """
     origin, path = urls.origin(url), urls.split(url)[2].partition("?")[0]
     if _DATE.search(unquote(urls.split(url)[2])):
         # The months, weeks and days of a calendar link to each other, and so end together.
         return f"{origin}/*DATE*"
+    for pattern in sorted(each for each in known if each.endswith(filters.SUFFIX)):
+        if url.startswith(pattern.removesuffix(filters.SUFFIX)):
+            return pattern
     return origin + _NUMBER.sub("*", path) + ("?*" if "?" in url else "")
 
 
@@ -58,10 +67,10 @@ class _Form(NamedTuple):
     parameters: frozenset[str]
 
     @classmethod
-    def of(cls, url: str) -> Self:
-        path, _, query = urls.split(url)[2].partition("?")
+    def of(cls, entry: Entry) -> Self:
+        path, _, query = urls.split(entry.url)[2].partition("?")
         names = (parameter.partition("=")[0] for parameter in re.split("[&;]", query))
-        return cls(_NUMBER.sub("*", path), frozenset(names))
+        return cls("*" if entry.is_filtered else _NUMBER.sub("*", path), frozenset(names))
 
 
 class _Seen:
@@ -100,21 +109,23 @@ def beyond_the_end(entries: Iterable[Entry]) -> set[int]:
     with nothing new leads to are also counted by their path alone, since filters combine into
     many forms.
     """
-    seen, runs = _Seen(), Counter[_Form | str | None]()
-    forms: dict[int | None, _Form] = {}
+    seen, runs = _Seen(), Counter[_Form | str]()
+    counted_by: dict[int | None, list[_Form | str]] = {}
     barren: set[int] = set()
     beyond: set[int] = set()
     for entry in entries:
-        form = forms[entry.url_id] = _Form.of(entry.url)
-        counts: list[_Form | str] = [form, form.path] if entry.parent_id in barren else [form]
-        is_inner = entry.parent_id in forms
+        form = _Form.of(entry)
+        counts = counted_by[entry.url_id] = [form]
+        if entry.parent_id in barren:
+            counts.append(form.path)
+        is_inner = entry.parent_id in counted_by
         if entry.parent_id in beyond or (is_inner and max(runs[key] for key in counts) >= PATIENCE):
             beyond.add(entry.url_id)
         elif entry.text is None:
             continue
         elif seen.add(entry.text, entry.other_pages):
             # A list is worth following for the pages that it leads to.
-            for key in (*counts, forms.get(entry.parent_id)):
+            for key in (*counts, *counted_by.get(entry.parent_id, ())):
                 if runs[key] < PATIENCE:
                     runs[key] = 0
         else:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from crawler.policy.traps import endless, tokens
+from crawler.policy.traps import endless, filters, tokens
 from crawler.policy.visit_results import Visit
 from crawler.state import reapply
 from crawler.state.homes import Home
@@ -21,6 +21,8 @@ from webbase.registry import starts
 _Subject = tuple[int, Kind, str]
 """A home page's id, and a pattern or parameter of which something may be learnt."""
 
+_ANY_FILTERS = "filters"
+"""Stands for the patterns of filters that a site may have, which are not known until a review."""
 _STEP = {Kind.ENDLESS: 5, Kind.TOKEN: 2}
 """The fewest new pages between two reviews of a subject."""
 _MOST_AT_THE_END = 5
@@ -35,18 +37,26 @@ class Visited(NamedTuple):
     """A page that was visited for a home page."""
 
     member: Member
-    url: str
-    is_new: bool
-    """Whether it has loaded for the first time."""
+    subjects: list[_Subject]
+    """Those that it makes grow. There are none unless it has loaded for the first time."""
 
 
 def visited(ledger: Ledger, visits: Iterable[Visit]) -> list[Visited]:
     """What `Traps.note` needs of the visits that a ledger has recorded."""
-    return [
-        Visited(member, page.url, page.version == 1 and page.changed_at == page.checked_at)
-        for page in ledger.existing([visit.url_id for visit in visits])
-        for member in ledger.members[page.url_id].values()
-    ]
+    found = ledger.existing([visit.url_id for visit in visits])
+    own = [member for page in found for member in ledger.members[page.url_id].values()]
+    new = {p.url_id: p.url for p in found if p.version == 1 and p.changed_at == p.checked_at}
+    homes = ledger.homes.load(ledger.tx, {member.start_id for member in own})
+    parents = links.names(ledger.tx, {m.parent_id for m in own if m.parent_id and m.url_id in new})
+
+    def grown(member: Member) -> list[_Subject]:
+        home, url = homes.get(member.start_id), new.get(member.url_id)
+        if not (url and home and _learns(home)):
+            return []
+        may_add_a_filter = filters.extends(url, parents.get(member.parent_id or 0, url))
+        return list(_subjects(home, member, url, may_add_a_filter))
+
+    return [Visited(member, grown(member)) for member in own]
 
 
 class Traps:
@@ -69,9 +79,9 @@ class Traps:
     def note(self, batch: Iterable[Visited]) -> set[int]:
         """Review what these pages have made grow. Returns the servers that may have new work."""
         grown: set[_Subject] = set()
-        for member, url, is_new in batch:
+        for member, subjects in batch:
             self._visited[member.start_id].append(member.url_id)
-            for subject in _subjects(member, url) if is_new else ():
+            for subject in subjects:
                 self._newest[member.start_id] = member.url_id
                 self._unreviewed[subject] += 1
                 step = max(_STEP[subject[1]], self._reviewed[subject] // 4)
@@ -91,7 +101,9 @@ class Traps:
         """A large site's patterns are reviewed as seldom as its layout is learnt."""
         known = lessons.of_starts(tx, self._visited)
         sites = starts.load(tx, {each.start_id for each in known}).values()
-        due = {site.id for site in sites if len(self._visited[site.id]) >= (site.learning_wait or 0)}
+        due = {
+            site.id for site in sites if len(self._visited[site.id]) >= (site.learning_wait or 0)
+        }
         return {
             (each.start_id, Kind(each.kind), each.subject)
             for each in known
@@ -102,23 +114,21 @@ class Traps:
         """Those that are worth a review. All of them then wait to grow again."""
         for subject in grown:
             self._reviewed[subject] += self._unreviewed.pop(subject)
-        suspects: set[_Subject] = set()
-        for start_id in {subject[0] for subject in grown}:
-            if self._learner(start_id):
-                own = {subject for subject in grown if subject[0] == start_id}
-                suspects |= self._session.db.read(_repeating, start_id, own, self._newest[start_id])
+        if not grown:
+            return set()
+        read, suspects = self._session.db.read, set[_Subject]()
+        for home in read(self._session.homes.load, {each[0] for each in grown}).values():
+            own = {subject for subject in grown if subject[0] == home.id}
+            repeating = read(_repeating, home, own, self._newest[home.id])
+            suspects |= read(_with_filters_named, home.id, repeating)
         return suspects
-
-    def _learner(self, start_id: int) -> Home | None:
-        """The home page, if it still exists and its rules let it learn of its URLs."""
-        home = self._session.db.read(self._session.homes.get, start_id)
-        return home if home and home.rules.depth and home.rules.learns_urls else None
 
     def _review(self, subjects: Collection[_Subject]) -> set[int]:
         changed: dict[int, int] = {}
         for start_id, kind, name in sorted(subjects):
             review = self._review_pattern if kind == Kind.ENDLESS else self._review_parameter
-            if (home := self._learner(start_id)) and review(home, name):
+            home = self._session.db.read(self._session.homes.get, start_id)
+            if home and _learns(home) and review(home, name):
                 changed[start_id] = home.start.server_id
         if not changed:
             return set()
@@ -171,21 +181,29 @@ class Traps:
         return True
 
 
-def _subjects(member: Member, url: str) -> Iterator[_Subject]:
-    if member.level > 2 and "*" in (pattern := endless.pattern_of(url)):
-        yield member.start_id, Kind.ENDLESS, pattern
+def _learns(home: Home) -> bool:
+    return home.rules.depth != 0 and home.rules.learns_urls
+
+
+def _subjects(home: Home, member: Member, url: str, may_add_a_filter: bool) -> Iterator[_Subject]:
+    if member.level > 2:
+        pattern = endless.pattern_of(url, home.endless)
+        if "*" in pattern:
+            yield member.start_id, Kind.ENDLESS, pattern
+        if may_add_a_filter and not pattern.endswith(filters.SUFFIX):
+            yield member.start_id, Kind.ENDLESS, _ANY_FILTERS
     if member.level > 1:
         yield from ((member.start_id, Kind.TOKEN, name) for name in tokens.names_in(url))
 
 
-def _repeating(tx: Tx, start_id: int, subjects: set[_Subject], newest_id: int) -> set[_Subject]:
+def _repeating(tx: Tx, home: Home, subjects: set[_Subject], newest_id: int) -> set[_Subject]:
     """The subjects whose latest pages repeat each other. On a small site, all of them count."""
-    latest = lessons.members_up_to(tx, start_id, newest_id, _LARGE)
+    latest = lessons.members_up_to(tx, home.id, newest_id, _LARGE)
     if len(latest) < _LARGE:
         return subjects
     url_ids = defaultdict(list)
     for member, url in latest:
-        for subject in subjects.intersection(_subjects(member, url)):
+        for subject in subjects.intersection(_subjects(home, member, url, may_add_a_filter=True)):
             url_ids[subject].append(member.url_id)
 
     def count_repeats(subject: _Subject) -> int:
@@ -193,6 +211,15 @@ def _repeating(tx: Tx, start_id: int, subjects: set[_Subject], newest_id: int) -
         return endless.count_repeats(map(_said, sorted(found)))
 
     return {each for each in subjects if count_repeats(each) >= _FEWEST_REPEATS[each[1]]}
+
+
+def _with_filters_named(tx: Tx, start_id: int, subjects: set[_Subject]) -> set[_Subject]:
+    """The subjects, with the site's patterns of filters in place of `_ANY_FILTERS`."""
+    unnamed = start_id, Kind.ENDLESS, _ANY_FILTERS
+    if unnamed not in subjects:
+        return subjects
+    patterns = filters.find(lessons.members_like(tx, start_id, [])).patterns
+    return subjects - {unnamed} | {(start_id, Kind.ENDLESS, pattern) for pattern in patterns}
 
 
 def _said(text: Text) -> str:
@@ -208,17 +235,20 @@ def _relearn(tx: Tx, lesson: Lesson) -> None:
 
 def _beyond_the_end(tx: Tx, home: Home, pattern: str) -> tuple[list[tuple[Member, str]], set[int]]:
     """The members that have a pattern, in order, and the ids of those to exclude."""
+    known = home.endless | {pattern}
     own = [
         (member, url)
         for member, url in lessons.members_like(tx, home.id, [pattern.partition("*")[0]])
-        if endless.pattern_of(url) == pattern
+        if endless.pattern_of(url, known) == pattern
         and (member.reason is None or _is_beyond(home, member, url))
     ]
     own.sort(key=lambda pair: (pair[0].level, pair[1]))
     levels = {member.url_id: member.level for member, _ in own}
     if sum(member.parent_id in levels for member, _ in own) <= endless.PATIENCE:
         return own, set()
-    beyond = endless.beyond_the_end(_entries(tx, home, own, levels))
+    filtered = filters.find(own).url_ids if pattern.endswith(filters.SUFFIX) else set()
+    entries = _entries(tx, home, own, levels)
+    beyond = endless.beyond_the_end(e._replace(is_filtered=e.url_id in filtered) for e in entries)
     beyond -= {member.url_id for member, url in own if home.scope.is_allowed(url)}
     beyond -= sitemaps.listed_for(tx, home.id, beyond)
     arriving = [link for link in links.reaching(tx, beyond) if link[0] not in levels]
