@@ -78,6 +78,10 @@ class LinkChecker:
         """For each origin whose robots.txt could not be read, what its links are recorded as."""
         self._left: set[str] = set()
         """The servers that get no more requests in this run."""
+        self._is_online = any(crawl.progress.counts[name] for name in ("loaded", "not_modified"))
+        """Whether some server has answered in this run."""
+        self._unreached: list[tuple[Link, checks.Answer]] = []
+        """Links that found no server, while it may be our own network that is down."""
 
     async def run(self, due: list[Link], seconds: float) -> None:
         """Check for at most this long. What is not reached stays due."""
@@ -118,6 +122,11 @@ class LinkChecker:
             if not lanes:
                 return
             await asyncio.gather(*lanes)
+            unreached = {urls.server(link.url) for link, _ in self._unreached}
+            if len(unreached) > 1:
+                # One server may well be gone. With several and no answer at all, they stay due.
+                return
+            await self._record_unreached()
             due = await self._writer.call(
                 checks.due, self._session, plan.selection, plan.started_at
             )
@@ -165,9 +174,21 @@ class LinkChecker:
             deadline += job.rules.delay.default + _ANSWER_SECONDS
             answer = await self._refusal(job, throttle, is_crawled=bool(crawled_under))
             answer = answer or await self._ask(link, job, throttle, deadline)
-            await self._writer.call(
-                self._session.db.write, checks.record, self._session.homes, link, answer
-            )
+            self._is_online |= answer.http_code is not None
+            if answer.found_no_server and not (link.last and link.last.is_dead):
+                self._unreached.append((link, answer))
+            else:
+                await self._record(link, answer)
+            if self._is_online:
+                await self._record_unreached()
+
+    async def _record_unreached(self) -> None:
+        while self._unreached:
+            await self._record(*self._unreached.pop())
+
+    async def _record(self, link: Link, answer: checks.Answer) -> None:
+        session = self._session
+        await self._writer.call(session.db.write, checks.record, session.homes, link, answer)
 
     async def _refusal(
         self, job: Job, throttle: Throttle, is_crawled: bool

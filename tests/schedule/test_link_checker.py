@@ -65,6 +65,19 @@ def test_a_slow_server_is_left_to_the_next_run(crawler, serve):
     assert {target for _, target, _ in broken(crawler)} == {slow.url(asked), quick.url("/dead")}
 
 
+def test_no_link_dies_in_a_run_that_reaches_no_server_at_all(crawler, serve):
+    vanished = [serve({}), serve({})]
+    for each in vanished:
+        each.stop()
+    site = serve({"/": page("home", *(each.url() for each in vanished))})
+    crawler.crawl(site.url())
+    crawler.run("-set", "-check_links", site.url())
+    crawler.update()
+    assert broken(crawler) == []
+    run_at(crawler, "+8d", "-update")
+    assert {target for _, target, _ in broken(crawler)} == {each.url() for each in vanished}
+
+
 def test_only_the_sites_own_files_get_credentials(crawler, serve, tmp_path):
     other = serve({})
     site = serve({"/": page(f'home <img src="/a.png"> <img src="{other.url("/b.png")}">')})

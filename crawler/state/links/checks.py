@@ -37,6 +37,10 @@ class Answer(NamedTuple):
     reason: str | None = None
     location: str | None = None
 
+    @property
+    def found_no_server(self) -> bool:
+        return self.reason in _NO_SERVER
+
 
 def due(session: Session, selection: Selection, began: datetime) -> list[Link]:
     """The links to check now, the longest unchecked first. It forgets those that are gone."""
