@@ -9,6 +9,12 @@ FROM build AS build-render
 RUN /opt/webbase/bin/pip install --no-cache-dir -c requirements.lock '.[render]'
 
 FROM python:3.11-slim AS plain
+# The languages for -ocr, as Debian names them: docker build --build-arg OCR_LANGUAGES="eng deu" .
+ARG OCR_LANGUAGES=eng
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends \
+        tesseract-ocr $(printf 'tesseract-ocr-%s ' $OCR_LANGUAGES) \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/webbase /opt/webbase
 # A new volume takes its owner from this folder.
 RUN useradd --create-home --uid 1000 webbase && install -d -o webbase -g webbase /data
