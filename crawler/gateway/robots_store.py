@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from crawler.extract.site.robots import MAX_BYTES, Robots
+from crawler.extract.site.robots import MAX_BYTES, Robots, parse_robots
 from crawler.fetch.messages import Answer, Failed, Send
 from crawler.policy import doubt
 from crawler.policy.visit_results import RobotsVisit, is_transient
@@ -69,7 +69,7 @@ class RobotsStore:
             return None
         visit = _judged(await download(), stored, job)
         if visit.body is not None:
-            self._copies[origin] = _Copy(Robots(visit.body), utcnow() + _MAX_AGE)
+            self._copies[origin] = _Copy(parse_robots(visit.body), utcnow() + _MAX_AGE)
         return Download(visit, visit.body != (stored.body if stored else b""))
 
     async def refusal(self, job: Job, url: str, send: Send) -> Failed | None:
@@ -85,7 +85,7 @@ class RobotsStore:
                 # It is not stored, since only the run that holds a server may write about it.
                 visit = _judged(await self.download(job, origin, send), stored, job)
                 failure = Failed(Reason.ROBOTS_UNREACHABLE, visit.detail)
-                copy = _Copy(failure if visit.body is None else Robots(visit.body))
+                copy = _Copy(failure if visit.body is None else parse_robots(visit.body))
             rules = self._copies.setdefault(origin, _Copy(copy.rules)).rules
         if isinstance(rules, Failed):
             return rules
@@ -129,7 +129,7 @@ class RobotsStore:
         if expiry < utcnow() or (forced_since and file.read_at < forced_since):
             return None, file
         log.debug("%s/robots.txt was read at %s", origin, file.read_at)
-        return _Copy(Robots(file.body), expiry), file
+        return _Copy(parse_robots(file.body), expiry), file
 
 
 def _judged(visit: RobotsVisit, stored: RobotsFile | None, job: Job) -> RobotsVisit:

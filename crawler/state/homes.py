@@ -9,7 +9,7 @@ from zlib import crc32
 
 from crawler.extract.extraction import VERSION
 from crawler.extract.layout import NO_LAYOUT, Layout
-from crawler.extract.site.robots import Robots
+from crawler.extract.site.robots import Robots, parse_robots
 from crawler.policy import scope
 from crawler.policy.options.rules import Rules
 from crawler.policy.reasons import in_words
@@ -26,7 +26,6 @@ from webbase.records import LinkKind, Member, Reason, Start
 from webbase.registry import servers, starts
 
 _CACHED = 10_000
-_parse_robots = lru_cache(maxsize=512)(Robots)
 
 
 @dataclass(frozen=True)
@@ -146,7 +145,7 @@ class Homes:
         origin = urls.origin(url)
         if origin not in self._robots:
             file = servers.robots_of(tx, [origin]).get(origin)
-            self._robots[origin] = _parse_robots(file.body) if file and file.body else None
+            self._robots[origin] = parse_robots(file.body) if file and file.body else None
         return self._robots[origin]
 
     def is_taken_down(self, tx: Tx, url: str) -> bool:

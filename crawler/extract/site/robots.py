@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_BYTES = 512 * 1024
@@ -219,3 +220,9 @@ def _delay(value: str) -> float | None:
     except ValueError:
         return None
     return abs(delay) if math.isfinite(delay) and delay >= 0 else None
+
+
+@lru_cache(maxsize=512)
+def parse_robots(body: bytes) -> Robots:
+    """The gateway and the gate that admits URLs ask about the same files, and share the result."""
+    return Robots(body)
