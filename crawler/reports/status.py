@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
+from crawler.policy.options.spelling import advised
 from crawler.policy.timing.revisit import freshness
 from crawler.reports.advice import advice_for, lesson_in_words
 from crawler.reports.plain_text import counted
@@ -46,6 +47,8 @@ class HomeStatus:
     """The first of `tags`."""
     tags: list[str]
     options: dict[str, Any]
+    sites_file: str | None
+    """The sites file that lists it, and so decides its options."""
     crawled_at: datetime | None
     """When its last pass was completed."""
     failing: bool
@@ -164,6 +167,7 @@ def _home(start: Start, page: Page | None) -> HomeStatus:
         tag=start.tag,
         tags=start.tags,
         options=json.loads(start.options),
+        sites_file=start.sites_file,
         crawled_at=start.crawled_at,
         failing=failing,
         stopped_by_depth=start.full and start.depth > 0,
@@ -245,7 +249,8 @@ def _home_lines(home: HomeStatus) -> Iterator[str]:
         yield f"  left out   {_left_out(home.left_out)}"
     if home.pdfs_for_ocr:
         pages, files = counted(home.pages_for_ocr, "page"), counted(home.pdfs_for_ocr, "PDF")
-        yield f"  scans      {pages} without text in {files}, which -ocr LANGUAGES would read"
+        remedy = advised(home.sites_file, "ocr", "LANGUAGES")
+        yield f"  scans      {pages} without text in {files}, which {remedy} would read"
     if home.freshness is not None:
         # One failing page among many must not be rounded away.
         is_doubtful = home.held or Status.TIMEOUT in home.counts
@@ -254,7 +259,7 @@ def _home_lines(home: HomeStatus) -> Iterator[str]:
     yield from (f"  learnt     {lesson}" for lesson in home.learnt)
     yield f"  last pass  {when(home.crawled_at)}"
     if home.stopped_by_depth:
-        yield "  -depth stopped the crawl, and -depth -1 takes all"
+        yield f"  -depth stopped the crawl, and {advised(home.sites_file, 'depth', -1)} takes all"
     yield from (f"  {advice}" for advice in home.advice)
 
 

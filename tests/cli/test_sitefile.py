@@ -145,3 +145,8 @@ def test_advice_for_a_listed_site_is_a_line_of_the_file(crawler, serve, tmp_path
     assert f"`depth = -1` in {path}" in crawler.run("-update").stdout.decode()
     said = crawler.run("-set", "-depth", 5, site.url()).stderr
     assert f"undoes this; to keep it, write `depth = 5` in {path}" in said
+    path.write_text(f"{path.read_text()}\ndepth = 1")
+    site["/"] = hub(3)["/"]
+    crawler.run("-apply", path)
+    crawler.refresh()
+    assert f"`depth = -1` in {path} takes all" in crawler.run("-status").stdout.decode()
