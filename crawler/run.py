@@ -21,7 +21,7 @@ from crawler.state import copied_edits, home_health, layouts, passes
 from crawler.state.doubt import first_crawl, pending
 from crawler.state.ledger import Ledger
 from crawler.state.links.reachability import walk_dirty
-from crawler.state.reapply import member_batches, reapply
+from crawler.state.reapply import OutOfTime, member_batches, reapply
 from crawler.state.removal import takedown
 from crawler.state.removal.removals import Removals
 from crawler.state.session import Session
@@ -89,7 +89,7 @@ def run(
 ) -> Summary:
     """`named` are home pages given by URL. Without `engine` only the hooks are fed."""
     session = workspace.session(one_run, obeys=not plan.options.norobot_exclusion)
-    db, hooks = workspace.base.db, not plan.options.no_hook
+    db, progress, hooks = workspace.base.db, workspace.progress, not plan.options.no_hook
     session.forced_since = plan.forced_since
     workspace.base.cache.check()
     workspace.check_hooks()
@@ -106,25 +106,18 @@ def run(
         try:
             with _feeding(workspace, hooks, engine, deadline) as tick:
                 causes = _finish_takedowns(session)
-                causes += _apply_rules(session, plan, workspace.progress)
-                _open(session, plan, named)
-                outcome = Outcome()
-                server_ids = db.read(_servers_with_work, session, plan)
-                db.write(runs.note_sites, run_id, server_ids)
-                if plan.only or server_ids:
-                    workspace.progress.stage, workspace.progress.plan = "crawling", plan
-                    outcome = (crawl or locally())(
-                        session, plan, presence, workspace.progress, tick
-                    )
-                if outcome.did_everything:
-                    # One that was taken down is never tried, and the user should hear of it.
-                    outcome.findings.tried.update(named)
-                workspace.progress.stage, workspace.progress.plan = "settling", None
-                causes += _learn_layouts(session, plan, server_ids, outcome)
-                causes += _settle(session, plan, presence, outcome)
-                copied_edits.retract(session, run_id)
+                try:
+                    causes += _apply_rules(session, plan, progress, deadline)
+                except OutOfTime:
+                    outcome = Outcome(cut_short="-max_time")
+                else:
+                    ask = partial(crawl or locally(), session, plan, presence, progress, tick)
+                    outcome, server_ids = _crawl(session, run_id, plan, named, progress, ask)
+                    causes += _learn_layouts(session, plan, server_ids, outcome)
+                    causes += _settle(session, plan, presence, outcome)
+                    copied_edits.retract(session, run_id)
             if plan.only is None and not outcome.cut_short:
-                causes += check_links(session, plan, presence, workspace.progress)
+                causes += check_links(session, plan, presence, progress)
         except BaseException as error:
             db.hurry.set()
             with contextlib.suppress(WebbaseError):
@@ -158,6 +151,29 @@ def run(
         return db.write(finish)
 
 
+def _crawl(
+    session: Session,
+    run_id: int,
+    plan: Plan,
+    named: Collection[int],
+    progress: Progress,
+    ask: Callable[[], Outcome],
+) -> tuple[Outcome, list[int]]:
+    """Open the passes, and `ask` for what is due. Also returns the servers that had work."""
+    _open(session, plan, named)
+    outcome = Outcome()
+    server_ids = session.db.read(_servers_with_work, session, plan)
+    session.db.write(runs.note_sites, run_id, server_ids)
+    if plan.only or server_ids:
+        progress.stage, progress.plan = "crawling", plan
+        outcome = ask()
+    if outcome.did_everything:
+        # One that was taken down is never tried, and the user should hear of it.
+        outcome.findings.tried.update(named)
+    progress.stage, progress.plan = "settling", None
+    return outcome, server_ids
+
+
 def _servers_with_work(tx: Tx, session: Session, plan: Plan) -> list[int]:
     if plan.only:
         return sorted({page.server_id for page in pages.load(tx, plan.only).values()})
@@ -172,10 +188,10 @@ def _finish_takedowns(session: Session) -> list[Cause]:
     return []
 
 
-def _apply_rules(session: Session, plan: Plan, progress: Progress) -> list[Cause]:
+def _apply_rules(session: Session, plan: Plan, progress: Progress, deadline: float) -> list[Cause]:
     progress.stage = "applying the rules"
     try:
-        reapply(session, plan.selection)
+        reapply(session, plan.selection, deadline=deadline)
     except ReaderFailure as failure:
         return [Cause("reader", None, str(failure))]
     return []

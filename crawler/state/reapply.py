@@ -1,6 +1,8 @@
 """Bringing stored pages in line with changed rules, with no network."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from time import monotonic
 
 from crawler.extract.detect import mime_types
 from crawler.policy import attention, decide
@@ -23,6 +25,10 @@ Rereading = dict[int, tuple[Reread, Reading | ReaderFailure | None]]
 """A batch of cached bodies that were read again, by URL id."""
 
 
+class OutOfTime(Exception):
+    """Some cached pages have yet to be read again. The next call goes on with them."""
+
+
 def member_batches(session: Session, start_ids: Iterable[int]) -> Iterator[list[int]]:
     """The ids of the URLs that these home pages know."""
     for chunk in chunks(sorted(start_ids), 200):
@@ -33,12 +39,16 @@ def member_batches(session: Session, start_ids: Iterable[int]) -> Iterator[list[
 
 
 def reapply(
-    session: Session, selection: Selection, read: Callable[[], Iterable[Rereading]] | None = None
+    session: Session,
+    selection: Selection,
+    read: Callable[[], Iterable[Rereading]] | None = None,
+    deadline: float = math.inf,
 ) -> None:
     """Apply to these home pages whatever has changed in their options or around them.
 
     `read` gives the cached bodies, if they were read beforehand. After a `ReaderFailure` all
-    else is done, and the next call tries again.
+    else is done, and the next call tries again. Past the monotonic `deadline` it raises
+    `OutOfTime`.
     """
     number = session.context.number
     changed = session.db.read(starts.unreviewed, selection, number)
@@ -47,7 +57,7 @@ def reapply(
     edits = session.db.write(_begin, session, changed)
     for batch in member_batches(session, changed):
         session.change(_review, batch)
-    tasks = outdated(session, member_batches(session, changed))
+    tasks = _until(deadline, outdated(session, member_batches(session, changed)))
     _take_in(session, read() if read else read_cached(session, tasks))
 
     def end(tx: Tx) -> None:
@@ -55,6 +65,14 @@ def reapply(
         starts.update(tx, same, context=number)
 
     session.db.write(end)
+
+
+def _until(deadline: float, batches: Iterable[dict[int, Reread]]) -> Iterator[dict[int, Reread]]:
+    """The first batch is read in any case, so that even very short runs come to an end."""
+    for number, batch in enumerate(batches):
+        if number and monotonic() > deadline:
+            raise OutOfTime
+        yield batch
 
 
 def _review(ledger: Ledger, url_ids: list[int]) -> None:

@@ -117,12 +117,12 @@ class Crawler:
         with self.library() as library:
             return library.search(query, 1000).as_json()["hits"]
 
-    def library(self):
+    def library(self, config=os.devnull):
         """For setting up and checking: starting a command takes longer than either."""
         where = {"socket": self.socket, "user": "root", "base": self.base}
         if not self.socket:
             where = {"db": f"sqlite:///{self.dir}/webbase.sqlite3"}
-        return Library(dir=self.dir, config=os.devnull, **where)
+        return Library(dir=self.dir, config=config, **where)
 
     def search(self, query):
         urls = [hit["url"] for hit in self.hits(query)]
