@@ -248,9 +248,12 @@ def admitted(page: Page, rules: Rules, now: datetime) -> Page:
         return gone(page, Status.EXCLUDED, misfit)
     # Only a page that was refused for its text has a detail beside this reason.
     has_banned_text = page.reason == Reason.TAKEDOWN and page.detail is not None
-    if page.is_orphan or (page.status == Status.EXCLUDED and not has_banned_text):
-        return due_now(page._replace(status=Status.NEW, reason=None, detail=None), now)
-    return page
+    if not page.is_orphan and (page.status != Status.EXCLUDED or has_banned_text):
+        return page
+    if page.is_document and page.confirmed_at == page.checked_at:
+        # It came back before its removal, and so still has the copy that its last answer gave.
+        return page._replace(status=Status.LOADED, reason=None, detail=None)
+    return due_now(page._replace(status=Status.NEW, reason=None, detail=None), now)
 
 
 def excluded(page: Page, reason: str) -> Page:

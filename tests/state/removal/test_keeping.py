@@ -327,3 +327,14 @@ def test_a_sitemap_behind_a_cookie_gate_is_read_in_every_run(crawler, serve, gat
     for _ in range(2):
         assert crawler.refresh()["removed"] == 0
         assert crawler.indexed() == site.urls("/", "/listed")
+
+
+def test_a_page_whose_link_returns_before_its_removal_is_as_it_was(crawler, serve):
+    site = serve(hub(20))
+    crawler.crawl(site.url())
+    site["/"] = page("home", "/p0")
+    assert crawler.refresh(code=3)["held"] == 19
+    site.pages = hub(20)
+    crawler.run("-refresh", site.url(), code=(0, 3))
+    assert crawler.update()["requests"] == 0
+    assert crawler.status(site.url("/p7")) == "loaded" and len(crawler.indexed()) == 21
