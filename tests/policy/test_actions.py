@@ -71,6 +71,7 @@ def test_with_credentials_a_word_in_a_path_is_enough():
 
 def test_other_orders_and_formats_have_a_plain_form():
     views = "orderby=price sort=name&page=1 dir=DESC order=product.price.asc format=txt"
+    views += " _sort_desc=id @sort=-date"
     assert {plain_form(f"/a?{query}") for query in views.split()} == {"/a"}
     assert plain_form("/a?id=3&sort_by=date&desc=1") == "/a?id=3"
     pages = "sort=date&page=2 start=20&orderby=name order=2024-17 dir=minutes format=pdf"

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Collection
 
 _VIEW = re.compile(
-    r"(sort|sort[-_]?(by|order|dir|direction|field|key|on)|order[-_]?by|product_list_\w+)=.+"
+    r"[_@]?(sort([-_]?(by|order|dir|direction|field|key|on|asc|desc))?|order[-_]?by)=.+"
+    r"|product_list_\w+=.+"
     # Any other value may name a court's order, or one of insects.
     r"|order=(id|name|title|date|created|modified|updated|price|newest|oldest)"
     r"|(order|dir)=(.*\W)?(asc|desc)|(asc|desc)=[01]"
