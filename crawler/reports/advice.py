@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from crawler.policy.options.spelling import advised
+from crawler.reports.plain_text import counted
 from crawler.state.homes import Home, Homes
 from crawler.state.sitemaps import subscriptions
 from webbase import urls
@@ -16,6 +17,7 @@ from webbase.registry import starts
 
 _SAMPLE = 1000
 _MOST_LINKS = 20_000
+_MOST_PATTERNS = 5
 _MANY = {"pages": 10, "documents": 5}
 _IS_DOCUMENT = re.compile(r"[^?]*\.(pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|epub)(\?|$)", re.I).match
 
@@ -101,7 +103,16 @@ def after_run(tx: Tx, homes: Homes, start_ids: Iterable[int], requests: int) -> 
                     yield f"{home.start.url}: {line}"
 
 
-def lesson_in_words(lesson: Lesson) -> str:
+def lessons_in_words(learnt: Collection[Lesson]) -> Iterator[str]:
+    """A family may have a pattern for each page of a site, so only the first few are named."""
+    patterns = [lesson for lesson in learnt if lesson.kind == Kind.ENDLESS]
+    yield from map(_lesson_in_words, patterns[:_MOST_PATTERNS])
+    if unnamed := len(patterns[_MOST_PATTERNS:]):
+        yield f"the same goes for {counted(unnamed, 'further pattern')}, which -explain URL names"
+    yield from (_lesson_in_words(lesson) for lesson in learnt if lesson.kind != Kind.ENDLESS)
+
+
+def _lesson_in_words(lesson: Lesson) -> str:
     if lesson.kind == Kind.ENDLESS:
         return (
             f"{lesson.subject} has no end, so its further URLs are left out, such as"
@@ -112,7 +123,7 @@ def lesson_in_words(lesson: Lesson) -> str:
 
 
 def lesson_notes(tx: Tx, run_id: int) -> Iterator[str]:
-    return map(lesson_in_words, lessons.of_run(tx, run_id))
+    return lessons_in_words(lessons.of_run(tx, run_id))
 
 
 def depth_notes(tx: Tx, run_id: int, named: Collection[int]) -> Iterator[str]:

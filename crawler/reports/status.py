@@ -9,7 +9,7 @@ from typing import Any
 
 from crawler.policy.options.spelling import advised
 from crawler.policy.timing.revisit import freshness
-from crawler.reports.advice import advice_for, lesson_in_words
+from crawler.reports.advice import advice_for, lessons_in_words
 from crawler.reports.plain_text import counted
 from crawler.settings.options import as_typed
 from crawler.state.homes import Context, Homes
@@ -194,7 +194,7 @@ def _advise(tx: Tx, homes: list[HomeStatus], context: Context) -> None:
     gate = Homes(context)
     for home in gate.load(tx, sites).values():
         sites[home.id].learnt += home.layout.in_words()
-        sites[home.id].learnt += map(lesson_in_words, home.lessons)
+        sites[home.id].learnt += lessons_in_words(home.lessons)
         sites[home.id].advice += advice_for(tx, gate, home)
 
 

@@ -5,18 +5,22 @@ from itertools import combinations
 
 import pytest
 
-from crawler.policy.traps import filters, tokens
-from crawler.policy.traps.endless import PATIENCE, Entry, beyond_the_end, pattern_of
+from crawler.policy.traps import families, filters, tokens
+from crawler.policy.traps.endless import PATIENCE, Entry, Target, beyond_the_end, pattern_of
+from crawler.policy.traps.families import Node
 from webbase.records import Member
 
 NOW = datetime(2026, 1, 1)
 
 
-def chain(text, other_pages=lambda n: ()):
+def chain(text, targets=lambda n: ()):
     return [
-        Entry(n, f"http://h/list?page={n}", n - 1, text(n), True, frozenset(other_pages(n)))
-        for n in range(200)
+        Entry(n, f"http://h/list?page={n}", n - 1, text(n), [n + 1], targets(n)) for n in range(200)
     ]
+
+
+def export(n, **facts):
+    return Target(f"http://h/export?colour={n % 10}&size={n // 10 % 10}&in={n // 100}", **facts)
 
 
 def test_numbers_and_queries_share_a_pattern_and_so_do_all_dates():
@@ -24,6 +28,46 @@ def test_numbers_and_queries_share_a_pattern_and_so_do_all_dates():
     dated = ["/cal/2025/03", "/day.php?d=20250301", "/c?month=3&year=2025", "/c?d=1.3.2025"]
     assert {pattern_of(f"http://h{path}") for path in dated} == {"http://h/*DATE*"}
     assert pattern_of("http://h/item/2025") == "http://h/item/*"
+
+
+def test_a_name_that_looks_random_is_a_gap_in_the_pattern():
+    random = ["00ff00ff", "x7k2m9qwerty", "550e8400-e29b-41d4-a716-446655440000"]
+    assert {pattern_of(f"http://h/s/{name}/fees") for name in random} == {"http://h/s/*/fees"}
+    assert pattern_of("http://h/3d-printing-in-4k") == "http://h/*d-printing-in-*k"
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        lambda n: export(n, text="The same rows"),
+        lambda n: Target(f"http://h/item/{n}", may_be_a_page=False),
+        lambda n: Target(f"http://h/print/{n}", is_of_the_family=True, text=f"Page {n}"),
+    ],
+    ids=["an export", "a missing page", "another view"],
+)
+def test_a_chain_ends_although_each_page_links_to(target):
+    assert min(beyond_the_end(chain(lambda n: "Results", lambda n: [target(n)]))) <= 10 + PATIENCE
+
+
+def families_in(tree):
+    """`tree` gives each path's parent."""
+    ids = {path: number for number, path in enumerate(tree, 1)}
+    found = families.find(
+        {
+            ids[path]: Node(f"http://h{path}", pattern_of(f"http://h{path}"), ids.get(parent))
+            for path, parent in tree.items()
+        }
+    )
+    return sorted(sorted(each.removeprefix("http://h") for each in family) for family in found)
+
+
+def test_patterns_are_a_family_if_they_come_round_or_share_their_numbers():
+    tree = {"/a/1": None, "/b/2": "/a/1", "/c/3": "/b/2", "/a/4": "/c/3", "/other/5": "/a/4"}
+    assert families_in(tree) == [["/a/*", "/b/*", "/c/*"], ["/other/*"]]
+    tree = {"/week/1": None, "/week/1/print": "/week/1"}
+    assert families_in(tree) == [["/week/*", "/week/*/print"]]
+    tree = {"/list/1": None} | {f"/item/{n}": "/list/1" for n in range(3)}
+    assert families_in(tree) == [["/item/*"], ["/list/*"]]
 
 
 def test_a_chain_ends_long_after_its_last_news():
@@ -36,10 +80,13 @@ def test_a_chain_ends_long_after_its_last_news():
     [
         chain(lambda n: f"word{n}"),
         chain(lambda n: " ".join(str(5000 + 20 * n + k) for k in range(20))),
-        chain(lambda n: "Results", lambda n: [1000 + n]),
+        chain(lambda n: "Results", lambda n: [Target(f"http://h/item/{n % 10}/{n // 10}")]),
+        chain(lambda n: "Results", lambda n: [Target(f"http://h/item?id={n}", text=f"Item {n}")]),
+        chain(lambda n: "Results", lambda n: [export(n, text=f"word{n}")]),
+        chain(lambda n: "Results", lambda n: [Target(f"http://h/{n}", True, True, f"word{n}")]),
         chain(lambda n: None),
     ],
-    ids=["words", "figures", "links to other pages", "not loaded"],
+    ids=["words", "figures", "paths", "ids", "exports", "views", "not loaded"],
 )
 def test_a_chain_that_brings_something_goes_on(entries):
     assert beyond_the_end(entries) == set()
@@ -47,9 +94,7 @@ def test_a_chain_that_brings_something_goes_on(entries):
 
 def test_filters_end_together_and_spare_what_a_page_with_news_leads_to():
     def entry(query, parent_id, text):
-        entries.append(
-            Entry(len(entries), f"http://h/?{query}", parent_id, text, True, frozenset())
-        )
+        entries.append(Entry(len(entries), f"http://h/?{query}", parent_id, text, [999], ()))
 
     entries = []
     entry("list=1", None, "Shop")

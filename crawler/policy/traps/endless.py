@@ -2,11 +2,12 @@
 
 URLs that differ only in numbers, in their query or in filters have one *pattern*. Its pages are
 judged in the order of level and URL, so the result does not depend on the order of the requests.
+The patterns of one family are judged together: see `families.py`.
 """
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple, Self
 from urllib.parse import unquote
@@ -20,6 +21,9 @@ _FEWEST_PAIRS = 10
 _MOST_REMEMBERED = 500_000
 _LONGEST_TEXT = 50_000
 _NUMBER = re.compile(r"\d+")
+_LONG_NAME = re.compile(r"[\w-]{8,}", re.ASCII)
+_IS_HEX = re.compile(r"[\da-f]+", re.IGNORECASE).fullmatch
+_LETTER_BESIDE_DIGIT = re.compile(r"\d(?=[a-z])|[a-z](?=\d)", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
 _YEAR = re.compile(r"\b[12]\d{3}\b")
 _DATE = re.compile(
@@ -29,18 +33,28 @@ _DATE = re.compile(
 )
 
 
+class Target(NamedTuple):
+    """A page of another pattern that lies deeper than the page which links to it."""
+
+    url: str
+    may_be_a_page: bool = True
+    """False once it has turned out to be missing, unwanted or a duplicate."""
+    is_of_the_family: bool = False
+    text: str | None = None
+    """None unless it has loaded. It is needed only within the family, or if the URL has a query."""
+
+
 class Entry(NamedTuple):
-    """A URL of a pattern, and what is known of its page."""
+    """A URL of a family of patterns, and what is known of its page."""
 
     url_id: int
     url: str
     parent_id: int | None
     text: str | None
     """None unless it has loaded."""
-    leads_further: bool
-    """Whether it links to a deeper URL of its pattern."""
-    other_pages: frozenset[int]
-    """The deeper pages of other patterns that it links to."""
+    further_ids: Collection[int]
+    """The deeper URLs of its family that it links to."""
+    targets: Collection[Target]
     is_filtered: bool = False
     """Whether its path adds only a filter to its parent's."""
 
@@ -57,7 +71,16 @@ def pattern_of(url: str, known: Collection[str] = ()) -> str:
     for pattern in sorted(each for each in known if each.endswith(filters.SUFFIX)):
         if url.startswith(pattern.removesuffix(filters.SUFFIX)):
             return pattern
-    return origin + _NUMBER.sub("*", path) + ("?*" if "?" in url else "")
+    return origin + _with_gaps(path) + ("?*" if "?" in url else "")
+
+
+def _with_gaps(path: str) -> str:
+    """The path with `*` for each number, and for each name that looks random."""
+    return _NUMBER.sub("*", _LONG_NAME.sub(lambda name: _gap_if_random(name[0]), path))
+
+
+def _gap_if_random(name: str) -> str:
+    return "*" if _IS_HEX(name) or len(_LETTER_BESIDE_DIGIT.findall(name)) >= 3 else name
 
 
 class _Form(NamedTuple):
@@ -70,36 +93,62 @@ class _Form(NamedTuple):
     def of(cls, entry: Entry) -> Self:
         path, _, query = urls.split(entry.url)[2].partition("?")
         names = (parameter.partition("=")[0] for parameter in re.split("[&;]", query))
-        return cls("*" if entry.is_filtered else _NUMBER.sub("*", path), frozenset(names))
+        return cls("*" if entry.is_filtered else _with_gaps(path), frozenset(names))
 
 
-class _Seen:
-    """What the pages of a pattern have brought so far."""
+class _SeenTexts:
+    """What some texts have said so far."""
 
     def __init__(self) -> None:
         self._words: set[str] = set()
         self._pairs: set[tuple[str, str]] = set()
-        self._pages: set[int] = set()
 
-    def add(self, text: str, other_pages: frozenset[int]) -> bool:
-        """Whether a page brings something new. Another date or number alone is nothing new."""
+    def add(self, text: str) -> bool:
+        """Whether a text brings something new. Another date or number alone is nothing new."""
         if len(self._pairs) > _MOST_REMEMBERED:
             self._words, self._pairs = set(), set()
         lines = _YEAR.sub("0", text[:_LONGEST_TEXT].lower()).splitlines()
         split = [_WORD.findall(line) for line in lines]
         words = {word for line in split for word in line if not word[0].isdigit()} - self._words
         pairs = {pair for line in split for pair in pairwise(line)} - self._pairs
-        pages = other_pages - self._pages
         self._words |= words
         self._pairs |= pairs
-        self._pages |= pages
-        return bool(words or pages) or len(pairs) >= _FEWEST_PAIRS
+        return bool(words) or len(pairs) >= _FEWEST_PAIRS
+
+
+class _Seen:
+    """What the pages of a pattern have said, and led to, so far."""
+
+    def __init__(self) -> None:
+        self._texts, self._texts_of_targets = _SeenTexts(), _SeenTexts()
+        self._targets: set[str] = set()
+        self._words_in_targets: set[str] = set()
+
+    def add(self, text: str, targets: Iterable[Target]) -> bool:
+        """Whether a page brings new text, or leads to a further page."""
+        fresh = sorted(target for target in targets if target.url not in self._targets)
+        further = [target for target in fresh if self._is_further_page(target)]
+        self._targets.update(target.url for target in fresh)
+        self._words_in_targets.update(*(_words_in(target.url) for target in fresh))
+        return self._texts.add(text) or bool(further)
+
+    def _is_further_page(self, target: Target) -> bool:
+        if target.text is not None and self._texts_of_targets.add(target.text):
+            return True
+        if target.is_of_the_family or not target.may_be_a_page:
+            return False
+        # Each choice of filters may have its own export, whose query only repeats that choice.
+        return "?" not in target.url or not _words_in(target.url) <= self._words_in_targets
+
+
+def _words_in(url: str) -> set[str]:
+    return set(_WORD.findall(unquote(url)))
 
 
 def count_repeats(texts: Iterable[str]) -> int:
     """How many of these texts bring nothing that the earlier ones lack."""
-    seen = _Seen()
-    return sum(not seen.add(text, frozenset()) for text in texts)
+    seen = _SeenTexts()
+    return sum(not seen.add(text) for text in texts)
 
 
 def beyond_the_end(entries: Iterable[Entry]) -> set[int]:
@@ -107,28 +156,46 @@ def beyond_the_end(entries: Iterable[Entry]) -> set[int]:
 
     `entries` are in the order of level and URL. Pages are counted by their form. Those that a page
     with nothing new leads to are also counted by their path alone, since filters combine into
-    many forms.
+    many forms. A chain that changes its path at every step, as named months do, is counted too.
     """
     seen, runs = _Seen(), Counter[_Form | str]()
     counted_by: dict[int | None, list[_Form | str]] = {}
+    paths: dict[int | None, str] = {}
+    first_sources: dict[int, int] = {}
     barren: set[int] = set()
+    chains: dict[int | None, int | None] = {}
     beyond: set[int] = set()
     for entry in entries:
-        form = _Form.of(entry)
-        counts = counted_by[entry.url_id] = [form]
-        if entry.parent_id in barren:
-            counts.append(form.path)
-        is_inner = entry.parent_id in counted_by
-        if entry.parent_id in beyond or (is_inner and max(runs[key] for key in counts) >= PATIENCE):
-            beyond.add(entry.url_id)
-        elif entry.text is None:
+        key, parent_id, form = entry.url_id, entry.parent_id, _Form.of(entry)
+        if is_inner := parent_id in counted_by:
+            # Which of several pages became its parent depends on the order of the requests.
+            parent_id = first_sources.get(key, parent_id)
+        counts = counted_by[key] = [form, form.path] if parent_id in barren else [form]
+        paths[key] = form.path
+        longest_run = max(_length(parent_id, chains), *(runs[each] for each in counts))
+        if parent_id in beyond or (is_inner and longest_run >= PATIENCE):
+            beyond.add(key)
             continue
-        elif seen.add(entry.text, entry.other_pages):
+        if entry.text is None:
+            continue
+        first_sources |= {each: key for each in entry.further_ids if each not in first_sources}
+        if seen.add(entry.text, entry.targets):
             # A list is worth following for the pages that it leads to.
-            for key in (*counts, *counted_by.get(entry.parent_id, ())):
-                if runs[key] < PATIENCE:
-                    runs[key] = 0
+            chains.pop(parent_id, None)
+            for each in (*counts, *counted_by.get(parent_id, ())):
+                if runs[each] < PATIENCE:
+                    runs[each] = 0
         else:
-            barren.add(entry.url_id)
-            runs.update(counts if is_inner and entry.leads_further else ())
+            barren.add(key)
+            runs.update(counts if is_inner and entry.further_ids else ())
+            if is_inner and form.path != paths[parent_id]:
+                chains[key] = parent_id
     return beyond
+
+
+def _length(last_id: int | None, parents: Mapping[int | None, int | None]) -> int:
+    """Of the chain of pages that ends with this one."""
+    length = 0
+    while last_id in parents:
+        length, last_id = length + 1, parents[last_id]
+    return length

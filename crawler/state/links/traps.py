@@ -1,8 +1,9 @@
 """Learning, during a crawl, which of a site's URLs have no end and which only carry a token."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from crawler.policy.traps import endless, filters, tokens
@@ -10,19 +11,18 @@ from crawler.policy.visit_results import Visit
 from crawler.state import reapply
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger
+from crawler.state.links import endless_urls
 from crawler.state.links.reachability import walk_dirty
 from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
-from webbase.pages import lessons, links, members, pages, sitemaps, texts
+from webbase.pages import lessons, links, pages, sitemaps
 from webbase.pages.lessons import Kind, Lesson
-from webbase.records import HAS_TEXT, LinkKind, Member, Page, Reason, Status, Text
+from webbase.records import HAS_TEXT, Member, Status
 from webbase.registry import starts
 
 _Subject = tuple[int, Kind, str]
 """A home page's id, and a pattern or parameter of which something may be learnt."""
 
-_ANY_FILTERS = "filters"
-"""Stands for the patterns of filters that a site may have, which are not known until a review."""
 _STEP = {Kind.ENDLESS: 5, Kind.TOKEN: 2}
 """The fewest new pages between two reviews of a subject."""
 _MOST_AT_THE_END = 5
@@ -30,7 +30,6 @@ _LARGE = 1000
 """From so many URLs on, a site's subjects are reviewed only if their latest pages repeat."""
 _LATEST = 300
 _FEWEST_REPEATS = {Kind.ENDLESS: endless.PATIENCE, Kind.TOKEN: 1}
-_FOLLOWED = (LinkKind.LINK, LinkKind.REDIRECT)
 
 
 class Visited(NamedTuple):
@@ -53,8 +52,7 @@ def visited(ledger: Ledger, visits: Iterable[Visit]) -> list[Visited]:
         home, url = homes.get(member.start_id), new.get(member.url_id)
         if not (url and home and _learns(home)):
             return []
-        may_add_a_filter = filters.extends(url, parents.get(member.parent_id or 0, url))
-        return list(_subjects(home, member, url, may_add_a_filter))
+        return list(_subjects(home, member, url, parents.get(member.parent_id or 0, url)))
 
     return [Visited(member, grown(member)) for member in own]
 
@@ -119,47 +117,35 @@ class Traps:
         read, suspects = self._session.db.read, set[_Subject]()
         for home in read(self._session.homes.load, {each[0] for each in grown}).values():
             own = {subject for subject in grown if subject[0] == home.id}
-            repeating = read(_repeating, home, own, self._newest[home.id])
-            suspects |= read(_with_filters_named, home.id, repeating)
+            suspects |= read(_repeating, home, own, self._newest[home.id])
         return suspects
 
     def _review(self, subjects: Collection[_Subject]) -> set[int]:
-        changed: dict[int, int] = {}
-        for start_id, kind, name in sorted(subjects):
-            review = self._review_pattern if kind == Kind.ENDLESS else self._review_parameter
-            home = self._session.db.read(self._session.homes.get, start_id)
-            if home and _learns(home) and review(home, name):
-                changed[start_id] = home.start.server_id
-        if not changed:
+        by_home = defaultdict[int, set[_Subject]](set)
+        for subject in subjects:
+            by_home[subject[0]].add(subject)
+        return set().union(*(self._review_site(*each) for each in sorted(by_home.items())))
+
+    def _review_site(self, start_id: int, subjects: set[_Subject]) -> set[int]:
+        session = self._session
+        patterns = {name for _, kind, name in subjects if kind == Kind.ENDLESS}
+        woken = set[int]()
+        for name in sorted(name for _, kind, name in subjects if kind != Kind.ENDLESS):
+            woken |= self._apply(start_id, partial(self._review_parameter, name=name))
+        review = partial(endless_urls.review, session, subjects=patterns)
+        if patterns and (moved := self._apply(start_id, review)):
+            # Where an end has moved on, the walk admits all that was known behind it, unjudged.
+            woken |= moved | self._apply(start_id, review)
+        return woken
+
+    def _apply(self, start_id: int, review: Callable[[Home], bool]) -> set[int]:
+        """Make one review, and walk the site if that changed something."""
+        session = self._session
+        home = session.db.read(session.homes.get, start_id)
+        if not (home and _learns(home) and review(home)):
             return set()
-        woken = walk_dirty(self._session, self._session.db.read(starts.dirty, set(changed)))
-        return woken.union(changed.values())
-
-    def _review_pattern(self, home: Home, pattern: str) -> bool:
-        """Exclude the URLs beyond its end, and no others. Returns whether that changed any."""
-        own, beyond = self._session.db.read(_beyond_the_end, home, pattern)
-        wrong = {m.url_id for m, _ in own if (m.url_id in beyond) != (m.reason == Reason.TRAP)}
-        if not wrong and bool(beyond) == (pattern in home.endless):
-            return False
-
-        def apply(ledger: Ledger) -> None:
-            tx = ledger.tx
-            if not beyond:
-                lessons.delete(tx, home.id, pattern)
-            elif pattern not in home.endless:
-                example = next(url for member, url in own if member.url_id in beyond)
-                lessons.save(tx, Lesson(home.id, Kind.ENDLESS, pattern, example, run_id))
-            # The walk admits the others again, once the gate no longer finds them marked.
-            reasons = {key: Reason.TRAP if key in beyond else Reason.ORPHAN for key in wrong}
-            current = members.of_start(tx, home.id, wrong).values()
-            ledger.place([m._replace(reason=reasons[m.url_id], deferred=None) for m in current], {})
-            ledger.dirty.add(home.id)
-            # Lanes may have those URLs in hand.
-            tx.invalidate()
-
-        run_id = self._session.run_id
-        self._session.change(apply)
-        return True
+        dirty = session.db.read(starts.dirty, {start_id})
+        return walk_dirty(session, dirty) | {home.start.server_id}
 
     def _review_parameter(self, home: Home, name: str) -> bool:
         """Drop it if it is a token that the server can do without. Returns whether it is known."""
@@ -185,15 +171,24 @@ def _learns(home: Home) -> bool:
     return home.rules.depth != 0 and home.rules.learns_urls
 
 
-def _subjects(home: Home, member: Member, url: str, may_add_a_filter: bool) -> Iterator[_Subject]:
+def _subjects(home: Home, member: Member, url: str, parent: str | None) -> Iterator[_Subject]:
+    """Those that a page makes grow. Without its parent's URL, all that it might."""
     if member.level > 2:
         pattern = endless.pattern_of(url, home.endless)
         if "*" in pattern:
             yield member.start_id, Kind.ENDLESS, pattern
-        if may_add_a_filter and not pattern.endswith(filters.SUFFIX):
-            yield member.start_id, Kind.ENDLESS, _ANY_FILTERS
+        if parent is None or _may_join(home, url, pattern, parent):
+            yield member.start_id, Kind.ENDLESS, endless_urls.UNNAMED
     if member.level > 1:
         yield from ((member.start_id, Kind.TOKEN, name) for name in tokens.names_in(url))
+
+
+def _may_join(home: Home, url: str, pattern: str, parent: str) -> bool:
+    """Whether a link may show its two ends to be filters, or of one family of patterns."""
+    other = endless.pattern_of(parent, home.endless)
+    if pattern != other and "*" in pattern and "*" in other:
+        return True
+    return filters.extends(url, parent) and not pattern.endswith(filters.SUFFIX)
 
 
 def _repeating(tx: Tx, home: Home, subjects: set[_Subject], newest_id: int) -> set[_Subject]:
@@ -203,27 +198,14 @@ def _repeating(tx: Tx, home: Home, subjects: set[_Subject], newest_id: int) -> s
         return subjects
     url_ids = defaultdict(list)
     for member, url in latest:
-        for subject in subjects.intersection(_subjects(home, member, url, may_add_a_filter=True)):
+        for subject in subjects.intersection(_subjects(home, member, url, parent=None)):
             url_ids[subject].append(member.url_id)
 
     def count_repeats(subject: _Subject) -> int:
-        found = texts.current(tx, url_ids[subject][:_LATEST])
-        return endless.count_repeats(map(_said, sorted(found)))
+        found = endless_urls.texts_of(tx, url_ids[subject][:_LATEST])
+        return endless.count_repeats(found[key] for key in sorted(found))
 
     return {each for each in subjects if count_repeats(each) >= _FEWEST_REPEATS[each[1]]}
-
-
-def _with_filters_named(tx: Tx, start_id: int, subjects: set[_Subject]) -> set[_Subject]:
-    """The subjects, with the site's patterns of filters in place of `_ANY_FILTERS`."""
-    unnamed = start_id, Kind.ENDLESS, _ANY_FILTERS
-    if unnamed not in subjects:
-        return subjects
-    patterns = filters.find(lessons.members_like(tx, start_id, [])).patterns
-    return subjects - {unnamed} | {(start_id, Kind.ENDLESS, pattern) for pattern in patterns}
-
-
-def _said(text: Text) -> str:
-    return f"{text.title}\n{texts.content(text)}"
 
 
 def _relearn(tx: Tx, lesson: Lesson) -> None:
@@ -231,74 +213,6 @@ def _relearn(tx: Tx, lesson: Lesson) -> None:
     # With no context, the next run reads the cached pages again if this one is killed first.
     starts.update(tx, [lesson.start_id], context=None)
     starts.edited(tx, [lesson.start_id])
-
-
-def _beyond_the_end(tx: Tx, home: Home, pattern: str) -> tuple[list[tuple[Member, str]], set[int]]:
-    """The members that have a pattern, in order, and the ids of those to exclude."""
-    known = home.endless | {pattern}
-    own = [
-        (member, url)
-        for member, url in lessons.members_like(tx, home.id, [pattern.partition("*")[0]])
-        if endless.pattern_of(url, known) == pattern
-        and (member.reason is None or _is_beyond(home, member, url))
-    ]
-    own.sort(key=lambda pair: (pair[0].level, pair[1]))
-    levels = {member.url_id: member.level for member, _ in own}
-    if sum(member.parent_id in levels for member, _ in own) <= endless.PATIENCE:
-        return own, set()
-    filtered = filters.find(own).url_ids if pattern.endswith(filters.SUFFIX) else set()
-    entries = _entries(tx, home, own, levels)
-    beyond = endless.beyond_the_end(e._replace(is_filtered=e.url_id in filtered) for e in entries)
-    beyond -= {member.url_id for member, url in own if home.scope.is_allowed(url)}
-    beyond -= sitemaps.listed_for(tx, home.id, beyond)
-    arriving = [link for link in links.reaching(tx, beyond) if link[0] not in levels]
-    sources = members.of_start(tx, home.id, {source for source, _ in arriving})
-    kept = {url_id for url_id, member in sources.items() if member.reason is None}
-    beyond -= {target for source, target in arriving if source in kept}
-    # What lay behind an excluded page has lost its parent. It stays, unless the end moves on.
-    marked = [member for member, _ in own if member.reason]
-    if beyond and all(member.url_id in beyond for member in marked if member.parent_id):
-        beyond.update(m.url_id for m, url in own if m.reason and not home.scope.is_allowed(url))
-    return own, beyond
-
-
-def _is_beyond(home: Home, member: Member, url: str) -> bool:
-    """Whether an earlier review excluded it, and no other rule."""
-    is_refused = home.scope.refusal(url, member.level, member.hops) or home.token_in(url)
-    return member.reason == Reason.TRAP and not is_refused
-
-
-def _entries(
-    tx: Tx, home: Home, own: list[tuple[Member, str]], levels: dict[int, int]
-) -> Iterator[endless.Entry]:
-    for batch in chunks(own, 200):
-        ids = [member.url_id for member, _ in batch]
-        loaded = {url_id for url_id, page in pages.load(tx, ids).items() if page.is_document}
-        said = {text.url_id: _said(text) for text in texts.current(tx, loaded)}
-        leaving = [link for link in links.leaving(tx, loaded) if link[2] in _FOLLOWED]
-        others = members.of_start(tx, home.id, {link[1] for link in leaving} - levels.keys())
-        further = {s for s, target, _ in leaving if levels.get(target, 0) > levels[s]}
-        deeper = [
-            (source, target)
-            for source, target, _ in leaving
-            if target in others and others[target].keeps and others[target].level > levels[source]
-        ]
-        found = pages.load(tx, {target for _, target in deeper})
-        wanted: dict[int, set[int]] = {url_id: set() for url_id in ids}
-        for source, target in deeper:
-            if _may_be_a_page(found[target]):
-                wanted[source].add(target)
-        for member, url in batch:
-            key = member.url_id
-            yield endless.Entry(
-                key, url, member.parent_id, said.get(key), key in further, frozenset(wanted[key])
-            )
-
-
-def _may_be_a_page(page: Page) -> bool:
-    """Whether it is, or may turn out to be, worth the way there. A month's export is not."""
-    is_worthless = page.status in (Status.NOT_FOUND, Status.DENIED, Status.EXCLUDED)
-    return not (is_worthless or page.reason == Reason.DUPLICATE)
 
 
 def _without_token(tx: Tx, home: Home, name: str) -> str | None:
