@@ -13,6 +13,7 @@ from crawler.fetch.messages import Refused
 from crawler.policy import brake
 from crawler.policy.notices import MOST_CHARACTERS, Gist
 from crawler.policy.options.rules import Rules
+from crawler.policy.traps.tokens import without_random_names
 from crawler.policy.visit_results import (
     Body,
     Gone,
@@ -24,7 +25,7 @@ from crawler.policy.visit_results import (
     is_refusal,
     reading_of,
 )
-from webbase import content
+from webbase import content, urls
 from webbase.content import Content
 from webbase.records import UNFINISHED, Doubt, Page, Reason
 
@@ -91,9 +92,11 @@ def judge(stored: Stored, result: Result) -> Kind | None:
     Only other pages can bear out `DIVERTED`, or show that an answer is a `NOTICE`.
     """
     match result:
-        case Gone(code=code) if is_refusal(code):
+        case Gone(code=code) if is_refusal(code) or code < 400:
             return Kind.REFUSED
-        case Redirect(code=code) if code in _TEMPORARY:
+        case Redirect(target=target) if target == stored.page.url and stored.page.is_document:
+            return Kind.REFUSED
+        case _ if temporary_target(result):
             return Kind.DIVERTED
         case Refused(reason=Reason.SIZE):
             return Kind.DAMAGED
@@ -101,7 +104,7 @@ def judge(stored: Stored, result: Result) -> Kind | None:
             return Kind.DAMAGED
         case Refused(reason=Reason.TYPE) if _is_lost(stored, Content(), None):
             return Kind.REPLACED
-        case Body(reading=reading) if reading and not reading.refresh_to:
+        case Body(reading=reading) if reading:
             return _judge_body(stored, result.content_type, reading)
     return None
 
@@ -157,22 +160,30 @@ def _pieces(fingerprint: bytes | None) -> set[int]:
     return set(memoryview(fingerprint or b"").cast("H"))
 
 
-def place_of(redirect: Redirect) -> str:
-    """Where a redirect leads. Its query often names the page that was asked for."""
-    return redirect.target.partition("?")[0]
+def temporary_target(result: Result) -> str | None:
+    """Where a temporary redirect leads, or a page that refreshes at once."""
+    if isinstance(result, Redirect):
+        return result.target if result.code in _TEMPORARY else None
+    return result.reading.refresh_to if isinstance(result, Body) and result.reading else None
+
+
+def place_of(target: str) -> str:
+    """A target without its query and its tokens, which may differ for each request."""
+    path = urls.split(target)[2].partition("?")[0]
+    return urls.origin(target) + without_random_names(path)
 
 
 def record_of(page: Page, site: int, kind: Kind, result: Result, notice: Gist | None) -> Doubt:
     """An answer as it is kept beside its page."""
     reading, gist = reading_of(result), ""
-    if reading:
+    if target := result.target if isinstance(result, Redirect) else temporary_target(result):
+        gist = place_of(target)
+        shows = f"a redirect to {gist}"
+    elif reading:
         said = content.unpack(reading.content)
         gist = str(notice or Gist.of(page.url, said.title, said.text))[:MOST_CHARACTERS]
         shows = name_of(said) if kind is Kind.NOTICE else _opening(said)
         shows = shows or ("a damaged file" if kind is Kind.DAMAGED else "a blank page")
-    elif isinstance(result, Redirect):
-        gist = place_of(result)
-        shows = f"a redirect to {gist}"
     elif isinstance(result, Refused):
         is_large = result.reason == Reason.SIZE
         shows = "more than -size_limit" if is_large else f"a file of type {result.content_type}"
@@ -215,7 +226,7 @@ def is_same(earlier: Doubt | None, later: Doubt) -> bool:
     """Whether an answer has stood. A rebuilt page may well be edited again within the day."""
     if earlier is None or earlier.kind != later.kind:
         return False
-    if later.cache_file is None:
+    if later.cache_file is None or later.kind == Kind.DIVERTED:
         return earlier.shows == later.shows
     one, other = Gist.parse(earlier.gist), Gist.parse(later.gist)
     return (bool(one.title) and one.title == other.title) or one.is_like(other)

@@ -47,6 +47,7 @@ FAULTS = {
         page(f"We are checking that you are human. Ray {draw.getrandbits(40)}", title="One moment")
     ),
     "firewall": lambda good, draw: Answer(draw.choice([400, 405, 406, 418, 451])),
+    "redirect to nowhere": lambda good, draw: Answer(302),
     "cut off": cut_off,
     "too large": lambda good, draw: Refused("size", 200, good.content_type),
 }

@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
-from crawler.policy.traps import filters
+from crawler.policy.traps import filters, tokens
 from webbase import urls
 
 PATIENCE = 30
@@ -21,9 +21,6 @@ _FEWEST_PAIRS = 10
 _MOST_REMEMBERED = 500_000
 _LONGEST_TEXT = 50_000
 _NUMBER = re.compile(r"\d+")
-_LONG_NAME = re.compile(r"[\w-]{8,}", re.ASCII)
-_IS_HEX = re.compile(r"[\da-f]+", re.IGNORECASE).fullmatch
-_LETTER_BESIDE_DIGIT = re.compile(r"\d(?=[a-z])|[a-z](?=\d)", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
 _YEAR = re.compile(r"\b[12]\d{3}\b")
 _DATE = re.compile(
@@ -76,11 +73,7 @@ def pattern_of(url: str, known: Collection[str] = ()) -> str:
 
 def _with_gaps(path: str) -> str:
     """The path with `*` for each number, and for each name that looks random."""
-    return _NUMBER.sub("*", _LONG_NAME.sub(lambda name: _gap_if_random(name[0]), path))
-
-
-def _gap_if_random(name: str) -> str:
-    return "*" if _IS_HEX(name) or len(_LETTER_BESIDE_DIGIT.findall(name)) >= 3 else name
+    return _NUMBER.sub("*", tokens.without_random_names(path))
 
 
 class _Form(NamedTuple):

@@ -8,6 +8,9 @@ from urllib.parse import unquote
 
 _TOKEN = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{6,}|\d{12,}|[a-z]{20,}", re.IGNORECASE)
 _PARAMETER = re.compile(r"[?&;]([\w.-]{1,64})=([^?&;#]*)")
+_LONG_NAME = re.compile(r"[\w-]{8,}", re.ASCII)
+_IS_HEX = re.compile(r"[\da-f]+", re.IGNORECASE).fullmatch
+_LETTER_BESIDE_DIGIT = re.compile(r"\d(?=[a-z])|[a-z](?=\d)", re.IGNORECASE)
 _MANY_VALUES = 5
 
 
@@ -25,6 +28,16 @@ class Copy(NamedTuple):
 def is_token(value: str) -> bool:
     """Whether a value looks random, as a number that people count with or a word does not."""
     return any(map(_TOKEN.fullmatch, re.split(r"[\W_]+", unquote(value))))
+
+
+def without_random_names(path: str) -> str:
+    """The path with `*` for each. It asks more than `is_token`, since "page12" names a page."""
+
+    def gap(name: re.Match[str]) -> str:
+        is_random = _IS_HEX(name[0]) or len(_LETTER_BESIDE_DIGIT.findall(name[0])) >= 3
+        return "*" if is_random else name[0]
+
+    return _LONG_NAME.sub(gap, path)
 
 
 def names_in(url: str) -> set[str]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from crawler.policy import decide, doubt, notices
 from crawler.policy.doubt import Kind, Stored
 from crawler.policy.notices import Gist, Rewrite
-from crawler.policy.visit_results import Body, Doubted, Redirect, Undecided, Visit
+from crawler.policy.visit_results import Body, Doubted, Undecided, Visit
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger
 from crawler.state.removal import soft404s
@@ -53,6 +53,10 @@ def guardian(ledger: Ledger, url_id: int) -> Home | None:
 def front_page(ledger: Ledger, home: Home) -> Page | None:
     """The page that a visitor to the home page arrives at."""
     return next(reversed(pages.redirect_chain(ledger.tx, home.start.url_id)), None)
+
+
+def _target_of(diverted: Visit) -> str:
+    return doubt.temporary_target(diverted.result) or ""
 
 
 class Sifter:
@@ -100,7 +104,9 @@ class Sifter:
             if page and doubt.is_news(page, visit) and (home := guardian(ledger, page.url_id)):
                 # What a redirect has to lose is the page that it led to.
                 chain = pages.redirect_chain(self._tx, page.url_id) if page.redirect_id else [page]
-                cases.append((visit, home, chain[-1]))
+                target = doubt.temporary_target(visit.result)
+                if not (len(chain) > 1 and chain[1].url == target):
+                    cases.append((visit, home, chain[-1]))
         had_copy = {source.url_id for _, _, source in cases if source.text_hash}
         known = {text.url_id: text for text in texts.current(self._tx, had_copy)}
         for visit, home, source in cases:
@@ -113,7 +119,7 @@ class Sifter:
                 continue
             if kind is Kind.DAMAGED and page.redirect_id:
                 kind = Kind.REPLACED  # The document itself is safe under its own URL.
-            if isinstance(visit.result, Redirect) and kind and self._is_gate(visit.result.target):
+            if kind is Kind.DIVERTED and self._is_gate(_target_of(visit)):
                 continue
             rewrite = notices.rewrite_of(page, old, visit.result)
             if kind or rewrite:
@@ -156,8 +162,8 @@ class Sifter:
         earlier = doubts.load(tx, [key for key, page in present.items() if page.marks & IN_DOUBT])
         for visit, _, kind, _ in suspects:
             page, result, may_stand = present[visit.url_id], visit.result, True
-            if isinstance(result, Redirect):
-                kind = kind if doubt.place_of(result) in diversions else None
+            if kind is Kind.DIVERTED:
+                kind = kind if doubt.place_of(_target_of(visit)) in diversions else None
             elif isinstance(result, Body) and soft404s.is_answer(ledger, page.url_id, result):
                 kind = None
             elif page.url_id in approved:
@@ -181,9 +187,9 @@ class Sifter:
     def _diversions(self, site: int, suspects: list[Suspect]) -> set[str]:
         """The places to which most of a site is redirected, with its home page."""
         groups: dict[tuple[int, str], list[int]] = {}
-        for visit, home, _, _ in suspects:
-            if isinstance(visit.result, Redirect):
-                place = doubt.place_of(visit.result)
+        for visit, home, kind, _ in suspects:
+            if kind is Kind.DIVERTED:
+                place = doubt.place_of(_target_of(visit))
                 groups.setdefault((home.id, place), []).append(visit.url_id)
         places = set(doubts.gists_on(self._tx, site, Kind.DIVERTED)) if groups else set()
         for (start_id, place), url_ids in groups.items():
