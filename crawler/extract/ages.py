@@ -27,7 +27,8 @@ _UNIT = (
 # Hundreds of seconds or days are an age, and hundreds of years are history.
 _NUMBER = (
     r"\d{3}(?! ?(?:y|ja|a[nñ]|år|l[ae]t|rok|лет|год\b|года|рок|рік|tahun|سن))"
-    r"|\d{1,2}|an?|one|two|three|(?:a )?few|several|ein\w*|wenigen|een|én|en|ett?|un[aeo]?|un['’]"
+    r"|\d{1,2}|(?:half )?an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    r"|(?:a )?few|a couple(?: of)?|several|ein\w*|wenigen|een|én|en|ett?|un[aeo]?|un['’]"
     r"|unos|uma?|quelques|pochi|qualche|несколько|bir"
 )
 _ABOUT = (
@@ -57,8 +58,8 @@ _VIEWS = (
     r"|wyświetle\w+|odsłon\w?|zobrazení|просмотр\w*|перегляд\w*|görüntülen?me|مشاهد\w+|조회수?"
 )
 _SEEN = (
-    r"viewed|read|accessed|visited|gelesen|angesehen|aufgerufen|bekeken|gelezen|lue?|vue?"
-    r"|consultée?|vist[oa]|leíd[oa]|lid[oa]|lett[oa]|dilihat|dibaca"
+    r"viewed|read|accessed|visited|downloaded|gelesen|angesehen|aufgerufen|bekeken|gelezen"
+    r"|lue?|vue?|consultée?|vist[oa]|leíd[oa]|lid[oa]|lett[oa]|dilihat|dibaca"
 )
 _TIMES = r"times?|mal|keer|fois|veces|vez|vezes|volt[ae]|kali"
 _COUNTER = re.compile(

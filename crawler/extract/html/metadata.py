@@ -14,6 +14,7 @@ from webbase.content import Metadata
 MAX_KEYWORDS = 4000
 """In characters, for all of them together."""
 _MOST_TIMES, _LONGEST_TIME = 100, 80
+_CUSTOM_TIME = re.compile(rb"<([a-z]+-[a-z-]+)\s[^<>]*\bdatetime=")
 _FIRST_YEAR = 1000
 """An earlier date stands for none, and MySQL cannot hold it."""
 
@@ -70,10 +71,11 @@ def with_content(metadata: Metadata, page: Tree) -> Metadata:
     """Add the alt texts and dates of what was kept as content. A side bar has its own."""
     alts, times, moments = [], [], []
     with_tooltips = ("a", "span", "abbr") if _HAS_CLOCK(page.source) else ()
-    for element in page.root.iter("img", "time", *with_tooltips):
+    custom = _custom_time_tags(page.source)
+    for element in page.root.iter("img", "time", *custom, *with_tooltips):
         if (tag := element.tag) == "img":
             alts.append(element.get("alt", ""))
-        elif tag == "time":
+        elif tag == "time" or tag in custom:
             times.append(element)
             moments.append((element.get("datetime"), _words(element)))
         elif _HAS_MOMENT(title := element.get("title", "")) and _is_duration(element):
@@ -86,6 +88,13 @@ def with_content(metadata: Metadata, page: Tree) -> Metadata:
         times=tuple(each for each in worded if len(each) <= _LONGEST_TIME)[:_MOST_TIMES],
         published_at=metadata.published_at or _only_date(times, "published", "post-date"),
         modified_at=metadata.modified_at or _only_date(times, "modified", "updated"),
+    )
+
+
+def _custom_time_tags(source: bytes) -> set[str]:
+    """Those that stand in for `time`, such as `relative-time`."""
+    return (
+        {tag.decode() for tag in _CUSTOM_TIME.findall(source)} if b"datetime" in source else set()
     )
 
 
