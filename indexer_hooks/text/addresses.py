@@ -15,12 +15,16 @@ _NAMED = "|".join(filter(None, _CURRENT + _UNRELEASED))
 # A plain number is more often an item's, so it counts only at the top or in a manual's folder.
 _VERSION = re.compile(
     rf"/({_NAMED})(?=/)"
-    r"|/(?:v|version-)?(\d{1,4}(?:\.(?:\d{1,3}|x))+(?:-?(?:a|b|rc|alpha|beta|dev)\d*)?)(?=/.)"
+    r"|/(?:v|version-|release-)?"
+    r"(\d{1,4}(?:\.(?:\d{1,3}|x))+(?:[-.]?(?:a|b|rc|alpha|beta|dev)\.?\d*)?)(?=/.)"
     r"|/v(\d{1,3})(?=/.)"
     r"|(?:^|(?<=/doc)|(?<=/docs)|(?<=/manual))/([1-9]\d?)(?=/.)"
 )
 _SOURCE_FOLDER = re.compile(r"/_sources(?=/)")
-_FORMAT = re.compile(r"(?:\.(?:x?html?|php|md|mdx|rst|txt|ipynb|pdf|docx?|odt|rtf|epub))+$")
+_VERSION_PARAMETER = re.compile(r"version=v?(\d[\d.x]*)")
+_FORMAT = re.compile(
+    r"(?:\.(?:x?html?|php|md|mdx|rst|txt|ipynb|pdf|docx?|odt|rtf|epub))+$|(?<=.)/(?:amp|print)/?$"
+)
 _FORMAT_PARAMETER = re.compile(r"(?:format|output|print|printable|amp)(?:=.*)?")
 
 
@@ -62,5 +66,8 @@ def parse(url: str, language: str | None) -> Address:
     if found := _VERSION.search(path):
         version = "".join(found.groups(""))
         path = path[: found.start()] + path[found.end() :]
+    elif found := next(filter(None, map(_VERSION_PARAMETER.fullmatch, parameters)), None):
+        version = found[1]
+        parameters.remove(found[0])
     path = path.removesuffix("/index").rstrip("/")
     return Address(f"{host}{path}?{'&'.join(parameters)}#{route}", version, names_language)

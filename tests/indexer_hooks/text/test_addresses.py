@@ -20,6 +20,10 @@ def family(path, language="de"):
         "/docs/15/fees.html",
         "/v2/docs/fees",
         "/docs/3.1rc1/fees",
+        "/docs/2.0.0-beta.2/fees",
+        "/docs/release-1.4/fees",
+        "/docs/fees?version=2.1",
+        "/docs/fees/amp/",
     ],
 )
 def test_a_family_has_no_version_language_or_format(path):
@@ -34,6 +38,7 @@ def test_a_family_has_no_version_language_or_format(path):
         ("/tickets/12/comments", "/tickets/13/comments"),
         ("/2023/fees", "/2024/fees"),
         ("/?p=1", "/?p=2"),
+        ("/print", "/"),
         ("/#/fees", "/#/bins"),
     ],
 )
