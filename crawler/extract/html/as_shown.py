@@ -22,7 +22,7 @@ _SCRAMBLED = etree.XPath("descendant::*/@data-cfemail")
 
 _SWITCH = re.compile(
     rb"<!--\s*(?:(googleoff:\s*(?:all|index)|(?:htdig_|sphider_)?noindex|zoomstop)"
-    rb"|googleon:\s*(?:all|index)|/(?:htdig_|sphider_)?noindex|zoomrestart)\s*-->",
+    rb"|googleon:\s*(?:all|index)|(?:/|end)(?:htdig_|sphider_)?noindex|zoomrestart)\s*-->",
     re.I,
 )
 _OFF, _ON = "webbase-search-off", "webbase-search-on"
@@ -44,6 +44,7 @@ _LEFT_OUT = {
     b"data-search-exclude": etree.XPath("descendant::*[@data-search-exclude]"),
     b"data-elastic-exclude": etree.XPath("descendant::*[@data-elastic-exclude]"),
     b"data-swiftype-index": etree.XPath("descendant::*[@data-swiftype-index='false']"),
+    b"-icon>": etree.XPath("descendant::md-icon | descendant::mat-icon[not(@class)]"),
     b"</noindex": etree.XPath("descendant::noindex"),
     b"<annotation": etree.XPath("descendant::semantics/*[starts-with(name(), 'annotation')]"),
 }

@@ -48,6 +48,7 @@ def pending(number, note):
         ),
         ("<p>a<!--googleoff: all-->b</p>c<p>d<b>e<!--googleon: all-->f</b>", "", "a\nf"),
         ("a <!--noindex-->b<!--/noindex--> c <!--noindex--> d", "", "a c d"),
+        ("a <!-- noindex -->b<!-- endnoindex --> c <md-icon>home</md-icon>", "", "a c"),
         ("<!--googleoff: snippet-->a<!--googleon: snippet-->", "", "a"),
         ('a<p data-pagefind-ignore>b<p class="x nocontent">c<p class="nocontents">d', "", "a\nd"),
     ],
