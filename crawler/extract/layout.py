@@ -11,6 +11,7 @@ FEWEST_PAGES = 6
 """Fewer teach nothing."""
 NEARLY_ALL = 0.85
 """What merely stands on most pages, such as "This Act is repealed", is content."""
+ANY_STEP = "* > "
 _MOST_PLACES = 40
 _MOST_CHARACTERS = 10_000
 
@@ -81,7 +82,7 @@ def learn(
     pages, current = _distinct(pages), _distinct(current)
     texts, now = _repeated_places(pages), _repeated_places(current)
     texts |= {place: now[place] for place in known.places if place in now}
-    places = {place for place in texts if not _lies_in_another(place, texts)}
+    places = _outermost(texts)
     if len(current) < FEWEST_PAGES and not is_all_current:
         places.update(known.places)
     chosen = tuple(sorted(places)[:_MOST_PLACES])
@@ -103,7 +104,29 @@ def _shared(by_page: Sequence[Iterable[T]], share: float) -> list[T]:
 
 
 def _repeated_places(pages: Sequence[Sample]) -> dict[str, str]:
-    return dict(_shared([page.places.items() for page in pages], NEARLY_ALL))
+    found = _shared([page.places.items() for page in pages], NEARLY_ALL)
+    # A loose place more easily takes in a page's own words, so no page may have any there.
+    return {
+        place: text
+        for place, text in found
+        if not _is_loose(place) or all(page.places.get(place, text) == text for page in pages)
+    }
+
+
+def _is_loose(place: str) -> bool:
+    """See `html/places.py`."""
+    return place.startswith(ANY_STEP) or place.endswith('")')
+
+
+def _outermost(texts: dict[str, str]) -> set[str]:
+    """The places that no other holds. A loose one is needed only for text that no other has."""
+    exact = {place: text for place, text in texts.items() if not _is_loose(place)}
+    places = {place for place in exact if not _lies_in_another(place, exact)}
+    loose = texts.keys() - exact.keys()
+    for place in sorted(loose, key=lambda each: (-len(texts[each]), each.count("*"), each)):
+        if not any(texts[place] in texts[other] for other in places):
+            places.add(place)
+    return places
 
 
 def _lies_in_another(place: str, texts: dict[str, str]) -> bool:

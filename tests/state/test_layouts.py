@@ -1,5 +1,7 @@
 """A site's layout is learnt from its pages, and no text is lost to it."""
 
+import pytest
+
 from crawler.extract.body import extract
 from crawler.extract.html.page import read_sample
 from crawler.extract.layout import NO_LAYOUT, learn
@@ -43,6 +45,47 @@ def test_a_place_stays_layout_when_its_words_change():
     before, after = read(post("cats"), layout), read(post("cats", LANTERN), layout)
     assert (before.title, before.aside) == ("About cats", "")
     assert (after.text, after.aside) == (before.text, LANTERN)
+
+
+def own(topic, words=""):
+    return f"<h2>About {topic}</h2><p>All that a resident may want to know of {topic}. {words}</p>"
+
+
+TEMPLATES = {
+    "a class for each page": "<div class={topic}><div>{own}</div><div class=box>{news}</div></div>",
+    "like neighbours": "<div class=col>{own}</div><div class=col><h2>News</h2><p>{news}</div>",
+    "a custom element": "<news-box>{news}</news-box>{own}",
+    "a span": "<span class=ticker>{news}</span>{own}",
+    "a quotation": "<main>{own}<blockquote>{news}</blockquote></main>",
+    "below a rule": "{own}<hr><p>{news}",
+}
+
+
+@pytest.mark.parametrize("template", TEMPLATES.values(), ids=TEMPLATES)
+def test_a_box_is_layout_whatever_its_markup(template):
+    def page(topic, news, words=""):
+        news += " Everybody in the town is welcome to join us there."
+        return template.format(topic=topic, own=own(topic, words), news=news)
+
+    layout = learnt([page(topic, HARVEST) for topic in TOPICS])
+    after = read(
+        page("cats", LANTERN, "They purr, and they sleep through most of the day."), layout
+    )
+    assert len(layout.places) == 1
+    assert "purr" in after.text and "lantern" not in after.text and "lantern" in after.aside
+
+
+def test_a_section_in_which_one_page_has_its_own_words_is_content():
+    def page(topic):
+        fee = "It costs ten pounds." if topic == "dogs" else "It is free."
+        return f"<section>{own(topic)}</section><section><h2>Fee</h2><p>{fee}</section>"
+
+    assert learnt(list(map(page, TOPICS))).places == ()
+
+
+def test_a_short_label_in_the_text_is_content():
+    pages = [f"<div>{own(topic)}<span class=label>Fee:</span> {topic}</div>" for topic in TOPICS]
+    assert learnt(pages).places == ()
 
 
 def test_a_place_that_holds_most_of_a_page_is_its_text():

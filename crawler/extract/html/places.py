@@ -1,4 +1,9 @@
-"""Naming the blocks of a page by their place, which is the same on all pages of one template."""
+"""Naming the blocks of a page by their place, which is the same on all pages of one template.
+
+A place is a path and the blocks that it starts with: `div#page > div.box (h3 ul)`. Some templates
+defeat that, so a block also has two *loose* places. `* > div.box (h3 ul)` leaves out the names
+around it, which may differ by page, and `div.col (h3 ul "News")` tells it from its like neighbours.
+"""
 
 import re
 from collections import defaultdict
@@ -8,17 +13,19 @@ from lxml import etree
 
 from crawler.extract.html import blocks
 from crawler.extract.html.element_kinds import CONTAINERS
-from crawler.extract.html.furniture import size
-from crawler.extract.html.tree import BLOCKS, Element, Tree, set_aside
-from crawler.extract.layout import Layout, path_of
+from crawler.extract.html.furniture import SENTENCE, size
+from crawler.extract.html.tree import BLOCKS, HEADINGS, Element, Tree, set_aside
+from crawler.extract.layout import ANY_STEP, Layout, path_of
 
 _BOXES = {*CONTAINERS, "aside", "header", "footer", "address", "h1"}
 _BLOCKS = set(BLOCKS.split("|"))
 _LEAVES = {"head", "p", "a", "pre", "li", "svg"}
-_LONGEST_PATH = 300
+_NEED_NO_NAME = {*_BOXES, "blockquote", "details", "fieldset", "figure", "marquee"}
+_LONGEST_PATH, _LONGEST_HEADING = 300, 40
 _LARGEST_BOX = 20_000
 _IS_STEADY = re.compile(r"[^\d\s]+").fullmatch
 """An id with a number, such as `post-12`, differs from page to page."""
+_LETTERS = re.compile(r"[^\W\d_]+")
 
 
 def texts(root: Element) -> dict[str, str]:
@@ -26,7 +33,9 @@ def texts(root: Element) -> dict[str, str]:
     found = {}
     for place, boxes in _places(root, lambda path: len(path) < _LONGEST_PATH):
         text = "".join("".join(map(_text, boxes)).split())
-        if 0 < len(text) <= _LARGEST_BOX:
+        # A few words in another element are more often a label in the page's own text.
+        is_box = boxes[0].tag in (*_BOXES, "p") or len(text) >= SENTENCE
+        if is_box and 0 < len(text) <= _LARGEST_BOX:
             found[place] = text
     return found
 
@@ -35,7 +44,8 @@ def drop_layout(tree: Tree, layout: Layout) -> None:
     """Set aside the places of the layout, unless one holds most of what the page has to say."""
     paths = [path_of(place) for place in layout.places]
     found = _places(tree.root, lambda path: any(each.startswith(path) for each in paths))
-    boxes = [box for place, own in found if place in layout.places for box in own]
+    chosen = dict.fromkeys(box for place, own in found if place in layout.places for box in own)
+    boxes = [box for box in chosen if chosen.keys().isdisjoint(box.iterancestors())]
     rest = size(tree.root) - sum(map(size, boxes)) if boxes else 0
     if rest <= 0:
         return
@@ -54,16 +64,20 @@ def _places(root: Element, enters: Callable[[str], bool]) -> Iterator[tuple[str,
     """Each place with its blocks, along the paths that it `enters`."""
     found: defaultdict[str, list[Element]] = defaultdict(list)
     # The classes of `body` name the page, and not its template.
-    waiting = [("", body) for body in root.iterchildren("body")]
+    waiting = [("", "", body) for body in root.iterchildren("body")]
     while waiting:
-        prefix, parent = waiting.pop()
+        prefix, loose_prefix, parent = waiting.pop()
         for child in parent.iterchildren(etree.Element):
-            if not enters(path := prefix + _name(child)):
-                continue
-            if child.tag in _BOXES or (child.tag == "p" and child.get("class")):
-                found[f"{path} ({_opening(child)})"].append(child)
-            if child.tag not in _LEAVES:
-                waiting.append((f"{path} > ", child))
+            name = _name(child)
+            is_named, inner_prefix = name != child.tag, loose_prefix + ANY_STEP
+            paths = {prefix + name, loose_prefix + name} if is_named else {prefix + name}
+            paths = set(filter(enters, paths))
+            if paths and (is_named or name in _NEED_NO_NAME or "-" in name):
+                for opening in _openings(child):
+                    for path in paths:
+                        found[f"{path} ({opening})"].append(child)
+            if child.tag not in _LEAVES and (prefix + name in paths or enters(inner_prefix)):
+                waiting.append((f"{prefix}{name} > ", inner_prefix, child))
     for place, own in found.items():
         # What several items have, such as the label in each row of a form, belongs to those items.
         if len({box.getparent() for box in own}) == 1:
@@ -73,13 +87,20 @@ def _places(root: Element, enters: Callable[[str], bool]) -> Iterator[tuple[str,
 def _name(element: Element) -> str:
     if _IS_STEADY(name := element.get("id", "")):
         return f"{element.tag!s}#{name}"
-    return ".".join([str(element.tag), *element.get("class", "").split()[:1]])
+    if classes := element.get("class", "").split():
+        return f"{element.tag!s}.{classes[0]}"
+    # Before there was `footer`, a rule parted the page's own text from it.
+    previous = element.getprevious() if element.tag == "p" else None
+    return "hr + p" if previous is not None and previous.tag == "hr" else str(element.tag)
 
 
-def _opening(box: Element) -> str:
+def _openings(box: Element) -> Iterator[str]:
     """Its first two kinds of block, which tell it from a neighbour that has no name either."""
     kinds = dict.fromkeys(str(child.tag) for child in box if child.tag in _BLOCKS)
-    return " ".join(list(kinds)[:2]) or "text"
+    yield (opening := " ".join(list(kinds)[:2]) or "text")
+    if len(box) > 1 and box[0].tag in HEADINGS[1:]:
+        heading = " ".join(_LETTERS.findall(_text(box[0])))
+        yield f'{opening} "{heading[:_LONGEST_HEADING]}"'
 
 
 def _text(box: Element) -> str:
