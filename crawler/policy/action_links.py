@@ -160,7 +160,8 @@ _WITH_CREDENTIALS = (
     ),
     Action("delete, with credentials", path=f"/{deleting.WORDS}{_SCRIPT}(/|$)"),
     Action("delete, with credentials", query=rf"{deleting.WORDS}(\[.*\])?(=.*)?"),
-    Action("delete, with credentials", query=f"{_VERB}{deleting.WORDS}"),
+    Action("delete, with credentials", query=f"({_VERB}|(mode|_?method|a)=){deleting.WORDS}"),
+    Action("delete, with credentials", path=rf"/{deleting.WORDS}[_-][^/]*$", query=r"\w*id=\d+"),
 )
 LABELLED_DELETE = Action("labelled delete, with credentials")
 

@@ -65,8 +65,10 @@ def test_every_row_is_needed():
 
 
 def test_with_credentials_a_word_in_a_path_is_enough():
-    for target in ("/portal/sign-off", "/admin/content"):
+    for target in ("/portal/sign-off", "/admin/content", "/n?mode=delete", "/delete_note?id=1"):
         assert action_of(target, has_credentials=True) and not action_of(target)
+    for target in ("/help/delete-account", "/services?topic=trash"):
+        assert not action_of(target, has_credentials=True)
 
 
 def test_other_orders_and_formats_have_a_plain_form():
