@@ -66,6 +66,8 @@ def test_patterns_are_a_family_if_they_come_round_or_share_their_numbers():
     assert families_in(tree) == [["/a/*", "/b/*", "/c/*"], ["/other/*"]]
     tree = {"/week/1": None, "/week/1/print": "/week/1"}
     assert families_in(tree) == [["/week/*", "/week/*/print"]]
+    tree = {"/2025/": None, "/2025/03/": "/2025/", "/album/1": None, "/album/1/7": "/album/1"}
+    assert families_in(tree) == [["/*/", "/*DATE*"], ["/album/*"], ["/album/*/*"]]
     tree = {"/list/1": None} | {f"/item/{n}": "/list/1" for n in range(3)}
     assert families_in(tree) == [["/item/*"], ["/list/*"]]
 

@@ -15,6 +15,7 @@ from webbase import urls
 _LONGEST_ROUND = 12
 """In links, as from one January to the next."""
 _NUMBER = re.compile(r"\d+")
+_IS_YEAR = re.compile(r"(?:19|20|21)\d\d").fullmatch
 
 
 class Node(NamedTuple):
@@ -55,16 +56,18 @@ def _ancestors(node: Node, nodes: Mapping[int, Node]) -> Iterator[Node]:
 
 
 def _views_of_each_other(nodes: Mapping[int, Node]) -> Iterator[tuple[str, str]]:
-    """The patterns between which most links keep their numbers, as /week/7 to /week/7/print."""
+    """The patterns between which most links keep their numbers."""
     balance = Counter[tuple[str, str]]()
     for node in nodes.values():
         parent = nodes.get(node.parent_id or 0)
         if parent and parent.pattern != node.pattern:
-            numbers = _numbers_in(node.url)
-            is_same = numbers and numbers == _numbers_in(parent.url)
-            balance[parent.pattern, node.pattern] += 1 if is_same else -1
+            balance[parent.pattern, node.pattern] += 1 if _keeps_numbers(parent, node) else -1
     return (pair for pair, surplus in balance.items() if surplus > 0)
 
 
-def _numbers_in(url: str) -> list[str]:
-    return _NUMBER.findall(urls.split(url)[2])
+def _keeps_numbers(parent: Node, child: Node) -> bool:
+    """As /week/7 and /week/7/print do. A year may also gain a month or a day."""
+    old, new = (_NUMBER.findall(urls.split(each.url)[2]) for each in (parent, child))
+    if any(map(_IS_YEAR, old)):
+        return set(old) <= set(new)
+    return bool(old) and old == new

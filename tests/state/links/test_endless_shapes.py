@@ -32,6 +32,15 @@ def named_months(request):
     return page(f"{words} in {found[2]} {found[1]}", month(n - 1), month(n + 1))
 
 
+def years_with_months(request):
+    if not (found := re.fullmatch(r"/archive/(\d+)/(\d+/)?", request.path)):
+        return home(request, "/archive/2025/")
+    year = int(found[1])
+    if found[2]:
+        return page("regatta" if found[0] == "/archive/2030/03/" else f"nothing in {year}", "../")
+    return page(f"{year}", f"../{year - 1}/", f"../{year + 1}/", "03/", "09/")
+
+
 def views_by_timestamp(request):
     days = {"day": 1, "week": 7, "month": 28}
     if not (found := re.fullmatch(r"/(\w+)\.php\?t=(-?\d+)", request.path)):
@@ -95,6 +104,7 @@ def with_a_trail(path):
     "answer",
     [
         named_months,
+        years_with_months,
         views_by_timestamp,
         a_form_for_each_week,
         filters_with_exports,
