@@ -6,8 +6,8 @@ The patterns of one family are judged together: see `families.py`.
 """
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import NamedTuple, Self
 from urllib.parse import unquote
@@ -145,50 +145,78 @@ def count_repeats(texts: Iterable[str]) -> int:
 
 
 def beyond_the_end(entries: Iterable[Entry]) -> set[int]:
-    """The ids of the URLs that come after the pattern has long stopped bringing anything new.
+    """The ids of the URLs that come after the family has long stopped bringing anything new.
 
-    `entries` are in the order of level and URL. Pages are counted by their form. Those that a page
-    with nothing new leads to are also counted by their path alone, since filters combine into
-    many forms. A chain that changes its path at every step, as named months do, is counted too.
+    `entries` are in the order of level and URL.
     """
-    seen, runs = _Seen(), Counter[_Form | str]()
-    counted_by: dict[int | None, list[_Form | str]] = {}
-    paths: dict[int | None, str] = {}
-    first_sources: dict[int, int] = {}
-    barren: set[int] = set()
-    chains: dict[int | None, int | None] = {}
-    beyond: set[int] = set()
+    review = _Review()
     for entry in entries:
-        key, parent_id, form = entry.url_id, entry.parent_id, _Form.of(entry)
-        if is_inner := parent_id in counted_by:
-            # Which of several pages became its parent depends on the order of the requests.
-            parent_id = first_sources.get(key, parent_id)
-        counts = counted_by[key] = [form, form.path] if parent_id in barren else [form]
-        paths[key] = form.path
-        longest_run = max(_length(parent_id, chains), *(runs[each] for each in counts))
-        if parent_id in beyond or (is_inner and longest_run >= PATIENCE):
-            beyond.add(key)
-            continue
-        if entry.text is None:
-            continue
-        first_sources |= {each: key for each in entry.further_ids if each not in first_sources}
-        if seen.add(entry.text, entry.targets):
-            # A list is worth following for the pages that it leads to.
-            chains.pop(parent_id, None)
-            for each in (*counts, *counted_by.get(parent_id, ())):
-                if runs[each] < PATIENCE:
-                    runs[each] = 0
-        else:
-            barren.add(key)
-            runs.update(counts if is_inner and entry.further_ids else ())
-            if is_inner and form.path != paths[parent_id]:
-                chains[key] = parent_id
-    return beyond
+        review.judge(entry)
+    return review.beyond
 
 
-def _length(last_id: int | None, parents: Mapping[int | None, int | None]) -> int:
-    """Of the chain of pages that ends with this one."""
-    length = 0
-    while last_id in parents:
-        length, last_id = length + 1, parents[last_id]
-    return length
+class _Review:
+    """Counts the *barren* pages in a row, which are those that bring nothing new.
+
+    Pages are counted by their form. Those that a barren page leads to are also counted by their
+    path alone, since filters combine into many forms. A chain that changes its path at every step,
+    as named months do, is counted by its length.
+    """
+
+    def __init__(self) -> None:
+        self.beyond: set[int] = set()
+        self._seen, self._runs = _Seen(), Counter[_Form | str]()
+        self._barren: set[int] = set()
+        self._paths: dict[int | None, str] = {}
+        self._counted_by: dict[int | None, list[_Form | str]] = {}
+        self._chains: dict[int | None, int | None] = {}
+        """The parent of each barren page that has another path than that parent."""
+        self._first_sources: dict[int, int] = {}
+        self._paths_with_news = defaultdict[int, set[str]](set)
+        """For a URL, those of the pages that bring news and link to it."""
+
+    def judge(self, entry: Entry) -> None:
+        key, form = entry.url_id, _Form.of(entry)
+        parent_id = self._parent_of(entry, form)
+        counts = self._counted_by[key] = [form, form.path] if parent_id in self._barren else [form]
+        self._paths[key] = form.path
+        longest_run = max(self._length_of_chain(parent_id), *(self._runs[each] for each in counts))
+        if parent_id in self.beyond or (parent_id is not None and longest_run >= PATIENCE):
+            self.beyond.add(key)
+        elif entry.text is not None:
+            for further_id in entry.further_ids:
+                self._first_sources.setdefault(further_id, key)
+            if self._seen.add(entry.text, entry.targets):
+                self._count_news(entry, parent_id)
+            else:
+                self._count_barren(entry, parent_id)
+
+    def _parent_of(self, entry: Entry, form: _Form) -> int | None:
+        """None if the site's own content leads to it, and not just more of the same."""
+        is_in_family = entry.parent_id in self._paths
+        if not is_in_family or self._paths_with_news.pop(entry.url_id, set()) - {form.path}:
+            return None
+        # Which of several pages is stored as its parent depends on the order of the requests.
+        return self._first_sources.get(entry.url_id, entry.parent_id)
+
+    def _count_news(self, entry: Entry, parent_id: int | None) -> None:
+        for further_id in entry.further_ids:
+            self._paths_with_news[further_id].add(self._paths[entry.url_id])
+        # A list is worth following for the pages that it leads to.
+        self._chains.pop(parent_id, None)
+        for each in (*self._counted_by[entry.url_id], *self._counted_by.get(parent_id, ())):
+            if self._runs[each] < PATIENCE:
+                self._runs[each] = 0
+
+    def _count_barren(self, entry: Entry, parent_id: int | None) -> None:
+        self._barren.add(entry.url_id)
+        if parent_id is not None and entry.further_ids:
+            self._runs.update(self._counted_by[entry.url_id])
+            if self._paths[entry.url_id] != self._paths[parent_id]:
+                self._chains[entry.url_id] = parent_id
+
+    def _length_of_chain(self, last_id: int | None) -> int:
+        length = 0
+        while last_id in self._chains:
+            length, last_id = length + 1, self._chains[last_id]
+        return length

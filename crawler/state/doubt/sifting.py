@@ -105,7 +105,8 @@ class Sifter:
                 # What a redirect has to lose is the page that it led to.
                 chain = pages.redirect_chain(self._tx, page.url_id) if page.redirect_id else [page]
                 target = doubt.temporary_target(visit.result)
-                if not (len(chain) > 1 and chain[1].url == target):
+                is_as_before = len(chain) > 1 and chain[1].url == target
+                if not is_as_before:
                     cases.append((visit, home, chain[-1]))
         had_copy = {source.url_id for _, _, source in cases if source.text_hash}
         known = {text.url_id: text for text in texts.current(self._tx, had_copy)}

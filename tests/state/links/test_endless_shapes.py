@@ -136,6 +136,16 @@ def test_the_end_stays_where_it_is(crawler, serve, answer):
 LENGTH = 3 * PATIENCE
 
 
+def test_tags_that_articles_link_to_are_followed_although_most_bring_nothing(crawler, serve):
+    tags = [f"/tag/{100 + n}" for n in range(LENGTH)]
+    pages = {tag: page("Posts", "/post/1", f"{tag}/more") for tag in tags}
+    pages |= {f"{tag}/more": page("Posts") for tag in tags}
+    pages |= {tags[0]: page("Posts", "/post/2"), tags[-1]: page("Posts", "/post/3")}
+    pages |= {"/post/1": page("first", *tags), "/post/2": page("next"), "/post/3": page("rare")}
+    crawler.crawl(serve({"/": page("home", "/post/1")} | pages).url())
+    assert crawler.search("rare")
+
+
 @pytest.mark.parametrize(
     "pages",
     [
