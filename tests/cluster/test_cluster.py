@@ -85,7 +85,9 @@ def crawler(shell, scratch_mariadb, web):
 
 
 def holders(crawler):
-    return {row["holder"] for row in crawler.sql("SELECT holder FROM servers")} - {None}
+    """The live ones. A crawl that is stopped just as it takes a lease leaves that lease void."""
+    is_alive = "NOT IS_FREE_LOCK(CONCAT('webbase-', holder))"
+    return {row["holder"] for row in crawler.sql(f"SELECT holder FROM servers WHERE {is_alive}")}
 
 
 def start_on_three(crawler, address, *options):
