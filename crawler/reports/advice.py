@@ -12,7 +12,7 @@ from webbase import urls
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import lessons, links, members, pages, sitemaps
 from webbase.pages.lessons import Kind, Lesson
-from webbase.records import NOFOLLOW, Reason, Start
+from webbase.records import NOFOLLOW, Page, Reason, Start
 from webbase.registry import starts
 
 _SAMPLE = 1000
@@ -26,17 +26,18 @@ def advice_for(tx: Tx, homes: Homes, home: Home, is_asked: bool = True) -> Itera
     """Unless it `is_asked` for, what lies outside the base is told only in the first pass."""
     if home.rules.depth == 0:
         return
-    if is_asked or _is_first_pass(tx, home):
+    *_, front = pages.redirect_chain(tx, home.start.url_id)
+    if is_asked or _is_first_pass(home, front):
         yield from _outside_the_base(tx, home)
-        yield from _links_not_followed(tx, homes, home)
+        if front.marks & NOFOLLOW and front.links_hash and homes.context.obeys_robots(front.url):
+            yield "it says nofollow to robots, so its links are not followed"
     if not home.rules.nositemaps:
         yield from _useless_sitemaps(tx, homes, home)
 
 
-def _is_first_pass(tx: Tx, home: Home) -> bool:
-    *_, page = pages.redirect_chain(tx, home.start.url_id)
+def _is_first_pass(home: Home, front: Page) -> bool:
     began = home.start.pass_started_at
-    return bool(began and page.indexed_at and page.indexed_at >= began)
+    return bool(began and front.indexed_at and front.indexed_at >= began)
 
 
 def _outside_the_base(tx: Tx, home: Home) -> Iterator[str]:
@@ -61,12 +62,6 @@ def _outside_the_base(tx: Tx, home: Home) -> Iterator[str]:
                     f"{count:,} linked {kind} lie outside the base, under {folder};"
                     f" {_admitting(home, folder)} takes them"
                 )
-
-
-def _links_not_followed(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
-    *_, page = pages.redirect_chain(tx, home.start.url_id)
-    if page.marks & NOFOLLOW and page.links_hash and homes.context.obeys_robots(page.url):
-        yield "it says nofollow to robots, so its links are not followed"
 
 
 def _admitting(home: Home, folder: str) -> str:
