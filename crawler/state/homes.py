@@ -14,7 +14,7 @@ from crawler.policy import scope
 from crawler.policy.options.rules import Rules
 from crawler.policy.reasons import in_words
 from crawler.policy.scope import Refusal, Scope
-from crawler.policy.traps import endless, views
+from crawler.policy.traps import endless, filters, views
 from crawler.settings.config import Config
 from crawler.state.links.walk_levels import Bookmark
 from crawler.state.sitemaps.by_folder import Listings
@@ -84,6 +84,7 @@ class Home:
         """Due dates are set from these alone."""
         self.lessons = learnt
         self.endless = {each.subject for each in learnt if each.kind == Kind.ENDLESS}
+        self.filters = filters.among(self.endless)
         """The patterns of URLs that have no end."""
         if tokens := tuple(each.subject for each in learnt if each.kind == Kind.TOKEN):
             self.rules = replace(self.rules, tokens=tokens)
@@ -237,7 +238,7 @@ def _learnt_traps(
             rule = f"its parameter {name} only carries a token, and is dropped from links"
             refusals[member.url_id] = Refusal(Reason.TRAP, rule)
         elif old and old.reason == Reason.TRAP and not home.scope.is_allowed(url):
-            pattern = endless.pattern_of(url, home.endless)
+            pattern = endless.pattern_of(url, home.filters)
             if pattern in home.endless:
                 rule = f"{pattern} has no end, and had long brought nothing new; -allow exempts it"
                 refusals[member.url_id] = Refusal(Reason.TRAP, rule)

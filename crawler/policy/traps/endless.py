@@ -56,16 +56,16 @@ class Entry(NamedTuple):
     """Whether its path adds only a filter to its parent's."""
 
 
-def pattern_of(url: str, known: Collection[str] = ()) -> str:
+def pattern_of(url: str, known_filters: Iterable[str] = ()) -> str:
     """What a URL shares with others of its kind, with `*` for the rest.
 
-    A URL alone does not show that it is among filters, so such a pattern must be `known`.
+    A URL alone does not show that it is among filters, so those patterns must be given, sorted.
     """
     origin, path = urls.origin(url), urls.split(url)[2].partition("?")[0]
     if _DATE.search(unquote(urls.split(url)[2])):
         # The months, weeks and days of a calendar link to each other, and so end together.
         return f"{origin}/*DATE*"
-    for pattern in sorted(each for each in known if each.endswith(filters.SUFFIX)):
+    for pattern in known_filters:
         if url.startswith(pattern.removesuffix(filters.SUFFIX)):
             return pattern
     return origin + _with_gaps(path) + ("?*" if "?" in url else "")

@@ -38,6 +38,11 @@ class _Pair(NamedTuple):
     url: str
 
 
+def among(patterns: Iterable[str]) -> list[str]:
+    """Those that are patterns of filters, sorted."""
+    return sorted(each for each in patterns if each.endswith(SUFFIX))
+
+
 def extends(url: str, other: str) -> bool:
     """Whether a URL's path has all the words of another's, and more."""
     return _words(url) > _words(other)

@@ -48,10 +48,10 @@ def _families(tx: Tx, home: Home, subjects: Collection[str]) -> list[_Family]:
     wanted = set(subjects) - {UNNAMED}
     if UNNAMED in subjects:
         wanted |= filters.find(found).patterns
-    known = home.endless | wanted
+    known_filters = filters.among(home.endless | wanted)
     nodes, by_pattern = {}, defaultdict(list)
     for member, url in found:
-        pattern = endless.pattern_of(url, known)
+        pattern = endless.pattern_of(url, known_filters)
         if "*" in pattern and (member.reason is None or _is_marked(home, member, url)):
             node = nodes[member.url_id] = families.Node(url, pattern, member.parent_id)
             by_pattern[pattern].append((member, node))
@@ -120,7 +120,7 @@ def _beyond_the_end(tx: Tx, home: Home, family: _Family) -> set[int]:
 
 def _entries(tx: Tx, home: Home, family: _Family) -> Iterator[endless.Entry]:
     own, nodes, filtered = family.members, family.nodes, set[int]()
-    if any(pattern.endswith(filters.SUFFIX) for pattern in family.patterns):
+    if filters.among(family.patterns):
         filtered = filters.find((own[key], node.url) for key, node in nodes.items()).url_ids
     for batch in chunks(own, 200):
         loaded = {url_id for url_id, page in pages.load(tx, batch).items() if page.is_document}

@@ -174,7 +174,7 @@ def _learns(home: Home) -> bool:
 def _subjects(home: Home, member: Member, url: str, parent: str | None) -> Iterator[_Subject]:
     """Those that a page makes grow. Without its parent's URL, all that it might."""
     if member.level > 2:
-        pattern = endless.pattern_of(url, home.endless)
+        pattern = endless.pattern_of(url, home.filters)
         if "*" in pattern:
             yield member.start_id, Kind.ENDLESS, pattern
         if parent is None or _may_join(home, url, pattern, parent):
@@ -185,7 +185,7 @@ def _subjects(home: Home, member: Member, url: str, parent: str | None) -> Itera
 
 def _may_join(home: Home, url: str, pattern: str, parent: str) -> bool:
     """Whether a link may show its two ends to be filters, or of one family of patterns."""
-    other = endless.pattern_of(parent, home.endless)
+    other = endless.pattern_of(parent, home.filters)
     if pattern != other and "*" in pattern and "*" in other:
         return True
     return filters.extends(url, parent) and not pattern.endswith(filters.SUFFIX)
