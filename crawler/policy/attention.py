@@ -16,7 +16,7 @@ class Cause(NamedTuple):
     message: str
     """What is wrong, and what to do."""
     is_news: bool = True
-    """If not, it is told, but the run still exits 0."""
+    """A cause that is no news is still told, but the run exits 0."""
 
 
 def reader_failed(url: str, error: str) -> Cause:
@@ -57,11 +57,11 @@ class Findings:
     visits: Counter[int] = field(default_factory=Counter)
     """By home page: how many of its pages were visited."""
     were_well: Counter[int] = field(default_factory=Counter)
-    """By home page: its visited pages that had answered well the time before."""
+    """By home page: how many of its visited pages had answered well the time before."""
     now_failing: Counter[int] = field(default_factory=Counter)
-    """Those of them that ended in `timeout`."""
+    """By home page: how many of the pages in `were_well` ended in `timeout`."""
     causes: dict[tuple[str, int | None], Cause] = field(default_factory=dict)
-    """Those that a single visit shows. One of a kind for each home page is enough."""
+    """The causes that a single visit shows. One of a kind for each home page is enough."""
 
     def note(self, cause: Cause) -> None:
         self.causes.setdefault((cause.kind, cause.start_id), cause)

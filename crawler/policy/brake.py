@@ -15,13 +15,13 @@ class Losses:
     leaving: int
     """Indexed pages that would be removed now, held ones included."""
     removed: int
-    """Those removed within the window."""
+    """Indexed pages that were removed within the `WINDOW`."""
     indexed: int
-    """Those in the index before this pass added any."""
+    """Pages that were in the index before this pass added any."""
     requested: int
     """Indexed pages that this run requested."""
     gone: int
-    """Those of them that it found gone."""
+    """Indexed pages that this run requested and found gone."""
 
 
 def cause(losses: Losses, max_removal: float) -> str | None:

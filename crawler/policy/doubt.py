@@ -66,7 +66,11 @@ class Stored(NamedTuple):
 
 
 def applies(rules: Rules) -> bool:
-    """A mirror has no brake, since it deletes nothing, but it does overwrite its files."""
+    """Whether answers are doubted under these rules.
+
+    Turning the brake off turns doubt off too, except for a mirror. That has no brake, since it
+    deletes nothing, but it does overwrite its files.
+    """
     return rules.max_removal < brake.OFF or not rules.expects_text
 
 
@@ -195,7 +199,7 @@ def record_of(page: Page, site: int, kind: Kind, result: Result, notice: Gist | 
 
 
 def name_of(notice: Content) -> str:
-    """Its title if it has one, in quotes."""
+    """What messages call a notice: its title, or else its first words, in quotes."""
     return _opening(Content(notice.title) if notice.title else notice)
 
 
@@ -223,7 +227,10 @@ def answer_of(kept: Doubt, reading: Reading | None = None) -> Result:
 
 
 def is_same(earlier: Doubt | None, later: Doubt) -> bool:
-    """Whether an answer has stood. A rebuilt page may well be edited again within the day."""
+    """Whether a later answer repeats the one in doubt, so that its 24 hours go on.
+
+    An equal title is enough, since a rebuilt page may well be edited again within the day.
+    """
     if earlier is None or earlier.kind != later.kind:
         return False
     if later.cache_file is None or later.kind == Kind.DIVERTED:

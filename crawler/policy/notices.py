@@ -25,7 +25,7 @@ _DIGITS = re.compile(r"\d+")
 
 
 def without_numbers(text: str) -> tuple[str, ...]:
-    """Its words, with one `#` for each reference number, time or address."""
+    """A text's words, with one `#` for each reference number, time or address."""
     words: list[str] = []
     for word in _WORD.findall(text.lower()):
         if not word.isalpha():
@@ -67,7 +67,10 @@ class Gist:
         return [word for word in self.text if word not in title]
 
     def is_like(self, other: "Gist") -> bool:
-        """The words of the titles do not count, since a notice may stand under a page's own."""
+        """Whether the two texts are nearly the same.
+
+        The words of the titles do not count, since a notice may stand under a page's own title.
+        """
         titles = {*self.title, *other.title}
         ours, theirs = self._vocabulary - titles, other._vocabulary - titles
         # Most pairs have little in common, which sets show sooner.
@@ -87,7 +90,7 @@ class Rewrite(NamedTuple):
 
     url_id: int
     before: Gist | None
-    """None if it had no text. It can then join a notice, but not make one."""
+    """None if the page had no text. It can then join a notice, but not make one."""
     after: Gist
 
 

@@ -41,7 +41,7 @@ def base_of(url: str) -> str:
 
 
 def _path(url: str) -> str:
-    """What prefixes are compared with. Gopher's item type is no part of it."""
+    """The path and query that prefixes are compared with, less Gopher's item type."""
     path = urls.split(url)[2]
     return path[2:] if url.startswith("gopher:") else path
 
@@ -141,7 +141,10 @@ class Scope:
         """The `location` outside which no link is admitted, unless that is a whole server."""
 
     def refusal(self, url: str, level: int, hops: int) -> Refusal | None:
-        """`level` is 1 for the home page and its redirects, which only a move can rule out."""
+        """Why the options rule out a URL, or None.
+
+        `level` is 1 for the home page and its redirects, which only a move can rule out.
+        """
         if not urls.is_fetchable(url):
             return Refusal(Reason.SCOPE, "only http, https and gopher URLs are fetched")
         if url == self._home:
@@ -197,7 +200,7 @@ class Scope:
         return Refusal(Reason.ACTION, f"{rule}; -allow {path} admits it, and -all_links all such")
 
     def may_be_needless(self, url: str, level: int, hops: int) -> bool:
-        """Whether it may be left out as another view of a page.
+        """Whether a URL may be left out as another view of a page.
 
         A redirect's target never is, since the server may have the page nowhere else.
         """
@@ -206,7 +209,7 @@ class Scope:
         return not (self._is_exempt(url, level) or self._is_named(_path(url)))
 
     def is_allowed(self, url: str) -> bool:
-        """Whether a path of `-allow` fits it."""
+        """Whether a path of `-allow` fits the URL."""
         return any(rule.allows for rule in self._matching(_path(url)))
 
     def _is_exempt(self, url: str, level: int) -> bool:

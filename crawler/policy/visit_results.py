@@ -161,7 +161,7 @@ class SitemapVisit:
     url_id: int
     status: str
     entries: Entries | None
-    """None leaves the stored ones standing."""
+    """None leaves the stored entries standing."""
     etag: str | None = None
     last_modified: str | None = None
     again: int | None = None
@@ -175,7 +175,7 @@ class ProbeVisit(NamedTuple):
     template: str | None
     """The site's not-found page, if it sends that as 200."""
     is_route: bool = False
-    """Whether it is the one for hash routes."""
+    """Whether the made-up URL was a hash route."""
 
 
 class RobotsVisit(NamedTuple):
@@ -199,7 +199,7 @@ def is_transient(code: int) -> bool:
 
 
 def is_refusal(code: int) -> bool:
-    """Whether it is a 4xx that may come from a firewall or a proxy, and not from the site."""
+    """Whether a status is a 4xx that may come from a firewall or a proxy, and not from the site."""
     return code >= 400 and code not in (401, 403, 404, 410) and not is_transient(code)
 
 

@@ -38,14 +38,14 @@ class Context:
     veto: Callable[[str], bool] | None = None
     """A program's own rule, asked last: True keeps a URL out. It may be asked more than once."""
     wordings: Mapping[str, str] = field(default_factory=dict)
-    """Replaces those of `reasons.WORDINGS` that name options which the program does not have."""
+    """Replaces the rows of `reasons.WORDINGS` that name options which the program lacks."""
 
     def obeys_robots(self, url: str) -> bool:
         return self.obeys and self.config.obeys_robots(url)
 
     @cached_property
     def number(self) -> int:
-        """Differs from a home page's if its pages were last reviewed under other rules."""
+        """A checksum of the context. A home page that has stored another must be reviewed."""
         config = self.config
         facts = [config.defaults, self.obeys, self.one_run.get("agent"), VERSION]
         hosts = config.hosts.by_place if config.hosts else {}
@@ -81,11 +81,11 @@ class Home:
         self.start, self.id = start, start.id
         self.rules = context.rules(start.options, for_this_run=True)
         self.stored = context.rules(start.options, for_this_run=False)
-        """Due dates are set from these alone."""
+        """The rules without the options of this one run. Due dates are set from these alone."""
         self.lessons = learnt
         self.endless = {each.subject for each in learnt if each.kind == Kind.ENDLESS}
-        self.filters = filters.among(self.endless)
         """The patterns of URLs that have no end."""
+        self.filters = filters.among(self.endless)
         if tokens := tuple(each.subject for each in learnt if each.kind == Kind.TOKEN):
             self.rules = replace(self.rules, tokens=tokens)
             self.stored = replace(self.stored, tokens=tokens)
@@ -121,7 +121,7 @@ class Homes:
             self.bookmarks.clear()
 
     def load(self, tx: Tx, start_ids: Iterable[int]) -> dict[int, Home]:
-        """Those of the home pages that still exist."""
+        """These home pages by id, less any that no longer exist."""
         self._check(tx)
         wanted = set(start_ids)
         if unknown := [key for key in wanted if key not in self._homes]:
@@ -135,7 +135,7 @@ class Homes:
         return self.load(tx, [start_id]).get(start_id)
 
     def note_change(self, member: Member) -> None:
-        """Its page has other links now, or takes a place or frees one."""
+        """Drop the bookmark that a member outdates, by new links or by a place taken or freed."""
         bookmark = self.bookmarks.get(member.start_id)
         if bookmark and not bookmark.allows_for(member):
             del self.bookmarks[member.start_id]

@@ -60,9 +60,9 @@ class Ledger:
         self.dirty: set[int] = set()
         """The home pages that need a walk."""
         self.relinked_homes: set[int] = set()
-        """Those whose links changed, which overtakes a walk that is under way."""
+        """The home pages whose links changed, which overtakes a walk that is under way."""
         self.reads: dict[int, Sequence[Read]] = {}
-        """Replaces what these pages read when they were rendered."""
+        """By URL id: the files that a rendered page has read, which replace the stored ones."""
         self._base, self._run_id, self._forced_since = base, run_id, forced_since
         self._before: dict[int, Page | None] = {}
         self._touched: set[int] = set()
@@ -222,7 +222,7 @@ class Ledger:
         return bool(page.marks & marks) and self.homes.context.obeys_robots(page.url)
 
     def _is_noindex(self, page: Page) -> bool:
-        """By its own word, or by `-noindex` of every home page that keeps it."""
+        """Whether a page says noindex, or `-noindex` of every home page that keeps it does."""
         keepers = self.keepers(page.url_id)
         deciding = [pair for pair in keepers if pair[0].level == 1] or keepers
         filters = [home.rules.noindex_filter for _, home in deciding]

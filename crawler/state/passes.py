@@ -16,7 +16,10 @@ from webbase.registry.starts import Selection
 
 
 def complete_passes(session: Session, selection: Selection, by: datetime, trust: bool) -> None:
-    """With `trust` the run has done all that it had to, whatever the stored due dates say."""
+    """Close the passes that have nothing left to request, and pause the others.
+
+    With `trust` the run has done all that it had to, whatever the stored due dates say.
+    """
     woken = walk_dirty(session, session.db.read(starts.dirty, selection))
 
     def close(tx: Tx) -> None:
@@ -44,7 +47,7 @@ def apply_deferred(session: Session, selection: Selection) -> None:
 
 
 def failing_homes(session: Session, tried: Collection[int]) -> list[Cause]:
-    """Those of these home pages that cannot be loaded, or gave a whole pass nothing to index."""
+    """A cause for each home page that cannot be loaded, or gave a whole pass nothing to index."""
 
     def check(tx: Tx, ids: list[int]) -> list[Cause]:
         found, was = [], starts.load(tx, ids)

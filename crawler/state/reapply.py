@@ -68,7 +68,7 @@ def reapply(
 
 
 def _until(deadline: float, batches: Iterable[dict[int, Reread]]) -> Iterator[dict[int, Reread]]:
-    """The first batch is read in any case, so that even very short runs come to an end."""
+    """The batches until the deadline, and always the first, so that short runs get on too."""
     for number, batch in enumerate(batches):
         if number and monotonic() > deadline:
             raise OutOfTime

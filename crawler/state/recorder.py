@@ -195,7 +195,7 @@ class Recorder:
                 self._ledger.discard(url_id, name)
 
     def _note_privacy(self, page: Page, visit: Visit) -> Page:
-        """Only a body that came without credentials shows that a private page is so no longer."""
+        """Mark a page private if credentials were sent. Only a body got without them lifts that."""
         if not visit.requested:
             return page
         if self._ledger.homes.context.config.has_credentials(page.url):
@@ -267,7 +267,7 @@ class Recorder:
                 ledger.dirty.add(home.id)
 
     def _retry_target(self, old: Page, page: Page, run_start: datetime) -> None:
-        """A page that now leads into a known redirect may be at a gate that hands out cookies."""
+        """Make a known redirect due if a page now leads into it, since it may set a cookie."""
         if old.is_document and page.redirect_id:
             self._ledger.load([page.redirect_id])
             target = self._ledger.pages.get(page.redirect_id)

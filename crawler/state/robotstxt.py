@@ -9,7 +9,7 @@ from webbase.registry.starts import Selection
 
 
 def record(tx: Tx, server_id: int, visit: RobotsVisit) -> list[int]:
-    """Store it. Returns the home pages that must be walked, if its rules have changed."""
+    """Store a robots.txt. If its rules have changed, returns the home pages to walk."""
     old = servers.robots_of(tx, [visit.origin]).get(visit.origin)
     old = old or RobotsFile(visit.origin, server_id, "", b"", None)
     file = old._replace(status=visit.status)

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class Session:
-    """For one thread at a time."""
+    """Opens ledgers on a base, under the rules in force. It is for one thread at a time."""
 
     def __init__(self, base: Base, context: Context, run_id: int | None = None) -> None:
         self.base, self.db, self.run_id = base, base.db, run_id

@@ -21,7 +21,7 @@ def spellings(tx: Tx, homes: Homes, url: str) -> list[str]:
 
 
 def known_spellings(tx: Tx, homes: Homes, url: str) -> list[str]:
-    """Those of the `spellings` that have a page, or texts that have outlived their page."""
+    """A URL's `spellings` that have a page, or texts that have outlived their page."""
     candidates = spellings(tx, homes, url)
     ids, found = links.find(tx, candidates), pages.find(tx, candidates)
     with_texts = texts.last_numbers(tx, ids.values())

@@ -9,9 +9,9 @@ from crawler.policy.timing import revisit
 from webbase.records import HEALTHY, Page, Reason, Status
 
 GRACE = timedelta(minutes=10)
-"""A run also takes what falls due this soon, so that a daily run means every day..."""
+"""A run also takes what falls due this soon, so that a daily run means every day."""
 RECENT = timedelta(hours=1)
-"""...unless it was checked this recently."""
+"""A page that was checked this recently is not taken ahead of its time."""
 LINKS_STAND = timedelta(days=1)
 """For how long the links of a page that is gone are still followed."""
 _RETRIES = (LINKS_STAND, timedelta(weeks=1))

@@ -39,13 +39,13 @@ def believable(last_modified: str | None) -> str | None:
 
 
 def _unless_future(last_modified: str | None, sent_at: datetime) -> str | None:
-    """A date in the future would hide every edit until that day."""
+    """The date, or None if it is in the future, where it would hide every edit until then."""
     moment = http_date(last_modified)
     return None if moment and moment > sent_at + _CLOCK_SLACK else last_modified
 
 
 def http_date(header: str | None) -> datetime | None:
-    """As naive UTC. None if it is no date."""
+    """A header's date as naive UTC, or None if it is no date."""
     try:
         moment = parsedate_to_datetime(header or "")
         return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

@@ -168,12 +168,14 @@ class _Review:
         self._seen, self._runs = _Seen(), Counter[_Form | str]()
         self._barren: set[int] = set()
         self._paths: dict[int | None, str] = {}
+        """By URL id: the path of its form."""
         self._counted_by: dict[int | None, list[_Form | str]] = {}
+        """By URL id: the keys of `_runs` under which it counts."""
         self._chains: dict[int | None, int | None] = {}
         """The parent of each barren page that has another path than that parent."""
         self._first_sources: dict[int, int] = {}
         self._paths_with_news = defaultdict[int, set[str]](set)
-        """For a URL, those of the pages that bring news and link to it."""
+        """By URL id: the paths of the pages that bring news and link to that URL."""
 
     def judge(self, entry: Entry) -> None:
         key, form = entry.url_id, _Form.of(entry)
@@ -192,7 +194,7 @@ class _Review:
                 self._count_barren(entry, parent_id)
 
     def _parent_of(self, entry: Entry, form: _Form) -> int | None:
-        """None if the site's own content leads to it, and not just more of the same."""
+        """The page of the family that led to an entry. None if the site's own content does."""
         is_in_family = entry.parent_id in self._paths
         if not is_in_family or self._paths_with_news.pop(entry.url_id, set()) - {form.path}:
             return None

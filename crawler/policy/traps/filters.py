@@ -39,7 +39,7 @@ class _Pair(NamedTuple):
 
 
 def among(patterns: Iterable[str]) -> list[str]:
-    """Those that are patterns of filters, sorted."""
+    """The patterns of filters among these patterns, sorted."""
     return sorted(each for each in patterns if each.endswith(SUFFIX))
 
 
@@ -49,7 +49,7 @@ def extends(url: str, other: str) -> bool:
 
 
 def find(members: Iterable[tuple[Member, str]]) -> Filters:
-    """`members` come with their URLs, and need not have been requested."""
+    """The filters among members, which come with their URLs and need not have been requested."""
     names, parents = dict[int, str](), dict[int, int]()
     for member, url in members:
         names[member.url_id], parents[member.url_id] = url, member.parent_id or 0

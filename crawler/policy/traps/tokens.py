@@ -31,7 +31,10 @@ def is_token(value: str) -> bool:
 
 
 def without_random_names(path: str) -> str:
-    """The path with `*` for each. It asks more than `is_token`, since "page12" names a page."""
+    """The path with `*` for each name that looks random.
+
+    The test is stricter than `is_token`, since "page12" in a path names a page.
+    """
 
     def gap(name: re.Match[str]) -> str:
         is_random = _IS_HEX(name[0]) or len(_LETTER_BESIDE_DIGIT.findall(name[0])) >= 3

@@ -47,7 +47,7 @@ def _find(tx: Tx, session: Session, start_id: int) -> Gist | None:
 
 
 def _sent_a_body(page: Page) -> bool:
-    """A notice that a made-up URL got too has been taken for the not-found page."""
+    """Soft 404s count, since a notice that a made-up URL got too was taken for one."""
     return page.is_document or page.reason == Reason.SOFT_404
 
 

@@ -152,7 +152,7 @@ def _take_in(session: Session, cases: list[_Case]) -> None:
 
 
 def _remove_at_once(ledger: Ledger, url_ids: list[int]) -> None:
-    """The brake must not hold a second time what has just been approved."""
+    """Apply these pages' removals, or the brake would hold what has just been approved."""
     for page in ledger.existing(url_ids):
         if page.removal in (Removal.PENDING, Removal.HELD):
             removals.remove(ledger, page)

@@ -120,13 +120,13 @@ class Sifter:
                 continue
             if kind is Kind.DAMAGED and page.redirect_id:
                 kind = Kind.REPLACED  # The document itself is safe under its own URL.
-            if kind is Kind.DIVERTED and self._is_gate(_target_of(visit)):
+            if kind is Kind.DIVERTED and self._is_redirect(_target_of(visit)):
                 continue
             rewrite = notices.rewrite_of(page, old, visit.result)
             if kind or rewrite:
                 yield Suspect(visit, home, kind, rewrite)
 
-    def _is_gate(self, url: str) -> bool:
+    def _is_redirect(self, url: str) -> bool:
         """Whether a URL is known to send its visitors on, as one does that hands out a cookie."""
         target = pages.find(self._tx, [url]).get(url)
         return target is not None and target.http_code in (301, 302, 303, 307, 308)
@@ -135,7 +135,7 @@ class Sifter:
         return any(member.level == 1 for member, _ in self._ledger.keepers(url_id))
 
     def _call_witnesses(self, suspect: Suspect, visited: Collection[int]) -> None:
-        """Only the home page and some others together show whether a whole site is redirected."""
+        """Make the home page and some others due, to learn whether the whole site is redirected."""
         called = [self._front_page(suspect.home)]
         if self._is_home(suspect.visit.url_id):
             called += members.kept_pages(self._tx, suspect.home.id, _WITNESSES)

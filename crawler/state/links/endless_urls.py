@@ -64,7 +64,7 @@ def _families(tx: Tx, home: Home, subjects: Collection[str]) -> list[_Family]:
 
 
 def _is_marked(home: Home, member: Member, url: str) -> bool:
-    """Whether an earlier review excluded it, and no other rule."""
+    """Whether an earlier review excluded a member, and no other rule does."""
     return member.reason == Reason.TRAP and not (
         home.scope.refusal(url, member.level, member.hops) or home.token_in(url)
     )
@@ -176,7 +176,7 @@ def _is_html(page: Page) -> bool:
 
 
 def _may_be_a_page(page: Page) -> bool:
-    """Whether it is, or may turn out to be, worth the way there. A month's export is not."""
+    """Whether a page is, or may turn out to be, worth the way there. A month's export is not."""
     is_worthless = page.status in (Status.NOT_FOUND, Status.DENIED, Status.EXCLUDED)
     return not (is_worthless or page.reason == Reason.DUPLICATE)
 

@@ -31,7 +31,7 @@ _SPARE = 20
 
 
 class _Overtaken(Exception):
-    pass
+    """The links or rules have changed since the walk began, or the run is being stopped."""
 
 
 def walk_dirty(session: Session, start_ids: Iterable[int]) -> set[int]:
@@ -51,7 +51,7 @@ def walk_dirty(session: Session, start_ids: Iterable[int]) -> set[int]:
 
 
 def _with_short_walks(tx: Tx, homes: dict[int, Home]) -> list[int]:
-    """Single pages, and sites that have no links yet. One transaction does for many of them."""
+    """The home pages that are single pages or have no links yet. They can share a transaction."""
     first_pages = pages.load(tx, [home.start.url_id for home in homes.values()])
     unasked = {url_id for url_id, page in first_pages.items() if page.checked_at is None}
     return [k for k, home in homes.items() if home.rules.depth == 0 or home.start.url_id in unasked]
@@ -78,6 +78,8 @@ def _with_redirects(tx: Tx, url_ids: Iterable[int]) -> dict[int, Page | None]:
 
 
 class _Walk:
+    """One walk of one home page."""
+
     def __init__(self, session: Session, start_id: int) -> None:
         self._session, self._id = session, start_id
         self._seen, self._reached, self._followed = IdSet(), IdSet(), IdSet()
@@ -219,7 +221,7 @@ class _Walk:
         self._wait_for(untried, line)
 
     def _hand_out(self, line: Line) -> dict[int, Offer]:
-        """Serve the line while there are places. Returns those who got one and are untried."""
+        """Give the free places to the line's first URLs. Returns the untried ones among them."""
         read, waiting, untried = self._session.db.read, line.waiting, {}
         while waiting and self._places >= 1:
             ahead = islice(waiting, int(min(self._places + _SPARE, 500)))
@@ -306,7 +308,7 @@ class _Walk:
                 handle(rest)
 
     def _adopt(self, orphans: list[Member]) -> None:
-        """Under `-keep_orphans` each stays where it was, and vouches for what it links to."""
+        """Keep each orphan at its level, and follow its links, as `-keep_orphans` asks."""
         for depth in sorted({max(member.level, 2) for member in orphans}):
             level = Level(self._id, depth)
             for member in orphans:
@@ -340,7 +342,7 @@ class _Walk:
         return parent is not None and (parent in self._followed or parent in self._sitemaps)
 
     def _ask_once_more(self, tx: Tx, url_ids: list[int]) -> None:
-        """Only an answer tells whether a page was deleted, renamed or merely unlinked."""
+        """Make orphans due, since only an answer tells if they were deleted, moved or unlinked."""
         self._check(tx)
         start = starts.load(tx, [self._id])[self._id]
         health = home_health.check(tx, self._session.homes, self._home)

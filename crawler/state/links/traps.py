@@ -37,7 +37,7 @@ class Visited(NamedTuple):
 
     member: Member
     subjects: list[_Subject]
-    """Those that it makes grow. There are none unless it has loaded for the first time."""
+    """The subjects that the page adds to. It adds to none unless this was its first load."""
 
 
 def visited(ledger: Ledger, visits: Iterable[Visit]) -> list[Visited]:
@@ -96,7 +96,10 @@ class Traps:
         return woken
 
     def _due_lessons(self, tx: Tx) -> set[_Subject]:
-        """A large site's patterns are reviewed as seldom as its layout is learnt."""
+        """The lessons of the visited sites that are to be reviewed.
+
+        A large site's patterns are reviewed as seldom as its layout is learnt.
+        """
         known = lessons.of_starts(tx, self._visited)
         sites = starts.load(tx, {each.start_id for each in known}).values()
         due = {
@@ -109,7 +112,7 @@ class Traps:
         }
 
     def _suspects(self, grown: Collection[_Subject]) -> set[_Subject]:
-        """Those that are worth a review. All of them then wait to grow again."""
+        """The grown subjects that are worth a review. All the grown ones wait to grow again."""
         for subject in grown:
             self._reviewed[subject] += self._unreviewed.pop(subject)
         if not grown:
@@ -148,7 +151,10 @@ class Traps:
         return walk_dirty(session, dirty) | {home.start.server_id}
 
     def _review_parameter(self, home: Home, name: str) -> bool:
-        """Drop it if it is a token that the server can do without. Returns whether it is known."""
+        """Drop a parameter if it is a token that the server can do without.
+
+        Returns whether the site has a lesson about the parameter.
+        """
         session = self._session
         known = next((each for each in home.lessons if each.subject == name), None)
         lesson = known
@@ -172,7 +178,7 @@ def _learns(home: Home) -> bool:
 
 
 def _subjects(home: Home, member: Member, url: str, parent: str | None) -> Iterator[_Subject]:
-    """Those that a page makes grow. Without its parent's URL, all that it might."""
+    """The subjects that a page adds to. Without its parent's URL, all that it might add to."""
     if member.level > 2:
         pattern = endless.pattern_of(url, home.filters)
         if "*" in pattern:

@@ -31,7 +31,7 @@ class Level:
         return len(self._url_ids)
 
     def batches(self) -> Iterator[list[Member]]:
-        """Takes in what is added meanwhile."""
+        """The offers in batches, with those that are added while the caller works on a batch."""
         done = 0
         while positions := range(done, min(done + _BATCH, len(self))):
             done = positions.stop

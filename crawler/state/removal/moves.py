@@ -130,7 +130,10 @@ class Moves:
         return not same
 
     def _copy_last_text(self, page: Page, target: Page) -> bool:
-        """The same for a page that stays as a duplicate, and so still needs its own history."""
+        """Give the successor a copy of the page's last text. Returns whether their texts differ.
+
+        The page stays as a duplicate, and so keeps its own history.
+        """
         old, new = self._before_and_after(page, target)
         if old is None or new is None or _is_only_retitled(old, new):
             return False
@@ -150,7 +153,7 @@ def _has_just_changed(page: Page) -> bool:
 
 
 def _is_only_retitled(old: Text, new: Text) -> bool:
-    """A wiki's page is titled by its name, so a new name alone is no edit."""
+    """Whether two texts differ only in their titles' words, as after a wiki's page is renamed."""
     names = set(f"{old.title} {new.title}".split())
     before, after = ([w for w in texts.content(t).split() if w not in names] for t in (old, new))
     return before == after

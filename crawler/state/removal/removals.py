@@ -38,7 +38,7 @@ class _Group(NamedTuple):
 
 
 def _leaving(ledger: Ledger, url_ids: list[int]) -> list[tuple[Page, list[Home]]]:
-    """Those of the pages that wait to be removed, each with its home pages.
+    """The pages among these that wait to be removed, each with its home pages.
 
     A page that is held against a notice still belongs in the index, and so is not among them.
     """
@@ -63,6 +63,8 @@ def in_state(session: Session, *states: Removal) -> Iterator[list[int]]:
 
 @dataclass
 class _Count:
+    """The pages that may be removed now, and what the brake needs to know of them."""
+
     eligible: list[int] = field(default_factory=list)
     leaving: Counter[_Group] = field(default_factory=Counter)
     gone: Counter[_Group] = field(default_factory=Counter)
@@ -202,7 +204,10 @@ class Removals:
         return set(holding)
 
     def _holds(self, home: Home, page: Page) -> bool:
-        """What is held stays so until it returns, or is approved, or the limit is raised."""
+        """Whether a home page holds a page's removal.
+
+        What is held stays so until it returns, or is approved, or the limit is raised.
+        """
         limit = home.start.held_limit
         if self._verdicts.get(home.id):
             return True
@@ -222,7 +227,7 @@ def _since_pass(moment: datetime | None, home: Home) -> bool:
 
 
 def _was_never_right(page: Page, homes: list[Home], since: datetime) -> bool:
-    """Whether it was indexed in this very pass, and only because something was not yet known.
+    """Whether a page was indexed in this very pass, and only because something was not yet known.
 
     That may be its double, the not-found page, or a trap that it lies in or behind.
     """
@@ -266,7 +271,7 @@ def _set_held(ledger: Ledger, home: Home, limit: float | None) -> None:
 
 
 def tidy(session: Session, selection: Selection, unsettled: Collection[int]) -> None:
-    """Note that the other home pages hold nothing, and that their moves are over."""
+    """End the holds and moves of all selected home pages but the `unsettled` ones."""
 
     def release(ledger: Ledger, released: list[int], arrived: list[int]) -> None:
         for home in ledger.homes.load(ledger.tx, released).values():

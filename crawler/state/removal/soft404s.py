@@ -76,7 +76,7 @@ def _doubted(start: Start) -> dict[str, tuple[str | None, str | None]]:
 
 
 def _column(is_route: bool) -> str:
-    """A site has two not-found pages: its server's, and the one that its scripts show a route."""
+    """The column of `start` for the server's not-found page, or for that of hash routes."""
     return "route_404" if is_route else "soft_404"
 
 

@@ -136,7 +136,10 @@ def _meant(ledger: Ledger, url: str, spared: dict[str, str]) -> list[str]:
 
 
 def _may_follow(ledger: Ledger, sources: list[str], target: Page) -> bool:
-    """A site also redirects what it has deleted, to its home page or to a page for them all."""
+    """Whether a takedown extends to a redirect's target.
+
+    A site also redirects what it has deleted, to its home page or to one page for them all.
+    """
     own = {each for url in sources for each in _spellings(ledger, url)}
     if target.url in own:
         return True

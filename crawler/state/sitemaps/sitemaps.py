@@ -25,7 +25,7 @@ _ABSENT = "absent"
 
 
 def delay(row: Sitemap, several: Iterable[Rules]) -> timedelta:
-    """From one request to the next."""
+    """The time from one request for a sitemap to the next."""
     is_absent = row.status == _ABSENT
     return timedelta(min(r.not_found_delay if is_absent else r.sitemap_delay for r in several))
 
@@ -83,9 +83,9 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
         row = row._replace(etag=visit.etag, last_modified=visit.last_modified)
     sitemaps.save(tx, [row])
     reschedule(tx, ledger.homes, [key])
-    if visit.again and (gated := sitemaps.load(tx, [visit.again]).get(visit.again)):
-        sitemaps.save(tx, [gated._replace(due_at=run_start, checked_at=None, visited_at=None)])
-        ledger.woken.add(gated.server_id)
+    if visit.again and (again := sitemaps.load(tx, [visit.again]).get(visit.again)):
+        sitemaps.save(tx, [again._replace(due_at=run_start, checked_at=None, visited_at=None)])
+        ledger.woken.add(again.server_id)
     if visit.entries is None:
         return set()
     clean = readers[min(readers)].rules.recipe.clean
@@ -116,7 +116,7 @@ def record(ledger: Ledger, visit: SitemapVisit, run_start: datetime) -> set[int]
 
 
 def date_new_pages(ledger: Ledger, url_ids: Collection[int]) -> None:
-    """Under a `-depth` limit a page is admitted only after its sitemap has been recorded."""
+    """Heed the sitemaps' dates of pages that `-depth` admitted after the sitemap was recorded."""
     new = [
         url_id
         for url_id in url_ids
