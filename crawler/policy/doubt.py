@@ -31,7 +31,7 @@ from webbase.records import UNFINISHED, Doubt, Page, Reason
 
 STANDS_FOR = timedelta(hours=24)
 FIRST_RETRY = timedelta(hours=1)
-_TEMPORARY = (302, 303, 307)
+_PERMANENT = (301, 308)
 _LONGEST_LINE = 200
 _ANSWERS = {each.__name__: each for each in (Body, Gone, Redirect, Refused)}
 _MANY_WORDS = 20
@@ -167,8 +167,13 @@ def _pieces(fingerprint: bytes | None) -> set[int]:
 def temporary_target(result: Result) -> str | None:
     """Where a temporary redirect leads, or a page that refreshes at once."""
     if isinstance(result, Redirect):
-        return result.target if result.code in _TEMPORARY else None
+        return None if result.code in _PERMANENT else result.target
     return result.reading.refresh_to if isinstance(result, Body) and result.reading else None
+
+
+def is_diverted(page: Page) -> bool:
+    """Whether a page's last answer was a temporary redirect, or a refresh at once."""
+    return page.redirect_id is not None and page.http_code not in _PERMANENT
 
 
 def place_of(target: str) -> str:

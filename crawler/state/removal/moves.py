@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from enum import Enum, auto
 
-from crawler.policy import decide, scope
+from crawler.policy import decide, doubt, scope
 from crawler.state.homes import Home
 from crawler.state.ledger import Ledger
 from webbase import urls
@@ -11,7 +11,6 @@ from webbase.pages import history, links, texts
 from webbase.records import UNREACHED, Page, Reason, Status, Text
 
 _MAX_HOPS = scope.MAX_REDIRECTS + 1
-_PERMANENT = (301, 308)
 _SHARED_WORDS = 0.75
 """A renamed page keeps this share of its words, while its title and links may change."""
 
@@ -56,7 +55,7 @@ class Moves:
     def _new_name(self, page: Page) -> Page | None:
         """The newer page that this one points to for good, if that says nearly what it said."""
         if page.redirect_id:
-            pointer = page.redirect_id if page.http_code in _PERMANENT else None
+            pointer = None if doubt.is_diverted(page) else page.redirect_id
         else:
             # A wiki goes on answering under the old name, with a canonical link to the new.
             has_left = page.reason in (Reason.DUPLICATE, Reason.ORPHAN)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from crawler.policy import brake, decide
+from crawler.policy import brake, decide, doubt
 from crawler.policy.attention import Cause
 from crawler.state import home_health
 from crawler.state.homes import Home
@@ -68,6 +68,8 @@ class _Count:
     eligible: list[int] = field(default_factory=list)
     leaving: Counter[_Group] = field(default_factory=Counter)
     gone: Counter[_Group] = field(default_factory=Counter)
+    diverted: Counter[_Group] = field(default_factory=Counter)
+    """How many of the leaving pages now give a temporary redirect."""
     since: dict[_Group, datetime] = field(default_factory=dict)
     homes: dict[int, Home] = field(default_factory=dict)
     unsettled: set[int] = field(default_factory=set)
@@ -93,6 +95,7 @@ class Removals:
                 eligible.add(url_id)
             total.leaving.update(count.leaving)
             total.gone.update(count.gone)
+            total.diverted.update(count.diverted)
             total.since |= {k: min(at, total.since.get(k, at)) for k, at in count.since.items()}
             total.homes |= count.homes
             total.unsettled |= count.unsettled
@@ -143,6 +146,7 @@ class Removals:
         checked = page.checked_at or self._since
         for group in {_group(home) for home in homes}:
             count.leaving[group] += 1
+            count.diverted[group] += doubt.is_diverted(page)
             # A run that was killed leaves what it found to us.
             if not page.is_ruled_out and (
                 page.removal == Removal.PENDING or checked >= self._since
@@ -165,11 +169,27 @@ class Removals:
                         total.unsettled.add(home.id)
                         continue
                     cause = state.failure and "the home page is failing"
+                    cause = cause or self._diversion(tx, home, total.diverted[group])
                 if group not in losses:
                     losses[group] = self._losses(tx, total, home)
                 if cause is None and (own := losses[group]):
                     cause = brake.cause(own, home.rules.max_removal)
             self._verdicts[home.id] = cause
+
+    def _diversion(self, tx: Tx, home: Home, diverted: int) -> str | None:
+        """Why to hold the removals, if temporary redirects take the home page and most others.
+
+        Doubt catches this where all lead to one place. Where each leads to its own, only the texts
+        found there show whether the site has moved, and the pages that have moved are not counted.
+        """
+        if diverted < 2:
+            return None
+        chain = pages.redirect_chain(tx, home.start.url_id)
+        if not any(page.removal and doubt.is_diverted(page) for page in chain):
+            return None
+        indexed, _ = history.count_indexed(tx, [home.id], self._since, self._since)
+        why = f"{diverted} of {indexed} pages redirect temporarily, the home page among them"
+        return why if 2 * diverted > indexed else None
 
     def _losses(self, tx: Tx, total: _Count, home: Home) -> brake.Losses | None:
         group = _group(home)

@@ -40,6 +40,33 @@ def test_a_site_that_sends_everybody_to_one_place_keeps_its_pages(crawler, serve
     assert crawler.changes("changed") == crawler.changes("removed") == set()
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda path: redirect(f"{path.rstrip('/')}/check"),
+        lambda path: redirect(f"/check{path}", 307),
+        lambda path: refresh_to(f"/check{path}"),
+    ],
+    ids=["below each page", "above each page", "meta refresh"],
+)
+def test_a_small_site_that_sends_each_page_to_its_own_check_is_braked(crawler, serve, answer):
+    site = diverted(crawler, serve, answer)
+    assert crawler.refresh(code=3)["held"] == 6
+    assert crawler.search("word3") == site.urls("/p3")
+    site.pages, site.fallback = hub(5), Reply("", 404)
+    assert crawler.refresh()["held"] == 0
+    assert crawler.search("word3") == site.urls("/p3") and crawler.search("human") == set()
+
+
+def test_a_small_site_that_moves_by_temporary_redirects_is_followed(crawler, serve):
+    site = serve(hub(5))
+    crawler.crawl(site.url())
+    moved = {f"/en{path}": reply for path, reply in hub(5).items()}
+    site.pages = moved | {path: redirect(f"/en{path}") for path in hub(5)}
+    assert crawler.refresh()["held"] == 0
+    assert crawler.search("word3") == site.urls("/en/p3")
+
+
 @pytest.mark.parametrize("way", ["-approve", "a day"])
 def test_a_meta_refresh_of_a_whole_site_is_taken_in_the_end(crawler, serve, way):
     site = diverted(crawler, serve, lambda path: refresh_to("/check"))
