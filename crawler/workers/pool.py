@@ -16,8 +16,7 @@ from weakref import WeakSet
 
 from crawler.policy.visit_results import Reading
 from crawler.waiting import Signal, in_background
-from crawler.workers.messages import Greeting, frame
-from crawler.workers.tasks import SECONDS, R, ReadBody, ReaderFailure, Reread, Task
+from crawler.workers.tasks import SECONDS, Greeting, R, ReadBody, ReaderFailure, Reread, Task
 from webbase import WebbaseError, subprocesses
 from webbase.base import Base
 
@@ -40,7 +39,7 @@ class _Worker(asyncio.Protocol):
     def __init__(self, pool: "Workers", greeting: Greeting) -> None:
         self._pool, self._buffer = pool, bytearray()
         self._transport: asyncio.WriteTransport | None = None
-        self._unsent = [frame(greeting)]
+        self._unsent = [pickle.dumps(greeting)]
         self.waiting: deque[_Waiting] = deque()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by `last_words`)
         ours, theirs = socket.socketpair()
@@ -60,7 +59,7 @@ class _Worker(asyncio.Protocol):
         self.waiting.append(waiting)
         if not self._unsent:
             asyncio.get_running_loop().call_soon(self._flush)
-        self._unsent.append(frame(waiting.task))
+        self._unsent.append(pickle.dumps(waiting.task, pickle.HIGHEST_PROTOCOL))
 
     def _flush(self) -> None:
         """One write for all that a turn of the loop has brought."""

@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from pathlib import Path
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from crawler.extract.body import extract
 from crawler.extract.detect import mime_types
@@ -34,6 +35,15 @@ R = TypeVar("R")
 SECONDS = 60
 """For one body. Then the alarm ends the worker."""
 _KINDS = {kind.name.lower(): kind.value for kind in LinkKind} | {"related": LinkKind.LINK.value}
+
+
+class Greeting(NamedTuple):
+    """The first message to a worker, before any task."""
+
+    directory: Path
+    cache_url: str | None
+    seconds: int
+    memory: int
 
 
 class ReaderFailure(WebbaseError):
@@ -213,7 +223,7 @@ class Probe(Task[str | None]):
 
 @dataclass(frozen=True, kw_only=True)
 class MakeMarkdown(Task[tuple[Content, list[str]] | None]):
-    """Convert a page of HTML. Gives the fields of `Markdown`, or None if it cannot be done."""
+    """Convert a page of HTML. Gives what `read_markdown` does."""
 
     body: bytes
 
@@ -223,7 +233,7 @@ class MakeMarkdown(Task[tuple[Content, list[str]] | None]):
         if self.problem:
             raise ReaderFailure(self.problem)
         with _alarm(seconds):
-            found = read_markdown(
+            return read_markdown(
                 self.url,
                 self.body,
                 self.content_type,
@@ -232,8 +242,6 @@ class MakeMarkdown(Task[tuple[Content, list[str]] | None]):
                 content=self.recipe.content,
                 layout=self.recipe.layout,
             )
-        # A plain tuple spares the other process the import of the library.
-        return (found.said, found.parts) if found else None
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 from lxml import etree
 
-from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT, Element
+from crawler.extract.html.tree import ANY_BLOCK, BLOCKS, HEADINGS, NOT_TEXT, Element, holds, text_of
 from crawler.extract.text import fold_blocks
 from webbase.content import Anchor, Heading
 
@@ -14,7 +14,6 @@ _MAX_ANCHOR = 300
 _MOST_ANCHORS = 5000
 _MOST_STEPS = 10
 """From a named element to its block."""
-_BLOCK_TAGS = frozenset(BLOCKS.split("|"))
 _LONGEST_ROW = 1000
 """In characters. A longer row lays out a page."""
 _NOT_IN_ROWS = ("table", "pre", "ul", "ol", "dl", *HEADINGS)
@@ -51,9 +50,9 @@ _SHORT_HEADINGS = "|".join(f"{tag}[@{_ONE_LINE}]" for tag in HEADINGS)
 # One template for each element is all that XSLT's limit on depth leaves room for.
 # The parser turns every CR of the source into LF, which frees CR to mark the ends of blocks.
 _RULES = f"""
-    <template match="{BLOCKS}">{_BEFORE_BLOCK}<apply-templates/><text>&#13;</text></template>
+    <template match="{ANY_BLOCK}">{_BEFORE_BLOCK}<apply-templates/><text>&#13;</text></template>
     <template match="iframe"><text>&#13;</text></template>
-    <template match="{NOT_TEXT}"/>
+    <template match="{"|".join(NOT_TEXT)}"/>
     <template match="{"|".join(HEADINGS)}" priority="1">
       {_BEFORE_HEADING}<apply-templates/>{_AFTER_HEADING}
     </template>
@@ -64,19 +63,19 @@ _RULES = f"""
     <template match="tr[@{_ONE_LINE}]">
       {_BEFORE_BLOCK}<apply-templates mode="line"/><text>&#13;</text>
     </template>
-    <template match="{BLOCKS}" mode="line">
+    <template match="{ANY_BLOCK}" mode="line">
       <text> </text><apply-templates mode="line"/><text> </text>
     </template>
-    <template match="iframe|{NOT_TEXT}" mode="line"/>
+    <template match="iframe|{"|".join(NOT_TEXT)}" mode="line"/>
     {_INLINE_RULES.format(mode='mode="line"', **_MARKS)}
 
     <template match="pre|xmp|listing|plaintext" priority="1">
       {_BEFORE_BLOCK}<apply-templates mode="code"/><text>&#13;</text>
     </template>
-    <template match="{BLOCKS}" mode="code">
+    <template match="{ANY_BLOCK}" mode="code">
       <text>&#13;</text><apply-templates mode="code"/><text>&#13;</text>
     </template>
-    <template match="iframe|{NOT_TEXT}" mode="code"/>
+    <template match="iframe|{"|".join(NOT_TEXT)}" mode="code"/>
     <template match="text()" mode="code">
       <value-of select="translate(., '&#10;', '&#13;')"/>
     </template>"""
@@ -159,11 +158,10 @@ def _named_blocks(root: Element) -> dict[Element, str]:
 def _block_at(element: Element) -> Element | None:
     """The block that starts where the element does. A cell stands for its row."""
     for _ in range(_MOST_STEPS):
-        if element.tag in _BLOCK_TAGS:
+        if element.tag in BLOCKS:
             return element.getparent() if element.tag in ("td", "th") else element
         parent, following = element.getparent(), element.getnext()
-        is_empty = not (len(element) or f"{element.text or ''}{element.tail or ''}".strip())
-        if is_empty and following is not None:
+        if _is_blank(element) and following is not None:
             element = following
         elif parent is not None and not _follows_text(element, parent):
             element = parent
@@ -174,16 +172,17 @@ def _block_at(element: Element) -> Element | None:
 
 def _follows_text(element: Element, parent: Element) -> bool:
     siblings = element.itersiblings(preceding=True)
-    return bool((parent.text or "").strip()) or any(
-        len(each) or f"{each.text or ''}{each.tail or ''}".strip() for each in siblings
-    )
+    return bool((parent.text or "").strip()) or not all(map(_is_blank, siblings))
+
+
+def _is_blank(element: Element) -> bool:
+    """Whether it is empty, and no text comes between it and the next element."""
+    return not (len(element) or (element.text or "").strip() or (element.tail or "").strip())
 
 
 def _is_one_line(row: Element) -> bool:
     """Whether a row or a heading holds a few words, and not a part of the page."""
-    if next(row.iterdescendants(*_NOT_IN_ROWS), None) is not None:
-        return False
-    if row.tag == "tr" and len(row) < 2:
+    if holds(row, *_NOT_IN_ROWS) or (row.tag == "tr" and len(row) < 2):
         return False
     return len(etree.tostring(row, method="text", encoding=str).strip()) <= _LONGEST_ROW
 
@@ -200,10 +199,10 @@ def _mark(root: Element) -> None:
 def _is_note(sup: Element) -> bool:
     """Whether it is a footnote's number, unlike the `st` of 1st or the 2 of a square metre."""
     parent, previous = sup.getparent(), sup.getprevious()
-    if parent is None or parent.tag == "a" or sup.find(".//a") is not None:
+    if parent is None or parent.tag == "a" or holds(sup, "a"):
         return True
     before = parent.text if previous is None else previous.tail or previous.text
-    return bool(_NOTE_NUMBER("".join(sup.itertext())) and _ENDS_IN_WORD((before or "")[-3:]))
+    return bool(_NOTE_NUMBER(text_of(sup)) and _ENDS_IN_WORD((before or "")[-3:]))
 
 
 def _anchor(heading: Element) -> str | None:
@@ -219,7 +218,7 @@ def _name_before(element: Element) -> tuple[str | None, Element | None]:
     """A name that leads to where the element starts, or else a block that starts there too."""
     parent, name = element.getparent(), None
     for sibling in element.itersiblings(preceding=True):
-        if len(sibling) or (sibling.text or "").strip() or (sibling.tail or "").strip():
+        if not _is_blank(sibling):
             return name, None
         if sibling.tag in ("a", "span"):
             name = name or sibling.get("id") or sibling.get("name")

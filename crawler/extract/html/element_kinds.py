@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from lxml import etree
 
-from crawler.extract.html.tree import HEADINGS, Element
+from crawler.extract.html.tree import HEADINGS, Element, text_of
 
 
 class Kind(Enum):
@@ -95,7 +95,7 @@ def _inline_marks(root: Element) -> Iterator[Element]:
         if _is_named_as_mark(link.get("class")) or _reads_as_mark(link):
             yield link
     for heading in root.iter(*HEADINGS):
-        yield from (each for each in heading if _IS_EDIT_LINK(_text(each)))
+        yield from (each for each in heading if _IS_EDIT_LINK(text_of(each)))
     for code in root.iter("pre"):
         yield from filter(_is_line_number, code.iter("span"))
 
@@ -103,7 +103,7 @@ def _inline_marks(root: Element) -> Iterator[Element]:
 def _reads_as_mark(link: Element) -> bool:
     reference = link.get("href", "")
     if reference.startswith("#"):
-        text = _text(link)
+        text = text_of(link).strip()
         return text in _PERMALINK_MARKS or bool(_IS_SKIP_LINK(text))
     # A forum's permalink names the post in its query too.
     return "#" in reference and link.text in _PERMALINK_MARKS and len(link) == 0
@@ -113,10 +113,6 @@ def _is_line_number(span: Element) -> bool:
     if not (span.text or "").strip().isdigit():
         return False
     return span.get("class") in ("ln", "lnt") or "user-select:none" in span.get("style", "")
-
-
-def _text(element: Element) -> str:
-    return etree.tostring(element, method="text", encoding=str, with_tail=False).strip()
 
 
 def _by_id_or_tag(element: Element) -> Kind | None:

@@ -10,7 +10,6 @@ from crawler.extract.html.tree import NOT_TEXT, Element, is_inside
 
 _NAMES_FURNITURE = re.compile(r"header|footer|nav|menu|masthead|banner|contentinfo", re.I).search
 _NOT_LETTERS = re.compile(r"[\W\d]+")
-_NOT_TEXT = frozenset(NOT_TEXT.split("|"))
 _BOXES = (*CONTAINERS, "header", "footer", "nav", "aside", "menu", "address", "p")
 _EDGE = 40
 """Furniture begins within this many boxes of either end of the page."""
@@ -39,6 +38,6 @@ def _names_furniture(names: tuple[str | None, ...]) -> bool:
 
 def _pieces(element: Element) -> list[bytes]:
     # Without its numbers, a footer is the same on another day.
-    texts = (each.text for each in element.iter("*") if each.tag not in _NOT_TEXT)
+    texts = (each.text for each in element.iter("*") if each.tag not in NOT_TEXT)
     letters = filter(None, (_NOT_LETTERS.sub("", text) for text in texts if text))
     return [crc32(each.encode()).to_bytes(4)[:2] for each in islice(letters, _PIECES_OF_EACH)]

@@ -6,13 +6,12 @@ to section, which a site's learnt layout does not cover. Whatever is in doubt st
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import chain, pairwise
 
 from lxml import etree
 
 from crawler.extract.html.element_kinds import CONTAINERS, Kind, classified
-from crawler.extract.html.tree import NOT_TEXT, Element, Tree, is_inside, keep_only, set_aside
+from crawler.extract.html.tree import NOT_TEXT, Element, Tree, holds, is_inside, lineage
 
 SENTENCE, PARAGRAPH, COLUMN = 60, 400, 1500
 """Sizes of text, as `size` measures them."""
@@ -26,8 +25,8 @@ Classified = list[tuple[Element, Kind]]
 
 def drop_marks(root: Element) -> Classified:
     """Empty what is no text, such as scripts and skip links. Returns what may be furniture."""
-    for element in list(root.iter(*NOT_TEXT.split("|"), "iframe", "select", "svg")):
-        if element.tag != "svg" or next(element.iter("text"), None) is None:
+    for element in list(root.iter(*NOT_TEXT, "iframe", "select", "svg")):
+        if element.tag != "svg" or not holds(element, "text"):
             element.clear(keep_tail=True)
     found = list(classified(root))
     for element, kind in found:
@@ -58,7 +57,7 @@ class _Page:
         self.scope_size = size(root) if self.main is None else sizes[self.main]
         self.title = self._title()
         self.title_size = 0 if self.title is None else size(self.title)
-        self.around_main, self.around_title = set(_lineage(self.main)), set(_lineage(self.title))
+        self.around_main, self.around_title = set(lineage(self.main)), set(lineage(self.title))
         self.spared = self.around_main | self.around_title
         self.before_title = {
             sibling for each in self.around_title for sibling in each.itersiblings(preceding=True)
@@ -83,14 +82,14 @@ class _Page:
                 self.menus.append(element)
             elif kind is Kind.MENU or self._is_furniture(element, kind, element in repeated):
                 gone.update(element.iter())
-                set_aside(self.tree, element)
+                self.tree.set_aside(element)
 
     def _is_navigation_bar(self, menu: Element) -> bool:
         """Whether it stands before the title, with only a label or the like beside its links."""
-        return self._is_before_title(menu) and _has_links(menu) and prose(menu) < SENTENCE
+        return self._is_before_title(menu) and holds(menu, "a") and prose(menu) < SENTENCE
 
     def _is_before_title(self, block: Element) -> bool:
-        return not self.before_title.isdisjoint(_lineage(block))
+        return not self.before_title.isdisjoint(lineage(block))
 
     def _is_furniture(self, element: Element, kind: Kind, is_repeated: bool) -> bool:
         is_in_scope = self.scope in element.iterancestors()
@@ -102,7 +101,8 @@ class _Page:
         is_in_item = is_repeated or is_inside(element, "article", "blockquote", "figure")
         is_in_main = is_in_scope and self.main is not None
         if kind is Kind.HEADER:
-            return not (is_in_item or is_in_main or _has_subheading(element))
+            has_subheading = holds(element, "h2", "h3", "h4") and not holds(element, "ul")
+            return not (is_in_item or is_in_main or has_subheading)
         is_frame = kind in (Kind.FRAME, Kind.SIDE_BAR) and not is_in_item
         if is_frame and (not is_in_main or self._is_beside_content(element, kind)):
             return True
@@ -136,7 +136,7 @@ class _Page:
         if main not in self.around_title:
             # A title that stands before `main` often has the opening words beside it.
             kept += self.around_title - self.around_main
-        keep_only(self.tree, kept)
+        self.tree.keep_only(kept)
 
     def _can_trust(self, main: Element) -> bool:
         """Whether it has a fair share of the prose, or the title and little beside it."""
@@ -150,7 +150,7 @@ class _Page:
 
     def _main_by_id(self) -> Element | None:
         """What a theme from before `main` has in its place."""
-        named = [each for each in _lineage(self.title) if _IS_MAIN_ID(each.get("id", ""))]
+        named = [each for each in lineage(self.title) if _IS_MAIN_ID(each.get("id", ""))]
         return named[-1] if named and prose(named[-1]) > self.title_size else None
 
     def drop_links_apart(self) -> None:
@@ -165,7 +165,7 @@ class _Page:
             for block in inner.itersiblings(preceding=True):
                 self._drop_link_blocks(block)
             # Links after the text are what it introduces, if they are in `main` or far outweigh it.
-            if self.main not in list(_lineage(outer)):
+            if self.main not in list(lineage(outer)):
                 for block in inner.itersiblings():
                     if column_prose >= PARAGRAPH or size(block) < 5 * column_size:
                         self._drop_link_blocks(block)
@@ -176,7 +176,7 @@ class _Page:
             return True
         before = (each.itersiblings(preceding=True) for each in self.around_title)
         after = (each.itersiblings() for each in self.around_main)
-        return any(map(_has_links, chain(*before, *after)))
+        return any(holds(block, "a") for block in chain(*before, *after))
 
     def drop_menus(self) -> None:
         """Drop the blocks that are named as menus, unless they are what the page is for."""
@@ -185,7 +185,7 @@ class _Page:
         if menus and sum(map(size, menus)) >= MOST * size(self.root):
             menus = list(filter(self._is_before_title, menus))
         for menu in menus:
-            set_aside(self.tree, menu)
+            self.tree.set_aside(menu)
 
     def _path_to_column(self) -> list[Element]:
         """From the root down to the smallest block with the title and nearly all the prose."""
@@ -212,10 +212,10 @@ class _Page:
         waiting = [outermost]
         while waiting:
             block = waiting.pop()
-            if block in self.spared or not _has_links(block):
+            if block in self.spared or not holds(block, "a"):
                 continue
             if is_links(block):
-                set_aside(self.tree, block)
+                self.tree.set_aside(block)
             else:
                 waiting.extend(block.iterchildren(*CONTAINERS, "tbody", "tr", "aside"))
 
@@ -232,32 +232,18 @@ def _repeated(found: Classified) -> set[Element]:
     return set(chain.from_iterable(in_several))
 
 
-def _lineage(element: Element | None) -> Iterator[Element]:
-    if element is not None:
-        yield element
-        yield from element.iterancestors()
-
-
-def _has_links(block: Element) -> bool:
-    return next(block.iterdescendants("a"), None) is not None
-
-
 def _is_for_leaving(block: Element) -> bool:
     """Whether it is mostly links, or a form with a few words."""
     unlinked = prose(block)
-    has_field = next(block.iter("input", "textarea", "select"), None) is not None
+    has_field = holds(block, "input", "textarea", "select")
     return unlinked <= MOST * size(block) or (has_field and unlinked < COLUMN)
 
 
 def _is_only_a_mark(element: Element) -> bool:
-    if element.find(".//h1") is not None:
+    if holds(element, "h1"):
         return False
     # A column of line numbers is as long as its code.
     return size(element) <= 2 * SENTENCE or "lineno" in element.get("class", "")
-
-
-def _has_subheading(header: Element) -> bool:
-    return next(header.iter("h2", "h3", "h4"), None) is not None and header.find(".//ul") is None
 
 
 def _leads_home(heading: Element) -> bool:

@@ -1,14 +1,13 @@
 """The content of an HTML page as Markdown."""
 
 import re
-from typing import NamedTuple
 from urllib.parse import quote
 
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from lxml import etree
 
 from crawler.extract.html.page import base_of, parse_page, read_content
-from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT, Element, is_inside
+from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT, Element, holds, is_inside
 from crawler.extract.layout import NO_LAYOUT, Layout
 from crawler.extract.links import Links
 from webbase.content import Content
@@ -29,8 +28,6 @@ _LONGEST_CELL = 2000
 _MOST_SPANNED = 50
 _MOST_CELLS_PER_CELL = 50
 
-_UNSHOWN = {*NOT_TEXT.split("|"), "iframe"}
-_BLOCKS = set(BLOCKS.split("|"))
 _CODE = ("pre", "code", "kbd", "samp", "tt")
 _INLINE = ("a", "img", "br", "b", "strong", "i", "em", "del", "s", "sup")
 _TABLE_PARTS = ("caption", "thead", "tbody", "tfoot", "tr", "td", "th")
@@ -49,15 +46,6 @@ _SECTION = "\ufdd0"
 _NOT_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ufdd0-\ufdef\ufeff\ufffe\uffff]")
 
 
-class Markdown(NamedTuple):
-    """A page's Markdown, in one part for each section of its text."""
-
-    said: Content
-    """The text and outline that were converted."""
-    parts: list[str]
-    """What precedes the outline's first entry, and then a part for each entry."""
-
-
 def read_markdown(
     url: str,
     body: bytes,
@@ -67,8 +55,11 @@ def read_markdown(
     ignore_css: str | None,
     content: str,
     layout: Layout = NO_LAYOUT,
-) -> Markdown | None:
-    """None if the page cannot be converted whole."""
+) -> tuple[Content, list[str]] | None:
+    """The text that was converted, and its Markdown. None if it cannot be converted whole.
+
+    The Markdown is in parts: what precedes the outline's first entry, and one for each entry.
+    """
     xhtml = content_type != "text/html"
     page, encoding = parse_page(body, charset, xhtml=xhtml, ignore_css=ignore_css, content=content)
     links = Links(base_of(page, url), encoding)
@@ -81,7 +72,7 @@ def read_markdown(
     parts = _split((convert(source, _OPTIONS).content or "").translate(_ESCAPED))
     if len(parts) != 1 + len(said.outline):
         return None
-    return Markdown(Content(text=said.text, outline=said.outline), parts)
+    return Content(text=said.text, outline=said.outline), parts
 
 
 def _split(markdown: str) -> list[str]:
@@ -94,7 +85,7 @@ def _split(markdown: str) -> list[str]:
 
 def _simplify(root: Element, links: Links, url: str) -> bool:
     """Leave only what Markdown can say. False if the tree is too deep."""
-    for element in list(root.iter(*_UNSHOWN)):
+    for element in list(root.iter(*NOT_TEXT, "iframe")):
         element.clear(keep_tail=True)
     for table in root.iter("table"):
         if _is_layout(table):
@@ -112,7 +103,7 @@ def _simplify(root: Element, links: Links, url: str) -> bool:
         element.attrib.update(attributes)
         # Markdown shows a link or a bold word in code as its markup.
         if not _is_converted(element) or (is_in_code and element.tag not in ("pre", "code", "br")):
-            element.tag = "div" if element.tag in _BLOCKS else "span"
+            element.tag = "div" if element.tag in BLOCKS else "span"
         waiting += [(child, depth + 1, is_code) for child in element]
     for link in list(root.iter("a")):
         if _shows_anything(link):
@@ -132,7 +123,7 @@ def _is_converted(element: Element) -> bool:
 
 
 def _shows_anything(element: Element) -> bool:
-    return any(text.strip() for text in element.itertext()) or element.find(".//img") is not None
+    return any(text.strip() for text in element.itertext()) or holds(element, "img")
 
 
 def _text(text: str | None, is_code: bool = False) -> str:
@@ -154,12 +145,15 @@ def _attributes(element: Element, links: Links, url: str) -> dict[str, str]:
     if element.tag in ("pre", "code"):
         language = re.search(r"\blang(?:uage)?-[\w+#-]+", element.get("class", ""))
         return {"class": language[0]} if language else {}
-    numbers = {name: element.get(name, "") for name in ("colspan", "rowspan", "start")}
-    return {
-        name: value
-        for name, value in numbers.items()
-        if re.fullmatch("[0-9]{1,6}", value) and (name == "start" or int(value) <= _MOST_SPANNED)
-    }
+    numbers = ("colspan", "rowspan", "start")
+    return {name: value for name in numbers if (value := _number(element, name))}
+
+
+def _number(element: Element, name: str) -> str | None:
+    """An attribute that holds a number, unless it spans more cells than a table should."""
+    value = element.get(name, "")
+    fits = re.fullmatch("[0-9]{1,6}", value) and (name == "start" or int(value) <= _MOST_SPANNED)
+    return value if fits else None
 
 
 def _absolute(reference: str, links: Links, url: str) -> str | None:
@@ -172,19 +166,14 @@ def _absolute(reference: str, links: Links, url: str) -> str | None:
 
 def _is_layout(table: Element) -> bool:
     """Whether it holds what the rows of a table in Markdown cannot."""
-    if next(table.iterdescendants("table", "pre", *HEADINGS), None) is not None:
+    if holds(table, "table", "pre", *HEADINGS):
         return True
     if any(sum(map(len, cell.itertext())) > _LONGEST_CELL for cell in table.iter("td")):
         return True
     # Markdown fills each row up to the widest, so one wide row would multiply all the others.
     rows = list(table.iter("tr"))
-    widest = max((sum(map(_columns, row)) for row in rows), default=0)
-    return widest * len(rows) > _MOST_CELLS_PER_CELL * sum(map(len, rows))
-
-
-def _columns(cell: Element) -> int:
-    span = cell.get("colspan", "")
-    return int(span) if re.fullmatch("[0-9]{1,6}", span) and int(span) <= _MOST_SPANNED else 1
+    widths = (sum(int(_number(cell, "colspan") or 1) for cell in row) for row in rows)
+    return max(widths, default=0) * len(rows) > _MOST_CELLS_PER_CELL * sum(map(len, rows))
 
 
 def _dissolve(table: Element) -> None:

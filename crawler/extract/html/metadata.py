@@ -7,7 +7,7 @@ from datetime import datetime
 
 from crawler.extract.dates import parse_date
 from crawler.extract.detect.language import primary_tag
-from crawler.extract.html.tree import Element, Tree
+from crawler.extract.html.tree import Element, Tree, text_of
 from crawler.extract.text import fold_keywords, fold_title
 from webbase.content import Metadata
 
@@ -15,6 +15,7 @@ MAX_KEYWORDS = 4000
 """In characters, for all of them together."""
 _MOST_TIMES, _LONGEST_TIME = 100, 80
 _CUSTOM_TIME = re.compile(rb"<([a-z]+-[a-z-]+)\s[^<>]*\bdatetime=")
+"""An element that stands in for `time`, such as `relative-time`."""
 _FIRST_YEAR = 1000
 """An earlier date stands for none, and MySQL cannot hold it."""
 
@@ -71,7 +72,8 @@ def with_content(metadata: Metadata, page: Tree) -> Metadata:
     """Add the alt texts and dates of what was kept as content. A side bar has its own."""
     alts, times, moments = [], [], []
     with_tooltips = ("a", "span", "abbr") if _HAS_CLOCK(page.source) else ()
-    custom = _custom_time_tags(page.source)
+    names = _CUSTOM_TIME.findall(page.source) if b"datetime" in page.source else ()
+    custom = {name.decode() for name in names}
     for element in page.root.iter("img", "time", *custom, *with_tooltips):
         if (tag := element.tag) == "img":
             alts.append(element.get("alt", ""))
@@ -91,13 +93,6 @@ def with_content(metadata: Metadata, page: Tree) -> Metadata:
     )
 
 
-def _custom_time_tags(source: bytes) -> set[str]:
-    """Those that stand in for `time`, such as `relative-time`."""
-    return (
-        {tag.decode() for tag in _CUSTOM_TIME.findall(source)} if b"datetime" in source else set()
-    )
-
-
 def _is_duration(element: Element) -> bool:
     from crawler.extract.ages import is_duration  # Its patterns take long to compile.
 
@@ -105,7 +100,7 @@ def _is_duration(element: Element) -> bool:
 
 
 def _words(element: Element) -> str:
-    return fold_title("".join(element.itertext()))
+    return fold_title(text_of(element))
 
 
 def _metas(page: Tree) -> dict[str, str]:

@@ -60,8 +60,9 @@ _WANTED = ("base", "link", "meta", "style", *(t for t in URL_ATTRIBUTES if t not
 _BACKGROUND = re.compile(rb"background\s*=").search
 _EMBEDDING_REL = re.compile(r"stylesheet|icon|preload|manifest")
 _HINT_REL = re.compile(r"canonical|dns-prefetch|preconnect", re.I)
-_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
-_IS_PLAIN_FORMAT = re.compile(r"text/(?!html)|application/(?:rss|atom|json|xml)", re.I).match
+_FEED_TYPE = r"application/(?:rss|atom|rdf)\+xml"
+_PLAIN_TYPE = r"text/(?!html)|application/(?:rss|atom|json|xml)"
+"""Of a page as plain text, data or a feed, which is not followed. A PDF may say more."""
 _SCRIPT_TYPE = re.compile(r"|module|.*(?:java|ecma)script.*").fullmatch
 _DOCUMENT_NAME = re.compile(
     r"[^?#]*\.(?:pdf|docx?|xls[xbm]?|pptx?|od[tsp]|rtf|epub|csv)(?:[?#]|$)", re.I
@@ -93,14 +94,14 @@ def read_html(
         elements |= {tag: list(page.root.iter(tag)) for tag in _TABLE_PARTS}
 
     links = Links(base_of(page, url), encoding)
-    canonical = _canonical(elements["link"], links)
+    canonical = next(_targets(elements["link"], links, "canonical"), None)
     refresh, at_once = _refresh(elements["meta"], links)
     if refresh == url:
         refresh = None
     for target in (canonical, None if at_once else refresh):
         if target:
             links.add_url(target, "link")
-    formats = _other_formats(elements["link"], links)
+    formats = set(_targets(elements["link"], links, "alternate", _PLAIN_TYPE))
     links.add(
         (each for each in page.anchors if not formats or links.target(each) not in formats), "link"
     )
@@ -119,7 +120,8 @@ def read_html(
         links.add_url(url, "form")
 
     directed = _robots(elements["meta"], agent)
-    feeds, little = _feeds(elements["link"], links), _little_beside_scripts(page)
+    feeds = dict.fromkeys(_targets(elements["link"], links, "alternate", _FEED_TYPE))
+    little = _little_beside_scripts(page)
     title, declared = _title(elements["title"]), metadata.declared(page)
     declared = replace(declared, translations=_translations(elements["link"], links))
     deleting, around = deleting_links(page.root, links), fingerprint.of_furniture(page.root)
@@ -148,7 +150,7 @@ def read_html(
         is_empty_shell=little is not None and bool(_IS_PLACEHOLDER(little)),
         furniture=around,
         is_unfinished=_is_unfinished(body),
-        feeds=feeds,
+        feeds=tuple(filter(None, feeds)),
         problem=links.problem,
     )
 
@@ -170,7 +172,7 @@ def read_content(page: tree.Tree, content: str, layout: Layout) -> tuple[blocks.
     chosen = [] if content in (ALL, MAIN) else tree.select(page.root, content)
     tree.hide(page, sparing=chosen)
     if chosen:
-        tree.keep_only(page, chosen)
+        page.keep_only(chosen)
         furniture.drop_marks(page.root)
     elif content != ALL:
         return _read_main(page, furniture.drop_marks(page.root), layout)
@@ -217,9 +219,7 @@ def _is_unfinished(body: bytes) -> bool:
 def _markup_hash(root: Element) -> int:
     """Of the targets of links and images, and of the indentation of code."""
     shown = [
-        etree.tostring(each, method="text", encoding=str, with_tail=False)
-        if each.tag == "pre"
-        else each.get("href") or each.get("src", "")
+        tree.text_of(each) if each.tag == "pre" else each.get("href") or each.get("src", "")
         for each in root.iter("a", "img", "pre")
     ]
     return crc32("\n".join(shown).encode())
@@ -288,24 +288,14 @@ def _viewed(viewer: str) -> Iterator[str]:
             yield urls.normalize(file, viewer) or ""
 
 
-def _other_formats(elements: list[Element], links: Links) -> set[str | None]:
-    """The URLs that the page names as itself in plain text, data or a feed. A PDF may say more."""
-    return {
-        links.target(link.get("href", ""))
-        for link in elements
-        if "alternate" in link.get("rel", "").lower().split()
-        and _IS_PLAIN_FORMAT(link.get("type", "").strip())
-    }
-
-
-def _feeds(elements: list[Element], links: Links) -> tuple[str, ...]:
-    announced = (
-        links.target(link.get("href", ""))
-        for link in elements
-        if "alternate" in link.get("rel", "").lower().split()
-        and link.get("type", "").strip().lower().startswith(_FEED_TYPES)
-    )
-    return tuple(dict.fromkeys(filter(None, announced)))
+def _targets(
+    elements: list[Element], links: Links, relation: str, media_type: str = ""
+) -> Iterator[str | None]:
+    """Where the `link` elements lead that have this relation, and a type that fits the pattern."""
+    for link in elements:
+        is_meant = relation in link.get("rel", "").lower().split()
+        if is_meant and re.match(media_type, link.get("type", "").strip().lower()):
+            yield links.target(link.get("href", ""))
 
 
 def _little_beside_scripts(page: tree.Tree) -> str | None:
@@ -331,13 +321,6 @@ def _title(titles: list[Element]) -> str:
         if not tree.is_inside(title, "svg", "template"):
             return fold_title(title.text or "")
     return ""
-
-
-def _canonical(elements: list[Element], links: Links) -> str | None:
-    for link in elements:
-        if "canonical" in link.get("rel", "").lower().split():
-            return links.target(link.get("href", ""))
-    return None
 
 
 def _refresh(metas: list[Element], links: Links) -> tuple[str | None, bool]:

@@ -14,11 +14,10 @@ from lxml import etree
 from crawler.extract.html import blocks
 from crawler.extract.html.element_kinds import CONTAINERS
 from crawler.extract.html.furniture import SENTENCE, size
-from crawler.extract.html.tree import BLOCKS, HEADINGS, Element, Tree, set_aside
+from crawler.extract.html.tree import BLOCKS, HEADINGS, Element, Tree, text_of
 from crawler.extract.layout import ANY_STEP, Layout, path_of
 
 _BOXES = {*CONTAINERS, "aside", "header", "footer", "address", "h1"}
-_BLOCKS = set(BLOCKS.split("|"))
 _LEAVES = {"head", "p", "a", "pre", "li", "svg"}
 _NEED_NO_NAME = {*_BOXES, "blockquote", "details", "fieldset", "figure", "marquee"}
 _LONGEST_PATH, _LONGEST_HEADING = 300, 40
@@ -32,7 +31,7 @@ def texts(root: Element) -> dict[str, str]:
     """The text in each place, without white space."""
     found = {}
     for place, boxes in _places(root, lambda path: len(path) < _LONGEST_PATH):
-        text = "".join("".join(map(_text, boxes)).split())
+        text = "".join("".join(map(text_of, boxes)).split())
         # A few words in another element are more often a label in the page's own text.
         is_box = boxes[0].tag in (*_BOXES, "p") or len(text) >= SENTENCE
         if is_box and 0 < len(text) <= _LARGEST_BOX:
@@ -52,7 +51,7 @@ def drop_layout(tree: Tree, layout: Layout) -> None:
     known = set(layout.lines)
     for box in boxes:
         if size(box) <= rest or _size_of_own_lines(box, known) <= rest:
-            set_aside(tree, box)
+            tree.set_aside(box)
 
 
 def _size_of_own_lines(box: Element, known: set[str]) -> int:
@@ -96,12 +95,8 @@ def _name(element: Element) -> str:
 
 def _openings(box: Element) -> Iterator[str]:
     """Its first two kinds of block, which tell it from a neighbour that has no name either."""
-    kinds = dict.fromkeys(str(child.tag) for child in box if child.tag in _BLOCKS)
+    kinds = dict.fromkeys(str(child.tag) for child in box if child.tag in BLOCKS)
     yield (opening := " ".join(list(kinds)[:2]) or "text")
     if len(box) > 1 and box[0].tag in HEADINGS[1:]:
-        heading = " ".join(_LETTERS.findall(_text(box[0])))
+        heading = " ".join(_LETTERS.findall(text_of(box[0])))
         yield f'{opening} "{heading[:_LONGEST_HEADING]}"'
-
-
-def _text(box: Element) -> str:
-    return etree.tostring(box, method="text", encoding=str, with_tail=False)

@@ -2,9 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
 from typing import NamedTuple, cast
 
 from lxml import etree
@@ -15,14 +14,15 @@ from webbase.errors import one_line
 
 Element = etree._Element
 
-BLOCKS = (
+ANY_BLOCK = (
     "address|article|aside|blockquote|body|br|button|caption|center|dd|details|dialog|dir|div|dl"
     "|dt|fieldset|figcaption|figure|footer|form|h1|h2|h3|h4|h5|h6|header|hgroup|hr|legend|li"
     "|listing|main|marquee|menu|nav|ol|optgroup|option|p|plaintext|pre|search|section|select"
     "|summary|table|td|text|textarea|th|tr|ul|xmp"
 )
+BLOCKS = frozenset(ANY_BLOCK.split("|"))
 # Ruby annotations would split the words that they stand over.
-NOT_TEXT = "script|style|template|title|noembed|rp|rt"
+NOT_TEXT = ("script", "style", "template", "title", "noembed", "rp", "rt")
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 _ANCHORS = etree.XPath("descendant::a/@href", smart_strings=False)
@@ -63,6 +63,34 @@ class Tree(NamedTuple):
     def hidden(self) -> list[Element]:
         """The elements whose links count, and whose text does not."""
         return self.navigation + self.ignored
+
+    def set_aside(self, element: Element) -> None:
+        """Empty a block, and keep what it held."""
+        self._block_aside(element.text).extend(list(element))
+        element.clear(keep_tail=True)
+
+    def keep_only(self, kept: Iterable[Element]) -> None:
+        """Set aside all that lies outside these elements. Each becomes a block of its own."""
+        chosen = set(kept)
+        around = {ancestor for element in chosen for ancestor in element.iterancestors()}
+        waiting = [] if self.root in chosen else [self.root]
+        while waiting:
+            element = waiting.pop()
+            holder, element.text = self._block_aside(element.text), None
+            for child in list(element):
+                if child not in chosen and child not in around:
+                    holder.append(child)
+                    continue
+                holder, child.tail = self._block_aside(child.tail), None
+                if child in chosen:
+                    child.addprevious(etree.Element("div"))
+                else:
+                    waiting.append(child)
+
+    def _block_aside(self, text: str | None) -> Element:
+        block = etree.SubElement(self.aside, "div")
+        block.text = xml_safe(text)
+        return block
 
 
 def parse(source: bytes, wanted: Iterable[str], ignore_css: str | None, *, whole: bool) -> Tree:
@@ -128,68 +156,49 @@ def _mend(tree: Tree, source: bytes) -> bytes:
                 mended = source_repair.open_noframes(mended)
             else:
                 mended = source_repair.close_raw_text(mended, name)
-    if any(
-        each.getnext() is None and next(each.iter(*_TABLE), None) is not None
-        for each in tree.elements["template"]
-    ):
+    if any(each.getnext() is None and holds(each, *_TABLE) for each in tree.elements["template"]):
         for part in _TABLE:
             mended = source_repair.close_inner(mended, part, ["template"])
     # An element that is followed by another was closed, and so has swallowed nothing.
     suspects = {
         str(element.tag)
         for element in (*tree.hidden, *tree.elements["template"])
-        if element.getnext() is None and element.find(".//div") is not None
+        if element.getnext() is None and holds(element, "div")
     }
     return source_repair.close_inner(mended, "div", sorted(suspects - {"div"})[:_MOST_MENDED])
 
 
 def hide(tree: Tree, sparing: Iterable[Element]) -> None:
     """Empty the navigation and what is ignored. Their links count, so read those first."""
-    spared = {each for element in sparing for each in (element, *element.iterancestors())}
+    spared = {each for element in sparing for each in lineage(element)}
     menus = [m for m in tree.navigation if m not in spared and not _has_swallowed(m, tree.source)]
     as_shown.drop_unread(tree.root, tree.elements["meta"], tree.source)
     for element in reversed(menus + tree.ignored):
         element.clear(keep_tail=True)
 
 
-def set_aside(tree: Tree, element: Element) -> None:
-    """Empty a block, and keep what it held."""
-    _block_aside(tree, element.text).extend(list(element))
-    element.clear(keep_tail=True)
-
-
-def keep_only(tree: Tree, kept: Iterable[Element]) -> None:
-    """Set aside all that lies outside these elements. Each becomes a block of its own."""
-    chosen = set(kept)
-    around = {ancestor for element in chosen for ancestor in element.iterancestors()}
-    waiting = [] if tree.root in chosen else [tree.root]
-    while waiting:
-        element = waiting.pop()
-        holder, element.text = _block_aside(tree, element.text), None
-        for child in list(element):
-            if child not in chosen and child not in around:
-                holder.append(child)
-                continue
-            holder, child.tail = _block_aside(tree, child.tail), None
-            if child in chosen:
-                child.addprevious(etree.Element("div"))
-            else:
-                waiting.append(child)
-
-
-def _block_aside(tree: Tree, text: str | None) -> Element:
-    block = etree.SubElement(tree.aside, "div")
-    block.text = xml_safe(text)
-    return block
-
-
 def is_inside(element: Element, *tags: str) -> bool:
     return next(element.iterancestors(*tags), None) is not None
 
 
+def holds(element: Element, *tags: str) -> bool:
+    return next(element.iterdescendants(*tags), None) is not None
+
+
+def lineage(element: Element | None) -> Iterator[Element]:
+    """The element, and then its ancestors."""
+    if element is not None:
+        yield element
+        yield from element.iterancestors()
+
+
+def text_of(element: Element) -> str:
+    return etree.tostring(element, method="text", encoding=str, with_tail=False)
+
+
 def shown_without_scripts(root: Element, most: int) -> str | None:
     """What a browser shows before any script has run, menus aside. None if it is longer."""
-    unseen = {*NOT_TEXT.split("|"), "noscript", "iframe", "nav"}
+    unseen = {*NOT_TEXT, "noscript", "iframe", "nav"}
     shown, waiting = "", [root]
     while waiting and len(shown) <= most:
         element = waiting.pop()
@@ -202,9 +211,9 @@ def shown_without_scripts(root: Element, most: int) -> str | None:
 
 def _has_swallowed(menu: Element, source: bytes) -> bool:
     """Whether navigation lacks its end tag, and so holds the page's own text."""
-    if menu.tag in ("html", "body") or next(menu.iter("main"), None) is not None:
+    if menu.tag in ("html", "body", "main") or holds(menu, "main"):
         return True
-    for element in chain([menu], menu.iterancestors()):
+    for element in lineage(menu):
         if element.getnext() is not None or (element.tail or "").strip():
             return False
     tag = str(menu.tag).encode()

@@ -13,7 +13,7 @@ def parts(markup):
     found = read_markdown(
         "http://h/a/b", markup.encode(), "text/html", None, ignore_css=None, content="main"
     )
-    return found and found.parts
+    return found and found[1]
 
 
 def markdown(markup):
