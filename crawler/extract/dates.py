@@ -12,15 +12,15 @@ def parse_date(text: str) -> datetime | None:
     """A W3C or RFC 822 date as naive UTC. One that could be read in two ways gives None."""
     text = text.strip()[:100]
     with suppress(ValueError, OverflowError):
-        return _naive(datetime.fromisoformat(text.upper().removesuffix(" UTC")))
+        return naive_utc(datetime.fromisoformat(text.upper().removesuffix(" UTC")))
     with suppress(ValueError, OverflowError):
         if match := _PARTIAL_DATE.match(text):
             year, month, day = map(int, match.groups("1"))
             time = text[match.end() :].replace(" +", "+").replace(" -", "-")
-            return _naive(datetime.fromisoformat(f"{year:04}-{month:02}-{day:02}{time}"))
-        return _naive(parsedate_to_datetime(text))
+            return naive_utc(datetime.fromisoformat(f"{year:04}-{month:02}-{day:02}{time}"))
+        return naive_utc(parsedate_to_datetime(text))
     return None
 
 
-def _naive(moment: datetime) -> datetime:
+def naive_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

@@ -1,7 +1,7 @@
 """Gopher menus (RFC 1436), and the URLs of their items (RFC 4266)."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
 from crawler.extract.detect.encoding import decode
@@ -17,30 +17,18 @@ _TEXT_TYPES = frozenset("i3")
 _HOST = re.compile(r"[\w.-]+|\[[0-9a-fA-F:.]+\]|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*")
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(NamedTuple):
     """One line of a Gopher menu."""
 
-    type: str
     name: str
-    selector: str
-    host: str
-    port: int
-    url: str | None
+    url: str | None = None
     """In stored form. None for the lines that are only text: `i`, and `3` for an error."""
-
-    @property
-    def requested(self) -> bool:
-        """Whether a crawl may ask for it."""
-        return self.type in REQUESTED_TYPES and not self.is_web_link
-
-    @property
-    def is_web_link(self) -> bool:
-        return _is_web_link(self.selector)
+    requested: bool = False
+    """Whether a crawl may ask for it."""
+    is_web_link: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Menu:
+class Menu(NamedTuple):
     """The items of a Gopher menu, and the lines that were skipped as malformed."""
 
     items: tuple[Item, ...]
@@ -82,18 +70,20 @@ def _item(line: bytes, encoding: str) -> Item | None:
         return None
     kind, name = chr(line[0]), _decode(fields[0][1:], encoding)
     selector, host = _decode(fields[1], encoding), _decode(fields[2], encoding).strip()
-    port = _port(fields[3] if len(fields) > 3 else b"")
     if kind in _TEXT_TYPES:
-        return Item(kind, name, selector, host, port or 0, None)
-    if _is_web_link(selector) and (url := urls.normalize(selector.partition(":")[2])):
-        return Item(kind, name, selector, host, port or 0, url)
+        return Item(name)
+    is_web_link = selector.startswith(("URL:", "/URL:"))
+    if is_web_link and (url := urls.normalize(selector.partition(":")[2])):
+        return Item(name, url, is_web_link=True)
+    port = _port(fields[3] if len(fields) > 3 else b"")
     if port is None or not _HOST.fullmatch(host):
         return None
     # The selector's own bytes go into the URL, since the server must get them back unchanged.
     path = quote_from_bytes(line[:1] + fields[1], safe="/!$&'()*+,:;=@")
     authority = f"[{host}]" if ":" in host and "[" not in host else host
     url = urls.normalize(f"gopher://{authority}:{port}/{_keep_dots(path)}")
-    return Item(kind, name, selector, host, port, url) if url else None
+    requested = kind in REQUESTED_TYPES and not is_web_link
+    return Item(name, url, requested, is_web_link) if url else None
 
 
 def _keep_dots(path: str) -> str:
@@ -104,10 +94,6 @@ def _keep_dots(path: str) -> str:
 def _port(field: bytes) -> int | None:
     field = field.strip() or b"70"
     return int(field) if field.isdigit() and len(field) <= 5 and int(field) < 65536 else None
-
-
-def _is_web_link(selector: str) -> bool:
-    return selector.startswith(("URL:", "/URL:"))
 
 
 def _decode(field: bytes, encoding: str) -> str:

@@ -18,12 +18,12 @@ _BEYOND_ASCII = (
     (0xE2, re.compile(b"\xe2(?:\x80[\x80-\x8a\xa8\xa9\xaf]|\x81\x9f)"), b" "),
     (0xE3, re.compile(b"\xe3\x80\x80"), b" "),
 )
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def xml_safe(text: str | None) -> str | None:
     """lxml parses control characters into a tree, but refuses to have them put back there."""
-    return text and _NOT_IN_XML.sub(" ", text)
+    return text and NOT_IN_XML.sub(" ", text)
 
 
 def fold_blocks(text: bytes) -> str:

@@ -92,7 +92,7 @@ def test_a_gopher_menu_has_text_links_and_malformed_lines():
     )
     assert parse_menu(menu).malformed == ("no tabs", "0Port\t/p\th\tseventy")
     item = parse_menu(menu).items[3]
-    assert (item.type, item.selector, item.host, item.port) == ("9", "/x/../y", "h", 70)
+    assert (item.name, item.url, item.requested) == ("Up", "gopher://h/9/x%2F../y", True)
 
 
 @pytest.mark.parametrize("kind", ["text/html", "text/plain"])

@@ -1,6 +1,7 @@
 """DOCX and PPTX, and the drawings that XLSX shares with them."""
 
 import re
+from contextlib import closing
 
 from crawler.extract.detect import mime_types
 from crawler.extract.documents.text_builder import File, TextBuilder
@@ -13,7 +14,6 @@ FIELD_LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 # Second renderings of the same content, moved text, reading aids, and the number of a slide.
 _SKIPPED = frozenset({"Fallback", "moveFrom", "pPrChange", "rt", "fld"})
-_DRAWINGS = ("diagramData", "chart")
 _HEADING_STYLE = re.compile(r"heading ?([1-9])|title", re.IGNORECASE)
 _SLIDE_TITLES = ("title", "ctrTitle")
 
@@ -30,10 +30,10 @@ def read(file: File, builder: TextBuilder) -> None:
 def read_part(package: Package, part: str, builder: TextBuilder, levels: dict[str, int]) -> None:
     """Add a part's text and links, and those of the diagrams and charts that it shows."""
     _read_paragraphs(package, part, builder, levels)
-    package.add_links(part, builder)
-    for relationship in package.relationships(part).values():
-        if relationship.role in _DRAWINGS:
-            _read_paragraphs(package, relationship.target, builder, levels)
+    for link in package.targets(part, "hyperlink"):
+        builder.add_link(link)
+    for drawing in package.targets(part, "diagramData", "chart"):
+        _read_paragraphs(package, drawing, builder, levels)
 
 
 def _word_parts(package: Package) -> list[str]:
@@ -52,12 +52,7 @@ def _slide_parts(package: Package) -> list[str]:
     slides = slides or package.numbered(r"ppt/slides/slide(\d*)\.xml")
     if not slides and main not in package:
         raise Unreadable("damaged")
-    parts = []
-    for slide in slides:
-        parts.append(slide)
-        relationships = package.relationships(slide).values()
-        parts += [each.target for each in relationships if each.role == "notesSlide"]
-    return parts
+    return [part for slide in slides for part in (slide, *package.targets(slide, "notesSlide"))]
 
 
 def _heading_levels(package: Package) -> dict[str, int]:
@@ -78,7 +73,7 @@ def _read_paragraphs(
 ) -> None:
     holder, is_slide_title = "", False
     field_codes: list[str] = []
-    with Lines(builder) as lines:
+    with closing(Lines(builder)) as lines:
         for event in package.events(part, _SKIPPED):
             match event.kind, event.value:
                 case "text", text if holder == "t":

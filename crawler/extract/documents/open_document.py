@@ -1,5 +1,7 @@
 """ODT, ODS and ODP. They store each cell's text as it is shown."""
 
+from contextlib import closing
+
 from crawler.extract.detect import mime_types
 from crawler.extract.documents.text_builder import File, TextBuilder
 from crawler.extract.documents.xml_lines import Lines
@@ -27,7 +29,7 @@ def read(file: File, builder: TextBuilder) -> None:
 
 def _read_part(package: Package, part: str, builder: TextBuilder, *, has_sheets: bool) -> None:
     open_paragraphs, is_slide_title, in_comment_head = 0, False, False
-    with Lines(builder) as lines:
+    with closing(Lines(builder)) as lines:
         for event in package.events(part, _SKIPPED):
             match event.kind, event.value:
                 case "text", text if open_paragraphs and not in_comment_head:

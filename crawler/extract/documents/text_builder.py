@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
 from crawler.extract import titles
+from crawler.extract.dates import naive_utc
 from crawler.extract.detect import mime_types
 from crawler.extract.detect.language import primary_tag
 from crawler.extract.extraction import Extraction, Unreadable
@@ -101,7 +102,7 @@ class TextBuilder:
     def add_names(self) -> None:
         """Stand in for a text that cannot be read, so that the file is found all the same."""
         self._has_only_names = True
-        names = dict.fromkeys((self._title(self._name), titles.name_as_words(self._name)))
+        names = dict.fromkeys((self._title(), titles.name_as_words(self._name)))
         self.add("\n".join(names).strip() or self._file.url)
 
     def add_html(self, page: Extraction, internal: str | None = None) -> None:
@@ -135,32 +136,32 @@ class TextBuilder:
             return Extraction(problem=problem)
         unread = 0 if self.is_recognised and not problem else len(self.pages_without_text)
         return Extraction(
-            title=self._title(self._name),
+            title=self._title(),
             text=text,
             outline=tuple(heading for heading in self._outline if heading.offset < len(text)),
-            metadata=self._metadata(self._name),
+            metadata=self._metadata(),
             links=self._links.pairs(),
             problem=problem or self._links.problem,
             is_mostly_unread=self._has_only_names or 2 * unread >= (self.page_count or 1),
         )
 
-    def _title(self, name: str) -> str:
-        declared, named = fold_title(self.properties.title), titles.name_as_words(name)
+    def _title(self) -> str:
+        declared, named = fold_title(self.properties.title), titles.name_as_words(self._name)
         if titles.is_telling(declared):
             return declared
         line = self._opening_heading or next(iter(self._opening), "")
         is_prose = len(line) > titles.MAX_LINE
         names_columns = self._file.content_type == mime_types.CSV
-        has_good_name = titles.has_extension(name) and titles.is_telling(named)
+        has_good_name = titles.has_extension(self._name) and titles.is_telling(named)
         if not line or ((is_prose or names_columns) and has_good_name):
             return named
         return line[: titles.MAX_LINE].rsplit(" ", 1)[0] + "…" if is_prose else line
 
-    def _metadata(self, name: str) -> Metadata:
+    def _metadata(self) -> Metadata:
         declared = self.properties
         keywords = re.split("[,;\n]", declared.keywords)
-        if self._file.name or titles.has_extension(name):
-            keywords.insert(0, titles.name_as_words(name))
+        if self._file.name or titles.has_extension(self._name):
+            keywords.insert(0, titles.name_as_words(self._name))
         return Metadata(
             language=primary_tag(declared.language),
             description=fold_title(declared.description) or None,
@@ -175,10 +176,8 @@ class TextBuilder:
 
 def _time(written: str) -> datetime | None:
     try:
-        time = datetime.fromisoformat(written.strip())
-        if time.tzinfo:
-            time = time.astimezone(UTC)
+        time = naive_utc(datetime.fromisoformat(written.strip()))
     except (ValueError, OverflowError):
         return None
     # Programs write the start of their clock, in 1601 or 1970, when they know no date.
-    return time.replace(tzinfo=None, microsecond=0) if time.year > 1970 else None
+    return time.replace(microsecond=0) if time.year > 1970 else None

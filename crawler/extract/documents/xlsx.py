@@ -22,10 +22,10 @@ def read(file: File, builder: TextBuilder) -> None:
         builder.add_sheet_name(name)
         for row in workbook.rows(part):
             builder.add_row(_ESCAPED_CONTROL.sub(" ", cell) for cell in row)
-        package.add_links(part, builder)
-        for relationship in package.relationships(part).values():
-            if relationship.role == "drawing":
-                read_part(package, relationship.target, builder, levels={})
+        for link in package.targets(part, "hyperlink"):
+            builder.add_link(link)
+        for drawing in package.targets(part, "drawing"):
+            read_part(package, drawing, builder, levels={})
 
 
 def _sheets(package: Package) -> dict[str, str]:

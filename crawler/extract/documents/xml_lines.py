@@ -1,7 +1,5 @@
 """Lines out of the paragraphs and tables of a stream of XML."""
 
-from typing import Self
-
 from crawler.extract.documents.text_builder import TextBuilder
 
 _MAX_ROW = 2000
@@ -14,16 +12,9 @@ class Lines:
     def __init__(self, builder: TextBuilder) -> None:
         self._level = 0
         """Of the heading that the present paragraph is, or 0."""
-        self._draft = builder
+        self._builder = builder
         self._pieces: list[str] = []
         self._open_rows = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        """The last words before a fault are kept too."""
-        self._flush()
 
     def write(self, text: str) -> None:
         self._pieces.append(text.replace("\n", " "))
@@ -49,13 +40,17 @@ class Lines:
         self._flush()
         self._open_rows -= 1
 
+    def close(self) -> None:
+        """Keep the last words, even if a fault cut them off."""
+        self._flush()
+
     def _flush(self) -> None:
         text = "".join(self._pieces)
         self._pieces.clear()
         if self._level:
-            self._draft.add_heading(text, self._level)
+            self._builder.add_heading(text, self._level)
         elif self._open_rows and len(text) <= _MAX_ROW:
-            self._draft.add_row([text])
+            self._builder.add_row([text])
         elif text:
-            self._draft.add(text)
+            self._builder.add(text)
         self._level = 0

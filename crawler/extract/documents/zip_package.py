@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, NoReturn
 from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile
 
-from crawler.extract.documents.text_builder import Properties, TextBuilder
+from crawler.extract.documents.text_builder import Properties
 from crawler.extract.extraction import Unreadable
 
 MAX_UNPACKED_BYTES = 1 << 30
@@ -113,11 +113,9 @@ class Package:
             found[element.get("Id")] = Relationship(role, target)
         return found
 
-    def add_links(self, part: str, builder: TextBuilder) -> None:
-        """Add the hyperlinks among a part's relationships."""
-        for relationship in self.relationships(part).values():
-            if relationship.role == "hyperlink":
-                builder.add_link(relationship.target)
+    def targets(self, part: str, *roles: str) -> list[str]:
+        """The parts or URLs that a part refers to in one of these roles."""
+        return [each.target for each in self.relationships(part).values() if each.role in roles]
 
     def properties(self, part: str, *, date_is: str = "modified") -> Properties:
         """`date_is` names the field for `dc:date`, which each format reads in its own way."""

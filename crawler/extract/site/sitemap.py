@@ -14,6 +14,7 @@ from lxml import etree
 
 from crawler.extract.dates import parse_date
 from crawler.extract.detect.encoding import declared_in_xml, decode
+from crawler.extract.text import NOT_IN_XML
 from webbase import urls
 
 MAX_URLS = 50_000
@@ -23,7 +24,6 @@ _ROOT = re.compile(
     r"<!--.*?(?:-->|\Z)|<(?:[\w.-]++:)?(urlset|sitemapindex|rss|feed|rdf|html)[\s/>]", re.I | re.S
 )
 _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:#\d+|#x[0-9a-fA-F]+);)(\w+;)?", re.S)
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LINE = re.compile(r"""(?:^|(?<=\r))[^\S\r\n]*+["']?(https?://[^\t\r\n]+)""", re.I | re.M)
 _TIME = re.compile(r"\d[Tt]\d|\s\d\d?:\d\d")
 _ENTRIES = {
@@ -129,7 +129,7 @@ def _read_lines(text: str, entries: _Entries) -> None:
 
 def _read_xml(text: str, entry_name: str, entries: _Entries) -> None:
     # The text starts at the root, so there is no DTD and no entity of the document's own.
-    source = _AMPERSAND.sub(_mend_ampersand, _CONTROLS.sub("", text)).encode()
+    source = _AMPERSAND.sub(_mend_ampersand, NOT_IN_XML.sub("", text)).encode()
     reader = _Reader(entry_name, entries)
     # The stubs ask for every callback, while lxml takes those that there are.
     parser = etree.XMLParser(  # type: ignore[call-overload]

@@ -40,7 +40,9 @@ def read(file: File, builder: TextBuilder) -> None:
         if file.ocr and builder.pages_without_text:
             failure = _recognise(document, file.ocr, pages, builder)
             problem = failure if problem in (None, "gibberish") else problem
-    _add_pages(pages, builder)
+    words = {word for text in pages.values() for word in _WORD.findall(text.lower())}
+    for number, text in pages.items():
+        builder.add_page(_mended(text, words), number)
     if problem:
         raise Unreadable(problem)
 
@@ -92,12 +94,6 @@ def _recognise(
             missed = (line for line in own if line not in found)
             pages[number] = "\n".join((_LINE_END_HYPHEN.sub(_MARKS[0], found), *missed))
     return problem
-
-
-def _add_pages(pages: dict[int, str], builder: TextBuilder) -> None:
-    words = {word for text in pages.values() for word in _WORD.findall(text.lower())}
-    for number, text in pages.items():
-        builder.add_page(_mended(text, words), number)
 
 
 def _mended(text: str, words: set[str]) -> str:
