@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import datetime
 import re
+from collections.abc import Sequence
 
 from crawler.fetch.failure import FetchError
 from crawler.fetch.network.dialer import open_connection
-from crawler.fetch.network.dns import system_resolver
 
 _MAX_BYTES = 512
 # The RFC fixes no format, but every usual one has the time in this form.
@@ -18,12 +18,13 @@ _TIME = re.compile(
 )
 
 
-async def daytime(host: str, port: int = 13, timeout: float = 5) -> datetime.time | None:
+async def daytime(
+    addresses: Sequence[str], port: int = 13, timeout: float = 5
+) -> datetime.time | None:
     """The time on the server's own clock, or None if it tells none within `timeout` seconds."""
     reply = b""
     with contextlib.suppress(OSError, ValueError, OverflowError, FetchError):
         async with asyncio.timeout(timeout):
-            addresses = await system_resolver(host.strip("[]"))
             connection = await open_connection(addresses, port)
             with contextlib.closing(connection):
                 connection.limit(timeout, timeout)

@@ -56,7 +56,7 @@ class Fetcher:
     def without_secrets(self) -> "Fetcher":
         """Another fetcher behind the same guard, which has no credentials and keeps no cookies."""
         other = Fetcher(self._hosts.without_secrets(), cookies=False)
-        other._dialer.share_guard(self._dialer)
+        other._dialer.guard = self._dialer.guard  # It has learnt which hosts are public.
         return other
 
     async def refusal(self, request: Request) -> Failed | None:
@@ -91,7 +91,7 @@ class Fetcher:
             route = await self._dialer.route(endpoint_of(request.url), request)
         except FetchError:
             return None
-        return None if route.proxy else await daytime(route.endpoint.host)
+        return None if route.proxy else await daytime(route.addresses)
 
     async def is_reachable(self, request: Request) -> bool:
         """Whether a Gopher server accepts a connection. One that the guard refuses is not tried."""
@@ -106,7 +106,7 @@ class Fetcher:
         if self._http:
             self._http.close()
             self._http = None
-        await self._dialer.aclose()
+        await self._dialer.dns.aclose()
         await asyncio.sleep(0)  # sockets are closed on the loop's next turn
 
     async def _exchange(self, request: Request) -> Answer | Refused:

@@ -1,10 +1,13 @@
 """One Gopher request (RFC 1436, with URLs by RFC 4266)."""
 
 import re
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
 from dataclasses import replace
 from urllib.parse import unquote_to_bytes
 
 from crawler.extract.detect import sniff
+from crawler.extract.detect.mime_types import GOPHER_MENU
 from crawler.fetch.body_collector import BodyCollector, Unwanted
 from crawler.fetch.failure import FetchError
 from crawler.fetch.messages import Answer, Refused, Request
@@ -13,9 +16,7 @@ from crawler.fetch.network.dialer import Dialer, Route
 from webbase import urls
 from webbase.records import Reason
 
-MENU = "application/gopher-menu"
-
-_TYPES = {b"1": MENU, b"0": "text/plain", b"h": "text/html"} | dict.fromkeys(
+_TYPES = {b"1": GOPHER_MENU, b"0": "text/plain", b"h": "text/html"} | dict.fromkeys(
     (b"9", b"5", b"I", b"g"), sniff.BINARY
 )
 _MAX_ERROR_BYTES = 8192
@@ -45,7 +46,8 @@ async def fetch(request: Request, route: Route, dialer: Dialer) -> Answer | Refu
         connection.answered = False
         connection.limit(request.timeout, request.whole_seconds)
         connection.write(selector + b"\r\n")
-        return await _read_reply(request, _Reply(connection, declared), declared)
+        async with aclosing(_pieces(connection, is_text=declared != sniff.BINARY)) as reply:
+            return await _read_reply(request, reply, declared)
     except Unwanted as unwanted:
         return Refused(unwanted.reason, 200, unwanted.content_type)
     finally:
@@ -66,29 +68,22 @@ async def connect(route: Route, dialer: Dialer, timeout: float) -> Connection:
     return connection
 
 
-class _Reply:
-    def __init__(self, connection: Connection, declared: str) -> None:
-        self._connection, self._is_text = connection, declared != sniff.BINARY
-        self._tail, self._ended = b"\n", False
-
-    async def read(self) -> bytes:
-        if self._ended:
-            return b""
-        try:
-            data = await self._connection.read()
-        except FetchError:
-            # A text that has its closing line is whole, even if the server then fails to hang up.
-            if not self._is_text or not self._tail.endswith((b"\n.\r\n", b"\n.\n")):
-                raise
-            data = b""
-        self._tail, self._ended = (self._tail + data[-4:])[-4:], not data
-        return data
+async def _pieces(connection: Connection, *, is_text: bool) -> AsyncGenerator[bytes, None]:
+    tail = b"\n"
+    try:
+        while data := await connection.read():
+            tail = (tail + data[-4:])[-4:]
+            yield data
+    except FetchError:
+        # A text that has its closing line is whole, even if the server then fails to hang up.
+        if not (is_text and tail.endswith((b"\n.\r\n", b"\n.\n"))):
+            raise
 
 
-async def _read_reply(request: Request, reply: _Reply, declared: str) -> Answer:
-    data = await reply.read()
+async def _read_reply(request: Request, reply: AsyncIterator[bytes], declared: str) -> Answer:
+    data = await anext(reply, b"")
     while data.startswith(b"3") and len(data) <= _MAX_ERROR_BYTES:
-        more = await reply.read()
+        more = await anext(reply, b"")
         if not more:
             if _ERROR.fullmatch(data):
                 return Answer(404)
@@ -98,9 +93,9 @@ async def _read_reply(request: Request, reply: _Reply, declared: str) -> Answer:
     collector = BodyCollector(replace(request, size_limit=request.size_limit + room), declared)
     while data:
         collector.feed(data)
-        data = b"" if collector.full else await reply.read()
+        data = b"" if collector.full else await anext(reply, b"")
     body, kind = collector.finish()
-    if declared == MENU:
+    if declared == GOPHER_MENU:
         _check_menu(body)
     elif kind == declared == "text/plain":
         body = _STUFFING.sub(b"", _without_last_line(body))

@@ -2,11 +2,12 @@ import asyncio
 import datetime
 import itertools
 import random
+from functools import partial
 
 import pytest
 
+from crawler.extract.detect.mime_types import GOPHER_MENU as MENU
 from crawler.fetch.daytime import daytime
-from crawler.fetch.gopher import MENU
 from crawler.fetch.messages import Answer, Refused, Request
 from tests.support import fetching
 from tests.support.servers import Gopher, Raw, Server
@@ -94,7 +95,7 @@ def test_a_server_is_reachable_while_it_listens(bench):
     assert is_reachable(fetch, hole)
     hole.stop()
     assert not is_reachable(fetch, hole)
-    assert asyncio.run(daytime(hole.host, hole.port)) is None
+    assert asyncio.run(daytime([hole.host], hole.port)) is None
 
 
 class Clock(Server):
@@ -115,15 +116,22 @@ class Clock(Server):
 )
 def test_daytime_is_read_in_the_usual_formats(bench, reply, told):
     clock = bench.serve({"reply": Raw([reply])}, Clock)
-    assert asyncio.run(daytime(clock.host, clock.port)) == (told and datetime.time(*told))
+    assert asyncio.run(daytime([clock.host], clock.port)) == (told and datetime.time(*told))
 
 
 def test_a_silent_clock_tells_nothing(bench):
     clock = bench.serve({"reply": Raw([b""], pause=60)}, Clock)
-    assert asyncio.run(daytime(clock.host, clock.port, timeout=0.1)) is None
+    assert asyncio.run(daytime([clock.host], clock.port, timeout=0.1)) is None
 
 
 def test_a_fetcher_tries_only_the_servers_that_the_guard_allows(bench):
     hole, fetch = bench.serve({}, Gopher), bench.client()
     assert is_reachable(fetch, hole)
     assert not is_reachable(fetch, hole, named_by_user=("gopher://a.test/",))
+
+
+def test_the_clock_is_asked_at_the_address_that_the_guard_checked(bench, monkeypatch):
+    clock, fetch = bench.serve({"reply": Raw([b"1:15 pm\n"])}, Clock), bench.client()
+    monkeypatch.setattr("crawler.fetch.fetcher.daytime", partial(daytime, port=clock.port))
+    told = fetch.run(fetch.fetcher.time_of_day(Request("http://site.test/", "tester")))
+    assert (told, bench.lookups) == (datetime.time(13, 15), ["site.test"])

@@ -13,7 +13,6 @@ from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.http import headers as fields
 from crawler.fetch.http.cookies import CookieJar
 from crawler.fetch.http.decompression import ACCEPT_ENCODING, CODINGS
-from crawler.fetch.http.headers import is_field
 from crawler.fetch.http.pool import Pool
 from crawler.fetch.http.transport import Transport
 from crawler.fetch.messages import Answer, LoginForm, Refused, Request
@@ -48,7 +47,9 @@ class HttpClient:
             raise FetchError("bad_url", "the URL holds a character that must be escaped")
         host = self._hosts.for_request(request)
         if host and host.digest:
-            digest = self._digest(route.endpoint, host.digest)
+            from crawler.fetch.http.digest import Digest  # httpx is slow to import.
+
+            digest = self._digests.setdefault(route.endpoint, Digest(*host.digest))
             return await digest.ask(request, lambda signed: self._ask(signed, route))
         return await self._ask(request, route)
 
@@ -58,13 +59,6 @@ class HttpClient:
 
     def close(self) -> None:
         self._pool.close()
-
-    def _digest(self, endpoint: Endpoint, login: tuple[str, str]) -> "Digest":
-        from crawler.fetch.http.digest import Digest
-
-        if endpoint not in self._digests:
-            self._digests[endpoint] = Digest(*login)
-        return self._digests[endpoint]
 
     async def _ask(self, request: Request, route: Route) -> Answer | Refused:
         """Ask once more where it was the connection that failed, rather than the server."""
@@ -128,7 +122,7 @@ class HttpClient:
         host = self._hosts.for_request(request)
         given = {"User-Agent": request.agent, **request.headers, **(host.headers if host else {})}
         for name, value in given.items():
-            if not is_field(name, value):
+            if not fields.is_field(name, value):
                 raise FetchError("bad_request", "a header holds a character that HTTP forbids")
             headers[name.title().encode()] = value.strip().encode(errors="replace")
         if request.body is not None:

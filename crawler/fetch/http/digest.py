@@ -1,12 +1,12 @@
 """HTTP Digest authentication, which httpx works out."""
 
 import re
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 import httpx
 
-from crawler.fetch.failure import FetchError
+from crawler.fetch.http.site_cookies import httpx_request
 from crawler.fetch.messages import Answer, Refused, Request
 
 Send = Callable[[Request], Awaitable[Answer | Refused]]
@@ -22,11 +22,12 @@ class Digest:
         self._auth = httpx.DigestAuth(user, password)
 
     async def ask(self, request: Request, send: Send) -> Answer | Refused:
-        answer = await send(_authorized(request, next(_flow(self._auth, request))))
+        flow = self._auth.auth_flow(httpx_request(request.method, request.url))
+        answer = await send(_authorized(request, next(flow)))
         for challenge in _challenges(answer):
             # httpx holds on to a challenge that it cannot meet, so each gets a fresh start.
             auth = httpx.DigestAuth(*self._login)
-            flow = _flow(auth, request)
+            flow = auth.auth_flow(httpx_request(request.method, request.url))
             head = [(b"www-authenticate", challenge.encode("latin-1"))]
             try:
                 signed = flow.send(httpx.Response(401, headers=head, request=next(flow)))
@@ -35,13 +36,6 @@ class Digest:
             self._auth = auth
             return await send(_authorized(request, signed))
         return answer
-
-
-def _flow(auth: httpx.Auth, request: Request) -> Generator[httpx.Request, httpx.Response, None]:
-    try:
-        return auth.auth_flow(httpx.Request(request.method, request.url))
-    except httpx.InvalidURL:
-        raise FetchError("bad_url", "the URL is not valid") from None
 
 
 def _challenges(answer: Answer | Refused) -> list[str]:

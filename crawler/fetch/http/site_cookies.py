@@ -85,7 +85,11 @@ class SiteCookies:
 def _as_httpx(url: str) -> httpx.Request:
     endpoint = endpoint_of(url)
     without_port = url.partition("?")[0].replace(endpoint.authority, endpoint.host_in_url, 1)
+    return httpx_request("GET", without_port)
+
+
+def httpx_request(method: str, url: str) -> httpx.Request:
     try:
-        return httpx.Request("GET", without_port)
+        return httpx.Request(method, url)
     except httpx.InvalidURL:
         raise FetchError("bad_url", "the URL is not valid") from None

@@ -37,34 +37,30 @@ class Dialer:
 
     def __init__(self, hosts: HostSettings, resolver: Resolver | None = None) -> None:
         self._hosts = hosts
-        self._dns = DnsCache(resolver)
-        self._guard = AddressGuard(self._dns)
+        self.dns = DnsCache(resolver)
+        self.guard = AddressGuard(self.dns)
         self._proxy_variables = getproxies_environment()
         self._proxy_for = lru_cache(maxsize=4096)(self._choose_proxy)
         self._context_for = lru_cache(maxsize=None)(Tls.context)
 
-    def share_guard(self, other: "Dialer") -> None:
-        """Go by what that one has learnt of which hosts are public."""
-        self._guard = other._guard
-
     async def address(self, endpoint: Endpoint, timeout: float) -> str | None:
         if self._proxy_for(endpoint):
             return None
-        return next(iter(await self._dns.find(endpoint.host, timeout)), None)
+        return next(iter(await self.dns.find(endpoint.host, timeout)), None)
 
     async def route(self, endpoint: Endpoint, request: Request) -> Route:
         trusted = pointed_at(endpoint, request) or self._hosts.find(endpoint) is not None
         if proxy := self._proxy_for(endpoint):
             # The proxy looks the name up for itself, and may know names that we do not.
-            if not trusted and (found := await self._dns.find(endpoint.host, request.timeout)):
-                await self._guard.permitted(endpoint, found, request)
-            addresses = await self._dns.require(proxy.endpoint.host, request.timeout)
+            if not trusted and (found := await self.dns.find(endpoint.host, request.timeout)):
+                await self.guard.permitted(endpoint, found, request)
+            addresses = await self.dns.require(proxy.endpoint.host, request.timeout)
             return Route(endpoint, addresses, proxy)
-        addresses = await self._dns.require(endpoint.host, request.timeout)
+        addresses = await self.dns.require(endpoint.host, request.timeout)
         if trusted:
-            self._guard.note(endpoint, addresses)
+            self.guard.note(endpoint, addresses)
             return Route(endpoint, addresses)
-        return Route(endpoint, await self._guard.permitted(endpoint, addresses, request))
+        return Route(endpoint, await self.guard.permitted(endpoint, addresses, request))
 
     async def connect(self, route: Route, timeout: float) -> Connection:
         """A plain connection to the route's server, or to its proxy."""
@@ -85,9 +81,6 @@ class Dialer:
         except OSError as error:
             detail = f"cannot use the ca, cert or key of {peer.host}: {describe(error)}"
             raise FetchError("tls", detail, server_down=True) from None
-
-    async def aclose(self) -> None:
-        await self._dns.aclose()
 
     def _choose_proxy(self, endpoint: Endpoint) -> Proxy | None:
         host = self._hosts.find(endpoint)
