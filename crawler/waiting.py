@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -43,26 +42,24 @@ def in_background(
 
     `tick` is called meanwhile. If it raises, or a signal does, the work is cancelled and awaited.
     """
-    result: Future[T] = Future()
+    ended = threading.Event()
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
 
     def run() -> None:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            runner.run(asyncio.wait([task]))
-        try:
-            result.set_result(task.result())
-        except BaseException as error:
-            result.set_exception(error)
+        # Whatever the task raises is raised again below, in the caller's thread.
+        with contextlib.suppress(BaseException), asyncio.Runner(loop_factory=lambda: loop):
+            loop.run_until_complete(task)
+        ended.set()
 
     threading.Thread(target=run, name="webbase-loop", daemon=True).start()
     try:
-        while not wait([result], 0.1).done:
+        while not ended.wait(0.1):
             tick()
     except BaseException:
         on_stop()
         with contextlib.suppress(RuntimeError):
             loop.call_soon_threadsafe(task.cancel)
-        wait([result], 4)
+        ended.wait(4)
         raise
-    return result.result()
+    return task.result()
