@@ -1,6 +1,6 @@
 """How a front takes part in the requests of a crawl."""
 
-import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from crawler.fetch.fetcher import Fetcher
@@ -25,5 +25,7 @@ class Observer:
     async def exchange(self, request: Request, fetcher: Fetcher) -> Exchange:
         return Exchange(await fetcher.fetch(request))
 
-    async def time_of_day(self, request: Request, fetcher: Fetcher) -> datetime.time | None:
-        return await fetcher.time_of_day(request)
+    async def clock_offset(self, request: Request, fetcher: Fetcher) -> timedelta | None:
+        """How far a server's time of day is ahead of ours. None if it does not tell."""
+        told, now = await fetcher.time_of_day(request), datetime.now()
+        return None if told is None else datetime.combine(now, told) - now

@@ -13,14 +13,15 @@ _SHAKY, _DEAD = 8, 30
 """Strikes in a row. An error page is one, and no answer at all is three."""
 _SHAKY_PAUSE = 0.1
 _MARGIN = 0.02
-"""So that the delay also holds by the server's clock, whatever the network does to it."""
+"""Added to a delay, so that it holds by the server's clock too, whatever the network does."""
 
 
 class Pace:
     """What a server's requests and answers so far mean for the next one."""
 
     def __init__(self, server: Server) -> None:
-        self._server = server
+        self.server = server
+        """The server's row, as it should be stored."""
         self._sent = self._retry = float("-inf")
         if server.last_request_at:
             self._sent = min(_to_monotonic(server.last_request_at), monotonic())
@@ -31,12 +32,7 @@ class Pace:
         self._strikes = 0
         self._was_challenged = False
         self.clock_offset: timedelta | None = None
-        """Of the server's time of day from ours, if it has told us."""
-
-    @property
-    def server(self) -> Server:
-        """The row as it should be stored."""
-        return self._server
+        """How far the server's time of day is ahead of ours, if it has told us."""
 
     @property
     def is_shaky(self) -> bool:
@@ -54,17 +50,15 @@ class Pace:
     def last_word(self) -> Failed:
         """The result of the jobs that are left once the server is dead."""
         if self._was_challenged:
-            return Failed(
-                Reason.CHALLENGE, "not requested, since the server kept sending a bot check"
-            )
+            detail = "not requested, since the server kept sending a bot check"
+            return Failed(Reason.CHALLENGE, detail)
         return Failed(Reason.SERVER_DOWN, "not requested, since the server kept failing")
 
     def delay(self, rules: Rules, crawl_delay: float | None) -> float:
         """The seconds between requests now."""
         clock = self._clock(rules)
-        return max(
-            rules.delay.default if clock is None else rules.delay.at(clock), crawl_delay or 0
-        )
+        own = rules.delay.default if clock is None else rules.delay.at(clock)
+        return max(own, crawl_delay or 0)
 
     def pause(self, rules: Rules) -> float:
         """The seconds for which no request may be sent."""
@@ -96,7 +90,7 @@ class Pace:
 
     def sent(self) -> None:
         self._sent = monotonic()
-        self._server = self._server._replace(last_request_at=utcnow())
+        self.server = self.server._replace(last_request_at=utcnow())
 
     def learn(self, result: FetchResult, tells_of_server: bool = True) -> None:
         if isinstance(result, Failed):
@@ -107,12 +101,12 @@ class Pace:
         # A plain 202 may be a slow page of a healthy server, and is no strike.
         is_error = is_transient(result.code) or (result.is_challenge and result.code != 202)
         self._strikes = self._strikes + 1 if is_error and tells_of_server else 0
-        if result.banner and result.banner != self._server.banner:
-            self._server = self._server._replace(banner=result.banner[:255])
+        if result.banner and result.banner != self.server.banner:
+            self.server = self.server._replace(banner=result.banner[:255])
         if isinstance(result, Answer) and result.retry_after and result.code >= 300:
             self._retry = max(self._retry, monotonic() + result.retry_after)
             retry_at = utcnow() + timedelta(seconds=self.retry_wait)
-            self._server = self._server._replace(retry_at=retry_at)
+            self.server = self.server._replace(retry_at=retry_at)
 
 
 def _to_monotonic(moment: datetime) -> float:

@@ -1,7 +1,6 @@
 """Whose turn it is: the waiting that comes before each request to a server."""
 
 from collections.abc import Callable
-from datetime import datetime
 from time import monotonic
 from typing import NamedTuple, Self
 
@@ -93,8 +92,11 @@ class Throttle:
         """Wait until a request may start. Raises `ServerDown`, or `Leave`."""
         pace, rules = self.pace, job.rules
         is_polite, is_sleepy = self._crawl.session.context.obeys, self._crawl.plan.options.sleepy
-        if is_polite and rules.delay.has_ranges and rules.delay_offset is None:
-            await self._ask_time(job)
+        needs_time = is_polite and rules.delay.has_ranges and rules.delay_offset is None
+        if needs_time and not self._has_asked_time:
+            self._has_asked_time = True
+            request = job.request(job.row.url)
+            pace.clock_offset = await self._observer.clock_offset(request, self._fetcher)
         crawl_delay = self._robots.rules(job.row.url).crawl_delay(rules.robot)
 
         def delay() -> float:
@@ -153,21 +155,14 @@ class Throttle:
             rest = _Rest(retry_wait, "its Retry-After") if retry_wait > 0 else needed()
             if rest is None:
                 break
-            self._crawl.progress.waits[self._id] = Wait(
-                self._name, monotonic() + rest.seconds, rest.why
-            )
+            until = monotonic() + rest.seconds
+            self._crawl.progress.waits[self._id] = Wait(self._name, until, rest.why)
             self._slots.want(self._id, 0)
             seconds = min(rest.seconds, _LONGEST_SLEEP)
             self._crawl.watchdog.allow(seconds)
             await self.changed.until(lambda: self.lease.is_lost, seconds)
         self._crawl.progress.waits.pop(self._id, None)
         self._slots.want(self._id, then_wanted)
-
-    async def _ask_time(self, job: Job) -> None:
-        if not self._has_asked_time:
-            self._has_asked_time = True
-            if clock := await self._observer.time_of_day(job.request(job.row.url), self._fetcher):
-                self.pace.clock_offset = datetime.combine(datetime.now(), clock) - datetime.now()
 
     async def _slot(self, job: Job) -> str:
         address = await self._fetcher.address(job.row.url) or self._name

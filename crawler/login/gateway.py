@@ -32,7 +32,7 @@ class LoginGateway(Gateway):
 
     def __init__(self, crawl: CrawlState, observer: Observer) -> None:
         super().__init__(crawl, observer)
-        self._hosts, self._writer, self._db = crawl.hosts, crawl.writer, crawl.session.db
+        self._hosts, self._writer = crawl.hosts, crawl.writer
         self.tokens = Tokens()
         self._sessions: dict[LoginForm, LoginSession] = {}
         self._first_homes: dict[LoginForm, int] = {}
@@ -47,8 +47,7 @@ class LoginGateway(Gateway):
         if host is None or not host.has_credentials:
             return
         if lease not in self._stored:
-            stored = await self._writer.call(self._db.write, logins.enrol, job.row.server_id)
-            self._stored[lease] = stored
+            self._stored[lease] = await self._writer.write(logins.enrol, job.row.server_id)
         request = job.request(job.row.url)
         if (form := self._form_for(request)) is None:
             return
@@ -153,4 +152,4 @@ class LoginGateway(Gateway):
     async def _save(self, lease: Lease, login: logins.Login) -> None:
         if login != self._stored[lease]:
             self._stored[lease] = login
-            await self._writer.call(self._db.write, logins.save, login)
+            await self._writer.write(logins.save, login)

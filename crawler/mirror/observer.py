@@ -69,13 +69,11 @@ class MirrorObserver(Observer):
     def __init__(self, settings: Settings, journal: Journal, memory: Memory, cache: Cache) -> None:
         self._settings, self._journal, self._memory, self._cache = settings, journal, memory, cache
 
-    async def time_of_day(self, request: Request, fetcher: Fetcher) -> dt.time | None:
+    async def clock_offset(self, request: Request, fetcher: Fetcher) -> dt.timedelta | None:
         clocks, host = self._memory.clocks, urls.hostname(request.url)
         if host not in clocks:
-            told, now = await fetcher.time_of_day(request), dt.datetime.now()
-            clocks[host] = None if told is None else dt.datetime.combine(now, told) - now
-        offset = clocks[host]
-        return None if offset is None else (dt.datetime.now() + offset).time()
+            clocks[host] = await super().clock_offset(request, fetcher)
+        return clocks[host]
 
     async def exchange(self, request: Request, fetcher: Fetcher) -> Exchange:
         settings, journal = self._settings, self._journal

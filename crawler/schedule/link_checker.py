@@ -14,16 +14,10 @@ from crawler.gateway.throttle import ServerDown, Throttle
 from crawler.policy.options.rules import Rules, shared
 from crawler.state.links import checks
 from crawler.state.links.checks import Link
-from crawler.state.session import Session
 from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
 from crawler.work.lease import Leave
-from crawler.work.plan import Outcome, Plan, Progress
-from crawler.work.watchdog import Watchdog
-from crawler.work.writer import Writer
-from crawler.workers.pool import Workers
 from webbase import urls
-from webbase.db.liveness import Presence
 from webbase.db.transaction import Tx
 from webbase.pages import link_checks, members
 from webbase.records import Page, Reason, Server, utcnow
@@ -41,37 +35,14 @@ _LEAST_OUTSIDE_DELAY = 1
 """A `-robot_delay` of 0 is meant for the user's own servers."""
 
 
-async def check_links(
-    session: Session,
-    plan: Plan,
-    presence: Presence,
-    progress: Progress,
-    watchdog: Watchdog,
-    due: list[Link],
-) -> Outcome:
-    """Check these links, within what the crawl has left of `-budget` and `-max_time`."""
-    options, seconds = plan.options, _LONGEST_CHECK
-    if options.max_time is not None:
-        seconds = min(seconds, options.max_time - (utcnow() - plan.started_at).total_seconds())
-    most_links = (
-        math.inf if options.budget is None else options.budget - progress.counts["requests"]
-    )
-    writer, workers = Writer(session, plan, presence, watchdog), Workers(session.base)
-    crawl = CrawlState(session, plan, presence, progress, watchdog, writer, workers, False)
-    try:
-        await LinkChecker(crawl, most_links).run(due, seconds)
-    finally:
-        await workers.close()
-    return crawl.outcome
-
-
 class LinkChecker:
     """Leases each server as a crawl does, and asks it for one link at a time."""
 
-    def __init__(self, crawl: CrawlState, most_links: float) -> None:
+    def __init__(self, crawl: CrawlState) -> None:
         self._crawl, self._session, self._writer = crawl, crawl.session, crawl.writer
         self._gateway = Gateway(crawl, Observer())
-        self._most_links, self._asked = most_links, 0
+        budget, spent = crawl.plan.options.budget, crawl.progress.counts["requests"]
+        self._links_left = math.inf if budget is None else budget - spent
         self._room = asyncio.Semaphore(_MOST_LANES)
         self._throttles: dict[int, Throttle] = {}
         self._unreadable: dict[str, checks.Answer] = {}
@@ -83,8 +54,9 @@ class LinkChecker:
         self._unreached: list[tuple[Link, checks.Answer]] = []
         """Links that found no server, while it may be our own network that is down."""
 
-    async def run(self, due: list[Link], seconds: float) -> None:
-        """Check for at most this long. What is not reached stays due."""
+    async def run(self, due: list[Link]) -> None:
+        """Check within what is left of `-budget` and `-max_time`. The other links stay due."""
+        seconds = min(_LONGEST_CHECK, self._crawl.plan.seconds_left())
         writing = asyncio.create_task(self._writer.run(lambda _: None))
         tasks = [asyncio.create_task(self._rounds(due)), asyncio.create_task(self._look_around())]
         try:
@@ -104,8 +76,7 @@ class LinkChecker:
 
     async def _look_around(self) -> None:
         """Give up the servers that other runs ask for, and end if the service has other work."""
-        should_give_way = self._crawl.progress.should_give_way or (lambda: False)
-        while not await self._writer.call(should_give_way):
+        while not await self._writer.call(self._crawl.progress.should_give_way):
             await asyncio.sleep(1)
             for server_id in await self._writer.read(servers.asked_for, self._crawl.presence):
                 if throttle := self._throttles.get(server_id):
@@ -114,7 +85,7 @@ class LinkChecker:
     async def _rounds(self, due: list[Link]) -> None:
         """The target of a redirect is a link of the next round, so it too is asked for once."""
         plan = self._crawl.plan
-        while self._asked < self._most_links:
+        while self._links_left > 0:
             by_server = defaultdict[str, list[Link]](list)
             for link in due:
                 by_server[urls.server(link.url)].append(link)
@@ -133,7 +104,7 @@ class LinkChecker:
 
     async def _lane(self, name: str, links: list[Link]) -> None:
         async with self._room:
-            leased = await self._writer.call(lambda: self._session.db.write(self._lease, name))
+            leased = await self._writer.write(self._lease, name)
             if leased is None:
                 self._left.add(name)
                 return
@@ -187,8 +158,7 @@ class LinkChecker:
             await self._record(*self._unreached.pop())
 
     async def _record(self, link: Link, answer: checks.Answer) -> None:
-        session = self._session
-        await self._writer.call(session.db.write, checks.record, session.homes, link, answer)
+        await self._writer.write(checks.record, self._session.homes, link, answer)
 
     async def _refusal(
         self, job: Job, throttle: Throttle, is_crawled: bool
@@ -211,9 +181,9 @@ class LinkChecker:
     async def _ask(
         self, link: Link, job: Job, throttle: Throttle, deadline: float
     ) -> checks.Answer:
-        if self._asked >= self._most_links or monotonic() > deadline:
+        if self._links_left <= 0 or monotonic() > deadline:
             raise Leave
-        self._asked += 1
+        self._links_left -= 1
         async with asyncio.timeout(deadline - monotonic()):
             turn = await throttle.take(job)
         # Only the site's own images and files get its credentials, since a link may act.

@@ -78,9 +78,7 @@ class Queue:
         found = frontier.due(tx, server_id, self._horizon(), self._plan.started_at, after, limit)
         jobs = self._page_jobs(tx, [page for page in found if page.url_id not in skip])
         if after is None:
-            jobs += (
-                job for job in self._sitemap_jobs(tx, server_id) if -job.row.url_id not in skip
-            )
+            jobs += (job for job in self._sitemap_jobs(tx, server_id) if job.key not in skip)
         jobs.sort(key=lambda job: min(job.level, 3))
         if found and found[-1].due_at:
             after = (found[-1].due_at, found[-1].url_id)
@@ -91,15 +89,16 @@ class Queue:
 
     def still_due(self, tx: Tx, server_id: int, chosen: list[Job]) -> list[Job]:
         """Jobs that were chosen earlier, as they are now: others may have done or dropped some."""
-        start, keys = self._plan.started_at, [job.key for job in chosen]
+        keys = [job.key for job in chosen]
         found = pages.load(tx, [key for key in keys if key > 0]).values()
-        unchecked = [
-            p for p in found if self._plan.only or not p.checked_at or p.checked_at < start
-        ]
+        unchecked = [page for page in found if self._plan.only or self._is_unchecked(page)]
         jobs = self._page_jobs(tx, unchecked)
         jobs += self._sitemap_jobs(tx, server_id) if min(keys) < 0 else ()
         current = {job.key: job for job in jobs}
         return [current[key] for key in keys if key in current]
+
+    def _is_unchecked(self, row: Page | Sitemap) -> bool:
+        return not row.checked_at or row.checked_at < self._plan.started_at
 
     def _is_selected(self, start_id: int) -> bool:
         return self._plan.selection is None or start_id in self._plan.selection
@@ -134,10 +133,7 @@ class Queue:
         return due_dates.is_due(due, page.checked_at, self._plan.started_at)
 
     def _sitemap_jobs(self, tx: Tx, server_id: int) -> Iterator[Job]:
-        start = self._plan.started_at
-        rows = [
-            s for s in sitemaps.on_server(tx, server_id) if not s.checked_at or s.checked_at < start
-        ]
+        rows = list(filter(self._is_unchecked, sitemaps.on_server(tx, server_id)))
         readers = sitemaps.readers(tx, [row.url_id for row in rows])
         for row in rows:
             ours = filter(self._is_selected, readers.get(row.url_id, ()))
@@ -147,7 +143,7 @@ class Queue:
             if row.visited_at is not None:
                 due = row.visited_at + sitemap_delay(row, (home.rules for home in homes))
                 tried = self._plan.resume and all(_has_tried(home, row) for home in homes)
-                if tried or not due_dates.is_due(due, row.checked_at, start):
+                if tried or not due_dates.is_due(due, row.checked_at, self._plan.started_at):
                     continue
             yield Job(row, shared([home.rules for home in homes]), homes[0], 2)
 

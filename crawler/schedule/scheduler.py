@@ -6,6 +6,7 @@ import logging
 import math
 import os
 from collections import deque
+from collections.abc import Iterable
 from time import monotonic
 
 from crawler.gateway.observer import Observer
@@ -14,16 +15,10 @@ from crawler.schedule.lane import Lane
 from crawler.schedule.plugins import Plugins
 from crawler.schedule.queue import Queue
 from crawler.state.recorder import Recorded
-from crawler.state.session import Session
 from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
 from crawler.work.lease import Leave
-from crawler.work.plan import Outcome, Plan, Progress, Wait
-from crawler.work.watchdog import Watchdog
-from crawler.work.writer import Writer
-from crawler.workers.pool import Workers
-from webbase.db.liveness import Presence
-from webbase.records import utcnow
+from crawler.work.plan import Wait
 from webbase.registry import servers
 
 log = logging.getLogger("webbase.crawl")
@@ -37,29 +32,15 @@ _FIRST_DEMAND = 8
 """The connections that a new lane is expected to use, until its rules are known."""
 
 
-async def crawl(
-    session: Session,
-    plan: Plan,
-    presence: Presence,
-    progress: Progress,
-    watchdog: Watchdog,
-    observer: Observer | None,
-) -> Outcome:
+async def run(crawl: CrawlState, observer: Observer | None) -> None:
     """Request and record all that is due. If cancelled, it saves every answer received first."""
     if (descriptors := os.sysconf("SC_OPEN_MAX")) > 0:
         # A quarter of them may be idle connections, and the database and the workers need some.
-        plan = plan.with_options(
-            max_connections=min(plan.options.max_connections, descriptors // 4)
-        )
-    writer, workers = Writer(session, plan, presence, watchdog), Workers(session.base)
-    state = CrawlState(
-        session, plan, presence, progress, watchdog, writer, workers, observer is not None
-    )
-    try:
-        async with contextlib.aclosing(Plugins(state, observer or Observer())) as plugins:
-            return await Scheduler(state, plugins).run()
-    finally:
-        await workers.close()
+        most = min(crawl.plan.options.max_connections, descriptors // 4)
+        crawl.plan = crawl.plan.with_options(max_connections=most)
+    crawl.runs_callbacks = observer is not None
+    async with contextlib.aclosing(Plugins(crawl, observer or Observer())) as plugins:
+        await Scheduler(crawl, plugins).run()
 
 
 class Scheduler:
@@ -83,12 +64,10 @@ class Scheduler:
         self._batches = 0
         self._gave_way = asyncio.get_running_loop().create_future()
 
-    async def run(self) -> Outcome:
+    async def run(self) -> None:
         writing = asyncio.create_task(self._writer.run(self._recorded))
         working = asyncio.create_task(self._work())
-        seconds = self._plan.options.max_time
-        if seconds is not None:
-            seconds -= (utcnow() - self._plan.started_at).total_seconds()
+        seconds = self._plan.seconds_left()
         waited = {writing, working, self._crawl.failure, self._gave_way}
         try:
             done, _ = await asyncio.wait(waited, timeout=seconds, return_when="FIRST_COMPLETED")
@@ -111,7 +90,6 @@ class Scheduler:
         if self._outcome.did_everything:
             for cause in self._plugins.gateway.doubts():
                 self._outcome.findings.note(cause)
-        return self._outcome
 
     async def _wind_down(self, writing: asyncio.Task[None], patient: bool) -> None:
         lanes = list(self._lanes.values())
@@ -143,41 +121,43 @@ class Scheduler:
         writer, plan = self._writer, self._plan
         await writer.read(writer.notice_rule_change)
         if plan.only is not None:
-            return await self._drain(jobs=await writer.read(self._queue.named))
+            return await self._drain_jobs(await writer.read(self._queue.named))
         while True:
             before = (self._batches, len(self._set_aside), set(self._outcome.busy))
             await writer.walk(plan.selection)
-            due = [
-                key for key in await writer.read(self._queue.servers) if key not in self._set_aside
-            ]
+            due = await writer.read(self._queue.servers)
+            due = [key for key in due if key not in self._set_aside]
             self._outcome.busy.intersection_update(due)
             if plan.options.budget is None:
                 await self._drain(due)
             else:
                 free = [key for key in due if key not in self._outcome.busy]
-                if not await self._spend(plan.options.budget, free) and self._outcome.cut_short:
+                await self._spend(plan.options.budget, free)
+                if self._outcome.cut_short:
                     return None
             is_idle = before == (self._batches, len(self._set_aside), self._outcome.busy)
             if (is_idle or not due) and not await writer.review_traps():
                 return None
 
-    async def _spend(self, budget: int, due: list[int]) -> bool:
-        """One round of a run with a budget. Returns whether any of it was left."""
+    async def _spend(self, budget: int, due: list[int]) -> None:
+        """Do the most useful jobs that the rest of the budget allows."""
         left = min(budget - self._crawl.page_requests, _MOST_PLANNED)
         jobs = await self._writer.read(self._queue.most_useful, due, max(left, 1))
-        if left <= 0:
-            self._outcome.cut_short = "-budget" if jobs else None
-            return False
-        await self._drain(jobs=jobs)
-        return True
+        if left > 0:
+            await self._drain_jobs(jobs)
+        elif jobs:
+            self._outcome.cut_short = "-budget"
 
-    async def _drain(self, due: list[int] | None = None, jobs: list[Job] | None = None) -> None:
-        """Work until the servers have nothing due, or until these very jobs are done."""
-        if jobs is not None:
-            self._fixed = {}
-            for job in jobs:
-                self._fixed.setdefault(job.row.server_id, []).append(job)
-        for server_id in due or self._fixed or ():
+    async def _drain_jobs(self, jobs: list[Job]) -> None:
+        """Work until these jobs are done, and take no others."""
+        self._fixed = {}
+        for job in jobs:
+            self._fixed.setdefault(job.row.server_id, []).append(job)
+        await self._drain(self._fixed)
+
+    async def _drain(self, server_ids: Iterable[int]) -> None:
+        """Work until these servers have nothing due."""
+        for server_id in server_ids:
             self._enqueue(server_id)
         looked_at = monotonic()
         while self._todo or self._lanes or self._awaited:
@@ -214,10 +194,7 @@ class Scheduler:
                 self._progress.waits.pop(server_id, None)
             if not (wanted := [key for key in wanted if key not in done]):
                 return
-        lease = self._crawl.session.db.write
-        taken = await self._writer.call(
-            lambda: lease(servers.lease, wanted, self._presence, insist)
-        )
+        taken = await self._writer.write(servers.lease, wanted, self._presence, insist)
         refused = set(wanted) - {server.id for server in taken}
         self._queued -= refused
         self._awaited |= refused if insist or self._plan.standby else set()
@@ -237,12 +214,7 @@ class Scheduler:
             task.add_done_callback(self._lane_tasks.discard)
 
     async def _look_around(self) -> None:
-        should_give_way = self._progress.should_give_way
-        if (
-            should_give_way
-            and not self._gave_way.done()
-            and await self._writer.call(should_give_way)
-        ):
+        if not self._gave_way.done() and await self._writer.call(self._progress.should_give_way):
             self._gave_way.set_result(None)
         await self._writer.read(self._writer.notice_rule_change)
         for server_id in await self._writer.read(servers.asked_for, self._presence):

@@ -130,17 +130,13 @@ class Visitor:
     async def _validators(self, page: Page, job: Job) -> Validators:
         if self._crawl.plan.options.reload or not (page.is_document and page.cache_file):
             return Validators()
-        if page.render != job.rules.render_mode:
-            return Validators()
-        if self._has_lost_credentials(page):
+        if page.render != job.rules.render_mode or self._has_lost_credentials(page):
             return Validators()
         if self._cache.is_remote:
             has_copy = await asyncio.to_thread(self._cache.holds, page.cache_file)
         else:
             has_copy = self._cache.holds(page.cache_file)
-        if not has_copy:
-            return Validators()
-        return validators.of_page(page, utcnow())
+        return validators.of_page(page, utcnow()) if has_copy else Validators()
 
     async def _read(self, fetched: Fetched, built: bytes | None = None) -> Result:
         """Read the answer's body, or in its place the HTML that was built from it."""
@@ -185,11 +181,8 @@ class Visitor:
     async def _sitemap(self, row: Sitemap, job: Job, turn: Turn) -> SitemapVisit:
         from crawler.extract.site.sitemap import parse_sitemap
 
-        known = (
-            Validators()
-            if self._crawl.plan.options.reload
-            else validators.of_sitemap(row, utcnow())
-        )
+        reload = self._crawl.plan.options.reload
+        known = Validators() if reload else validators.of_sitemap(row, utcnow())
         request = replace(
             job.request(row.url),
             size_limit=_SITEMAP_BYTES,

@@ -30,10 +30,8 @@ class CrawlState:
     presence: Presence
     progress: Progress
     watchdog: Watchdog
-    writer: Writer
-    workers: Workers
-    runs_callbacks: bool
-    """If so, as in a survey, an exception may be the calling program's and must reach it."""
+    runs_callbacks: bool = False
+    """Whether the crawl runs the caller's code, as a survey does. Any exception then ends it."""
     outcome: Outcome = field(default_factory=Outcome)
     given_up: dict[str, Failed] = field(default_factory=dict)
     """The origins that get no more requests in this run, and the result of their jobs."""
@@ -43,9 +41,10 @@ class CrawlState:
     failure: asyncio.Future[None] = field(default_factory=asyncio.Future)
     """Gets the error that ends the crawl."""
 
-    @property
-    def hosts(self) -> HostSettings:
-        return self.session.context.config.hosts or HostSettings()
+    def __post_init__(self) -> None:
+        self.writer = Writer(self.session, self.plan, self.presence, self.watchdog)
+        self.workers = Workers(self.session.base)
+        self.hosts = self.session.context.config.hosts or HostSettings()
 
     def fail(self, error: BaseException) -> None:
         """End the whole crawl with this error."""

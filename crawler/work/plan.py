@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 from crawler.policy.attention import Findings
 from crawler.settings.run_options import RunOptions
 from webbase.db.schema import ANSWERS
+from webbase.records import utcnow
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Plan:
     def forced_since(self) -> datetime | None:
         return self.started_at if self.options.noheuristics else None
 
+    def seconds_left(self) -> float:
+        """What is left of `-max_time`. Without that option it is infinite."""
+        limit = math.inf if self.options.max_time is None else self.options.max_time
+        return limit - (utcnow() - self.started_at).total_seconds()
+
     def with_options(self, **changed: Any) -> Self:
         return replace(self, options=replace(self.options, **changed))
 
@@ -41,7 +47,7 @@ class Wait(NamedTuple):
 
     server: str
     until: float | None
-    """On the monotonic clock."""
+    """When the wait ends, on the monotonic clock."""
     why: str
 
 
@@ -54,8 +60,8 @@ class Progress:
     under_way: int = 0
     waits: dict[int, Wait] = field(default_factory=dict)
     plan: Plan | None = None
-    """That of the crawl under way, if one is."""
-    should_give_way: Callable[[], bool] | None = None
+    """The plan of the crawl that is under way, if there is one."""
+    should_give_way: Callable[[], bool] = lambda: False
     """Asked each second of a crawl. True ends it in good order, as `-max_time` does."""
 
     def describe(self) -> str:
@@ -87,7 +93,7 @@ class Outcome:
     """The option that stopped it."""
 
     def absorb(self, other: "Outcome") -> None:
-        """Add that of another process of the same run."""
+        """Add the outcome of another process of the same run."""
         self.findings.absorb(other.findings)
         self.busy |= other.busy
         self.postponed |= other.postponed

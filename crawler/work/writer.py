@@ -43,14 +43,13 @@ Item = AnyVisit | None
 
 _SECONDS = 0.5
 _BATCH = 25_000
-"""In weight: a link is one, and a page a hundred."""
+"""The weight of a full batch. A link weighs one, and a page a hundred."""
 
 
 class HasServer(Protocol):
     """Keeps a server's row up to date. The latest is stored along with each item."""
 
-    @property
-    def server(self) -> Server: ...
+    server: Server
 
 
 class _Submission(NamedTuple):
@@ -92,7 +91,7 @@ class Writer:
         self._traps = Traps(session)
         self._weight = 0
         self._visits: Counter[int] = Counter()
-        """By server."""
+        """How many visits were recorded, by server."""
         self._closing = False
         self._write_at = 0.0
         self._generation: int | None = None
@@ -111,13 +110,18 @@ class Writer:
     ) -> T:
         return await self.call(lambda: self._session.db.read(work, *args, **kwargs))
 
+    async def write(
+        self, work: Callable[Concatenate[Tx, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self.call(lambda: self._session.db.write(work, *args, **kwargs))
+
     async def walk(self, selection: Selection) -> None:
         """Work out again which pages these home pages reach, where that is out of date."""
         if dirty := await self.read(starts.dirty, selection):
             await self.call(walk_on, self._session, dirty)
 
     async def review_traps(self) -> bool:
-        """At the end of a crawl. Returns whether that may have made a page due."""
+        """Judge the patterns of URLs once more. Returns whether that may have made a page due."""
         return bool(await self.call(self._traps.finish))
 
     async def until_room(self) -> None:
@@ -135,7 +139,7 @@ class Writer:
             self._arrived.announce()
 
     def hurry(self, within: float = 0) -> None:
-        """A lane has nothing to do until what it brought is recorded."""
+        """Write sooner, since a lane has nothing to do until its results are recorded."""
         if monotonic() + within < self._write_at:
             self._write_at = monotonic() + within
             self._arrived.announce()
