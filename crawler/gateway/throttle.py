@@ -17,7 +17,7 @@ from crawler.work.plan import Wait
 from webbase.records import Server
 
 _LONGEST_SLEEP = 60
-"""Then the wait is worked out again, since the server's time of day may have changed it."""
+"""After so long a wait is worked out again, since the server's time of day may change it."""
 
 
 class ServerDown(Exception):

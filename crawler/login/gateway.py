@@ -6,21 +6,19 @@ from functools import partial
 from typing import NoReturn
 from weakref import WeakKeyDictionary
 
-from crawler.fetch.messages import Answer, FetchResult, LoginForm, Request
+from crawler.fetch.messages import FetchResult, LoginForm, Request
 from crawler.gateway.gateway import Gateway
 from crawler.gateway.observer import Exchange, Observer
 from crawler.gateway.throttle import ServerDown, Throttle, Turn
 from crawler.login.attempt import InBrowser, LoginFailed
+from crawler.login.calls import Call
 from crawler.login.session import LoginSession, Sender
-from crawler.login.session_check import Question
 from crawler.login.tokens import Tokens
 from crawler.policy.attention import Cause, login_failed, login_in_vain
 from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
 from crawler.work.lease import Lease, Leave
 from webbase import urls
-from webbase.cache import file_name
-from webbase.records import Page
 from webbase.registry import logins
 
 _PAGES_TO_DRAW_FROM = 2000
@@ -52,9 +50,8 @@ class LoginGateway(Gateway):
         if (form := self._form_for(request)) is None:
             return
         # The form of a site that is itself unencrypted may be on another host.
-        if request.url.startswith("https:") and not self._hosts.may_carry_secrets(
-            job.request(form.url)
-        ):
+        is_safe = self._hosts.may_carry_secrets(job.request(form.url))
+        if request.url.startswith("https:") and not is_safe:
             why = "the password would go unencrypted; give it an https url"
             await self._fail(job, lease, form, why)
         stored = self._stored[lease]
@@ -75,22 +72,15 @@ class LoginGateway(Gateway):
         """The answer that a member gets, however often the session ends."""
         if (form := self._form_for(request)) is None:
             return await super()._exchange(job, request, turn)
-
-        def is_known(answer: Answer) -> bool:
-            stored = row.cache_file if isinstance(row, Page) and row.is_document else None
-            return stored == file_name(request.url, answer.body)
-
-        row, lease, session = job.row, turn.lease, self._sessions[form]
+        lease, session = turn.lease, self._sessions[form]
         try:
             with turn:
                 sender = Sender(self._send_with_tokens, turn.next, turn)
-                answer = await session.fetch(
-                    request, sender, is_known, is_page=isinstance(row, Page)
-                )
+                answer = await session.fetch(request, sender, job.row)
         except LoginFailed as failure:
             await self._fail(job, lease, form, str(failure))
         if session.witness:
-            witness = session.witness.question.text
+            witness = session.witness.call.text
             await self._save(lease, self._stored[lease]._replace(witness=witness))
         return Exchange(answer)
 
@@ -114,14 +104,14 @@ class LoginGateway(Gateway):
     async def _new_session(
         self, job: Job, form: LoginForm, stored: logins.Login, in_browser: InBrowser | None
     ) -> LoginSession:
-        def can_ask(question: Question) -> bool:
-            is_covered = self._form_for(job.request(question.url)) is form
-            return is_covered and self.tokens.can_fill(question.url, question.headers)
+        def can_ask(call: Call) -> bool:
+            is_covered = self._form_for(job.request(call.url)) is form
+            return is_covered and self.tokens.can_fill(call.url, call.headers)
 
         candidates = []
         if stored.witness:
             spares = await self._spare_witnesses(stored.server_id)
-            candidates = [Question.from_text(stored.witness), *spares]
+            candidates = [Call.from_text(stored.witness), *spares]
         return LoginSession(
             form,
             candidates=candidates,
@@ -130,16 +120,16 @@ class LoginGateway(Gateway):
             in_browser=in_browser,
         )
 
-    async def _spare_witnesses(self, server_id: int) -> list[Question]:
+    async def _spare_witnesses(self, server_id: int) -> list[Call]:
         """A random sample of stored pages, so that a later run finds the few private ones."""
         pages = await self._writer.read(logins.indexed_pages, server_id, _PAGES_TO_DRAW_FROM)
         files = await self._writer.read(logins.data_files, server_id, _PAGES_TO_DRAW_FROM)
-        of_pages = {Question(urls.document(url)) for url in pages}
-        of_files = {Question(read.url, read.method, read.sent, read.sent_body) for read in files}
+        of_pages = {Call(urls.document(url)) for url in pages}
+        of_files = {Call.of_read(read) for read in files}
         return [
-            question
+            call
             for kind in (of_files, of_pages)
-            for question in random.sample(list(kind), min(len(kind), _SPARE_WITNESSES))
+            for call in random.sample(list(kind), min(len(kind), _SPARE_WITNESSES))
         ]
 
     async def _fail(self, job: Job, lease: Lease, form: LoginForm, why: str) -> NoReturn:

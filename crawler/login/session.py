@@ -13,9 +13,12 @@ from dataclasses import dataclass
 from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Request
 from crawler.gateway.throttle import Turn
 from crawler.login.attempt import REFUSED, InBrowser, LoginAttempt, LoginFailed, LoginResult
-from crawler.login.page_signs import Look, could_be_notice
-from crawler.login.session_check import NoAnswer, Question, Viewer, Witness, is_outage
+from crawler.login.calls import Call
+from crawler.login.page_signs import Look, could_be_notice, look_of
+from crawler.login.session_check import NoAnswer, Viewer, Witness, is_outage
 from crawler.waiting import Signal
+from webbase.cache import file_name
+from webbase.records import Page, Sitemap
 
 log = logging.getLogger("webbase.crawl")
 
@@ -50,8 +53,8 @@ class LoginSession:
         self,
         login: LoginForm,
         *,
-        candidates: Sequence[Question],
-        can_ask: Callable[[Question], bool],
+        candidates: Sequence[Call],
+        can_ask: Callable[[Call], bool],
         forget_cookies: Callable[[], None],
         in_browser: InBrowser | None = None,
     ) -> None:
@@ -80,10 +83,8 @@ class LoginSession:
             if not self._is_open:
                 await self._log_in(model, sender)
 
-    async def fetch(
-        self, request: Request, sender: Sender, is_known: Callable[[Answer], bool], *, is_page: bool
-    ) -> FetchResult:
-        """The answer to a member. `is_known` tells a body that would change nothing."""
+    async def fetch(self, request: Request, sender: Sender, row: Page | Sitemap) -> FetchResult:
+        """The answer that a member gets. `row` is what the visit is for."""
         if self._queued or self._failure or not self._is_open:
             await self.open(request, sender)
         logins = self._logins
@@ -93,8 +94,7 @@ class LoginSession:
         finally:
             self._under_way -= 1
             self._answered.announce()
-        viewer = Viewer(self.login, request, sender.send)
-        if self._is_beyond_doubt(request.url, answer, viewer, is_known):
+        if self._is_beyond_doubt(request.url, answer, row):
             self._fruitless_logins = 0
             return answer
         checks = self._checks
@@ -107,7 +107,7 @@ class LoginSession:
                 if logins != self._logins:
                     answer = await sender.send(request)
                 try:
-                    if await self._is_for_member(request, answer, viewer, is_known, is_page):
+                    if await self._is_for_member(request, answer, sender, row):
                         self._fruitless_logins = 0
                         return answer
                 except NoAnswer as trouble:
@@ -132,38 +132,34 @@ class LoginSession:
         finally:
             self._queued -= 1
 
-    def _is_beyond_doubt(
-        self, url: str, answer: FetchResult, viewer: Viewer, is_known: Callable[[Answer], bool]
-    ) -> bool:
+    def _is_beyond_doubt(self, url: str, answer: FetchResult, row: Page | Sitemap) -> bool:
         if isinstance(answer, Failed) or is_outage(answer) or answer.code == 304:
             return True
         if self.witness is None or answer.code >= 300:
             return False
         if not could_be_notice(answer.content_type):
             return True
-        return isinstance(answer, Answer) and (
-            is_known(answer) or self.witness.has_exit(viewer.look_of(url, answer))
-        )
+        if not isinstance(answer, Answer):
+            return False
+        stored = row.cache_file if isinstance(row, Page) and row.is_document else None
+        is_known = stored == file_name(url, answer.body)
+        return is_known or self.witness.has_exit(look_of(url, answer, self.login))
 
     async def _is_for_member(
-        self,
-        request: Request,
-        answer: FetchResult,
-        viewer: Viewer,
-        is_known: Callable[[Answer], bool],
-        is_page: bool,
+        self, request: Request, answer: FetchResult, sender: Sender, row: Page | Sitemap
     ) -> bool:
-        url = request.url
-        if isinstance(answer, Failed) or self._is_beyond_doubt(url, answer, viewer, is_known):
+        url, viewer = request.url, Viewer(self.login, request, sender.send)
+        if isinstance(answer, Failed) or self._is_beyond_doubt(url, answer, row):
             return True
         if self.witness:
             return await self._check(self.witness, viewer)
         # Until there is a witness each page is tried as one, so all that we have stored is public.
-        look = viewer.look_of(url, answer)
+        look = look_of(url, answer, self.login)
         if isinstance(answer, Answer):
-            self.witness = await viewer.witness(Question.of(request), look)
+            call = Call(url, request.method, tuple(request.headers.items()), request.body)
+            self.witness = await viewer.witness(call, look)
         # A sitemap proves nothing, since members too may be told that it is missing or forbidden.
-        if is_page:
+        if isinstance(row, Page):
             entered, self._unproven = self._unproven, None
             if entered and self.witness is None:
                 await self._prove(entered, look, viewer)
@@ -171,8 +167,8 @@ class LoginSession:
 
     async def _prove(self, entered: LoginResult, first_page: Look, viewer: Viewer) -> None:
         """The first page looks as it does to a stranger. Either it is public, or we are one."""
-        if entered.landing and self._can_ask(Question(entered.landing)):
-            self.witness = await viewer.witness(Question(entered.landing))
+        if entered.landing and self._can_ask(Call(entered.landing)):
+            self.witness = await viewer.witness(Call(entered.landing))
         if self.witness:
             return
         self._is_still_offered = first_page.signs.leads_to_login
@@ -185,7 +181,7 @@ class LoginSession:
     async def _check(self, witness: Witness, viewer: Viewer) -> bool:
         """Ask for the witness. A check that passes vouches for every answer before it."""
         self._checks += 1
-        if not witness.confirms(await viewer.look(witness.question)):
+        if not witness.confirms(await viewer.look(witness.call)):
             return False
         self._last_passed_check = self._checks
         return True
@@ -213,13 +209,13 @@ class LoginSession:
         self._is_open = True
 
     async def _find_witness(self, entered: LoginResult, viewer: Viewer) -> Witness:
-        """The one that we had, unless it has been removed or made public."""
+        """Keep the witness that we had. If that was removed or made public, find another."""
         if self.witness and await self._check(self.witness, viewer):
             return self.witness
-        former = [self.witness.question] if self.witness else []
-        landing = [Question(entered.landing)] if entered.landing else []
-        for question in dict.fromkeys([*former, *self._candidates, *landing]):
-            if self._can_ask(question) and (witness := await viewer.witness(question)):
+        former = [self.witness.call] if self.witness else []
+        landing = [Call(entered.landing)] if entered.landing else []
+        for call in dict.fromkeys([*former, *self._candidates, *landing]):
+            if self._can_ask(call) and (witness := await viewer.witness(call)):
                 return witness
         raise LoginFailed(
             "the pages look as they do to a stranger; check user and password,"

@@ -1,60 +1,27 @@
 """A page that shows whether we are logged in, since a stranger is shown something else."""
 
-import json
 from dataclasses import dataclass
-from typing import NamedTuple, Self
 
-from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Refused, Request, Send
+from crawler.fetch.messages import Failed, FetchResult, LoginForm, Request, Send
+from crawler.login.calls import Call
 from crawler.login.forms import MAX_PAGE_BYTES
 from crawler.login.page_signs import Look, could_be_notice, look_of
-from crawler.login.tokens import Headers, redacted, shows_token, without_tokens
+from crawler.login.tokens import redacted, shows_token, without_tokens
 from crawler.policy.visit_results import is_transient
 
 _LONGEST_TEXT = 60_000
-"""Of a question that can be stored."""
+"""The most characters that a witness's call may take when it is stored."""
 
 
 class NoAnswer(Exception):
     """The server is in trouble, which says nothing about the session."""
 
 
-class Question(NamedTuple):
-    """A request that can be repeated: for a page, or for the data of a rendered page."""
-
-    url: str
-    method: str = "GET"
-    headers: Headers = ()
-    body: bytes | None = None
-
-    @classmethod
-    def of(cls, request: Request) -> Self:
-        return cls(request.url, request.method, tuple(request.headers.items()), request.body)
-
-    @classmethod
-    def from_text(cls, text: str) -> Self:
-        if not text.startswith("["):
-            return cls(text)
-        url, method, headers, body = json.loads(text)
-        return cls(url, method, tuple(map(tuple, headers)), body.encode("latin-1") or None)
-
-    @property
-    def text(self) -> str:
-        if self == Question(self.url):
-            return self.url
-        body = (self.body or b"").decode("latin-1")
-        return json.dumps([self.url, self.method, self.headers, body])
-
-    @property
-    def can_be_stored(self) -> bool:
-        has_token = shows_token(self.headers) or redacted(self.url) != self.url
-        return not has_token and len(self.text) <= _LONGEST_TEXT
-
-
 @dataclass(frozen=True, slots=True)
 class Witness:
     """A request whose answer differs for a member and a stranger, and how each looks."""
 
-    question: Question
+    call: Call
     member: Look
     stranger: Look
 
@@ -78,8 +45,8 @@ class Viewer:
     def __init__(self, login: LoginForm, model: Request, send: Send) -> None:
         self._login, self._model, self._send = login, model, send
 
-    async def look(self, question: Question, *, as_stranger: bool = False) -> Look:
-        url = question.url
+    async def look(self, call: Call, *, as_stranger: bool = False) -> Look:
+        url = call.url
         request = Request(
             url,
             self._model.agent,
@@ -92,32 +59,30 @@ class Viewer:
             keeps_cookies=self._model.keeps_cookies,
             is_for_home_page=False,
             is_anonymous=as_stranger,
-            method=question.method,
-            headers=dict(without_tokens(question.headers) if as_stranger else question.headers),
-            body=question.body,
+            method=call.method,
+            headers=dict(without_tokens(call.headers) if as_stranger else call.headers),
+            body=call.body,
         )
         answer = await self._send(request)
         if isinstance(answer, Failed):
             raise NoAnswer(f"{url} gave no answer ({answer.cause})")
         if is_outage(answer):
             raise NoAnswer(f"{url} answered {answer.code}")
-        return self.look_of(url, answer)
-
-    def look_of(self, url: str, answer: Answer | Refused) -> Look:
         return look_of(url, answer, self._login)
 
-    async def witness(self, question: Question, member: Look | None = None) -> Witness | None:
+    async def witness(self, call: Call, member: Look | None = None) -> Witness | None:
         """The page as a witness, if it can be one. `member` is its look, if that is at hand."""
-        if not question.can_be_stored:
+        has_token = shows_token(call.headers) or redacted(call.url) != call.url
+        if has_token or len(call.text) > _LONGEST_TEXT:
             return None
-        member = member or await self.look(question)
+        member = member or await self.look(call)
         if member.signs.code != 200 or member.is_wall:
             return None
-        stranger = await self.look(question, as_stranger=True)
+        stranger = await self.look(call, as_stranger=True)
         if stranger.resembles(member):
             return None
         # A page that says something else each time, such as a quote of the day, proves nothing.
         is_same_kind = stranger.signs._replace(title="") == member.signs._replace(title="")
-        if is_same_kind and not stranger.resembles(await self.look(question, as_stranger=True)):
+        if is_same_kind and not stranger.resembles(await self.look(call, as_stranger=True)):
             return None
-        return Witness(question, member, stranger)
+        return Witness(call, member, stranger)

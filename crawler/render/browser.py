@@ -18,7 +18,7 @@ log = logging.getLogger("webbase.crawl")
 
 _MOST_TABS = 6
 _PAGES_FOR_A_TAB = 200
-"""Then it is replaced, which frees whatever its pages have leaked."""
+"""A tab is replaced after so many pages, which frees whatever they have leaked."""
 _MOST_TAB_BYTES = 1 << 30
 _WEIGHING_SECONDS = 0.25
 _START_SECONDS = 60

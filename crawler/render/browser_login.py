@@ -5,8 +5,9 @@ from dataclasses import replace
 from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, LoginForm, Request, Send
 from crawler.gateway.gateway import Gateway
+from crawler.login.calls import Call
 from crawler.render.deadline import PageClock
-from crawler.render.messages import Call, Reply
+from crawler.render.messages import Reply
 from webbase import urls
 
 _MOST_REQUESTS = 300
@@ -23,7 +24,7 @@ class LoginResponder:
         self._gateway, self._hosts = gateway, hosts
         self._requests = 0
         self._known_cookies: set[str] = set()
-        """Each as `name=value`."""
+        """The cookies that the crawler already has, each as `name=value`."""
 
     async def respond(self, call: Call, clock: PageClock) -> Reply | None:
         self._requests += 1
@@ -31,11 +32,9 @@ class LoginResponder:
         has_other_secrets = host and host.has_credentials and host.login_form is not self._form
         if has_other_secrets or self._requests > _MOST_REQUESTS:
             return None
-        headers = {"accept": "*/*", **dict(call.headers)}
+        headers = dict(call.headers)
         self.keep_cookies(call.url, headers.pop("cookie", ""))
-        request = replace(
-            self._model, url=call.url, method=call.method, headers=headers, body=call.body
-        )
+        request = replace(call, headers=tuple(headers.items())).request(self._model)
         with clock.paused():
             answer = await self._send(request)
         if not isinstance(answer, Answer):

@@ -11,8 +11,10 @@ from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
+from crawler.login.calls import Call
+from crawler.login.tokens import Headers
 from crawler.render.deadline import PageClock
-from crawler.render.messages import Call, Headers, Order, Reply
+from crawler.render.messages import Order, Reply
 from crawler.waiting import Signal
 
 _SCRIPTS_AND_DATA = ("Script", "XHR", "Fetch")
@@ -38,7 +40,7 @@ class Interceptor:
         self._is_served = False
         self.pending: set[asyncio.Task[None]] = set()
         self.count = 0
-        """Of the requests so far."""
+        """How many requests the page has made so far."""
         self.changed = Signal()
         self.target: str | None = None
         """Where a script tried to take the browser."""
@@ -85,9 +87,7 @@ class Interceptor:
             return _EMPTY_IMAGE
         if request["method"] == "OPTIONS":
             return Reply(204)
-        if kind not in ("Document", "Stylesheet") and not _can_shape_the_page(
-            kind, _headers(request)
-        ):
+        if kind not in ("Document", "Stylesheet") and not _can_shape_the_page(kind, request):
             return None
         call = _call(request)
         if self._order.document is None:
@@ -115,8 +115,9 @@ def _headers(request: dict[str, Any]) -> dict[str, str]:
     return {name.lower(): value for name, value in request["headers"].items()}
 
 
-def _can_shape_the_page(kind: str, headers: dict[str, str]) -> bool:
+def _can_shape_the_page(kind: str, request: dict[str, Any]) -> bool:
     """Scripts and data can. Media, fonts, beacons, prefetches and endless streams are refused."""
+    headers = _headers(request)
     accept = headers.get("accept", "*/*")
     if "sec-purpose" in headers or accept == "text/event-stream":
         return False

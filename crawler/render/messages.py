@@ -4,21 +4,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from crawler.login.calls import Call
+from crawler.login.tokens import Headers
 from crawler.render.deadline import PageClock
 from webbase import WebbaseError
-
-Headers = tuple[tuple[str, str], ...]
-
-
-@dataclass(frozen=True)
-class Call:
-    """A request of a page's, for a script or for data."""
-
-    url: str
-    method: str = "GET"
-    headers: Headers = ()
-    """Those that the page chose, with names in lower case."""
-    body: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -63,7 +52,7 @@ class Order:
 
     url: str
     document: Reply | None
-    """None has `respond` asked for it, and for every page that the browser then goes to."""
+    """The page as it was served. If None, `respond` is asked for it and for each later page."""
     agent: str
     seconds: float
     respond: Respond

@@ -12,10 +12,10 @@ from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.gateway.gateway import Gateway
 from crawler.gateway.other_servers import Waiting
 from crawler.gateway.throttle import Turn
+from crawler.login.calls import Call
 from crawler.login.tokens import redacted, shows_token
 from crawler.policy.timing import validators
 from crawler.policy.visit_results import is_transient
-from crawler.render.messages import Call, Reply
 from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
 from webbase import urls
@@ -46,10 +46,6 @@ class _File:
     read: Read | None = None
 
 
-def call_of(read: Read) -> Call:
-    return Call(read.url, read.method, read.sent, read.sent_body)
-
-
 class PageRequests:
     """Remembers the answers of a run. Their bodies are in the cache."""
 
@@ -58,23 +54,10 @@ class PageRequests:
         self._cache, self._hosts = crawl.session.base.cache, crawl.hosts
         self._files: defaultdict[tuple[Call, str, bool], _File] = defaultdict(_File)
 
-    async def check(self, asker: Asker, call: Call, before: Read | None) -> Read:
-        """What a request brings now. `before` makes it conditional."""
-        read, _ = await self._get(asker, call, before, wants_body=False)
-        return read
-
-    async def load(
-        self, asker: Asker, call: Call, before: Read | None
-    ) -> tuple[Read, Reply | None]:
-        """What a request brings now, and the reply that the page is to be given."""
-        read, body = await self._get(asker, call, before, wants_body=True)
-        if read.code is None:
-            return read, None
-        return read, Reply(read.code, tuple(map(tuple, json.loads(read.headers))), body)
-
-    async def _get(
-        self, asker: Asker, call: Call, before: Read | None, wants_body: bool
+    async def get(
+        self, asker: Asker, call: Call, before: Read | None, *, wants_body: bool
     ) -> tuple[Read, bytes]:
+        """What a request brings now, and its body. `before` makes the request conditional."""
         if refusal := await self._refusal(asker, call):
             return refusal, b""
         file = self._files[call, asker.job.rules.agent, asker.job.owns(call.url)]
@@ -117,18 +100,10 @@ class PageRequests:
     async def _fetch(
         self, asker: Asker, call: Call, before: Read | None
     ) -> tuple[Read, bytes | None]:
-        """The body is None after a 304."""
-        job = asker.job
-        headers = {"accept": "*/*", **dict(call.headers)}
-        request = replace(
-            job.request(call.url), method=call.method, headers=headers, body=call.body
-        )
-        if (
-            before
-            and before.cache_file
-            and call.method == "GET"
-            and not self._crawl.plan.options.reload
-        ):
+        """Make the request, and cache what it brings. The body is None after a 304."""
+        request = call.request(asker.job.request(call.url))
+        may_be_conditional = call.method == "GET" and not self._crawl.plan.options.reload
+        if before and before.cache_file and may_be_conditional:
             request = replace(request, etag=before.etag, last_modified=before.last_modified)
         answer = await self._send(asker, request)
         is_conditional = request.etag or request.last_modified
@@ -176,9 +151,8 @@ def _is_withheld(request: Request, answer: FetchResult) -> bool:
 def _is_too_large(call: Call) -> bool:
     """Whether it is more than can be stored, to be repeated."""
     longest = max(len(call.url), len(json.dumps(call.headers)))
-    return (
-        longest > urls.MAX_BYTES or len(call.method) > 16 or len(call.body or b"") > _LARGEST_POST
-    )
+    is_long_post = len(call.body or b"") > _LARGEST_POST
+    return longest > urls.MAX_BYTES or len(call.method) > 16 or is_long_post
 
 
 def _answered(read: Read, answer: FetchResult) -> Read:

@@ -1,6 +1,7 @@
 """Building a page in the browser, and checking whether the files that it read have changed."""
 
 import asyncio
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,14 +13,15 @@ from crawler.gateway.gateway import Gateway
 from crawler.gateway.throttle import Turn
 from crawler.login import attempt
 from crawler.login.attempt import LoginFailed
+from crawler.login.calls import Call
 from crawler.login.gateway import LoginGateway
 from crawler.login.tokens import Tokens
 from crawler.policy.attention import Cause
 from crawler.render.browser_login import LoginResponder
 from crawler.render.deadline import PageClock
 from crawler.render.find_browser import find_browser
-from crawler.render.messages import Call, NoBrowser, Order, PageFailed, Reply, Stored
-from crawler.render.page_requests import TOO_LARGE, Asker, PageRequests, call_of
+from crawler.render.messages import NoBrowser, Order, PageFailed, Reply, Stored
+from crawler.render.page_requests import TOO_LARGE, Asker, PageRequests
 from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
 from crawler.work.lease import Leave
@@ -47,7 +49,7 @@ class Renderer:
         self._crawl, self._gateway, self._files = crawl, gateway, PageRequests(crawl, gateway)
         self._tokens = gateway.tokens if isinstance(gateway, LoginGateway) else Tokens()
         self._stored: dict[str, Stored] = {}
-        """By origin."""
+        """What each origin's login has left in the browser."""
         self._browser: Browser | None = None
         self._tabs = defaultdict[int, asyncio.Semaphore](
             lambda: asyncio.Semaphore(_TABS_FOR_A_SERVER)
@@ -63,10 +65,11 @@ class Renderer:
                 return None
             now = before
             if before.answer != TOO_LARGE:
-                now = await self._files.check(asker, call_of(before), before)
+                call = Call.of_read(before)
+                now, _ = await self._files.get(asker, call, before, wants_body=False)
             if now.answer == TIMEOUT:
                 # Go on, since a script that has changed may no longer need this file.
-                failure = failure or _failure(asker, now, before)
+                failure = failure or _failure(job, now, before)
             elif _outcome(now) != _outcome(before):
                 return None
             current.append(now)
@@ -76,7 +79,7 @@ class Renderer:
         self, job: Job, turn: Turn, url: str, served: Answer, earlier: Sequence[Read] = ()
     ) -> Built | Failed:
         """Run a page's scripts. `earlier` is what the page read for its stored text."""
-        before = {call_of(read): read for read in earlier if read.sent_headers}
+        before = {Call.of_read(read): read for read in earlier if read.sent_headers}
         loaded = {read.url: read for read in earlier if read.has_loaded}
         reads: dict[Call, Read] = {}
 
@@ -84,22 +87,18 @@ class Renderer:
             if len(reads) >= _MOST_READS:
                 return None
             asker = Asker(job, turn, clock.paused)
-            if asker.job.owns(call.url):
+            if job.owns(call.url):
                 call = replace(call, headers=self._tokens.hidden(call.url, call.headers))
-            reads[call], reply = await self._files.load(asker, call, before.get(call))
-            if failure := _failure(asker, reads[call], loaded.get(reads[call].url)):
+            read, body = await self._files.get(asker, call, before.get(call), wants_body=True)
+            reads[call] = read
+            if failure := _failure(job, read, loaded.get(read.url)):
                 raise PageFailed(failure.cause, failure.detail)
-            return reply
+            if read.code is None:
+                return None
+            return Reply(read.code, tuple(map(tuple, json.loads(read.headers))), body)
 
-        seconds = 5 * job.rules.timeout
-        order = Order(
-            url,
-            _document(served),
-            job.rules.agent,
-            seconds,
-            respond,
-            self._stored.get(urls.origin(url)),
-        )
+        seconds, stored = 5 * job.rules.timeout, self._stored.get(urls.origin(url))
+        order = Order(url, _document(served), job.rules.agent, seconds, respond, stored)
         try:
             async with self._tabs[job.row.server_id]:
                 # A crash of the browser gives the page a second try.
@@ -161,9 +160,9 @@ def _outcome(read: Read) -> tuple[str, str, bytes | None]:
     return read.answer, read.headers if read.has_loaded else "", read.body_hash
 
 
-def _failure(asker: Asker, now: Read, before: Read | None) -> Failed | None:
+def _failure(job: Job, now: Read, before: Read | None) -> Failed | None:
     """A page built without a file that it needs would replace good text with an error."""
-    is_needed = asker.job.owns(now.url) or (before is not None and before.has_loaded)
+    is_needed = job.owns(now.url) or (before is not None and before.has_loaded)
     if now.answer == TIMEOUT and is_needed:
         return Failed("file_failed", f"it needs {now.url[:150]}: {now.detail}")
     return None

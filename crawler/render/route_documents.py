@@ -82,10 +82,7 @@ def as_stored(page: Page, not_modified: Answer, body: bytes) -> Answer:
 def _for_page(answer: Answer, page: Page, request: Request) -> Answer:
     """Another page's 304 holds for this one only if its copy is the same."""
     is_conditional = request.etag or request.last_modified
-    if (
-        is_conditional
-        and answer.code == 304
-        and page.cache_file == file_name(page.url, answer.body)
-    ):
+    is_held = answer.code == 304 and page.cache_file == file_name(page.url, answer.body)
+    if is_conditional and is_held:
         return answer
     return replace(answer, code=200)

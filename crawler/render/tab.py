@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.resources import files
 from time import monotonic
@@ -85,19 +85,23 @@ class Tab:
     async def build(self, order: Order) -> bytes:
         """The page's HTML in UTF-8, once its scripts have finished. Raises `PageFailed`."""
         self.pages_built += 1
-        return await self._guarded(order, partial(self._build, order))
+        return await self._load(order, lambda traffic: self._markup(order.url, traffic.target))
 
     async def log_in(self, order: Order, form: LoginForm) -> LoggedIn:
         """Open the form's page, fill it in and submit it. Raises `PageFailed`."""
-        return await self._guarded(order, partial(self._log_in, order, form))
+        return await self._load(order, partial(self._log_in, order, form))
 
-    async def _guarded(
-        self, order: Order, work: Callable[[Interceptor], Coroutine[Any, Any, T]]
-    ) -> T:
-        """Do the work, unless the page crashes or runs out of time first."""
+    async def _load(self, order: Order, then: Callable[[Interceptor], Awaitable[T]]) -> T:
+        """Let the page load and settle, and `then` work on it, unless it crashes or is too slow."""
+
+        async def work() -> T:
+            await self.page.goto(order.url, wait_until="commit")
+            await self._settle(order, traffic)
+            return await then(traffic)
+
         clock = PageClock(order.seconds)
         traffic = self._traffic = Interceptor(self._session, self._frame_id, order, clock)
-        building = asyncio.create_task(work(traffic))
+        building = asyncio.create_task(work())
         endings: list[asyncio.Future[Any]] = [building, traffic.error, self._crashed, clock.run_out]
         try:
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
@@ -135,18 +139,11 @@ class Tab:
             async with asyncio.timeout(_TIDYING_SECONDS):
                 await self.page.context.close()
 
-    async def _build(self, order: Order, traffic: Interceptor) -> bytes:
-        await self.page.goto(order.url, wait_until="commit")
-        await self._settle(order, traffic)
-        return await self._markup(order.url, traffic.target)
-
     async def _log_in(self, order: Order, form: LoginForm, traffic: Interceptor) -> LoggedIn:
         async def settle() -> int:
             await self._settle(order, traffic)
             return traffic.count
 
-        await self.page.goto(order.url, wait_until="commit")
-        await settle()
         await fill_in(self.page, form, settle)
         stored = Stored(**await self.page.evaluate(_SAVE))
         return LoggedIn(self.page.url, await self._markup(self.page.url, None), stored)
