@@ -46,7 +46,7 @@ set NAME VALUE, include URL, exclude URL, clearinc, echo TEXT, debug, debug off 
 
 def _help() -> Iterator[str]:
     yield _USAGE
-    long = {f"--{name} {metavar}": text for name, (metavar, _, text) in NAMES.items()}
+    long = {f"--{name} {option.metavar}": option.help for name, option in NAMES.items()}
     long["--head_delay SEC"] = "Accepted for old rc files; gromit sends no HEAD."
     for option, text in (_SHORT | long).items():
         yield textwrap.fill(text, 100, initial_indent=f"  {option:26}", subsequent_indent=" " * 28)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from crawler.mirror.settings import NAMES, Settings
 from crawler.policy.options import values
@@ -14,7 +15,7 @@ from webbase import UsageError
 
 RC_NAME = ".gromitrc"
 
-_SWITCHES: dict[str, dict[str, object]] = {
+_SWITCHES: dict[str, dict[str, Any]] = {
     "-mirror": {"text_only": False, "rewrite_urls": True},
     "-raw": {"text_only": True, "rewrite_urls": False},
     "-q": {"quiet": True},
@@ -96,10 +97,8 @@ class Script:
         if len(text.split()) > 1:
             raise values.expected("one URL, with %20 for a space", text)
         listed = (*getattr(self.settings, kind), values.url_prefix(text))
-        self._change({kind: tuple(dict.fromkeys(listed))})
-
-    def _change(self, changes: dict[str, object]) -> None:
-        self.settings = replace(self.settings, **changes)  # type: ignore[arg-type]
+        changes: dict[str, Any] = {kind: tuple(dict.fromkeys(listed))}
+        self.settings = replace(self.settings, **changes)
 
     def read_words(self, words: Sequence[str]) -> None:
         rest, unused = iter(words), None
@@ -129,7 +128,7 @@ class Script:
         if short in _SWITCHES and not (written.startswith("--") and name in NAMES):
             if has_value:
                 raise UsageError(f"{written} takes no value")
-            self._change(_SWITCHES[short])
+            self.settings = replace(self.settings, **_SWITCHES[short])
             return short
         if short not in _WITH_VALUE and name not in _SETTABLE:
             known = (*_SWITCHES, *_WITH_VALUE, *(f"--{each}" for each in _SETTABLE))

@@ -7,8 +7,8 @@ from datetime import datetime
 from time import monotonic
 
 from crawler import run
-from crawler.mirror.export import ExtraBody, Style, Written, export
-from crawler.mirror.observer import GaveUp, Journal, Memory, MirrorObserver
+from crawler.mirror.export import Style, Written, export
+from crawler.mirror.observer import GaveUp, Memory, MirrorObserver
 from crawler.mirror.settings import TEXT_TYPES, Settings
 from crawler.policy.options.rules import FOR_COPYING
 from crawler.policy.reasons import MOVED_AWAY
@@ -32,7 +32,7 @@ from webbase.db.liveness import Presence
 from webbase.db.locks import Lock
 from webbase.db.transaction import chunks
 from webbase.pages import frontier, pages
-from webbase.records import IN_DOUBT, Reason, utcnow
+from webbase.records import IN_DOUBT, Page, Reason, utcnow
 from webbase.registry import starts
 from webbase.reports import cached_pages
 
@@ -81,7 +81,7 @@ class Download:
             restore=not settings.skip_download,
             verify=bool(settings.force_cache),
         )
-        self._journal = Journal(None)
+        self._observer = MirrorObserver(settings, memory, self.workspace)
         self._selection: frozenset[int] | None = None
         self._tried: set[int] = set()
         self._result = Result()
@@ -90,7 +90,7 @@ class Download:
         with contextlib.closing(self.workspace), contextlib.ExitStack() as stack:
             self._open_state()
             if log := self._settings.log:
-                self._journal.file = stack.enter_context(log.open("a", encoding="utf-8"))
+                self._observer.log = stack.enter_context(log.open("a", encoding="utf-8"))
             try:
                 if self._settings.skip_download:
                     self._choose_known(addresses)
@@ -98,11 +98,11 @@ class Download:
                 else:
                     self._download(addresses, most_files)
             except WebbaseError as error:
-                self._journal.note(str(error))
+                self._observer.note(str(error))
                 raise
             for url in self._result.written.lost:
                 self._result.problems.append(f"{url} was not written: its cached copy is damaged")
-            self._journal.note(f"{len(self._result.written.files)} files were written")
+            self._observer.note(f"{len(self._result.written.files)} files were written")
         return self._result
 
     def _open_state(self) -> None:
@@ -150,9 +150,11 @@ class Download:
             if settings.force_cache:
                 list(pending.approve(self.workspace.session(), self._selection, dry_run=False))
             self._save()
-            failing = db.read(cached_pages.failing, self._selection, began)
-            self._result.failed = len(failing)
-            failing = self._without_doubted(failing)
+            failed = db.read(cached_pages.failing, self._selection, began)
+            self._result.failed = len(failed)
+            failing = self._without_doubted(failed)
+            # The engine gave these up with their server. Here `max_consec_errors` is to decide.
+            unasked = [page for page in failing if page.reason == Reason.SERVER_DOWN]
             if is_full:
                 self._result.notes.append("stopped by --max_files")
                 return
@@ -163,13 +165,13 @@ class Download:
                 retries += 1
                 self._wait(len(failing), retries)
                 self._force(failing)
-            elif self._result.requests > requests and (unasked := self._unasked(failing)):
+            elif self._result.requests > requests and unasked:
                 self._force(unasked)
             else:
                 return
             plan = Plan(utcnow(), RunOptions(no_hook=True), self._selection)
 
-    def _without_doubted(self, failing: list[int]) -> list[int]:
+    def _without_doubted(self, failing: list[int]) -> list[Page]:
         """An answer in doubt is told of, and not asked for again within minutes."""
         found = self.workspace.base.db.read(pages.load, failing).values()
         if doubted := [page for page in found if page.marks & IN_DOUBT]:
@@ -177,22 +179,17 @@ class Download:
                 f"{counted(len(doubted), 'file')} kept, since the new answers are in doubt, such as"
                 f" that of {doubted[0].url}; --force_cache -1 takes them"
             )
-        return [page.url_id for page in found if not page.marks & IN_DOUBT]
+        return [page for page in found if not page.marks & IN_DOUBT]
 
-    def _unasked(self, failing: list[int]) -> list[int]:
-        """What the engine gave up with its server. Here `max_consec_errors` is to decide that."""
-        found = self.workspace.base.db.read(pages.load, failing).values()
-        return [page.url_id for page in found if page.reason == Reason.SERVER_DOWN]
-
-    def _force(self, url_ids: list[int]) -> None:
-        for ids in chunks(url_ids):
+    def _force(self, failing: list[Page]) -> None:
+        for ids in chunks([page.url_id for page in failing]):
             self.workspace.base.db.write(frontier.force, ids, utcnow())
 
     def _wait(self, failing: int, retry: int) -> None:
         seconds, most = self._settings.retry_delay, self._settings.retry_max
         message = f"{failing:,} URLs failed; retry {retry} of {most} in {seconds:g} s"
-        self._journal.note(message)
-        self.workspace.say(f"{message} (--retry_delay): {self._journal.last_error}")
+        self._observer.note(message)
+        self.workspace.say(f"{message} (--retry_delay): {self._observer.last_error}")
         self.workspace.progress.stage = "waiting to try again"
         sleep(seconds)
 
@@ -209,7 +206,7 @@ class Download:
             if most_files is not None:
                 db = self.workspace.base.db
                 result.taken = db.read(cached_pages.count_confirmed, self._selection, began)
-                result.taken += len(self._refreshing())
+                result.taken += len(self._observer.refreshing_pages())
                 if result.taken >= most_files:
                     return True
             plan = replace(plan, resume=True)
@@ -239,34 +236,26 @@ class Download:
                 self._save_in_passing()
                 due = monotonic() + max(_SAVE_SECONDS, 10 * (monotonic() - now))
 
-        crawl = locally(
-            MirrorObserver(self._settings, self._journal, self._memory, session.base.cache)
-        )
-        outcome = crawl(session, plan, presence, progress, save_now_and_then)
+        outcome = locally(self._observer)(session, plan, presence, progress, save_now_and_then)
         self._result.notes = list(_notes(outcome))
         # The engine reports on the home pages that it has tried, and a retry tries only some.
         self._tried |= outcome.findings.tried
         outcome.findings.tried |= self._tried
         return outcome
 
-    def _refreshing(self) -> list[ExtraBody]:
-        """The pages that refresh at once: redirects to the engine, but files of their sites."""
-        seen = self._journal.refreshing.copy()
-        found = self.workspace.base.db.read(pages.find, seen)
-        return [seen[url] for url, page in found.items() if page.redirect_id is not None]
-
     def _save(self) -> None:
         self.workspace.progress.stage = "writing files"
         base, root = self.workspace.base, self._settings.root
-        further = self._refreshing()
+        further = self._observer.refreshing_pages()
         written = export(base, root, self._selection, self._style, self._on_error, further=further)
         written.files |= self._result.written.files
         self._result.written = written
 
     def _save_in_passing(self, seconds: float = float("inf")) -> None:
-        """Only what is new. The last save mends the links, and reports what fails."""
+        """Write only the new files. The last save mends the links, and reports what fails."""
         base, root = self.workspace.base, self._settings.root
-        style, further = replace(self._style, relink=False, verify=False), self._refreshing()
+        style = replace(self._style, relink=False, verify=False)
+        further = self._observer.refreshing_pages()
         written = export(base, root, self._selection, style, lambda _: None, seconds, further)
         self._result.written.files |= written.files
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 from crawler.extract.detect.mime_types import HTML
@@ -44,15 +44,6 @@ class Style:
     """Also rewrite unchanged pages whose targets have come or gone."""
 
 
-class ExtraBody(NamedTuple):
-    """A cached body that the base does not list among its documents."""
-
-    url: str
-    cache_file: str
-    content_type: str
-    charset: str | None
-
-
 @dataclass
 class Written:
     """What an export did."""
@@ -71,9 +62,12 @@ def export(
     style: Style,
     on_error: Callable[[OSError], None],
     seconds: float = float("inf"),
-    further: Iterable[ExtraBody] = (),
+    further: Iterable[Copy] = (),
 ) -> Written:
-    """Write the pages of these home pages. `on_error` hears of each file that cannot be written."""
+    """Write the pages of these home pages, and `further` bodies that are no documents of the base.
+
+    `on_error` hears of each file that cannot be written.
+    """
     deadline = monotonic() + seconds
     root.mkdir(parents=True, exist_ok=True)
     file = manifest.location(base.directory, root)
@@ -81,7 +75,7 @@ def export(
         tree = _Tree(base, Folder(root), manifest.load(file), style)
         wanted = [
             copy
-            for copy in chain[Copy | ExtraBody](cached_pages.every(base.db, selection), further)
+            for copy in chain(cached_pages.every(base.db, selection), further)
             if style.types is None or copy.content_type in style.types
         ]
         # Names are stored first, so that a run that is killed gives none of them out twice.
@@ -106,6 +100,8 @@ def export(
 
 
 class _Tree:
+    """One export's view of a folder: which files it has, and which of them are out of date."""
+
     def __init__(
         self, base: Base, folder: Folder, entries: dict[str, SavedFile], style: Style
     ) -> None:
@@ -115,7 +111,8 @@ class _Tree:
         self._local: dict[str, str] = {}
         self._rewriters: dict[str, Rewriter] = {}
 
-    def name(self, wanted: list[Copy | ExtraBody]) -> bool:
+    def name(self, wanted: list[Copy]) -> bool:
+        """Give a path to each URL that has none yet. Returns whether there was such a URL."""
         new = {
             copy.url: paths.natural(copy.url, copy.content_type)
             for copy in wanted
@@ -141,7 +138,7 @@ class _Tree:
                 self._folder.delete(self.entries[url].path)
                 self._present.remove(url)
 
-    def outdated(self, wanted: list[Copy | ExtraBody]) -> Iterator[tuple[str, SavedFile]]:
+    def outdated(self, wanted: list[Copy]) -> Iterator[tuple[str, SavedFile]]:
         """Each URL whose file may have to change, with what it is to be made from."""
         style, entries = self._style, self.entries
         plans = {

@@ -11,15 +11,17 @@ from crawler.extract.detect.mime_types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.gateway.observer import Exchange, Observer
-from crawler.mirror.export import ExtraBody
 from crawler.mirror.settings import Settings
 from crawler.policy.visit_results import is_transient
 from crawler.reports.plain_text import printable
+from crawler.workspace import Workspace
 from webbase import WebbaseError, urls
-from webbase.cache import Cache, file_name
+from webbase.cache import file_name
 from webbase.db.transaction import Tx
+from webbase.pages import pages
 from webbase.records import utcnow
 from webbase.registry import servers
+from webbase.reports.cached_pages import Copy
 
 _REFRESH = re.compile(rb"""=\s*+["']?\s*+refresh""", re.I)
 _AT_ONCE = re.compile(rb"""content\s*+=\s*+["']?\s*+(?=[01.])0*+1?(?![0-9])""", re.I)
@@ -27,21 +29,6 @@ _AT_ONCE = re.compile(rb"""content\s*+=\s*+["']?\s*+(?=[01.])0*+1?(?![0-9])""", 
 
 class GaveUp(WebbaseError):
     """There were `--max_consec_errors` errors in a row."""
-
-
-@dataclass
-class Journal:
-    """The log and the run of errors of one download, which last through its retries."""
-
-    file: TextIO | None
-    errors_in_a_row: int = 0
-    last_error: str = ""
-    refreshing: dict[str, ExtraBody] = field(default_factory=dict)
-    """Pages that the engine may take for redirects. It keeps no body of those."""
-
-    def note(self, line: str) -> None:
-        if self.file:
-            print(time.strftime("%Y-%m-%d %H:%M:%S"), printable(line), file=self.file, flush=True)
 
 
 @dataclass
@@ -56,18 +43,32 @@ class Memory:
     def tell(self, tx: Tx) -> None:
         """Have the delay hold in a state that did not see these requests, as under another -to."""
         for server in servers.load(tx, servers.assign(tx, self.asked_at).values()).values():
-            if (
-                server.last_request_at is None
-                or server.last_request_at < self.asked_at[server.name]
-            ):
-                servers.save(tx, [server._replace(last_request_at=self.asked_at[server.name])])
+            asked_at = self.asked_at[server.name]
+            if server.last_request_at is None or server.last_request_at < asked_at:
+                servers.save(tx, [server._replace(last_request_at=asked_at)])
 
 
 class MirrorObserver(Observer):
-    """Applies gromit's settings to each request, and notes each answer in the journal."""
+    """Applies gromit's settings to the requests of one download, and logs each answer."""
 
-    def __init__(self, settings: Settings, journal: Journal, memory: Memory, cache: Cache) -> None:
-        self._settings, self._journal, self._memory, self._cache = settings, journal, memory, cache
+    def __init__(self, settings: Settings, memory: Memory, workspace: Workspace) -> None:
+        self._settings, self._memory, self._workspace = settings, memory, workspace
+        self.log: TextIO | None = None
+        self.last_error = ""
+        self._errors_in_a_row = 0
+        self._kept: dict[str, tuple[str, str, str | None]] = {}
+        """The cache file, type and charset of each page that the engine may take for a redirect."""
+
+    def note(self, line: str) -> None:
+        if self.log:
+            print(time.strftime("%Y-%m-%d %H:%M:%S"), printable(line), file=self.log, flush=True)
+
+    def refreshing_pages(self) -> list[Copy]:
+        """The pages that refresh at once: redirects to the engine, but files of their sites."""
+        kept = self._kept.copy()
+        found = self._workspace.base.db.read(pages.find, kept).values()
+        moved = (page for page in found if page.redirect_id is not None)
+        return [Copy(page.url_id, page.url, *kept[page.url], utcnow()) for page in moved]
 
     async def clock_offset(self, request: Request, fetcher: Fetcher) -> dt.timedelta | None:
         clocks, host = self._memory.clocks, urls.hostname(request.url)
@@ -76,23 +77,23 @@ class MirrorObserver(Observer):
         return clocks[host]
 
     async def exchange(self, request: Request, fetcher: Fetcher) -> Exchange:
-        settings, journal = self._settings, self._journal
+        settings, is_page = self._settings, not request.url.endswith("/robots.txt")
         self._check()
         if settings.sender:
             request = replace(request, headers={**request.headers, "From": settings.sender})
         if settings.force_cache:
             request = replace(request, etag=None, last_modified=None)
         result = await fetcher.fetch(request)
-        if not request.url.endswith("/robots.txt"):
+        if is_page:
             self._memory.asked_at[urls.server(request.url)] = utcnow()
         line = f"{request.url} {_describe(result)}"
-        journal.note(line)
+        self.note(line)
         if isinstance(result, Failed) or is_transient(result.code):
-            journal.errors_in_a_row += 1
-            journal.last_error = line
+            self._errors_in_a_row += 1
+            self.last_error = line
             self._check()
-        elif not request.url.endswith("/robots.txt"):
-            journal.errors_in_a_row = 0
+        elif is_page:
+            self._errors_in_a_row = 0
         if isinstance(result, Answer) and _may_refresh_at_once(result):
             await asyncio.to_thread(self._keep, request.url, result)
         return Exchange(result)
@@ -100,17 +101,15 @@ class MirrorObserver(Observer):
     def _keep(self, url: str, answer: Answer) -> None:
         # Under the URL's own name, the engine would delete it.
         name = file_name(f"refresh {url}", answer.body)
-        self._cache.store(name, answer.body)
-        self._journal.refreshing[url] = ExtraBody(
-            url, name, answer.content_type or "", answer.charset
-        )
+        self._workspace.base.cache.store(name, answer.body)
+        self._kept[url] = name, answer.content_type or "", answer.charset
 
     def _check(self) -> None:
-        most, journal = self._settings.max_consec_errors, self._journal
-        if journal.errors_in_a_row >= most:
+        most = self._settings.max_consec_errors
+        if self._errors_in_a_row >= most:
             raise GaveUp(
                 f"gave up after {most} errors in a row (--max_consec_errors);"
-                f" the last was {journal.last_error}"
+                f" the last was {self.last_error}"
             )
 
 

@@ -70,12 +70,8 @@ class Rewriter:
         if directory != self._directory or len(self._known) + len(self._known_tags) > _MOST_KNOWN:
             self._directory, self._known, self._known_tags = directory, {}, {}
         edits: list[_Edit | None] = []
-        source, known, position, next_tag = (
-            page.source,
-            self._known,
-            0,
-            url_positions.NEXT_TAG.match,
-        )
+        source, known, next_tag = page.source, self._known, url_positions.NEXT_TAG.match
+        position = 0
         unclosed: set[bytes] = set()
         while tag := next_tag(source, position):
             if (written := tag[1]) is not None:
@@ -109,7 +105,7 @@ class Rewriter:
         return edits
 
     def _tag_edits(self, page: "_Page", tag: re.Match[bytes]) -> list[_Edit]:
-        """Counted from the tag's name, so that they serve wherever the same tag comes again."""
+        """A tag's edits, counted from its name so that they serve wherever it comes again."""
         start, places = tag.start("name"), list(url_positions.in_tag(page.source, tag))
         found = filter(None, (self._edit(page, place) for place in places))
         edits = [(first - start, last - start, new) for first, last, new in found]

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from crawler.mirror.paths import STATE
 from crawler.policy.options import values
+from crawler.policy.options.declaration import declare, declared_in
 from crawler.settings import options
 from webbase import __version__, urls
 
@@ -22,35 +23,93 @@ _NO_QUERIES = r"!/\?/"
 _ONLY_STATIC_QUERIES = rf"({_NO_QUERIES} || /{_PATH}\.(?:{_STATIC})\?/i)"
 
 
+def _switch(text: str) -> bool:
+    if text.lower() not in ("1", "on", "yes", "true", "0", "off", "no", "false"):
+        raise values.expected("1 or 0", text)
+    return text.lower() in ("1", "on", "yes", "true")
+
+
+def _force(text: str) -> int:
+    if text not in ("-1", "0"):
+        raise values.expected("-1 (everything again) or 0 (only what is newer)", text)
+    return int(text)
+
+
+def _limit(text: str) -> int | None:
+    return max(values.integer(text, -1), 0) or None
+
+
+def _seconds(text: str) -> float:
+    if (seconds := values.number(text)) > 10**7:
+        raise values.expected("at most 10000000 seconds", text)
+    return values.plain(seconds)
+
+
+def _webhost(text: str) -> str:
+    url = urls.normalize(text if "://" in text else f"http://{text}")
+    if url is None or not url.startswith(("http://", "https://")) or "?" in url:
+        raise values.expected("a host such as www.example.org or https://example.org", text)
+    return url.rstrip("/")
+
+
+def _webpath(text: str) -> str:
+    url = urls.normalize(f"http://host/{text.lstrip('/')}")
+    if url is None or "?" in text or "#" in text:
+        raise values.expected("a path such as /mirrors", text)
+    return urls.split(url)[2]
+
+
+def _as(option: str) -> Callable[[str], Any]:
+    return options.OPTIONS[option].parse
+
+
 @dataclass(frozen=True)
 class Settings:
-    """The settings that hold for a URL. `NAMES` says what each means."""
+    """The settings that hold for a URL."""
 
-    base_dir: str = "."
-    db_temp: str | None = None
-    delay: float | str = 60
-    delay_offset: float | None = None
-    force_cache: int = 0
-    max_files: int | None = None
-    no_recurse: bool = False
-    no_cgi: bool = True
-    retry_delay: float = 600
-    retry_max: int = 10
-    max_consec_errors: int = 50
-    useragent: str | None = None
-    shortagent: str | None = None
-    sender: str | None = None
-    url: str | None = None
-    text_only: bool = True
-    rewrite_urls: bool = False
-    webhost: str | None = None
-    webpath: str | None = None
-    skip_download: bool = False
-    log_file: str | None = None
-    nolog: bool = False
-    quiet: bool = False
-    stack_trace: bool = False
-    stack_crash: bool = False
+    base_dir: str = declare("DIR", "The same as -to.", default=".")
+    db_temp: str | None = declare(
+        "PATH", "An existing folder for the state, instead of DIR/.gromit."
+    )
+    delay: float | str = declare(
+        "SPEC",
+        "Seconds between requests (60), or by the server's time of day:"
+        " 60,0800-1800=120,0200-0300=wait.",
+        _as("robot_delay"),
+        60,
+    )
+    delay_offset: float | None = declare(
+        "HOURS", "The server's time is ours plus this.", _as("delay_offset")
+    )
+    force_cache: int = declare("{-1,0}", "-1 downloads everything again.", _force, 0)
+    max_files: int | None = declare("N", "Stop after this many files.", _limit)
+    no_recurse: bool = declare("{1,0}", "Take only the URL itself.", _switch, False)
+    no_cgi: bool = declare(
+        "{1,0}", "Skip links with a query, /cgi-bin/ or .cgi (1).", _switch, True
+    )
+    retry_delay: float = declare("SEC", "The wait after a passing error (600).", _seconds, 600)
+    retry_max: int = declare("N", "How often to try again (10).", values.integer, 10)
+    max_consec_errors: int = declare(
+        "N", "Give up after this many errors in a row (50).", values.whole(1), 50
+    )
+    useragent: str | None = declare("TEXT", "The User-Agent.", _as("agent"))
+    shortagent: str | None = declare("NAME", "The name looked up in robots.txt.", _as("agent"))
+    sender: str | None = declare("ADDRESS", "The From header.", _as("agent"))
+    url: str | None = declare(
+        "URL", "A page about this robot, added to the User-Agent.", _as("agent")
+    )
+    text_only: bool = declare("{1,0}", "Keep only HTML and plain text (1).", _switch, True)
+    rewrite_urls: bool = declare("{1,0}", "Point links at the local copies.", _switch, False)
+    webhost: str | None = declare("HOST", "Rewritten links start with this host,", _webhost)
+    webpath: str | None = declare("PATH", "and with this path.", _webpath)
+    skip_download: bool = declare(
+        "{1,0}", "No network: only rewrite what is already there.", _switch, False
+    )
+    log_file: str | None = declare("FILE", "The log (gromit.log in the state folder).")
+    nolog: bool = declare("{1,0}", "The same as -nolog and +nolog.", _switch, False)
+    quiet: bool = declare("{1,0}", "1 is the same as -q.", _switch, False)
+    stack_trace: bool = declare("{1,0}", "Print a trace on a fatal error.", _switch, False)
+    stack_crash: bool = declare("{1,0}", "Exit at the first unexpected error.", _switch, False)
     debug: bool = False
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -59,12 +118,11 @@ class Settings:
         """With one of `NAMES` changed. No text brings back its default; bad text is ValueError."""
         if re.search(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]", text):
             raise values.expected("one line of UTF-8 text", text)
-        field = _field(name)
-        value = NAMES[name][1](text) if text else getattr(Settings, field)
-        return replace(self, **{field: value})
+        option = NAMES[name]
+        return replace(self, **{option.name: option.parse(text) if text else option.default})
 
     def text_of(self, name: str) -> str:
-        value = getattr(self, _field(name))
+        value = getattr(self, NAMES[name].name)
         return "" if value is None else str(int(value) if isinstance(value, bool) else value)
 
     @property
@@ -128,79 +186,5 @@ def _path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def _field(name: str) -> str:
-    return "sender" if name == "from" else name
-
-
-def _switch(text: str) -> bool:
-    if text.lower() not in ("1", "on", "yes", "true", "0", "off", "no", "false"):
-        raise values.expected("1 or 0", text)
-    return text.lower() in ("1", "on", "yes", "true")
-
-
-def _force(text: str) -> int:
-    if text not in ("-1", "0"):
-        raise values.expected("-1 (everything again) or 0 (only what is newer)", text)
-    return int(text)
-
-
-def _limit(text: str) -> int | None:
-    return max(values.integer(text, -1), 0) or None
-
-
-def _seconds(text: str) -> float:
-    if (seconds := values.number(text)) > 10**7:
-        raise values.expected("at most 10000000 seconds", text)
-    return int(seconds) if seconds.is_integer() else seconds
-
-
-def _webhost(text: str) -> str:
-    url = urls.normalize(text if "://" in text else f"http://{text}")
-    if url is None or not url.startswith(("http://", "https://")) or "?" in url:
-        raise values.expected("a host such as www.example.org or https://example.org", text)
-    return url.rstrip("/")
-
-
-def _webpath(text: str) -> str:
-    url = urls.normalize(f"http://host/{text.lstrip('/')}")
-    if url is None or "?" in text or "#" in text:
-        raise values.expected("a path such as /mirrors", text)
-    return urls.split(url)[2]
-
-
-def _as(option: str) -> Callable[[str], Any]:
-    return options.OPTIONS[option].parse
-
-
-# fmt: off
-NAMES: dict[str, tuple[str, Callable[[str], Any], str]] = {
-    "base_dir": ("DIR", str, "The same as -to."),
-    "db_temp": ("PATH", str, "An existing folder for the state, instead of DIR/.gromit."),
-    "delay": ("SPEC", _as("robot_delay"), "Seconds between requests (60), or by the server's"
-              " time of day: 60,0800-1800=120,0200-0300=wait."),
-    "delay_offset": ("HOURS", _as("delay_offset"), "The server's time is ours plus this."),
-    "force_cache": ("{-1,0}", _force, "-1 downloads everything again."),
-    "max_files": ("N", _limit, "Stop after this many files."),
-    "no_recurse": ("{1,0}", _switch, "Take only the URL itself."),
-    "no_cgi": ("{1,0}", _switch, "Skip links with a query, /cgi-bin/ or .cgi (1)."),
-    "retry_delay": ("SEC", _seconds, "The wait after a passing error (600)."),
-    "retry_max": ("N", values.integer, "How often to try again (10)."),
-    "max_consec_errors": ("N", lambda text: values.integer(text, 1),
-                          "Give up after this many errors in a row (50)."),
-    "useragent": ("TEXT", _as("agent"), "The User-Agent."),
-    "shortagent": ("NAME", _as("agent"), "The name looked up in robots.txt."),
-    "from": ("ADDRESS", _as("agent"), "The From header."),
-    "url": ("URL", _as("agent"), "A page about this robot, added to the User-Agent."),
-    "text_only": ("{1,0}", _switch, "Keep only HTML and plain text (1)."),
-    "rewrite_urls": ("{1,0}", _switch, "Point links at the local copies."),
-    "webhost": ("HOST", _webhost, "Rewritten links start with this host,"),
-    "webpath": ("PATH", _webpath, "and with this path."),
-    "skip_download": ("{1,0}", _switch, "No network: only rewrite what is already there."),
-    "log_file": ("FILE", str, "The log (gromit.log in the state folder)."),
-    "nolog": ("{1,0}", _switch, "The same as -nolog and +nolog."),
-    "quiet": ("{1,0}", _switch, "1 is the same as -q."),
-    "stack_trace": ("{1,0}", _switch, "Print a trace on a fatal error."),
-    "stack_crash": ("{1,0}", _switch, "Exit at the first unexpected error."),
-}
-"""The long options, which are also the names that `set` takes: metavar, reader and help."""
-# fmt: on
+NAMES = {"from" if each.name == "sender" else each.name: each for each in declared_in(Settings)}
+"""The long options, which are also the names that `set` takes."""
