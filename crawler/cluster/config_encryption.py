@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X
 
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_128_GCM)
 _KEY = X25519PrivateKey.generate()
-"""It never leaves this process."""
+"""The private key, which never leaves this process."""
 
 
 def public_key() -> bytes:

@@ -21,7 +21,7 @@ Client = Any
 
 
 def _import_dask() -> Any:
-    """Its logs are silenced, unless the calling program uses Dask itself."""
+    """Import Dask, and silence its logs unless the calling program uses it too."""
     is_ours = "distributed" not in sys.modules
     import distributed
 

@@ -8,7 +8,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from time import monotonic, time
@@ -61,7 +61,7 @@ class Assignment:
     plan: Plan
     run_id: int | None
     token: str
-    """For the worker's presence, so that the client can tell whether it is alive."""
+    """The token for the worker's presence, so that the client can tell whether it is alive."""
     client_presence: str
     """The token of the client's presence. The worker stops when that is gone."""
     loggers: tuple[str, ...]
@@ -78,7 +78,7 @@ class Report(NamedTuple):
 
 
 class _Cancelled(Exception):
-    pass
+    """The client has let go, or the worker is closing."""
 
 
 def check_worker(sealed: bytes) -> float | str:
@@ -130,9 +130,8 @@ def _crawl(assignment: Assignment, base: Base, records: list[logging.LogRecord])
         waits.sort(key=lambda wait: wait[2])
         said = [(record.name, record.getMessage()) for record in records.copy()]
         del records[: len(said)]
-        worker.log_event(
-            TOPIC, tuple(Report(assignment.token, progress.under_way, waits[:100], said))
-        )
+        news = Report(assignment.token, progress.under_way, waits[:100], said)
+        worker.log_event(TOPIC, tuple(news))
 
     def tick() -> None:
         nonlocal reported_at
@@ -163,7 +162,3 @@ def _collecting(names: tuple[str, ...]) -> Iterator[list[logging.LogRecord]]:
             logger.setLevel(logging.DEBUG)
             logger.addHandler(handler)
         yield handler.buffer
-
-
-def location_of(base: Base) -> BaseLocation:
-    return BaseLocation(replace(base.address, directory=base.directory), base.id, __version__)

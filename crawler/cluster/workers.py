@@ -4,17 +4,18 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any
 
 from crawler.cluster import config_encryption, worker_task
 from crawler.cluster.connection import Client, workers_of
-from webbase import WebbaseError
+from webbase import WebbaseError, __version__
 from webbase.base import Base
 from webbase.cache import file_name
 from webbase.errors import one_line
 
 _WAIT_SECONDS = 20
-"""For a cluster that has no worker, as when a killed one is being replaced."""
+"""How long a cluster may have no worker, as when a killed one is being replaced."""
 _CHECK_SECONDS = 60
 _STRAGGLER_SECONDS = 5
 _CLOCK_SECONDS = 1
@@ -25,7 +26,8 @@ class WorkerPool:
 
     def __init__(self, client: Client, base: Base, say: Callable[[str], None]) -> None:
         self.client, self.say, self._base = client, say, base
-        self.location = worker_task.location_of(base)
+        address = replace(base.address, directory=base.directory)
+        self.location = worker_task.BaseLocation(address, base.id, __version__)
         self._fit: set[str] = set()
         self._public_keys: dict[str, bytes] = {}
         self._asked: set[str] = set()

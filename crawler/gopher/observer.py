@@ -96,11 +96,10 @@ class GopherObserver(Observer):
 
     def finish(self) -> Report:
         report = self._report
+        # URLs of two types, such as text and HTML, may share a selector.
+        for kind, selector in dict.fromkeys((_kind(url), selector_of(url)) for url in self._items):
+            report.selectors_of(kind).append(selector)
         for url, was_requested in self._items.items():
-            report.selectors_of(_kind(url)).append(selector_of(url))
             if not was_requested:
                 report.errors[selector_of(url)] = "trap" if trap(url, 0) else "not_requested"
-        for kind in set(_KINDS.values()):
-            selectors = report.selectors_of(kind)
-            selectors[:] = dict.fromkeys(selectors)
         return report

@@ -15,11 +15,11 @@ class Report:
     binary_files: list[str] = field(default_factory=list)
     image_files: list[str] = field(default_factory=list)
     smallest_text: str | None = None
-    """Its contents. None if no text came whole."""
+    """The contents of the smallest text file. None if no text came whole."""
     sizes: dict[str, tuple[int, int]] = field(default_factory=dict)
     """For `text`, `binary` and `image`: the smallest and largest that came whole, in bytes."""
     errors: dict[str, str] = field(default_factory=dict)
-    """The cause, by selector."""
+    """The cause of each failure, by selector."""
     malformed: list[str] = field(default_factory=list)
     external_servers: dict[str, bool] = field(default_factory=dict)
     """Whether each other `host:port` accepts a connection."""

@@ -11,7 +11,7 @@ class Request:
     headers: dict[str, str] = field(default_factory=dict)
     """Sent with every request to the surveyed server."""
     url: str = ""
-    """Of the last page request, as is `method`."""
+    """The URL of the page that was last asked for. `method` says how it was asked for."""
     method: str = "GET"
 
 
