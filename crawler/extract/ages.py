@@ -7,11 +7,11 @@ from datetime import datetime
 from webbase.content import Content
 
 _LONGEST_NOTE = 300
-"""In characters."""
+"""A sentence with more characters than this is prose, and no note of a time or a count."""
 _MOST_WORDS = 9
-"""Of a sentence that only says when something was posted, or how often it was read."""
+"""A sentence that only says when something was posted, or how often read, has no more words."""
 _CLOCK_ERROR = 15
-"""In seconds, by which a page's clock may differ from the time at which we loaded it."""
+"""A page's clock may differ by so many seconds from the time at which we loaded it."""
 _ZONE_STEP, _HALF_DAY = 15 * 60, 12 * 3600
 
 # English, German, Dutch, French, Spanish, Portuguese, Italian, the Nordic languages, Polish,

@@ -20,7 +20,7 @@ class Extraction(Content):
     deleting: tuple[str, ...] = ()
     """The URLs of the links whose label is a word for deleting."""
     markup_hash: int = 0
-    """Of what the Markdown shows and the text does not, so that hooks learn of a new link."""
+    """A hash of what the Markdown shows and the text does not, so hooks learn of a new link."""
     canonical: str | None = None
     refresh_to: str | None = None
     """The target of a refresh of at most a second, which makes the page a redirect."""

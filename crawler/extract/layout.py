@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, TypeVar
 T = TypeVar("T")
 
 FEWEST_PAGES = 6
-"""Fewer teach nothing."""
+"""A sample with fewer pages than this teaches nothing."""
 NEARLY_ALL = 0.85
 """What merely stands on most pages, such as "This Act is repealed", is content."""
 ANY_STEP = "* > "
@@ -20,11 +20,11 @@ class Layout(NamedTuple):
     """What was learnt of a site. It is a part of the recipe by which its pages are read."""
 
     places: tuple[str, ...] = ()
-    """Those whose text nearly all pages repeat. They stay layout when their words change."""
+    """The places whose text nearly all pages repeat. They stay layout when their words change."""
     title: str | None = None
-    """One that tells no pages apart, and gives way to each page's heading."""
+    """A title that tells no pages apart, and so gives way to each page's heading."""
     lines: tuple[str, ...] = ()
-    """Those that most pages set aside."""
+    """The lines that most pages set aside."""
     front_page: str | None = None
     """The URL of the one page that `lines` are found on."""
 
@@ -114,7 +114,7 @@ def _repeated_places(pages: Sequence[Sample]) -> dict[str, str]:
 
 
 def _is_loose(place: str) -> bool:
-    """See `html/places.py`."""
+    """Whether a place leaves out the names around it, or quotes its heading."""
     return place.startswith(ANY_STEP) or place.endswith('")')
 
 

@@ -44,7 +44,7 @@ class HostSettings:
     """Finds the settings of a URL's host, and decides if its secrets may be sent."""
 
     by_place: Mapping[tuple[str, int | None], Host] = field(default_factory=dict)
-    """By name and port. None stands for all other ports."""
+    """Each host's settings, by its name and port. A port of None stands for all other ports."""
 
     def find(self, endpoint: Endpoint) -> Host | None:
         hosts = self.by_place

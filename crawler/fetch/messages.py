@@ -35,13 +35,13 @@ class Request:
     named_by_user: tuple[str, ...] = ()
     """The home pages and `-include` prefixes that led here, for the private address guard."""
     home_pages: tuple[str, ...] = ()
-    """Those that admit the page. One that is `http` lets its host's secrets go unencrypted."""
+    """The home pages that admit the page. An `http` one lets its host's secrets go unencrypted."""
     method: str = "GET"
     headers: Mapping[str, str] = field(default_factory=dict)
     on_send: Callable[[], None] | None = None
     """Called as an HTTP request leaves, which is the moment that a delay counts from."""
     body: bytes | None = field(default=None, repr=False)
-    """For POST. Its `Content-Type` goes in `headers`."""
+    """What a POST sends. Its `Content-Type` goes in `headers`."""
     total_seconds: float | None = None
     """The limit for the whole response, in place of five times `timeout`."""
     keeps_cookies: bool = True

@@ -23,11 +23,11 @@ from webbase.base import Base
 log = logging.getLogger("webbase.crawl")
 
 MEMORY = 1 << 30
-"""Bytes for each worker."""
+"""Each worker may use so many bytes."""
 _BACKLOG = 8
-"""Tasks that wait for each worker before another one is started."""
+"""Another worker is started once so many tasks wait for each."""
 _MOST_UNREAD = 24 << 20
-"""Bytes of bodies that wait to be read before no more are requested."""
+"""No more bodies are requested while so many bytes wait to be read."""
 
 
 class _Waiting(NamedTuple):

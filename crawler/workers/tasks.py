@@ -33,7 +33,7 @@ from webbase.records import (
 R = TypeVar("R")
 
 SECONDS = 60
-"""For one body. Then the alarm ends the worker."""
+"""Reading one body may take this long. Then the alarm ends the worker."""
 _KINDS = {kind.name.lower(): kind.value for kind in LinkKind} | {"related": LinkKind.LINK.value}
 
 

@@ -27,7 +27,7 @@ _GUESSED = {
 }
 """What the detector may choose from: Python's name for each, and the WHATWG's."""
 _CLEAR_LEAD = 0.02
-"""Over the fallback's score. Scores are no probabilities: those of a short text are all low."""
+"""A guess must beat the fallback's score by this. Scores of a short text are all low."""
 _CONTENT_CHARSET = re.compile(rb"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))""", re.I)
 _MAY_DECLARE = re.compile(rb"<meta[\s/].{0,1000}?charset", re.I | re.S)
 _XML_DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]{0,200}?encoding\s*=\s*["']([^"'>]*)""")

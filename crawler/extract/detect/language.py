@@ -12,11 +12,11 @@ _SHORTEST, _SAMPLE = 30, 1000
 _SHORT, _SURE = 100, 0.99
 """Under so many bytes the detector often calls a wrong guess reliable, so it must be this sure."""
 _DETECTOR = gcld3.NNetLanguageIdentifier(min_num_bytes=_SHORTEST, max_num_bytes=_SAMPLE)
-"""Its minimum counts what is left without digits, punctuation and repeats."""
+"""The detector's minimum counts what is left without digits, punctuation and repeats."""
 _REFUSED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
 """Holds all that the detector stops reading at, and hardly a letter in use."""
 _IDENTIFIER = re.compile(r"\b[A-Za-z\d]++(?:[-_.][A-Za-z\d]+)+")
-"""Such as `sql_stmt` or `lang.html`, which the detector would take for Danish or Latin."""
+"""The detector would take names such as `sql_stmt` or `lang.html` for Danish or Latin."""
 _ENGLISH = {"the", "and", "of", "to", "that", "with", "for", "this", "you", "are", "from", "it"}
 _SHARE_OF_ENGLISH, _PLAINLY_ENGLISH = 0.08, 0.12
 """English prose has about a fifth of such words, and that of other languages next to none."""

@@ -56,7 +56,7 @@ def _slide_parts(package: Package) -> list[str]:
 
 
 def _heading_levels(package: Package) -> dict[str, int]:
-    """By the id of a style. Ids are in the author's language, and names are in English."""
+    """The level of each heading style, by its id. Ids are translated, while names are English."""
     levels, style = {}, ""
     for event in package.events("word/styles.xml"):
         if event.kind != "start":

@@ -22,7 +22,7 @@ _FORMATS: dict[str, Any] = {
 _MAX_TREE_ROWS = 10_000
 """The tree leaves out the later rows of a sheet."""
 _MAX_TREE_CELLS = 100_000
-"""Each takes some kilobytes in the tree."""
+"""Each cell takes some kilobytes in the tree."""
 _CHILDREN = ("elements", "content", "items", "nested", "rows", "cells", "speaker_notes")
 _MARGINS = ("header", "footer")
 

@@ -59,7 +59,7 @@ def shown(stored: str, code: str, *, from_1904: bool = False) -> str:
 
 
 def without_binary_error(text: str) -> str:
-    """For cells that a library wrote out in full: 0.30000000000000004 is shown as 0.3."""
+    """Round the cells that a library wrote out in full, so that 0.30000000000000004 is 0.3."""
     return _LONG_FRACTION.sub(lambda number: _plain(float(number[0])), text)
 
 

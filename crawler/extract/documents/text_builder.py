@@ -31,7 +31,7 @@ class File(NamedTuple):
     content_type: str
     url: str
     name: str | None
-    """From `Content-Disposition`."""
+    """The file name that `Content-Disposition` gave."""
     charset: str | None
     ocr: str | None = None
     """The languages in which to recognise pages that have no text."""

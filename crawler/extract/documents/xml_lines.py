@@ -11,7 +11,7 @@ class Lines:
 
     def __init__(self, builder: TextBuilder) -> None:
         self._level = 0
-        """Of the heading that the present paragraph is, or 0."""
+        """The present paragraph's level if it is a heading, and otherwise 0."""
         self._builder = builder
         self._pieces: list[str] = []
         self._open_rows = 0

@@ -13,9 +13,9 @@ from webbase.content import Anchor, Heading
 _MAX_ANCHOR = 300
 _MOST_ANCHORS = 5000
 _MOST_STEPS = 10
-"""From a named element to its block."""
+"""The search from a named element to its block gives up after so many steps."""
 _LONGEST_ROW = 1000
-"""In characters. A longer row lays out a page."""
+"""A row with more characters than this lays out a page."""
 _NOT_IN_ROWS = ("table", "pre", "ul", "ol", "dl", *HEADINGS)
 
 # What Python knows of an element reaches the style sheet in these attributes. They are in upper
@@ -28,7 +28,7 @@ _HEADING = os.urandom(8).hex()
 _LINK_START, _LINK_END = "\ufdd0", "\ufdd1"
 _HEADING_LINE = re.compile(rf"{_HEADING}(\d*)\n?")
 _LETTER = r"[^\W_\u0e00-\u0eff\u3040-\u30ff\u3400-\ud7af]"
-"""Of a script that ends its words with spaces."""
+"""A letter of any script that ends its words with spaces."""
 _GLUE = re.compile(
     rf"{_LINK_START}(?<={_LETTER}.)(?={_LETTER})"
     rf"|{_LINK_END}(?<=\w.)(?:{_LINK_START}(?=\w)|(?=[A-Z0-9]))"

@@ -30,7 +30,7 @@ def deleting_links(root: "Element", links: Links) -> tuple[str, ...]:
 
 
 def _label(anchor: "Element") -> str:
-    """Its text, or else what names its icon."""
+    """A link's text, or else what names its icon."""
     text = "".join(anchor.itertext()) if len(anchor) else anchor.text or ""
     if _HAS_WORD(text):
         return text

@@ -188,7 +188,7 @@ class _Page:
             self.tree.set_aside(menu)
 
     def _path_to_column(self) -> list[Element]:
-        """From the root down to the smallest block with the title and nearly all the prose."""
+        """The blocks from the root to the smallest with the title and nearly all the prose."""
         all_linked = linked(self.root)
         enough = NEARLY_ALL * max(size(self.root) - all_linked, 0)
 

@@ -12,7 +12,7 @@ from crawler.extract.text import fold_keywords, fold_title
 from webbase.content import Metadata
 
 MAX_KEYWORDS = 4000
-"""In characters, for all of them together."""
+"""A page's keywords may have so many characters together."""
 _MOST_TIMES, _LONGEST_TIME = 100, 80
 _CUSTOM_TIME = re.compile(rb"<([a-z]+-[a-z-]+)\s[^<>]*\bdatetime=")
 """An element that stands in for `time`, such as `relative-time`."""

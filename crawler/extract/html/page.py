@@ -62,14 +62,14 @@ _EMBEDDING_REL = re.compile(r"stylesheet|icon|preload|manifest")
 _HINT_REL = re.compile(r"canonical|dns-prefetch|preconnect", re.I)
 _FEED_TYPE = r"application/(?:rss|atom|rdf)\+xml"
 _PLAIN_TYPE = r"text/(?!html)|application/(?:rss|atom|json|xml)"
-"""Of a page as plain text, data or a feed, which is not followed. A PDF may say more."""
+"""A page's copy as plain text, data or a feed is not followed. A PDF may say more, and is."""
 _SCRIPT_TYPE = re.compile(r"|module|.*(?:java|ecma)script.*").fullmatch
 _DOCUMENT_NAME = re.compile(
     r"[^?#]*\.(?:pdf|docx?|xls[xbm]?|pptx?|od[tsp]|rtf|epub|csv)(?:[?#]|$)", re.I
 ).match
 _MOST_TRANSLATIONS = 60
 _NEXT_TO_NO_TEXT = 50
-"""In characters: room for a site's name and "Loading", and not for a sentence more."""
+"""So many characters hold a site's name and "Loading", and not a sentence more."""
 _IS_PLACEHOLDER = re.compile(r"\W*(?:(?:loading|please wait)(?: \w+)?\W*)*", re.I).fullmatch
 _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]|\([^)]*+\)?)*+)", re.ASCII)
 _OPENING = re.compile(rb"<html|<!doctype", re.I).search
@@ -202,7 +202,7 @@ def read_sample(body: bytes, charset: str | None, *, xhtml: bool, ignore_css: st
 
 
 def _heading(said: blocks.Blocks) -> str | None:
-    """The first of the highest rank."""
+    """The words of the first heading of the highest rank."""
     top = min(said.outline, key=lambda heading: heading.level, default=None)
     return _heading_line(said, top) if top else None
 
@@ -217,7 +217,7 @@ def _is_unfinished(body: bytes) -> bool:
 
 
 def _markup_hash(root: Element) -> int:
-    """Of the targets of links and images, and of the indentation of code."""
+    """A checksum of the targets of links and images, and of the indentation of code."""
     shown = [
         tree.text_of(each) if each.tag == "pre" else each.get("href") or each.get("src", "")
         for each in root.iter("a", "img", "pre")

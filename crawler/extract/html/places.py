@@ -94,7 +94,7 @@ def _name(element: Element) -> str:
 
 
 def _openings(box: Element) -> Iterator[str]:
-    """Its first two kinds of block, which tell it from a neighbour that has no name either."""
+    """A box's first two kinds of block, which tell it from a neighbour with no name either."""
     kinds = dict.fromkeys(str(child.tag) for child in box if child.tag in BLOCKS)
     yield (opening := " ".join(list(kinds)[:2]) or "text")
     if len(box) > 1 and box[0].tag in HEADINGS[1:]:

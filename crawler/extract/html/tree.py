@@ -41,7 +41,7 @@ _HIDING = ("nav", "template", "rp", "rt")
 
 
 Elements = defaultdict[object, list[Element]]
-"""By tag, in the order of the page."""
+"""The elements of each tag, in the order of the page."""
 
 
 class Tree(NamedTuple):

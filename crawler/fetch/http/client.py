@@ -38,7 +38,7 @@ class HttpClient:
         self._pool = Pool()
         self.jars: defaultdict[LoginForm | None, CookieJar] = defaultdict(CookieJar)
         self._unencrypted_jar = CookieJar()
-        """For requests that may carry no secret, since a session's cookie is one."""
+        """Requests that may carry no secret use this jar, since a session's cookie is one."""
         self._digests: dict[Endpoint, Digest] = {}
         self._without_http2: set[Endpoint] = set()
 

@@ -34,7 +34,7 @@ _MOST_IN_A_CHAIN = 20
 
 class _Cookie(NamedTuple):
     url: str
-    """The one that set it."""
+    """The URL that set the cookie."""
     name: str
     value: str
     attributes: list[str]
@@ -49,7 +49,7 @@ class CookieJar:
         self._count = 0
         self._redirects: dict[str, str] = {}
         self._chains: dict[str, list[_Cookie]] = {}
-        """By the target of a redirect: the cookies that were set on the way there."""
+        """The cookies that were set on the way to each target of a redirect."""
 
     def cookies_for(self, request: Request, configured: Mapping[str, str]) -> list[tuple[str, str]]:
         """Names and values to send. If they are too many, the oldest ordinary ones stay behind."""

@@ -34,7 +34,7 @@ class Backend(httpcore.AsyncNetworkBackend, httpcore.AsyncNetworkStream):
         self._connection = connection
         self._awaits_head = self._is_chunked = False
         self._left = sys.maxsize
-        """Of the body or its current chunk. What a server sends beyond that never reaches h11."""
+        """The bytes left of the body or its chunk. What a server sends beyond never reaches h11."""
 
     def expect_http1(self) -> None:
         """Mend the next response. HTTP/2 and SOCKS pass as they are."""

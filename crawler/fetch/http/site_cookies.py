@@ -47,7 +47,7 @@ class SiteCookies:
     def __init__(self) -> None:
         self._cookies = httpx.Cookies()
         self.sources: dict[str, Provenance] = {}
-        """By name, the least recently set first."""
+        """How each name came to be set. The one that was set longest ago comes first."""
         self.trim()
 
     def for_url(self, url: str) -> list[tuple[str, str]]:

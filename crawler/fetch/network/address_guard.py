@@ -53,7 +53,7 @@ class AddressGuard:
     async def permitted(
         self, endpoint: Endpoint, addresses: tuple[str, ...], request: Request
     ) -> tuple[str, ...]:
-        """Those addresses of a host that the user did not name to which a request may go."""
+        """The addresses to which a request may go, for a host that the user did not name."""
         public = tuple(filter(is_public, addresses))
         if public == addresses or await self._is_private(request.named_by_user[0], request.timeout):
             return addresses

@@ -28,7 +28,7 @@ class Route(NamedTuple):
 
     endpoint: Endpoint
     addresses: tuple[str, ...]
-    """Those of the proxy, if there is one."""
+    """The addresses to dial, which are the proxy's if there is one."""
     proxy: Proxy | None = None
 
 

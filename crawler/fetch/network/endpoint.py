@@ -16,7 +16,7 @@ class Endpoint(NamedTuple):
     """An IPv6 address has no brackets."""
     port: int
     authority: str
-    """As in the URL."""
+    """The host and any port, as the URL writes them."""
 
     @property
     def host_in_url(self) -> str:

@@ -144,7 +144,7 @@ def _properties(document: pypdfium2.PdfDocument) -> Properties:
 
 
 def _iso_time(written: str) -> str:
-    """From the likes of `D:20240315093000+01'00'`."""
+    """A PDF's time, such as `D:20240315093000+01'00'`, in ISO 8601."""
     if not (match := _TIME.match(written)):
         return ""
     day, clock, zone_hours, zone_minutes = match.groups("")

@@ -16,7 +16,7 @@ PAGE_SECONDS = 120
 FILE_SECONDS = 30 * 60
 _DOTS_PER_INCH = 300
 _LONGEST_SIDE = 5000
-"""In dots. A larger page than A3 is drawn more coarsely, so that it fits in memory."""
+"""A page larger than A3 is drawn with no more dots than this, so that it fits in memory."""
 
 
 def check(languages: str) -> None:

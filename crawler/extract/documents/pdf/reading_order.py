@@ -40,7 +40,7 @@ class _Glyphs:
         self.characters = [chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes]
 
     def span(self, at: int) -> tuple[float, float]:
-        """Its two ends, measured along its line, which need not be level."""
+        """A character's two ends, measured along its line, which need not be level."""
         left, bottom, right, top = self._page.get_charbox(at, loose=True)
         turn = raw.FS_MATRIX()
         raw.FPDFText_GetMatrix(self._page, at, ctypes.byref(turn))
