@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 from indexer_hooks.engines.query import Query
 from indexer_hooks.engines.query_plan import AllOf, Node, plan, restricted
@@ -51,6 +51,19 @@ def check_paging(limit: int, offset: int) -> None:
         raise UsageError("a search's limit and offset cannot be negative")
 
 
+class Writer(Protocol):
+    """One transaction on an index. It ends with `finish`, which commits, or with `abandon`."""
+
+    def put(self, document: Document) -> None: ...
+
+    def delete(self, url: str) -> None: ...
+
+    def finish(self) -> None: ...
+
+    def abandon(self) -> None:
+        """Drop the uncommitted work and the write lock. Never fails."""
+
+
 class Engine(Hook):
     """A hook that can be searched.
 
@@ -60,20 +73,23 @@ class Engine(Hook):
 
     def __init__(self) -> None:
         self._mutex = threading.RLock()
+        self._writer: Writer | None = None
         self.is_outdated = False
         """An index that an older analyser built is opened only to be erased."""
 
     def put(self, document: Document) -> None:
-        with self._writing():
-            self._put(document)
+        with self._writing() as writer:
+            writer.put(document)
 
     def delete(self, url: str) -> None:
-        with self._writing():
-            self._delete(url)
+        with self._writing() as writer:
+            writer.delete(url)
 
     def commit(self) -> None:
-        with self._writing():
-            self._commit()
+        if self._writer is not None:
+            with self._writing() as writer:
+                writer.finish()
+                self._writer = None
 
     def revisions(self) -> Iterator[tuple[str, int]]:
         """What was committed when the first is read, in no order. Writing meanwhile is fine."""
@@ -87,7 +103,7 @@ class Engine(Hook):
 
     @abstractmethod
     def check(self) -> None:
-        """Like `verify`, but cheap enough for every run, and so blind to a disk's silent rot."""
+        """Raise `IndexUnreadable` for damage that is cheap to find, unlike a disk's silent rot."""
 
     def search(self, query: Query, limit: int, offset: int, scope: AllOf | None = None) -> Matches:
         """The pages in scope that hold exactly what the query says."""
@@ -107,9 +123,9 @@ class Engine(Hook):
             return self._count(nodes)
 
     def vocabulary(self, field: str, prefix: str) -> dict[str, int]:
-        """The words of `text`, or the `labels`, that start so, and about how many pages have each.
+        """The words of `text`, or the `labels`, with this prefix, and their numbers of pages.
 
-        Like `neighbours`, it may include what only deleted pages had.
+        Words and numbers may include deleted pages, as may the words that `neighbours` gives.
         """
         with self._mutex, self._named_errors():
             return self._vocabulary(field, prefix)
@@ -158,26 +174,24 @@ class Engine(Hook):
             raise self._explain(error) from error
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _writing(self) -> Iterator[Writer]:
+        """Lend the open transaction, or begin one. Any failure abandons it."""
         with self._mutex, self._named_errors():
             try:
-                yield
+                if self._writer is None:
+                    self._writer = self._begin()
+                yield self._writer
             except BaseException:
                 self._rollback()
                 raise
 
-    @abstractmethod
-    def _put(self, document: Document) -> None: ...
-
-    @abstractmethod
-    def _delete(self, url: str) -> None: ...
-
-    @abstractmethod
-    def _commit(self) -> None: ...
-
-    @abstractmethod
     def _rollback(self) -> None:
-        """Drop uncommitted work and the write lock. Never fails."""
+        writer, self._writer = self._writer, None
+        if writer is not None:
+            writer.abandon()
+
+    @abstractmethod
+    def _begin(self) -> Writer: ...
 
     @abstractmethod
     def _revisions(self) -> Iterator[tuple[str, int]]: ...

@@ -76,6 +76,9 @@ class FolderEngine(Engine):
     def _explain(self, error: BaseException) -> WebbaseError:
         if isinstance(error, MemoryError):
             return self._unusable("out of memory")
+        # Whoosh's writer raises the first, and Tantivy says the second.
+        if isinstance(error, BlockingIOError) or "LockBusy" in str(error):
+            return self._unusable("another process is writing to it")
         code = error.errno if isinstance(error, OSError) else None
         if match := _RUST_ERRNO.search(str(error)):
             code = int(match[1])

@@ -20,13 +20,13 @@ def check(spec: str) -> None:
         raise _not_installed(name)
 
 
-def notices(spec: str, tuning: Tuning | None) -> list[str]:
+def notices(spec: str, tuning: Tuning) -> list[str]:
     """A line for each setting that was given and that the engine does not have."""
     name = _name(spec)
     return [
         f"-hook_{setting} (wordlist_{setting}) has no effect: {name} has no such setting"
         for setting in _LACKS[name]
-        if getattr(tuning, setting, None) is not None
+        if getattr(tuning, setting) is not None
     ]
 
 

@@ -4,7 +4,7 @@ import ctypes
 import json
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,7 +31,6 @@ from indexer_hooks.engines.query_plan import (
 from indexer_hooks.hook import Document
 from indexer_hooks.tuning import Tuning
 from webbase import urls
-from webbase.errors import WebbaseError
 from webbase.files import sync
 
 # Tantivy would run in 15 MB, but then spends a third of its time merging tiny segments.
@@ -59,22 +58,20 @@ def _schema() -> tantivy.Schema:
     return builder.build()
 
 
+_SCHEMA = _schema()
+
+
 class TantivyEngine(FolderEngine):
     """An index in a folder, written and searched by the Tantivy library."""
 
     def __init__(self, location: Path, tuning: Tuning, *, create: bool) -> None:
         super().__init__(location, create=create)
         self._heap = tuning.cache_within(_LEAST_HEAP, _MOST_HEAP)
-        self._schema = _schema()
         self._opened: tantivy.Index | None = None
         self._loaded = b""
-        self._writer: tantivy.IndexWriter | None = None
-        self._committed: tantivy.Searcher
-        self._added: set[str] = set()
-        self._doomed: set[str] = set()
         with self._named_errors():
             if create:
-                tantivy.Index(self._schema, str(self._location))
+                tantivy.Index(_SCHEMA, str(self._location))
                 sync(self._location)
             if not self.is_outdated:
                 self._index()
@@ -87,7 +84,7 @@ class TantivyEngine(FolderEngine):
         meta = self._meta()
         if self._opened is None:
             index = tantivy.Index.open(str(self._location))
-            if index.schema != self._schema:
+            if index.schema != _SCHEMA:
                 raise ValueError("it has other fields than this version's")
             index.config_reader("manual")
             self._opened = index
@@ -96,80 +93,17 @@ class TantivyEngine(FolderEngine):
         self._loaded = meta
         return self._opened
 
-    def _begin(self) -> tantivy.IndexWriter:
-        if self._writer is None:
-            writer = self._index().writer(self._heap, num_threads=1)
-            self._committed = self._index().searcher()
-            self._writer = writer
-            # A killed writer may have left a file with the very name that this one will choose.
-            self._writer.garbage_collect_files()
-        return self._writer
-
-    def _put(self, document: Document) -> None:
-        entry = tantivy.Document()
-        entry.add_text("url", document.url)
-        entry.add_integer("revision", document.revision)
-        entry.add_integer("slot", int.from_bytes(urls.digest(document.url)) % _SLOTS)
-        indexed = searchable(document)
-        for label in indexed.labels:
-            entry.add_text("labels", label)
-        for field, words in indexed.words.items():
-            entry.add_text(field, words)
-        writer = self._begin()
-        self._doomed.discard(document.url)
-        if self._holds(document.url):
-            writer.delete_documents_by_term("url", document.url)
-        self._added.add(document.url)
-        try:
-            writer.add_document(entry)
-        except ValueError:
-            # This only says that the indexing thread died. Joining it tells why, and commits
-            # nothing.
-            self._end()
-            raise
-
-    def _delete(self, url: str) -> None:
-        self._begin()
-        if self._holds(url):
-            self._doomed.add(url)
-
-    def _holds(self, url: str) -> bool:
-        # Tantivy replays each deletion on every segment and merge, even one that matches nothing.
-        return url in self._added or bool(self._committed.doc_freq("url", url))
-
-    def _commit(self) -> None:
-        if self._writer is not None:
-            if self._doomed:
-                # As one query, since each deletion holds some kilobytes until the commit.
-                doomed = Native.term_set_query(self._schema, "url", list(self._doomed))
-                self._writer.delete_documents_by_query(doomed)
-            self._writer.commit()
-            self._end()
-            sync(self._location)
-
-    def _end(self) -> None:
-        writer, self._writer = self._writer, None
-        if writer is not None:
-            self._added.clear()
-            self._doomed.clear()
-            del self._committed
-            # Dropping the writer instead would abandon its merges, and segments would pile up.
-            writer.wait_merging_threads()
-            _return_free_memory()
-
-    def _rollback(self) -> None:
-        if self._writer is not None:
-            with suppress(ValueError, RuntimeError):
-                self._end()
+    def _begin(self) -> "_Writer":
+        writer = self._index().writer(self._heap, num_threads=1)
+        return _Writer(writer, self._index().searcher(), self._location)
 
     def _revisions(self) -> Iterator[tuple[str, int]]:
         with self._mutex:
             searcher = self._index().searcher()
         step = _SLOTS // (searcher.num_docs // _LISTED_AT_ONCE + 1)
         for low in range(0, _SLOTS, step):
-            share = Native.range_query(
-                self._schema, "slot", tantivy.FieldType.Integer, low, low + step - 1
-            )
+            high = low + step - 1
+            share = Native.range_query(_SCHEMA, "slot", tantivy.FieldType.Integer, low, high)
             if count := _count(searcher, share):
                 for _, address in searcher.search(share, count, count=False).hits:
                     entry = searcher.doc(address)
@@ -191,7 +125,7 @@ class TantivyEngine(FolderEngine):
 
     def _search(self, node: Node, limit: int, offset: int) -> Matches:
         searcher = self._index().searcher()
-        query = self._translate(node)
+        query = _translate(node)
         # Tantivy allocates room for limit and offset, however few pages match.
         if not limit or limit + offset > _MOST_UNCOUNTED:
             total = _count(searcher, query)
@@ -203,55 +137,9 @@ class TantivyEngine(FolderEngine):
         hits = [(searcher.doc(address)["url"][0], score) for score, address in found.hits]
         return Matches(found.count, hits)  # type: ignore[attr-defined]
 
-    def _translate(self, node: Node) -> Native:
-        match node:
-            case Words(field, (word,), weight):
-                term = Native.term_query(self._schema, field, word, "freq")
-                return Native.boost_query(term, weight)
-            case Words(field, words, weight):
-                phrase = Native.phrase_query(self._schema, field, list(words))
-                return Native.boost_query(phrase, weight)
-            case Prefix(start):
-                pattern = re.sub(r"[+#]", r"\\\g<0>", start) + ".*"
-                return _unscored(Native.regex_query(self._schema, "text", pattern))
-            case Infix(field, part):
-                return _unscored(Native.regex_query(self._schema, field, f".*{part}.*"))
-            case Labels(values):
-                return self._with_any("labels", values)
-            case Pages(urls):
-                return self._with_any("url", urls)
-            case Demoted(inner, label, factor):
-                every, labelled = self._translate(inner), self._translate(Labels((label,)))
-                demoted = Native.boolean_query([(Occur.Must, every), (Occur.Must, labelled)])
-                others = Native.boolean_query([(Occur.Must, every), (Occur.MustNot, labelled)])
-                parts = [
-                    (Occur.Should, others),
-                    (Occur.Should, Native.boost_query(demoted, factor)),
-                ]
-                return Native.boolean_query(parts)
-            case Flat(inner, score):
-                return Native.const_score_query(self._translate(inner), score)
-            case BestOf(options):
-                return Native.disjunction_max_query([self._translate(n) for n in options])
-            case AnyOf(options):
-                return Native.boolean_query([(Occur.Should, self._translate(n)) for n in options])
-            case AllOf(required, excluded, preferred):
-                kinds = (Occur.Must, required), (Occur.MustNot, excluded), (Occur.Should, preferred)
-                parts = [(occur, self._translate(n)) for occur, nodes in kinds for n in nodes]
-                if not required:
-                    parts.append((Occur.Must, _unscored(Native.all_query())))
-                return Native.boolean_query(parts)
-
-    def _with_any(self, field: str, values: Sequence[str]) -> Native:
-        # A set is compiled anew for each search, which costs far more than a few single terms.
-        if len(values) >= _LEAST_IN_A_SET:
-            return _unscored(Native.term_set_query(self._schema, field, list(values)))
-        terms = (Native.term_query(self._schema, field, value, "basic") for value in values)
-        return _unscored(Native.boolean_query([(Occur.Should, term) for term in terms]))
-
     def _count(self, nodes: Sequence[Node]) -> list[int]:
         searcher = self._index().searcher()
-        return [_count(searcher, self._translate(node)) for node in nodes]
+        return [_count(searcher, _translate(node)) for node in nodes]
 
     def _vocabulary(self, field: str, prefix: str) -> dict[str, int]:
         return dict(self._index().searcher().terms_with_prefix(field, prefix, limit=_MOST_WORDS))
@@ -262,16 +150,120 @@ class TantivyEngine(FolderEngine):
     def _release(self) -> None:
         self._opened = None
 
-    def _explain(self, error: BaseException) -> WebbaseError:
-        if "LockBusy" in str(error):
-            return self._unusable("another process is writing to it")
-        return super()._explain(error)
+
+class _Writer:
+    """One transaction on a Tantivy index. `committed` searches the index as it was before."""
+
+    def __init__(
+        self, writer: tantivy.IndexWriter, committed: tantivy.Searcher, location: Path
+    ) -> None:
+        self._writer, self._committed, self._location = writer, committed, location
+        self._added: set[str] = set()
+        self._doomed: set[str] = set()
+        try:
+            # A killed writer may have left a file with the very name that this one will choose.
+            writer.garbage_collect_files()
+        except BaseException:
+            self.abandon()
+            raise
+
+    def put(self, document: Document) -> None:
+        entry = tantivy.Document()
+        entry.add_text("url", document.url)
+        entry.add_integer("revision", document.revision)
+        entry.add_integer("slot", int.from_bytes(urls.digest(document.url)) % _SLOTS)
+        indexed = searchable(document)
+        for label in indexed.labels:
+            entry.add_text("labels", label)
+        for field, words in indexed.words.items():
+            entry.add_text(field, words)
+        self._doomed.discard(document.url)
+        if self._holds(document.url):
+            self._writer.delete_documents_by_term("url", document.url)
+        self._added.add(document.url)
+        try:
+            self._writer.add_document(entry)
+        except ValueError:
+            # This only says that the indexing thread died. Joining it tells why, and commits
+            # nothing.
+            self._end()
+            raise
+
+    def delete(self, url: str) -> None:
+        if self._holds(url):
+            self._doomed.add(url)
+
+    def _holds(self, url: str) -> bool:
+        # Tantivy replays each deletion on every segment and merge, even one that matches nothing.
+        return url in self._added or bool(self._committed.doc_freq("url", url))
+
+    def finish(self) -> None:
+        if self._doomed:
+            # As one query, since each deletion holds some kilobytes until the commit.
+            doomed = Native.term_set_query(_SCHEMA, "url", list(self._doomed))
+            self._writer.delete_documents_by_query(doomed)
+        self._writer.commit()
+        self._end()
+        sync(self._location)
+
+    def abandon(self) -> None:
+        with suppress(ValueError, RuntimeError):
+            self._end()
+
+    def _end(self) -> None:
+        # Dropping the writer instead would abandon its merges, and segments would pile up.
+        self._writer.wait_merging_threads()
+        # Each writer has new threads, and glibc would keep what the old ones have freed.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
 
 
-def _return_free_memory() -> None:
-    """Each writer has new threads, and glibc would keep what the old ones have freed."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+def _translate(node: Node) -> Native:
+    match node:
+        case Words(field, (word,), weight):
+            term = Native.term_query(_SCHEMA, field, word, "freq")
+            return Native.boost_query(term, weight)
+        case Words(field, words, weight):
+            phrase = Native.phrase_query(_SCHEMA, field, list(words))
+            return Native.boost_query(phrase, weight)
+        case Prefix(start):
+            pattern = re.sub(r"[+#]", r"\\\g<0>", start) + ".*"
+            return _unscored(Native.regex_query(_SCHEMA, "text", pattern))
+        case Infix(field, part):
+            return _unscored(Native.regex_query(_SCHEMA, field, f".*{part}.*"))
+        case Labels(values):
+            return _with_any("labels", values)
+        case Pages(urls):
+            return _with_any("url", urls)
+        case Demoted(inner, label, factor):
+            every, labelled = _translate(inner), _translate(Labels((label,)))
+            demoted = Native.boolean_query([(Occur.Must, every), (Occur.Must, labelled)])
+            others = Native.boolean_query([(Occur.Must, every), (Occur.MustNot, labelled)])
+            return _any_of([others, Native.boost_query(demoted, factor)])
+        case Flat(inner, score):
+            return Native.const_score_query(_translate(inner), score)
+        case BestOf(options):
+            return Native.disjunction_max_query([_translate(n) for n in options])
+        case AnyOf(options):
+            return _any_of(map(_translate, options))
+        case AllOf(required, excluded, preferred):
+            kinds = (Occur.Must, required), (Occur.MustNot, excluded), (Occur.Should, preferred)
+            parts = [(occur, _translate(n)) for occur, nodes in kinds for n in nodes]
+            if not required:
+                parts.append((Occur.Must, _unscored(Native.all_query())))
+            return Native.boolean_query(parts)
+
+
+def _with_any(field: str, values: Sequence[str]) -> Native:
+    # A set is compiled anew for each search, which costs far more than a few single terms.
+    if len(values) >= _LEAST_IN_A_SET:
+        return _unscored(Native.term_set_query(_SCHEMA, field, list(values)))
+    terms = (Native.term_query(_SCHEMA, field, value, "basic") for value in values)
+    return _unscored(_any_of(terms))
+
+
+def _any_of(options: Iterable[Native]) -> Native:
+    return Native.boolean_query([(Occur.Should, option) for option in options])
 
 
 def _unscored(query: Native) -> Native:

@@ -45,5 +45,6 @@ class Address:
         return cls(match["scheme"], urls.hostname(url), port, match["name"])
 
     @property
-    def origin(self) -> str:
-        return f"{self.scheme}://{self.host}:{self.port}"
+    def server(self) -> str:
+        """The server, as messages name it."""
+        return f"OpenSearch at {self.scheme}://{self.host}:{self.port}"

@@ -3,7 +3,8 @@
 import json
 import pickle
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from opensearchpy import OpenSearch, TransportError
@@ -27,11 +28,14 @@ class _Write(NamedTuple):
     lines: bytes
 
 
-class Transaction:
+class Writer:
     """OpenSearch has no rollback, so what is not yet committed waits here, on disk if large."""
 
-    def __init__(self, request_size: int) -> None:
-        self._request_size = request_size
+    def __init__(
+        self, client: OpenSearch, alias: str, request_size: int, on_sent: Callable[[], None]
+    ) -> None:
+        self._client, self._alias = client, alias
+        self._request_size, self._on_sent = request_size, on_sent
         self._spool = tempfile.SpooledTemporaryFile(request_size)  # noqa: SIM115
 
     def put(self, document: Document) -> None:
@@ -48,12 +52,15 @@ class Transaction:
     def delete(self, url: str) -> None:
         pickle.dump((url, _deletion(url)), self._spool)
 
-    def send(self, client: OpenSearch, alias: str) -> None:
+    def finish(self) -> None:
         for batch in self._batches():
-            _send_in_parts(client, alias, batch)
+            _send_in_parts(self._client, self._alias, batch)
+        self.abandon()
+        self._on_sent()
 
-    def close(self) -> None:
-        self._spool.close()
+    def abandon(self) -> None:
+        with suppress(OSError):
+            self._spool.close()
 
     def _batches(self) -> Iterator[list[_Write]]:
         """A URL is in a batch only once, so that retries cannot reorder its writes."""

@@ -1,18 +1,19 @@
 """OpenSearch as an engine."""
 
+import os
 import re
+import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
-from opensearchpy import OpenSearchException, helpers
+from opensearchpy import OpenSearch, OpenSearchException, exceptions, helpers
 
 from indexer_hooks.engines import fields
 from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork
-from indexer_hooks.engines.opensearch import connection
-from indexer_hooks.engines.opensearch.address import Address
-from indexer_hooks.engines.opensearch.bulk import Transaction, document_id
+from indexer_hooks.engines.opensearch.address import CA, PASSWORD, USER, Address
+from indexer_hooks.engines.opensearch.bulk import Writer, document_id
 from indexer_hooks.engines.query_plan import (
     AllOf,
     AnyOf,
@@ -27,11 +28,11 @@ from indexer_hooks.engines.query_plan import (
     Words,
     has_flat_score,
 )
-from indexer_hooks.hook import Document
 from indexer_hooks.tuning import Tuning
 from webbase.db.transaction import chunks
-from webbase.errors import WebbaseError, one_line
+from webbase.errors import UsageError, WebbaseError, one_line
 
+_TIMEOUT = 60
 _LEAST_REQUEST = 100_000
 _MOST_REQUEST = 50_000_000
 _WINDOW = 10_000
@@ -68,9 +69,8 @@ class OpenSearchEngine(Engine):
         """An alias records the version, since aliases are asked for at each opening anyway."""
         self._is_rationed = False
         self._tuning = tuning
-        self._transaction: Transaction | None = None
         with self._named_errors():
-            self._client = connection.connect(address)
+            self._client = _connect(address)
             try:
                 if create:
                     self._create()
@@ -85,7 +85,7 @@ class OpenSearchEngine(Engine):
         # Otherwise only `activate` would find out, after the whole build.
         if name in self._client.indices.get_alias(index=name, ignore_unavailable=True):
             raise WebbaseError(
-                f"OpenSearch at {self._address.origin} already has an index called {name},"
+                f"{self._address.server} already has an index called {name},"
                 " and -index needs that name for an alias: choose another"
             )
         self._erase()
@@ -104,7 +104,7 @@ class OpenSearchEngine(Engine):
     def _check_present(self) -> None:
         aliases = self._client.indices.get_alias(index=self._index)[self._index]["aliases"]
         if self._write_alias not in aliases:
-            raise connection.missing(self._address, self._index)
+            raise self._missing()
         if any(".analyser-" in alias for alias in aliases):
             self.is_outdated = self._analyser_alias not in aliases
         else:
@@ -125,33 +125,16 @@ class OpenSearchEngine(Engine):
         with self._mutex, self._named_errors():
             self._client.indices.update_aliases(body={"actions": actions})
 
-    def _begin(self) -> Transaction:
-        if self._transaction is None:
-            size = self._tuning.cache_within(_LEAST_REQUEST, _MOST_REQUEST)
-            self._transaction = Transaction(size)
-        return self._transaction
+    def _begin(self) -> Writer:
+        size = self._tuning.cache_within(_LEAST_REQUEST, _MOST_REQUEST)
+        return Writer(self._client, self._write_alias, size, on_sent=self._refresh)
 
-    def _put(self, document: Document) -> None:
-        self._begin().put(document)
-
-    def _delete(self, url: str) -> None:
-        self._begin().delete(url)
-
-    def _commit(self) -> None:
-        if self._transaction is not None:
-            self._transaction.send(self._client, self._write_alias)
-            self._rollback()
-            _whole(self._client.indices.refresh(index=self._index))
-
-    def _rollback(self) -> None:
-        transaction, self._transaction = self._transaction, None
-        if transaction is not None:
-            with suppress(OSError):
-                transaction.close()
+    def _refresh(self) -> None:
+        _whole(self._client.indices.refresh(index=self._index))
 
     def _revisions(self) -> Iterator[tuple[str, int]]:
         # A writer that was killed in its commit left writes that no search has seen yet.
-        _whole(self._client.indices.refresh(index=self._index))
+        self._refresh()
         body = {"version": True, "docvalue_fields": ["url"]}
         for hit in helpers.scan(self._client, body, index=self._index, size=5000, scroll="30m"):
             yield hit["fields"]["url"][0], hit["_version"]
@@ -241,9 +224,44 @@ class OpenSearchEngine(Engine):
             self._client.close()
 
     def _explain(self, error: BaseException) -> WebbaseError:
-        if isinstance(error, OSError):
-            return WebbaseError(f"cannot hold writes for OpenSearch: {one_line(error)}")
-        return connection.explain(error, self._address, self._index)
+        server = self._address.server
+        match error:
+            case OSError():
+                return WebbaseError(f"cannot hold writes for OpenSearch: {one_line(error)}")
+            case exceptions.SSLError():
+                advice = f"a private CA goes in ${CA}"
+                return WebbaseError(f"TLS with {server} failed ({advice}): {one_line(error.error)}")
+            case exceptions.ConnectionError():
+                return WebbaseError(f"cannot reach {server}: {one_line(error.error)}")
+            case exceptions.AuthenticationException():
+                return WebbaseError(f"{server} refused the login: check ${USER} and ${PASSWORD}")
+            case exceptions.TransportError() if error.error == "index_not_found_exception":
+                return self._missing()
+        return WebbaseError(f"{server} failed: {one_line(error)}")
+
+    def _missing(self) -> IndexUnreadable:
+        return IndexUnreadable(f"the index {self._index} is missing from {self._address.server}")
+
+
+def _connect(address: Address) -> OpenSearch:
+    user, password = os.environ.get(USER), os.environ.get(PASSWORD)
+    if bool(user) != bool(password):
+        raise UsageError(f"set both ${USER} and ${PASSWORD}, or neither")
+    secure = address.scheme == "https"
+    return OpenSearch(
+        [{"host": address.host.strip("[]"), "port": address.port, "use_ssl": secure}],
+        http_auth=(user, password) if user else None,
+        ssl_context=_trust() if secure else None,
+        timeout=_TIMEOUT,
+        max_retries=2,
+    )
+
+
+def _trust() -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=os.environ.get(CA) or None)
+    except OSError as error:
+        raise UsageError(f"${CA} names no file of PEM certificates: {one_line(error)}") from error
 
 
 def _whole(answer: Json) -> Json:

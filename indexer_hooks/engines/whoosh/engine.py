@@ -13,9 +13,7 @@ from indexer_hooks.engines.query_plan import Node
 from indexer_hooks.engines.whoosh.snapshot import Snapshot
 from indexer_hooks.engines.whoosh.storage import NAME, Storage, schema
 from indexer_hooks.engines.whoosh.writer import Writer
-from indexer_hooks.hook import Document
 from indexer_hooks.tuning import Tuning
-from webbase.errors import WebbaseError
 
 RATION = 2_000_000
 """The postings that a rationed search may read, which is about a second's work."""
@@ -28,41 +26,15 @@ class WhooshEngine(FolderEngine):
         super().__init__(location, create=create)
         self._storage = Storage(self._location)
         self._tuning = tuning
-        self._writer: Writer | None = None
         self._snapshot: Snapshot | None = None
         self._allowance = math.inf
         with self._named_errors():
             if create:
                 TOC.create(self._storage, schema(), NAME)
-            self._check(contents=False)
-
-    def _check(self, *, contents: bool) -> None:
-        def check() -> None:
-            for segment in TOC.read(self._storage, NAME).segments:
-                self._storage.check(segment, contents=contents)
-
-        self._storage.at_latest(check)
+            self._storage.check_all(contents=False)
 
     def _begin(self) -> Writer:
-        if self._writer is None:
-            self._writer = Writer(self._storage, self._tuning)
-        return self._writer
-
-    def _put(self, document: Document) -> None:
-        self._begin().put(document)
-
-    def _delete(self, url: str) -> None:
-        self._begin().remove(url)
-
-    def _commit(self) -> None:
-        if self._writer is not None:
-            self._writer.finish()
-            self._writer = None
-
-    def _rollback(self) -> None:
-        writer, self._writer = self._writer, None
-        if writer is not None:
-            writer.abandon()
+        return Writer(self._storage, self._tuning)
 
     def _open(self) -> Snapshot:
         return self._storage.at_latest(lambda: Snapshot(self._storage))
@@ -79,14 +51,14 @@ class WhooshEngine(FolderEngine):
             yield from snapshot.revisions()
 
     def _verify(self) -> None:
-        self._check(contents=True)
+        self._storage.check_all(contents=True)
         self._open().close()
 
     def ration(self, is_rationed: bool) -> None:
         self._allowance = RATION if is_rationed else math.inf
 
     def _afforded(self, nodes: Sequence[Node]) -> Snapshot:
-        """The cost is known beforehand, so a refusal takes no time."""
+        """The latest snapshot, if the ration covers what these nodes will cost to evaluate."""
         snapshot = self._latest()
         if self._allowance < math.inf:
             self._allowance -= sum(map(snapshot.cost, nodes))
@@ -110,8 +82,3 @@ class WhooshEngine(FolderEngine):
         snapshot, self._snapshot = self._snapshot, None
         if snapshot is not None:
             snapshot.close()
-
-    def _explain(self, error: BaseException) -> WebbaseError:
-        if isinstance(error, BlockingIOError):
-            return self._unusable("another process is writing to it")
-        return super()._explain(error)

@@ -68,6 +68,13 @@ class Storage(FileStorage):  # type: ignore[misc]
             if path.stat().st_size != size or (contents and checksum(path, size) != crc):
                 raise ValueError(f"{name} fails its checksum")
 
+    def check_all(self, *, contents: bool) -> None:
+        def check() -> None:
+            for segment in TOC.read(self, NAME).segments:
+                self.check(segment, contents=contents)
+
+        self.at_latest(check)
+
     def stamp(self) -> tuple[int, int]:
         """A value that changes with each commit."""
         generation = TOC._latest_generation(self, NAME)

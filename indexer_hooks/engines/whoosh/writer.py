@@ -53,7 +53,10 @@ class Writer(SegmentWriter):  # type: ignore[misc]
             self._held.callback(self.fieldwriter._postfile.file.close)
             self.pool = PostingBuffer(tuning.cache_within(_LEAST_CACHE, 1 << 40), storage.location)
             self._held.callback(self.pool.cleanup)
-            self._readers = {segment: self._open(segment) for segment in self.segments}
+            self._readers = {
+                segment: self._held.enter_context(SegmentReader(storage, self.schema, segment))
+                for segment in self.segments
+            }
         except BaseException:
             self._held.close()
             raise
@@ -62,11 +65,8 @@ class Writer(SegmentWriter):  # type: ignore[misc]
         self._merged: list[Iterator[PostingList]] = []
         self._changed = False
 
-    def _open(self, segment: Any) -> Any:
-        return self._held.enter_context(SegmentReader(self.storage, self.schema, segment))
-
     def put(self, document: Document) -> None:
-        self.remove(document.url)
+        self.delete(document.url)
         number = self._new[document.url] = self.docnum
         self.pool.add_keys("url", number, [document.url])
         indexed = searchable(document)
@@ -92,7 +92,7 @@ class Writer(SegmentWriter):  # type: ignore[misc]
         self.docnum += 1
         self._added = self._changed = True
 
-    def remove(self, url: str) -> None:
+    def delete(self, url: str) -> None:
         if url in self._new:
             self.newsegment.delete_document(self._new.pop(url))
             return
