@@ -25,7 +25,7 @@ def rehook(workspace: Workspace, dry_run: bool) -> dict[str, int]:
 
 
 def build_anew(workspace: Workspace, index: str | None, refresh: Callable[[], T]) -> T:
-    """`refresh` is called once the new index is begun, and its result is returned."""
+    """Begin a new index, call `refresh`, and finish the index. Returns what `refresh` did."""
     name = index or rebuild.current_name(workspace.base) or catalog.DEFAULT
     if name != catalog.NONE:
         registry.check(name)
@@ -40,7 +40,7 @@ def build_anew(workspace: Workspace, index: str | None, refresh: Callable[[], T]
 
 
 def finish_building(workspace: Workspace) -> bool:
-    """Returns whether there was an index to finish."""
+    """Fill the index that was begun, and make it live. Returns whether there was one."""
     workspace.progress.stage = "building the new index"
     if finished := rebuild.finish(workspace.catalog, workspace.count_indexed):
         workspace.sync()

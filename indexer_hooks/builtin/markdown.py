@@ -91,14 +91,14 @@ class MarkdownFolder(Hook):
                 files.sync(self._unsynced.pop())
 
     def revisions(self) -> Iterator[tuple[str, int]]:
-        """Only of this base's files, since `-rehook` deletes those that it does not expect."""
+        """List only this base's files, since `-rehook` deletes those that it does not expect."""
         for url, revision, base_id in self._files():
             # Release 1.1.0 wrote no id, and let two bases share a folder.
             if base_id == self._base.id or (not base_id and self._base.db.read(pages.find, [url])):
                 yield url, revision
 
     def _files(self) -> Iterator[tuple[str, int, str]]:
-        """The URL, revision and base of each. An edited or damaged file has revision 0."""
+        """The URL, revision and base of each file. One that is edited or damaged has revision 0."""
         for path in self._folder.rglob("*.md"):
             if not _OUR_NAME.fullmatch(path.name) or not path.is_file():
                 continue
@@ -120,7 +120,7 @@ class MarkdownFolder(Hook):
         return self._folder.joinpath(site, *segments[:_MOST_FOLDERS], file)
 
     def _remove_if_empty(self, folder: Path) -> Path:
-        """Its name could betray a page that was taken down. Returns the nearest folder left."""
+        """Remove empty folders, whose names could betray a takedown. Returns the nearest left."""
         while folder != self._folder and not any(folder.iterdir()):
             folder.rmdir()
             folder = folder.parent

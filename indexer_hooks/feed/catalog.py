@@ -48,7 +48,7 @@ def is_remote(index: Index) -> bool:
 
 @contextlib.contextmanager
 def named_failures(index: Index) -> Iterator[None]:
-    """A hook is foreign code, and whatever it raises is one line."""
+    """Turn whatever an index or a hook raises, even `SystemExit`, into a one-line error."""
     try:
         yield
     except IndexUnreadable as error:
@@ -84,7 +84,7 @@ class Catalog:
         """The live engine with its vectors, and the hooks that this process can reach."""
         rows = self.base.db.read(indexes.everyone)
         if self._objects.keys() - {row.name for row in rows if row.kind == "object"}:
-            rows = self.base.db.write(_enrol, "object", self._objects)
+            rows = self.base.db.write(_register, "object", self._objects)
         return [
             row
             for row in rows
@@ -138,10 +138,9 @@ class Catalog:
                 Delivery(self.base, index, get, discard, self._read_markdown).run(count)
 
     def _catch_up(self, index: Index, count: Callable[[int], None]) -> None:
+        folder = folder_of(self.base, index)
         # An index on a server has no seal, so it is asked each time.
-        is_in_doubt = index.kind == "engine" and not integrity.is_intact(
-            folder_of(self.base, index)
-        )
+        is_in_doubt = index.kind == "engine" and not integrity.is_intact(folder)
         is_behind = sync.is_behind(self.base, index)
         if is_in_doubt or is_behind:
             try:
@@ -171,11 +170,11 @@ def _passage_hook(base: Base, index: Index) -> Hook:
     return PassageHook(base, folder_of(base, index))
 
 
-def _enrol(tx: Tx, kind: str, names: Collection[str]) -> list[Index]:
+def _register(tx: Tx, kind: str, names: Collection[str]) -> list[Index]:
     known = {row.name for row in indexes.everyone(tx) if row.kind == kind}
-    for name in names:
+    for name in dict.fromkeys(names):
         if name not in known:
-            known.add(indexes.add(tx, kind, name).name)
+            indexes.add(tx, kind, name)
     return indexes.everyone(tx)
 
 
@@ -189,4 +188,4 @@ def change_hooks(tx: Tx, added: Collection[str], dropped: Collection[str]) -> No
         if row.name in dropped:
             indexes.delete(tx, row.id)
             indexes.clear_all_refusals(tx, row.id)
-    _enrol(tx, "hook", added)
+    _register(tx, "hook", added)

@@ -49,7 +49,7 @@ class Delivery:
             raise WebbaseError(_summary(left))
 
     def _advance(self) -> Sequence[IndexEntry]:
-        """Move the cursor past one batch, and return that. Others get their turn between two."""
+        """Deliver one batch under the lock, and return the entries that the cursor has passed."""
         db = self._base.db
         with sync.holding(self._base, self._index) as current:
             batch = current and db.read(indexes.entries_after, current.synced_revision, sync.BATCH)
@@ -63,7 +63,7 @@ class Delivery:
         return self._outages < _MOST_OUTAGES and self._wasted_seconds < PATIENCE_SECONDS
 
     def _deliver(self, entries: Sequence[IndexEntry]) -> Sequence[IndexEntry]:
-        """Returns the entries taken or set aside. The first always is, so every run gets on."""
+        """Return the entries that were taken or set aside, which always include the first."""
         db, cause = self._base.db, self._try(entries)
         if cause is None:
             db.write(indexes.clear_refusals, self._index.id, [entry.url_id for entry in entries])
@@ -78,7 +78,7 @@ class Delivery:
         return entries
 
     def _try(self, entries: Sequence[IndexEntry]) -> str | None:
-        """Returns the cause if the hook did not take them all."""
+        """Send the entries and commit. Returns the cause if the hook did not take them all."""
         hook, began = self._get_hook(), monotonic()
         try:
             for entry in entries:

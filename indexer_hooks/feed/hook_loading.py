@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
+from operator import attrgetter
 
 from indexer_hooks.builtin import markdown, webhook
 from indexer_hooks.hook import Hook
@@ -58,10 +59,7 @@ def claim_folders(base: Base, names: Iterable[str]) -> None:
 
 def _imported(name: str) -> object:
     module, _, attribute = name.partition(":")
-    found = importlib.import_module(module)
-    for part in attribute.split("."):
-        found = getattr(found, part)
-    return found
+    return attrgetter(attribute)(importlib.import_module(module))
 
 
 def _entry_point(name: str) -> object:

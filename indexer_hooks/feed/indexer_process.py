@@ -21,7 +21,7 @@ from webbase.errors import one_line
 from webbase.registry import indexes
 
 PATIENCE_SECONDS = 60
-"""How long it may go without a commit, once the crawl is over. It commits every ten."""
+"""How long the process may go without a commit, once the crawl is over. It commits every 10 s."""
 _LONGEST_ERROR = 4096
 
 

@@ -40,10 +40,10 @@ def _lock_file(base: Base) -> Path:
 
 
 def _abandon(base: Base, unless: Index | None) -> None:
+    """Erase the successor that is being built, unless it is the given one."""
     building = base.db.read(indexes.of_kind, "building")
-    is_new = building is not None and (unless is None or building.id != unless.id)
     # An index on a server takes no room here, and is worth resuming after an outage.
-    if building is not None and is_new and not is_remote(building):
+    if building and (unless is None or building.id != unless.id) and not is_remote(building):
         # The folder goes first, which makes room for the database's write.
         shutil.rmtree(folder_of(base, building), ignore_errors=True)
         base.db.write(indexes.delete, building.id)
@@ -66,9 +66,7 @@ def is_outdated(base: Base, index: Index) -> bool:
         return False
 
 
-def upgrade(
-    catalog: Catalog, count: Callable[[int], None] = lambda _: None, wait: bool = False
-) -> None:
+def upgrade(catalog: Catalog, count: Callable[[int], None], wait: bool = False) -> None:
     """Build the successor of an outdated index, and swap it in.
 
     If another process is building one, this leaves the work to it, unless told to `wait`.
@@ -104,15 +102,20 @@ def begin(catalog: Catalog, name: str) -> Index:
         folder = base.directory / "index" / location
         with registry.open_engine(name, folder, tuning=catalog.tuning, create=True) as engine:
             engine.check()
+    return replace(base, "building", name, location)
 
-    def enrol(tx: Tx) -> tuple[Index, Index | None]:
-        if stale := indexes.of_kind(tx, "building"):
-            indexes.delete(tx, stale.id)
-        return indexes.add(tx, "building", name, location), stale
 
-    successor, stale = base.db.write(enrol)
-    destroy(base, stale)
-    return successor
+def replace(base: Base, kind: str, name: str, location: str) -> Index:
+    """Register a new index, and erase the one of this kind that the base had."""
+
+    def swap(tx: Tx) -> tuple[Index, Index | None]:
+        if old := indexes.of_kind(tx, kind):
+            indexes.delete(tx, old.id)
+        return indexes.add(tx, kind, name, location), old
+
+    new, old = base.db.write(swap)
+    destroy(base, old)
+    return new
 
 
 def finish(catalog: Catalog, count: Callable[[int], None] = lambda _: None) -> bool:

@@ -26,7 +26,7 @@ MarkdownReader = Callable[[str, Content], Sequence[str] | None]
 
 
 def no_markdown(url: str, page: Content) -> None:
-    """The `MarkdownReader` of those who have only the stored text."""
+    """A `MarkdownReader` that reads no body, so the Markdown is made from the stored text."""
 
 
 def document(entry: IndexEntry, read_markdown: MarkdownReader = no_markdown) -> Document:
@@ -84,25 +84,21 @@ def feed(
     hook: Hook,
     count: Callable[[int], None] = lambda _: None,
     linger: Callable[[], bool] = lambda: False,
-    seconds: float | None = None,
 ) -> bool:
     """Deliver for one commit's worth of time, under `holding`. Returns whether it has caught up.
 
     At the end of the backlog it waits for more as long as `linger` says so.
     """
-    cursor, deadline = index.synced_revision, monotonic() + (seconds or COMMIT_SECONDS)
+    cursor, deadline = index.synced_revision, monotonic() + COMMIT_SECONDS
     delivered, caught_up = 0, False
-    while monotonic() < deadline and delivered < _MOST_UNCOMMITTED:
+    while not caught_up and monotonic() < deadline and delivered < _MOST_UNCOMMITTED:
         entries = base.db.read(indexes.entries_after, cursor, BATCH)
         for entry in entries:
             send(entry, index, hook)
             cursor = entry.revision
         delivered += len(entries)
         count(len(entries))
-        if caught_up := len(entries) < BATCH:
-            if not linger():
-                break
-            caught_up = False
+        caught_up = len(entries) < BATCH and not linger()
     if cursor != index.synced_revision:
         hook.commit()
         base.db.write(indexes.update, index.id, synced_revision=cursor)
@@ -110,10 +106,8 @@ def feed(
     return caught_up
 
 
-def catch_up(
-    base: Base, index: Index, hook: Hook, count: Callable[[int], None] = lambda _: None
-) -> None:
-    """Deliver to the end. Others get their turn between commits."""
+def catch_up(base: Base, index: Index, hook: Hook, count: Callable[[int], None]) -> None:
+    """Deliver the whole backlog. Other processes may take the lock between two commits."""
     while True:
         with holding(base, index) as current:
             if current is None or feed(base, current, hook, count):

@@ -78,6 +78,16 @@ def embed(
         return len(pending)
     embedder = Model(folder, threads=0) if model.is_in(folder) else model.fetch(index.name, folder)
     made: list[tuple[int, Record, Vector | None]] = []
+
+    def save() -> None:
+        with sync.holding(base, index) as current:
+            if current is not None:
+                # The lock is not held while the model runs, so a page may have been erased since.
+                latest = Store(folder)
+                vectors = {row: vector for row, was, vector in made if latest.record(row) == was}
+                latest.fill(vectors, embedder.dimensions)
+        made.clear()
+
     done, saved_at = 0, monotonic()
     for done, each in enumerate(_vectors(base, store, pending, embedder), 1):
         made.append(each)
@@ -85,16 +95,16 @@ def embed(
         if monotonic() >= deadline:
             break
         if monotonic() - saved_at > _SAVE_SECONDS:
-            _save(base, index, folder, made, embedder.dimensions)
-            made, saved_at = [], monotonic()
-    _save(base, index, folder, made, embedder.dimensions)
+            save()
+            saved_at = monotonic()
+    save()
     return len(pending) - done if monotonic() >= deadline else 0
 
 
 def _vectors(
     base: Base, store: Store, rows: list[int], embedder: Model
 ) -> Iterator[tuple[int, Record, Vector | None]]:
-    """A passage in a language that the model does not know gets None."""
+    """Each row, its record and its vector, which is None in a language unknown to the model."""
     records = ((row, store.record(row)) for row in rows)
     for (url_id, revision), own in groupby(records, lambda each: each[1][:2]):
         entries = base.db.read(indexes.indexed_entries, url_id - 1, 1)
@@ -107,17 +117,3 @@ def _vectors(
         for row, record in own:
             passage = texts.get(record.digest)
             yield row, record, embedder.embed(passage.text) if passage else None
-
-
-def _save(
-    base: Base,
-    index: Index,
-    folder: Path,
-    made: list[tuple[int, Record, Vector | None]],
-    dimensions: int,
-) -> None:
-    """The lock is not held while the model runs, so a page may have been erased meanwhile."""
-    with sync.holding(base, index) as current:
-        if current is not None:
-            store = Store(folder)
-            store.fill({row: new for row, was, new in made if store.record(row) == was}, dimensions)

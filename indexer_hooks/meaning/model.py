@@ -24,7 +24,7 @@ _PUBLISHED_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_qua
 _MOST_TOKENS = 256
 _MULTILINGUAL_VOCABULARY = 100_000
 _LETTERS = 3
-"""The fewest that the pieces of a real word have on average."""
+"""The pieces of a real word have at least so many letters on average."""
 _UNRELATED = ("income tax", "a red fox", "how to boil rice", "the bus is late", "violin lessons")
 
 
@@ -86,7 +86,7 @@ class Model:
 
     @cached_property
     def _languages(self) -> set[str]:
-        """Those whose commonest words are nearly all in its vocabulary."""
+        """The languages whose commonest words are nearly all in its vocabulary."""
         return {
             language
             for language, words in stoplists.items()
@@ -128,7 +128,7 @@ def _find(name: str, choices: Sequence[str]) -> Path:
 
 
 def _download(name: str, file: str) -> Path | None:
-    """None if the repository has no such file."""
+    """Download a file from Hugging Face. Returns None if the repository has no such file."""
     from huggingface_hub import errors, hf_hub_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 

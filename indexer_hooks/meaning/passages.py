@@ -27,7 +27,7 @@ class Passage(NamedTuple):
 
 
 def passages(page: Document) -> dict[int, Passage]:
-    """By a digest of their text. A list has only its first, since the rest is about other pages."""
+    """A page's passages, by digest. A list has only its first, as the rest is about other pages."""
     starts = islice(_starts(page), 2 if is_listing(page) else _MOST_PASSAGES + 1)
     found: dict[int, Passage] = {}
     for (start, heading), (end, _) in pairwise(starts):

@@ -9,7 +9,6 @@ from indexer_hooks.feed.catalog import NONE, VECTORS, folder_of, named_failures
 from webbase import UsageError, WebbaseError
 from webbase.base import Base
 from webbase.db import locks
-from webbase.db.transaction import Tx
 from webbase.errors import install_advice
 from webbase.registry import indexes
 
@@ -59,14 +58,7 @@ def begin(base: Base, name: str) -> None:
             raise WebbaseError(
                 f"the model {name} cannot be had, so {old.name} stays: {error}"
             ) from error
-
-    def swap(tx: Tx) -> None:
-        if old:
-            indexes.delete(tx, old.id)
-        indexes.add(tx, VECTORS, name, location)
-
-    base.db.write(swap)
-    rebuild.destroy(base, old)
+    rebuild.replace(base, VECTORS, name, location)
 
 
 def embed(

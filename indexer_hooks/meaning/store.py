@@ -24,7 +24,7 @@ PENDING, SKIPPED = 0, 1
 
 
 class Record(NamedTuple):
-    """One passage of a page. That of a free row is all zeros."""
+    """One passage of a page. A free row has a record of zeros."""
 
     url_id: int = 0
     revision: int = 0
@@ -110,7 +110,7 @@ class Store:
         return _nearest(vector, self._vectors, self.records, min(most, len(self._vectors)))
 
     def nearest_of(self, vector: Vector, url_ids: Collection[int]) -> list[tuple[Record, float]]:
-        """The same for all the passages of these pages."""
+        """The best passage of each of these pages with its cosine, the nearest first."""
         rows = self.rows_of(url_ids)
         rows = rows[rows < len(self._vectors)]
         return _nearest(vector, self._vectors[rows], self.records[rows], len(rows))
