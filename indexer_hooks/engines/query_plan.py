@@ -1,6 +1,6 @@
 """A query as a tree over the index's fields, with its ranking. Each engine translates it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from indexer_hooks.engines.query import Query, Term
 
@@ -67,6 +67,9 @@ class AllOf:
     required: tuple["Node", ...] = ()
     excluded: tuple["Node", ...] = ()
     preferred: tuple["Node", ...] = ()
+
+    def without(self, node: "Node") -> "AllOf":
+        return replace(self, excluded=(*self.excluded, node))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Ranking pages by their words and their meaning together."""
 
 from indexer_hooks.engines import query
-from indexer_hooks.engines.base import Engine, Matches
+from indexer_hooks.engines.base import Matches
 from indexer_hooks.engines.query_plan import AllOf, Node, Pages, plan, restricted
 from indexer_hooks.meaning.model import Model
 from indexer_hooks.meaning.store import Store
@@ -13,9 +13,9 @@ from webbase.pages import links
 from webbase.registry import indexes
 
 WEIGHT = 5.0
-"""That of a page's similarity to the query, beside the best score for words, which is 1."""
+"""The weight of a page's similarity to the query. The best score for words has 1."""
 WEIGHT_FOR_A_NAME = 1.0
-"""The same for a query of one term, such as `os.getcwd`, where the very word matters most."""
+"""The weight for a query of one term, such as `os.getcwd`, where the very word matters most."""
 LEAST_SIMILARITY = 0.28
 """What a page needs to be a hit with none of the query's words."""
 _BY_WORDS, _BY_MEANING = 100, 30
@@ -36,13 +36,12 @@ class Fusion:
         db: Database,
         store: Store,
         model: Model,
-        engine: Engine,
         intent: QueryIntent,
         lexicon: Lexicon,
         tree: Node | None,
         within: AllOf | None,
     ) -> None:
-        self._db, self._store, self._model, self._engine = db, store, model, engine
+        self._db, self._store, self._model, self._engine = db, store, model, lexicon.engine
         self.offsets: dict[str, int] = {}
         """By URL, where the passage that is nearest to the query starts."""
         parsed = query.parse(intent.text[: query.MAX_LENGTH])
@@ -52,7 +51,7 @@ class Fusion:
         words = [w for term in parsed.sought for w in term.words if not lexicon.is_stop_word(w)]
         makes_sense = 2 * sum(map(model.knows_word, words)) > len(words)
 
-        found = engine.rank(tree, _BY_WORDS, 0)
+        found = self._engine.rank(tree, _BY_WORDS, 0)
         scores = dict(found.hits)
         candidates = self._candidates(plan(intent.binding), within) if makes_sense else []
         similarities = self._similarities([*scores, *candidates]) if sought else {}
@@ -61,7 +60,7 @@ class Fusion:
         near = [url for url in near if url not in scores]
         if tree and near and found.total > len(scores):
             among = restricted(tree, AllOf((Pages(tuple(near)),)))
-            scores |= engine.rank(among, len(near), 0).hits
+            scores |= self._engine.rank(among, len(near), 0).hits
         wordless = [url for url in near if url not in scores]
         self._unit = max(scores.values(), default=0) or 1
         scores = {url: each / self._unit for url, each in scores.items()}
@@ -96,7 +95,7 @@ class Fusion:
         return list(dict.fromkeys(found))
 
     def _similarities(self, urls: list[str]) -> dict[str, float]:
-        """That of each page's nearest passage. Vectors of an earlier revision do not count."""
+        """The similarity of each page's nearest passage. Vectors of old revisions do not count."""
         current = {key: url for url, key in self._db.read(indexes.revisions_of, urls).items()}
         found = {}
         for each, cosine in self._store.nearest_of(self._vector, [key for key, _ in current]):
@@ -108,7 +107,7 @@ class Fusion:
 def _fused(
     scores: dict[str, float], similarities: dict[str, float], weight: float
 ) -> list[tuple[str, float]]:
-    """`scores` are those for words, the best first."""
+    """Rank by words and similarity together. `scores` are those for words, the best first."""
     both = {u: scores[u] + weight * similarities[u] for u in scores if u in similarities}
     best = sorted(both.items(), key=lambda hit: -hit[1])
     # A page with no vectors, as in another language, keeps the place that its words gave it.

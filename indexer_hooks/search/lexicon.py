@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from indexer_hooks.engines import fields
@@ -21,7 +22,7 @@ from indexer_hooks.text import analysis, languages
 
 _MOST_CANDIDATES = 60
 _MAIN_LANGUAGE = 0.2
-"""The share of the pages that it takes. A stray Danish page must not make `dog` a stop word."""
+"""A main language's least share of the pages. One Danish page must not make `dog` a stop word."""
 _LEAST_PART = 4
 _UMLAUT_E = re.compile(r"(?<=[ao])e|(?<=(?<![aeq])u)e")
 
@@ -143,11 +144,14 @@ class Lexicon:
         counts = self.count([Words("text", words) for words in phrases])
         return {words: count for words, count in zip(phrases, counts, strict=True) if count}
 
+    def known(self, words: Iterable[str]) -> dict[str, int]:
+        """Those of the words that pages have exactly, and how many do, the commonest first."""
+        found = self.pages_with_exactly((word,) for word in words)
+        return {word: pages for (word,), pages in Counter(found).most_common()}
+
     def completions(self, prefix: str, most: int, least_pages: int = 1) -> list[str]:
         """The known words that start so, the commonest first."""
         listed = self.engine.vocabulary("text", prefix)
         listed = {word: pages for word, pages in listed.items() if pages >= least_pages}
         proposed = sorted(listed, key=lambda word: (-listed[word], word))[:_MOST_CANDIDATES]
-        known = self.pages_with_exactly((word,) for word in proposed)
-        commonest = sorted(known, key=known.__getitem__, reverse=True)[:most]
-        return [word for (word,) in commonest if known[word,] >= least_pages]
+        return [word for word, pages in self.known(proposed).items() if pages >= least_pages][:most]

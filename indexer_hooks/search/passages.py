@@ -230,7 +230,7 @@ def _sections(content: Content, text: str) -> list[Heading]:
 
 
 def _anchor(content: Content, offset: int) -> str | None:
-    """The nearest one at or before the offset."""
+    """The nearest anchor at or before the offset."""
     headings = ((each.offset, each.anchor) for each in content.outline if each.anchor)
     before = [place for place in (*headings, *content.anchors) if place[0] <= offset]
     _, name = max(before, default=(0, None))
@@ -238,7 +238,7 @@ def _anchor(content: Content, offset: int) -> str | None:
 
 
 def _best_section(text: str, outline: list[Heading], mentions: list[_Mentions]) -> int:
-    """As pages are ranked: rare concepts count most, repeats ever less, and a heading extra."""
+    """The best section's number. Rare concepts count most, repeats ever less, a heading extra."""
     starts = [section.offset for section in outline]
     ends = [*starts[1:], len(text)]
     scores: defaultdict[int, float] = defaultdict(float)
@@ -355,7 +355,7 @@ def _hump(prefix: str) -> re.Pattern[str]:
 
 @lru_cache(maxsize=4096)
 def _form_length(written: str, word: str, stem: str, language: str) -> int:
-    """That of the text or of its first camelCase part, if it is a form of the word, or else 0."""
+    """The length of the text or of its first camelCase part if that is a form of the word, or 0."""
     candidates = (written, hidden_words.humps(written)[0])
     return next((len(each) for each in candidates if _is_form(each, word, stem, language)), 0)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import groupby, pairwise
 
 from indexer_hooks.engines.query import Query, Term
@@ -35,7 +36,7 @@ class Thesaurus:
         self._groups = [[tuple(analysis.words(each)) for each in group] for group in groups]
         self._accented = languages.accented_spellings(" ".join(map(" ".join, groups)))
         self._longest = max((len(words) for group in self._groups for words in group), default=0)
-        self._tables: dict[str, dict[_Phrase, list[_Phrase]]] = {}
+        self._table = cache(self._make_table)
 
     def matches(self, tokens: Sequence[Token], lexicon: Lexicon) -> _Alternatives:
         """Each run of tokens that has synonyms, and those."""
@@ -57,17 +58,15 @@ class Thesaurus:
                     found[tuple(tokens[start:end])] = wordings[:_MOST_SYNONYMS]
         return found
 
-    def _table(self, language: str) -> dict[_Phrase, list[_Phrase]]:
+    def _make_table(self, language: str) -> dict[_Phrase, list[_Phrase]]:
         """From a phrase's stems to the other phrases of its groups."""
-        if language not in self._tables:
-            table: dict[_Phrase, list[_Phrase]] = {}
-            for group in self._groups:
-                for words in group:
-                    stems = languages.stems(words, language, self._accented)
-                    others = table.setdefault(tuple(stems[word] for word in words), [])
-                    others += (other for other in group if other != words)
-            self._tables[language] = table
-        return self._tables[language]
+        table: dict[_Phrase, list[_Phrase]] = {}
+        for group in self._groups:
+            for words in group:
+                stems = languages.stems(words, language, self._accented)
+                others = table.setdefault(tuple(stems[word] for word in words), [])
+                others += (other for other in group if other != words)
+        return table
 
     def _wording(self, words: _Phrase, lexicon: Lexicon) -> Wording:
         # `to` and `let` in any order would say nothing of `to let`.
@@ -166,17 +165,17 @@ def _joined(tokens: Sequence[Token], lexicon: Lexicon) -> Iterator[Concept]:
         if not (left.is_mended or right.is_mended or analysis.is_unspaced(left.text))
         and (left.term == right.term or not lexicon.is_stop_word(left.text))
     ]
-    pages = lexicon.pages_with_exactly((left.text + right.text,) for left, right in pairs)
+    pages = lexicon.known(left.text + right.text for left, right in pairs)
     for left, right in pairs:
         joined = left.text + right.text
-        if count := pages.get((joined,)):
+        if count := pages.get(joined):
             is_hyphenated = left.term == right.term
             if is_hyphenated or not lexicon.pages_with_exactly([(left.text, right.text)]):
                 yield Concept((Wording((lexicon.word(joined),)),), count)
 
 
 def _most_telling(concepts: list[Concept], lexicon: Lexicon) -> tuple[Concept, ...]:
-    """A long query repeats its subject, whereas its rarest words are mostly incidental."""
+    """Keep the concepts that are rare and repeated, since a long query repeats its subject."""
     distinct = [
         replace(each, times=concepts.count(each))
         for place, each in enumerate(concepts)

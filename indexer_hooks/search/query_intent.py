@@ -58,9 +58,9 @@ class QueryIntent:
     is_optional: bool = False
     """A page that has the quoted phrase need meet no further concept."""
     is_exact: bool = False
-    """It is that of an exact search, and serves only to find and mark passages."""
+    """The intent belongs to an exact search, and serves only to find and mark passages."""
     nearest: Mapping[str, int] = field(default_factory=dict)
-    """By URL, where the passage starts that is nearest to it in meaning."""
+    """By URL, the start of the passage that is nearest to the query in meaning."""
 
     @classmethod
     def exactly(cls, query: Query) -> "QueryIntent":
@@ -69,5 +69,5 @@ class QueryIntent:
         return cls(query.text, query, tuple(concepts), is_exact=True)
 
 
-def phrase(words: tuple[str, ...], weight: float = 1.0) -> Wording:
-    return Wording(tuple(Word(word, {}) for word in words), weight, is_phrase=True)
+def phrase(words: tuple[str, ...]) -> Wording:
+    return Wording(tuple(Word(word, {}) for word in words), is_phrase=True)

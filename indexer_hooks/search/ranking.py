@@ -28,17 +28,17 @@ EVERY_WORD = 1.5
 NEIGHBOURS = 0.4
 COMPOUND = 2.0
 PART = 0.5
-"""That of a word inside a compound."""
+"""The weight of a word inside a compound."""
 LISTING = 0.35
 """What the whole score of a list or an archive is multiplied by."""
 _MOST_LEAVES = 900
-"""OpenSearch takes 1,024."""
+"""OpenSearch refuses a query with more than 1,024 leaves."""
 
 _Weights = dict[str, float]
 
 
 def ranking(intent: QueryIntent, lexicon: Lexicon) -> Node | None:
-    """None if no page can match."""
+    """The tree that finds and scores the hits, or None if no page can match."""
     is_bound = intent.is_optional and intent.binding.clauses
     if all(concept.is_minor for concept in intent.concepts) and not is_bound:
         return None

@@ -81,14 +81,14 @@ class _Audience:
             return None
         scope = plan(self.filters)
         if self.is_public:
-            scope = AllOf(scope.required, (*scope.excluded, Labels((WITHHELD_LABEL,))))
+            scope = scope.without(Labels((WITHHELD_LABEL,)))
         # A search asks the engine many times, and most of the lost were never in its scope.
         stale = tuple(
             url
             for chunk in chunks(lost, 1000)
             for url, _ in engine.rank(restricted(Pages(tuple(chunk)), scope), len(chunk), 0).hits
         )
-        return AllOf(scope.required, (*scope.excluded, Pages(stale))) if stale else scope
+        return scope.without(Pages(stale)) if stale else scope
 
 
 class Searcher:
@@ -168,9 +168,8 @@ class Searcher:
             if pinned and not lexicon.among([pinned], plan(intent.binding)):
                 pinned = None
             if pinned:
-                within = within or AllOf()
-                within = AllOf(within.required, (*within.excluded, Pages((pinned,))))
-            rank, intent = self._ranker(engine, intent, lexicon, within)
+                within = (within or AllOf()).without(Pages((pinned,)))
+            rank, intent = self._ranker(intent, lexicon, within)
             if pinned:
                 rank = partial(_with_pin, pinned, rank)
             folded = Folding(intent, lexicon, read, preferred, pinned).fold(rank, limit, offset)
@@ -185,7 +184,7 @@ class Searcher:
         return replace(result, hits=hits, searched_for=searched_for)
 
     def _ranker(
-        self, engine: Engine, intent: QueryIntent, lexicon: Lexicon, within: AllOf | None
+        self, intent: QueryIntent, lexicon: Lexicon, within: AllOf | None
     ) -> tuple[_Ranker, QueryIntent]:
         """Ranks the pages by their words, and by their meaning too if the base has vectors."""
         tree = ranking(intent, lexicon)
@@ -194,9 +193,9 @@ class Searcher:
         if opened := self._meaning.open():
             from indexer_hooks.search.fusion import Fusion
 
-            fusion = Fusion(self._base.db, *opened, engine, intent, lexicon, tree, within)
+            fusion = Fusion(self._base.db, *opened, intent, lexicon, tree, within)
             return fusion.rank, replace(intent, nearest=fusion.offsets)
-        return lambda depth: engine.rank(tree, depth, 0), intent
+        return lambda depth: lexicon.engine.rank(tree, depth, 0), intent
 
     def admits(self, url: str, *, scope: str = "") -> bool:
         """Whether the page belongs in the index and in the scope, as the base has it now."""
@@ -227,7 +226,7 @@ class Searcher:
         intent: QueryIntent,
         lists: Collection[str] = (),
     ) -> SearchResult:
-        """`lists` are the pages that are no hits if they only quote another."""
+        """Give each match its passage. A page in `lists` is dropped if it only quotes another."""
         entries = self._entries([url for url, _ in matches.hits], audience.is_public)
         # A page may have changed since the engine was asked.
         pages = {

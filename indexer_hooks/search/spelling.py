@@ -74,8 +74,7 @@ def suggest(query: Query, lexicon: Lexicon) -> str | None:
     """The query with its unknown words respelled, if an exact search for that has hits."""
     tokens = tokenize(query, query.sought)
     words = [token.text for token in tokens if _is_spellable(token.text)]
-    known = lexicon.pages_with_exactly((word,) for word in words)
-    unknown = {word for word in words if (word,) not in known}
+    unknown = set(words) - lexicon.known(words).keys()
     if len(unknown) > _MOST_MENDED:
         return None
     respellings = {word: _respelled(word, _Context(), lexicon) for word in unknown}
@@ -219,9 +218,8 @@ def _respelled(word: str, context: _Context, lexicon: Lexicon) -> tuple[str, ...
     most_edits = 2 if len(word) >= _LEAST_FOR_TWO_EDITS else 1
     near = _near(word, lexicon.engine.neighbours(word), most_edits)
     for candidates in (near[1], _with_other_start(word), near[2], _by_stem(word, lexicon)):
-        if known := lexicon.pages_with_exactly((each,) for each in candidates):
-            ranked = [each for (each,) in sorted(known, key=known.__getitem__, reverse=True)]
-            return (_likeliest(ranked, context, lexicon),)
+        if known := lexicon.known(candidates):
+            return (_likeliest(list(known), context, lexicon),)
     return ()
 
 
@@ -237,7 +235,7 @@ def _by_stem(word: str, lexicon: Lexicon) -> Iterator[str]:
 
 
 def _with_other_start(word: str) -> list[str]:
-    """Engines propose only words with the same first letter."""
+    """The near misses with another first letter, which the engines do not propose."""
     candidates = [word[1] + word[0] + word[2:]]
     # Short words have too many rhymes.
     if len(word) > _LEAST_FOR_ONE_EDIT:

@@ -22,7 +22,7 @@ from webbase.records import IndexEntry
 _HEAD = 50
 """So many of the best matches are put in order by language and year, whichever page is asked."""
 _MOST_VARIANTS = 2000
-"""For one page of hits."""
+"""The most variants that are looked up for one page of hits."""
 _OTHER_LANGUAGE = 0.8
 """What a hit's score is multiplied by, if the visitor does not prefer its language."""
 _NEARLY_ALL = 0.8
@@ -122,7 +122,7 @@ class Folding:
     pinned: str | None
 
     def fold(self, rank: Callable[[int], Matches], limit: int, offset: int) -> Folded:
-        """`rank` gives so many of the best matches."""
+        """Make one page of hits. `rank(n)` gives the `n` best matches."""
         check_paging(limit, offset)
         families, depth = _Families(), max(_HEAD, offset + limit)
         matches = rank(depth)

@@ -29,7 +29,7 @@ def grouped_numbers(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def of(text: str) -> list[str]:
-    """Each name and number counts once, so that a part weighs less than a word of its own."""
+    """A text's hidden words. A name or number counts once, to weigh less than a shown word."""
     chunks = {_from_space(text, *found.span()) for found in _AFTER_HUMP.finditer(text)}
     names = map(humps, sorted(set(_NAME.findall(" ".join(chunks)))))
     parts = " ".join(part for name in names if len(name) > 1 for part in name)
