@@ -57,12 +57,11 @@ def _saved() -> dict[str, int]:
     try:
         with path.open("rb") as file:
             data = file.read(_MAX_FILE + 1)
+        if len(data) > _MAX_FILE:
+            raise UsageError(f"{path} is too large to be mifluz settings")
+        return _settings(typed_text.decode(data), path)
     except OSError as error:
         raise UsageError(f"cannot read the mifluz settings {path}: {error.strerror}") from error
-    if len(data) > _MAX_FILE:
-        raise UsageError(f"{path} is too large to be mifluz settings")
-    try:
-        return _settings(typed_text.decode(data), path)
     except ValueError as error:
         raise UsageError(f"cannot read the mifluz settings {path}: {error}") from None
 

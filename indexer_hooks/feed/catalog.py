@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from indexer_hooks.builtin.webhook import Post
-from indexer_hooks.engines import integrity, registry
+from indexer_hooks.engines import registry
 from indexer_hooks.engines.base import Engine, IndexOutdated, IndexUnreadable
+from indexer_hooks.engines.folder_engine import is_sealed
 from indexer_hooks.feed import hook_loading, sync
 from indexer_hooks.feed.delivery import Delivery
 from indexer_hooks.hook import Hook
@@ -138,9 +139,8 @@ class Catalog:
                 Delivery(self.base, index, get, discard, self._read_markdown).run(count)
 
     def _catch_up(self, index: Index, count: Callable[[int], None]) -> None:
-        folder = folder_of(self.base, index)
         # An index on a server has no seal, so it is asked each time.
-        is_in_doubt = index.kind == "engine" and not integrity.is_intact(folder)
+        is_in_doubt = index.kind == "engine" and not is_sealed(folder_of(self.base, index))
         is_behind = sync.is_behind(self.base, index)
         if is_in_doubt or is_behind:
             try:

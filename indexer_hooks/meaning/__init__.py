@@ -1,1 +1,1 @@
-"""Search by meaning. Only `setup` and `reader` can be imported without the extra `meaning`."""
+"""Search by meaning. Only `setup` can be imported without the extra `meaning`."""

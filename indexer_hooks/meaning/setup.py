@@ -1,8 +1,11 @@
-"""Turning search by meaning on and off, and having the missing vectors made."""
+"""The way in to search by meaning: choosing a model, making its vectors and opening them."""
 
 import os
+import threading
 from collections.abc import Callable
 from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from indexer_hooks.feed import rebuild
 from indexer_hooks.feed.catalog import NONE, VECTORS, folder_of, named_failures
@@ -12,10 +15,14 @@ from webbase.db import locks
 from webbase.errors import install_advice
 from webbase.registry import indexes
 
+if TYPE_CHECKING:
+    from indexer_hooks.meaning.model import Model
+    from indexer_hooks.meaning.store import Store
+
 _LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers", "usearch")
 
 
-def check_extra() -> None:
+def _check_extra() -> None:
     if not all(map(find_spec, _LIBRARIES)):
         raise WebbaseError(f"-meaning needs its libraries; {install_advice('meaning')}")
 
@@ -25,7 +32,7 @@ def model_name(typed: str) -> str:
     if not typed.strip():
         raise UsageError("-meaning needs default, none, a name on Hugging Face or a folder")
     if typed != NONE:
-        check_extra()
+        _check_extra()
     is_folder = typed.startswith(("/", ".", "~")) or os.path.isdir(typed)
     if is_folder and typed not in (NONE, "default"):
         return os.path.abspath(os.path.expanduser(typed))
@@ -72,16 +79,48 @@ def embed(
     lock_file = base.directory / "locks" / "embedding"
     if index is None or locks.is_locked(lock_file):
         return 0
-    check_extra()
+    _check_extra()
     from indexer_hooks.meaning import feeding, model
 
     try:
         with locks.Lock(lock_file), named_failures(index):
             return feeding.embed(base, index, folder_of(base, index), deadline, show)
     except model.NoModel as error:
-        warn(words_alone(index.name, error))
+        warn(_words_alone(index.name, error))
         return 0
 
 
-def words_alone(name: str, error: WebbaseError) -> str:
+class Reader:
+    """Keeps the model loaded, and follows a change of it. Threads may share it."""
+
+    def __init__(self, base: Base, warn: Callable[[str], None]) -> None:
+        self._base, self._warn = base, warn
+        self._models: dict[Path, Model] = {}
+        self._warned = ""
+        self._lock = threading.Lock()
+
+    def open(self) -> "tuple[Store, Model] | None":
+        """None if searches go by words alone. If that is for a failure, it is told once."""
+        index = self._base.db.read(indexes.of_kind, VECTORS)
+        if index is None:
+            return None
+        try:
+            _check_extra()
+            from indexer_hooks.meaning.model import Model
+            from indexer_hooks.meaning.store import Store
+
+            folder = folder_of(self._base, index)
+            with named_failures(index), self._lock:
+                store = Store(folder)
+                if folder not in self._models:
+                    self._models = {folder: Model(folder)}
+                return store, self._models[folder]
+        except WebbaseError as error:
+            if self._warned != str(error):
+                self._warned = str(error)
+                self._warn(_words_alone(index.name, error))
+            return None
+
+
+def _words_alone(name: str, error: WebbaseError) -> str:
     return f"-find goes by words alone, since -meaning {name} cannot be used: {error}"

@@ -304,9 +304,6 @@ class _Text:
             if part in analysis.normalize(self._text[start:end])
         ]
 
-    def _humps(self, prefix: str) -> list[_Span]:
-        return list(map(re.Match.span, islice(_hump(prefix).finditer(self._text), self._most)))
-
     def _forms(self, word: Word) -> list[_Span]:
         stem = word.stems.get(self._language)
         if stem is None and word.stems:
@@ -321,7 +318,8 @@ class _Text:
             spans = self._proposed(fast_scan.containing(stem[1:] or stem, _LONGEST_PREFIX))
         else:
             prefix = _start_of_forms(word.text, stem)
-            spans = self._proposed(fast_scan.starting_with(prefix)) + self._humps(prefix)
+            spans = self._proposed(fast_scan.starting_with(prefix))
+            spans += map(re.Match.span, islice(_hump(prefix).finditer(self._text), self._most))
         text, language = self._text, self._language
         return [
             (start, start + length)

@@ -16,7 +16,7 @@ from indexer_hooks.engines.fields import LISTING_LABEL, WITHHELD_LABEL
 from indexer_hooks.engines.query import Query
 from indexer_hooks.engines.query_plan import AllOf, Labels, Pages, plan, restricted
 from indexer_hooks.feed.catalog import engine_of, named_failures
-from indexer_hooks.meaning.reader import Reader
+from indexer_hooks.meaning.setup import Reader
 from indexer_hooks.search import spelling
 from indexer_hooks.search.find_config import FindConfig
 from indexer_hooks.search.lexicon import Lexicon
