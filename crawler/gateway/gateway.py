@@ -9,7 +9,7 @@ from crawler.gateway.connection_slots import Slots
 from crawler.gateway.cookie_redirects import CookieRedirects
 from crawler.gateway.observer import Exchange, Observer
 from crawler.gateway.other_servers import OtherServers, Waiting
-from crawler.gateway.robots_store import Download, RobotsStore
+from crawler.gateway.robots_store import RobotsDownload, RobotsStore
 from crawler.gateway.throttle import Throttle, Turn
 from crawler.policy.attention import Cause
 from crawler.policy.signed_urls import is_signed
@@ -53,7 +53,7 @@ class Gateway:
 
     async def refresh_robots(
         self, job: Job, throttle: Throttle, *, as_stranger: bool = False
-    ) -> Download | None:
+    ) -> RobotsDownload | None:
         """Bring the robots.txt of a job's origin up to date. Its redirects share one turn."""
         fetcher = self._stranger if as_stranger else self._fetcher
 

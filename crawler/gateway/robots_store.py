@@ -31,7 +31,7 @@ class _Copy(NamedTuple):
     """When the base's copy expires. It is known only while the run holds the server."""
 
 
-class Download(NamedTuple):
+class RobotsDownload(NamedTuple):
     """A robots.txt that the caller must record."""
 
     visit: RobotsVisit
@@ -57,7 +57,7 @@ class RobotsStore:
 
     async def refresh(
         self, job: Job, download: Callable[[], Awaitable[RobotsVisit]]
-    ) -> Download | None:
+    ) -> RobotsDownload | None:
         """Bring the rules of a leased server up to date. None if that took no request."""
         origin = urls.origin(job.row.url)
         copy = self._copies.get(origin)
@@ -70,7 +70,7 @@ class RobotsStore:
         visit = _judged(await download(), stored, job)
         if visit.body is not None:
             self._copies[origin] = _Copy(parse_robots(visit.body), utcnow() + _MAX_AGE)
-        return Download(visit, visit.body != (stored.body if stored else b""))
+        return RobotsDownload(visit, visit.body != (stored.body if stored else b""))
 
     async def refusal(self, job: Job, url: str, send: Send) -> Failed | None:
         """Why robots.txt keeps a job from a URL on any server: it forbids it, or is unreachable."""

@@ -18,11 +18,11 @@ REFUSED = "it was refused; check user and password"
 
 
 class LoginFailed(Exception):
-    """Its text says why. It never quotes the server, which may echo the password."""
+    """A login has failed. The message never quotes the server, which may echo the password."""
 
 
 class Built(NamedTuple):
-    """What a browser shows."""
+    """The page that a browser shows once it has sent the form."""
 
     url: str
     html: str

@@ -71,7 +71,7 @@ class Form:
 
     @property
     def is_posted(self) -> bool:
-        """If not, it is most likely a script that sends it."""
+        """Whether its method is POST. Any other form is most likely sent by a script."""
         return self._element.get("method", "").strip().lower() == "post"
 
     @property

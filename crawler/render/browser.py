@@ -11,7 +11,8 @@ from playwright import async_api
 from playwright.async_api import Error
 
 from crawler.fetch.messages import LoginForm
-from crawler.render.messages import LoggedIn, NoBrowser, Order, PageFailed
+from crawler.login.attempt import Built
+from crawler.render.messages import NoBrowser, Order, PageFailed, Stored
 from crawler.render.tab import Tab
 
 log = logging.getLogger("webbase.crawl")
@@ -71,7 +72,7 @@ class Browser:
         except _BrowserLost:
             raise PageFailed("render_crashed", "the browser crashed on it twice") from None
 
-    async def log_in(self, order: Order, form: LoginForm) -> LoggedIn:
+    async def log_in(self, order: Order, form: LoginForm) -> tuple[Built, Stored]:
         """Fill in the form, with no second try. Raises `PageFailed` or `NoBrowser`."""
         # It needs no room, since the pages that have all of it may be waiting for this login.
         async with self._tab(order) as tab:

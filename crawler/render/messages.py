@@ -38,14 +38,6 @@ class Stored(NamedTuple):
         return {"local": self.local, "session": self.session, "cookie": cookies}
 
 
-class LoggedIn(NamedTuple):
-    """Where the browser is once the form has been sent."""
-
-    url: str
-    markup: bytes
-    stored: Stored
-
-
 @dataclass(frozen=True)
 class Order:
     """A page to build."""

@@ -11,8 +11,7 @@ from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.fetch.messages import Answer, Failed, LoginForm, Send
 from crawler.gateway.gateway import Gateway
 from crawler.gateway.throttle import Turn
-from crawler.login import attempt
-from crawler.login.attempt import LoginFailed
+from crawler.login.attempt import Built, LoginFailed
 from crawler.login.calls import Call
 from crawler.login.gateway import LoginGateway
 from crawler.login.tokens import Tokens
@@ -35,7 +34,7 @@ _TABS_FOR_A_SERVER = 2
 _MOST_READS = 1000
 
 
-class Built(NamedTuple):
+class BuiltPage(NamedTuple):
     """A page's HTML once its scripts have run, and the requests that they made."""
 
     markup: bytes
@@ -77,7 +76,7 @@ class Renderer:
 
     async def build(
         self, job: Job, turn: Turn, url: str, served: Answer, earlier: Sequence[Read] = ()
-    ) -> Built | Failed:
+    ) -> BuiltPage | Failed:
         """Run a page's scripts. `earlier` is what the page read for its stored text."""
         before = {Call.of_read(read): read for read in earlier if read.sent_headers}
         loaded = {read.url: read for read in earlier if read.has_loaded}
@@ -108,9 +107,9 @@ class Renderer:
             return Failed(failure.cause, failure.detail)
         except NoBrowser as lack:
             self._stop(job, lack)
-        return Built(markup, tuple(sorted(reads.values(), key=lambda read: read.url)))
+        return BuiltPage(markup, tuple(sorted(reads.values(), key=lambda read: read.url)))
 
-    async def log_in(self, job: Job, form: LoginForm, send: Send) -> attempt.Built:
+    async def log_in(self, job: Job, form: LoginForm, send: Send) -> Built:
         """Log in by a form that scripts build. Raises `LoginFailed`."""
         responder = LoginResponder(
             form, job.request(form.url), send, self._gateway, self._crawl.hosts
@@ -118,17 +117,17 @@ class Renderer:
         order = Order(form.url, None, job.rules.agent, 5 * job.rules.timeout, responder.respond)
         self._crawl.watchdog.allow(order.seconds)
         try:
-            shown = await self._find_browser().log_in(order, form)
+            shown, stored = await self._find_browser().log_in(order, form)
         except PageFailed as failure:
             # Playwright's messages may quote what was to be typed.
             is_ours = failure.cause != "render_failed"
             raise LoginFailed(failure.detail if is_ours else "the browser failed on it") from None
         except NoBrowser as lack:
             self._stop(job, lack)
-        responder.keep_cookies(shown.url, shown.stored.cookies)
-        self._stored[shown.stored.origin] = shown.stored
-        self._tokens.learn(shown.stored.origin, shown.stored.by_store())
-        return attempt.Built(shown.url, shown.markup.decode())
+        responder.keep_cookies(shown.url, stored.cookies)
+        self._stored[stored.origin] = stored
+        self._tokens.learn(stored.origin, stored.by_store())
+        return shown
 
     def _stop(self, job: Job, lack: NoBrowser) -> NoReturn:
         message = f"{lack}. The pages of {job.home.start.url} stay as they are, and stay due"

@@ -12,10 +12,11 @@ from typing import Any, Self, TypeVar
 from playwright.async_api import Browser, CDPSession, Error, Page, Request, ViewportSize
 
 from crawler.fetch.messages import LoginForm
+from crawler.login.attempt import Built
 from crawler.render.deadline import PageClock
 from crawler.render.interception import Interceptor
 from crawler.render.login_form import fill_in
-from crawler.render.messages import LoggedIn, Order, PageFailed, Stored
+from crawler.render.messages import Order, PageFailed, Stored
 from webbase import urls
 
 T = TypeVar("T")
@@ -87,7 +88,7 @@ class Tab:
         self.pages_built += 1
         return await self._load(order, lambda traffic: self._markup(order.url, traffic.target))
 
-    async def log_in(self, order: Order, form: LoginForm) -> LoggedIn:
+    async def log_in(self, order: Order, form: LoginForm) -> tuple[Built, Stored]:
         """Open the form's page, fill it in and submit it. Raises `PageFailed`."""
         return await self._load(order, partial(self._log_in, order, form))
 
@@ -139,14 +140,17 @@ class Tab:
             async with asyncio.timeout(_TIDYING_SECONDS):
                 await self.page.context.close()
 
-    async def _log_in(self, order: Order, form: LoginForm, traffic: Interceptor) -> LoggedIn:
+    async def _log_in(
+        self, order: Order, form: LoginForm, traffic: Interceptor
+    ) -> tuple[Built, Stored]:
         async def settle() -> int:
             await self._settle(order, traffic)
             return traffic.count
 
         await fill_in(self.page, form, settle)
         stored = Stored(**await self.page.evaluate(_SAVE))
-        return LoggedIn(self.page.url, await self._markup(self.page.url, None), stored)
+        url = self.page.url
+        return Built(url, (await self._markup(url, None)).decode()), stored
 
     async def _markup(self, url: str, target: str | None) -> bytes:
         arguments = {"url": url, "target": target, "limit": _MOST_CHARACTERS}

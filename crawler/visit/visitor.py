@@ -124,7 +124,10 @@ class Visitor:
         return self._gateway.cookie_redirects.to_retry(job.row, target, bool(redirect.set_cookies))
 
     def _has_lost_credentials(self, page: Page) -> bool:
-        """Such a page needs whole answers, since a 304 does not show what a stranger gets."""
+        """Whether a private page is now asked for with no credentials.
+
+        It then needs whole answers, since a 304 does not show what a stranger gets.
+        """
         return page.private and not self._crawl.session.context.config.has_credentials(page.url)
 
     async def _validators(self, page: Page, job: Job) -> Validators:
