@@ -1,7 +1,7 @@
 """The sites file: home pages and their stored options, in TOML."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,7 @@ class Applied:
     others: list[str]
     """The home pages that the file lacks."""
     leaving: list[str] = field(default_factory=list)
-    """The pages that go with those. In a rehearsal, also those that the options take out."""
+    """The pages that leave with `others`, and in a rehearsal those that the options take out."""
     held: list[str] = field(default_factory=list)
     """Why removals were held."""
 
@@ -48,37 +48,24 @@ def read(path: str, context: Context) -> Sites:
         raise UsageError(f"{path}: write [defaults] once, with single brackets")
     if not isinstance(listed, list) or not all(isinstance(site, dict) for site in listed):
         raise UsageError(f"{path}: begin each site with [[site]], with double brackets")
-    shared = _options(defaults, f"{path}, [defaults]: ")
+    with values.blaming(f"{path}, [defaults]"):
+        shared = options.read_stored(defaults)
     if not listed:
         # With -remove_others, a file that was emptied by mistake would empty the base.
         raise UsageError(f"{path} has no [[site]]")
     sites: dict[str, dict[str, Any]] = {}
     for number, site in enumerate(listed, start=1):
-        url = _url(site.pop("url", None), f"{path}, site {number}: ")
+        place, typed = f"{path}, site {number}", site.pop("url", None)
+        if not isinstance(typed, str):
+            raise UsageError(f'{place}: it needs one url, such as url = "https://example.org/"')
+        with values.blaming(f"{place}: url"):
+            url = values.home_url(typed)
         if url in sites:
-            raise UsageError(f"{path}, site {number}: {url} is listed twice")
-        sites[url] = shared | _options(site, f"{path}, site {url}: ")
-        try:
+            raise UsageError(f"{place}: {url} is listed twice")
+        with values.blaming(f"{path}, site {url}"):
+            sites[url] = shared | options.read_stored(site)
             check(context, json.dumps(sites[url]))
-        except UsageError as error:
-            raise UsageError(f"{path}, site {url}: {error}") from None
     return sites
-
-
-def _url(value: object, place: str) -> str:
-    if not isinstance(value, str):
-        raise UsageError(f'{place}it needs one url, such as url = "https://example.org/"')
-    try:
-        return values.home_url(value)
-    except ValueError as error:
-        raise UsageError(f"{place}url: {error}") from None
-
-
-def _options(table: Mapping[str, object], place: str) -> dict[str, Any]:
-    try:
-        return options.read_stored(table)
-    except UsageError as error:
-        raise UsageError(f"{place}{error}") from None
 
 
 def name_of(path: str) -> str:
@@ -116,7 +103,7 @@ def _store(tx: Tx, session: Session, sites: Sites) -> tuple[list[Registered], li
     stored = []
     for url, wanted in sites.items():
         if wanted != before.get(url):
-            unset: Collection[str] = before.get(url, {}).keys() - wanted.keys()
+            unset = before.get(url, {}).keys() - wanted.keys()
             stored += register(session, [url], wanted, unset)
     return stored, [url for url in before if url not in sites]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from crawler.cli.arguments import Arguments
 from crawler.cli.console import DONE, LOOK, Console
-from crawler.policy.options.values import home_url, page_url
+from crawler.policy.options.values import blaming, home_url, page_url
 from crawler.settings import options
 from crawler.workspace import Workspace
 from webbase import UsageError
@@ -51,7 +51,8 @@ class Invocation:
     def stored(self) -> tuple[dict[str, Any], list[str]]:
         """The options to store, and the names of those to reset."""
         names = (name.lstrip("-") for name in self.given.get("unset", ()))
-        unset = [options.find(name, options.STORED, "-unset: ").name for name in names]
+        with blaming("-unset"):
+            unset = [options.find(name, options.STORED).name for name in names]
         return options.spell_out(self.arguments.pick(options.STORED)), unset
 
     def selection(self) -> frozenset[int] | None:

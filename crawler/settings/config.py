@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crawler.policy.options import values
 from crawler.settings import notify_table, options
 from crawler.settings.notify_table import Address
 from indexer_hooks.search.find_config import FindConfig
@@ -53,10 +54,8 @@ def load(named: str | os.PathLike[str] | None = None) -> Config:
     if not named and not path.exists():
         return Config()
     table = read_toml(path)
-    try:
+    with values.blaming(str(path)):
         return _parse(table, path.absolute().parent)
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
 
 
 def _parse(table: dict[str, Any], folder: Path) -> Config:

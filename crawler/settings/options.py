@@ -179,19 +179,19 @@ ONE_RUN = {name for name in STORED if OPTIONS[name].goes_with("rebuild")}
 """The stored options that may also be given for one run."""
 
 
-def find(name: str, among: Iterable[str] = OPTIONS, place: str = "") -> Option:
+def find(name: str, among: Iterable[str] = OPTIONS) -> Option:
     """The option of this name, or an error that suggests the nearest."""
     names = list(among)
     if (real := ALIASES.get(name, name)) in names:
         return OPTIONS[real]
     if real in OPTIONS:
-        raise UsageError(f"{place}-{name} cannot be used here")
+        raise UsageError(f"-{name} cannot be used here")
     from difflib import get_close_matches
 
     plain = name.lower().replace("-", "_")
     near = get_close_matches(plain, names, 1) or [n for n in names if n.startswith(plain)]
     hint = f"did you mean -{near[0]}?" if near else "-help lists them all"
-    raise UsageError(f"{place}unknown option {values.quote('-' + name)[1:-1]}: {hint}")
+    raise UsageError(f"unknown option {values.quote('-' + name)[1:-1]}: {hint}")
 
 
 def read_stored(given: Mapping[str, object], among: Iterable[str] = STORED) -> dict[str, Any]:
@@ -199,17 +199,15 @@ def read_stored(given: Mapping[str, object], among: Iterable[str] = STORED) -> d
     return spell_out(read_table(given, among))
 
 
-def read_table(
-    given: Mapping[str, object], among: Iterable[str], place: str = ""
-) -> dict[str, Any]:
+def read_table(given: Mapping[str, object], among: Iterable[str]) -> dict[str, Any]:
     """Checked values for the keys of a TOML table, or for keyword arguments."""
     checked = {}
     for name, value in given.items():
         if value is not None:
-            option = find(name, among, place)
+            option = find(name, among)
             if option.name in checked:
-                raise UsageError(f"{place}-{option.name} is given under both of its names")
-            checked[option.name] = option.read(value, place)
+                raise UsageError(f"-{option.name} is given under both of its names")
+            checked[option.name] = option.read(value)
     return checked
 
 

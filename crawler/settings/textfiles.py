@@ -25,16 +25,17 @@ _Rows = list[tuple[int, list[str]]]
 
 def read_text(path: str | Path) -> str:
     """A file's text, with `\\n` for every line end. `-` is standard input."""
+    place = f"cannot read {_name(path)}"
+    if str(path) == "-" and sys.stdin is None:
+        raise UsageError(f"{place}: it is closed")
     try:
-        data = _read_stdin() if str(path) == "-" else Path(path).read_bytes()
+        data = sys.stdin.buffer.read() if str(path) == "-" else Path(path).read_bytes()
     except OSError as error:
-        raise UsageError(f"cannot read {_name(path)}: {error.strerror or error}") from None
+        raise UsageError(f"{place}: {error.strerror or error}") from None
     except ValueError:
-        raise UsageError(f"cannot read {_name(path)}: it is no file name") from None
-    try:
+        raise UsageError(f"{place}: it is no file name") from None
+    with values.blaming(place):
         return typed_text.decode(data)
-    except ValueError as error:
-        raise UsageError(f"cannot read {_name(path)}: {error}") from None
 
 
 def read_urls(path: str | Path, parse: Callable[[str], str] = values.home_url) -> list[str]:
@@ -99,12 +100,6 @@ def _url_column(rows: _Rows, path: str | Path) -> Iterator[tuple[int, str]]:
     if others:
         raise UsageError(f"{_name(path)}: several columns hold URLs; name one URL in a header row")
     return ((number, row[column]) for number, row in rows if len(row) > column)
-
-
-def _read_stdin() -> bytes:
-    if sys.stdin is None:
-        raise OSError("it is closed")
-    return sys.stdin.buffer.read()
 
 
 def _name(path: str | Path) -> str:

@@ -32,7 +32,7 @@ class Option:
     join: Callable[[list[str]], str] | None = None
     """Makes one value of several. With neither this nor `repeatable`, several are refused."""
     command: str | None = None
-    """Makes it a job: the module of `crawler.cli` that holds `do_<name>`."""
+    """Makes it a job: the module of `crawler.cli.commands` that holds `do_<name>`."""
     takes_urls: bool = False
 
     def goes_with(self, job: str) -> bool:
@@ -42,7 +42,7 @@ class Option:
     def adds_up(self) -> bool:
         return self.repeatable or self.join is not None
 
-    def read(self, value: object, place: str = "") -> Any:
+    def read(self, value: object) -> Any:
         """The checked value, from the command line's text or from a TOML or Python value.
 
         A list stands for the option given once for each of its items.
@@ -62,22 +62,18 @@ class Option:
                 raise ValueError(f"takes one value, and is given {len(checked)}")
             return checked[0]
         except ValueError as error:
-            raise UsageError(f"{place}-{self.name}: {error}") from None
+            raise UsageError(f"-{self.name}: {error}") from None
 
     def _read_one(self, value: object) -> Any:
         if isinstance(value, bool) and self.parse is not values.bit:
             raise values.expected(f"a value, {self.metavar}", str(value).lower())
-        return self.parse(_text(value))
-
-
-def _text(value: object) -> str:
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        kind = "table" if isinstance(value, Mapping) else type(value).__name__
-        raise ValueError(f"expected a plain value, not a {kind}")
-    text = str(int(value) if isinstance(value, bool) else value)
-    if re.search(r"[\x00\ud800-\udfff]", text):
-        raise values.expected("text in UTF-8", text)
-    return text
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            kind = "table" if isinstance(value, Mapping) else type(value).__name__
+            raise ValueError(f"expected a plain value, not a {kind}")
+        text = str(int(value) if isinstance(value, bool) else value)
+        if re.search(r"[\x00\ud800-\udfff]", text):
+            raise values.expected("text in UTF-8", text)
+        return self.parse(text)
 
 
 def declare(

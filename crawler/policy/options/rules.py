@@ -31,9 +31,9 @@ from webbase import __version__, urls
 
 stored = partial(declare, jobs="crawl set", in_file=True)
 one_run = partial(declare, jobs="crawl set refresh rebuild", in_file=True)
-"""Stored if it comes with a URL. Without one it holds for that run."""
+"""An option that is stored if it comes with a URL, and otherwise holds for that run."""
 scheduling = partial(declare, jobs="crawl set rebuild", in_file=True)
-"""The same for what decides when a page is due, which `-refresh` does not ask."""
+"""Like `one_run`, but it decides when a page is due, so `-refresh` does not take it."""
 
 _ACCEPT = ",".join((*types.HTML, "text/plain", *types.DOCUMENTS, types.GOPHER_MENU))
 _FOR_LINKS = "level filter allow disallow include exclude all_links embeds sitemap sitemap_delay"
@@ -87,10 +87,6 @@ def _as_in_a_url(pattern: str) -> str:
     return url.removeprefix("http://h") if url else pattern
 
 
-def _accept(text: str) -> str:
-    return ",".join(mime_types(text))
-
-
 @dataclass(frozen=True)
 class Rules:
     """Each declared field is the option of that name."""
@@ -137,7 +133,7 @@ class Rules:
     accept: str = stored(
         "TYPES",
         "The MIME types kept (HTML, text, documents, Gopher menus).",
-        _accept,
+        mime_types,
         _ACCEPT,
         join=",".join,
     )
@@ -237,7 +233,7 @@ class Rules:
     learns_urls: bool = True
     """URLs without end are left out, and parameters that only carry a token are dropped."""
     tokens: tuple[str, ...] = ()
-    """The parameters that the site has shown to be such."""
+    """The parameters that the site has shown to carry only a token."""
 
     @property
     def robot(self) -> str:

@@ -169,8 +169,8 @@ def moment(text: str) -> datetime:
     raise expected("a time such as 2024-05-01, 2024-05-01T14:30 or 2024-05-01T14:30+02:00", text)
 
 
-def mime_types(text: str) -> tuple[str, ...]:
-    """Lower-case patterns such as `text/*`, from a comma-separated list."""
+def mime_types(text: str) -> str:
+    """A comma-separated list of patterns such as `text/*`, in lower case and each once."""
     wanted = "comma-separated MIME types such as text/html,image/*"
     patterns = []
     for part in filter(None, map(str.strip, text.split(","))):
@@ -180,7 +180,7 @@ def mime_types(text: str) -> tuple[str, ...]:
         patterns.append(pattern)
     if not patterns:
         raise expected(wanted, text)
-    return tuple(dict.fromkeys(patterns))
+    return ",".join(dict.fromkeys(patterns))
 
 
 def home_url(text: str) -> str:
@@ -206,13 +206,13 @@ def home_url(text: str) -> str:
 
 
 def page_url(text: str) -> str:
-    """The same for a page, which may be a hash route."""
+    """The stored form of a page's URL, which unlike a home page's may be a hash route."""
     url = home_url(text)
     return urls.normalize_page(text.strip()) or url
 
 
 def single_url(text: str) -> str:
-    """The same for an option that is repeated, where a list would pass for one long URL."""
+    """A page's URL for an option that is repeated, where a list would pass for one long URL."""
     url = page_url(text)
     if SECOND_URL.search(text.strip()):
         raise ValueError("expected one URL, found more: repeat the option for each")
