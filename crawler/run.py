@@ -105,17 +105,10 @@ def run(
         log.debug("run %d on %s", run_id, workspace.address)
         try:
             with _feeding(workspace, hooks, engine, deadline) as tick:
-                causes = _finish_takedowns(session)
-                try:
-                    causes += _apply_rules(session, plan, progress, deadline)
-                except OutOfTime:
-                    outcome = Outcome(cut_short="-max_time")
-                else:
-                    ask = partial(crawl or locally(), session, plan, presence, progress, tick)
-                    outcome, server_ids = _crawl(session, run_id, plan, named, progress, ask)
-                    causes += _learn_layouts(session, plan, server_ids, outcome)
-                    causes += _settle(session, plan, presence, outcome)
-                    copied_edits.retract(session, run_id)
+                ask = partial(crawl or locally(), session, plan, presence, progress, tick)
+                outcome, causes = _stages(
+                    session, run_id, plan, presence, progress, named, deadline, ask
+                )
             if plan.only is None and not outcome.cut_short:
                 causes += check_links(session, plan, presence, progress)
         except BaseException as error:
@@ -151,62 +144,55 @@ def run(
         return db.write(finish)
 
 
-def _crawl(
+def _stages(
     session: Session,
     run_id: int,
     plan: Plan,
-    named: Collection[int],
+    presence: Presence,
     progress: Progress,
+    named: Collection[int],
+    deadline: float,
     ask: Callable[[], Outcome],
-) -> tuple[Outcome, list[int]]:
-    """Open the passes, and `ask` for what is due. Also returns the servers that had work."""
-    _open(session, plan, named)
-    outcome = Outcome()
-    server_ids = session.db.read(_servers_with_work, session, plan)
-    session.db.write(runs.note_sites, run_id, server_ids)
-    if plan.only or server_ids:
-        progress.stage, progress.plan = "crawling", plan
-        outcome = ask()
-    if outcome.did_everything:
-        # One that was taken down is never tried, and the user should hear of it.
-        outcome.findings.tried.update(named)
-    progress.stage, progress.plan = "settling", None
-    return outcome, server_ids
-
-
-def _servers_with_work(tx: Tx, session: Session, plan: Plan) -> list[int]:
-    if plan.only:
-        return sorted({page.server_id for page in pages.load(tx, plan.only).values()})
-    return Queue(session, plan).servers(tx)
-
-
-def _finish_takedowns(session: Session) -> list[Cause]:
+) -> tuple[Outcome, list[Cause]]:
+    """Apply the rules, `ask` for what is due, and settle. Also returns what went wrong."""
+    db, causes = session.db, []
     try:
         takedown.finish(session)
     except WebbaseError as error:
-        return [Cause("takedown", None, f"a takedown is unfinished: {error}")]
-    return []
+        causes.append(Cause("takedown", None, f"a takedown is unfinished: {error}"))
 
-
-def _apply_rules(session: Session, plan: Plan, progress: Progress, deadline: float) -> list[Cause]:
     progress.stage = "applying the rules"
     try:
         reapply(session, plan.selection, deadline=deadline)
     except ReaderFailure as failure:
-        return [Cause("reader", None, str(failure))]
-    return []
+        causes.append(Cause("reader", None, str(failure)))
+    except OutOfTime:
+        return Outcome(cut_short="-max_time"), causes
 
+    _open(session, plan, named)
+    if plan.only:
+        server_ids = sorted({page.server_id for page in db.read(pages.load, plan.only).values()})
+    else:
+        server_ids = db.read(Queue(session, plan).servers)
+    db.write(runs.note_sites, run_id, server_ids)
+    outcome = Outcome()
+    if plan.only or server_ids:
+        progress.stage, progress.plan = "crawling", plan
+        outcome = ask()
+    if outcome.did_everything:
+        # A home page that was taken down is never tried, and the user should hear of it.
+        outcome.findings.tried.update(named)
 
-def _learn_layouts(
-    session: Session, plan: Plan, server_ids: list[int], outcome: Outcome
-) -> list[Cause]:
-    try:
-        if plan.only is None:
+    progress.stage, progress.plan = "settling", None
+    if plan.only is None:
+        try:
             visits = outcome.findings.visits
             layouts.after_crawl(session, plan.selection, server_ids, visits, plan.started_at)
-    except ReaderFailure as failure:
-        return [Cause("reader", None, str(failure))]
-    return []
+        except ReaderFailure as failure:
+            causes.append(Cause("reader", None, str(failure)))
+    causes += _settle(session, plan, presence, outcome)
+    copied_edits.retract(session, run_id)
+    return outcome, causes
 
 
 def _open(session: Session, plan: Plan, named: Collection[int]) -> None:
@@ -288,7 +274,7 @@ def _feeding(
 
     try:
         yield tick
-        workspace.progress.stage = "indexing"
+        progress.stage = "indexing"
         if follower and (trouble := follower.finish()):
             workspace.say(trouble)
     finally:

@@ -1,10 +1,12 @@
 """A base as one process sees it: where it is, the config file, and who listens."""
 
+import contextlib
 import logging
 import math
 import os
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +17,7 @@ from crawler.work.plan import Progress
 from webbase import UsageError, WebbaseError, base
 from webbase.base import Base, MissingBase
 from webbase.db import migrate, user_sql
-from webbase.db.address import MYSQL_OPTIONS, Address, locate
+from webbase.db.address import MYSQL_OPTIONS, SQLITE_FILE, Address, locate
 from webbase.db.database import Database
 from webbase.registry import indexes, starts
 
@@ -36,7 +38,8 @@ class Workspace:
     address: Address
     config: Config = field(default_factory=Config)
     hooks: "Mapping[str, Hook]" = field(default_factory=dict)
-    tuning: Mapping[str, Any] = field(default_factory=dict)
+    tuning: Mapping[str, Any] | None = field(default_factory=dict)
+    """The `-hook_*` sizes. With None, the user's mifluz settings are not read either."""
     say: Callable[[str], None] = lambda _: None
     """Takes notices for the user."""
     progress: Progress = field(default_factory=Progress)
@@ -82,7 +85,7 @@ class Workspace:
         """Read before anything is changed, since its file may be wrong."""
         from indexer_hooks.tuning import Tuning
 
-        return Tuning.load(**self.tuning)
+        return Tuning() if self.tuning is None else Tuning.load(**self.tuning)
 
     @cached_property
     def searcher(self) -> "Searcher":
@@ -165,11 +168,8 @@ class Workspace:
         rebuild.upgrade(self.catalog, self.count_indexed, wait)
 
     def exists(self) -> bool:
-        db = Database(self.address)
-        try:
+        with contextlib.closing(Database(self.address)) as db:
             return migrate.revision_of(db) is not None
-        finally:
-            db.close()
 
     def create_if_embedded(self) -> None:
         """SQLite needs no set-up. That includes finishing one that was killed half way."""
@@ -208,6 +208,18 @@ class Workspace:
             if name in vars(self):
                 vars(self).pop(name).close()
         vars(self).pop("catalog", None)
+
+
+@contextlib.contextmanager
+def scratch_workspace(config: Config) -> Iterator[Workspace]:
+    """An empty base with no index, which is deleted afterwards."""
+    with tempfile.TemporaryDirectory(prefix="webbase-") as folder:
+        # Naming both keeps the environment out. The path is set apart, as it may hold a "?".
+        address = locate(f"sqlite:///{SQLITE_FILE}", folder)
+        address = replace(address, url=address.url.set(database=f"{folder}/{SQLITE_FILE}"))
+        with contextlib.closing(Workspace(address, config, tuning=None)) as workspace:
+            workspace.create(index="none")
+            yield workspace
 
 
 def open_workspace(

@@ -1,8 +1,6 @@
 """The jobs that read and write a sites file."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 
 from crawler import sitefile
 from crawler.cli.commands.crawl import MOST_SHOWN, consequences, doubts
@@ -14,8 +12,7 @@ from crawler.reports.status import as_option
 from crawler.sitefile import Applied, Sites
 from crawler.state.homes import Context
 from crawler.state.register import Registered
-from crawler.workspace import Workspace
-from webbase.db.address import locate
+from crawler.workspace import Workspace, scratch_workspace
 
 
 def do_dump(call: Invocation) -> int:
@@ -70,11 +67,8 @@ def _rehearse(workspace: Workspace, sites: Sites, remove_others: bool) -> Applie
     if workspace.address.is_mysql or workspace.exists():
         return sitefile.rehearse(workspace.session(), sites, remove_others)
     # A dry run makes no base, so an empty one stands in for it.
-    with tempfile.TemporaryDirectory() as folder:
-        address = locate(f"sqlite:///{folder}/empty", folder, workspace.address.net_buffer)
-        with closing(Workspace(address, workspace.config)) as empty:
-            empty.create(index="none")
-            return sitefile.rehearse(empty.session(), sites, remove_others)
+    with scratch_workspace(workspace.config) as empty:
+        return sitefile.rehearse(empty.session(), sites, remove_others)
 
 
 def _as_json(applied: Applied) -> dict[str, object]:
