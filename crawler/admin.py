@@ -195,17 +195,16 @@ def prune(session: Session, days: float) -> dict[str, int]:
     counts = db.write(pruning.old_history, before)
     counts["searches"] = db.write(searches.prune, limit.date())
 
-    def in_steps(step: Callable[[Tx, int], tuple[int, int | None]]) -> int:
-        total, after = 0, 0
-        while True:
-            deleted, last = db.write(step, after)
+    def in_steps(step: Callable[..., tuple[int, int | None]], *arguments: object) -> int:
+        total = 0
+        after: int | None = 0
+        while after is not None:
+            deleted, after = db.write(step, *arguments, after)
             total += deleted
-            if last is None:
-                return total
-            after = last
+        return total
 
-    counts["versions"] = in_steps(lambda tx, after: pruning.old_versions(tx, before, after))
-    counts["pages"] = in_steps(lambda tx, after: pruning.departed_pages(tx, before, after))
+    counts["versions"] = in_steps(pruning.old_versions, before)
+    counts["pages"] = in_steps(pruning.departed_pages, before)
     while db.read(pages.purgeable):
         db.write(pages.purge)
     in_steps(pruning.unused_urls)

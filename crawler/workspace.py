@@ -60,6 +60,10 @@ class Workspace:
             self.base, self._tuning, self.hooks, post=self._post, read_markdown=self.read_markdown
         )
 
+    def check_directory(self) -> None:
+        """Raise now if the base or its data directory cannot be used."""
+        _ = self.base.directory
+
     def check_hooks(self) -> None:
         """Raise now if the hooks or their settings are wrong, before anything is changed."""
         _ = self.catalog
@@ -178,7 +182,7 @@ class Workspace:
         _ = self._tuning
         try:
             if self.address.is_mysql or rebuild.current_name(self.base):
-                _ = self.base.directory
+                self.check_directory()
                 return
         except MissingBase:
             if self.address.is_mysql:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from crawler.cli import arguments, help_text
-from crawler.cli.console import Console, leave, resume_collecting
+from crawler.cli.console import DONE, Console, leave, resume_collecting
 from crawler.policy.options.declaration import CRAWL, Option
 from crawler.settings import options
 from webbase import UsageError, __version__
@@ -42,10 +42,10 @@ def _run(console: Console, words: Sequence[str]) -> int:
     if "h" in given or "help" in given:
         lines = list(help_text.lines(given.get("help")))
         console.result({"help": "\n".join(lines)}, lines)
-        return 0
+        return DONE
     if "version" in given:
         console.result({"version": __version__}, [f"webbase {__version__}"])
-        return 0
+        return DONE
     job = _choose(found)
     from crawler.cli.invocation import Invocation
     from crawler.workspace import open_workspace
@@ -67,7 +67,8 @@ def _run(console: Console, words: Sequence[str]) -> int:
         for name in sorted(found.overridden):
             console.say(f"-{name} takes one value, so only the last counts")
         with named_errors(), console.reserving_stdout():
-            return int(command(call))
+            # A job that cannot end in another exit code returns none.
+            return command(call) or DONE
 
 
 def main() -> None:

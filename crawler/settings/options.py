@@ -149,7 +149,7 @@ TOPICS: dict[str, list[Option]] = {
         Option("scope", "QUERY", "For a public search: filters, such as tag:public, on all routes.",
                jobs="serve"),
         Option("allow_origin", "ORIGIN", "With -serve: a site whose pages may embed the search.",
-               repeatable=True, jobs="serve"),
+               values.origin, repeatable=True, jobs="serve"),
         Option("site_name", "TEXT", "With -serve: the name on the search page.", values.line,
                jobs="serve"),
         Option("stylesheet", "FILE", "With -serve: CSS for the search page.", jobs="serve"),

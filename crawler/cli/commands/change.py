@@ -14,12 +14,12 @@ from webbase.registry import starts
 
 def _session(call: Invocation) -> Session:
     # A wrong directory or tuning file must be found before anything is changed.
-    _ = call.workspace.base.directory
+    call.workspace.check_directory()
     call.workspace.check_hooks()
     return call.workspace.session()
 
 
-def _listed(call: Invocation, addresses: list[str], verb: str) -> int:
+def _listed(call: Invocation, addresses: list[str], verb: str) -> None:
     """Update the index, and list the pages. The change stands even if a hook fails."""
     dry_run = "dry_run" in call.given
     try:
@@ -29,7 +29,6 @@ def _listed(call: Invocation, addresses: list[str], verb: str) -> int:
         call.console.result(addresses, addresses if dry_run or not call.console.quiet else ())
         done = f"would be {verb}" if dry_run else verb
         call.console.say(f"{counted(len(addresses), 'page')} {done}")
-    return DONE
 
 
 def do_set(call: Invocation) -> int:
@@ -43,7 +42,8 @@ def do_set(call: Invocation) -> int:
         admin.create_for(call.workspace, given, unset)
     session = _session(call)
     if "dry_run" in call.given:
-        return _listed(call, admin.would_leave(session, addresses, given, unset), "removed")
+        _listed(call, admin.would_leave(session, addresses, given, unset), "removed")
+        return DONE
     registered, causes = admin.set_options(session, addresses, given, unset)
     announce(call.console, registered)
     call.sync()
@@ -51,28 +51,25 @@ def do_set(call: Invocation) -> int:
     return call.report_held(causes)
 
 
-def do_approve(call: Invocation) -> int:
+def do_approve(call: Invocation) -> None:
     session, selection, dry_run = _session(call), call.selection(), "dry_run" in call.given
     removed = set(removals.approve(session, selection, dry_run))
     accepted = set(pending.approve(session, selection, dry_run))
-    return _listed(call, sorted(removed | accepted), "approved" if accepted else "removed")
+    _listed(call, sorted(removed | accepted), "approved" if accepted else "removed")
 
 
-def do_remove(call: Invocation) -> int:
+def do_remove(call: Invocation) -> None:
     addresses = call.urls("-remove")
-    return _listed(
-        call, admin.remove(_session(call), addresses, "dry_run" in call.given), "forgotten"
-    )
+    _listed(call, admin.remove(_session(call), addresses, "dry_run" in call.given), "forgotten")
 
 
-def do_move(call: Invocation) -> int:
+def do_move(call: Invocation) -> None:
     if len(addresses := call.urls()) != 2:
         raise UsageError("-move takes two URLs: the home page's old one and its new one")
     old, new = addresses
     admin.move(_session(call), old, new)
     line = f"{old} is now {new}; its pages follow with the next -update"
     call.console.summary({"old": old, "new": new}, line)
-    return DONE
 
 
 def do_takedown(call: Invocation) -> int:
@@ -100,14 +97,13 @@ def do_takedown(call: Invocation) -> int:
     return LOOK if outcome.unknown else DONE
 
 
-def do_restore(call: Invocation) -> int:
+def do_restore(call: Invocation) -> None:
     addresses = call.pages("-restore")
     lifted = takedown.restore(_session(call), addresses)
-    return _listed(call, lifted, "let back in for the next run")
+    _listed(call, lifted, "let back in for the next run")
 
 
-def do_prune(call: Invocation) -> int:
+def do_prune(call: Invocation) -> None:
     counts = admin.prune(_session(call), call.given["prune"])
     line = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
     call.console.summary(counts, f"deleted {line}")
-    return DONE

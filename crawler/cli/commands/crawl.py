@@ -10,7 +10,6 @@ from crawler.policy.options.spelling import advised, toml_line
 from crawler.reports.plain_text import counted, duration
 from crawler.reports.status import as_option
 from crawler.settings import options
-from crawler.settings.options import as_typed
 from crawler.state.register import Registered
 from crawler.summary import Summary
 from webbase import UsageError
@@ -44,47 +43,49 @@ def refuse_stored(call: Invocation) -> None:
 
 
 def do_crawl(call: Invocation) -> int:
-    workspace, given, addresses = call.workspace, call.given, call.urls()
-    resume = "update" not in given
-    if addresses:
-        if "where_start" in given:
-            raise UsageError("-where_start and URLs both choose the home pages; give one of them")
-        check_cluster(call)
-        registered = admin.add_homes(workspace, addresses, *call.stored())
-        announce(call.console, registered, "norobot_exclusion" in given)
-        how, selection = call.arguments.pick(options.RUN), frozenset(r.id for r in registered)
-        if "reload" in how or "noheuristics" in how:
-            # With a URL, either asks for all its pages, also those that a limited run has tried.
-            how["noheuristics"] = True
-            workspace.base.db.write(starts.restart_paused, selection)
-        with call.showing_progress():
-            summary = run.update(workspace, how, selection, resume=resume, named=True)
-        return report(call.console, summary)
+    if addresses := call.urls():
+        return _crawl_named(call, addresses)
     refuse_stored(call)
-    if resume:
-        open_passes = call.workspace.base.db.read(starts.exploring, call.selection())
-        if not open_passes:
-            call.console.say("no pass is open, so there is nothing to resume; -update starts one")
-            with call.showing_progress():
-                call.sync()
-            held = call.workspace.base.db.read(pages.count_held)
-            call.console.result(Summary(held=held).as_json(), [])
-            if held:
-                call.console.warn(held_notice(held))
-            return LOOK if held else DONE
-        chosen: frozenset[int] | None = frozenset(open_passes)
-    else:
-        chosen = workspace.select(given.get("where_start"))
+    if "update" in call.given:
+        return _run(call, for_this_run(call), call.workspace.select(call.given.get("where_start")))
+    db = call.workspace.base.db
+    if open_passes := db.read(starts.exploring, call.selection()):
+        return _run(call, for_this_run(call), frozenset(open_passes), resume=True)
+    call.console.say("no pass is open, so there is nothing to resume; -update starts one")
     with call.showing_progress():
-        summary = run.update(workspace, for_this_run(call), chosen, resume=resume)
-    return report(call.console, summary)
+        call.sync()
+    held = db.read(pages.count_held)
+    call.console.result(Summary(held=held).as_json(), [])
+    if held:
+        call.console.warn(held_notice(held))
+    return LOOK if held else DONE
+
+
+def _crawl_named(call: Invocation, addresses: list[str]) -> int:
+    if "where_start" in call.given:
+        raise UsageError("-where_start and URLs both choose the home pages; give one of them")
+    check_cluster(call)
+    registered = admin.add_homes(call.workspace, addresses, *call.stored())
+    announce(call.console, registered, "norobot_exclusion" in call.given)
+    how, selection = call.arguments.pick(options.RUN), frozenset(r.id for r in registered)
+    if "reload" in how or "noheuristics" in how:
+        # With a URL, either asks for all its pages, also those that a limited run has tried.
+        how["noheuristics"] = True
+        call.workspace.base.db.write(starts.restart_paused, selection)
+    return _run(call, how, selection, resume="update" not in call.given, named=True)
 
 
 def do_refresh(call: Invocation) -> int:
     addresses = call.pages("-refresh")
     ids, homes = admin.known_pages(call.workspace.session(), addresses)
+    return _run(call, for_this_run(call), frozenset(homes), only=ids)
+
+
+def _run(
+    call: Invocation, how: dict[str, Any], selection: frozenset[int] | None, **mode: Any
+) -> int:
     with call.showing_progress():
-        summary = run.update(call.workspace, for_this_run(call), frozenset(homes), only=ids)
+        summary = run.update(call.workspace, how, selection, **mode)
     return report(call.console, summary)
 
 
@@ -112,7 +113,7 @@ def _notices(each: Registered, impolite: bool) -> Iterator[str]:
         edits = (
             f"take out `{name}`"
             if new is None
-            else f"write `{toml_line(name, as_typed(name, new))}`"
+            else f"write `{toml_line(name, options.as_typed(name, new))}`"
             for name, (_, new) in each.changes.items()
         )
         yield f"the next -apply undoes this; to keep it, {' and '.join(edits)} in {each.sites_file}"
@@ -158,10 +159,9 @@ def doubts(each: Registered) -> Iterator[str]:
 
 
 def report(console: Console, summary: Summary) -> int:
-    for problem in (
-        summary.problems[:MOST_SHOWN] if summary.needs_a_look or not console.quiet else ()
-    ):
-        console.warn(problem)
+    if summary.needs_a_look or not console.quiet:
+        for problem in summary.problems[:MOST_SHOWN]:
+            console.warn(problem)
     if len(summary.problems) > MOST_SHOWN:
         console.warn(f"and {len(summary.problems) - MOST_SHOWN:,} more; -status lists them all")
     if summary.held and summary.needs_a_look:

@@ -40,7 +40,7 @@ def do_forever(call: Invocation) -> NoReturn:
         # A file that is wrong from the start is wrong usage, and must not make a base.
         read(given["apply"], Context(call.workspace.config))
         call.workspace.create_if_embedded()
-    _ = call.workspace.base.directory
+    call.workspace.check_directory()
     server = serve.serving(call) if "serve" in given else contextlib.nullcontext(_sleep)
     with server as sleep:
         _Service(call, sleep).run()

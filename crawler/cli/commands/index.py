@@ -13,7 +13,7 @@ from indexer_hooks.feed import rebuild
 from webbase.registry import indexes, starts
 
 
-def do_create(call: Invocation) -> int:
+def do_create(call: Invocation) -> None:
     chosen = call.arguments.pick(("index", "cache", "hook", "unhook", "meaning"))
     # The display takes time to load, and only making vectors is slow enough to need it.
     with call.showing_progress() if "meaning" in chosen else nullcontext():
@@ -26,7 +26,6 @@ def do_create(call: Invocation) -> int:
     }
     line = "{database} is ready, with the data directory {directory} and the index {index}"
     call.console.summary(made, line.format(**made))
-    return DONE
 
 
 def do_rehook(call: Invocation) -> int:
@@ -60,30 +59,25 @@ def do_rebuild(call: Invocation) -> int:
 
     with call.showing_progress():
         summary = indexing.build_anew(call.workspace, call.given.get("index"), refresh)
+    count, line = _built(call)
     if summary is None:
-        return _built(call)
-    call.console.say(_built_line(call)[1])
+        call.console.summary({"documents": count}, line)
+        return DONE
+    call.console.say(line)
     return report(call.console, summary)
 
 
-def do_rebuild_resume(call: Invocation) -> int:
+def do_rebuild_resume(call: Invocation) -> None:
     with call.showing_progress(), rebuild.exclusively(call.workspace.base):
         finished = indexing.finish_building(call.workspace)
-    if finished:
-        return _built(call)
-    call.console.summary({"documents": None}, "there is no interrupted rebuild")
-    return DONE
+    count, line = _built(call) if finished else (None, "there is no interrupted rebuild")
+    call.console.summary({"documents": count}, line)
 
 
-def _built_line(call: Invocation) -> tuple[int, str]:
+def _built(call: Invocation) -> tuple[int, str]:
+    """How many documents the new index has, and the line that says so."""
     base = call.workspace.base
     count, name = base.db.read(indexes.count_indexed), rebuild.current_name(base)
     if name == "none":
         return 0, "the base has no index now"
     return count, f"the new {name} index is live, with {counted(count, 'document')}"
-
-
-def _built(call: Invocation) -> int:
-    count, line = _built_line(call)
-    call.console.summary({"documents": count}, line)
-    return DONE

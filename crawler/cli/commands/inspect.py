@@ -36,30 +36,28 @@ def do_status(call: Invocation) -> int:
     return LOOK if overdue or not report.home_pages else DONE
 
 
-def do_explain(call: Invocation) -> int:
+def do_explain(call: Invocation) -> None:
     from crawler.reports.explain import explain, lines
 
     found = explain(call.workspace.session(), call.given["explain"])
     call.console.result(found, lines(found))
-    return DONE
 
 
-def do_inventory(call: Invocation) -> int:
+def do_inventory(call: Invocation) -> None:
     from crawler.reports.inventory import inventories, lines
 
     found = inventories(call.workspace.base, call.selection())
     if call.console.json:
         call.console.result({"home_pages": list(found)}, ())
-        return DONE
+        return
     count = 0
     for count, inventory in enumerate(found, 1):
         call.console.result(None, [""] * (count > 1) + list(lines(inventory)))
     if not count:
         call.console.say("the base has no home page")
-    return DONE
 
 
-def do_cat(call: Invocation) -> int:
+def do_cat(call: Invocation) -> None:
     from crawler.reports import versions
 
     if call.console.json:
@@ -68,34 +66,30 @@ def do_cat(call: Invocation) -> int:
     if sys.stdout.isatty():
         body = printable(body.decode(errors="replace").replace("\r\n", "\n")).encode()
     sys.stdout.buffer.write(body)
-    return DONE
 
 
-def do_text(call: Invocation) -> int:
+def do_text(call: Invocation) -> None:
     from crawler.reports import versions
 
     found = versions.text(call.workspace.base, call.given["text"], call.given.get("at"))
     text = texts.content(found)
     call.console.result({"title": found.title, "text": text, "at": found.at}, [text])
-    return DONE
 
 
-def do_markdown(call: Invocation) -> int:
+def do_markdown(call: Invocation) -> None:
     from crawler.reports.markdown import markdown
 
     found = markdown(call.workspace, call.given["markdown"])
     call.console.result({"markdown": found}, [found])
-    return DONE
 
 
-def do_diff(call: Invocation) -> int:
+def do_diff(call: Invocation) -> None:
     from crawler.reports import versions
 
     lines = versions.diff(call.workspace.base, call.given["diff"], call.given.get("at"))
     call.console.result(lines, lines)
     if not lines:
         call.console.say("only one text of this page is known, or the last two are the same")
-    return DONE
 
 
 def _changes(call: Invocation) -> Iterator[dict[str, Any]]:
@@ -109,13 +103,12 @@ def _changes(call: Invocation) -> Iterator[dict[str, Any]]:
             return
 
 
-def do_changes(call: Invocation) -> int:
+def do_changes(call: Invocation) -> None:
     def line(row: dict[str, Any]) -> str:
         reason = f"  ({row['reason']})" if row["reason"] else ""
         return f"{row['happened_at']:%Y-%m-%d %H:%M:%S}  {row['kind']:8}  {row['url']}{reason}"
 
     call.console.listing(_changes(call), line)
-    return DONE
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -130,7 +123,7 @@ def _distinct(names: list[str]) -> list[str]:
     return keys
 
 
-def do_sql(call: Invocation) -> int:
+def do_sql(call: Invocation) -> None:
     import csv
 
     with user_sql.select(call.workspace.base.db, call.given["sql"]) as (names, rows):
@@ -141,4 +134,3 @@ def do_sql(call: Invocation) -> int:
             writer = csv.writer(sys.stdout, lineterminator="\n")
             writer.writerow(map(cell, names))
             writer.writerows(map(cell, row) for row in rows)
-    return DONE

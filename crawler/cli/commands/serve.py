@@ -21,7 +21,7 @@ from crawler.settings.textfiles import read_text
 from crawler.web.search_log import SearchLog
 from crawler.web.serve_options import ServeOptions
 from crawler.workspace import Workspace
-from webbase import UsageError, WebbaseError, urls
+from webbase import UsageError, WebbaseError
 
 _ADDRESS = re.compile(r"(?:(?:\[(?P<v6>[^]]+)]|(?P<host>[^\s:/\[\]]+)):)?(?P<port>[0-9]{1,5})")
 _LAST_ANSWERS_SECONDS = 2
@@ -54,23 +54,6 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _origin(text: str) -> str:
-    """Read a site's origin, and spell it as a browser does."""
-    if text == "*":
-        return text
-    with values.blaming("-allow_origin"):
-        url = values.home_url(text)
-        origin = urls.origin(url)
-        if url != f"{origin}/" or "*" in origin or not origin.startswith("http"):
-            raise values.expected("one site with no path, such as https://www.example.org", text)
-    return origin
-
-
-def _stylesheet(path: str) -> str:
-    with values.blaming("-stylesheet"):
-        return read_text(Path(path).expanduser())
-
-
 def _scope(given: Mapping[str, Any], search_only: bool) -> str:
     from indexer_hooks.engines import query
 
@@ -92,6 +75,9 @@ def _options(given: Mapping[str, Any], host: str, is_loopback: bool) -> ServeOpt
     password = os.environ.get("WEBBASE_DASHBOARD_PASSWORD") or None
     is_public = "search_only" in given or bool(given.get("allow_origin")) or not is_loopback
     search_only = "search_only" in given or (is_public and password is None)
+    with values.blaming("-stylesheet"):
+        path = given.get("stylesheet")
+        stylesheet = None if path is None else read_text(Path(path).expanduser())
     return ServeOptions(
         search_only=search_only,
         is_public=is_public,
@@ -99,18 +85,11 @@ def _options(given: Mapping[str, Any], host: str, is_loopback: bool) -> ServeOpt
         private_name=None if is_public else host,
         config=Path(config).expanduser().absolute() if config else None,
         scope=_scope(given, search_only),
-        origins=tuple(map(_origin, given.get("allow_origin", ()))),
+        origins=tuple(given.get("allow_origin", ())),
         site_name=given.get("site_name"),
-        stylesheet=_stylesheet(given["stylesheet"]) if "stylesheet" in given else None,
+        stylesheet=stylesheet,
         search_log=SearchLog() if "log_searches" in given else None,
     )
-
-
-def _warn_if_empty(call: Invocation, scope: str) -> None:
-    """Only a warning, since the crawl that fills the scope may come later."""
-    with contextlib.suppress(WebbaseError):
-        if not call.workspace.searcher.search(scope, 0).total:
-            call.console.warn(f"no indexed page is within -scope {values.quote(scope)} yet")
 
 
 def do_serve(call: Invocation) -> int:
@@ -130,9 +109,12 @@ def serving(call: Invocation) -> Iterator[Callable[[], None]]:
         is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         options = _options(call.given, host, is_loopback)
         # A base that cannot be served is better heard of now than at the first request.
-        _ = call.workspace.base.directory
-        if options.scope:
-            _warn_if_empty(call, options.scope)
+        call.workspace.check_directory()
+        scope = options.scope
+        # Only a warning, since the crawl that fills the scope may come later.
+        with contextlib.suppress(WebbaseError):
+            if scope and not call.workspace.searcher.search(scope, 0).total:
+                call.console.warn(f"no indexed page is within -scope {values.quote(scope)} yet")
         if options.search_only and "search_only" not in call.given:
             call.console.say("the dashboard is off, since $WEBBASE_DASHBOARD_PASSWORD is not set")
         # Its own workspace, since visitors do not wait out an outage, and a run beside them does.

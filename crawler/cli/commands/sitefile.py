@@ -15,10 +15,9 @@ from crawler.state.register import Registered
 from crawler.workspace import Workspace, scratch_workspace
 
 
-def do_dump(call: Invocation) -> int:
+def do_dump(call: Invocation) -> None:
     tables = sitefile.dump(call.workspace.session())
     call.console.result({"site": tables}, sitefile.lines(tables))
-    return DONE
 
 
 def do_apply(call: Invocation) -> int:

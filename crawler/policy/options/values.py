@@ -227,6 +227,17 @@ def url_prefix(text: str) -> str:
     return url
 
 
+def origin(text: str) -> str:
+    """A site's origin, spelt as a browser does, or `*` for all sites."""
+    if text == "*":
+        return text
+    url = home_url(text)
+    site = urls.origin(url)
+    if url != f"{site}/" or "*" in site or not site.startswith("http"):
+        raise expected("one site with no path, such as https://www.example.org", text)
+    return site
+
+
 def _without_scheme(text: str, shown: str) -> ValueError:
     address = re.sub(r"(?i)^(?:https?)?:?//", "", text)
     url = _normalize(f"http://{address}") if _ADDRESS.fullmatch(address) else None
