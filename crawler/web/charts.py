@@ -1,5 +1,6 @@
 """The geometry of the charts, in percent: they stretch to any width while their text does not."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -75,15 +76,11 @@ def _chart(columns: Sequence[tuple[str, Mapping[str, int]]]) -> Chart:
     # Even, so that the line across the middle is a whole number.
     tops = (round(step * unit) for step in (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10))
     top = next(each for each in tops if each >= highest and each % 2 == 0)
-    totals: dict[str, int] = {}
+    totals = Counter[str]()
     for _, counts in columns:
-        for name, count in counts.items():
-            totals[name] = totals.get(name, 0) + count
-    return Chart(
-        [Column(label, _stack(counts, top)) for label, counts in columns],
-        top,
-        _stack(totals, sum(totals.values())),
-    )
+        totals.update(counts)
+    bars = [Column(label, _stack(counts, top)) for label, counts in columns]
+    return Chart(bars, top, _stack(totals, totals.total()))
 
 
 def _label(day: date) -> str:

@@ -170,7 +170,7 @@ def text(source: Served, url: Url, part: Part = 1) -> Response:
         part=part,
         parts=len(found.parts),
     )
-    return as_json(asdict(shown))
+    return as_json(shown)
 
 
 @public.get("/healthz", response_model=dict[str, str])

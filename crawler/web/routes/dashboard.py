@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
@@ -47,19 +47,13 @@ def _broken(
     return templating.paged(source.db.read(with_sources), page, size)
 
 
-class Trouble(NamedTuple):
-    """A row in the dashboard's lists of held and failing pages."""
-
-    page: Page
-    why: str
-
-
 def _troubled(
     tx: Tx, find: Callable[..., list[int]], home: int | None, size: int, page: int = 1
-) -> templating.Paged[Trouble]:
+) -> templating.Paged[tuple[Page, str]]:
+    """Held or failing pages, each with what is wrong with it."""
     ids = find(tx, home, size + 1, (page - 1) * size)
     found = pages.load(tx, ids)
-    rows = [Trouble(found[key], describe(found[key])) for key in ids if key in found]
+    rows = [(found[key], describe(found[key])) for key in ids if key in found]
     return templating.paged(rows, page, size)
 
 
@@ -93,7 +87,6 @@ def overview(request: Request, source: Served, home: HomeId = None) -> Response:
         changes=source.db.read(listing, home, _since(CHART_DAYS), "", 1).entries[:_GLANCE],
         held=source.db.read(_troubled, dashboard.held, home, 3).rows,
         failing_urls=sum(figures.counts.get(status, 0) for status in dashboard.FAILING),
-        advice=census.report.advice,
         broken=_broken(source, home, _GLANCE, 1),
         runs=source.runs(_GLANCE),
     )
@@ -201,22 +194,20 @@ def queries(request: Request, source: Served, days: Days = CHART_DAYS) -> Respon
 
 def _with_scheme(tx: Tx, session: Session, address: str) -> str:
     """Complete a pasted address with the scheme of a home page on its server, or else https."""
-    guesses = _guesses(address.strip())
+    typed = address.strip()
+    with contextlib.suppress(ValueError):
+        return values.page_url(typed)
+    if "://" in typed:
+        return address
+    try:
+        guesses = [values.page_url(f"{scheme}://{typed}") for scheme in ("https", "http")]
+    except ValueError:
+        return address
     for url in guesses:
         homes = url_lookup.homes_on_server(tx, session.homes, url)
         if any(urls.origin(home.start.url) == urls.origin(url) for home in homes):
             return url
-    return guesses[0] if guesses else address
-
-
-def _guesses(address: str) -> list[str]:
-    """The URLs that an address may mean."""
-    for guesses in ([address], [f"https://{address}", f"http://{address}"]):
-        with contextlib.suppress(ValueError):
-            return [values.page_url(guess) for guess in guesses]
-        if "://" in address:
-            break
-    return []
+    return guesses[0]
 
 
 def explanation(source: DataSource, url: str) -> explaining.Explanation:

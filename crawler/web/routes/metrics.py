@@ -1,6 +1,6 @@
 """The state of the base for Prometheus."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
 from fastapi import APIRouter, Response
@@ -40,13 +40,10 @@ def _seconds(moment: datetime | None) -> float:
 
 class _Gauges(Collector):
     def __init__(self, source: DataSource) -> None:
-        self._source, self._census = source, source.census()
+        self._source = source
 
-    def collect(self) -> Iterable[Metric]:
-        return (*self._base(), *self._homes(), *self._runs())
-
-    def _base(self) -> Iterator[Metric]:
-        census = self._census
+    def collect(self) -> Iterator[Metric]:
+        census = self._source.census()
         report, totals, homes = census.report, census.totals, census.report.home_pages
         counts = {status.value: totals.counts.get(status, 0) for status in Status}
         yield _gauges("pages", "Known URLs.", "status", counts)
@@ -64,8 +61,7 @@ class _Gauges(Collector):
         yield _gauge("index_rebuilding", "1 if a rebuild is unfinished.", report.rebuilding)
         yield _gauge("counted_timestamp_seconds", "When pages were counted.", _seconds(census.at))
 
-    def _homes(self) -> Iterator[Metric]:
-        homes = self._census.report.home_pages[:MOST_HOMES]
+        homes = homes[:MOST_HOMES]
         for name, field, about in (
             ("pages_indexed", "in_index", "A home page's pages in the index."),
             ("pages_due", "due", "Its URLs that are due."),
@@ -77,7 +73,6 @@ class _Gauges(Collector):
         passes = {home.url: _seconds(home.crawled_at) for home in homes}
         yield _gauges("home_pass_timestamp_seconds", "Its last pass; 0 for none.", "home", passes)
 
-    def _runs(self) -> Iterator[Metric]:
         runs = self._source.runs(100)
         yield _gauge("runs_running", "Live runs.", sum(r["outcome"] == "running" for r in runs))
         if last := next((run for run in runs if run["finished_at"]), None):

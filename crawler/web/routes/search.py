@@ -3,7 +3,6 @@
 import contextlib
 import math
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
@@ -26,17 +25,23 @@ _MOST_TITLE = 150
 router = APIRouter(include_in_schema=False)
 
 
-@dataclass(frozen=True)
 class ShownHit:
     """A hit with its texts cut into marked and plain pieces."""
 
-    hit: Hit
-    title: list[Piece]
-    section: list[Piece] | None
-    snippet: list[Piece]
-    type: str
-    variants: list[tuple[str, str]]
-    """The URL of each, and what tells it from the hit's."""
+    def __init__(self, hit: Hit, result: SearchResult, site_name: str | None) -> None:
+        def heading(text: str) -> list[Piece]:
+            if len(text) > _MOST_TITLE:
+                space = text.rfind(" ", _MOST_TITLE - 30, _MOST_TITLE)
+                text = f"{text[: space if space > 0 else _MOST_TITLE]}…"
+            return visitor_search.pieces(text, result.marks(text, hit.language))
+
+        self.hit = hit
+        self.title = heading(_short_title(hit, site_name))
+        self.section = heading(hit.section) if hit.section and hit.section not in hit.title else []
+        self.snippet = visitor_search.pieces(hit.snippet, hit.highlights)
+        self.type = type_name(hit.content_type)
+        self.variants = [(url, _difference(url, hit.url)) for url in hit.variants]
+        """The URL of each variant, and what tells it from the hit's."""
 
 
 def _short_title(hit: Hit, site_name: str | None) -> str:
@@ -51,23 +56,6 @@ def _difference(url: str, other: str) -> str:
     """The parts of an address that the other lacks, such as `fr/1.0`."""
     shared = other.split("/")
     return "/".join(part for part in url.split("/") if part and part not in shared) or url
-
-
-def _shown(hit: Hit, result: SearchResult, site_name: str | None) -> ShownHit:
-    def heading(text: str) -> list[Piece]:
-        if len(text) > _MOST_TITLE:
-            space = text.rfind(" ", _MOST_TITLE - 30, _MOST_TITLE)
-            text = f"{text[: space if space > 0 else _MOST_TITLE]}…"
-        return visitor_search.pieces(text, result.marks(text, hit.language))
-
-    return ShownHit(
-        hit,
-        title=heading(_short_title(hit, site_name)),
-        section=heading(hit.section) if hit.section and hit.section not in hit.title else None,
-        snippet=visitor_search.pieces(hit.snippet, hit.highlights),
-        type=type_name(hit.content_type),
-        variants=[(url, _difference(url, hit.url)) for url in hit.variants],
-    )
 
 
 @router.get("/")
@@ -95,7 +83,7 @@ def search(
         return templating.page(request, "search", 400, result=None, problem=str(error), **form)
     last = min(LAST_PAGE, math.ceil(result.total / HITS_A_PAGE))
     first = max(1, min(page - 2, last - 4))
-    hits = [_shown(hit, result, source.options.site_name) for hit in result.hits]
+    hits = [ShownHit(hit, result, source.options.site_name) for hit in result.hits]
     addresses = [hit.url for hit in result.hits] if source.options.is_public else []
     is_reworded = analysis.words(result.searched_for or q) != analysis.words(q)
     return templating.page(
@@ -153,10 +141,8 @@ def text(
     page: AnyPart = None,
 ) -> Response:
     """`results` is the page of hits that the visitor came from."""
-    found, question = (
-        cached_text.load(source, url),
-        SearchRequest(q, site, type, exact, as_typed=typed),
-    )
+    found = cached_text.load(source, url)
+    question = SearchRequest(q, site, type, exact, as_typed=typed)
     result = SearchResult(0, [])
     if q.strip():
         # A query that is refused costs the marks, and not the text.
