@@ -78,6 +78,7 @@ def test_a_scope_keeps_staff_pages_from_the_public(crawler, serve):
         (("-search_only", "-scope", " "), "tag:"),
         (("-allow_origin", "https://town.example/search"), "no path"),
         (("-stylesheet", "missing.css"), "missing.css"),
+        (("-stylesheet", "~no-such-user/a.css"), "a.css"),
     ],
 )
 def test_a_slip_in_what_is_offered_is_one_line(embedded, options, named):

@@ -77,13 +77,13 @@ def _options(given: Mapping[str, Any], host: str, is_loopback: bool) -> ServeOpt
     search_only = "search_only" in given or (is_public and password is None)
     with values.blaming("-stylesheet"):
         path = given.get("stylesheet")
-        stylesheet = None if path is None else read_text(Path(path).expanduser())
+        stylesheet = None if path is None else read_text(os.path.expanduser(path))
     return ServeOptions(
         search_only=search_only,
         is_public=is_public,
         password=password,
         private_name=None if is_public else host,
-        config=Path(config).expanduser().absolute() if config else None,
+        config=Path(os.path.expanduser(config)).absolute() if config else None,
         scope=_scope(given, search_only),
         origins=tuple(given.get("allow_origin", ())),
         site_name=given.get("site_name"),
