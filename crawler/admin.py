@@ -175,7 +175,7 @@ def move(session: Session, old: str, new: str) -> None:
 
 
 def known_pages(session: Session, addresses: Collection[str]) -> tuple[tuple[int, ...], set[int]]:
-    """For `-refresh`: the ids of these pages, and of their home pages."""
+    """The ids of the pages that `-refresh` names, and the ids of their home pages."""
     found = session.db.read(pages.find, addresses)
     for url in addresses:
         page = found.get(url)

@@ -21,7 +21,7 @@ class Interest:
     """What one table asks to hear of."""
 
     tags: frozenset[str] | None
-    """None is every home page."""
+    """The tags of the home pages to hear of. None means every home page."""
     kinds: frozenset[str]
 
 

@@ -27,7 +27,7 @@ class CachedText:
 
     @property
     def parts(self) -> list[Span]:
-        """Each starts with a line, if there is one near."""
+        """Where each part starts and ends. A part ends at a line break, if there is one near."""
         text = self.content.text
         offsets = range(PART_LENGTH, len(text), PART_LENGTH)
         breaks = [text.rfind("\n", at - 2000, at) + 1 or at for at in offsets]

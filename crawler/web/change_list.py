@@ -62,7 +62,7 @@ class Previews:
 
 
 def listing(tx: Tx, home: int | None, since: datetime, kind: str, page: int) -> ChangeList:
-    """A page takes in those that follow it, for as long as they repeat an edit."""
+    """One page of changes. It takes in the following pages for as long as they repeat an edit."""
     previews, events = Previews(tx), list[Any]()
     while True:
         offset = (page - 1) * EVENTS_A_PAGE

@@ -69,7 +69,7 @@ def answer(
 def counted_answer(
     source: DataSource, question: SearchRequest, limit: int, offset: int
 ) -> SearchResult:
-    """Later pages of hits are the same search, and the widget's brief ones are half typed."""
+    """Answer, and count the query, unless it is half typed or asks for a later page of hits."""
     result = answer(source, question, limit, offset)
     if source.options.search_log and not offset and not question.is_brief:
         source.options.search_log.count(question.words, result.total)
@@ -77,7 +77,8 @@ def counted_answer(
 
 
 def pieces(text: str, spans: Iterable[tuple[int, int]]) -> list[Piece]:
-    """The spans are in order and apart. Templates escape the pieces: no markup is built here."""
+    """Cut a text into plain and marked pieces, at spans that are in order and do not overlap."""
+    # Templates escape the pieces, so no markup is built here.
     found, done = [], 0
     for start, end in spans:
         found += [Piece(text[done:start], False), Piece(text[start:end], True)]

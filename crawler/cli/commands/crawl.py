@@ -34,7 +34,7 @@ def check_cluster(call: Invocation) -> None:
 
 
 def refuse_stored(call: Invocation) -> None:
-    """For a run that names no home page to store an option with."""
+    """Refuse the options that must be stored, since this run names no home page for them."""
     for name in call.given.keys() & {*options.STORED, "unset"} - options.ONE_RUN:
         raise UsageError(
             f"-{name} is stored with a home page: give its URL, use -set with -where_start,"
@@ -118,7 +118,7 @@ def _notices(each: Registered, impolite: bool) -> Iterator[str]:
         )
         yield f"the next -apply undoes this; to keep it, {' and '.join(edits)} in {each.sites_file}"
     yield from consequences(each, each.sites_file, impolite)
-    yield from doubts(each)
+    yield from cautions(each)
 
 
 def consequences(each: Registered, sites_file: str | None, impolite: bool = False) -> Iterator[str]:
@@ -144,8 +144,8 @@ def consequences(each: Registered, sites_file: str | None, impolite: bool = Fals
         yield f"an edit may go unseen for {days:g} days; {daily} looks every day"
 
 
-def doubts(each: Registered) -> Iterator[str]:
-    """What a home page's options may not do as they were meant to."""
+def cautions(each: Registered) -> Iterator[str]:
+    """Warnings of options that may not do what the user meant them to."""
     rules = each.rules
     given = {name for name, (_, new) in each.changes.items() if new}
     for name, why in rules.without_effect().items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crawler import sitefile
-from crawler.cli.commands.crawl import MOST_SHOWN, consequences, doubts
+from crawler.cli.commands.crawl import MOST_SHOWN, cautions, consequences
 from crawler.cli.console import DONE
 from crawler.cli.invocation import Invocation
 from crawler.policy.options.spelling import advised
@@ -49,7 +49,7 @@ def _explain(call: Invocation, sites: Sites, applied: Applied) -> None:
     """Say what the options of the new and changed sites mean, and what they may not do."""
     file = sitefile.name_of(call.given["apply"])
     for number, each in enumerate(applied.stored):
-        lines = list(doubts(each))
+        lines = list(cautions(each))
         if number < MOST_SHOWN:
             lines += consequences(each, file)
             is_news = each.is_new or "depth" in each.changes
