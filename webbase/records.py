@@ -1,9 +1,18 @@
-"""The rows that the rest of the project works with. Times are naive UTC."""
+"""The rows that the rest of the project works with. Times are naive UTC.
+
+The fields of a record are also the columns of its table in `db/schema.py`, so to change one takes
+a migration. `Annotated[str, 16]` is stored as a string of at most 16 characters.
+"""
 
 import json
 from datetime import UTC, datetime
 from enum import IntEnum, StrEnum
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+Int16 = Annotated[int, "16 bits"]
+Int32 = Annotated[int, "32 bits"]
+Digest = Annotated[bytes, "16 bytes"]
+ShortBytes = Annotated[bytes, "up to 255 bytes"]
 
 
 def utcnow() -> datetime:
@@ -135,27 +144,27 @@ class Page(NamedTuple):
     url_id: int
     server_id: int
     first_seen_at: datetime
-    status: str = Status.NEW
-    reason: str | None = None
-    detail: str | None = None
-    answers: str = ""
+    status: Annotated[str, 16] = Status.NEW
+    reason: Annotated[str, 32] | None = None
+    detail: Annotated[str, 255] | None = None
+    answers: Annotated[str, 255] = ""
     """The last few answers, as `unix-time:word`, newest last."""
     is_document: bool = False
     """Whether the last definite answer was a body that we took. Failures leave it standing."""
     redirect_id: int | None = None
     canonical_id: int | None = None
-    http_code: int | None = None
-    content_type: str | None = None
-    charset: str | None = None
+    http_code: Int16 | None = None
+    content_type: Annotated[str, 255] | None = None
+    charset: Annotated[str, 64] | None = None
     size: int | None = None
-    etag: str | None = None
-    last_modified: str | None = None
-    cache_file: str | None = None
+    etag: Annotated[str, 1000] | None = None
+    last_modified: Annotated[str, 1000] | None = None
+    cache_file: Annotated[str, 100] | None = None
     recipe: int | None = None
-    links_hash: bytes | None = None
-    text_hash: bytes | None = None
-    problem: str | None = None
-    marks: int = 0
+    links_hash: Digest | None = None
+    text_hash: Digest | None = None
+    problem: Annotated[str, 32] | None = None
+    marks: Int16 = 0
     checked_at: datetime | None = None
     visited_at: datetime | None = None
     """The start of the run that checked it, from which delays count."""
@@ -166,18 +175,18 @@ class Page(NamedTuple):
     due_at: datetime | None = None
     scheduled: bool = False
     """False while it is due at once, whatever the delays say."""
-    history: bytes = b""
+    history: ShortBytes = b""
     tags: str = ""
     """One a line, sorted."""
-    text_key: bytes | None = None
+    text_key: Digest | None = None
     """Equal for pages that are duplicates by their text. None if it may not be indexed."""
     duplicate_of: int | None = None
-    version: int = 0
-    indexed_version: int | None = None
+    version: Int32 = 0
+    indexed_version: Int32 | None = None
     indexed_at: datetime | None = None
     revision: int | None = None
-    removal: str | None = None
-    details_hash: bytes | None = None
+    removal: Annotated[str, 16] | None = None
+    details_hash: Digest | None = None
     """Of what an index holds besides title and text: the type, the outline and the metadata."""
     loaded_at: datetime | None = None
     """When its whole body last came."""
@@ -185,20 +194,20 @@ class Page(NamedTuple):
     """The time in `Last-Modified`."""
     headers: str | None = None
     """As JSON, those that are needed to read the cached body again, such as `link`."""
-    lastmod_claims: int = 0
+    lastmod_claims: Int16 = 0
     """The visits that a sitemap's date has caused since its text last changed."""
     recheck_at: datetime | None = None
     """The end of a day that a sitemap gave as its date. One visit must come after it."""
-    built_file: str | None = None
+    built_file: Annotated[str, 100] | None = None
     """The HTML that a browser built from `cache_file`. Its text and links are read from this."""
-    render: str | None = None
+    render: Annotated[str, 16] | None = None
     """The `Rules.render_mode` of its last definite answer."""
     private: bool = False
     """Whether it was asked for with credentials, and has not been loaded without them since."""
-    withheld: int = Withheld.NOTHING
+    withheld: Int16 = Withheld.NOTHING
     gone_since: datetime | None = None
     """When a URL that had a document or a redirect first answered that it has none."""
-    furniture: bytes | None = None
+    furniture: ShortBytes | None = None
     """A fingerprint of its header, footer and menus."""
     doubted_at: datetime | None = None
     """Since when it has given the answer that is in doubt."""
@@ -225,10 +234,10 @@ class Member(NamedTuple):
 
     start_id: int
     url_id: int
-    level: int
-    hops: int = 0
+    level: Int32
+    hops: Int16 = 0
     parent_id: int | None = None
-    reason: str | None = None
+    reason: Annotated[str, 16] | None = None
     """None while it is admitted."""
     deferred: bool | None = None
     """True while the exclusion waits for a complete pass."""
@@ -257,10 +266,10 @@ class Start(NamedTuple):
 
     id: int
     url: str
-    status: str
-    depth: int
-    level: int | None
-    tag: str | None
+    status: Annotated[str, 16]
+    depth: Int32
+    level: Int32 | None
+    tag: Annotated[str, 255] | None
     options: str
     crawled_at: datetime | None
     base: str
@@ -309,20 +318,20 @@ class Server(NamedTuple):
     """A host, with the process that has leased it and the time of its last request."""
 
     id: int
-    name: str
-    holder: str | None
-    wanted_by: str | None
+    name: Annotated[str, 300]
+    holder: Annotated[str, 32] | None
+    wanted_by: Annotated[str, 32] | None
     last_request_at: datetime | None
     retry_at: datetime | None
-    banner: str | None
+    banner: Annotated[str, 255] | None
 
 
 class RobotsFile(NamedTuple):
     """An origin's robots.txt, as it was last read."""
 
-    origin: str
+    origin: Annotated[str, 320]
     server_id: int
-    status: str
+    status: Annotated[str, 32]
     """The last answer: an HTTP code, or the cause of a failure."""
     body: bytes
     """The last rules that could be read."""
@@ -345,9 +354,9 @@ class Sitemap(NamedTuple):
     url_id: int
     server_id: int
     due_at: datetime
-    status: str = Status.NEW
-    etag: str | None = None
-    last_modified: str | None = None
+    status: Annotated[str, 32] = Status.NEW
+    etag: Annotated[str, 1000] | None = None
+    last_modified: Annotated[str, 1000] | None = None
     checked_at: datetime | None = None
     visited_at: datetime | None = None
     url: str = ""
@@ -357,12 +366,12 @@ class Text(NamedTuple):
     """One version of a page."""
 
     url_id: int
-    version: int
+    version: Int32
     at: datetime
     title: str
-    content_type: str
+    content_type: Annotated[str, 255]
     packed: bytes
-    cache_file: str | None = None
+    cache_file: Annotated[str, 100] | None = None
     """Set if the bytes are kept as well."""
     outline: bytes | None = None
     metadata: str | None = None
@@ -373,7 +382,7 @@ class Event(NamedTuple):
     """One thing that happened to a page, such as a change or its removal."""
 
     url_id: int
-    kind: str
+    kind: Annotated[str, 16]
     reason: str | None
     happened_at: datetime
     run_id: int | None
@@ -383,10 +392,10 @@ class Index(NamedTuple):
     """An engine or a hook, and how far it has been fed."""
 
     id: int
-    kind: str
+    kind: Annotated[str, 16]
     """`engine` or `none`, `building` (its successor), `hook`, or `object` (one from Python)."""
     name: str
-    location: str
+    location: Annotated[str, 64]
     first_revision: int
     """Removals up to here are older than the index, so it need not hear of them."""
     synced_revision: int
@@ -418,20 +427,20 @@ class Read(NamedTuple):
     """One request of a page, with all that is needed to repeat it, and its answer."""
 
     url: str
-    method: str = "GET"
+    method: Annotated[str, 16] = "GET"
     sent_headers: str | None = "[]"
     """JSON pairs. None if they may hold a session's token, so that it cannot be repeated."""
     sent_body: bytes | None = None
-    answer: str = TIMEOUT
+    answer: Annotated[str, 32] = TIMEOUT
     """An HTTP code, `timeout`, or the word for a refusal of ours."""
-    detail: str | None = None
+    detail: Annotated[str, 255] | None = None
     headers: str = "[]"
     """JSON pairs: those that the page is shown."""
-    body_hash: bytes | None = None
-    cache_file: str | None = None
+    body_hash: Digest | None = None
+    cache_file: Annotated[str, 100] | None = None
     """Pages that read the same bytes from one URL share it."""
-    etag: str | None = None
-    last_modified: str | None = None
+    etag: Annotated[str, 1000] | None = None
+    last_modified: Annotated[str, 1000] | None = None
 
     @property
     def sent(self) -> tuple[tuple[str, str], ...]:
@@ -452,12 +461,12 @@ class Doubt(NamedTuple):
     url_id: int
     server_id: int
     """That of its home page, which stands for the site."""
-    kind: str
+    kind: Annotated[str, 16]
     gist: str
     shows: str
     """What a visitor now gets, in a line."""
-    cache_file: str | None
-    built_file: str | None
+    cache_file: Annotated[str, 100] | None
+    built_file: Annotated[str, 100] | None
     answer: str
     """JSON: what else is needed to take the answer in, should it be approved."""
 

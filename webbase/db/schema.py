@@ -1,49 +1,51 @@
 """The tables. They are created only through Alembic; a test holds the two equal."""
 
+from collections.abc import Collection, Iterator
 from datetime import datetime
-from typing import Any
+from types import NoneType
+from typing import Any, get_args
 
 import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Index, Integer, SmallInteger, String, Table
-from sqlalchemy.engine import Dialect
-from sqlalchemy.types import TypeEngine
+from sqlalchemy.ext.compiler import compiles
+
+from webbase import records
 
 REVISION = "0003"
 """The Alembic revision that these tables are."""
 
 
-class Time(sa.TypeDecorator[datetime]):
-    """A time that keeps microseconds on MySQL too, without loading that dialect for SQLite."""
-
-    impl = sa.DateTime
-    cache_ok = True
-
-    def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
-        if dialect.name != "mysql":
-            return sa.DateTime()
-        from sqlalchemy.dialects.mysql import DATETIME
-
-        return DATETIME(fsp=6)
+class Time(sa.DateTime):
+    """A time that keeps microseconds on MySQL too."""
 
 
-class Blob(sa.TypeDecorator[bytes]):
+class Blob(sa.LargeBinary):
     """Bytes of any length, on MySQL too."""
 
-    impl = sa.LargeBinary
-    cache_ok = True
 
-    def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
-        if dialect.name != "mysql":
-            return sa.LargeBinary()
-        from sqlalchemy.dialects.mysql import LONGBLOB
-
-        return LONGBLOB()
+@compiles(Time, "mysql")
+@compiles(Blob, "mysql")
+def _name_on_mysql(kind: Time | Blob, *_: object, **__: object) -> str:
+    """MySQL's name for the type. `with_variant` would load that dialect for SQLite too."""
+    return "DATETIME(6)" if isinstance(kind, Time) else "LONGBLOB"
 
 
 # SQLite takes only INTEGER, which has 64 bits there, as a row's own id.
 Id = sa.BigInteger().with_variant(Integer(), "sqlite")
 Hash = sa.LargeBinary().with_variant(sa.BINARY(16), "mysql")
-Small = sa.LargeBinary().with_variant(sa.VARBINARY(255), "mysql")
+
+_COLUMN_TYPES: dict[Any, Any] = {
+    bool: Boolean,
+    int: Id,
+    float: sa.Double,
+    str: sa.Text,
+    bytes: Blob,
+    datetime: Time,
+    records.Int16: SmallInteger,
+    records.Int32: Integer,
+    records.Digest: Hash,
+    records.ShortBytes: sa.LargeBinary().with_variant(sa.VARBINARY(255), "mysql"),
+}
 
 metadata = sa.MetaData()
 
@@ -61,6 +63,19 @@ def _must(name: str, kind: Any) -> Column[Any]:
     return Column(name, kind, nullable=False)
 
 
+def _fields(record: type, key: Collection[str] = (), omit: str = "") -> Iterator[Column[Any]]:
+    """A column for each field of a record. The database numbers the rows if the key is `id`."""
+    for name, hint in record.__annotations__.items():
+        is_nullable = NoneType in get_args(hint)
+        if is_nullable:
+            hint, _ = get_args(hint)
+        kind = _COLUMN_TYPES.get(hint) or String(hint.__metadata__[0])
+        if name in key:
+            yield Column(name, kind, primary_key=True, autoincrement=name == "id")
+        elif name != omit:
+            yield Column(name, kind, nullable=is_nullable)
+
+
 meta = _table(
     "meta",
     _key("id"),
@@ -74,37 +89,7 @@ meta = _table(
 
 start = _table(
     "start",
-    Column("id", Id, primary_key=True),
-    _must("url", sa.Text),
-    _must("status", String(16)),
-    _must("depth", Integer),
-    Column("level", Integer),
-    Column("tag", String(255)),
-    _must("options", sa.Text),
-    Column("crawled_at", Time),
-    _must("base", sa.Text),
-    _must("url_id", Id),
-    _must("server_id", Id),
-    Column("pass_started_at", Time),
-    Column("context", Id),
-    _must("dirty", Boolean),
-    _must("edits", Id),
-    _must("full", Boolean),
-    _must("failing", Boolean),
-    Column("held_limit", sa.Double),
-    Column("moved_from", sa.Text),
-    _must("moved_by_user", Boolean),
-    Column("soft_404", sa.Text),
-    Column("probed_at", Time),
-    Column("route_404", sa.Text),
-    Column("held_cause", sa.Text),
-    Column("further_tags", sa.Text),
-    Column("paused", Boolean),
-    Column("sites_file", sa.Text),
-    Column("doubted_404s", sa.Text),
-    Column("layout", sa.Text),
-    Column("layout_sample", Id),
-    Column("learning_wait", Id),
+    *_fields(records.Start, key=["id"]),
     Index("start_url", "url_id", unique=True),
     Index("start_server", "server_id"),
     Index("start_dirty", "dirty"),
@@ -113,13 +98,7 @@ start = _table(
 
 servers = _table(
     "servers",
-    Column("id", Id, primary_key=True),
-    _must("name", String(300)),
-    Column("holder", String(32)),
-    Column("wanted_by", String(32)),
-    Column("last_request_at", Time),
-    Column("retry_at", Time),
-    Column("banner", String(255)),
+    *_fields(records.Server, key=["id"]),
     Index("servers_name", "name", unique=True),
     Index("servers_holder", "holder"),
     sqlite_autoincrement=True,
@@ -127,12 +106,7 @@ servers = _table(
 
 robots = _table(
     "robots",
-    _key("origin", String(320)),
-    _must("server_id", Id),
-    _must("status", String(32)),
-    _must("body", Blob),
-    Column("read_at", Time),
-    Column("doubted_at", Time),
+    *_fields(records.RobotsFile, key=["origin"]),
     Index("robots_server", "server_id"),
 )
 
@@ -146,57 +120,7 @@ urls = _table(
 
 fetches = _table(
     "fetches",
-    _key("url_id"),
-    _must("server_id", Id),
-    _must("first_seen_at", Time),
-    _must("status", String(16)),
-    Column("reason", String(32)),
-    Column("detail", String(255)),
-    _must("answers", String(255)),
-    _must("is_document", Boolean),
-    Column("redirect_id", Id),
-    Column("canonical_id", Id),
-    Column("http_code", SmallInteger),
-    Column("content_type", String(255)),
-    Column("charset", String(64)),
-    Column("size", Id),
-    Column("etag", String(1000)),
-    Column("last_modified", String(1000)),
-    Column("cache_file", String(100)),
-    Column("recipe", Id),
-    Column("links_hash", Hash),
-    Column("text_hash", Hash),
-    Column("problem", String(32)),
-    _must("marks", SmallInteger),
-    Column("checked_at", Time),
-    Column("visited_at", Time),
-    Column("confirmed_at", Time),
-    Column("changed_at", Time),
-    Column("failing_since", Time),
-    Column("due_at", Time),
-    _must("scheduled", Boolean),
-    _must("history", Small),
-    _must("tags", sa.Text),
-    Column("text_key", Hash),
-    Column("duplicate_of", Id),
-    _must("version", Integer),
-    Column("indexed_version", Integer),
-    Column("indexed_at", Time),
-    Column("revision", Id),
-    Column("removal", String(16)),
-    Column("details_hash", Hash),
-    Column("loaded_at", Time),
-    Column("modified_at", Time),
-    Column("headers", sa.Text),
-    _must("lastmod_claims", SmallInteger),
-    Column("recheck_at", Time),
-    Column("built_file", String(100)),
-    Column("render", String(16)),
-    _must("private", Boolean),
-    _must("withheld", SmallInteger),
-    Column("gone_since", Time),
-    Column("furniture", Small),
-    Column("doubted_at", Time),
+    *_fields(records.Page, key=["url_id"], omit="url"),
     Index("fetches_queue", "server_id", "due_at"),
     Index("fetches_due", "due_at"),
     Index("fetches_revision", "revision"),
@@ -209,29 +133,13 @@ page_reads = _table(
     "page_reads",
     _key("url_id"),
     _key("position", Integer),
-    _must("url", sa.Text),
-    _must("method", String(16)),
-    Column("sent_headers", sa.Text),
-    Column("sent_body", Blob),
-    _must("answer", String(32)),
-    Column("detail", String(255)),
-    _must("headers", sa.Text),
-    Column("body_hash", Hash),
-    Column("cache_file", String(100)),
-    Column("etag", String(1000)),
-    Column("last_modified", String(1000)),
+    *_fields(records.Read),
     Index("page_reads_file", "cache_file"),
 )
 
 members = _table(
     "members",
-    _key("start_id"),
-    _key("url_id"),
-    _must("level", Integer),
-    _must("hops", SmallInteger),
-    Column("parent_id", Id),
-    Column("reason", String(16)),
-    Column("deferred", Boolean),
+    *_fields(records.Member, key=["start_id", "url_id"]),
     Index("members_url", "url_id"),
     Index("members_deferred", "deferred"),
     sqlite_with_rowid=False,
@@ -259,14 +167,7 @@ link_checks = _table(
 
 sitemaps = _table(
     "sitemaps",
-    _key("url_id"),
-    _must("server_id", Id),
-    _must("due_at", Time),
-    _must("status", String(32)),
-    Column("etag", String(1000)),
-    Column("last_modified", String(1000)),
-    Column("checked_at", Time),
-    Column("visited_at", Time),
+    *_fields(records.Sitemap, key=["url_id"], omit="url"),
     Index("sitemaps_due", "due_at"),
     Index("sitemaps_server", "server_id"),
 )
@@ -293,16 +194,7 @@ listings = _table(
 
 texts = _table(
     "texts",
-    _key("url_id"),
-    _key("version", Integer),
-    _must("at", Time),
-    _must("title", sa.Text),
-    _must("content_type", String(255)),
-    _must("packed", Blob),
-    Column("cache_file", String(100)),
-    Column("outline", Blob),
-    Column("metadata", sa.Text),
-    Column("aside", Blob),
+    *_fields(records.Text, key=["url_id", "version"]),
 )
 
 url_lessons = _table(
@@ -350,13 +242,7 @@ logins = _table(
 
 indexes = _table(
     "indexes",
-    Column("id", Id, primary_key=True),
-    _must("kind", String(16)),
-    _must("name", sa.Text),
-    _must("location", String(64)),
-    _must("first_revision", Id),
-    _must("synced_revision", Id),
-    Column("has_residue", Boolean),
+    *_fields(records.Index, key=["id"]),
     sqlite_autoincrement=True,
 )
 
@@ -371,11 +257,7 @@ refusals = _table(
 events = _table(
     "events",
     Column("id", Id, primary_key=True),
-    _must("url_id", Id),
-    _must("kind", String(16)),
-    Column("reason", sa.Text),
-    _must("happened_at", Time),
-    Column("run_id", Id),
+    *_fields(records.Event),
     Index("events_url", "url_id"),
     Index("events_time", "happened_at"),
     Index("events_run", "run_id"),
@@ -394,14 +276,7 @@ removals = _table(
 
 doubts = _table(
     "doubts",
-    _key("url_id"),
-    _must("server_id", Id),
-    _must("kind", String(16)),
-    _must("gist", sa.Text),
-    _must("shows", sa.Text),
-    Column("cache_file", String(100)),
-    Column("built_file", String(100)),
-    _must("answer", sa.Text),
+    *_fields(records.Doubt, key=["url_id"]),
     Index("doubts_server", "server_id"),
 )
 
