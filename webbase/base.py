@@ -52,7 +52,7 @@ class Base:
         self._protect()
 
     def _protect(self) -> None:
-        """At every opening, since an older release or a restored backup may have left it open."""
+        """Shut other users out. An older release or a restored backup may have let them in."""
         if not self.address.is_mysql:
             file = self.address.url.database
             shut_out_others(*(Path(f"{file}{end}") for end in ("", "-wal", "-shm")))
@@ -111,7 +111,7 @@ def create(
             put_id(directory, base_id)
         if cache_url:
             open_cache(directory, cache_url).check()
-            db.read(lambda tx: tx.run(meta.update(), {"cache_url": cache_url}))
+            db.read(Tx.run, meta.update().values(cache_url=cache_url))
     except OSError as error:
         raise WebbaseError(f"cannot make {error.filename}: {error.strerror}") from error
     finally:
@@ -120,12 +120,13 @@ def create(
 
 
 def _meta(tx: Tx) -> Any:
-    """Like `_has_copies`, it reads only columns that a base has before it is migrated."""
+    """The row of `meta`, or None. It reads only columns that a base has before it is migrated."""
     query = sa.select(meta.c.base_id, meta.c.data_dir, meta.c.cache_url)
     return next(iter(tx.rows(query)), None)
 
 
 def _has_copies(tx: Tx) -> bool:
+    """Whether any page is cached. It reads only columns that a base has before it is migrated."""
     return bool(tx.rows(sa.select(fetches.c.url_id).where(fetches.c.is_document).limit(1)))
 
 

@@ -45,11 +45,11 @@ class Metadata:
     published_at: datetime | None = None
     modified_at: datetime | None = None
     page_count: int | None = None
-    """Of a PDF."""
+    """How many pages it has, if it is a PDF."""
     pages_without_text: int = 0
-    """Those of its pages that are scans, or whose font gives gibberish."""
+    """How many of a PDF's pages are scans, or have a font that gives gibberish."""
     is_recognised: bool = False
-    """OCR has been through those pages."""
+    """Whether OCR has been through the pages without text."""
 
 
 @dataclass(frozen=True, slots=True)

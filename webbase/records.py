@@ -177,7 +177,7 @@ class Page(NamedTuple):
     """False while it is due at once, whatever the delays say."""
     history: ShortBytes = b""
     tags: str = ""
-    """One a line, sorted."""
+    """The tags of its home pages, one a line, sorted."""
     text_key: Digest | None = None
     """Equal for pages that are duplicates by their text. None if it may not be indexed."""
     duplicate_of: int | None = None
@@ -187,7 +187,7 @@ class Page(NamedTuple):
     revision: int | None = None
     removal: Annotated[str, 16] | None = None
     details_hash: Digest | None = None
-    """Of what an index holds besides title and text: the type, the outline and the metadata."""
+    """The hash of what an index holds besides title and text: type, outline and metadata."""
     loaded_at: datetime | None = None
     """When its whole body last came."""
     modified_at: datetime | None = None
@@ -253,7 +253,7 @@ class Member(NamedTuple):
 
     @property
     def distance(self) -> tuple[int, int]:
-        """From the home page: in links, and then in redirects."""
+        """How far it is from the home page: in links, and then in redirects."""
         return self.level, self.hops
 
     def precedence(self) -> tuple[bool, int]:
@@ -291,11 +291,11 @@ class Start(NamedTuple):
     soft_404: str | None
     probed_at: datetime | None
     route_404: str | None
-    """The same as `soft_404`, for hash routes."""
+    """What the site shows for a hash route that does not exist."""
     held_cause: str | None
     """What the brake said when it last held its removals."""
     further_tags: str | None
-    """Those after the first, one a line."""
+    """Its tags after the first, one a line."""
     paused: bool | None
     """Whether a run ended in good order and left the pass open, as under `-budget`."""
     sites_file: str | None
@@ -460,7 +460,7 @@ class Doubt(NamedTuple):
 
     url_id: int
     server_id: int
-    """That of its home page, which stands for the site."""
+    """The server of its home page, which stands for the site."""
     kind: Annotated[str, 16]
     gist: str
     shows: str

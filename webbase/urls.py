@@ -41,7 +41,7 @@ def normalize(reference: str, base: str | None = None) -> str | None:
 
 
 def normalize_page(reference: str, base: str | None = None) -> str | None:
-    """The same, but a hash route such as `#/fees` stays. `#/` is the document itself."""
+    """The stored form of a page, which keeps a hash route such as `#/fees`, though not `#/`."""
     url = normalize(reference, base)
     if url is None or "#" not in reference or not url.startswith(("http://", "https://")):
         return url

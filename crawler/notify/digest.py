@@ -1,7 +1,6 @@
 """What an address is yet to hear, read from the events past its cursor."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, dropwhile
@@ -50,7 +49,7 @@ class Digest:
     edits: dict[Item, Difference] = field(default_factory=dict)
     """The first of the pages that changed."""
     quoting: set[Item] = field(default_factory=set)
-    """Those of them that are lists, and changed where they quote another."""
+    """The pages in `edits` that are lists, and changed where they quote another page."""
     shifted: int = 0
     """Pages of lists whose entries only passed to another page. They do not count as changed."""
     hosts: Counter[str] = field(default_factory=Counter)
@@ -66,20 +65,13 @@ class Digest:
 
 def gather(tx: Tx, address: Address, recipient: Recipient, until: Cursor) -> Digest:
     gatherer = _Gatherer(tx, address)
-    for batch in _batches(tx, recipient.cursor, until):
+    for batch in recipients.untold_events(tx, recipient.cursor, until):
         gatherer.take(batch)
     digest = gatherer.finish()
     digest.alarms = recipient.unsent
     alarming = {alarm.start_id for alarm in digest.alarms if alarm.start_id is not None}
     digest.hosts.update(urls.hostname(start.url) for start in starts.load(tx, alarming).values())
     return digest
-
-
-def _batches(tx: Tx, told: Cursor, until: Cursor) -> Iterator[list[PageEvent]]:
-    first_id = recipients.first_untold(tx, told)
-    while batch := recipients.untold_events(tx, told, until, first_id):
-        yield batch
-        first_id = batch[-1].id + 1
 
 
 class _Span(NamedTuple):
@@ -224,7 +216,7 @@ class _Gatherer:
                 self._digest.shifted += 1
 
     def _ends(self, span: _Span) -> _Ends | None:
-        """None if the page's changes cancel out."""
+        """The versions before and after a span, or None if the page's changes cancel out."""
         earlier = texts.latest(self._tx, span.url_id, 2, span.first)
         if len(earlier) < 2:
             return None

@@ -18,9 +18,9 @@ class Limits(NamedTuple):
     """How much a message shows."""
 
     entries: int
-    """Under each heading."""
+    """How many entries stand under each heading."""
     lines: int
-    """Of each edit."""
+    """How many lines of each edit are shown."""
     also: int = 0
     """Further pages that are named for an edit that many have."""
 
@@ -36,7 +36,7 @@ _LIMITS = (
 
 
 def subject(digest: Digest) -> str:
-    """Holds no crawled text but a host's name."""
+    """The subject line, which holds no crawled text but a host's name."""
     parts = []
     if digest.alarms:
         parts.append("attention needed" if digest.needs_attention else "back to normal")
@@ -140,7 +140,6 @@ def _edit(group: Group[Item], style: Plain, limits: Limits) -> list[str]:
     if difference.is_cut:
         lines.append("… crawler -diff shows the whole change.")
     if others:
-        named = others[: limits.also]
         lines.append(f"The same edit is on {len(group.pages):,} pages.")
-        lines += (f"also {style.page(other.url, '')}" for other in named)
+        lines += (f"also {style.page(other.url, '')}" for other in others[: limits.also])
     return lines

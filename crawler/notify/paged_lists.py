@@ -22,7 +22,7 @@ class Texts(NamedTuple):
 
 
 def list_of(url: str) -> str:
-    """The same for all the pages of one list."""
+    """A key that all the pages of one list share."""
     path, _, query = url.partition("?")
     kept = [pair for pair in query.split("&") if not _PAGE_PARAMETER.fullmatch(pair)]
     return f"{_PAGE_IN_PATH.sub('', path).rstrip('/')}?{'&'.join(kept)}"

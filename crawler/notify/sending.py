@@ -12,7 +12,7 @@ from webbase import WebbaseError, urls
 from webbase.errors import install_advice
 
 SECONDS = 60
-"""For one message, with all its retries."""
+"""How long one message may take, with all its retries."""
 
 _PROGRAMS = ("JSON", "XML", "Form")
 _RENDER_MARKDOWN = ("Discord", "Guilded", "Mattermost", "Zulip")

@@ -15,7 +15,7 @@ from webbase.records import BUILT_AS, Page
 
 
 def markdown(workspace: Workspace, url: str) -> str:
-    """Of the text as last read, whether or not the page is indexed."""
+    """The Markdown of the text as last read, whether or not the page is indexed."""
     said = content.unpack(versions.text(workspace.base, url))
     return joined(sections(said, parts(workspace, url, said)))
 
@@ -43,7 +43,7 @@ def parts(workspace: Workspace, url: str, said: Content) -> list[str] | None:
 
 
 def _page_and_recipes(tx: Tx, session: Session, url: str) -> tuple[Page | None, list[Recipe]]:
-    """The recipes are those of the home pages that know the page."""
+    """The page, and the recipes of the home pages that know it."""
     page = pages.find(tx, [url]).get(url)
     if page is None:
         return None, []

@@ -63,7 +63,7 @@ class HomeStatus:
     left_out: list[LeftOut] = field(default_factory=list)
     pdfs_for_ocr: int = 0
     pages_for_ocr: int = 0
-    """The pages of those PDFs that have no text, and that `-ocr` would read."""
+    """The pages of its PDFs that have no text, and that `-ocr` would read."""
     learnt: list[str] = field(default_factory=list)
     """What its pages have taught, in sentences."""
     advice: list[str] = field(default_factory=list)
@@ -85,7 +85,7 @@ class BaseStatus:
     lagging_hooks: list[str] = field(default_factory=list)
 
     def overdue(self, max_age: float, now: datetime) -> list[HomeStatus]:
-        """Also those whose last pass lies in the future, since their true age is unknown."""
+        """The home pages whose last pass is too old, or lies in the future and so has no age."""
         earliest, latest = now - timedelta(days=max_age), now + clock_skew.TOLERANCE
         return [
             home

@@ -5,7 +5,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from webbase.db.schema import fetches, members
-from webbase.db.transaction import KEYS
 from webbase.records import HEALTHY, Removal
 
 IS_KEPT = members.c.reason.is_(None) | (members.c.deferred == 1)
@@ -15,9 +14,8 @@ IS_HELD = fetches.c.removal == Removal.HELD.value
 IS_HEALTHY = fetches.c.status.in_([status.value for status in HEALTHY])
 
 
-def belongs_to(url_id: Any) -> sa.Exists:
-    """The URL is a member of one of the home pages in `KEYS`."""
-    return sa.exists().where(members.c.url_id == url_id, members.c.start_id.in_(KEYS))
+def count_where(condition: Any) -> Any:
+    return sa.func.count(sa.case((condition, 1)))
 
 
 def is_unchecked(table: sa.Table, since: Any) -> Any:

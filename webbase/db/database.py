@@ -37,12 +37,9 @@ _AWAY = {0, 1040, 1053, 1152, 1158, 1159, 1160, 1161, 1317, 1927, 2002, 2003, 20
 class DatabaseError(WebbaseError):
     """A failure that the database reported, with MySQL's error number if there is one."""
 
-    def __init__(self, message: str, code: int | None) -> None:
+    def __init__(self, message: str, code: int | None = None) -> None:
         super().__init__(message)
         self.code = code
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self), self.code)
 
 
 class Database:

@@ -22,16 +22,11 @@ IsPrivate = Callable[[str], bool]
 
 
 def revision_of(db: Database) -> str | None:
-    """Read by SQL, since importing Alembic would slow every command."""
-
-    def read(tx: Tx) -> str | None:
-        revision: str | None = tx.value(sa.text("SELECT version_num FROM alembic_version"))
-        return revision
-
+    """The base's schema, or None. It is read by SQL, since Alembic is slow to import."""
     if not db.address.is_mysql and not Path(str(db.address.url.database)).exists():
         return None
     try:
-        revision = db.read(read)
+        revision: str | None = db.read(Tx.value, sa.text("SELECT version_num FROM alembic_version"))
     except DatabaseError as error:
         if error.code in (_NO_SUCH_BASE, _NO_SUCH_TABLE) or "no such table" in str(error):
             return None
@@ -70,7 +65,7 @@ def upgrade(db: Database, is_private: IsPrivate | None = None) -> None:
 
 
 def _upgrade_sqlite(tx: Tx, is_private: IsPrivate | None) -> None:
-    """One transaction, so that others see the old base or the new one."""
+    """Upgrade in one transaction, so that others see the old base or the new one."""
     sql, queries = tx.connection.exec_driver_sql, views(is_mysql=False)
     sql("PRAGMA journal_mode = WAL")
     sql("BEGIN IMMEDIATE")
@@ -83,7 +78,7 @@ def _upgrade_sqlite(tx: Tx, is_private: IsPrivate | None) -> None:
 
 
 def _upgrade_mysql(db: Database, connection: sa.Connection, is_private: IsPrivate | None) -> None:
-    """MySQL commits each step on its own, so each can be repeated."""
+    """Upgrade under a named lock. MySQL commits each step on its own, so each can be repeated."""
     sql = connection.exec_driver_sql
     # Its holder is at work, or the server would have dropped it.
     name = f"webbase-{digest(str(db.address.url.database)).hex()}"

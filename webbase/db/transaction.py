@@ -120,6 +120,13 @@ class Tx:
     def value(self, statement: sa.Executable) -> Any:
         return self.connection.execute(statement).scalar()
 
+    def count(self, *conditions: Any) -> int:
+        return int(self.value(sa.select(sa.func.count()).where(*conditions)))
+
+    def delete(self, column: sa.Column[Any], keys: Iterable[Any], *conditions: Any) -> None:
+        """Delete the rows that have one of the keys in this column, and meet the conditions."""
+        self.among(column.table.delete().where(*conditions, column.in_(KEYS)), keys)
+
     def among(self, statement: sa.Executable, keys: Iterable[Any], **values: Any) -> list[Any]:
         """Run a statement that uses `KEYS`, and return the rows if it has any."""
         rows: list[Any] = []
@@ -130,7 +137,7 @@ class Tx:
         return rows
 
     def within(self, statement: Any, condition: Any, keys: Iterable[Any] | None) -> list[Any]:
-        """Like `among`, for a `condition` that uses `KEYS`. If `keys` is None, it is left out."""
+        """Run a statement, narrowed by a `condition` that uses `KEYS` unless `keys` is None."""
         if keys is not None:
             return self.among(statement.where(condition), keys)
         result = self.connection.execute(statement)

@@ -5,6 +5,7 @@ was written, since it may be this run's clock that is wrong.
 """
 
 from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -34,20 +35,15 @@ def take_back(tx: Tx, run_start: datetime) -> datetime | None:
     # A run passes over what was checked since it began.
     past = run_start - timedelta(seconds=1)
 
-    def where_ahead(column: sa.Column[datetime], **values: object) -> None:
-        tx.run(column.table.update().where(column > limit).values(values))
+    def where_ahead(column: sa.Column[datetime], *conditions: Any, **values: object) -> None:
+        tx.run(column.table.update().where(column > limit, *conditions).values(values))
 
-    unvisited = sa.and_(fetches.c.scheduled == 0, fetches.c.due_at > limit)
-    ahead = sa.and_(fetches.c.checked_at > limit, fetches.c.due_at.is_not(None))
-    tx.run(fetches.update().where(unvisited | ahead).values(due_at=past, scheduled=False))
+    where_ahead(fetches.c.due_at, fetches.c.scheduled == 0, due_at=past)
+    where_ahead(fetches.c.checked_at, fetches.c.due_at.is_not(None), due_at=past, scheduled=False)
     # The rate of change was learned from a span of time that never passed.
     where_ahead(fetches.c.confirmed_at, history=b"")
     where_ahead(sitemaps.c.checked_at, due_at=past)
-    tx.run(
-        sitemaps.update()
-        .where(sitemaps.c.checked_at.is_(None), sitemaps.c.due_at > limit)
-        .values(due_at=past)
-    )
+    where_ahead(sitemaps.c.due_at, sitemaps.c.checked_at.is_(None), due_at=past)
     where_ahead(servers.c.last_request_at, retry_at=None)
     where_ahead(robots.c.read_at, read_at=_LONG_AGO)
     where_ahead(link_checks.c.checked_at, checked_at=_LONG_AGO)
@@ -66,7 +62,7 @@ def take_back(tx: Tx, run_start: datetime) -> datetime | None:
 
 
 def _latest(tx: Tx) -> datetime | None:
-    """Looks at the small tables only, since every run asks."""
+    """The latest time that was stored. Only the small tables are read, since every run asks."""
     queries = (
         sa.select(run_log.c.started_at).order_by(run_log.c.id.desc()).limit(1),
         sa.select(sa.func.max(servers.c.last_request_at)),

@@ -27,14 +27,13 @@ def old_history(tx: Tx, before: datetime) -> dict[str, int]:
     }
 
 
+def _next_ids(tx: Tx, column: sa.Column[int], after: int) -> list[int]:
+    return tx.column(sa.select(column).where(column > after).order_by(column).limit(_STEP))
+
+
 def old_versions(tx: Tx, before: datetime, after: int) -> tuple[int, int | None]:
     """Delete versions that had ended by then. Returns how many, and where to go on from."""
-    ids = tx.column(
-        sa.select(texts.c.url_id)
-        .where(texts.c.url_id > after)
-        .order_by(texts.c.url_id)
-        .limit(_STEP)
-    )
+    ids = _next_ids(tx, texts.c.url_id, after)
     if not ids:
         return 0, None
     later = texts.alias()
@@ -61,7 +60,7 @@ def old_versions(tx: Tx, before: datetime, after: int) -> tuple[int, int | None]
 def departed_pages(tx: Tx, before: datetime, after: int) -> tuple[int, int | None]:
     """Forget pages that left their site before then, and of which nothing is kept or told."""
     url_id = fetches.c.url_id
-    ids = tx.column(sa.select(url_id).where(url_id > after).order_by(url_id).limit(_STEP))
+    ids = _next_ids(tx, url_id, after)
     if not ids:
         return 0, None
     users: list[sa.Column[Any]] = [
@@ -81,7 +80,7 @@ def departed_pages(tx: Tx, before: datetime, after: int) -> tuple[int, int | Non
         *(~sa.exists().where(column == url_id) for column in users),
     )
     if doomed := tx.column(query):
-        tx.among(members.delete().where(members.c.url_id.in_(KEYS)), doomed)
+        tx.delete(members.c.url_id, doomed)
         # The row itself must stay until every index has heard that the page left.
         forget = fetches.update().values(removal=Removal.FORGOTTEN.value)
         tx.among(forget.where(url_id.in_(KEYS)), doomed)
@@ -91,7 +90,7 @@ def departed_pages(tx: Tx, before: datetime, after: int) -> tuple[int, int | Non
 
 def unused_urls(tx: Tx, after: int) -> tuple[int, int | None]:
     """Delete link targets that nothing names any more."""
-    ids = tx.column(sa.select(urls.c.id).where(urls.c.id > after).order_by(urls.c.id).limit(_STEP))
+    ids = _next_ids(tx, urls.c.id, after)
     if not ids:
         return 0, None
     users: list[sa.Column[Any]] = [
@@ -109,7 +108,7 @@ def unused_urls(tx: Tx, after: int) -> tuple[int, int | None]:
     unused = (~sa.exists().where(column == urls.c.id) for column in users)
     doomed = tx.column(sa.select(urls.c.id).where(urls.c.id.between(ids[0], ids[-1]), *unused))
     if doomed:
-        tx.among(urls.delete().where(urls.c.id.in_(KEYS)), doomed)
+        tx.delete(urls.c.id, doomed)
         tx.invalidate()
     return len(doomed), ids[-1]
 

@@ -51,7 +51,7 @@ def accept(tx: Tx, server_id: int, gist: str) -> None:
 
 
 def gists(tx: Tx) -> list[str]:
-    """Those of all answers in doubt, and of the accepted notices."""
+    """The gists of all answers in doubt, and of the accepted notices."""
     return tx.column(sa.union(sa.select(doubts.c.gist), sa.select(accepted_notices.c.gist)))
 
 
@@ -59,7 +59,7 @@ def forget(tx: Tx, doomed: Collection[str]) -> list[Doubt]:
     """Delete all that has one of these gists, and return the answers that were in doubt."""
     found = tx.among(sa.select(doubts).where(doubts.c.gist.in_(KEYS)), doomed)
     for table in (doubts, accepted_notices):
-        tx.among(table.delete().where(table.c.gist.in_(KEYS)), doomed)
+        tx.delete(table.c.gist, doomed)
     return list(map(Doubt._make, found))
 
 

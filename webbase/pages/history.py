@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Row
 
-from webbase.db.conditions import IS_INDEXED, IS_KEPT
+from webbase.db.conditions import IS_INDEXED, IS_KEPT, count_where
 from webbase.db.schema import events, fetches, members, removals, urls
 from webbase.db.transaction import KEYS, Tx
 from webbase.pages.members import of_urls
@@ -23,8 +23,7 @@ def add(tx: Tx, happened: Iterable[Event]) -> None:
 
 def retract(tx: Tx, kind: str, url_ids: Collection[int], since: datetime) -> None:
     """Take back `added` or `changed` for pages of which it turned out to be untrue."""
-    statement = events.delete().where(events.c.kind == kind, events.c.happened_at >= since)
-    tx.among(statement.where(events.c.url_id.in_(KEYS)), url_ids)
+    tx.delete(events.c.url_id, url_ids, events.c.kind == kind, events.c.happened_at >= since)
 
 
 def retract_doubt(tx: Tx, url_id: int) -> None:
@@ -34,8 +33,7 @@ def retract_doubt(tx: Tx, url_id: int) -> None:
 
 
 def retract_from_run(tx: Tx, kind: str, url_ids: Collection[int], run_id: int) -> None:
-    statement = events.delete().where(events.c.kind == kind, events.c.run_id == run_id)
-    tx.among(statement.where(events.c.url_id.in_(KEYS)), url_ids)
+    tx.delete(events.c.url_id, url_ids, events.c.kind == kind, events.c.run_id == run_id)
 
 
 def hand_over(tx: Tx, old_id: int, new_id: int) -> None:
@@ -94,7 +92,7 @@ def removals_since(tx: Tx, start_ids: Collection[int], since: datetime) -> int:
 
 
 def forgive_removals(tx: Tx, start_ids: Collection[int]) -> None:
-    tx.among(removals.delete().where(removals.c.start_id.in_(KEYS)), start_ids)
+    tx.delete(removals.c.start_id, start_ids)
 
 
 def any_indexed(tx: Tx, start_ids: Collection[int], before: datetime) -> bool:
@@ -110,7 +108,7 @@ def count_indexed(
     tx: Tx, start_ids: Collection[int], before: datetime, checked_since: datetime
 ) -> tuple[int, int]:
     """How many pages these home pages had in the index, and how many of them were checked."""
-    checked = sa.func.count(sa.case((fetches.c.checked_at >= checked_since, 1)))
+    checked = count_where(fetches.c.checked_at >= checked_since)
     query = sa.select(sa.func.count().label("indexed"), checked.label("checked")).where(
         members.c.start_id.in_(KEYS),
         fetches.c.url_id == members.c.url_id,

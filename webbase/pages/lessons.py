@@ -18,9 +18,9 @@ class Kind(StrEnum):
     ENDLESS = "endless"
     """The subject is a pattern of URLs without end."""
     TOKEN = "token"
-    """It is a parameter that only carries a token."""
+    """The subject is a parameter that only carries a token."""
     NEEDED = "needed"
-    """It is such a parameter, but the server refuses a URL without it."""
+    """The subject is a parameter that carries a token, and the server refuses a URL without it."""
 
 
 class Lesson(NamedTuple):

@@ -63,4 +63,4 @@ def save(tx: Tx, check: Check) -> None:
 
 
 def delete(tx: Tx, url_ids: Iterable[int]) -> None:
-    tx.among(link_checks.delete().where(link_checks.c.url_id.in_(KEYS)), url_ids)
+    tx.delete(link_checks.c.url_id, url_ids)

@@ -55,7 +55,7 @@ def leaving(tx: Tx, source_ids: Iterable[int]) -> list[tuple[int, int, int]]:
 
 
 def replace(tx: Tx, emptied: Iterable[int], rows: Iterable[tuple[int, int, int]]) -> None:
-    tx.among(edges.delete().where(edges.c.source_id.in_(KEYS)), emptied)
+    tx.delete(edges.c.source_id, emptied)
     tx.insert(edges, rows)
 
 

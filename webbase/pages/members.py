@@ -14,12 +14,11 @@ from webbase.records import HAS_TEXT, Member, Page
 
 _OF_URLS = through(sa.select(members).where(members.c.url_id.in_(KEYS)), members, "members_url")
 # MySQL would read all members of the home page to find these few.
-_IS_OF_START = unindexed(members.c.start_id) == sa.bindparam("start")
-_OF_START = _OF_URLS.where(_IS_OF_START)
+_OF_START = _OF_URLS.where(unindexed(members.c.start_id) == sa.bindparam("start"))
 
 
 def of_urls(tx: Tx, url_ids: Iterable[int]) -> dict[int, dict[int, Member]]:
-    """By URL, then by home page."""
+    """The members that these URLs are, by URL and then by home page."""
     found: dict[int, dict[int, Member]] = {url_id: {} for url_id in url_ids}
     for member in map(Member._make, tx.among(_OF_URLS, found)):
         found[member.url_id][member.start_id] = member
@@ -105,5 +104,4 @@ def save(tx: Tx, rows: Iterable[Member]) -> None:
 
 
 def delete(tx: Tx, start_id: int, url_ids: Iterable[int]) -> None:
-    statement = members.delete().where(_IS_OF_START, members.c.url_id.in_(KEYS))
-    tx.among(statement, url_ids, start=start_id)
+    tx.delete(members.c.url_id, url_ids, unindexed(members.c.start_id) == start_id)

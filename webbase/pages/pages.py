@@ -70,13 +70,13 @@ def in_removal(tx: Tx, state: Removal, after: int, limit: int = 500) -> list[int
 
 
 def count_held(tx: Tx) -> int:
-    return int(tx.value(sa.select(sa.func.count()).where(IS_HELD)))
+    return tx.count(IS_HELD)
 
 
 def count_braked(tx: Tx) -> int:
     """The held pages, apart from those that are held only for an answer in doubt."""
     is_believed = fetches.c.marks.bitwise_and(UNCONFIRMED) == 0
-    return int(tx.value(sa.select(sa.func.count()).where(IS_HELD, is_believed)))
+    return tx.count(IS_HELD, is_believed)
 
 
 def redirect_chain(tx: Tx, url_id: int, limit: int = 12) -> list[Page]:
@@ -109,5 +109,5 @@ def purge(tx: Tx) -> None:
         texts.c.url_id.in_(KEYS), texts.c.cache_file.is_not(None)
     )
     evidence = {url_id for (url_id,) in tx.among(kept, ids)}
-    tx.among(texts.delete().where(texts.c.url_id.in_(KEYS)), set(ids) - evidence)
-    tx.among(fetches.delete().where(fetches.c.url_id.in_(KEYS)), ids)
+    tx.delete(texts.c.url_id, set(ids) - evidence)
+    tx.delete(fetches.c.url_id, ids)

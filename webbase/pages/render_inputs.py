@@ -20,18 +20,18 @@ def file_for(url: str, body: bytes) -> str:
 
 
 def of_page(tx: Tx, url_id: int) -> list[Read]:
-    """The first is the page's HTML. Empty unless its last definite answer was rendered."""
+    """What a page read, its own HTML first. Empty unless its last definite answer was rendered."""
     query = sa.select(*page_reads.c[Read._fields]).where(page_reads.c.url_id == url_id)
     return list(map(Read._make, tx.rows(query.order_by(page_reads.c.position))))
 
 
 def replace(tx: Tx, new: Mapping[int, Sequence[Read]]) -> set[str]:
     """Store the reads of these pages. Returns the files that no page needs any more."""
-    own = page_reads.c.url_id.in_(KEYS)
-    before = {name for (name,) in tx.among(sa.select(page_reads.c.cache_file).where(own), new)}
-    tx.among(page_reads.delete().where(own), new)
-    rows = ((url_id, *numbered) for url_id in new for numbered in enumerate(new[url_id]))
-    tx.insert(page_reads, [(url_id, position, *read) for url_id, position, read in rows])
+    files = sa.select(page_reads.c.cache_file).where(page_reads.c.url_id.in_(KEYS))
+    before = {name for (name,) in tx.among(files, new)}
+    tx.delete(page_reads.c.url_id, new)
+    rows = ((url_id, at, *read) for url_id in new for at, read in enumerate(new[url_id]))
+    tx.insert(page_reads, rows)
     dropped = before - {None} - {read.cache_file for reads in new.values() for read in reads}
     return dropped - used_files(tx, dropped)
 

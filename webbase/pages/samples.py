@@ -47,8 +47,7 @@ def new_sites_on(tx: Tx, server_id: int) -> list[int]:
 
 
 def count_pages(tx: Tx, start_id: int) -> int:
-    admitted = members.c.start_id == start_id, members.c.reason.is_(None)
-    return int(tx.column(sa.select(sa.func.count()).select_from(members).where(*admitted))[0])
+    return tx.count(members.c.start_id == start_id, members.c.reason.is_(None))
 
 
 def front_page(tx: Tx, start_id: int, types: Collection[str]) -> Page | None:

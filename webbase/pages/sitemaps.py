@@ -53,11 +53,10 @@ def subscribe(tx: Tx, start_id: int, sources: Mapping[int, Source]) -> None:
     ]
     tx.insert(start_sitemaps, fresh, replace=True)
     dropped = before.keys() - sources.keys()
-    ours = start_sitemaps.delete().where(start_sitemaps.c.start_id == start_id)
-    tx.among(ours.where(start_sitemaps.c.sitemap_id.in_(KEYS)), dropped)
+    tx.delete(start_sitemaps.c.sitemap_id, dropped, start_sitemaps.c.start_id == start_id)
     unread = dropped - readers(tx, dropped).keys()
-    tx.among(listings.delete().where(listings.c.sitemap_id.in_(KEYS)), unread)
-    tx.among(sitemaps.delete().where(sitemaps.c.url_id.in_(KEYS)), unread)
+    tx.delete(listings.c.sitemap_id, unread)
+    tx.delete(sitemaps.c.url_id, unread)
 
 
 def is_only_guessed(tx: Tx, sitemap_id: int) -> bool:
@@ -114,9 +113,8 @@ def replace_listing(tx: Tx, sitemap_id: int, listing: Listing) -> Listing:
         for row in tx.rows(listings.select().where(ours))
     }
     for flag in (False, True):
-        statement = listings.delete().where(ours, listings.c.is_sitemap == flag)
         gone = [target for kind, target in before.keys() - listing.keys() if kind == flag]
-        tx.among(statement.where(listings.c.target_id.in_(KEYS)), gone)
+        tx.delete(listings.c.target_id, gone, ours, listings.c.is_sitemap == flag)
     fresh = [
         (sitemap_id, *key, lastmod and lastmod.at, bool(lastmod and lastmod.is_day))
         for key, lastmod in listing.items()

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from webbase.db import schema
 from webbase.db.schema import erasures, fetches, takedowns
-from webbase.db.transaction import KEYS, Tx
+from webbase.db.transaction import Tx
 from webbase.records import Reason
 from webbase.urls import digest, place
 
@@ -38,7 +38,7 @@ def lift(tx: Tx, asked: Collection[str]) -> list[str]:
     """End these takedowns, and return the URLs that they kept out."""
     lifted = [url for url, by in everything(tx).items() if by in asked]
     for table in (takedowns, schema.banned_texts):
-        tx.among(table.delete().where(table.c.asked_for.in_(KEYS)), asked)
+        tx.delete(table.c.asked_for, asked)
     tx.invalidate()
     return lifted
 

@@ -84,7 +84,7 @@ def kept_files(tx: Tx, url_ids: Collection[int] | None = None) -> set[str]:
 
 
 def erase(tx: Tx, url_ids: Collection[int]) -> None:
-    tx.among(texts.delete().where(texts.c.url_id.in_(KEYS)), url_ids)
+    tx.delete(texts.c.url_id, url_ids)
 
 
 def erase_version(tx: Tx, url_id: int, number: int) -> None:

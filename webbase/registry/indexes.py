@@ -124,7 +124,7 @@ def _unheard(only_hidden: bool) -> sa.Executable:
 
 
 def count_indexed(tx: Tx) -> int:
-    return int(tx.value(sa.select(sa.func.count()).where(IS_INDEXED)))
+    return tx.count(IS_INDEXED)
 
 
 def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, IndexEntry]:
@@ -134,7 +134,7 @@ def entries_of(tx: Tx, addresses: Iterable[str]) -> dict[str, IndexEntry]:
 
 
 def textless_entries_of(tx: Tx, addresses: Iterable[str]) -> list[IndexEntry]:
-    """Like `entries_of`, but cheap for many pages. Those with an erased text are left out."""
+    """The entries of many hits, without their texts. A page whose text was erased is left out."""
     return list(map(IndexEntry._make, tx.among(_TEXTLESS, map(digest, addresses))))
 
 
@@ -176,8 +176,7 @@ def add_refusal(tx: Tx, index_id: int, url_id: int, cause: str) -> None:
 
 
 def clear_refusals(tx: Tx, index_id: int, url_ids: Iterable[int]) -> None:
-    own = refusals.delete().where(refusals.c.index_id == index_id)
-    tx.among(own.where(refusals.c.url_id.in_(KEYS)), url_ids)
+    tx.delete(refusals.c.url_id, url_ids, refusals.c.index_id == index_id)
 
 
 def clear_all_refusals(tx: Tx, index_id: int) -> None:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from webbase.db.conditions import IS_INDEXED
 from webbase.db.schema import fetches, logins, page_reads, urls
 from webbase.db.transaction import Tx
 from webbase.records import Read
@@ -37,12 +38,12 @@ def save(tx: Tx, login: Login) -> None:
 
 def indexed_pages(tx: Tx, server_id: int, most: int) -> list[str]:
     query = sa.select(urls.c.url).join(fetches, fetches.c.url_id == urls.c.id)
-    query = query.where(fetches.c.server_id == server_id, fetches.c.indexed_version.is_not(None))
-    return [url for (url,) in tx.rows(query.limit(most))]
+    query = query.where(fetches.c.server_id == server_id, IS_INDEXED)
+    return tx.column(query.limit(most))
 
 
 def data_files(tx: Tx, server_id: int, most: int) -> list[Read]:
-    """What its rendered pages read, without their scripts."""
+    """What the server's rendered pages read, without their scripts."""
     query = sa.select(*page_reads.c[Read._fields]).where(
         page_reads.c.url_id == fetches.c.url_id,
         fetches.c.server_id == server_id,

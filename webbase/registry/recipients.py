@@ -1,7 +1,7 @@
 """The addresses that are told of changes, and the events that each is yet to hear of."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from webbase.db.transaction import Tx
 
 _REMEMBERED = timedelta(days=30)
 """How long runs may go without an address before its backlog is no longer kept for it."""
+_WITH_RUNS = events.outerjoin(run_log, run_log.c.id == events.c.run_id)
+_BEGAN = sa.func.coalesce(run_log.c.started_at, events.c.happened_at)
 
 
 class Cursor(NamedTuple):
@@ -128,36 +130,33 @@ def _covered(cursor: Cursor) -> Any:
     return (events.c.id <= cursor.last_event) & is_settled
 
 
-def first_untold(tx: Tx, told: Cursor) -> int:
+def _first_untold(tx: Tx, told: Cursor) -> int:
     """No event before this id is outside the cursor."""
     waiting = sa.select(sa.func.min(events.c.id)).where(events.c.run_id.in_(told.open_runs))
     return min(tx.value(waiting) or told.last_event + 1, told.last_event + 1)
 
 
-def untold_events(tx: Tx, told: Cursor, until: Cursor, first_id: int) -> list[PageEvent]:
-    """The next events that `until` covers and `told` does not, the oldest first."""
-    began = sa.func.coalesce(run_log.c.started_at, events.c.happened_at)
-    query = (
-        sa.select(
-            *events.c["id", "url_id"], urls.c.url, *events.c["kind", "reason", "happened_at"], began
-        )
-        .join_from(events, urls, urls.c.id == events.c.url_id)
-        .outerjoin(run_log, run_log.c.id == events.c.run_id)
-        .where(events.c.id >= first_id, _covered(until), ~_covered(told))
-    )
-    return list(map(PageEvent._make, tx.rows(query.order_by(events.c.id).limit(1000))))
+def untold_events(tx: Tx, told: Cursor, until: Cursor) -> Iterator[list[PageEvent]]:
+    """The events that `until` covers and `told` does not, in batches, the oldest first."""
+    facts = events.c["kind", "reason", "happened_at"]
+    query = sa.select(events.c.id, events.c.url_id, urls.c.url, *facts, _BEGAN)
+    query = query.select_from(_WITH_RUNS.join(urls, urls.c.id == events.c.url_id))
+    query = query.where(_covered(until), ~_covered(told)).order_by(events.c.id).limit(1000)
+    first_id = _first_untold(tx, told)
+    while batch := tx.rows(query.where(events.c.id >= first_id)):
+        yield list(map(PageEvent._make, batch))
+        first_id = batch[-1].id + 1
 
 
 def untold_since(tx: Tx) -> datetime:
     """From when on the history is needed for messages that are yet to be sent."""
     last_run = tx.value(sa.select(sa.func.max(run_log.c.started_at))) or tx.now
-    began = sa.func.min(sa.func.coalesce(run_log.c.started_at, events.c.happened_at))
-    with_runs = events.outerjoin(run_log, run_log.c.id == events.c.run_id)
+    earliest = sa.select(sa.func.min(_BEGAN)).select_from(_WITH_RUNS)
     oldest = tx.now
     for row in tx.rows(recipients.select()):
         told = Cursor(row.last_event, json.loads(row.open_runs))
-        untold = (events.c.id >= first_untold(tx, told), ~_covered(told))
-        if since := tx.value(sa.select(began).select_from(with_runs).where(*untold)):
+        untold = (events.c.id >= _first_untold(tx, told), ~_covered(told))
+        if since := tx.value(earliest.where(*untold)):
             # Each run saves the addresses of its config file, so an old row has left the file.
             saved_at = json.loads(row.alarms).get("saved_at")
             if (datetime.fromisoformat(saved_at) if saved_at else since) > last_run - _REMEMBERED:
@@ -167,10 +166,9 @@ def untold_since(tx: Tx) -> datetime:
 
 def count_failing(tx: Tx, start_id: int, since: datetime) -> int:
     """The pages of a home page that began to fail `since`, and have not answered well again."""
-    query = sa.select(sa.func.count()).where(
+    return tx.count(
         members.c.start_id == start_id,
         members.c.reason.is_(None),
         fetches.c.url_id == members.c.url_id,
         fetches.c.failing_since >= since,
     )
-    return int(tx.value(query))

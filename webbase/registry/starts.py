@@ -120,9 +120,8 @@ def note_listed(tx: Tx, sites_file: str, addresses: Iterable[str]) -> None:
 
 
 def delete(tx: Tx, start_id: int) -> None:
-    tx.run(start_sitemaps.delete().where(start_sitemaps.c.start_id == start_id))
-    tx.run(removals.delete().where(removals.c.start_id == start_id))
-    tx.run(url_lessons.delete().where(url_lessons.c.start_id == start_id))
+    for table in (start_sitemaps, removals, url_lessons):
+        tx.run(table.delete().where(table.c.start_id == start_id))
     tx.run(start.delete().where(start.c.id == start_id))
     tx.invalidate()
 

@@ -74,8 +74,7 @@ def redirects(tx: Tx) -> dict[str, str]:
 
 def count_confirmed(tx: Tx, selection: Selection, since: datetime) -> int:
     """How many documents were loaded, or found unchanged, since then."""
-    query = sa.select(sa.func.count()).select_from(fetches).where(IS_HEALTHY)
-    return int(tx.value(query.where(fetches.c.checked_at >= since, _kept_by(selection))))
+    return tx.count(IS_HEALTHY, fetches.c.checked_at >= since, _kept_by(selection))
 
 
 def failing(tx: Tx, selection: Selection, since: datetime) -> list[int]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from webbase.db.conditions import IS_HELD, IS_INDEXED, IS_KEPT
+from webbase.db.conditions import IS_HELD, IS_INDEXED, IS_KEPT, count_where
 from webbase.db.liveness import Presence
 from webbase.db.schema import (
     edges,
@@ -53,6 +53,7 @@ class Broken(NamedTuple):
 
 
 def _under(tx: Tx, url_id: Any, start_id: int | None) -> Any:
+    """The URL is a member of the home page, whether or not that keeps it."""
     if start_id is None:
         return sa.true()
     own = sa.select(members.c.url_id).where(members.c.start_id == start_id)
@@ -63,7 +64,7 @@ def _under(tx: Tx, url_id: Any, start_id: int | None) -> Any:
 
 
 def _kept_by(url_id: Any, start_id: int | None) -> Any:
-    """Unlike `_under`, not true of a URL that the home page only links to, or has let go."""
+    """The home page keeps the URL: it neither merely links to it, nor has let it go."""
     if start_id is None:
         return sa.true()
     own = sa.exists().where(members.c.start_id == start_id, members.c.url_id == url_id, IS_KEPT)
@@ -76,7 +77,7 @@ def _day(value: str | date) -> date:
 
 def totals(tx: Tx) -> Totals:
     conditions = {"in_index": IS_INDEXED, "due": fetches.c.due_at <= tx.now, "held": IS_HELD}
-    counts = [sa.func.count(sa.case((each, 1))).label(name) for name, each in conditions.items()]
+    counts = [count_where(each).label(name) for name, each in conditions.items()]
     query = sa.select(fetches.c.status, _COUNT.label("pages"), *counts).where(_REMEMBERED)
     rows = tx.rows(query.group_by(fetches.c.status))
     return Totals(
@@ -109,7 +110,7 @@ def withheld_texts(tx: Tx, addresses: list[str]) -> set[str]:
     """Those of these URLs whose cached text the public does not get."""
     query = sa.select(urls.c.url).join(fetches, fetches.c.url_id == urls.c.id)
     query = query.where(urls.c.hash.in_(list(map(digest, addresses))), fetches.c.withheld > 0)
-    return {url for (url,) in tx.rows(query)}
+    return set(tx.column(query))
 
 
 def due_by_day(tx: Tx, start_id: int | None) -> dict[date, int]:

@@ -1,12 +1,11 @@
 """Counts for reports."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
-from webbase.db.conditions import IS_HEALTHY, IS_HELD, IS_KEPT
+from webbase.db.conditions import IS_HEALTHY, IS_HELD, IS_KEPT, count_where
 from webbase.db.schema import fetches, members, texts
 from webbase.db.transaction import Tx
 from webbase.records import UNWANTED, Reason
@@ -16,17 +15,13 @@ _JOINED = members.join(fetches, fetches.c.url_id == members.c.url_id)
 
 def by_status(tx: Tx) -> list[Any]:
     """For each home page and status: `pages`, `indexed`, `due`, `held` and `next_due`."""
-
-    def count(condition: Any) -> Any:
-        return sa.func.count(sa.case((condition, 1)))
-
     query = sa.select(
         members.c.start_id,
         fetches.c.status,
         sa.func.count().label("pages"),
         sa.func.count(fetches.c.indexed_version).label("indexed"),
-        count(fetches.c.due_at <= tx.now).label("due"),
-        count(IS_HELD).label("held"),
+        count_where(fetches.c.due_at <= tx.now).label("due"),
+        count_where(IS_HELD).label("held"),
         sa.func.min(fetches.c.due_at).label("next_due"),
     )
     is_out = (fetches.c.status == "excluded") | fetches.c.due_at.is_(None)
@@ -34,25 +29,19 @@ def by_status(tx: Tx) -> list[Any]:
     return tx.rows(query.group_by(members.c.start_id, fetches.c.status))
 
 
-class Copy(NamedTuple):
-    """What the freshness of a stored page is estimated from."""
+def copies(tx: Tx, one_in: dict[int, int]) -> Iterator[Any]:
+    """The facts that freshness is estimated from, for the copies that home pages keep or hold.
 
-    start_id: int
-    history: bytes
-    confirmed_at: datetime
-    status: str
-
-
-def copies(tx: Tx, one_in: dict[int, int]) -> Iterator[Copy]:
-    """The copies that home pages keep or hold. Large home pages are sampled."""
+    `one_in` names the large home pages, each with the step by which it is sampled.
+    """
     query = sa.select(members.c.start_id, *fetches.c["history", "confirmed_at", "status"])
     query = query.select_from(_JOINED).where(
         sa.or_(IS_KEPT, IS_HELD), fetches.c.confirmed_at.is_not(None)
     )
-    yield from map(Copy._make, tx.rows(query.where(members.c.start_id.not_in(list(one_in)))))
+    yield from tx.rows(query.where(members.c.start_id.not_in(list(one_in))))
     for start_id, step in one_in.items():
         sample = query.where(members.c.start_id == start_id, members.c.url_id % step == 0)
-        yield from map(Copy._make, tx.rows(sample))
+        yield from tx.rows(sample)
 
 
 def left_out(tx: Tx) -> list[Any]:

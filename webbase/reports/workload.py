@@ -6,8 +6,8 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from webbase.db.conditions import belongs_to, is_waiting, unindexed
-from webbase.db.schema import fetches, servers
+from webbase.db.conditions import is_waiting, unindexed
+from webbase.db.schema import fetches, members, servers
 from webbase.db.transaction import KEYS, Tx, through
 from webbase.registry.starts import Selection
 
@@ -18,8 +18,9 @@ def left(tx: Tx, horizon: datetime, since: datetime, selection: Selection) -> Co
     server = unindexed(fetches.c.server_id)
     query = sa.select(server, sa.func.count()).where(is_waiting(fetches, horizon, since))
     query = through(query.group_by(server), fetches, "fetches_due")
+    chosen = sa.exists().where(members.c.url_id == fetches.c.url_id, members.c.start_id.in_(KEYS))
     counts = Counter[int]()
-    for server_id, count in tx.within(query, belongs_to(fetches.c.url_id), selection):
+    for server_id, count in tx.within(query, chosen, selection):
         counts[server_id] += count
     return counts
 

@@ -13,7 +13,7 @@ import struct
 import time
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import pymysql
 from pymysql.constants import COMMAND, CR, ER, FIELD_TYPE
@@ -24,7 +24,7 @@ from webbase.db.mysql import tls
 
 CONNECT_SECONDS = 20
 QUIET_SECONDS = 3
-"""After this long without a byte, we ask."""
+"""After this long without a byte, we ask the server what the connection is doing."""
 UNKNOWN_SECONDS = 3600
 """How long we wait where the server lives but admits no second connection."""
 _SLOWEST_BYTES_A_SECOND = 50_000
@@ -38,11 +38,6 @@ class _Finding(enum.Enum):
     AT_WORK = enum.auto()
     SILENT = enum.auto()
     UNKNOWN = enum.auto()
-
-
-class _Session(NamedTuple):
-    command: str
-    state: str | None
 
 
 def connect(arguments: dict[str, Any], settings: tls.Settings) -> "Connection":
@@ -64,7 +59,7 @@ def _moment(text: str) -> datetime | str:
 
 
 class _Plain(pymysql.Connection):
-    """With our TLS, and a bound on the login, which PyMySQL's `connect_timeout` does not cover."""
+    """A connection with our TLS, and a bound on the login, which `connect_timeout` leaves out."""
 
     def __init__(self, arguments: dict[str, Any], settings: tls.Settings) -> None:
         seconds = arguments["connect_timeout"]
@@ -77,16 +72,16 @@ class _Plain(pymysql.Connection):
             self.ssl, self.ctx = True, tls.context(settings)
         self.connect()
 
-    def sessions(self) -> dict[int, _Session]:
-        """Those of our account, by id. `information_schema` would need room on the disk."""
+    def sessions(self) -> dict[int, Any]:
+        """Our account's sessions, by id. `information_schema` would need room on the disk."""
         with self.cursor(pymysql.cursors.DictCursor) as cursor:
             cursor.execute("SHOW PROCESSLIST")
-            return {row["Id"]: _Session(row["Command"], row["State"]) for row in cursor}
+            return {row["Id"]: row for row in cursor}
 
 
-def _check_room(sessions: dict[int, _Session]) -> None:
+def _check_room(sessions: dict[int, Any]) -> None:
     """A server with a full disk reports no error. It waits, and so do all who need its locks."""
-    if any(session.state in _OUT_OF_DISK for session in sessions.values()):
+    if any(session["State"] in _OUT_OF_DISK for session in sessions.values()):
         raise pymysql.OperationalError(ER.DISK_FULL, "the server is waiting for disk space")
 
 
@@ -151,14 +146,14 @@ class Connection(_Plain):
                 raise TimeoutError(f"no answer came in {waited:.0f} s")
 
     def _ask(self, end_if_silent: bool) -> _Finding:
-        """To end the session frees its locks now, rather than when the server tires of it."""
+        """Ask what our session is doing. Ending a silent one frees its locks at once."""
         try:
             with _Plain(self._arguments, self._settings) as second, second.cursor() as cursor:
                 cursor.execute("SELECT IS_USED_LOCK(%s)", [self._name])
                 ((our_id,),) = cursor.fetchall()
                 sessions = second.sessions()
                 ours = sessions.get(our_id)
-                if ours is None or ours.command == "Sleep" or ours.state in _SENDING:
+                if ours is None or ours["Command"] == "Sleep" or ours["State"] in _SENDING:
                     if ours and end_if_silent:
                         with contextlib.suppress(pymysql.Error):
                             cursor.execute("KILL %s", [our_id])

@@ -11,7 +11,7 @@ _ESCAPES = {"b": "\b", "t": "\t", "n": "\n", "r": "\r", "s": " ", "\\": "\\", '"
 
 
 def client_options() -> dict[str, str]:
-    """By their names, with `_` for `-`. The last mention of an option counts."""
+    """The client's options by name, with `_` for `-`. The last mention of an option counts."""
     return dict(_options(Path.home() / ".my.cnf", depth=0))
 
 
