@@ -4,6 +4,7 @@ import contextlib
 import logging
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -27,7 +28,7 @@ from crawler.state.removal.removals import Removals
 from crawler.state.session import Session
 from crawler.state.sitemaps import sitemaps
 from crawler.summary import Summary
-from crawler.work.plan import Outcome, Plan, Progress
+from crawler.work.plan import ActiveRun, Outcome, Plan
 from crawler.workers.tasks import ReaderFailure
 from crawler.workspace import Workspace
 from indexer_hooks.engines import registry
@@ -38,7 +39,7 @@ from webbase.db.liveness import Presence
 from webbase.db.schema import EFFECTS
 from webbase.db.transaction import Tx, chunks
 from webbase.maintenance import clock_skew
-from webbase.pages import doubts, frontier, history, pages
+from webbase.pages import doubts, frontier, history, lessons, pages
 from webbase.records import utcnow
 from webbase.registry import runs, servers, starts
 
@@ -89,7 +90,7 @@ def run(
 ) -> Summary:
     """`named` are home pages given by URL. Without `engine` only the hooks are fed."""
     session = workspace.session(one_run, obeys=not plan.options.norobot_exclusion)
-    db, progress, hooks = workspace.base.db, workspace.progress, not plan.options.no_hook
+    db, hooks = workspace.base.db, not plan.options.no_hook
     session.forced_since = plan.forced_since
     workspace.base.cache.check()
     workspace.check_hooks()
@@ -104,13 +105,12 @@ def run(
         run_id = session.run_id = db.write(runs.begin, presence, plan.started_at)
         log.debug("run %d on %s", run_id, workspace.address)
         try:
+            active = ActiveRun(session, plan, presence, workspace.progress)
             with _feeding(workspace, hooks, engine, deadline) as tick:
-                ask = partial(crawl or locally(), session, plan, presence, progress, tick)
-                outcome, causes = _stages(
-                    session, run_id, plan, presence, progress, named, deadline, ask
-                )
+                feeding = replace(active, tick=tick)
+                outcome, causes = _stages(feeding, run_id, crawl or locally(), named, deadline)
             if plan.only is None and not outcome.cut_short:
-                causes += check_links(session, plan, presence, progress)
+                causes += check_links(active)
         except BaseException as error:
             db.hurry.set()
             with contextlib.suppress(WebbaseError):
@@ -127,10 +127,15 @@ def run(
             look = any(cause.is_news for cause in causes) or pages.count_braked(tx) > 0
             runs.finish(tx, run_id, "attention" if look else "done", totals)
             runs.add_causes(tx, run_id, problems)
-            notes = (*_notes(outcome, totals["requests"]), *advice.depth_notes(tx, run_id, named))
-            notes += tuple(advice.lesson_notes(tx, run_id))
-            tried = outcome.findings.tried
-            notes += tuple(advice.after_run(tx, session.homes, tried, totals["requests"]))
+            tried, requests = outcome.findings.tried, totals["requests"]
+            stop = f"stopped by {outcome.cut_short}; the next run goes on from here"
+            notes = (
+                *([stop] if outcome.cut_short else []),
+                *outcome.work_left(requests),
+                *advice.depth_notes(tx, run_id, named),
+                *advice.lessons_in_words(lessons.of_run(tx, run_id)),
+                *advice.after_run(tx, session.homes, tried, requests),
+            )
             return Summary(
                 **totals,
                 needs_a_look=look,
@@ -145,16 +150,10 @@ def run(
 
 
 def _stages(
-    session: Session,
-    run_id: int,
-    plan: Plan,
-    presence: Presence,
-    progress: Progress,
-    named: Collection[int],
-    deadline: float,
-    ask: Callable[[], Outcome],
+    active: ActiveRun, run_id: int, crawl: Crawl, named: Collection[int], deadline: float
 ) -> tuple[Outcome, list[Cause]]:
-    """Apply the rules, `ask` for what is due, and settle. Also returns what went wrong."""
+    """Apply the rules, crawl what is due, and settle. Also returns what went wrong."""
+    session, plan, progress = active.session, active.plan, active.progress
     db, causes = session.db, []
     try:
         takedown.finish(session)
@@ -178,7 +177,7 @@ def _stages(
     outcome = Outcome()
     if plan.only or server_ids:
         progress.stage, progress.plan = "crawling", plan
-        outcome = ask()
+        outcome = crawl(active)
     if outcome.did_everything:
         # A home page that was taken down is never tried, and the user should hear of it.
         outcome.findings.tried.update(named)
@@ -190,7 +189,7 @@ def _stages(
             layouts.after_crawl(session, plan.selection, server_ids, visits, plan.started_at)
         except ReaderFailure as failure:
             causes.append(Cause("reader", None, str(failure)))
-    causes += _settle(session, plan, presence, outcome)
+    causes += _settle(session, plan, active.presence, outcome)
     copied_edits.retract(session, run_id)
     return outcome, causes
 
@@ -302,13 +301,3 @@ def _totals(tx: Tx, run_id: int, plan: Plan) -> dict[str, Any]:
         "held": pages.count_held(tx),
         "seconds": round((utcnow() - plan.started_at).total_seconds(), 3),
     }
-
-
-def _notes(outcome: Outcome, requests: int) -> Iterator[str]:
-    if outcome.cut_short:
-        yield f"stopped by {outcome.cut_short}; the next run goes on from here"
-    if outcome.busy:
-        whose = f"{len(outcome.busy)} servers are" if requests else "all the work is"
-        yield f"{whose} in the hands of other runs"
-    for server, until in list(outcome.postponed.items())[:3]:
-        yield f"{server} asked to be left alone until {until:%Y-%m-%d %H:%M} UTC"

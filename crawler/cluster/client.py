@@ -1,7 +1,6 @@
 """What `-cluster` needs, checked before a run opens."""
 
 import re
-from collections.abc import Callable
 from contextlib import closing
 from importlib.util import find_spec
 
@@ -10,11 +9,9 @@ from crawler.cluster.coordinator import Coordinator
 from crawler.cluster.workers import WorkerPool
 from crawler.schedule.launch import Crawl
 from crawler.schedule.queue import Queue
-from crawler.state.session import Session
-from crawler.work.plan import Outcome, Plan, Progress
+from crawler.work.plan import ActiveRun, Outcome, Plan
 from crawler.workspace import Workspace
 from webbase import UsageError, WebbaseError
-from webbase.db.liveness import Presence
 from webbase.errors import install_advice
 from webbase.registry import servers
 
@@ -48,24 +45,19 @@ def on_cluster(workspace: Workspace, address: str, plan: Plan) -> Crawl:
         ):
             pool.wait_for_workers()
 
-    def work(
-        session: Session,
-        plan: Plan,
-        presence: Presence,
-        progress: Progress,
-        tick: Callable[[], None],
-    ) -> Outcome:
+    def work(run: ActiveRun) -> Outcome:
+        session, plan = run.session, run.plan
         due = set(session.db.read(Queue(session, plan).servers))
-        if due <= session.db.read(servers.held_by_others, presence):
+        if due <= session.db.read(servers.held_by_others, run.presence):
             return Outcome(busy=due)
         if plan.options.budget is not None:
             workspace.say("-budget is spent on the most useful pages first, by a single worker")
-        progress.stage = "starting the workers"
+        run.progress.stage = "starting the workers"
         with (
             start_here(local) if local else connect(address) as client,
             closing(WorkerPool(client, session.base, workspace.say)) as pool,
         ):
-            return Coordinator(pool, session, plan, presence, progress, tick).run()
+            return Coordinator(pool, run).run()
 
     return work
 

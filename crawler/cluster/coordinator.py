@@ -6,7 +6,7 @@ database too, so a worker counts as lost just when others may take over its serv
 
 import logging
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
@@ -17,8 +17,7 @@ from crawler.cluster.workers import WorkerPool
 from crawler.reports.plain_text import counted
 from crawler.schedule.queue import Queue
 from crawler.settings import options
-from crawler.state.session import Session
-from crawler.work.plan import Outcome, Plan, Progress, Wait
+from crawler.work.plan import ActiveRun, Outcome, Plan, Wait
 from webbase import WebbaseError
 from webbase.clock import sleep
 from webbase.db.database import IDLE_SECONDS
@@ -54,17 +53,14 @@ class _Share:
 class Coordinator:
     """Runs one crawl on the workers, and goes on without those that are lost."""
 
-    def __init__(
-        self,
-        pool: WorkerPool,
-        session: Session,
-        plan: Plan,
-        presence: Presence,
-        progress: Progress,
-        tick: Callable[[], None],
-    ) -> None:
-        self._pool, self._session, self._db, self._plan = pool, session, session.db, plan
-        self._presence, self._progress, self._tick = presence, progress, tick
+    def __init__(self, pool: WorkerPool, run: ActiveRun) -> None:
+        self._pool, self._session, self._db, self._plan = (
+            pool,
+            run.session,
+            run.session.db,
+            run.plan,
+        )
+        self._presence, self._progress, self._tick = run.presence, run.progress, run.tick
         self._reports: dict[str, tuple[int, dict[int, Wait]]] = {}
         self._tokens: set[str] = set()
         self._lost: list[_Share] = []

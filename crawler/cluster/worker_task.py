@@ -18,7 +18,7 @@ from crawler.cluster import config_encryption
 from crawler.schedule.launch import locally
 from crawler.state.homes import Context
 from crawler.state.session import Session
-from crawler.work.plan import Outcome, Plan, Progress
+from crawler.work.plan import ActiveRun, Outcome, Plan, Progress
 from webbase import WebbaseError, __version__
 from webbase.base import Base
 from webbase.cache import open_cache
@@ -146,7 +146,7 @@ def _crawl(assignment: Assignment, base: Base, records: list[logging.LogRecord])
         tick()
         session = Session(base, assignment.context, assignment.run_id)
         session.forced_since = assignment.plan.forced_since
-        outcome = locally()(session, assignment.plan, presence, progress, tick)
+        outcome = locally()(ActiveRun(session, assignment.plan, presence, progress, tick))
         report()
         return outcome
 

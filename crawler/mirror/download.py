@@ -1,7 +1,7 @@
 """Some URLs under one set of gromit's settings: run the engine, try again, write the files."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from time import monotonic
@@ -21,14 +21,12 @@ from crawler.settings.run_options import RunOptions
 from crawler.state.doubt import pending
 from crawler.state.reapply import check_cache
 from crawler.state.register import register
-from crawler.state.session import Session
-from crawler.work.plan import Outcome, Plan, Progress
+from crawler.work.plan import ActiveRun, Outcome, Plan
 from crawler.workspace import Workspace
 from indexer_hooks.feed import rebuild
 from webbase import WebbaseError
 from webbase.clock import sleep
 from webbase.db.address import SQLITE_FILE, locate
-from webbase.db.liveness import Presence
 from webbase.db.locks import Lock
 from webbase.db.transaction import chunks
 from webbase.pages import frontier, pages
@@ -217,27 +215,21 @@ class Download:
         session = self.workspace.session()
         return bool(session.db.read(Queue(session, plan).servers))
 
-    def _crawl(
-        self,
-        session: Session,
-        plan: Plan,
-        presence: Presence,
-        progress: Progress,
-        tick: Callable[[], None],
-    ) -> Outcome:
+    def _crawl(self, active: ActiveRun) -> Outcome:
         """The engine's own crawl. It may take days, so files are written as it goes."""
-        due, loaded = monotonic() + _SAVE_SECONDS, progress.counts["loaded"]
+        counts = active.progress.counts
+        due, loaded = monotonic() + _SAVE_SECONDS, counts["loaded"]
 
         def save_now_and_then() -> None:
             nonlocal due, loaded
-            tick()
-            if (now := monotonic()) > due and loaded != progress.counts["loaded"]:
-                loaded = progress.counts["loaded"]
+            active.tick()
+            if (now := monotonic()) > due and loaded != counts["loaded"]:
+                loaded = counts["loaded"]
                 self._save_in_passing()
                 due = monotonic() + max(_SAVE_SECONDS, 10 * (monotonic() - now))
 
-        outcome = locally(self._observer)(session, plan, presence, progress, save_now_and_then)
-        self._result.notes = list(_notes(outcome))
+        outcome = locally(self._observer)(replace(active, tick=save_now_and_then))
+        self._result.notes = list(outcome.work_left(counts["requests"]))
         # The engine reports on the home pages that it has tried, and a retry tries only some.
         self._tried |= outcome.findings.tried
         outcome.findings.tried |= self._tried
@@ -258,11 +250,3 @@ class Download:
         further = self._observer.refreshing_pages()
         written = export(base, root, self._selection, style, lambda _: None, seconds, further)
         self._result.written.files |= written.files
-
-
-def _notes(outcome: Outcome) -> Iterator[str]:
-    """Why work was left. The engine's own notes give advice on options that gromit lacks."""
-    if outcome.busy:
-        yield f"{len(outcome.busy)} servers are in the hands of other runs"
-    for server, until in list(outcome.postponed.items())[:3]:
-        yield f"{server} asked to be left alone until {until:%Y-%m-%d %H:%M} UTC"

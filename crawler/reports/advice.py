@@ -10,7 +10,7 @@ from crawler.state.homes import Home, Homes
 from crawler.state.sitemaps import subscriptions
 from webbase import urls
 from webbase.db.transaction import Tx, chunks
-from webbase.pages import lessons, links, members, pages, sitemaps
+from webbase.pages import links, members, pages, sitemaps
 from webbase.pages.lessons import Kind, Lesson
 from webbase.records import NOFOLLOW, Page, Reason, Start
 from webbase.registry import starts
@@ -122,10 +122,6 @@ def _lesson_in_words(lesson: Lesson) -> str:
         )
     fate = "is dropped from links" if lesson.kind == Kind.TOKEN else "is kept for the server's sake"
     return f"the parameter {lesson.subject} only carries a token, and {fate}"
-
-
-def lesson_notes(tx: Tx, run_id: int) -> Iterator[str]:
-    return lessons_in_words(lessons.of_run(tx, run_id))
 
 
 def depth_notes(tx: Tx, run_id: int, named: Collection[int]) -> Iterator[str]:

@@ -6,17 +6,15 @@ from typing import TYPE_CHECKING
 
 from crawler.policy.attention import Cause
 from crawler.state.links import checks
-from crawler.state.session import Session
 from crawler.waiting import in_background
-from crawler.work.plan import Outcome, Plan, Progress
+from crawler.work.plan import ActiveRun, Outcome
 from crawler.work.watchdog import Watchdog
-from webbase.db.liveness import Presence
 
 if TYPE_CHECKING:
     from crawler.gateway.observer import Observer
     from crawler.work.crawl_state import CrawlState
 
-Crawl = Callable[[Session, Plan, Presence, Progress, Callable[[], None]], Outcome]
+Crawl = Callable[[ActiveRun], Outcome]
 """Does a run's requests. It calls the last argument now and then, from the calling thread."""
 
 
@@ -31,34 +29,25 @@ def locally(observer: "Observer | None" = None) -> Crawl:
     return partial(_in_loop, work)
 
 
-def check_links(
-    session: Session, plan: Plan, presence: Presence, progress: Progress
-) -> list[Cause]:
+def check_links(run: ActiveRun) -> list[Cause]:
     """Do the work of `-check_links`, if there is any."""
-    if not (due := checks.due(session, plan.selection, plan.started_at)):
+    if not (due := checks.due(run.session, run.plan.selection, run.plan.started_at)):
         return []
     from crawler.schedule.link_checker import LinkChecker
 
-    progress.stage = "checking links"
-    outcome = _in_loop(lambda crawl: LinkChecker(crawl).run(due), session, plan, presence, progress)
+    run.progress.stage = "checking links"
+    outcome = _in_loop(lambda crawl: LinkChecker(crawl).run(due), run)
     return list(outcome.findings.causes.values())
 
 
-def _in_loop(
-    work: Callable[["CrawlState"], Awaitable[None]],
-    session: Session,
-    plan: Plan,
-    presence: Presence,
-    progress: Progress,
-    tick: Callable[[], None] = lambda: None,
-) -> Outcome:
+def _in_loop(work: Callable[["CrawlState"], Awaitable[None]], run: ActiveRun) -> Outcome:
     """Do the work in an event loop, while this thread checks that it makes progress."""
     from crawler.work.crawl_state import CrawlState
 
     watchdog = Watchdog()
 
-    async def run() -> Outcome:
-        crawl = CrawlState(session, plan, presence, progress, watchdog)
+    async def to_the_end() -> Outcome:
+        crawl = CrawlState(run.session, run.plan, run.presence, run.progress, watchdog)
         try:
             await work(crawl)
         finally:
@@ -67,6 +56,6 @@ def _in_loop(
 
     def watch() -> None:
         watchdog.check()
-        tick()
+        run.tick()
 
-    return in_background(run(), watch, session.db.hurry.set)
+    return in_background(to_the_end(), watch, run.session.db.hurry.set)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from time import monotonic
@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, Self
 
 from crawler.policy.attention import Findings
 from crawler.settings.run_options import RunOptions
+from crawler.state.session import Session
+from webbase.db.liveness import Presence
 from webbase.db.schema import ANSWERS
 from webbase.records import utcnow
 
@@ -78,6 +80,18 @@ class Progress:
         return "; ".join(filter(None, parts))
 
 
+@dataclass(frozen=True)
+class ActiveRun:
+    """What each stage of a run is given."""
+
+    session: Session
+    plan: Plan
+    presence: Presence
+    progress: Progress
+    tick: Callable[[], None] = lambda: None
+    """Called several times a second while a crawl is under way, outside its event loop."""
+
+
 @dataclass
 class Outcome:
     """What the crawl leaves for the end of the run to deal with."""
@@ -99,6 +113,14 @@ class Outcome:
         self.postponed |= other.postponed
         self.locked_out |= other.locked_out
         self.cut_short = self.cut_short or other.cut_short
+
+    def work_left(self, requests: int) -> Iterator[str]:
+        """Why servers were left alone, in words."""
+        if self.busy:
+            whose = f"{len(self.busy)} servers are" if requests else "all the work is"
+            yield f"{whose} in the hands of other runs"
+        for server, until in list(self.postponed.items())[:3]:
+            yield f"{server} asked to be left alone until {until:%Y-%m-%d %H:%M} UTC"
 
     @property
     def did_everything(self) -> bool:
