@@ -14,7 +14,7 @@ from crawler.state.doubt import pending
 from crawler.state.homes import Context
 from crawler.state.ledger import Ledger
 from crawler.state.links.reachability import walk_dirty
-from crawler.state.reapply import Rereading, member_batches, outdated, read_cached, reapply
+from crawler.state.reapply import Rereading, outdated, read_cached, reapply
 from crawler.state.register import Registered, check, check_unset, enter, register
 from crawler.state.removal import removals
 from crawler.state.session import Session
@@ -85,11 +85,11 @@ def would_leave(
         walk_dirty(session, ids)
         starts.update(tx, ids, status="explored")
         passes.apply_deferred(session, ids)
-        found = (pages.load(tx, batch).values() for batch in member_batches(session, ids))
+        found = (pages.load(tx, batch).values() for batch in session.member_batches(ids))
         return sorted({p.url for batch in found for p in batch if p.removal and p.indexed_version})
 
     # A rehearsal holds the write lock, so the cache is read between two of them.
-    tasks = session.db.rehearse(lambda _: list(outdated(session, member_batches(session, store()))))
+    tasks = session.db.rehearse(lambda _: list(outdated(session, session.member_batches(store()))))
     with tempfile.TemporaryFile() as spool:
         for batch in read_cached(session, tasks):
             pickle.dump(batch, spool)

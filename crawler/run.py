@@ -22,7 +22,7 @@ from crawler.state import copied_edits, home_health, layouts, passes
 from crawler.state.doubt import first_crawl, pending
 from crawler.state.ledger import Ledger
 from crawler.state.links.reachability import walk_dirty
-from crawler.state.reapply import OutOfTime, member_batches, reapply
+from crawler.state.reapply import OutOfTime, reapply
 from crawler.state.removal import takedown
 from crawler.state.removal.removals import Removals
 from crawler.state.session import Session
@@ -205,7 +205,7 @@ def _open(session: Session, plan: Plan, named: Collection[int]) -> None:
         for start in db.read(starts.load, db.read(starts.ids, plan.selection)).values():
             began.setdefault(start.pass_started_at, []).append(start.id)
         for since, ids in began.items():
-            for batch in member_batches(session, ids):
+            for batch in session.member_batches(ids):
                 db.write(frontier.force, batch, since)
             db.write(sitemaps.make_due, ids, since, also_absent=True)
     for ids in chunks(db.read(starts.tried, named), 200):

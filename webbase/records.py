@@ -247,9 +247,13 @@ class Member(NamedTuple):
         return self.reason is None or bool(self.deferred)
 
     @property
+    def is_home(self) -> bool:
+        """Whether the URL is the home page itself, or one that the home page redirects to."""
+        return self.level == 1
+
+    @property
     def is_banned_home(self) -> bool:
-        """Whether it is the home page, or one of its redirects, and robots.txt forbids it."""
-        return self.level == 1 and self.reason == Reason.ROBOTS
+        return self.is_home and self.reason == Reason.ROBOTS
 
     @property
     def distance(self) -> tuple[int, int]:
@@ -258,7 +262,7 @@ class Member(NamedTuple):
 
     def precedence(self) -> tuple[bool, int]:
         """Whose options a URL is read with: its own as a home page, and then the oldest one's."""
-        return self.level > 1, self.start_id
+        return not self.is_home, self.start_id
 
 
 class Start(NamedTuple):
@@ -403,9 +407,6 @@ class Index(NamedTuple):
     """Whether its files may hold words of a page that was taken down."""
 
 
-TIMEOUT = "timeout"
-
-
 class IndexEntry(NamedTuple):
     """What an index should hold for a URL. `packed` is None if it should hold nothing."""
 
@@ -431,7 +432,7 @@ class Read(NamedTuple):
     sent_headers: str | None = "[]"
     """JSON pairs. None if they may hold a session's token, so that it cannot be repeated."""
     sent_body: bytes | None = None
-    answer: Annotated[str, 32] = TIMEOUT
+    answer: Annotated[str, 32] = Status.TIMEOUT
     """An HTTP code, `timeout`, or the word for a refusal of ours."""
     detail: Annotated[str, 255] | None = None
     headers: str = "[]"

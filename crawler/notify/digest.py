@@ -129,7 +129,7 @@ class _Gatherer:
             if event.kind not in self._seen or not self._address.wants(event.kind, tags):
                 continue
             if event.kind == "changed":
-                is_home = any(member.level == 1 for member in claims)
+                is_home = any(member.is_home for member in claims)
                 if page and _shows_its_text(page) and (is_indexed or is_home):
                     self._changed(event.url_id, event.url, event.at)
             elif event.kind == "added" and is_indexed:

@@ -20,7 +20,7 @@ from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
 from webbase import urls
 from webbase.pages import render_inputs
-from webbase.records import TIMEOUT, Read, Reason
+from webbase.records import Read, Reason, Status
 
 _SHOWN_HEADERS = re.compile(r"content-(type|range)|link|x-.*(total|count|pag).*", re.IGNORECASE)
 """Those that say what the data is, and how it is paged. Others may hold a session's secrets."""
@@ -95,7 +95,7 @@ class PageRequests:
         if refusal is None:
             return None
         is_lasting = refusal.cause in ("private_address", "scheme", Reason.ROBOTS)
-        return refused(refusal.cause if is_lasting else TIMEOUT, refusal.detail)
+        return refused(refusal.cause if is_lasting else Status.TIMEOUT, refusal.detail)
 
     async def _fetch(
         self, asker: Asker, call: Call, before: Read | None
@@ -111,7 +111,9 @@ class PageRequests:
             return before, None
         read = _answered(self._unanswered(asker, call), answer)
         if read.code == 401 and read.sent_headers is None:
-            read = read._replace(answer=TIMEOUT, detail="the login's token is no longer accepted")
+            read = read._replace(
+                answer=Status.TIMEOUT, detail="the login's token is no longer accepted"
+            )
         if read.code is None or not (isinstance(answer, Answer) and answer.body):
             return read, b""
         name = render_inputs.file_for(read.url, answer.body)
@@ -157,7 +159,7 @@ def _is_too_large(call: Call) -> bool:
 
 def _answered(read: Read, answer: FetchResult) -> Read:
     if isinstance(answer, Failed):
-        word = answer.cause if answer.cause in ("private_address", "not_shared") else TIMEOUT
+        word = answer.cause if answer.cause in ("private_address", "not_shared") else Status.TIMEOUT
         return read._replace(answer=word, detail=(answer.detail or answer.cause)[:255])
     if answer.is_challenge:
         return read._replace(detail="a bot check answered")

@@ -25,7 +25,7 @@ from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
 from crawler.work.lease import Leave
 from webbase import urls
-from webbase.records import TIMEOUT, Read
+from webbase.records import Read, Status
 
 if TYPE_CHECKING:
     from crawler.render.browser import Browser
@@ -66,7 +66,7 @@ class Renderer:
             if before.answer != TOO_LARGE:
                 call = Call.of_read(before)
                 now, _ = await self._files.get(asker, call, before, wants_body=False)
-            if now.answer == TIMEOUT:
+            if now.answer == Status.TIMEOUT:
                 # Go on, since a script that has changed may no longer need this file.
                 failure = failure or _failure(job, now, before)
             elif _outcome(now) != _outcome(before):
@@ -162,6 +162,6 @@ def _outcome(read: Read) -> tuple[str, str, bytes | None]:
 def _failure(job: Job, now: Read, before: Read | None) -> Failed | None:
     """A page built without a file that it needs would replace good text with an error."""
     is_needed = job.owns(now.url) or (before is not None and before.has_loaded)
-    if now.answer == TIMEOUT and is_needed:
+    if now.answer == Status.TIMEOUT and is_needed:
         return Failed("file_failed", f"it needs {now.url[:150]}: {now.detail}")
     return None

@@ -30,7 +30,7 @@ def _copies(tx: Tx, run_id: int) -> list[int]:
     unindexed = history.changed_once(tx, run_id, is_indexed=False)
     # Somebody watches a home page for its own sake, whether it is indexed or not.
     memberships = members.of_urls(tx, unindexed)
-    candidates = [key for key in unindexed if all(m.level != 1 for m in memberships[key].values())]
+    candidates = [key for key in unindexed if not any(m.is_home for m in memberships[key].values())]
     told: dict[int, set[int]] = {edit.key: set() for edit in _edits(tx, candidates)}
     if not told:
         return []

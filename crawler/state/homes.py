@@ -234,7 +234,7 @@ def _learnt_traps(
     known = members.of_start(tx, home.id, [m.url_id for m in offers])
     for member in offers:
         url, old = names[member.url_id], known.get(member.url_id)
-        if member.level > 1 and not member.hops and (name := home.token_in(url)):
+        if not member.is_home and not member.hops and (name := home.token_in(url)):
             rule = f"its parameter {name} only carries a token, and is dropped from links"
             refusals[member.url_id] = Refusal(Reason.TRAP, rule)
         elif old and old.reason == Reason.TRAP and not home.scope.is_allowed(url):

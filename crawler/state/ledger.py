@@ -52,7 +52,7 @@ class Ledger:
     def __init__(
         self, tx: Tx, base: Base, homes: Homes, run_id: int | None, forced_since: datetime | None
     ) -> None:
-        self.tx, self.homes = tx, homes
+        self.tx, self.base, self.homes = tx, base, homes
         self.pages: dict[int, Page] = {}
         self.members: dict[int, dict[int, Member]] = {}
         self.woken: set[int] = set()
@@ -63,7 +63,7 @@ class Ledger:
         """The home pages whose links changed, which overtakes a walk that is under way."""
         self.reads: dict[int, Sequence[Read]] = {}
         """By URL id: the files that a rendered page has read, which replace the stored ones."""
-        self._base, self._run_id, self._forced_since = base, run_id, forced_since
+        self._run_id, self._forced_since = run_id, forced_since
         self._before: dict[int, Page | None] = {}
         self._touched: set[int] = set()
         self._placed: dict[tuple[int, int], Member] = {}
@@ -132,6 +132,10 @@ class Ledger:
         ranked = sorted(own.values(), key=Member.precedence)
         return [(member, found[member.start_id]) for member in ranked if member.start_id in found]
 
+    def is_home(self, url_id: int) -> bool:
+        """Whether a loaded page is a home page, or one that a home page redirects to."""
+        return any(member.is_home for member, _ in self.keepers(url_id))
+
     def relink(self, new: Mapping[int, Links]) -> None:
         """Replace the links of pages, and mark the home pages in which one lost its parent."""
         had = [key for key in new if (old := self._before[key]) and old.links_hash]
@@ -153,7 +157,7 @@ class Ledger:
         before = {(source, target) for source, target, kind in old if kind == LinkKind.FEED}
         after = {(key, target) for key in new for target, kind in new[key] if kind == LinkKind.FEED}
         for url_id in {source for source, _ in before ^ after}:
-            self.dirty.update(m.start_id for m in self.members[url_id].values() if m.level == 1)
+            self.dirty.update(m.start_id for m in self.members[url_id].values() if m.is_home)
 
     def event(self, url_id: int, kind: str, reason: str | None = None) -> None:
         self._events.append(Event(url_id, kind, reason, self.tx.now, self._run_id))
@@ -224,7 +228,7 @@ class Ledger:
     def _is_noindex(self, page: Page) -> bool:
         """Whether a page says noindex, or `-noindex` of every home page that keeps it does."""
         keepers = self.keepers(page.url_id)
-        deciding = [pair for pair in keepers if pair[0].level == 1] or keepers
+        deciding = [pair for pair in keepers if pair[0].is_home] or keepers
         filters = [home.rules.noindex_filter for _, home in deciding]
         is_unwanted = bool(filters) and all(each and each.matches(page.url) for each in filters)
         return is_unwanted or self._has(page, NOINDEX)
@@ -348,13 +352,13 @@ class Ledger:
         if before.marks & ~page.marks & UNCONFIRMED:
             history.retract_doubt(self.tx, page.url_id)
         if is_sitemap(before) != is_sitemap(page):
-            self.dirty.update(home.id for m, home in self.keepers(page.url_id) if m.level == 1)
+            self.dirty.update(home.id for m, home in self.keepers(page.url_id) if m.is_home)
         relinked = before.links_hash != page.links_hash
         recounted = takes_place(before) != takes_place(page) or before.status == Status.NEW
         refollowed = (before.marks ^ page.marks) & NOFOLLOW and before.links_hash
         if relinked or recounted or refollowed:
             for member, home in self.keepers(page.url_id):
-                rerouted = member.level == 1 and before.redirect_id != page.redirect_id
+                rerouted = member.is_home and before.redirect_id != page.redirect_id
                 if home.rules.depth > 0 or rerouted or refollowed:
                     self.dirty.add(home.id)
                     self.homes.note_change(member)
@@ -363,7 +367,7 @@ class Ledger:
         for name in files:
             # The commit stands whatever happens here, and -prune finds what is left over.
             with contextlib.suppress(WebbaseError):
-                self._base.cache.delete(name)
+                self.base.cache.delete(name)
 
 
 def _as_indexed(page: Page | None) -> tuple[int, str, bytes | None, bool] | None:
@@ -391,5 +395,5 @@ def takes_place(page: Page | None) -> bool:
 def is_watched(page: Page, claims: Iterable[tuple[Member, Home]]) -> bool:
     """Whether a page's removal is held, or it is the home page of one whose removal is."""
     return page.removal == Removal.HELD or any(
-        member.level == 1 and home.start.held_limit is not None for member, home in claims
+        member.is_home and home.start.held_limit is not None for member, home in claims
     )

@@ -29,15 +29,6 @@ class OutOfTime(Exception):
     """Some cached pages have yet to be read again. The next call goes on with them."""
 
 
-def member_batches(session: Session, start_ids: Iterable[int]) -> Iterator[list[int]]:
-    """The ids of the URLs that these home pages know."""
-    for chunk in chunks(sorted(start_ids), 200):
-        after = (0, 0)
-        while pairs := session.db.read(members.url_ids, chunk, after):
-            after = pairs[-1]
-            yield list({url_id for _, url_id in pairs})
-
-
 def reapply(
     session: Session,
     selection: Selection,
@@ -55,9 +46,9 @@ def reapply(
     if not changed:
         return
     edits = session.db.write(_begin, session, changed)
-    for batch in member_batches(session, changed):
+    for batch in session.member_batches(changed):
         session.change(_review, batch)
-    tasks = _until(deadline, outdated(session, member_batches(session, changed)))
+    tasks = _until(deadline, outdated(session, session.member_batches(changed)))
     _take_in(session, read() if read else read_cached(session, tasks))
 
     def end(tx: Tx) -> None:
@@ -147,7 +138,7 @@ def read_cached(session: Session, batches: Iterable[dict[int, Reread]]) -> Itera
 def _take_in(session: Session, batches: Iterable[Rereading]) -> None:
     failure = None
     for batch in batches:
-        session.change(_record, session.db.max_packet, batch)
+        session.change(_record, batch)
         for task, result in batch.values():
             if isinstance(result, ReaderFailure) and failure is None:
                 failure = ReaderFailure(attention.reader_failed(task.url, str(result)).message)
@@ -155,9 +146,9 @@ def _take_in(session: Session, batches: Iterable[Rereading]) -> None:
         raise failure
 
 
-def _record(ledger: Ledger, max_packet: int, batch: Rereading) -> None:
+def _record(ledger: Ledger, batch: Rereading) -> None:
     readings = {key: found for key, (_, found) in batch.items() if isinstance(found, Reading)}
-    Recorder(ledger, max_packet).rereadings(readings)
+    Recorder(ledger).rereadings(readings)
     lost = {key: task.cache_file for key, (task, found) in batch.items() if found is None}
     _lose_copies(ledger, lost)
 

@@ -53,8 +53,8 @@ class Recorded:
 class Recorder:
     """Turns visits into pages, texts and links. The ledger derives the rest."""
 
-    def __init__(self, ledger: Ledger, max_packet: int) -> None:
-        self._ledger, self._tx, self._max_packet = ledger, ledger.tx, max_packet
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._tx = ledger, ledger.tx
         self._ids: dict[str, int] = {}
         self._texts: list[Text] = []
         self._links: dict[int, Links] = {}
@@ -80,7 +80,7 @@ class Recorder:
                 continue
             else:
                 _count(recorded, old, page, visit, [home.id for _, home in claims])
-            tried = {member.start_id for member, _ in claims if member.level == 1}
+            tried = {member.start_id for member, _ in claims if member.is_home}
             recorded.findings.tried |= tried
             if page.redirect_id != old.redirect_id:
                 recorded.rerouted |= tried
@@ -112,8 +112,9 @@ class Recorder:
         self._finish()
 
     def _fits(self, reading: Reading) -> bool:
-        # Each byte is spelt with two.
-        return 2 * sum(len(part or b"") for part in reading.content) + 8192 < self._max_packet
+        """Whether the database takes a text this long. SQL spells each byte with two."""
+        size = sum(len(part or b"") for part in reading.content)
+        return 2 * size + 8192 < self._ledger.base.db.max_packet
 
     def _screen(self, visit: Visit) -> Visit | None:
         """The visit as it counts now, or None if the page has left while it was under way."""
@@ -285,7 +286,7 @@ class Recorder:
             page = ledger.pages[url_id]
             for member, home in ledger.keepers(url_id) if ledger.follows(page) else ():
                 # The walk hands out limited places, and follows the home page's own redirects.
-                rerouted = member.level == 1 and page.redirect_id
+                rerouted = member.is_home and page.redirect_id
                 if home.rules.depth < 0 and member.reason is None and not rerouted:
                     own = offers.setdefault(home, [])
                     # Most links of a batch lead to the same few pages.

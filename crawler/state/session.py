@@ -1,13 +1,14 @@
 """A base together with the rules in force: what every step of the work is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Concatenate, ParamSpec, TypeVar
 
 from crawler.state.homes import Context, Homes
 from crawler.state.ledger import Ledger
 from webbase.base import Base
-from webbase.db.transaction import Tx
+from webbase.db.transaction import Tx, chunks
+from webbase.pages import members
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,6 +25,14 @@ class Session:
 
     def ledger(self, tx: Tx) -> Ledger:
         return Ledger(tx, self.base, self.homes, self.run_id, self.forced_since)
+
+    def member_batches(self, start_ids: Iterable[int]) -> Iterator[list[int]]:
+        """The ids of the URLs that these home pages know."""
+        for chunk in chunks(sorted(start_ids), 200):
+            after = (0, 0)
+            while pairs := self.db.read(members.url_ids, chunk, after):
+                after = pairs[-1]
+                yield list({url_id for _, url_id in pairs})
 
     def change(
         self, work: Callable[Concatenate[Ledger, P], T], *args: P.args, **kwargs: P.kwargs

@@ -222,7 +222,7 @@ class Writer:
         is_last = bool(released and waiting) and not servers.holds_any(tx, self._presence)
         visits, left = sifting.Sifter(ledger, start).sift(visits, waiting, released, is_last)
         if visits:
-            recorded = Recorder(ledger, session.db.max_packet).visits(visits, start, session.run_id)
+            recorded = Recorder(ledger).visits(visits, start, session.run_id)
         for _, item in items:
             if isinstance(item, SitemapVisit):
                 urgent |= sitemaps.record(ledger, item, start)

@@ -1,6 +1,6 @@
 """Cached pages are read again after their rules have changed."""
 
-from crawler.state import reapply
+from crawler.state.session import Session
 from tests.support.servers import page
 
 
@@ -11,12 +11,12 @@ def test_max_time_stops_the_reading_and_later_runs_finish_it(crawler, serve, tmp
     site.visits()
     config = tmp_path / "config.toml"
     config.write_text('ignore_css = "b"')
-    whole = reapply.member_batches
+    whole = Session.member_batches
 
     def one_by_one(*arguments):
         return ([url_id] for batch in whole(*arguments) for url_id in batch)
 
-    monkeypatch.setattr(reapply, "member_batches", one_by_one)
+    monkeypatch.setattr(Session, "member_batches", one_by_one)
     left = []
     for _ in range(4):
         with crawler.library(config) as library:

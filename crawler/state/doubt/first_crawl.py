@@ -22,9 +22,9 @@ _SAMPLE = 2000
 def review(session: Session, start_id: int) -> None:
     """Take a site's pages out again if most say the same, without the home page's furniture."""
     if found := session.db.read(_find, session, start_id):
-        after: int | None = 0
-        while after is not None:
-            after = session.change(_withdraw, start_id, found, after)
+        for batch in session.member_batches([start_id]):
+            session.change(_withdraw, start_id, found, batch)
+        session.change(soft404s.doubt_if_notice, start_id, found)
 
 
 def _find(tx: Tx, session: Session, start_id: int) -> Gist | None:
@@ -65,14 +65,10 @@ def _gists(tx: Tx, home: Home, pages: list[Page]) -> dict[int, tuple[Gist, str]]
     }
 
 
-def _withdraw(ledger: Ledger, start_id: int, notice: Gist, after: int) -> int | None:
+def _withdraw(ledger: Ledger, start_id: int, notice: Gist, batch: list[int]) -> None:
     tx, home = ledger.tx, ledger.homes.get(ledger.tx, start_id)
     if home is None:
-        return None
-    batch = [member.url_id for member in members.scan(tx, start_id, after)]
-    if not batch:
-        soft404s.doubt_if_notice(ledger, home.start, notice)
-        return None
+        return
     new = [page for page in ledger.existing(batch) if _sent_a_body(page) and page.version <= 1]
     for url_id, (gist, shows) in _gists(tx, home, new).items():
         if gist == notice:
@@ -84,7 +80,6 @@ def _withdraw(ledger: Ledger, start_id: int, notice: Gist, after: int) -> int | 
             texts.erase(tx, [url_id])
             page = decide.removed(decide.gone(page, Status.TIMEOUT, Reason.NOTICE))
             ledger.put(page._replace(marks=NOTICE, version=0, doubted_at=page.checked_at))
-    return batch[-1]
 
 
 def _body(page: Page) -> Body:

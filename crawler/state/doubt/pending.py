@@ -142,7 +142,7 @@ def _take_in(session: Session, cases: list[_Case]) -> None:
             else:
                 # The answer's cache file is lost, so the next run asks for it.
                 ledger.put(decide.due_now(decide.undoubted(page), now))
-        Recorder(ledger, session.db.max_packet).visits(visits, now, run_id=None)
+        Recorder(ledger).visits(visits, now, run_id=None)
 
     if cases:
         tasks = {case.page.url_id: case.task() for case in cases if case.kept.cache_file}

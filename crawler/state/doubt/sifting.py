@@ -131,13 +131,10 @@ class Sifter:
         target = pages.find(self._tx, [url]).get(url)
         return target is not None and target.http_code in (301, 302, 303, 307, 308)
 
-    def _is_home(self, url_id: int) -> bool:
-        return any(member.level == 1 for member, _ in self._ledger.keepers(url_id))
-
     def _call_witnesses(self, suspect: Suspect, visited: Collection[int]) -> None:
         """Make the home page and some others due, to learn whether the whole site is redirected."""
         called = [self._front_page(suspect.home)]
-        if self._is_home(suspect.visit.url_id):
+        if self._ledger.is_home(suspect.visit.url_id):
             called += members.kept_pages(self._tx, suspect.home.id, _WITNESSES)
         for page in self._ledger.existing({page.url_id for page in called if page} - {*visited}):
             if page.is_document and page.checked_at and page.checked_at < self._run_start:
@@ -194,7 +191,7 @@ class Sifter:
                 groups.setdefault((home.id, place), []).append(visit.url_id)
         places = set(doubts.gists_on(self._tx, site, Kind.DIVERTED)) if groups else set()
         for (start_id, place), url_ids in groups.items():
-            if any(map(self._is_home, url_ids)):
+            if any(map(self._ledger.is_home, url_ids)):
                 asked = members.count_documents(self._tx, start_id, self._run_start)
                 is_most = 2 * len(url_ids) > asked and members.has_more_than(self._tx, start_id, 1)
                 places = places | {place} if is_most else places - {place}

@@ -169,7 +169,7 @@ class Traps:
             reapply.reread(session, chunks(self._visited[home.id], 1000))
         else:
             session.db.write(_relearn, lesson)
-            reapply.reread(session, reapply.member_batches(session, [home.id]))
+            reapply.reread(session, session.member_batches([home.id]))
         return True
 
 
@@ -185,7 +185,7 @@ def _subjects(home: Home, member: Member, url: str, parent: str | None) -> Itera
             yield member.start_id, Kind.ENDLESS, pattern
         if parent is None or _may_join(home, url, pattern, parent):
             yield member.start_id, Kind.ENDLESS, endless_urls.UNNAMED
-    if member.level > 1:
+    if not member.is_home:
         yield from ((member.start_id, Kind.TOKEN, name) for name in tokens.names_in(url))
 
 

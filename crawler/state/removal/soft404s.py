@@ -12,7 +12,7 @@ from crawler.state.ledger import Ledger
 from crawler.state.session import Session
 from webbase import content, urls
 from webbase.content import Content
-from webbase.pages import doubts, members, texts
+from webbase.pages import doubts, texts
 from webbase.records import Page, Reason, Start, Status
 from webbase.registry import starts
 from webbase.registry.starts import Selection
@@ -51,10 +51,13 @@ def record_probe(ledger: Ledger, visit: ProbeVisit) -> bool:
     return is_news and is_taken and visit.template is not None
 
 
-def doubt_if_notice(ledger: Ledger, start: Start, notice: Gist) -> None:
+def doubt_if_notice(ledger: Ledger, start_id: int, notice: Gist) -> None:
     """Put a site's first not-found page in doubt, if it has turned out to be this notice."""
-    said = soft404.content_of(start.soft_404) if start.soft_404 else None
-    if said and notice.is_like(Gist.of(start.url, said.title, said.text)):
+    start = starts.load(ledger.tx, [start_id]).get(start_id)
+    if start is None or not start.soft_404:
+        return
+    said = soft404.content_of(start.soft_404)
+    if notice.is_like(Gist.of(start.url, said.title, said.text)):
         doubted = json.dumps({_column(False): (start.soft_404, ledger.tx.now.isoformat())})
         starts.update(ledger.tx, [start.id], soft_404=None, doubted_404s=doubted)
         ledger.tx.invalidate()
@@ -108,18 +111,14 @@ def is_answer(ledger: Ledger, url_id: int, body: Body) -> bool:
 
 def check_loaded(session: Session, start_id: int) -> None:
     """Check the pages that were loaded before the site's not-found page was known."""
-    after: int | None = 0
-    while after is not None:
-        after = session.change(_check_next, start_id, after)
+    for batch in session.member_batches([start_id]):
+        session.change(_check, batch)
 
 
-def _check_next(ledger: Ledger, start_id: int, after: int) -> int | None:
-    batch = [member.url_id for member in members.scan(ledger.tx, start_id, after)]
-    ledger.load(batch)
-    for page in (ledger.pages[url_id] for url_id in batch):
+def _check(ledger: Ledger, url_ids: list[int]) -> None:
+    for page in ledger.existing(url_ids):
         if page.is_document and _is_stored(ledger, page):
             ledger.put(decide.gone(page, Status.NOT_FOUND, Reason.SOFT_404))
-    return batch[-1] if batch else None
 
 
 def _is_stored(ledger: Ledger, page: Page) -> bool:
@@ -137,13 +136,12 @@ def _matches(
     said: Callable[[], Content],
     template_of: Callable[[Start, bool], str | None] = _template,
 ) -> bool:
-    keepers = ledger.keepers(page.url_id)
     # Many sites answer every made-up URL with their home page.
-    if any(member.level == 1 for member, _ in keepers):
+    if ledger.is_home(page.url_id):
         return False
     templates = {
         each
-        for _, home in keepers
+        for _, home in ledger.keepers(page.url_id)
         if (stored := template_of(home.start, urls.is_route(page.url)))
         for each in (stored, soft404.under_layout(stored, home.layout))
     }

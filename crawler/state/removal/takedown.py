@@ -144,7 +144,7 @@ def _may_follow(ledger: Ledger, sources: list[str], target: Page) -> bool:
     if target.url in own:
         return True
     ledger.load([target.url_id])
-    if any(member.level == 1 for member in ledger.members[target.url_id].values()):
+    if any(member.is_home for member in ledger.members[target.url_id].values()):
         return False
     own.update(_spellings(ledger, target.url))
     arriving = links.arriving(ledger.tx, target.url_id)
