@@ -54,12 +54,8 @@ class Coordinator:
     """Runs one crawl on the workers, and goes on without those that are lost."""
 
     def __init__(self, pool: WorkerPool, run: ActiveRun) -> None:
-        self._pool, self._session, self._db, self._plan = (
-            pool,
-            run.session,
-            run.session.db,
-            run.plan,
-        )
+        self._pool, self._plan = pool, run.plan
+        self._session, self._db = run.session, run.session.db
         self._presence, self._progress, self._tick = run.presence, run.progress, run.tick
         self._reports: dict[str, tuple[int, dict[int, Wait]]] = {}
         self._tokens: set[str] = set()
