@@ -11,6 +11,7 @@ from importlib.util import find_spec
 import pypdfium2
 
 from crawler.extract.extraction import Unreadable
+from webbase.errors import install_advice
 
 PAGE_SECONDS = 120
 FILE_SECONDS = 30 * 60
@@ -22,7 +23,7 @@ _LONGEST_SIDE = 5000
 def check(languages: str) -> None:
     """Raise a `ValueError` that says what to install, unless these languages can be read."""
     if not find_spec("PIL"):
-        raise ValueError("needs the extra ocr: in your clone, run pip install '.[ocr]'")
+        raise ValueError(f"needs the extra ocr; {install_advice('ocr')}")
     try:
         installed = _tesseract("--list-langs").splitlines()[1:]
     except (OSError, subprocess.SubprocessError) as error:
