@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.extract.extraction import Extraction
-from crawler.extract.headers import parse_refresh
 from crawler.extract.html import tree
+from crawler.extract.html.page import base_of, meta_refresh
 from crawler.extract.links import MAX_LINKS
 from webbase import urls
 
@@ -24,8 +24,7 @@ def with_routes(found: Extraction, url: str, body: bytes, charset: str | None) -
         return found
     markup = decode(body, charset, declared_in_html).text
     page = tree.parse(markup.encode(), ("base", "meta"), None, whole=True)
-    bases = (element.get("href") for element in page.elements["base"])
-    base = urls.resolve(next(filter(None, bases), ""), url) or url
+    base = base_of(page, url)
     ids = {element.get("id") for element in page.root.iterfind(".//*[@id]")}
 
     def resolve(reference: str) -> str | None:
@@ -40,10 +39,7 @@ def with_routes(found: Extraction, url: str, body: bytes, charset: str | None) -
     routes = [(target, "link") for target in targets if target and target != url]
     links = tuple(dict.fromkeys([*found.links, *routes]))[:MAX_LINKS]
     found = replace(found, links=links)
-    for meta in page.elements["meta"]:
-        is_refresh = meta.get("http-equiv", "").lower() == "refresh"
-        if is_refresh and (refresh := parse_refresh(meta.get("content", ""))):
-            if refresh.is_prompt and "#" in refresh.reference:
-                found = replace(found, refresh_to=resolve(refresh.reference))
-            break
+    reference, at_once = meta_refresh(page)
+    if at_once and reference and "#" in reference:
+        found = replace(found, refresh_to=resolve(reference))
     return found

@@ -95,7 +95,8 @@ def read_html(
 
     links = Links(base_of(page, url), encoding)
     canonical = next(_targets(elements["link"], links, "canonical"), None)
-    refresh, at_once = _refresh(elements["meta"], links)
+    reference, at_once = meta_refresh(page)
+    refresh = None if reference is None else links.target(reference)
     if refresh == url:
         refresh = None
     for target in (canonical, None if at_once else refresh):
@@ -323,15 +324,14 @@ def _title(titles: list[Element]) -> str:
     return ""
 
 
-def _refresh(metas: list[Element], links: Links) -> tuple[str | None, bool]:
-    """The target of the first meta refresh, and whether a browser goes there within a second."""
-    for meta in metas:
+def meta_refresh(page: tree.Tree) -> tuple[str | None, bool]:
+    """What the first meta refresh refers to, and whether a browser goes there within a second."""
+    for meta in page.elements["meta"]:
         if meta.get("http-equiv", "").strip().lower() != "refresh":
             continue
         if refresh := parse_refresh(meta.get("content", "")):
             # A browser that runs scripts shows the page itself.
-            at_once = refresh.is_prompt and not tree.is_inside(meta, "noscript")
-            return links.target(refresh.reference), at_once
+            return refresh.reference, refresh.is_prompt and not tree.is_inside(meta, "noscript")
     return None, False
 
 
