@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 
 Int16 = Annotated[int, "16 bits"]
 Int32 = Annotated[int, "32 bits"]
-Digest = Annotated[bytes, "16 bytes"]
+Hash16 = Annotated[bytes, "16 bytes"]
 ShortBytes = Annotated[bytes, "up to 255 bytes"]
 
 
@@ -161,8 +161,8 @@ class Page(NamedTuple):
     last_modified: Annotated[str, 1000] | None = None
     cache_file: Annotated[str, 100] | None = None
     recipe: int | None = None
-    links_hash: Digest | None = None
-    text_hash: Digest | None = None
+    links_hash: Hash16 | None = None
+    text_hash: Hash16 | None = None
     problem: Annotated[str, 32] | None = None
     marks: Int16 = 0
     checked_at: datetime | None = None
@@ -178,7 +178,7 @@ class Page(NamedTuple):
     history: ShortBytes = b""
     tags: str = ""
     """The tags of its home pages, one a line, sorted."""
-    text_key: Digest | None = None
+    text_key: Hash16 | None = None
     """Equal for pages that are duplicates by their text. None if it may not be indexed."""
     duplicate_of: int | None = None
     version: Int32 = 0
@@ -186,7 +186,7 @@ class Page(NamedTuple):
     indexed_at: datetime | None = None
     revision: int | None = None
     removal: Annotated[str, 16] | None = None
-    details_hash: Digest | None = None
+    details_hash: Hash16 | None = None
     """The hash of what an index holds besides title and text: type, outline and metadata."""
     loaded_at: datetime | None = None
     """When its whole body last came."""
@@ -437,7 +437,7 @@ class Read(NamedTuple):
     detail: Annotated[str, 255] | None = None
     headers: str = "[]"
     """JSON pairs: those that the page is shown."""
-    body_hash: Digest | None = None
+    body_hash: Hash16 | None = None
     cache_file: Annotated[str, 100] | None = None
     """Pages that read the same bytes from one URL share it."""
     etag: Annotated[str, 1000] | None = None

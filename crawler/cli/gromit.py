@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from crawler.cli.console import DONE, FAILED, LOOK, Console, leave, resume_collecting
 from crawler.cli.gromit_script import Script
-from crawler.mirror.settings import NAMES, Settings
+from crawler.mirror.settings import NAMES, MirrorSettings
 from crawler.settings import options
 from webbase import WebbaseError, __version__
 
@@ -55,7 +55,7 @@ def _help() -> Iterator[str]:
 
 class _Gromit:
     def __init__(self, console: Console) -> None:
-        self._console, self._settings = console, Settings()
+        self._console, self._settings = console, MirrorSettings()
         self._errors: set[str] = set()
         self._needs_a_look = self._is_logging = False
         self._files_left: int | None = None
@@ -88,7 +88,7 @@ class _Gromit:
                 self._unexpected(f"unexpected {type(error).__name__}: {error}")
         return FAILED if self._errors else LOOK if self._needs_a_look else DONE
 
-    def _adopt(self, settings: Settings) -> None:
+    def _adopt(self, settings: MirrorSettings) -> None:
         if settings.max_files != self._settings.max_files:
             self._files_left = settings.max_files
         self._settings, self._console.quiet = settings, settings.quiet

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from crawler.mirror.settings import NAMES, Settings
+from crawler.mirror.settings import NAMES, MirrorSettings
 from crawler.policy.options import values
 from crawler.settings import options
 from crawler.settings.textfiles import read_text
@@ -35,8 +35,8 @@ _NO_HEAD = "head_delay has no effect: gromit asks with conditional GETs and send
 class Script:
     """All that one command is to do."""
 
-    settings: Settings = field(default_factory=Settings)
-    sites: list[tuple[Settings, list[str]]] = field(default_factory=list)
+    settings: MirrorSettings = field(default_factory=MirrorSettings)
+    sites: list[tuple[MirrorSettings, list[str]]] = field(default_factory=list)
     """URLs that follow each other under the same settings are fetched side by side."""
     saves: dict[str, str] = field(default_factory=dict)
     echoes: list[str] = field(default_factory=list)
@@ -163,7 +163,7 @@ class Script:
             self.notices.append("webhost and webpath have no effect without -mirror")
 
 
-def _checked(settings: Settings) -> Settings:
+def _checked(settings: MirrorSettings) -> MirrorSettings:
     if settings.db_temp and not os.path.isdir(settings.state):
         raise UsageError(f"--db_temp: {settings.state} must be a folder that exists")
     if os.path.exists(settings.root) and not os.path.isdir(settings.root):
@@ -177,7 +177,7 @@ def _checked(settings: Settings) -> Settings:
     return settings
 
 
-def rc_text(settings: Settings) -> str:
+def rc_text(settings: MirrorSettings) -> str:
     """An rc file that leads to these settings."""
     lines = [
         "# Settings saved by gromit. A name with no value has its default.",

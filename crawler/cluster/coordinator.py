@@ -186,7 +186,7 @@ class Coordinator:
 
     def _hear(self, event: tuple[float, Any]) -> None:
         """Called in Dask's thread, for the reports of every run on the cluster."""
-        report, now = worker_task.Report(*event[1]), monotonic()
+        report, now = worker_task.WorkerReport(*event[1]), monotonic()
         if report.token in self._tokens:
             waits = {k: Wait(name, now + left, why) for k, name, left, why in report.waits}
             self._reports[report.token] = (report.under_way, waits)

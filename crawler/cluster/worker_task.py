@@ -67,7 +67,7 @@ class Assignment:
     loggers: tuple[str, ...]
 
 
-class Report(NamedTuple):
+class WorkerReport(NamedTuple):
     """What a worker tells the client of its progress, several times a second."""
 
     token: str
@@ -130,7 +130,7 @@ def _crawl(assignment: Assignment, base: Base, records: list[logging.LogRecord])
         waits.sort(key=lambda wait: wait[2])
         said = [(record.name, record.getMessage()) for record in records.copy()]
         del records[: len(said)]
-        news = Report(assignment.token, progress.under_way, waits[:100], said)
+        news = WorkerReport(assignment.token, progress.under_way, waits[:100], said)
         worker.log_event(TOPIC, tuple(news))
 
     def tick() -> None:

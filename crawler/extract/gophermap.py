@@ -17,7 +17,7 @@ _TEXT_TYPES = frozenset("i3")
 _HOST = re.compile(r"[\w.-]+|\[[0-9a-fA-F:.]+\]|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*")
 
 
-class Item(NamedTuple):
+class MenuItem(NamedTuple):
     """One line of a Gopher menu."""
 
     name: str
@@ -31,13 +31,13 @@ class Item(NamedTuple):
 class Menu(NamedTuple):
     """The items of a Gopher menu, and the lines that were skipped as malformed."""
 
-    items: tuple[Item, ...]
+    items: tuple[MenuItem, ...]
     malformed: tuple[str, ...]
 
 
 def parse_menu(body: bytes) -> Menu:
     encoding = decode(body, None).encoding
-    items: list[Item] = []
+    items: list[MenuItem] = []
     malformed: list[str] = []
     for line in body.removeprefix(b"\xef\xbb\xbf").splitlines():
         if line.rstrip() == b".":
@@ -64,17 +64,17 @@ def read_menu(url: str, body: bytes) -> Extraction:
     )
 
 
-def _item(line: bytes, encoding: str) -> Item | None:
+def _item(line: bytes, encoding: str) -> MenuItem | None:
     fields = line.split(b"\t", 4)
     if len(fields) < 3 or not fields[0] or not 0x20 < line[0] < 0x7F:
         return None
     kind, name = chr(line[0]), _decode(fields[0][1:], encoding)
     selector, host = _decode(fields[1], encoding), _decode(fields[2], encoding).strip()
     if kind in _TEXT_TYPES:
-        return Item(name)
+        return MenuItem(name)
     is_web_link = selector.startswith(("URL:", "/URL:"))
     if is_web_link and (url := urls.normalize(selector.partition(":")[2])):
-        return Item(name, url, is_web_link=True)
+        return MenuItem(name, url, is_web_link=True)
     port = _port(fields[3] if len(fields) > 3 else b"")
     if port is None or not _HOST.fullmatch(host):
         return None
@@ -83,7 +83,7 @@ def _item(line: bytes, encoding: str) -> Item | None:
     authority = f"[{host}]" if ":" in host and "[" not in host else host
     url = urls.normalize(f"gopher://{authority}:{port}/{_keep_dots(path)}")
     requested = kind in REQUESTED_TYPES and not is_web_link
-    return Item(name, url, requested, is_web_link) if url else None
+    return MenuItem(name, url, requested, is_web_link) if url else None
 
 
 def _keep_dots(path: str) -> str:

@@ -23,7 +23,7 @@ Waiting = Callable[[], AbstractContextManager[None]]
 
 
 @dataclass
-class _Server:
+class _OtherServer:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     free_at: float = 0
     failures: int = 0
@@ -34,7 +34,7 @@ class OtherServers:
 
     def __init__(self, watchdog: Watchdog, *, is_polite: bool) -> None:
         self._watchdog, self._is_polite = watchdog, is_polite
-        self._servers: defaultdict[str, _Server] = defaultdict(_Server)
+        self._servers: defaultdict[str, _OtherServer] = defaultdict(_OtherServer)
 
     async def ask(
         self, request: Request, send: Send, crawl_delay: float | None, waiting: Waiting

@@ -25,7 +25,7 @@ _MAX_REDIRECTS = 5
 _ALLOW_ALL = Robots(b"")
 
 
-class _Copy(NamedTuple):
+class _KnownRules(NamedTuple):
     rules: Robots | Failed
     stored_until: datetime = datetime.min
     """When the base's copy expires. It is known only while the run holds the server."""
@@ -43,7 +43,7 @@ class RobotsStore:
 
     def __init__(self, crawl: CrawlState) -> None:
         self._crawl = crawl
-        self._copies: dict[str, _Copy] = {}
+        self._copies: dict[str, _KnownRules] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def rules(self, url: str) -> Robots:
@@ -69,7 +69,7 @@ class RobotsStore:
             return None
         visit = _judged(await download(), stored, job)
         if visit.body is not None:
-            self._copies[origin] = _Copy(parse_robots(visit.body), utcnow() + _MAX_AGE)
+            self._copies[origin] = _KnownRules(parse_robots(visit.body), utcnow() + _MAX_AGE)
         return RobotsDownload(visit, visit.body != (stored.body if stored else b""))
 
     async def refusal(self, job: Job, url: str, send: Send) -> Failed | None:
@@ -85,8 +85,8 @@ class RobotsStore:
                 # It is not stored, since only the run that holds a server may write about it.
                 visit = _judged(await self.download(job, origin, send), stored, job)
                 failure = Failed(Reason.ROBOTS_UNREACHABLE, visit.detail)
-                copy = _Copy(failure if visit.body is None else parse_robots(visit.body))
-            rules = self._copies.setdefault(origin, _Copy(copy.rules)).rules
+                copy = _KnownRules(failure if visit.body is None else parse_robots(visit.body))
+            rules = self._copies.setdefault(origin, _KnownRules(copy.rules)).rules
         if isinstance(rules, Failed):
             return rules
         line = rules.ban(url, job.rules.robot)
@@ -119,7 +119,7 @@ class RobotsStore:
     def _applies(self, url: str) -> bool:
         return not url.startswith("gopher:") and self._crawl.session.context.obeys_robots(url)
 
-    async def _load(self, origin: str) -> tuple[_Copy | None, RobotsFile | None]:
+    async def _load(self, origin: str) -> tuple[_KnownRules | None, RobotsFile | None]:
         """The base's copy if it is young enough, and its row in any case."""
         file = (await self._crawl.writer.read(servers.robots_of, [origin])).get(origin)
         if file is None or file.read_at is None:
@@ -129,7 +129,7 @@ class RobotsStore:
         if expiry < utcnow() or (forced_since and file.read_at < forced_since):
             return None, file
         log.debug("%s/robots.txt was read at %s", origin, file.read_at)
-        return _Copy(parse_robots(file.body), expiry), file
+        return _KnownRules(parse_robots(file.body), expiry), file
 
 
 def _judged(visit: RobotsVisit, stored: RobotsFile | None, job: Job) -> RobotsVisit:

@@ -85,12 +85,12 @@ class LoginAttempt:
             raise LoginFailed("it has no form with a password; if a script builds one, use -render")
         return self._judge(await self._submit(form, document))
 
-    def _document(self, shown: _Shown) -> forms.Document:
+    def _document(self, shown: _Shown) -> forms.FormPage:
         if isinstance(shown.answer, Refused) or shown.answer.code != 200:
             raise LoginFailed(f"its page answered {shown.answer.code}")
         return forms.parse(shown.request.url, shown.answer)
 
-    async def _submit(self, form: forms.Form, document: forms.Document) -> _Shown:
+    async def _submit(self, form: forms.Form, document: forms.FormPage) -> _Shown:
         """Submit a form, always by POST, since a URL ends up in logs."""
         submission = form.filled(self._login)
         if submission.url is None or not self._is_own(submission.url):

@@ -22,7 +22,7 @@ _OTHER_ERRAND = re.compile(r"cancel|forgot|reset|regist|sign.?up|create|back", r
 _UNSEEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
 
-class Document(NamedTuple):
+class FormPage(NamedTuple):
     """A parsed page, with what is needed to submit its forms."""
 
     url: str
@@ -42,20 +42,20 @@ class Submission(NamedTuple):
     body: bytes
 
 
-def parse(url: str, answer: Answer) -> Document:
+def parse(url: str, answer: Answer) -> FormPage:
     decoded = encoding.decode(
         answer.body[:MAX_PAGE_BYTES], answer.charset, encoding.declared_in_html
     )
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True)
     # The parser refuses a page with no element.
     root = lxml.html.document_fromstring(decoded.text.encode(errors="replace") + b"<p>", parser)
-    return Document(url, root, decoded.encoding)
+    return FormPage(url, root, decoded.encoding)
 
 
 class Form:
     """A form of a page, and the fields of it that a person would see."""
 
-    def __init__(self, document: Document, element: HtmlElement) -> None:
+    def __init__(self, document: FormPage, element: HtmlElement) -> None:
         self._document, self._element = document, element
         self._controls = [
             control
@@ -135,7 +135,7 @@ class Form:
                 yield name, control.get("value", "on")
 
 
-def password_form(document: Document) -> Form | None:
+def password_form(document: FormPage) -> Form | None:
     """The form that asks for an existing password. A sign-up form asks for more than it does."""
     found = [form for form in _forms(document) if form.passwords and not form.sets_a_password]
 
@@ -145,11 +145,11 @@ def password_form(document: Document) -> Form | None:
     return min(found, key=oddness, default=None)
 
 
-def user_form(document: Document) -> Form | None:
+def user_form(document: FormPage) -> Form | None:
     return next((form for form in _forms(document) if form.asks_only_who), None)
 
 
-def _forms(document: Document) -> list[Form]:
+def _forms(document: FormPage) -> list[Form]:
     # Each form looks through the whole page for its fields.
     return [Form(document, element) for element in document.root.xpath("(//form)[position()<=30]")]
 

@@ -12,7 +12,7 @@ from crawler.gateway.observer import Exchange, Observer
 from crawler.gateway.throttle import ServerDown, Throttle, Turn
 from crawler.login.attempt import InBrowser, LoginFailed
 from crawler.login.calls import Call
-from crawler.login.session import LoginSession, Sender
+from crawler.login.session import LoginSession, VisitSender
 from crawler.login.tokens import Tokens
 from crawler.policy.attention import Cause, login_failed, login_in_vain
 from crawler.work.crawl_state import CrawlState
@@ -60,7 +60,7 @@ class LoginGateway(Gateway):
         if form not in self._sessions:
             self._sessions.setdefault(form, await self._new_session(job, form, stored, in_browser))
         self._first_homes.setdefault(form, job.home.id)
-        sender = Sender(self._send_with_tokens, partial(throttle.take, job))
+        sender = VisitSender(self._send_with_tokens, partial(throttle.take, job))
         try:
             await self._sessions[form].open(request, sender)
         except LoginFailed as failure:
@@ -75,7 +75,7 @@ class LoginGateway(Gateway):
         lease, session = turn.lease, self._sessions[form]
         try:
             with turn:
-                sender = Sender(self._send_with_tokens, turn.next, turn)
+                sender = VisitSender(self._send_with_tokens, turn.next, turn)
                 answer = await session.fetch(request, sender, job.row)
         except LoginFailed as failure:
             await self._fail(job, lease, form, str(failure))

@@ -83,7 +83,7 @@ def look_of(url: str, answer: Answer | Refused, login: LoginForm) -> Look:
     return Look(signs, frozenset(_WORD.findall(" ".join(root.xpath(_TEXT)))))
 
 
-def _asks_for_password(document: forms.Document) -> bool:
+def _asks_for_password(document: forms.FormPage) -> bool:
     """A form that a script sends needs neither a `form` element nor names for its fields."""
     fields = [e for e in document.root.iter("input") if e.get("type", "").lower() == "password"]
     return len(fields) == 1 or (bool(fields) and forms.password_form(document) is not None)

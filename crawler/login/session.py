@@ -27,7 +27,7 @@ _MOST_FRUITLESS_LOGINS = 8
 
 
 @dataclass
-class Sender:
+class VisitSender:
     """Sends the requests of one visit, each in a turn of its own."""
 
     send_in_turn: Callable[[Request, Turn], Awaitable[FetchResult]]
@@ -77,13 +77,15 @@ class LoginSession:
         """Whether the site still offers its login, and no page has ever shown that we made it."""
         return self._is_still_offered and self.witness is None and self._failure is None
 
-    async def open(self, model: Request, sender: Sender) -> None:
+    async def open(self, model: Request, sender: VisitSender) -> None:
         """Log in, unless that is done. It waits while a visit checks or renews the session."""
         async with self._alone(sender):
             if not self._is_open:
                 await self._log_in(model, sender)
 
-    async def fetch(self, request: Request, sender: Sender, row: Page | Sitemap) -> FetchResult:
+    async def fetch(
+        self, request: Request, sender: VisitSender, row: Page | Sitemap
+    ) -> FetchResult:
         """The answer that a member gets. `row` is what the visit is for."""
         if self._queued or self._failure or not self._is_open:
             await self.open(request, sender)
@@ -117,7 +119,7 @@ class LoginSession:
         return Failed("login", "the session ends whenever this page is requested")
 
     @contextlib.asynccontextmanager
-    async def _alone(self, sender: Sender) -> AsyncIterator[None]:
+    async def _alone(self, sender: VisitSender) -> AsyncIterator[None]:
         sender.step_aside()
         self._queued += 1
         try:
@@ -146,7 +148,7 @@ class LoginSession:
         return is_known or self.witness.has_exit(look_of(url, answer, self.login))
 
     async def _is_for_member(
-        self, request: Request, answer: FetchResult, sender: Sender, row: Page | Sitemap
+        self, request: Request, answer: FetchResult, sender: VisitSender, row: Page | Sitemap
     ) -> bool:
         url, viewer = request.url, Viewer(self.login, request, sender.send)
         if isinstance(answer, Failed) or self._is_beyond_doubt(url, answer, row):
@@ -186,7 +188,7 @@ class LoginSession:
         self._last_passed_check = self._checks
         return True
 
-    async def _log_in(self, model: Request, sender: Sender) -> None:
+    async def _log_in(self, model: Request, sender: VisitSender) -> None:
         if self._fruitless_logins >= _MOST_FRUITLESS_LOGINS:
             raise LoginFailed("its sessions end before a page can be read")
         self._is_open = False

@@ -9,7 +9,7 @@ from time import monotonic
 from crawler import run
 from crawler.mirror.export import Style, Written, export
 from crawler.mirror.observer import GaveUp, Memory, MirrorObserver
-from crawler.mirror.settings import TEXT_TYPES, Settings
+from crawler.mirror.settings import TEXT_TYPES, MirrorSettings
 from crawler.policy.options.rules import FOR_COPYING
 from crawler.policy.reasons import MOVED_AWAY
 from crawler.reports.plain_text import counted
@@ -61,7 +61,7 @@ class Download:
 
     def __init__(
         self,
-        settings: Settings,
+        settings: MirrorSettings,
         memory: Memory,
         say: Callable[[str], None],
         on_error: Callable[[OSError], None],

@@ -20,7 +20,7 @@ from webbase.db.locks import Lock
 from webbase.pages import takedowns
 from webbase.registry.starts import Selection
 from webbase.reports import cached_pages
-from webbase.reports.cached_pages import Copy
+from webbase.reports.cached_pages import CachedBody
 
 if TYPE_CHECKING:
     from crawler.mirror.rewrite import Rewriter
@@ -62,7 +62,7 @@ def export(
     style: Style,
     on_error: Callable[[OSError], None],
     seconds: float = float("inf"),
-    further: Iterable[Copy] = (),
+    further: Iterable[CachedBody] = (),
 ) -> Written:
     """Write the pages of these home pages, and `further` bodies that are no documents of the base.
 
@@ -72,7 +72,7 @@ def export(
     root.mkdir(parents=True, exist_ok=True)
     file = manifest.location(base.directory, root)
     with Lock(file.with_suffix(".lock")):
-        tree = _Tree(base, Folder(root), manifest.load(file), style)
+        tree = _FolderView(base, Folder(root), manifest.load(file), style)
         wanted = [
             copy
             for copy in chain(cached_pages.every(base.db, selection), further)
@@ -99,7 +99,7 @@ def export(
     return tree.written
 
 
-class _Tree:
+class _FolderView:
     """One export's view of a folder: which files it has, and which of them are out of date."""
 
     def __init__(
@@ -111,7 +111,7 @@ class _Tree:
         self._local: dict[str, str] = {}
         self._rewriters: dict[str, Rewriter] = {}
 
-    def name(self, wanted: list[Copy]) -> bool:
+    def name(self, wanted: list[CachedBody]) -> bool:
         """Give a path to each URL that has none yet. Returns whether there was such a URL."""
         new = {
             copy.url: paths.natural(copy.url, copy.content_type)
@@ -138,7 +138,7 @@ class _Tree:
                 self._folder.delete(self.entries[url].path)
                 self._present.remove(url)
 
-    def outdated(self, wanted: list[Copy]) -> Iterator[tuple[str, SavedFile]]:
+    def outdated(self, wanted: list[CachedBody]) -> Iterator[tuple[str, SavedFile]]:
         """Each URL whose file may have to change, with what it is to be made from."""
         style, entries = self._style, self.entries
         plans = {

@@ -11,7 +11,7 @@ from crawler.extract.detect.mime_types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.gateway.observer import Exchange, Observer
-from crawler.mirror.settings import Settings
+from crawler.mirror.settings import MirrorSettings
 from crawler.policy.visit_results import is_transient
 from crawler.reports.plain_text import printable
 from crawler.workspace import Workspace
@@ -21,7 +21,7 @@ from webbase.db.transaction import Tx
 from webbase.pages import pages
 from webbase.records import utcnow
 from webbase.registry import servers
-from webbase.reports.cached_pages import Copy
+from webbase.reports.cached_pages import CachedBody
 
 _REFRESH = re.compile(rb"""=\s*+["']?\s*+refresh""", re.I)
 _AT_ONCE = re.compile(rb"""content\s*+=\s*+["']?\s*+(?=[01.])0*+1?(?![0-9])""", re.I)
@@ -51,7 +51,7 @@ class Memory:
 class MirrorObserver(Observer):
     """Applies gromit's settings to the requests of one download, and logs each answer."""
 
-    def __init__(self, settings: Settings, memory: Memory, workspace: Workspace) -> None:
+    def __init__(self, settings: MirrorSettings, memory: Memory, workspace: Workspace) -> None:
         self._settings, self._memory, self._workspace = settings, memory, workspace
         self.log: TextIO | None = None
         self.last_error = ""
@@ -63,12 +63,12 @@ class MirrorObserver(Observer):
         if self.log:
             print(time.strftime("%Y-%m-%d %H:%M:%S"), printable(line), file=self.log, flush=True)
 
-    def refreshing_pages(self) -> list[Copy]:
+    def refreshing_pages(self) -> list[CachedBody]:
         """The pages that refresh at once: redirects to the engine, but files of their sites."""
         kept = self._kept.copy()
         found = self._workspace.base.db.read(pages.find, kept).values()
         moved = (page for page in found if page.redirect_id is not None)
-        return [Copy(page.url_id, page.url, *kept[page.url], utcnow()) for page in moved]
+        return [CachedBody(page.url_id, page.url, *kept[page.url], utcnow()) for page in moved]
 
     async def clock_offset(self, request: Request, fetcher: Fetcher) -> dt.timedelta | None:
         clocks, host = self._memory.clocks, urls.hostname(request.url)

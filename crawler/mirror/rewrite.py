@@ -43,7 +43,7 @@ class Rewriter:
         self, url: str, path: str, body: bytes, content_type: str, charset: str | None
     ) -> bytes:
         """The body of the page at `url`, as it is to be saved at `path`."""
-        page = _Page(url, path, body, content_type, charset)
+        page = _LinkedBody(url, path, body, content_type, charset)
         if page.may_be_wide and page.encoding.startswith("utf-16"):
             return self._rewrite_wide(page, content_type)
         if content_type == CSS:
@@ -56,7 +56,7 @@ class Rewriter:
             copied = end
         return b"".join([*pieces, body[copied:]]) if pieces else body
 
-    def _rewrite_wide(self, page: "_Page", content_type: str) -> bytes:
+    def _rewrite_wide(self, page: "_LinkedBody", content_type: str) -> bytes:
         even = len(page.body) & ~1
         narrow = page.body[:even].decode(page.encoding, "surrogatepass")
         # The mark settles the encoding, whatever the page declares.
@@ -65,7 +65,7 @@ class Rewriter:
         text = done.decode(UTF_8, "surrogatepass")[1:]
         return text.encode(page.encoding, "surrogatepass") + page.body[even:]
 
-    def _html_edits(self, page: "_Page") -> list[_Edit | None]:
+    def _html_edits(self, page: "_LinkedBody") -> list[_Edit | None]:
         directory = (page.base.partition("?")[0].rpartition("/")[0], page.folder)
         if directory != self._directory or len(self._known) + len(self._known_tags) > _MOST_KNOWN:
             self._directory, self._known, self._known_tags = directory, {}, {}
@@ -104,7 +104,7 @@ class Rewriter:
                 )
         return edits
 
-    def _tag_edits(self, page: "_Page", tag: re.Match[bytes]) -> list[_Edit]:
+    def _tag_edits(self, page: "_LinkedBody", tag: re.Match[bytes]) -> list[_Edit]:
         """A tag's edits, counted from its name so that they serve wherever it comes again."""
         start, places = tag.start("name"), list(url_positions.in_tag(page.source, tag))
         found = filter(None, (self._edit(page, place) for place in places))
@@ -117,7 +117,7 @@ class Rewriter:
             self._known_tags[written] = edits
         return edits
 
-    def _edit(self, page: "_Page", place: UrlPosition) -> _Edit | None:
+    def _edit(self, page: "_LinkedBody", place: UrlPosition) -> _Edit | None:
         if place.syntax == "base":
             new: str | None = self._link(page, page.path)
         else:
@@ -130,7 +130,7 @@ class Rewriter:
             new = new.replace("&", "&amp;").replace("'", "&#39;").replace('"', "&quot;")
         return place.start, place.end, new.encode()
 
-    def _target(self, page: "_Page", reference: str, place: UrlPosition) -> str | None:
+    def _target(self, page: "_LinkedBody", reference: str, place: UrlPosition) -> str | None:
         """What a reference is to become. None leaves it as it is."""
         if reference:
             is_plain = page.source[place.start : place.end].isascii() and reference.isascii()
@@ -143,7 +143,7 @@ class Rewriter:
             return self._link(page, path)
         return url if urls.is_fetchable(url) and not _ABSOLUTE.match(reference) else None
 
-    def _link(self, page: "_Page", path: str) -> str:
+    def _link(self, page: "_LinkedBody", path: str) -> str:
         if self._prefix:
             return self._prefix + _quote(path)
         folder, ups = page.folder, ""
@@ -152,7 +152,7 @@ class Rewriter:
         return ups + _quote(path[len(folder) :])
 
 
-class _Page:
+class _LinkedBody:
     """A body with what its references mean. Few pages need their encoding to be worked out."""
 
     def __init__(

@@ -64,7 +64,7 @@ def _as(option: str) -> Callable[[str], Any]:
 
 
 @dataclass(frozen=True)
-class Settings:
+class MirrorSettings:
     """The settings that hold for a URL."""
 
     base_dir: str = declare("DIR", "The same as -to.", default=".")
@@ -186,5 +186,7 @@ def _path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
-NAMES = {"from" if each.name == "sender" else each.name: each for each in declared_in(Settings)}
+NAMES = {
+    "from" if each.name == "sender" else each.name: each for each in declared_in(MirrorSettings)
+}
 """The long options, which are also the names that `set` takes."""

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from crawler.policy.attention import Cause
 from crawler.policy.brake import FEW
-from crawler.settings.notify_table import Address
+from crawler.settings.notify_table import NotifyAddress
 from crawler.state import home_health
 from crawler.state.homes import Homes
 from crawler.state.removal import empty_sites
@@ -28,7 +28,7 @@ class Alarms:
         # The run's own words come last, and win: they say what to do.
         self._present = {alarm.key: alarm for alarm in alarms}
 
-    def note(self, recipient: Recipient, address: Address) -> Recipient:
+    def note(self, recipient: Recipient, address: NotifyAddress) -> Recipient:
         """Add to what the recipient is yet to hear the causes that have begun or ended."""
         before = {each.key: each for each in recipient.alarms if self._is_for(address, each)}
         begun = [
@@ -45,7 +45,7 @@ class Alarms:
         unsent = (*recipient.unsent, *begun, *ended)
         return recipient._replace(alarms=(*lasting, *begun), unsent=unsent)
 
-    def _is_for(self, address: Address, alarm: Alarm) -> bool:
+    def _is_for(self, address: NotifyAddress, alarm: Alarm) -> bool:
         if alarm.start_id is None:
             return address.wants("attention", None)
         start = self._starts.get(alarm.start_id)

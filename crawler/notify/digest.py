@@ -9,7 +9,7 @@ from typing import NamedTuple
 from crawler.notify import quotes
 from crawler.notify.paged_lists import Shifts, Texts, list_of
 from crawler.reports.differences import Difference
-from crawler.settings.notify_table import Address
+from crawler.settings.notify_table import NotifyAddress
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.idset import IdSet
@@ -26,7 +26,7 @@ _MOST_PACKED_BYTES = 200_000
 _LONGEST_OPENING = 200
 
 
-class Item(NamedTuple):
+class NamedPage(NamedTuple):
     """A page as a message names it."""
 
     url: str
@@ -44,11 +44,11 @@ class Digest:
     """The pages that each new home page has brought."""
     counts: Counter[str] = field(default_factory=Counter)
     """Pages, by kind of change."""
-    items: dict[str, list[Item]] = field(default_factory=dict)
+    items: dict[str, list[NamedPage]] = field(default_factory=dict)
     """The first of the pages that were added, moved or removed, or are in doubt."""
-    edits: dict[Item, Difference] = field(default_factory=dict)
+    edits: dict[NamedPage, Difference] = field(default_factory=dict)
     """The first of the pages that changed."""
-    quoting: set[Item] = field(default_factory=set)
+    quoting: set[NamedPage] = field(default_factory=set)
     """The pages in `edits` that are lists, and changed where they quote another page."""
     shifted: int = 0
     """Pages of lists whose entries only passed to another page. They do not count as changed."""
@@ -63,7 +63,7 @@ class Digest:
         return bool(self.alarms or self.first_crawls or self.counts)
 
 
-def gather(tx: Tx, address: Address, recipient: Recipient, until: Cursor) -> Digest:
+def gather(tx: Tx, address: NotifyAddress, recipient: Recipient, until: Cursor) -> Digest:
     gatherer = _Gatherer(tx, address)
     for batch in recipients.untold_events(tx, recipient.cursor, until):
         gatherer.take(batch)
@@ -99,13 +99,13 @@ class _Ends(NamedTuple):
 
 
 class _Gatherer:
-    def __init__(self, tx: Tx, address: Address) -> None:
+    def __init__(self, tx: Tx, address: NotifyAddress) -> None:
         self._tx, self._address, self._digest = tx, address, Digest()
         self._starts = {start.id: start for start in starts.everyone(tx)}
         self._is_first_crawl: dict[int, bool] = {}
         self._seen = {kind: IdSet() for kind in KINDS}
         self._spans: dict[int, _Span] = {}
-        self._names: dict[Item, tuple[str, set[str]]] = {}
+        self._names: dict[NamedPage, tuple[str, set[str]]] = {}
         self._came_or_went: dict[str, list[Texts]] = {}
         """The added and removed pages, by the list that each would belong to."""
 
@@ -124,7 +124,7 @@ class _Gatherer:
             # If it is a real edit after all, its reader should not hear of it a day late.
             is_doubted = page and event.reason == page.reason == Reason.UNCONFIRMED
             if page and is_doubted and self._address.wants("changed", tags):
-                item = Item(event.url, "", page.detail)
+                item = NamedPage(event.url, "", page.detail)
                 self._name(event._replace(kind="unconfirmed"), event.url_id, item)
             if event.kind not in self._seen or not self._address.wants(event.kind, tags):
                 continue
@@ -137,7 +137,7 @@ class _Gatherer:
             elif event.kind == "moved" and event.reason:
                 self._moved(event, event.reason)
             elif event.kind == "removed" and not is_indexed:
-                self._name(event, event.url_id, Item(event.url, "", event.reason))
+                self._name(event, event.url_id, NamedPage(event.url, "", event.reason))
 
     def finish(self) -> Digest:
         lists: dict[str, list[_Span]] = {}
@@ -150,7 +150,7 @@ class _Gatherer:
 
     def _added(self, event: PageEvent, homes: list[Start]) -> None:
         if not homes or not all(self._is_new(home, event) for home in homes):
-            self._name(event, event.url_id, Item(event.url, ""))
+            self._name(event, event.url_id, NamedPage(event.url, ""))
         elif self._seen["added"].add(event.url_id):
             self._digest.first_crawls[homes[0].url] += 1
             self._digest.hosts[urls.hostname(event.url)] += 1
@@ -168,9 +168,9 @@ class _Gatherer:
     def _moved(self, event: PageEvent, target: str) -> None:
         successor = pages.find(self._tx, [target]).get(target)
         titled = successor.url_id if successor else event.url_id
-        self._name(event, titled, Item(target, "", event.url))
+        self._name(event, titled, NamedPage(target, "", event.url))
 
-    def _name(self, event: PageEvent, titled: int, item: Item) -> None:
+    def _name(self, event: PageEvent, titled: int, item: NamedPage) -> None:
         if not self._seen[event.kind].add(event.url_id):
             return
         self._count(event.kind, item.url)
@@ -207,7 +207,7 @@ class _Gatherer:
             if difference.lines or difference.is_cut:
                 # Shortened at once, since thousands of them are kept.
                 brief = difference.brief(lines=40, margin=60)
-                item = Item(url, each.new.title)
+                item = NamedPage(url, each.new.title)
                 self._digest.edits[item] = brief
                 text = each.texts().new if url in small else ""
                 self._names[item] = item.title, quotes.names_at_edits(text, difference)

@@ -8,10 +8,10 @@ from datetime import datetime
 
 from crawler.notify import digest, message, sending
 from crawler.notify.alarms import Alarms
-from crawler.notify.sending import NotSent, Sender, TooSlow
+from crawler.notify.sending import MessageSender, NotSent, TooSlow
 from crawler.policy.attention import Cause
 from crawler.policy.options import values
-from crawler.settings.notify_table import Address
+from crawler.settings.notify_table import NotifyAddress
 from crawler.summary import Summary
 from crawler.workspace import Workspace
 from webbase import WebbaseError
@@ -58,7 +58,7 @@ def run_and_notify(workspace: Workspace, run: Callable[[], Summary], began: date
     return dataclasses.replace(summary, needs_a_look=True, problems=(*failures, *summary.problems))
 
 
-def _enrol(tx: Tx, addresses: Collection[Address]) -> None:
+def _enrol(tx: Tx, addresses: Collection[NotifyAddress]) -> None:
     """A new address hears of what happens from now on.
 
     But if one that failed has left the file, this is taken for its correction and gets its backlog.
@@ -77,7 +77,7 @@ def _enrol(tx: Tx, addresses: Collection[Address]) -> None:
         recipients.save(tx, recipient)
 
 
-def _unknown_tags(tx: Tx, addresses: Collection[Address]) -> list[str]:
+def _unknown_tags(tx: Tx, addresses: Collection[NotifyAddress]) -> list[str]:
     """An address with a mistyped tag would hear nothing, and look like one with no news."""
     in_use = {tag for start in starts.everyone(tx) for tag in start.tags}
     return [
@@ -114,7 +114,7 @@ def _note_alarms(tx: Tx, workspace: Workspace, summary: Summary, began: datetime
     return recipients.settled(tx)
 
 
-def _tell_one(workspace: Workspace, address: Address, until: Cursor) -> None:
+def _tell_one(workspace: Workspace, address: NotifyAddress, until: Cursor) -> None:
     sending.check(address)
     db = workspace.base.db
     recipient = db.read(recipients.everyone).get(address.hash)
@@ -126,7 +126,7 @@ def _tell_one(workspace: Workspace, address: Address, until: Cursor) -> None:
         if untold := db.read(digest.gather, address, behind, until):
             sender = None
             try:
-                sender = Sender(address, includes)
+                sender = MessageSender(address, includes)
                 _send(sender, untold, recipient.is_failing)
                 log.debug("%s was told: %s", address.name, message.subject(untold))
             except NotSent as error:
@@ -148,7 +148,7 @@ def _audiences(recipient: Recipient) -> Iterator[tuple[TargetCursor, Callable[[s
     yield TargetCursor(recipient.cursor, 0), lambda target: target not in recipient.ahead
 
 
-def _send(sender: Sender, untold: digest.Digest, has_failed_before: bool) -> None:
+def _send(sender: MessageSender, untold: digest.Digest, has_failed_before: bool) -> None:
     subject = message.subject(untold)
 
     def fits(body: str) -> bool:
@@ -169,7 +169,7 @@ def _send(sender: Sender, untold: digest.Digest, has_failed_before: bool) -> Non
         sender.send(subject, short, untold.needs_attention)
 
 
-def try_all(addresses: Collection[Address]) -> Iterator[tuple[Address, str | None]]:
+def try_all(addresses: Collection[NotifyAddress]) -> Iterator[tuple[NotifyAddress, str | None]]:
     """Send each a trial message. Gives the cause where that fails."""
     for address in addresses:
         line = f"This is a trial of {address.name}. Messages about changes will come this way."

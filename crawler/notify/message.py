@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from crawler.notify.digest import KINDS, MOST_NAMED, Digest, Item
+from crawler.notify.digest import KINDS, MOST_NAMED, Digest, NamedPage
 from crawler.notify.quotes import names_in
 from crawler.notify.styles import Plain
 from crawler.policy.reasons import in_words
 from crawler.reports import differences
-from crawler.reports.differences import Group
+from crawler.reports.differences import EditGroup
 from crawler.reports.plain_text import counted
 
 _LONGEST_TITLE = 150
@@ -65,7 +65,7 @@ def body(digest: Digest, style: Plain, fits: Callable[[str], bool]) -> str:
     return style.paragraph(["See crawler -changes and crawler -status."])
 
 
-def _lists(digest: Digest) -> set[Item]:
+def _lists(digest: Digest) -> set[NamedPage]:
     """The changed pages that gained or lost the name of a page that came, moved or went."""
     titles = (item.title for items in digest.items.values() for item in items)
     names = {name for title in titles for name in names_in(title)}
@@ -77,7 +77,7 @@ def _lists(digest: Digest) -> set[Item]:
 
 
 def _paragraphs(
-    digest: Digest, groups: list[Group[Item]], style: Plain, limits: Limits
+    digest: Digest, groups: list[EditGroup[NamedPage]], style: Plain, limits: Limits
 ) -> Iterator[list[str]]:
     # A cause that began and ended while the address was down is told as one that is over.
     latest = {alarm.key: alarm for alarm in digest.alarms}.values()
@@ -115,12 +115,12 @@ def _more(count: int, option: str) -> Iterator[list[str]]:
         yield [f"… and {count:,} more, which crawler {option} lists."]
 
 
-def _page(item: Item, style: Plain) -> str:
+def _page(item: NamedPage, style: Plain) -> str:
     is_long = len(item.title) > _LONGEST_TITLE
     return style.page(item.url, f"{item.title[:_LONGEST_TITLE]} …" if is_long else item.title)
 
 
-def _item(kind: str, item: Item, style: Plain) -> list[str]:
+def _item(kind: str, item: NamedPage, style: Plain) -> list[str]:
     if item.detail is None:
         return [_page(item, style)]
     if kind == "added":
@@ -132,7 +132,7 @@ def _item(kind: str, item: Item, style: Plain) -> list[str]:
     return [_page(item, style), f"({style.text(in_words(item.detail))})"]
 
 
-def _edit(group: Group[Item], style: Plain, limits: Limits) -> list[str]:
+def _edit(group: EditGroup[NamedPage], style: Plain, limits: Limits) -> list[str]:
     first, *others = group.pages
     lines = [_page(first, style)]
     difference = group.difference.brief(limits.lines, margin=60)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from crawler.extract.ages import without_ages
 from crawler.reports import differences
-from crawler.reports.differences import Difference, Line, Piece
+from crawler.reports.differences import Difference, DiffLine, Piece
 
 _PAGE_IN_PATH = re.compile(r"/(?:page|seite|pagina)[/-]?\d+(?:/|\.html?)?$")
 _PAGE_PARAMETER = re.compile(r"(?:paged?|seite|pagina|start|offset)=\d+")
@@ -45,23 +45,23 @@ class Shifts:
     def compare(self, page: Texts) -> Difference:
         """The difference of one of the list's pages, without the lines that only shifted."""
         whole = differences.compare(page.old, page.new, context=1)
-        lines: list[Line] = []
+        lines: list[DiffLine] = []
         for is_edit, stretch in groupby(whole.lines, key=lambda line: line.kind in ("old", "new")):
             if is_edit:
                 lines += self._news_in(_without_aged(list(stretch)))
         return Difference(tuple(lines), whole.is_cut)
 
-    def _news_in(self, stretch: list[Line]) -> Iterator[Line]:
+    def _news_in(self, stretch: list[DiffLine]) -> Iterator[DiffLine]:
         if not any(line.text in self._shifted for line in stretch):
             yield from stretch
             return
         for line in stretch:
             if line.text not in self._shifted and line.text not in self._repeated:
                 # Unmarked, since the line that it was compared with may be another entry's.
-                yield Line(line.kind, (Piece(line.text, False),), (line.kind, line.text))
+                yield DiffLine(line.kind, (Piece(line.text, False),), (line.kind, line.text))
 
 
-def _without_aged(stretch: list[Line]) -> list[Line]:
+def _without_aged(stretch: list[DiffLine]) -> list[DiffLine]:
     """An edit, without the lines in which only an age or a counter has moved."""
     steady = [(line, without_ages(line.text)) for line in stretch]
     old, new = ({text for line, text in steady if line.kind == kind} for kind in ("old", "new"))

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from crawler.notify.styles import Chat, CommonMark, Html, MarkdownChat, Plain
-from crawler.settings.notify_table import Address
+from crawler.settings.notify_table import NotifyAddress
 from webbase import WebbaseError, urls
 from webbase.errors import install_advice
 
@@ -29,19 +29,21 @@ class TooSlow(NotSent):
     """No answer came in time, so the message may have arrived all the same."""
 
 
-def check(address: Address) -> None:
+def check(address: NotifyAddress) -> None:
     """Raise NotSent for what can be seen without Apprise, which is slow to load."""
     if not address.url:
         raise NotSent(f"${address.variable} is not set")
 
 
-class Sender:
+class MessageSender:
     """Sends to an address's targets: the mailboxes, channels or numbers that it lists.
 
     `includes` chooses among them, by the hash that stands for a target in the base.
     """
 
-    def __init__(self, address: Address, includes: Callable[[str], bool] = lambda _: True) -> None:
+    def __init__(
+        self, address: NotifyAddress, includes: Callable[[str], bool] = lambda _: True
+    ) -> None:
         check(address)
         try:
             import apprise
@@ -151,12 +153,12 @@ def _target(key: object) -> str | None:
 
 
 def tell_directly(
-    addresses: Collection[Address], subject: str, line: str
-) -> Iterator[tuple[Address, str | None]]:
+    addresses: Collection[NotifyAddress], subject: str, line: str
+) -> Iterator[tuple[NotifyAddress, str | None]]:
     """Send each one line, with no need of the database. Gives the cause where that fails."""
     for address in addresses:
         try:
-            sender = Sender(address)
+            sender = MessageSender(address)
             sender.send(f"webbase: {subject}", sender.style.paragraph([line]))
             yield address, None
         except NotSent as error:

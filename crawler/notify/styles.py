@@ -3,7 +3,7 @@
 import re
 from html import escape
 
-from crawler.reports.differences import Line
+from crawler.reports.differences import DiffLine
 from crawler.reports.plain_text import printable
 
 _NOTHING = "\u200b"
@@ -29,7 +29,7 @@ class Plain:
     def page(self, url: str, title: str) -> str:
         return f"{self.text(title)}\n{self.url(url)}" if title else self.url(url)
 
-    def line(self, line: Line) -> str:
+    def line(self, line: DiffLine) -> str:
         return f"  {_sign(line)} {self.text(line.text)}"
 
     def paragraph(self, lines: list[str]) -> str:
@@ -52,7 +52,7 @@ class MarkdownChat(Chat):
     def text(self, text: str) -> str:
         return _MARKUP.sub(lambda found: found["url"] or f"\\{found[0]}", super().text(text))
 
-    def line(self, line: Line) -> str:
+    def line(self, line: DiffLine) -> str:
         # A line that began with a plus would become a list's bullet.
         return _NOTHING + super().line(line)
 
@@ -91,7 +91,7 @@ class Html(Plain):
         # The title is no link, so that it cannot pass for the address of another site.
         return f"<b>{self.text(title)}</b><br>\n{link}" if title else link
 
-    def line(self, line: Line) -> str:
+    def line(self, line: DiffLine) -> str:
         tag, look = ("del", _GONE) if line.kind == "old" else ("ins", _COME)
         is_whole = not any(piece.is_marked for piece in line.pieces)
         written = [
@@ -107,5 +107,5 @@ class Html(Plain):
         return "<p>" + "<br>\n".join(lines) + "</p>"
 
 
-def _sign(line: Line) -> str:
+def _sign(line: DiffLine) -> str:
     return "−" if line.kind == "old" else "+"

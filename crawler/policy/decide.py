@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from crawler.fetch.messages import Failed, Refused
-from crawler.policy.doubt import Kind
+from crawler.policy.doubt import DoubtKind
 from crawler.policy.options.rules import Rules
 from crawler.policy.timing import due_dates, revisit, validators
 from crawler.policy.visit_results import (
@@ -120,7 +120,7 @@ def _doubted(page: Page, result: Doubted, failing_since: datetime, give_up: bool
     # With no validators, only a whole answer can bring the page back.
     page = undoubted(page)._replace(etag=None, last_modified=None, doubted_at=result.since)
     shows = result.kept.shows[:255]
-    if result.kept.kind == Kind.NOTICE:
+    if result.kept.kind == DoubtKind.NOTICE:
         page = page._replace(marks=page.marks | NOTICE, detail=shows)
         return page._replace(status=Status.TIMEOUT, reason=Reason.NOTICE)
     page = page._replace(marks=page.marks | UNCONFIRMED)

@@ -42,7 +42,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_]+")
 _ROBOTS_RULE = re.compile(rb"(?:^|[\r\n])\s*(?:disallow|crawl-delay|sitemap)\s*:[ \t]*[^\s#]", re.I)
 
 
-class Kind(StrEnum):
+class DoubtKind(StrEnum):
     """What is wrong with an answer. The values are stored."""
 
     BLANK = "blank"
@@ -54,7 +54,7 @@ class Kind(StrEnum):
 
     @property
     def ends_by_itself(self) -> bool:
-        return self not in (Kind.DAMAGED, Kind.NOTICE)
+        return self not in (DoubtKind.DAMAGED, DoubtKind.NOTICE)
 
 
 class Stored(NamedTuple):
@@ -90,51 +90,55 @@ def is_news(page: Page, visit: Visit) -> bool:
     return (reading.text_hash, reading.links_hash) != (page.text_hash, page.links_hash)
 
 
-def judge(stored: Stored, result: Result) -> Kind | None:
+def judge(stored: Stored, result: Result) -> DoubtKind | None:
     """What is doubtful in one answer, seen alone. None if it is to be believed.
 
     Only other pages can bear out `DIVERTED`, or show that an answer is a `NOTICE`.
     """
     match result:
         case Gone(code=code) if is_refusal(code) or code < 400:
-            return Kind.REFUSED
+            return DoubtKind.REFUSED
         case Redirect(target=target) if target == stored.page.url and stored.page.is_document:
-            return Kind.REFUSED
+            return DoubtKind.REFUSED
         case _ if temporary_target(result):
-            return Kind.DIVERTED
+            return DoubtKind.DIVERTED
         case Refused(reason=Reason.SIZE):
-            return Kind.DAMAGED
+            return DoubtKind.DAMAGED
         case Refused(reason=Reason.TYPE) if _turned_into_html(stored.page, result.content_type):
-            return Kind.DAMAGED
+            return DoubtKind.DAMAGED
         case Refused(reason=Reason.TYPE) if _is_lost(stored, Content(), None):
-            return Kind.REPLACED
+            return DoubtKind.REPLACED
         case Body(reading=reading) if reading:
             return _judge_body(stored, result.content_type, reading)
     return None
 
 
-def _judge_body(stored: Stored, content_type: str, reading: Reading) -> Kind | None:
+def _judge_body(stored: Stored, content_type: str, reading: Reading) -> DoubtKind | None:
     page, old, new = stored.page, stored.said, content.unpack(reading.content)
     is_unreadable = not new.text and reading.problem in _UNREADABLE and bool(old.text)
     if is_unreadable or _turned_into_html(page, content_type):
-        return Kind.DAMAGED
+        return DoubtKind.DAMAGED
     # What has lost everything is another page, which need not end as this one did.
     is_other_page = not old.title.startswith(new.title) and _is_lost(stored, new, reading.furniture)
     if reading.marks & ~page.marks & UNFINISHED and not is_other_page:
         lost_links = new.text == old.text and reading.links_hash != page.links_hash
         lost_footer = _pieces(reading.furniture) < _pieces(page.furniture)
         if len(new.text) < len(old.text) or lost_links or lost_footer:
-            return Kind.DAMAGED
+            return DoubtKind.DAMAGED
     if content_type not in HTML and not content_type.startswith("text/"):
-        return Kind.DAMAGED if page.size and not reading.size else None
+        return DoubtKind.DAMAGED if page.size and not reading.size else None
     if not new.text and (old.text or (page.links_hash and not reading.links)):
-        return Kind.BLANK
+        return DoubtKind.BLANK
     if page.content_type == "text/plain" and content_type in HTML:
         # Plain text is also what a broken page sends, so this may be the page's return.
-        return None if shares_furniture(stored.home_furniture, reading.furniture) else Kind.REPLACED
+        return (
+            None
+            if shares_furniture(stored.home_furniture, reading.furniture)
+            else DoubtKind.REPLACED
+        )
     is_readable_file = content_type == page.content_type and content_type not in HTML
     is_lost = not is_readable_file and _is_lost(stored, new, reading.furniture)
-    return Kind.REPLACED if is_lost else None
+    return DoubtKind.REPLACED if is_lost else None
 
 
 def _turned_into_html(page: Page, content_type: str | None) -> bool:
@@ -182,7 +186,7 @@ def place_of(target: str) -> str:
     return urls.origin(target) + without_random_names(path)
 
 
-def record_of(page: Page, site: int, kind: Kind, result: Result, notice: Gist | None) -> Doubt:
+def record_of(page: Page, site: int, kind: DoubtKind, result: Result, notice: Gist | None) -> Doubt:
     """An answer as it is kept beside its page."""
     reading, gist = reading_of(result), ""
     if target := result.target if isinstance(result, Redirect) else temporary_target(result):
@@ -191,8 +195,8 @@ def record_of(page: Page, site: int, kind: Kind, result: Result, notice: Gist | 
     elif reading:
         said = content.unpack(reading.content)
         gist = str(notice or Gist.of(page.url, said.title, said.text))[:MOST_CHARACTERS]
-        shows = name_of(said) if kind is Kind.NOTICE else _opening(said)
-        shows = shows or ("a damaged file" if kind is Kind.DAMAGED else "a blank page")
+        shows = name_of(said) if kind is DoubtKind.NOTICE else _opening(said)
+        shows = shows or ("a damaged file" if kind is DoubtKind.DAMAGED else "a blank page")
     elif isinstance(result, Refused):
         is_large = result.reason == Reason.SIZE
         shows = "more than -size_limit" if is_large else f"a file of type {result.content_type}"
@@ -238,7 +242,7 @@ def is_same(earlier: Doubt | None, later: Doubt) -> bool:
     """
     if earlier is None or earlier.kind != later.kind:
         return False
-    if later.cache_file is None or later.kind == Kind.DIVERTED:
+    if later.cache_file is None or later.kind == DoubtKind.DIVERTED:
         return earlier.shows == later.shows
     one, other = Gist.parse(earlier.gist), Gist.parse(later.gist)
     return (bool(one.title) and one.title == other.title) or one.is_like(other)

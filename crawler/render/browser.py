@@ -12,7 +12,7 @@ from playwright.async_api import Error
 
 from crawler.fetch.messages import LoginForm
 from crawler.login.attempt import Built
-from crawler.render.messages import NoBrowser, Order, PageFailed, Stored
+from crawler.render.messages import BrowserStorage, NoBrowser, Order, PageFailed
 from crawler.render.tab import Tab
 
 log = logging.getLogger("webbase.crawl")
@@ -72,7 +72,7 @@ class Browser:
         except _BrowserLost:
             raise PageFailed("render_crashed", "the browser crashed on it twice") from None
 
-    async def log_in(self, order: Order, form: LoginForm) -> tuple[Built, Stored]:
+    async def log_in(self, order: Order, form: LoginForm) -> tuple[Built, BrowserStorage]:
         """Fill in the form, with no second try. Raises `PageFailed` or `NoBrowser`."""
         # It needs no room, since the pages that have all of it may be waiting for this login.
         async with self._tab(order) as tab:

@@ -23,7 +23,7 @@ Respond = Callable[[Call, PageClock], Awaitable[Reply | None]]
 """Answers a page's request. The page sees None as a failure of the network."""
 
 
-class Stored(NamedTuple):
+class BrowserStorage(NamedTuple):
     """What a login has left in the browser, for the pages of its origin. It is a secret."""
 
     origin: str
@@ -48,7 +48,7 @@ class Order:
     agent: str
     seconds: float
     respond: Respond
-    stored: Stored | None = field(default=None, repr=False)
+    stored: BrowserStorage | None = field(default=None, repr=False)
 
 
 class NoBrowser(WebbaseError):

@@ -19,7 +19,7 @@ from crawler.policy.attention import Cause
 from crawler.render.browser_login import LoginResponder
 from crawler.render.deadline import PageClock
 from crawler.render.find_browser import find_browser
-from crawler.render.messages import NoBrowser, Order, PageFailed, Reply, Stored
+from crawler.render.messages import BrowserStorage, NoBrowser, Order, PageFailed, Reply
 from crawler.render.page_requests import TOO_LARGE, Asker, PageRequests
 from crawler.work.crawl_state import CrawlState
 from crawler.work.job import Job
@@ -47,7 +47,7 @@ class Renderer:
     def __init__(self, crawl: CrawlState, gateway: Gateway) -> None:
         self._crawl, self._gateway, self._files = crawl, gateway, PageRequests(crawl, gateway)
         self._tokens = gateway.tokens if isinstance(gateway, LoginGateway) else Tokens()
-        self._stored: dict[str, Stored] = {}
+        self._stored: dict[str, BrowserStorage] = {}
         """What each origin's login has left in the browser."""
         self._browser: Browser | None = None
         self._tabs = defaultdict[int, asyncio.Semaphore](

@@ -16,7 +16,7 @@ from crawler.login.attempt import Built
 from crawler.render.deadline import PageClock
 from crawler.render.interception import Interceptor
 from crawler.render.login_form import fill_in
-from crawler.render.messages import Order, PageFailed, Stored
+from crawler.render.messages import BrowserStorage, Order, PageFailed
 from webbase import urls
 
 T = TypeVar("T")
@@ -88,7 +88,7 @@ class Tab:
         self.pages_built += 1
         return await self._load(order, lambda traffic: self._markup(order.url, traffic.target))
 
-    async def log_in(self, order: Order, form: LoginForm) -> tuple[Built, Stored]:
+    async def log_in(self, order: Order, form: LoginForm) -> tuple[Built, BrowserStorage]:
         """Open the form's page, fill it in and submit it. Raises `PageFailed`."""
         return await self._load(order, partial(self._log_in, order, form))
 
@@ -142,13 +142,13 @@ class Tab:
 
     async def _log_in(
         self, order: Order, form: LoginForm, traffic: Interceptor
-    ) -> tuple[Built, Stored]:
+    ) -> tuple[Built, BrowserStorage]:
         async def settle() -> int:
             await self._settle(order, traffic)
             return traffic.count
 
         await fill_in(self.page, form, settle)
-        stored = Stored(**await self.page.evaluate(_SAVE))
+        stored = BrowserStorage(**await self.page.evaluate(_SAVE))
         url = self.page.url
         return Built(url, (await self._markup(url, None)).decode()), stored
 

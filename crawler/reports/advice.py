@@ -11,7 +11,7 @@ from crawler.state.sitemaps import subscriptions
 from webbase import urls
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import links, members, pages, sitemaps
-from webbase.pages.lessons import Kind, Lesson
+from webbase.pages.lessons import Lesson, LessonKind
 from webbase.records import NOFOLLOW, Page, Reason, Start
 from webbase.registry import starts
 
@@ -107,20 +107,24 @@ def after_run(tx: Tx, homes: Homes, start_ids: Iterable[int], requests: int) -> 
 
 def lessons_in_words(learnt: Collection[Lesson]) -> Iterator[str]:
     """A family may have a pattern for each page of a site, so only the first few are named."""
-    patterns = [lesson for lesson in learnt if lesson.kind == Kind.ENDLESS]
+    patterns = [lesson for lesson in learnt if lesson.kind == LessonKind.ENDLESS]
     yield from map(_lesson_in_words, patterns[:_MOST_PATTERNS])
     if unnamed := len(patterns[_MOST_PATTERNS:]):
         yield f"the same goes for {counted(unnamed, 'further pattern')}, which -explain URL names"
-    yield from (_lesson_in_words(lesson) for lesson in learnt if lesson.kind != Kind.ENDLESS)
+    yield from (_lesson_in_words(lesson) for lesson in learnt if lesson.kind != LessonKind.ENDLESS)
 
 
 def _lesson_in_words(lesson: Lesson) -> str:
-    if lesson.kind == Kind.ENDLESS:
+    if lesson.kind == LessonKind.ENDLESS:
         return (
             f"{lesson.subject} has no end, so its further URLs are left out, such as"
             f" {lesson.example} (-allow exempts them)"
         )
-    fate = "is dropped from links" if lesson.kind == Kind.TOKEN else "is kept for the server's sake"
+    fate = (
+        "is dropped from links"
+        if lesson.kind == LessonKind.TOKEN
+        else "is kept for the server's sake"
+    )
     return f"the parameter {lesson.subject} only carries a token, and {fate}"
 
 

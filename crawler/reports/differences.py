@@ -47,7 +47,7 @@ class Piece(NamedTuple):
     is_marked: bool
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     """A line of a difference. An edited one has marks, and its old form stands before its new.
 
     A `gap` stands for unchanged lines. It and `same` occur only where context was asked for.
@@ -67,7 +67,7 @@ class Line(NamedTuple):
 class Difference:
     """The lines in which two texts differ."""
 
-    lines: tuple[Line, ...]
+    lines: tuple[DiffLine, ...]
     is_cut: bool = False
     """There are, or may be, more edits than the lines show."""
 
@@ -85,7 +85,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Change:
+class PageChange:
     """The difference between two versions of a page, whose first line is the title."""
 
     old_at: datetime
@@ -94,7 +94,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Group(Generic[P]):
+class EditGroup(Generic[P]):
     """Edits that were made on exactly these pages, as they read on the first."""
 
     pages: list[P]
@@ -107,16 +107,16 @@ def last_change(
     at: datetime | None = None,
     context: int = 0,
     most_bytes: int = MOST_PACKED_BYTES,
-) -> Change | None:
+) -> PageChange | None:
     """A page's last change, or the last by the time `at`. None unless two texts are known."""
     found = dashboard.last_two_texts(tx, url_id, at, most_bytes)
     if len(found) < 2:
         return None
     new, old = found
     if new.packed is None or old.packed is None:
-        return Change(old.at, new.at, Difference((), is_cut=True))
+        return PageChange(old.at, new.at, Difference((), is_cut=True))
     before, after = (f"{each.title}\n{texts.content(each)}" for each in (old, new))
-    return Change(old.at, new.at, compare(before, after, context))
+    return PageChange(old.at, new.at, compare(before, after, context))
 
 
 def compare(old: str, new: str, context: int = 0) -> Difference:
@@ -126,7 +126,7 @@ def compare(old: str, new: str, context: int = 0) -> Difference:
     if is_cut and len(stretches) > 3:
         # The last stretch that differs was not compared to its end, so it may not differ at all.
         stretches = stretches[:-2]
-    lines: list[Line] = []
+    lines: list[DiffLine] = []
     room = MOST_CHARACTERS
     for line in _lines(stretches, context):
         if len(lines) == MOST_LINES or room <= 0:
@@ -161,7 +161,7 @@ def _range(counts: list[int], start: int, end: int) -> str:
     return str(first) if length == 1 else f"{first},{length}"
 
 
-def group(differences: Mapping[P, Difference], url_of: Callable[[P], str]) -> list[Group[P]]:
+def group(differences: Mapping[P, Difference], url_of: Callable[[P], str]) -> list[EditGroup[P]]:
     """Each edit once, with the pages that have it.
 
     A page with an edit of its own and one that it shares is in two groups. Every page is in one.
@@ -170,8 +170,8 @@ def group(differences: Mapping[P, Difference], url_of: Callable[[P], str]) -> li
     by_site: dict[str, dict[P, Difference]] = {}
     for page, difference in differences.items():
         by_site.setdefault(urls.server(url_of(page)), {})[page] = difference
-    groups: list[Group[P]] = []
-    by_edits: dict[frozenset[Hashable], Group[P]] = {}
+    groups: list[EditGroup[P]] = []
+    by_edits: dict[frozenset[Hashable], EditGroup[P]] = {}
     for own in by_site.values():
         for found in _group_on_site(own):
             edits = frozenset(line.edit for line in found.difference.lines)
@@ -184,14 +184,14 @@ def group(differences: Mapping[P, Difference], url_of: Callable[[P], str]) -> li
     return groups
 
 
-def _group_on_site(differences: Mapping[P, Difference]) -> list[Group[P]]:
+def _group_on_site(differences: Mapping[P, Difference]) -> list[EditGroup[P]]:
     pages_by_edit: dict[Hashable, list[P]] = {}
     for page, difference in differences.items():
         for edit in {line.edit for line in difference.lines}:
             pages_by_edit.setdefault(edit, []).append(page)
     groups = []
     for page, difference in differences.items():
-        lines_by_pages: dict[tuple[P, ...], list[Line]] = {}
+        lines_by_pages: dict[tuple[P, ...], list[DiffLine]] = {}
         for line in difference.lines:
             if line.edit is not None and pages_by_edit[line.edit][0] == page:
                 lines_by_pages.setdefault(tuple(pages_by_edit[line.edit]), []).append(line)
@@ -200,7 +200,7 @@ def _group_on_site(differences: Mapping[P, Difference]) -> list[Group[P]]:
             lines_by_pages.setdefault((page,), [])
         for pages in sorted(lines_by_pages, key=len):
             is_cut = difference.is_cut and len(pages) == 1
-            groups.append(Group(list(pages), Difference(tuple(lines_by_pages[pages]), is_cut)))
+            groups.append(EditGroup(list(pages), Difference(tuple(lines_by_pages[pages]), is_cut)))
     return groups
 
 
@@ -259,7 +259,7 @@ def _matches(a: list[int], b: list[int]) -> list[tuple[int, int, int]]:
     return runs
 
 
-def _lines(stretches: list[_Stretch], context: int) -> Iterator[Line]:
+def _lines(stretches: list[_Stretch], context: int) -> Iterator[DiffLine]:
     if all(each.is_same for each in stretches):
         return
     for index, stretch in enumerate(stretches):
@@ -273,16 +273,16 @@ def _lines(stretches: list[_Stretch], context: int) -> Iterator[Line]:
             elif index == len(stretches) - 1:
                 yield from same[:context]
             elif len(same) > 2 * context:
-                yield from (*same[:context], Line("gap"), *same[-context:])
+                yield from (*same[:context], DiffLine("gap"), *same[-context:])
             else:
                 yield from same
 
 
-def _whole(kind: Literal["same", "old", "new"], text: str) -> Line:
-    return Line(kind, (Piece(text, False),), None if kind == "same" else (kind, text))
+def _whole(kind: Literal["same", "old", "new"], text: str) -> DiffLine:
+    return DiffLine(kind, (Piece(text, False),), None if kind == "same" else (kind, text))
 
 
-def _replaced(gone: Sequence[str], come: Sequence[str]) -> Iterator[Line]:
+def _replaced(gone: Sequence[str], come: Sequence[str]) -> Iterator[DiffLine]:
     i = j = 0
     for k, m in _pairs(gone, come):
         if edited := _edited(gone[k], come[m]):
@@ -315,7 +315,7 @@ def _pairs(gone: Sequence[str], come: Sequence[str]) -> list[tuple[int, int]]:
     return pairs[1:-1]
 
 
-def _edited(old: str, new: str) -> tuple[Line, Line] | None:
+def _edited(old: str, new: str) -> tuple[DiffLine, DiffLine] | None:
     """Both forms with their changed words marked, or None if they have little in common."""
     stretches, _ = _align(_TOKEN.findall(old), _TOKEN.findall(new))
     inner = range(1, len(stretches) - 1)
@@ -338,7 +338,7 @@ def _edited(old: str, new: str) -> tuple[Line, Line] | None:
         left = _LAST_WORD.findall(before[index - 1].text[-12:])[0]
         right = _FIRST_WORD.findall(before[index + 1].text[:12])[0]
         edit.append((left, before[index].text, after[index].text, right))
-    return Line("old", tuple(before), tuple(edit)), Line("new", tuple(after), tuple(edit))
+    return DiffLine("old", tuple(before), tuple(edit)), DiffLine("new", tuple(after), tuple(edit))
 
 
 def _is_slight(tokens: Sequence[str]) -> bool:
@@ -346,11 +346,11 @@ def _is_slight(tokens: Sequence[str]) -> bool:
     return len(words) <= 1 and len("".join(words)) <= 3
 
 
-def _is_pair(old: Line, new: Line) -> bool:
+def _is_pair(old: DiffLine, new: DiffLine) -> bool:
     return (old.kind, new.kind) == ("old", "new") and old.edit == new.edit
 
 
-def _around_marks(line: Line, margin: int) -> Line:
+def _around_marks(line: DiffLine, margin: int) -> DiffLine:
     """An edited line, with an ellipsis for what is far from every edit."""
     if not any(piece.is_marked for piece in line.pieces):
         return line
@@ -371,7 +371,7 @@ def _head(text: str, length: int) -> str:
     return text[: length if space < 0 or len(text) <= length else space]
 
 
-def _start_of(line: Line, width: int) -> Line:
+def _start_of(line: DiffLine, width: int) -> DiffLine:
     pieces = []
     for piece in line.pieces:
         if len(piece.text) > width:

@@ -12,7 +12,7 @@ from webbase.records import LinkKind, Start, Status
 from webbase.registry import starts
 from webbase.registry.starts import Selection
 from webbase.reports import inventory
-from webbase.reports.inventory import Answer
+from webbase.reports.inventory import LastAnswer
 
 _FAILED = (Status.NOT_FOUND, Status.DENIED, Status.TIMEOUT)
 _REFERRERS_SHOWN = 3
@@ -42,7 +42,7 @@ def inventories(base: Base, selection: Selection = None) -> Iterator[Inventory]:
 
 
 def _inventory(tx: Tx, start: Start) -> Inventory:
-    pages: list[Answer] = []
+    pages: list[LastAnswer] = []
     while batch := inventory.entries(tx, start.id, pages[-1].url_id if pages else 0):
         pages += batch
     pages.sort(key=lambda page: page.url)
@@ -59,7 +59,7 @@ def _inventory(tx: Tx, start: Start) -> Inventory:
     return found
 
 
-def _add_links(tx: Tx, found: Inventory, pages: list[Answer]) -> None:
+def _add_links(tx: Tx, found: Inventory, pages: list[LastAnswer]) -> None:
     servers = {urls.server(page.url) for page in pages}
     counts: dict[str, Counter[str]] = {n: Counter() for n in ("forms", "offsites", "non_http")}
     for batch in chunks(pages):

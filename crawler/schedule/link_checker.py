@@ -45,13 +45,13 @@ class LinkChecker:
         self._links_left = math.inf if budget is None else budget - spent
         self._room = asyncio.Semaphore(_MOST_LANES)
         self._throttles: dict[int, Throttle] = {}
-        self._unreadable: dict[str, checks.Answer] = {}
+        self._unreadable: dict[str, checks.LinkAnswer] = {}
         """For each origin whose robots.txt could not be read, what its links are recorded as."""
         self._left: set[str] = set()
         """The servers that get no more requests in this run."""
         self._is_online = any(crawl.progress.counts[name] for name in ("loaded", "not_modified"))
         """Whether some server has answered in this run."""
-        self._unreached: list[tuple[Link, checks.Answer]] = []
+        self._unreached: list[tuple[Link, checks.LinkAnswer]] = []
         """Links that found no server, while it may be our own network that is down."""
 
     async def run(self, due: list[Link]) -> None:
@@ -157,12 +157,12 @@ class LinkChecker:
         while self._unreached:
             await self._record(*self._unreached.pop())
 
-    async def _record(self, link: Link, answer: checks.Answer) -> None:
+    async def _record(self, link: Link, answer: checks.LinkAnswer) -> None:
         await self._writer.write(checks.record, self._session.homes, link, answer)
 
     async def _refusal(
         self, job: Job, throttle: Throttle, is_crawled: bool
-    ) -> checks.Answer | None:
+    ) -> checks.LinkAnswer | None:
         """Why robots.txt keeps us from a link: it forbids it, or cannot be read."""
         origin, gateway = urls.origin(job.row.url), self._gateway
         if origin not in self._unreadable and (
@@ -172,15 +172,15 @@ class LinkChecker:
             if download.visit.body is None:
                 status = download.visit.status
                 reason = Reason.ROBOTS_UNREACHABLE if status.isdecimal() else status
-                self._unreadable[origin] = checks.Answer(None, reason)
+                self._unreadable[origin] = checks.LinkAnswer(None, reason)
         if origin in self._unreadable:
             return self._unreadable[origin]
         refusal = await gateway.refusal(job, job.row.url)
-        return checks.Answer(None, refusal.cause) if refusal else None
+        return checks.LinkAnswer(None, refusal.cause) if refusal else None
 
     async def _ask(
         self, link: Link, job: Job, throttle: Throttle, deadline: float
-    ) -> checks.Answer:
+    ) -> checks.LinkAnswer:
         if self._links_left <= 0 or monotonic() > deadline:
             raise Leave
         self._links_left -= 1
@@ -190,12 +190,12 @@ class LinkChecker:
         is_own = link.is_embedded and urls.origin(link.url) == urls.origin(link.home.start.base)
         answer = await self._gateway.fetch_head(job.request(link.url), turn, as_stranger=not is_own)
         if isinstance(answer, Failed):
-            return checks.Answer(None, answer.cause)
+            return checks.LinkAnswer(None, answer.cause)
         if answer.is_challenge:
-            return checks.Answer(None, Reason.CHALLENGE)
+            return checks.LinkAnswer(None, Reason.CHALLENGE)
         if isinstance(answer, Answer) and 300 <= answer.code < 400 and answer.location:
-            return checks.Answer(answer.code, location=urls.document(answer.location))
-        return checks.Answer(answer.code)
+            return checks.LinkAnswer(answer.code, location=urls.document(answer.location))
+        return checks.LinkAnswer(answer.code)
 
 
 def _rules(link: Link, crawled_under: list[Rules]) -> Rules:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from crawler.policy.options import values
 from crawler.settings import notify_table, options
-from crawler.settings.notify_table import Address
+from crawler.settings.notify_table import NotifyAddress
 from indexer_hooks.search.find_config import FindConfig
 from webbase import UsageError
 
@@ -34,7 +34,7 @@ class Config:
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The values of the other options."""
     hosts: "HostSettings | None" = None
-    addresses: tuple[Address, ...] = ()
+    addresses: tuple[NotifyAddress, ...] = ()
     """Who is told of changes."""
     advice: FindConfig = field(default_factory=FindConfig)
 

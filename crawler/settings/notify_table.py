@@ -26,7 +26,7 @@ class Interest:
 
 
 @dataclass(frozen=True)
-class Address:
+class NotifyAddress:
     """Where messages go, and what they are to tell of."""
 
     name: str
@@ -51,11 +51,11 @@ class Address:
         return urls.digest(_PASSWORD.sub(r"\1", place) + "?" + _PASSWORD_PARAMETER.sub("", query))
 
 
-def parse(tables: object) -> tuple[Address, ...]:
+def parse(tables: object) -> tuple[NotifyAddress, ...]:
     """Tables with the same address become one, so that it gets one message. Raises UsageError."""
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise UsageError("begin each address with [[notify]], with double brackets")
-    found: dict[bytes | str, Address] = {}
+    found: dict[bytes | str, NotifyAddress] = {}
     for number, table in enumerate(tables, start=1):
         address = _address(f"[[notify]] {number}", table)
         key = address.hash if address.url else address.name
@@ -65,7 +65,7 @@ def parse(tables: object) -> tuple[Address, ...]:
     return tuple(found.values())
 
 
-def _address(name: str, table: Mapping[str, Any]) -> Address:
+def _address(name: str, table: Mapping[str, Any]) -> NotifyAddress:
     for key in table.keys() - set(_KEYS):
         raise UsageError(
             f"{name}: unknown key {values.quote(key)}; it takes {', '.join(_KEYS)},"
@@ -85,7 +85,9 @@ def _address(name: str, table: Mapping[str, Any]) -> Address:
     kinds = _words(name, table, "on") or frozenset(KINDS)
     for kind in kinds - set(KINDS):
         raise UsageError(f"{name}: on takes {', '.join(KINDS)}, not {values.quote(kind)}")
-    return Address(name, url.strip(), variable, (Interest(_words(name, table, "tags"), kinds),))
+    return NotifyAddress(
+        name, url.strip(), variable, (Interest(_words(name, table, "tags"), kinds),)
+    )
 
 
 def _words(name: str, table: Mapping[str, Any], key: str) -> frozenset[str] | None:

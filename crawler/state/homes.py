@@ -21,7 +21,7 @@ from crawler.state.sitemaps.by_folder import Listings
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import lessons, links, members, sitemaps, takedowns
-from webbase.pages.lessons import Kind, Lesson
+from webbase.pages.lessons import Lesson, LessonKind
 from webbase.records import LinkKind, Member, Reason, Start
 from webbase.registry import servers, starts
 
@@ -83,10 +83,10 @@ class Home:
         self.stored = context.rules(start.options, for_this_run=False)
         """The rules without the options of this one run. Due dates are set from these alone."""
         self.lessons = learnt
-        self.endless = {each.subject for each in learnt if each.kind == Kind.ENDLESS}
+        self.endless = {each.subject for each in learnt if each.kind == LessonKind.ENDLESS}
         """The patterns of URLs that have no end."""
         self.filters = filters.among(self.endless)
-        if tokens := tuple(each.subject for each in learnt if each.kind == Kind.TOKEN):
+        if tokens := tuple(each.subject for each in learnt if each.kind == LessonKind.TOKEN):
             self.rules = replace(self.rules, tokens=tokens)
             self.stored = replace(self.stored, tokens=tokens)
         self.learns_layout = self.stored.depth != 0 and self.stored.content != "all"

@@ -14,7 +14,7 @@ from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.gateway.observer import Exchange, Observer
 from crawler.policy.visit_results import is_transient
 from crawler.survey import raw_links, results
-from crawler.survey.settings import Settings
+from crawler.survey.settings import SurveySettings
 from crawler.survey.tally import Tally
 
 _NO_HEAD = (405, 501)
@@ -25,7 +25,11 @@ class SurveyObserver(Observer):
     """Adds the caller's headers to each request, and chooses the links that are followed."""
 
     def __init__(
-        self, settings: Settings, tally: Tally, found: results.Results, request: results.Request
+        self,
+        settings: SurveySettings,
+        tally: Tally,
+        found: results.Results,
+        request: results.Request,
     ) -> None:
         self.keeps_cookies = settings.reuse_cookies
         self._settings, self._tally, self._found, self._request = settings, tally, found, request

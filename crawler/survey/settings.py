@@ -18,7 +18,7 @@ _BINARY = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class SurveySettings:
     """The keyword arguments of `Survey`, checked. docs/survey.md says what each does."""
 
     save_cookies: bool = False
@@ -42,10 +42,12 @@ class Settings:
 
 
 def defaults() -> dict[str, Any]:
-    return {each.name: each.default for each in fields(Settings)} | {"skip_ext": _BINARY.split()}
+    return {each.name: each.default for each in fields(SurveySettings)} | {
+        "skip_ext": _BINARY.split()
+    }
 
 
-def read(config: Mapping[str, Any]) -> Settings:
+def read(config: Mapping[str, Any]) -> SurveySettings:
     known, checked = defaults(), {}
     for name, value in config.items():
         if name not in known:
@@ -54,7 +56,7 @@ def read(config: Mapping[str, Any]) -> Settings:
             raise UsageError(f"unknown setting {values.quote(str(name))}{hint}")
         with values.blaming(name):
             checked[name] = _READERS.get(name, _switch)(value)
-    return Settings(**checked)
+    return SurveySettings(**checked)
 
 
 def _switch(value: object) -> bool:

@@ -38,7 +38,7 @@ class Survey(Results):
         finally:
             tally.finish()
 
-    def _checked(self) -> tuple[str, settings.Settings, dict[str, Any]]:
+    def _checked(self) -> tuple[str, settings.SurveySettings, dict[str, Any]]:
         """The start as written, the settings, and the options that they mean to the engine."""
         chosen = settings.read(self.config)
         with values.blaming("start"):

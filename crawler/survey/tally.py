@@ -1,7 +1,7 @@
 """What a survey makes of the URLs it meets: which to queue, and where each is counted."""
 
 from crawler.survey.results import Results
-from crawler.survey.settings import Settings
+from crawler.survey.settings import SurveySettings
 from webbase import urls
 
 _NOT_REQUESTED = "?"
@@ -10,7 +10,7 @@ _NOT_REQUESTED = "?"
 class Tally:
     """Counts the links and answers of one survey. It is for one thread at a time."""
 
-    def __init__(self, start: str, settings: Settings, results: Results) -> None:
+    def __init__(self, start: str, settings: SurveySettings, results: Results) -> None:
         """`start`, like every URL that is passed in as `written`, may hold `.` and `..`."""
         self._settings, self._results = settings, results
         self.start = self._identity(urls.normalize(start) or start)

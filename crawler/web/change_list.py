@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from crawler.reports import differences
-from crawler.reports.differences import Change, Difference, Group
+from crawler.reports.differences import Difference, EditGroup, PageChange
 from webbase.db.transaction import Tx
 from webbase.pages import links
 from webbase.reports import dashboard
@@ -56,7 +56,7 @@ class Previews:
                 if change:
                     self._by_run.setdefault(event.run_id, {})[event] = change.difference
 
-    def groups(self) -> list[Group[Any]]:
+    def groups(self) -> list[EditGroup[Any]]:
         runs = self._by_run.values()
         return [each for run in runs for each in differences.group(run, lambda event: event.url)]
 
@@ -77,7 +77,7 @@ def listing(tx: Tx, home: int | None, since: datetime, kind: str, page: int) -> 
             return ChangeList(entries, page if has_more else None)
 
 
-def _entries(events: list[Any], groups: list[Group[Any]]) -> list[ChangeItem]:
+def _entries(events: list[Any], groups: list[EditGroup[Any]]) -> list[ChangeItem]:
     compared = {event for group in groups for event in group.pages}
     entries = [ChangeItem(group.pages, group.difference.brief()) for group in groups]
     entries += [ChangeItem([event]) for event in events if event not in compared]
@@ -85,7 +85,7 @@ def _entries(events: list[Any], groups: list[Group[Any]]) -> list[ChangeItem]:
     return sorted(entries, key=lambda entry: places[entry.events[0]])
 
 
-def whole(tx: Tx, url: str, at: datetime | None) -> tuple[str, Change, bool] | None:
+def whole(tx: Tx, url: str, at: datetime | None) -> tuple[str, PageChange, bool] | None:
     """A change, the URL that its page has now, and whether there is an earlier change."""
     for _ in range(_MOST_MOVES):
         if (url_id := links.find(tx, [url]).get(url)) is None:

@@ -23,7 +23,7 @@ STATUSES = (
 _LEAST_VISIBLE = 1.5
 
 
-class Segment(NamedTuple):
+class BarPart(NamedTuple):
     """One part of a stacked bar."""
 
     name: str
@@ -36,7 +36,7 @@ class Column(NamedTuple):
     """One stacked bar of a chart."""
 
     label: str
-    segments: list[Segment]
+    segments: list[BarPart]
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Chart:
     columns: list[Column]
     top: int
     """The value at the upper edge."""
-    totals: list[Segment]
+    totals: list[BarPart]
 
     @property
     def labelled(self) -> set[int]:
@@ -57,16 +57,16 @@ class Chart:
         return {round(n * last / 4) for n in range(5)}
 
 
-def _stack(counts: Mapping[str, int], whole: int) -> list[Segment]:
+def _stack(counts: Mapping[str, int], whole: int) -> list[BarPart]:
     shares = {name: max(100 * n / whole, _LEAST_VISIBLE) for name, n in counts.items() if n}
     scale, reached, segments = min(1, 100 / (sum(shares.values()) or 1)), 0.0, []
     for name, share in shares.items():
-        segments.append(Segment(name, counts[name], round(reached, 2), round(share * scale, 2)))
+        segments.append(BarPart(name, counts[name], round(reached, 2), round(share * scale, 2)))
         reached += share * scale
     return segments
 
 
-def statuses(counts: Mapping[str, int]) -> list[Segment]:
+def statuses(counts: Mapping[str, int]) -> list[BarPart]:
     return _stack({name: counts.get(name, 0) for name in STATUSES}, sum(counts.values()))
 
 

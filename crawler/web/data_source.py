@@ -51,7 +51,7 @@ class Trends:
 
 
 @dataclass(frozen=True)
-class Filters:
+class SearchMenus:
     """The choices in the search form's menus."""
 
     sites: list[str]
@@ -70,14 +70,14 @@ class DataSource:
         self.db.hurry.set()
         self._census = SharedResults[None, Census](lambda _: self._count())
         self._trends = SharedResults[int | None, Trends](lambda key: self.db.read(_trends, key))
-        self._filters = SharedResults[None, Filters](lambda _: self._menus())
+        self._filters = SharedResults[None, SearchMenus](lambda _: self._menus())
 
     def _count(self) -> Census:
         at, totals = self.db.read(lambda tx: (tx.now, dashboard.totals(tx)))
         context = self.workspace.session().context
         return Census(at, status.status(self.base, None, context, self.program), totals)
 
-    def _menus(self) -> Filters:
+    def _menus(self) -> SearchMenus:
         scope, public = self.options.scope, self.options.is_public
         kinds = self.db.read(dashboard.indexed_kinds, "lang:" in scope.lower())
         if public:
@@ -85,7 +85,7 @@ class DataSource:
         if scope:
             kinds = [kind for kind in kinds if self.searcher.admits(kind.url, scope=scope)]
         types = {type_name(kind.content_type) for kind in kinds} - {""}
-        return Filters(sorted({kind.site for kind in kinds}), sorted(types))
+        return SearchMenus(sorted({kind.site for kind in kinds}), sorted(types))
 
     def census(self) -> Census:
         # Old counts must not hide that the database has gone.
@@ -95,7 +95,7 @@ class DataSource:
     def trends(self, start_id: int | None) -> Trends:
         return self._trends.get(start_id)
 
-    def filters(self) -> Filters | None:
+    def filters(self) -> SearchMenus | None:
         """None while they are being counted: a search does not wait for that."""
         try:
             return self._filters.get(None, seconds=1)

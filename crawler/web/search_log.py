@@ -12,7 +12,7 @@ from webbase.db.database import Database
 from webbase.db.schema import LONGEST_QUERY
 from webbase.records import utcnow
 from webbase.registry import searches
-from webbase.registry.searches import Tally
+from webbase.registry.searches import QueryCount
 
 _PAUSE_SECONDS = 1
 _LAST_WRITE_SECONDS = 5
@@ -31,18 +31,18 @@ class SearchLog:
     """The counts that are yet to be written. It is told a query and its hits, and nothing else."""
 
     def __init__(self) -> None:
-        self._waiting: dict[tuple[date, str], Tally] = {}
+        self._waiting: dict[tuple[date, str], QueryCount] = {}
         self._mutex = threading.Lock()
 
     def count(self, query: str, hits: int) -> None:
         if folded := _folded(query):
-            self._add({(utcnow().date(), folded): Tally(1, hits)})
+            self._add({(utcnow().date(), folded): QueryCount(1, hits)})
 
     def _add(self, tallies: searches.Tallies) -> None:
         with self._mutex:
             for key, tally in tallies.items():
                 if key in self._waiting or len(self._waiting) < _MOST_WAITING:
-                    self._waiting[key] = tally.plus(self._waiting.get(key, Tally()))
+                    self._waiting[key] = tally.plus(self._waiting.get(key, QueryCount()))
 
     def _write(self, db: Database) -> WebbaseError | None:
         """What cannot be written now waits for the next try."""

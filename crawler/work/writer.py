@@ -52,7 +52,7 @@ class HasServer(Protocol):
     server: Server
 
 
-class _Submission(NamedTuple):
+class _QueuedVisit(NamedTuple):
     pace: HasServer
     item: Item
     weight: int
@@ -67,7 +67,7 @@ def _weight(item: Item) -> int:
     return 100 + (len(reading.links) + len(reading.content.packed) // 200 if reading else 0)
 
 
-class _Written(NamedTuple):
+class _WrittenBatch(NamedTuple):
     ours: set[int]
     """The servers whose leases we still had. What came from others was dropped."""
     recorded: Recorded
@@ -86,7 +86,7 @@ class Writer:
         self._session, self._plan, self._presence = session, plan, presence
         self._watchdog = watchdog
         self._thread = ThreadPoolExecutor(1, "webbase-db")
-        self._entries: list[_Submission] = []
+        self._entries: list[_QueuedVisit] = []
         self._waiting: sifting.Waiting = {}
         self._traps = Traps(session)
         self._weight = 0
@@ -130,7 +130,7 @@ class Writer:
     def submit(
         self, pace: HasServer, item: Item, done: Callable[[bool], None] = lambda _: None
     ) -> None:
-        entry = _Submission(pace, item, _weight(item), done)
+        entry = _QueuedVisit(pace, item, _weight(item), done)
         self._entries.append(entry)
         self._weight += entry.weight
         if len(self._entries) == 1:
@@ -201,7 +201,7 @@ class Writer:
         session.db.read(self.notice_rule_change)
         return ours, recorded
 
-    def _write(self, tx: Tx, items: list[tuple[Server, Item]]) -> _Written:
+    def _write(self, tx: Tx, items: list[tuple[Server, Item]]) -> _WrittenBatch:
         """Record a batch. The writer's state is left alone, since this may be tried again."""
         session, start = self._session, self._plan.started_at
         self.notice_rule_change(tx)
@@ -234,7 +234,7 @@ class Writer:
         if urgent := recorded.rerouted | urgent:
             recorded.rerouted = set(starts.dirty(tx, urgent))
         self._generation = tx.generation
-        return _Written(ours, recorded, probed, left, visited(ledger, visits))
+        return _WrittenBatch(ours, recorded, probed, left, visited(ledger, visits))
 
     def _save_servers(self, tx: Tx, states: dict[int, Server], released: set[int]) -> set[int]:
         """Store the pace of the servers that are still ours, and return their ids."""

@@ -51,7 +51,7 @@ def check_paging(limit: int, offset: int) -> None:
         raise UsageError("a search's limit and offset cannot be negative")
 
 
-class Writer(Protocol):
+class IndexWriter(Protocol):
     """One transaction on an index. It ends with `finish`, which commits, or with `abandon`."""
 
     def put(self, document: Document) -> None: ...
@@ -73,7 +73,7 @@ class Engine(Hook):
 
     def __init__(self) -> None:
         self._mutex = threading.RLock()
-        self._writer: Writer | None = None
+        self._writer: IndexWriter | None = None
         self.is_outdated = False
         """An index that an older analyser built is opened only to be erased."""
 
@@ -174,7 +174,7 @@ class Engine(Hook):
             raise self._explain(error) from error
 
     @contextmanager
-    def _writing(self) -> Iterator[Writer]:
+    def _writing(self) -> Iterator[IndexWriter]:
         """Lend the open transaction, or begin one. Any failure abandons it."""
         with self._mutex, self._named_errors():
             try:
@@ -191,7 +191,7 @@ class Engine(Hook):
             writer.abandon()
 
     @abstractmethod
-    def _begin(self) -> Writer: ...
+    def _begin(self) -> IndexWriter: ...
 
     @abstractmethod
     def _revisions(self) -> Iterator[tuple[str, int]]: ...

@@ -51,7 +51,7 @@ def searchable(document: Document) -> Searchable:
     return Searchable(tuple(labels), words)
 
 
-def family_label(address: addresses.Address) -> str:
+def family_label(address: addresses.PageAddress) -> str:
     """The label that a page shares with its other versions, translations and formats."""
     return f"family:{urls.digest(address.family).hex()[:16]}"
 

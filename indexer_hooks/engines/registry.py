@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from indexer_hooks.engines.base import Engine
-from indexer_hooks.engines.opensearch.address import Address
+from indexer_hooks.engines.opensearch.address import IndexAddress
 from indexer_hooks.tuning import Tuning
 from webbase.errors import UsageError, WebbaseError, install_advice
 
@@ -44,7 +44,7 @@ def open_engine(
         if name == "opensearch":
             from indexer_hooks.engines.opensearch.engine import OpenSearchEngine
 
-            return OpenSearchEngine(Address.parse(spec), location.name, tuning, create=create)
+            return OpenSearchEngine(IndexAddress.parse(spec), location.name, tuning, create=create)
         # Whoosh's source draws warnings from today's compiler.
         with warnings.catch_warnings(action="ignore"):
             from indexer_hooks.engines.whoosh.engine import WhooshEngine
@@ -58,7 +58,7 @@ def _name(spec: str) -> str:
     if spec in ("whoosh", "tantivy"):
         return spec
     if spec.startswith("opensearch"):
-        Address.parse(spec)
+        IndexAddress.parse(spec)
         return "opensearch"
     shown = "" if "@" in spec else f" {spec[:80]!r}"
     raise UsageError(

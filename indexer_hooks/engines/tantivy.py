@@ -93,9 +93,9 @@ class TantivyEngine(FolderEngine):
         self._loaded = meta
         return self._opened
 
-    def _begin(self) -> "_Writer":
+    def _begin(self) -> "_TantivyWriter":
         writer = self._index().writer(self._heap, num_threads=1)
-        return _Writer(writer, self._index().searcher(), self._location)
+        return _TantivyWriter(writer, self._index().searcher(), self._location)
 
     def _revisions(self) -> Iterator[tuple[str, int]]:
         with self._mutex:
@@ -151,7 +151,7 @@ class TantivyEngine(FolderEngine):
         self._opened = None
 
 
-class _Writer:
+class _TantivyWriter:
     """One transaction on a Tantivy index. `committed` searches the index as it was before."""
 
     def __init__(

@@ -95,7 +95,7 @@ class Delivery:
         return None
 
 
-def _summary(left: Sequence[indexes.Refusal]) -> str:
+def _summary(left: Sequence[indexes.RefusedPage]) -> str:
     by_cause: dict[str, list[str]] = {}
     for url, cause in left[:_MOST_NAMED]:
         by_cause.setdefault(cause, []).append(url)

@@ -90,7 +90,7 @@ def embed(
         return 0
 
 
-class Reader:
+class ModelLoader:
     """Keeps the model loaded, and follows a change of it. Threads may share it."""
 
     def __init__(self, base: Base, warn: Callable[[str], None]) -> None:

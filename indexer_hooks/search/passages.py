@@ -45,7 +45,7 @@ _Span = tuple[int, int]
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class ShownPassage:
     """The part of a page that a hit shows, and where it stands in the page."""
 
     snippet: str
@@ -74,7 +74,7 @@ class _Match(NamedTuple):
     weight: float
 
 
-def best_passage(content: Content, intent: QueryIntent, nearest: int = 0) -> Passage:
+def best_passage(content: Content, intent: QueryIntent, nearest: int = 0) -> ShownPassage:
     """Choose the best section of the page, and in that the richest run of matches.
 
     A page with none of the query's words shows the passage at `nearest`, if meaning found one.
@@ -87,17 +87,17 @@ def best_passage(content: Content, intent: QueryIntent, nearest: int = 0) -> Pas
     is_subject = not intent.is_exact and _names_subject(content, language, intent)
     # Such a hit opens at the top, so its snippet is from there.
     searched = text[: _next_space(text, _MOST_SUMMARY)] if is_subject else text
-    mentions = _Text(searched, language).mentions(intent)
+    mentions = _SearchedText(searched, language).mentions(intent)
     if not mentions:
         # It was found by its title, by its description, or else by what it sets aside.
         summary = content.metadata.description or text[:_MOST_SUMMARY]
-        if not _Text(f"{content.title}\n{summary}", language).mentions(intent):
+        if not _SearchedText(f"{content.title}\n{summary}", language).mentions(intent):
             aside = content.aside[:_MOST_SEARCHED]
-            summary = aside if _Text(aside, language).mentions(intent) else summary
-        run = _richest_run(_Text(summary, language).mentions(intent), 0, len(summary))
+            summary = aside if _SearchedText(aside, language).mentions(intent) else summary
+        run = _richest_run(_SearchedText(summary, language).mentions(intent), 0, len(summary))
         if not run and not is_subject and 0 < nearest < len(text):
             return _passage_at(content, text, nearest, language, intent)
-        return Passage(*_snippet(summary, 0, len(summary), run, language, intent))
+        return ShownPassage(*_snippet(summary, 0, len(summary), run, language, intent))
     sections = _sections(content, text)
     number = _best_section(text, sections, mentions)
     section = sections[number]
@@ -115,23 +115,25 @@ def best_passage(content: Content, intent: QueryIntent, nearest: int = 0) -> Pas
         start = section.offset
     snippet, highlights = _snippet(text, start, end, run, language, intent)
     anchor = None if is_subject else _anchor(content, shown[0].start)
-    return Passage(snippet, highlights, heading, anchor, longest.start)
+    return ShownPassage(snippet, highlights, heading, anchor, longest.start)
 
 
 def _passage_at(
     content: Content, text: str, offset: int, language: str, intent: QueryIntent
-) -> Passage:
+) -> ShownPassage:
     before = (each for each in reversed(content.outline) if each.offset <= offset)
     above = next(before, Heading(0, 0, None))
     body = _body_start(text, above)
     snippet, highlights = _snippet(text, max(offset, body), len(text), [], language, intent)
     heading = text[above.offset : body].strip() or None
-    return Passage(snippet, highlights, heading, _anchor(content, offset), offset)
+    return ShownPassage(snippet, highlights, heading, _anchor(content, offset), offset)
 
 
 def marks(text: str, language: str | None, intent: QueryIntent) -> list[_Span]:
     """Every place where the text meets a concept, in order and apart."""
-    mentions = _Text(text, languages.stemmer_for(language, text), len(text)).mentions(intent)
+    mentions = _SearchedText(text, languages.stemmer_for(language, text), len(text)).mentions(
+        intent
+    )
     return merged(span for each in mentions for span in each.spans)
 
 
@@ -214,7 +216,9 @@ def _body_start(text: str, section: Heading) -> int:
 def _names_subject(content: Content, language: str, intent: QueryIntent) -> bool:
     """Whether the title has all that the query asks for."""
     chief = tuple(concept for concept in intent.concepts if not concept.is_minor)
-    met = _Text(content.title, language).mentions(replace(intent, concepts=chief, compounds=()))
+    met = _SearchedText(content.title, language).mentions(
+        replace(intent, concepts=chief, compounds=())
+    )
     return bool(chief) and len(met) == len(chief)
 
 
@@ -256,7 +260,7 @@ def _best_section(text: str, outline: list[Heading], mentions: list[_Mentions]) 
     return max(sorted(scores), key=scores.__getitem__)
 
 
-class _Text:
+class _SearchedText:
     """A text in which the query's concepts are looked for."""
 
     def __init__(self, text: str, language: str, most: int = _MOST_MENTIONS) -> None:

@@ -16,11 +16,11 @@ from indexer_hooks.engines.fields import LISTING_LABEL, WITHHELD_LABEL
 from indexer_hooks.engines.query import Query
 from indexer_hooks.engines.query_plan import AllOf, Labels, Pages, plan, restricted
 from indexer_hooks.feed.catalog import engine_of, named_failures
-from indexer_hooks.meaning.setup import Reader
+from indexer_hooks.meaning.setup import ModelLoader
 from indexer_hooks.search import spelling
 from indexer_hooks.search.find_config import FindConfig
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.passages import Passage, best_passage
+from indexer_hooks.search.passages import ShownPassage, best_passage
 from indexer_hooks.search.query_analysis import Thesaurus, understand
 from indexer_hooks.search.query_intent import QueryIntent
 from indexer_hooks.search.ranking import ranking
@@ -105,7 +105,7 @@ class Searcher:
         config: FindConfig | None = None,
         warn: Callable[[str], None] = log.warning,
     ) -> None:
-        self._meaning = Reader(base, warn)
+        self._meaning = ModelLoader(base, warn)
         self._base, self._config = base, config or FindConfig()
         self._thesaurus = Thesaurus(self._config.synonyms)
         self._idle: list[tuple[int, Engine]] = []
@@ -308,7 +308,7 @@ def _with_pin(url: str, rank_others: _Ranker, limit: int) -> Matches:
     return Matches(rest.total + 1, [(url, score), *rest.hits][:limit])
 
 
-def _hit(entry: IndexEntry, page: Content, passage: Passage, score: float) -> Hit:
+def _hit(entry: IndexEntry, page: Content, passage: ShownPassage, score: float) -> Hit:
     link = entry.url
     # A route such as `/#/fees` has used up the fragment.
     if passage.anchor and "#" not in link:

@@ -47,7 +47,7 @@ class Token:
     """Its parts, if it was typed in camelCase."""
 
 
-class _Context(NamedTuple):
+class _OtherWords(NamedTuple):
     """The words of the query that tell which of several known words was meant."""
 
     previous: str | None = None
@@ -77,7 +77,7 @@ def suggest(query: Query, lexicon: Lexicon) -> str | None:
     unknown = set(words) - lexicon.known(words).keys()
     if len(unknown) > _MOST_MENDED:
         return None
-    respellings = {word: _respelled(word, _Context(), lexicon) for word in unknown}
+    respellings = {word: _respelled(word, _OtherWords(), lexicon) for word in unknown}
     mended = [
         replace(token, text=word, is_mended=True)
         for token in tokens
@@ -108,7 +108,7 @@ def mend(tokens: Sequence[Token], lexicon: Lexicon, spared: Collection[Token]) -
         if lexicon.pages_inside(lexicon.parts(token.text, stemmed=False)):
             continue  # It is part of a compound.
         place = mended.index(token)
-        context = _Context(mended[place - 1].text if place else None, rarest)
+        context = _OtherWords(mended[place - 1].text if place else None, rarest)
         if token == tokens[-1] and (found := lexicon.completions(token.text, _MOST_FOLLOWERS)):
             best, others = _likeliest(found, context, lexicon), tuple(found[:MOST_COMPLETIONS])
             mended[place] = replace(token, text=best, completions=others, is_mended=True)
@@ -206,13 +206,13 @@ def _near(word: str, candidates: Iterable[str], most_edits: int) -> dict[int, li
     return {n: [other for other, edits, _ in found if edits == n] for n in (1, 2)}
 
 
-def _corrected(word: str, context: _Context, lexicon: Lexicon) -> tuple[str, ...]:
+def _corrected(word: str, context: _OtherWords, lexicon: Lexicon) -> tuple[str, ...]:
     """A respelling, unless it is an everyday word that the site merely lacks."""
     respelled = _respelled(word, context, lexicon)
     return () if respelled and lexicon.is_common(word) else respelled
 
 
-def _respelled(word: str, context: _Context, lexicon: Lexicon) -> tuple[str, ...]:
+def _respelled(word: str, context: _OtherWords, lexicon: Lexicon) -> tuple[str, ...]:
     if not _is_spellable(word):
         return ()
     most_edits = 2 if len(word) >= _LEAST_FOR_TWO_EDITS else 1
@@ -244,7 +244,7 @@ def _with_other_start(word: str) -> list[str]:
     return candidates
 
 
-def _likeliest(commonest_first: list[str], context: _Context, lexicon: Lexicon) -> str:
+def _likeliest(commonest_first: list[str], context: _OtherWords, lexicon: Lexicon) -> str:
     """The candidate that most pages have after the previous word, or else with the rarest."""
     rivals = commonest_first[:_MOST_RIVALS]
     if len(rivals) == 1:

@@ -35,7 +35,7 @@ _YEAR = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-–/](?:19|20)?\d\d(?![-/]?\d))?
 _NUMBER = re.compile(r"\d+(?:\.[\dx]+)*")
 
 
-class Page:
+class Variant:
     """What tells a page from its variants."""
 
     def __init__(self, entry: IndexEntry) -> None:
@@ -45,7 +45,7 @@ class Page:
         self.entry = entry
         self.address = addresses.parse(self.url, self.language)
 
-    def is_variant_of(self, other: "Page") -> bool:
+    def is_variant_of(self, other: "Variant") -> bool:
         # One page's word is not enough, or any site could hide another's page under its own.
         if other.url in self.translations and self.url in other.translations:
             return True
@@ -80,7 +80,7 @@ class _Family:
     """A page and its variants, the best match first."""
 
     score: float
-    pages: list[Page] = field(default_factory=list)
+    pages: list[Variant] = field(default_factory=list)
 
 
 class _Families:
@@ -90,7 +90,7 @@ class _Families:
         self.of_url: dict[str, _Family] = {}
         self._of_address: defaultdict[str, list[_Family]] = defaultdict(list)
 
-    def add(self, page: Page, score: float) -> _Family:
+    def add(self, page: Variant, score: float) -> _Family:
         translated = (self.of_url[url] for url in page.translations if url in self.of_url)
         near = self._of_address[page.address.family]
         related = (f for f in (*near, *translated) if any(map(page.is_variant_of, f.pages)))
@@ -148,7 +148,7 @@ class Folding:
     def _gather(self, hits: list[tuple[str, float]], families: _Families) -> list[_Family]:
         """Add the pages that are new, and return the families that they start."""
         scores = {url: score for url, score in hits if url not in families.of_url}
-        pages = {entry.url: Page(entry) for entry in self.read(list(scores))} if scores else {}
+        pages = {entry.url: Variant(entry) for entry in self.read(list(scores))} if scores else {}
         joined = (families.add(pages[url], score) for url, score in scores.items() if url in pages)
         return [family for family in joined if len(family.pages) == 1]
 
@@ -186,16 +186,16 @@ class Folding:
                 head[place].score = score
         return pinned + head
 
-    def _is_foreign(self, page: Page) -> bool:
+    def _is_foreign(self, page: Variant) -> bool:
         return page.language is not None and page.language not in self.languages
 
-    def _lead(self, pages: list[Page], shares: dict[str, float]) -> Page:
+    def _lead(self, pages: list[Variant], shares: dict[str, float]) -> Variant:
         if len(pages) == 1 or pages[0].url == self.pinned:
             return pages[0]
         able = self._able(pages, shares, lambda page: page.address.version)
         return max(able, key=self._preference)
 
-    def _preference(self, page: Page) -> tuple[object, ...]:
+    def _preference(self, page: Variant) -> tuple[object, ...]:
         wanted = [page.language == language for language in self.languages]
         is_html = "html" in page.type
         is_original = not page.address.names_language
@@ -203,8 +203,8 @@ class Folding:
         return is_html, wanted, page.address.currency, is_original, is_usual, -len(page.url)
 
     def _able(
-        self, pages: list[Page], shares: dict[str, float], edition: Callable[[Page], str]
-    ) -> list[Page]:
+        self, pages: list[Variant], shares: dict[str, float], edition: Callable[[Variant], str]
+    ) -> list[Variant]:
         """Those of the version or year that the query names, that have the most of its words."""
         pages = [page for page in pages if page.url in shares] or pages[:1]
         numbers = _NUMBER.findall(self.intent.text)
@@ -212,7 +212,7 @@ class Folding:
         least = _NEARLY_ALL * max(shares.get(page.url, 0) for page in pages)
         return [page for page in pages if shares.get(page.url, 0) >= least]
 
-    def _shares(self, pages: list[Page]) -> dict[str, float]:
+    def _shares(self, pages: list[Variant]) -> dict[str, float]:
         """For the pages that meet the phrases and filters, how much of the query each has.
 
         Scores would not tell, since they favour the shorter page and the rarer language.

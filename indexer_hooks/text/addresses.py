@@ -28,7 +28,7 @@ _FORMAT = re.compile(
 _FORMAT_PARAMETER = re.compile(r"(?:format|output|print|printable|amp)(?:=.*)?")
 
 
-class Address(NamedTuple):
+class PageAddress(NamedTuple):
     """A URL, taken apart into what a page shares with its variants and what it does not."""
 
     family: str
@@ -48,7 +48,7 @@ class Address(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def parse(url: str, language: str | None) -> Address:
+def parse(url: str, language: str | None) -> PageAddress:
     """Only the page's own language is taken for one: `/it/` may be the computer department."""
     _, host, rest = urls.split(url)
     rest, _, route = rest.partition("#")
@@ -70,4 +70,4 @@ def parse(url: str, language: str | None) -> Address:
         version = found[1]
         parameters.remove(found[0])
     path = path.removesuffix("/index").rstrip("/")
-    return Address(f"{host}{path}?{'&'.join(parameters)}#{route}", version, names_language)
+    return PageAddress(f"{host}{path}?{'&'.join(parameters)}#{route}", version, names_language)

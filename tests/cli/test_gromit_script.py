@@ -1,7 +1,7 @@
 import pytest
 
 from crawler.cli.gromit_script import Script
-from crawler.mirror.settings import Settings
+from crawler.mirror.settings import MirrorSettings
 from crawler.policy.options.url_filter import Filter
 from webbase import UsageError
 
@@ -24,17 +24,17 @@ def read(*words):
 def test_options_add_up_and_apply_to_later_urls():
     script = read("--retry-max", "2", URL, "http://i/", "-mirror", "--delay=1", "http://j/", "-q")
     (first, both), (second, _) = script.sites
-    assert (first, both) == (Settings(retry_max=2), [URL, "http://i/"])
-    assert second == Settings(retry_max=2, delay=1, text_only=False, rewrite_urls=True)
+    assert (first, both) == (MirrorSettings(retry_max=2), [URL, "http://i/"])
+    assert second == MirrorSettings(retry_max=2, delay=1, text_only=False, rewrite_urls=True)
     assert script.notices == ["-q has no effect: options apply to the URLs after them"]
 
 
 def test_the_search_for_rc_files_ends_without_chain(shell):
     (shell.home / ".gromitrc").write_text("set delay 2\nset from\ndebug off\n")
     (shell.cwd / ".gromitrc").write_text("set delay 1\nset from a@h\ndebug\n")
-    assert read(URL).settings == Settings(delay=1, sender="a@h", debug=True)
+    assert read(URL).settings == MirrorSettings(delay=1, sender="a@h", debug=True)
     (shell.cwd / ".gromitrc").write_text("chain\nset delay 1\nset from a@h\ndebug\n")
-    assert read(URL).settings == Settings(delay=2)
+    assert read(URL).settings == MirrorSettings(delay=2)
 
 
 def test_an_rc_file_is_read_once_when_home_is_the_current_folder(shell, monkeypatch):
@@ -99,5 +99,5 @@ def test_a_wrong_rc_line_is_named(shell, line):
 )
 def test_no_cgi_lets_only_a_mirrors_static_files_have_a_query(url, raw, mirror):
     for text_only, wanted in ((True, raw), (False, mirror)):
-        rule = Filter(Settings(text_only=text_only).home_options()["filter"])
+        rule = Filter(MirrorSettings(text_only=text_only).home_options()["filter"])
         assert (not rule.refusal(url)) == wanted

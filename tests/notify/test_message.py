@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 
 from crawler.notify import message
-from crawler.notify.digest import Digest, Item
-from crawler.notify.sending import Sender
+from crawler.notify.digest import Digest, NamedPage
+from crawler.notify.sending import MessageSender
 from crawler.reports.differences import compare
 from crawler.settings import notify_table
 from webbase import UsageError
@@ -29,7 +29,7 @@ def parse(toml):
 
 def sender_for(url):
     (address,) = parse(f'[[notify]]\nurl = "{url}"')
-    return Sender(address)
+    return MessageSender(address)
 
 
 def written(url, news):
@@ -41,14 +41,16 @@ def written(url, news):
 @pytest.mark.parametrize("url", CHATS.values(), ids=CHATS)
 def test_crawled_text_mentions_nobody_and_disguises_no_link(url):
     text = "@everyone <!channel> <@U1> [pay here](https://example.com/)"
-    edits = {Item("https://example.org/@all", text): compare("before", text)}
+    edits = {NamedPage("https://example.org/@all", text): compare("before", text)}
     body = written(url, Digest(counts=Counter(changed=1), edits=edits))
     assert "everyone" in body and not re.search(r"@\w|<[!@]|\]\(", body)
 
 
 def test_a_long_message_is_shortened_to_what_the_service_takes():
     edits = {
-        Item(f"https://example.org/{n}", "Fees"): compare(f"It costs {n}.", f"It costs {n + 500}.")
+        NamedPage(f"https://example.org/{n}", "Fees"): compare(
+            f"It costs {n}.", f"It costs {n + 500}."
+        )
         for n in range(300)
     }
     body = written(CHATS["discord"], Digest(counts=Counter(changed=300), edits=edits))
@@ -57,7 +59,9 @@ def test_a_long_message_is_shortened_to_what_the_service_takes():
 
 def test_a_message_fits_a_self_hosted_ntfy_in_any_script():
     edits = {
-        Item(f"https://example.org/{n}", "Пошлины " * 9): compare(f"Цена {n}", f"Цена {n + 500}")
+        NamedPage(f"https://example.org/{n}", "Пошлины " * 9): compare(
+            f"Цена {n}", f"Цена {n + 500}"
+        )
         for n in range(50)
     }
     body = written("ntfy://example.org/news", Digest(counts=Counter(changed=50), edits=edits))
@@ -67,7 +71,9 @@ def test_a_message_fits_a_self_hosted_ntfy_in_any_script():
 @pytest.mark.parametrize("url", [CHATS["rocket"], "workflow://example.org/a/b", "gchat://w/k/t"])
 def test_links_reach_a_service_that_takes_only_markdown_whole(url):
     links = ["https://my-town.example.org/dog_fees.html?a=1", "https://example.org/_b_/~c"]
-    edits = {Item(link, "Fees"): compare("before", "see https://example.org/a_b") for link in links}
+    edits = {
+        NamedPage(link, "Fees"): compare("before", "see https://example.org/a_b") for link in links
+    }
     body = written(url, Digest(counts=Counter(changed=2), edits=edits))
     sender = sender_for(url)
     sent = sender._service.dialect_convert(body, sender.style.format)
@@ -84,7 +90,7 @@ def test_links_reach_a_service_that_takes_only_markdown_whole(url):
     ],
 )
 def test_a_mail_service_gets_the_mail_style(url):
-    edits = {Item("https://example.org/", "Fees"): compare("It is 120", "It is 150")}
+    edits = {NamedPage("https://example.org/", "Fees"): compare("It is 120", "It is 150")}
     assert "150</ins>" in written(url, Digest(counts=Counter(changed=1), edits=edits))
 
 

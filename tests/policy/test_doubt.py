@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from crawler.policy import decide, doubt
-from crawler.policy.doubt import Kind, Stored
+from crawler.policy.doubt import DoubtKind, Stored
 from crawler.policy.options.rules import Rules
 from crawler.policy.timing import due_dates
 from crawler.policy.visit_results import Body, Gone, RobotsVisit
@@ -29,24 +29,24 @@ def in_divs(title, words):
 @pytest.mark.parametrize(
     ("old", "new", "kind"),
     [
-        (FEES, "", Kind.BLANK),
-        (FEES, BOT_CHECK, Kind.REPLACED),
+        (FEES, "", DoubtKind.BLANK),
+        (FEES, BOT_CHECK, DoubtKind.REPLACED),
         (FEES, article("Floods", "Evacuate."), None),
         (FEES, page("Abolished", title="Fees"), None),
         (FEES, page(PROSE, title="Charges"), None),
         (in_divs("Fees", PROSE), in_divs("Floods", "Evacuate."), None),
-        (in_divs("Fees", "Ten euros."), BOT_CHECK, Kind.REPLACED),
-        (page(PROSE), BOT_CHECK, Kind.REPLACED),
+        (in_divs("Fees", "Ten euros."), BOT_CHECK, DoubtKind.REPLACED),
+        (page(PROSE), BOT_CHECK, DoubtKind.REPLACED),
         (page("Ten euros."), BOT_CHECK, None),
-        (FEES, FEES[:200], Kind.DAMAGED),
+        (FEES, FEES[:200], DoubtKind.DAMAGED),
         (FEES, FEES.replace("ten", "twelve").removesuffix("</body></html>"), None),
-        (pdf(PROSE), BOT_CHECK, Kind.DAMAGED),
-        (pdf(PROSE), pdf(PROSE)[:200], Kind.DAMAGED),
+        (pdf(PROSE), BOT_CHECK, DoubtKind.DAMAGED),
+        (pdf(PROSE), pdf(PROSE)[:200], DoubtKind.DAMAGED),
         (pdf(PROSE), pdf("Repealed"), None),
-        (FEES, Gone(406), Kind.REFUSED),
+        (FEES, Gone(406), DoubtKind.REFUSED),
         (FEES, Gone(404), None),
     ],
-    ids=lambda value: value if isinstance(value, Kind) else "",
+    ids=lambda value: value if isinstance(value, DoubtKind) else "",
 )
 def test_an_answer_is_judged_against_what_is_stored(tmp_path, old, new, kind):
     def answer(body):

@@ -136,7 +136,7 @@ def test_versions_of_a_manual_are_no_filters():
 
 
 def copies(*texts, parent_id=None, is_linked=True):
-    return [tokens.Copy(n, parent_id, t, t and NOW, is_linked) for n, t in enumerate(texts)]
+    return [tokens.TokenUrl(n, parent_id, t, t and NOW, is_linked) for n, t in enumerate(texts)]
 
 
 @pytest.mark.parametrize(

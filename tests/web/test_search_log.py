@@ -5,7 +5,7 @@ from datetime import date
 from tests.support.browser import Web, eventually
 from tests.support.servers import town
 from webbase.registry import searches
-from webbase.registry.searches import Tally
+from webbase.registry.searches import QueryCount
 
 MARKUP = "<img src=x onerror=go()>"
 
@@ -31,7 +31,7 @@ def test_the_operator_sees_what_visitors_ask_and_do_not_find(crawler, serve):
         db.write(search_under_the_write_lock)
         eventually(are_counted)
         for _ in range(2):
-            db.write(searches.add, {(date(2020, 1, 1), "parking"): Tally(4, 0)})
+            db.write(searches.add, {(date(2020, 1, 1), "parking"): QueryCount(4, 0)})
 
     page = web.get("/dashboard/searches", days=36500)
     assert page.texts("#asked tbody th")[:2] == ["parking", "zxqvk"]

@@ -43,7 +43,7 @@ _COLUMN_TYPES: dict[Any, Any] = {
     datetime: Time,
     records.Int16: SmallInteger,
     records.Int32: Integer,
-    records.Digest: Hash,
+    records.Hash16: Hash,
     records.ShortBytes: sa.LargeBinary().with_variant(sa.VARBINARY(255), "mysql"),
 }
 

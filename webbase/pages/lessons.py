@@ -12,7 +12,7 @@ from webbase.records import Member
 from webbase.urls import digest
 
 
-class Kind(StrEnum):
+class LessonKind(StrEnum):
     """What a lesson says of its subject. The values are stored."""
 
     ENDLESS = "endless"

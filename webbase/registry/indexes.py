@@ -156,19 +156,19 @@ def revise(tx: Tx, url_ids: Collection[int]) -> None:
         tx.connection.execute(statement, values)
 
 
-class Refusal(NamedTuple):
+class RefusedPage(NamedTuple):
     """A page that a hook did not take, and why. The cursor has passed it, but it is owed."""
 
     url: str
     cause: str
 
 
-def refusals_of(tx: Tx, index_id: int) -> list[Refusal]:
+def refusals_of(tx: Tx, index_id: int) -> list[RefusedPage]:
     """A hook's refusals, with those that have waited longest for another try first."""
     query = sa.select(urls.c.url, refusals.c.cause).where(
         refusals.c.index_id == index_id, urls.c.id == refusals.c.url_id
     )
-    return list(map(Refusal._make, tx.rows(query.order_by(refusals.c.tried_at, urls.c.id))))
+    return list(map(RefusedPage._make, tx.rows(query.order_by(refusals.c.tried_at, urls.c.id))))
 
 
 def add_refusal(tx: Tx, index_id: int, url_id: int, cause: str) -> None:

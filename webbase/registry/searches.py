@@ -12,17 +12,17 @@ from webbase.db.transaction import Tx
 _c = search_counts.c
 
 
-class Tally(NamedTuple):
+class QueryCount(NamedTuple):
     """The number of searches for one query, and the most hits that one of them had."""
 
     times: int = 0
     hits: int = 0
 
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(self.times + other.times, max(self.hits, other.hits))
+    def plus(self, other: "QueryCount") -> "QueryCount":
+        return QueryCount(self.times + other.times, max(self.hits, other.hits))
 
 
-Tallies = Mapping[tuple[date, str], Tally]
+Tallies = Mapping[tuple[date, str], QueryCount]
 """By day and query."""
 
 
@@ -30,7 +30,9 @@ def add(tx: Tx, tallies: Tallies) -> None:
     for (day, query), tally in tallies.items():
         same = (_c.day == day, _c.query == query)
         if stored := tx.rows(sa.select(_c.times, _c.hits).where(*same)):
-            tx.run(search_counts.update().where(*same), tally.plus(Tally(*stored[0]))._asdict())
+            tx.run(
+                search_counts.update().where(*same), tally.plus(QueryCount(*stored[0]))._asdict()
+            )
         else:
             tx.run(search_counts.insert(), {"day": day, "query": query, **tally._asdict()})
 

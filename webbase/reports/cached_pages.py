@@ -16,7 +16,7 @@ from webbase.registry.starts import Selection
 _BATCH = 2000
 
 
-class Copy(NamedTuple):
+class CachedBody(NamedTuple):
     """A cached body, and what it takes to write it out."""
 
     url_id: int
@@ -36,7 +36,7 @@ def _kept_by(selection: Selection) -> Any:
     return kept.where(members.c.start_id.in_(sa.bindparam("ids", ids, literal_execute=True)))
 
 
-def _batch(tx: Tx, selection: Selection, after: int) -> list[Copy]:
+def _batch(tx: Tx, selection: Selection, after: int) -> list[CachedBody]:
     query = sa.select(
         fetches.c.url_id,
         urls.c.url,
@@ -53,10 +53,10 @@ def _batch(tx: Tx, selection: Selection, after: int) -> list[Copy]:
         # A hash route has no file of its own on the server.
         ~urls.c.url.contains("#"),
     )
-    return list(map(Copy._make, tx.rows(query.order_by(fetches.c.url_id).limit(_BATCH))))
+    return list(map(CachedBody._make, tx.rows(query.order_by(fetches.c.url_id).limit(_BATCH))))
 
 
-def every(db: Database, selection: Selection) -> Iterator[Copy]:
+def every(db: Database, selection: Selection) -> Iterator[CachedBody]:
     """The documents that these home pages keep. A page that was taken down is kept by none."""
     after = 0
     while batch := db.read(_batch, selection, after):

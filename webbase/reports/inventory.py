@@ -10,7 +10,7 @@ from webbase.db.schema import cookie_names, edges, fetches, members, servers, ur
 from webbase.db.transaction import KEYS, Tx
 
 
-class Answer(NamedTuple):
+class LastAnswer(NamedTuple):
     """What a page last answered, and the server that it is on."""
 
     url_id: int
@@ -44,10 +44,10 @@ _LINKS = sa.select(edges.c.source_id, urls.c.url, edges.c.kind).where(
 _COOKIES = sa.select(cookie_names.c.name).where(cookie_names.c.server_id.in_(KEYS))
 
 
-def entries(tx: Tx, start_id: int, after: int, limit: int = 500) -> list[Answer]:
+def entries(tx: Tx, start_id: int, after: int, limit: int = 500) -> list[LastAnswer]:
     """The next pages that a home page keeps, and itself even if it is banned."""
     query = _ENTRIES.where(members.c.start_id == start_id, members.c.url_id > after)
-    return list(map(Answer._make, tx.rows(query.limit(limit))))
+    return list(map(LastAnswer._make, tx.rows(query.limit(limit))))
 
 
 def links(tx: Tx, source_ids: Iterable[int]) -> list[tuple[int, str, int]]:

@@ -31,7 +31,7 @@ _PROPERTIES = {
 """From the name of an element to that of a field of `Properties`."""
 
 
-class Event(NamedTuple):
+class XmlEvent(NamedTuple):
     """A step in a stream of XML: an element's start or end, or its text."""
 
     kind: Literal["start", "end", "text"]
@@ -90,7 +90,7 @@ class Package:
             while chunk := file.read(_CHUNK_BYTES):
                 yield chunk
 
-    def events(self, part: str, skipped: frozenset[str] = frozenset()) -> Iterator[Event]:
+    def events(self, part: str, skipped: frozenset[str] = frozenset()) -> Iterator[XmlEvent]:
         """A part's XML as a stream, without the elements named in `skipped`."""
         depth = 0
         for event in _parse(self.chunks(part)):
@@ -99,7 +99,7 @@ class Package:
             elif not depth:
                 yield event
 
-    def elements(self, part: str, name: str) -> Iterator[Event]:
+    def elements(self, part: str, name: str) -> Iterator[XmlEvent]:
         return (each for each in self.events(part) if each.kind == "start" and each.value == name)
 
     def relationships(self, part: str) -> dict[str, Relationship]:
@@ -152,15 +152,17 @@ def _as_damage() -> Iterator[None]:
         raise Unreadable("damaged") from error
 
 
-def _parse(chunks: Iterator[bytes]) -> Iterator[Event]:
-    events: list[Event] = []
+def _parse(chunks: Iterator[bytes]) -> Iterator[XmlEvent]:
+    events: list[XmlEvent] = []
     parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler = lambda tag, attributes: events.append(
-        Event("start", tag.rpartition(":")[2], attributes)
+        XmlEvent("start", tag.rpartition(":")[2], attributes)
     )
-    parser.EndElementHandler = lambda tag: events.append(Event("end", tag.rpartition(":")[2], {}))
-    parser.CharacterDataHandler = lambda text: events.append(Event("text", text, {}))
+    parser.EndElementHandler = lambda tag: events.append(
+        XmlEvent("end", tag.rpartition(":")[2], {})
+    )
+    parser.CharacterDataHandler = lambda text: events.append(XmlEvent("text", text, {}))
     parser.EntityDeclHandler = _refuse_entity
     chunk = next(chunks, b"")
     while chunk:

@@ -10,7 +10,7 @@ from lxml import etree
 from crawler.extract.html.tree import HEADINGS, Element, text_of
 
 
-class Kind(Enum):
+class Furniture(Enum):
     """What sort of furniture an element says that it is."""
 
     MARK = auto()
@@ -28,39 +28,41 @@ class Kind(Enum):
 
 
 _TAGS = {
-    "dialog": Kind.OVERLAY,
-    "header": Kind.HEADER,
-    "footer": Kind.FRAME,
-    "aside": Kind.FRAME,
-    "search": Kind.PROMOTION,
+    "dialog": Furniture.OVERLAY,
+    "header": Furniture.HEADER,
+    "footer": Furniture.FRAME,
+    "aside": Furniture.FRAME,
+    "search": Furniture.PROMOTION,
 }
 _ROLES = {
-    "dialog": Kind.OVERLAY,
-    "alertdialog": Kind.OVERLAY,
-    "banner": Kind.HEADER,
-    "contentinfo": Kind.FRAME,
-    "complementary": Kind.FRAME,
-    "search": Kind.PROMOTION,
-    "menu": Kind.MENU,
-    "menubar": Kind.MENU,
+    "dialog": Furniture.OVERLAY,
+    "alertdialog": Furniture.OVERLAY,
+    "banner": Furniture.HEADER,
+    "contentinfo": Furniture.FRAME,
+    "complementary": Furniture.FRAME,
+    "search": Furniture.PROMOTION,
+    "menu": Furniture.MENU,
+    "menubar": Furniture.MENU,
 }
 # A name is matched as lower-case words: `siteFooter` and `site_footer` are both `site footer`.
 _NAMES = {
-    Kind.MARK: (
+    Furniture.MARK: (
         r"skip ?(?:links?|to|nav)|jump link|headerlink|hash link|linenos?"
         r"|edit ?(?:section|button|link)"
         r"|^(?:sr only|visually ?hidden|screen reader(?: text)?)$"
     ),
-    Kind.OVERLAY: r"(?:cookies?|consent) ?(?:banner|bar|notice|consent|popup|dialog)|printfooter",
-    Kind.HEADER: r"^(?:(?:site|global|main|top|nav) ?)?header$|masthead",
-    Kind.FRAME: r"(?:nav|site)?footer|comment (?:respond|form)",
-    Kind.SIDE_BAR: r"side ?bar",
-    Kind.PROMOTION: (
+    Furniture.OVERLAY: (
+        r"(?:cookies?|consent) ?(?:banner|bar|notice|consent|popup|dialog)|printfooter"
+    ),
+    Furniture.HEADER: r"^(?:(?:site|global|main|top|nav) ?)?header$|masthead",
+    Furniture.FRAME: r"(?:nav|site)?footer|comment (?:respond|form)",
+    Furniture.SIDE_BAR: r"side ?bar",
+    Furniture.PROMOTION: (
         r"bread ?crumbs?|share|sharing|social|newsletter|subscribe|related(?:posts)?|recommended"
         r"|pagination|pager|respond|advert|advertisement|ads?|popup|modal|drawer|toolbar|navbox"
         r"|(?:post|posts) (?:nav|navigation)|filters?|facets?"
     ),
-    Kind.MENU: r"nav|navbar|navigation|menu|megamenu|submenu|toc|table of contents",
+    Furniture.MENU: r"nav|navbar|navigation|menu|megamenu|submenu|toc|table of contents",
 }
 _IS_NAMED = {kind: re.compile(rf"\b(?:{names})\b").search for kind, names in _NAMES.items()}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -76,10 +78,10 @@ _FOR_WRITING_IN = etree.XPath(
 )
 
 
-def classified(root: Element) -> Iterator[tuple[Element, Kind]]:
+def classified(root: Element) -> Iterator[tuple[Element, Furniture]]:
     """The marks within lines, and then the blocks that are of some kind, in the page's order."""
     for mark in _inline_marks(root):
-        yield mark, Kind.MARK
+        yield mark, Furniture.MARK
     for block in root.iter(*CONTAINERS, *_TAGS):
         by_role = _ROLES.get(block.get("role", ""))
         if kind := by_role or _by_name(block.get("class")) or _by_id_or_tag(block):
@@ -115,16 +117,16 @@ def _is_line_number(span: Element) -> bool:
     return span.get("class") in ("ln", "lnt") or "user-select:none" in span.get("style", "")
 
 
-def _by_id_or_tag(element: Element) -> Kind | None:
+def _by_id_or_tag(element: Element) -> Furniture | None:
     tag = str(element.tag)
     if tag == "aside" and "footnote" in element.get("class", ""):
         return None
     if tag == "form" and _FOR_WRITING_IN(element):
-        return Kind.PROMOTION
+        return Furniture.PROMOTION
     return _by_id(element) or _TAGS.get(tag)
 
 
-def _by_id(element: Element) -> Kind | None:
+def _by_id(element: Element) -> Furniture | None:
     name = element.get("id")
     if not name or not (kind := _by_name(name)):
         return None
@@ -137,18 +139,18 @@ def _by_id(element: Element) -> Kind | None:
 
 @lru_cache(maxsize=8192)
 def _is_named_as_mark(names: str | None) -> bool:
-    return _by_name(names) is Kind.MARK
+    return _by_name(names) is Furniture.MARK
 
 
 @lru_cache(maxsize=8192)
-def _by_name(names: str | None) -> Kind | None:
+def _by_name(names: str | None) -> Furniture | None:
     """Of the kinds that these names give, the first in the table."""
     kinds = set(map(_by_one_name, (names or "").split()))
     return next((kind for kind in _NAMES if kind in kinds), None) if any(kinds) else None
 
 
 @lru_cache(maxsize=8192)
-def _by_one_name(name: str) -> Kind | None:
+def _by_one_name(name: str) -> Furniture | None:
     words = _words(name)
     if _IS_STATE(words):
         return None

@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 
 from lxml import etree
 
-from crawler.extract.html.element_kinds import CONTAINERS, Kind, classified
+from crawler.extract.html.element_kinds import CONTAINERS, Furniture, classified
 from crawler.extract.html.tree import NOT_TEXT, Element, Tree, holds, is_inside, lineage
 
 SENTENCE, PARAGRAPH, COLUMN = 60, 400, 1500
@@ -20,7 +20,7 @@ _DEEPEST_LAYOUT = 40
 _IS_HOME = re.compile(r"(?:(?:https?:)?//[^/]+)?[./]*(?:index\.\w+)?").fullmatch
 _IS_MAIN_ID = re.compile(r"main|(?:main|page|primary)?[-_]?content", re.I).fullmatch
 
-Classified = list[tuple[Element, Kind]]
+Classified = list[tuple[Element, Furniture]]
 
 
 def drop_marks(root: Element) -> Classified:
@@ -30,21 +30,21 @@ def drop_marks(root: Element) -> Classified:
             element.clear(keep_tail=True)
     found = list(classified(root))
     for element, kind in found:
-        if kind is Kind.MARK and _is_only_a_mark(element):
+        if kind is Furniture.MARK and _is_only_a_mark(element):
             element.clear(keep_tail=True)
-    return [(element, kind) for element, kind in found if kind is not Kind.MARK]
+    return [(element, kind) for element, kind in found if kind is not Furniture.MARK]
 
 
 def keep_main(tree: Tree, found: Classified) -> None:
     """Set aside all the elements that are not the page's own content."""
-    page = _Page(tree)
+    page = _Landmarks(tree)
     page.drop_furniture(found)
     page.narrow_to_main()
     page.drop_links_apart()
     page.drop_menus()
 
 
-class _Page:
+class _Landmarks:
     """A tree, with the two elements that show where its content is: `main` and the title."""
 
     def __init__(self, tree: Tree) -> None:
@@ -78,9 +78,9 @@ class _Page:
         for element, kind in found:
             if element in gone or element in self.spared:
                 continue
-            if kind is Kind.MENU and not self._is_navigation_bar(element):
+            if kind is Furniture.MENU and not self._is_navigation_bar(element):
                 self.menus.append(element)
-            elif kind is Kind.MENU or self._is_furniture(element, kind, element in repeated):
+            elif kind is Furniture.MENU or self._is_furniture(element, kind, element in repeated):
                 gone.update(element.iter())
                 self.tree.set_aside(element)
 
@@ -91,31 +91,33 @@ class _Page:
     def _is_before_title(self, block: Element) -> bool:
         return not self.before_title.isdisjoint(lineage(block))
 
-    def _is_furniture(self, element: Element, kind: Kind, is_repeated: bool) -> bool:
+    def _is_furniture(self, element: Element, kind: Furniture, is_repeated: bool) -> bool:
         is_in_scope = self.scope in element.iterancestors()
         holds_most = is_in_scope and size(element) > MOST * self.scope_size
         if holds_most and not self._can_spare(element, kind):
             return False
-        if kind is Kind.OVERLAY:
+        if kind is Furniture.OVERLAY:
             return True
         is_in_item = is_repeated or is_inside(element, "article", "blockquote", "figure")
         is_in_main = is_in_scope and self.main is not None
-        if kind is Kind.HEADER:
+        if kind is Furniture.HEADER:
             has_subheading = holds(element, "h2", "h3", "h4") and not holds(element, "ul")
             return not (is_in_item or is_in_main or has_subheading)
-        is_frame = kind in (Kind.FRAME, Kind.SIDE_BAR) and not is_in_item
+        is_frame = kind in (Furniture.FRAME, Furniture.SIDE_BAR) and not is_in_item
         if is_frame and (not is_in_main or self._is_beside_content(element, kind)):
             return True
         return _is_for_leaving(element)
 
-    def _is_beside_content(self, frame: Element, kind: Kind) -> bool:
+    def _is_beside_content(self, frame: Element, kind: Furniture) -> bool:
         """Whether an aside or a footer in `main` is a part of the layout, and no boxed note."""
         neighbours = (frame.getprevious(), frame.getnext())
         if any(each is not None and each.tag in ("p", "pre") for each in neighbours):
             return False
-        return kind is Kind.SIDE_BAR or any(each.tag == "article" for each in self.around_title)
+        return kind is Furniture.SIDE_BAR or any(
+            each.tag == "article" for each in self.around_title
+        )
 
-    def _can_spare(self, large: Element, kind: Kind) -> bool:
+    def _can_spare(self, large: Element, kind: Furniture) -> bool:
         """Whether what holds most of the text is only the furniture of a short page."""
         if size(large) >= COLUMN:
             return False
@@ -124,7 +126,7 @@ class _Page:
         is_landmark = large.tag in ("aside", "footer", "dialog")
         if own > besides and not is_landmark:
             # Its class may name the layout around the text, as `layout-sidebar` does.
-            is_brief = own < (SENTENCE if kind is Kind.PROMOTION else 3 * SENTENCE)
+            is_brief = own < (SENTENCE if kind is Furniture.PROMOTION else 3 * SENTENCE)
             return is_brief and self.title is not None and besides > 0
         return besides > 0
 

@@ -66,12 +66,12 @@ class PathRule(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Group:
+class _AgentGroup:
     agents: set[str] = field(default_factory=set)
     rules: list[PathRule] = field(default_factory=list)
 
 
-class _Rules:
+class _AgentRules:
     """One agent's rules, found by how they start, so that a long file is not read for each URL."""
 
     def __init__(self, rules: Iterable[PathRule]) -> None:
@@ -99,16 +99,16 @@ class Robots:
     """One origin's robots.txt. An `agent` is a whole User-Agent."""
 
     def __init__(self, body: bytes) -> None:
-        self._groups: list[_Group] = []
+        self._groups: list[_AgentGroup] = []
         self._delays: dict[str, float] = {}
-        self._rules: dict[str, _Rules] = {}
+        self._rules: dict[str, _AgentRules] = {}
         sitemaps = []
-        group, named, has_rules = _Group(), set[str](), True
+        group, named, has_rules = _AgentGroup(), set[str](), True
         previous = None
         for number, name, value in _lines(body):
             if name == "agent" and value:
                 if has_rules:
-                    group, has_rules = _Group(), False
+                    group, has_rules = _AgentGroup(), False
                     self._groups.append(group)
                 # Crawl-delay ends no group, but belongs only to the names right above it.
                 if previous != "agent":
@@ -135,7 +135,7 @@ class Robots:
         if rules is None:
             name = self._name(agent)
             ours = (rule for group in self._groups if name in group.agents for rule in group.rules)
-            rules = self._rules[agent] = _Rules(ours)
+            rules = self._rules[agent] = _AgentRules(ours)
         if not rules:
             return None
         match = _PATH.match(url)

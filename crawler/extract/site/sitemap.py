@@ -48,7 +48,7 @@ class SitemapUrl:
 
 
 @dataclass(slots=True)
-class Sitemap:
+class ParsedSitemap:
     """What a sitemap or feed lists: pages, or further sitemaps."""
 
     pages: list[SitemapUrl] = field(default_factory=list)
@@ -57,7 +57,7 @@ class Sitemap:
     """Why entries may be missing: `not_a_sitemap`, `damaged`, `too_big` or `too_many_urls`."""
 
 
-def parse_sitemap(url: str, body: bytes) -> Sitemap:
+def parse_sitemap(url: str, body: bytes) -> ParsedSitemap:
     """The distinct URLs of a sitemap or feed, in order. Any bytes give a value."""
     body, problem = _unpack(body)
     text = decode(body, None, declared_in_xml).text
@@ -77,7 +77,11 @@ def parse_sitemap(url: str, body: bytes) -> Sitemap:
     else:
         _read_lines(text, entries)
     found, problem = list(entries.found.values()), problem or entries.problem
-    return Sitemap([], found, problem) if kind == "sitemapindex" else Sitemap(found, [], problem)
+    return (
+        ParsedSitemap([], found, problem)
+        if kind == "sitemapindex"
+        else ParsedSitemap(found, [], problem)
+    )
 
 
 class _Full(Exception):

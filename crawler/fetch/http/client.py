@@ -21,7 +21,7 @@ from crawler.fetch.network.endpoint import Endpoint
 from webbase import urls
 
 if TYPE_CHECKING:
-    from crawler.fetch.http.digest import Digest
+    from crawler.fetch.http.digest import DigestLogin
 
 _ACCEPT = b"text/html,application/xhtml+xml,*/*;q=0.8"
 _TARGET = re.compile(r"[!-~]*")
@@ -39,7 +39,7 @@ class HttpClient:
         self.jars: defaultdict[LoginForm | None, CookieJar] = defaultdict(CookieJar)
         self._unencrypted_jar = CookieJar()
         """Requests that may carry no secret use this jar, since a session's cookie is one."""
-        self._digests: dict[Endpoint, Digest] = {}
+        self._digests: dict[Endpoint, DigestLogin] = {}
         self._without_http2: set[Endpoint] = set()
 
     async def fetch(self, request: Request, route: Route) -> Answer | Refused:
@@ -47,9 +47,9 @@ class HttpClient:
             raise FetchError("bad_url", "the URL holds a character that must be escaped")
         host = self._hosts.for_request(request)
         if host and host.digest:
-            from crawler.fetch.http.digest import Digest  # httpx is slow to import.
+            from crawler.fetch.http.digest import DigestLogin  # httpx is slow to import.
 
-            digest = self._digests.setdefault(route.endpoint, Digest(*host.digest))
+            digest = self._digests.setdefault(route.endpoint, DigestLogin(*host.digest))
             return await digest.ask(request, lambda signed: self._ask(signed, route))
         return await self._ask(request, route)
 

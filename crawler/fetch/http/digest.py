@@ -14,7 +14,7 @@ Send = Callable[[Request], Awaitable[Answer | Refused]]
 _BEFORE_DIGEST = re.compile(r", *(?=digest )", re.IGNORECASE)
 
 
-class Digest:
+class DigestLogin:
     """One server's login. It remembers the last challenge, which spares most requests a second."""
 
     def __init__(self, user: str, password: str) -> None:

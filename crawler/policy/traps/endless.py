@@ -76,7 +76,7 @@ def _with_gaps(path: str) -> str:
     return _NUMBER.sub("*", tokens.without_random_names(path))
 
 
-class _Form(NamedTuple):
+class _UrlForm(NamedTuple):
     """Tells apart the kinds of page within a pattern, such as those that one script serves."""
 
     path: str
@@ -165,11 +165,11 @@ class _Review:
 
     def __init__(self) -> None:
         self.beyond: set[int] = set()
-        self._seen, self._runs = _Seen(), Counter[_Form | str]()
+        self._seen, self._runs = _Seen(), Counter[_UrlForm | str]()
         self._barren: set[int] = set()
         self._paths: dict[int | None, str] = {}
         """By URL id: the path of its form."""
-        self._counted_by: dict[int | None, list[_Form | str]] = {}
+        self._counted_by: dict[int | None, list[_UrlForm | str]] = {}
         """By URL id: the keys of `_runs` under which it counts."""
         self._chains: dict[int | None, int | None] = {}
         """The parent of each barren page that has another path than that parent."""
@@ -178,7 +178,7 @@ class _Review:
         """By URL id: the paths of the pages that bring news and link to that URL."""
 
     def judge(self, entry: Entry) -> None:
-        key, form = entry.url_id, _Form.of(entry)
+        key, form = entry.url_id, _UrlForm.of(entry)
         parent_id = self._parent_of(entry, form)
         counts = self._counted_by[key] = [form, form.path] if parent_id in self._barren else [form]
         self._paths[key] = form.path
@@ -193,7 +193,7 @@ class _Review:
             else:
                 self._count_barren(entry, parent_id)
 
-    def _parent_of(self, entry: Entry, form: _Form) -> int | None:
+    def _parent_of(self, entry: Entry, form: _UrlForm) -> int | None:
         """The page of the family that led to an entry. None if the site's own content does."""
         is_in_family = entry.parent_id in self._paths
         if not is_in_family or self._paths_with_news.pop(entry.url_id, set()) - {form.path}:

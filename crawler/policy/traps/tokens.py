@@ -14,7 +14,7 @@ _LETTER_BESIDE_DIGIT = re.compile(r"\d(?=[a-z])|[a-z](?=\d)", re.IGNORECASE)
 _MANY_VALUES = 5
 
 
-class Copy(NamedTuple):
+class TokenUrl(NamedTuple):
     """A URL with a token, and what is known of its page."""
 
     url_id: int
@@ -48,7 +48,7 @@ def names_in(url: str) -> set[str]:
     return {name for name, value in _PARAMETER.findall(url) if is_token(value)}
 
 
-def only_carries_a_token(groups: Iterable[Collection[Copy]]) -> bool:
+def only_carries_a_token(groups: Iterable[Collection[TokenUrl]]) -> bool:
     """Whether a parameter chooses no page. The URLs of a group differ in nothing but its value.
 
     Equal texts in one group do not show that, since several ids may all lead to "access denied".

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from crawler.policy import brake, decide, doubt, notices, soft404
-from crawler.policy.doubt import Kind
+from crawler.policy.doubt import DoubtKind
 from crawler.policy.notices import Gist
 from crawler.policy.visit_results import Body, Gone
 from crawler.state.doubt import sifting
@@ -75,7 +75,7 @@ def _withdraw(ledger: Ledger, start_id: int, notice: Gist, batch: list[int]) -> 
             page = ledger.pages[url_id]
             answer = doubt.as_json(_body(page) if page.cache_file else Gone(200, Reason.SOFT_404))
             site, files = home.start.server_id, (page.cache_file, page.built_file)
-            doubts.save(tx, Doubt(url_id, site, Kind.NOTICE, str(gist), shows, *files, answer))
+            doubts.save(tx, Doubt(url_id, site, DoubtKind.NOTICE, str(gist), shows, *files, answer))
             history.retract(tx, "added", [url_id], page.first_seen_at)
             texts.erase(tx, [url_id])
             page = decide.removed(decide.gone(page, Status.TIMEOUT, Reason.NOTICE))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crawler.policy import brake, decide, doubt
 from crawler.policy.attention import Cause
-from crawler.policy.doubt import Kind
+from crawler.policy.doubt import DoubtKind
 from crawler.policy.visit_results import Body, Reading, Visit
 from crawler.state import robotstxt
 from crawler.state.doubt import sifting
@@ -51,7 +51,7 @@ class _Case(NamedTuple):
         return Reread.of(as_answered, self.home.recipe)
 
 
-class _Tally(NamedTuple):
+class _DoubtCount(NamedTuple):
     """The pages of one home page that are in doubt."""
 
     example: _Case
@@ -77,14 +77,14 @@ def _cases(session: Session, selection: Selection) -> Iterator[list[_Case]]:
 
 def settle(session: Session, selection: Selection, since: datetime) -> list[Cause]:
     """Take in what the rules no longer doubt, and tell of the doubt that needs a look."""
-    tallies: dict[tuple[int, bool], _Tally] = {}
+    tallies: dict[tuple[int, bool], _DoubtCount] = {}
     for batch in _cases(session, selection):
         _take_in(session, [case for case in batch if not case.is_guarded])
         for case in (case for case in batch if case.is_guarded):
-            key = case.home.id, case.kept.kind == Kind.NOTICE
-            example, pages, found_now = tallies.get(key, _Tally(case, 0, 0))
+            key = case.home.id, case.kept.kind == DoubtKind.NOTICE
+            example, pages, found_now = tallies.get(key, _DoubtCount(case, 0, 0))
             is_new = (case.page.checked_at or since) >= since
-            tallies[key] = _Tally(example, pages + 1, found_now + is_new)
+            tallies[key] = _DoubtCount(example, pages + 1, found_now + is_new)
     causes: dict[int, Cause] = {}
     for (start_id, is_notice), tally in sorted(tallies.items()):
         if why := session.db.read(_alarm, tally, since):
@@ -96,10 +96,10 @@ def settle(session: Session, selection: Selection, since: datetime) -> list[Caus
     return list(causes.values())
 
 
-def _alarm(tx: Tx, tally: _Tally, since: datetime) -> str | None:
+def _alarm(tx: Tx, tally: _DoubtCount, since: datetime) -> str | None:
     """Why these pages need a look: they show a notice, or the brake would hold as many."""
     (kept, _, home, _), pages = tally.example, tally.pages
-    if kept.kind == Kind.NOTICE:
+    if kept.kind == DoubtKind.NOTICE:
         return f"{pages:,} of its pages turned into the same notice, {kept.shows}"
     if pages <= brake.FEW:
         return None
@@ -118,7 +118,7 @@ def approve(session: Session, selection: Selection, dry_run: bool) -> Iterator[s
             soft404s.check_loaded(session, start_id)
     for batch in _cases(session, selection):
         if not dry_run:
-            notices = (case.kept for case in batch if case.kept.kind == Kind.NOTICE)
+            notices = (case.kept for case in batch if case.kept.kind == DoubtKind.NOTICE)
             for server_id, gist in {(each.server_id, each.gist) for each in notices}:
                 session.db.write(doubts.accept, server_id, gist)
             _take_in(session, batch)

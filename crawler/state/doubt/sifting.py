@@ -12,7 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from crawler.policy import decide, doubt, notices
-from crawler.policy.doubt import Kind, Stored
+from crawler.policy.doubt import DoubtKind, Stored
 from crawler.policy.notices import Gist, Rewrite
 from crawler.policy.visit_results import Body, Doubted, Undecided, Visit
 from crawler.state.homes import Home
@@ -33,7 +33,7 @@ class Suspect(NamedTuple):
 
     visit: Visit
     home: Home
-    kind: Kind | None
+    kind: DoubtKind | None
     rewrite: Rewrite | None = None
 
     @property
@@ -66,7 +66,7 @@ class Sifter:
         self._ledger, self._tx, self._run_start = ledger, ledger.tx, run_start
         self._front_page = cache(lambda home: front_page(ledger, home))
         self._notices_on = cache(
-            lambda site: list(map(Gist.parse, doubts.gists_on(self._tx, site, Kind.NOTICE)))
+            lambda site: list(map(Gist.parse, doubts.gists_on(self._tx, site, DoubtKind.NOTICE)))
         )
 
     def sift(
@@ -93,7 +93,7 @@ class Sifter:
         undecided = [fresh[url_id] for url_id in left.keys() & fresh.keys()]
         ready |= {s.visit.url_id: replace(s.visit, result=Undecided()) for s in undecided}
         for suspect in undecided:
-            if suspect.kind is Kind.DIVERTED:
+            if suspect.kind is DoubtKind.DIVERTED:
                 self._call_witnesses(suspect, ready.keys())
         return list(ready.values()), left
 
@@ -118,9 +118,9 @@ class Sifter:
                 kind = doubt.judge(Stored(source, old, front and front.furniture), visit.result)
             elif not (home.start.doubted_404s or self._notices_on(home.start.server_id)):
                 continue
-            if kind is Kind.DAMAGED and page.redirect_id:
-                kind = Kind.REPLACED  # The document itself is safe under its own URL.
-            if kind is Kind.DIVERTED and self._is_redirect(_target_of(visit)):
+            if kind is DoubtKind.DAMAGED and page.redirect_id:
+                kind = DoubtKind.REPLACED  # The document itself is safe under its own URL.
+            if kind is DoubtKind.DIVERTED and self._is_redirect(_target_of(visit)):
                 continue
             rewrite = notices.rewrite_of(page, old, visit.result)
             if kind or rewrite:
@@ -160,17 +160,17 @@ class Sifter:
         earlier = doubts.load(tx, [key for key, page in present.items() if page.marks & IN_DOUBT])
         for visit, _, kind, _ in suspects:
             page, result, may_stand = present[visit.url_id], visit.result, True
-            if kind is Kind.DIVERTED:
+            if kind is DoubtKind.DIVERTED:
                 kind = kind if doubt.place_of(_target_of(visit)) in diversions else None
             elif isinstance(result, Body) and soft404s.is_answer(ledger, page.url_id, result):
                 kind = None
             elif page.url_id in approved:
-                kind = None if kind is Kind.REPLACED else kind
+                kind = None if kind is DoubtKind.REPLACED else kind
             elif page.url_id in found:
-                kind = Kind.NOTICE
+                kind = DoubtKind.NOTICE
             elif isinstance(result, Body) and soft404s.is_doubted(ledger, page.url_id, result):
                 # It is settled together with the not-found page that it shows.
-                kind, may_stand = kind or Kind.REPLACED, False
+                kind, may_stand = kind or DoubtKind.REPLACED, False
             if kind is None:
                 yield visit
                 continue
@@ -186,10 +186,10 @@ class Sifter:
         """The places to which most of a site is redirected, with its home page."""
         groups: dict[tuple[int, str], list[int]] = {}
         for visit, home, kind, _ in suspects:
-            if kind is Kind.DIVERTED:
+            if kind is DoubtKind.DIVERTED:
                 place = doubt.place_of(_target_of(visit))
                 groups.setdefault((home.id, place), []).append(visit.url_id)
-        places = set(doubts.gists_on(self._tx, site, Kind.DIVERTED)) if groups else set()
+        places = set(doubts.gists_on(self._tx, site, DoubtKind.DIVERTED)) if groups else set()
         for (start_id, place), url_ids in groups.items():
             if any(map(self._ledger.is_home, url_ids)):
                 asked = members.count_documents(self._tx, start_id, self._run_start)

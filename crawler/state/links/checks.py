@@ -30,7 +30,7 @@ class Link(NamedTuple):
     last: Check | None
 
 
-class Answer(NamedTuple):
+class LinkAnswer(NamedTuple):
     """What came of asking for a link."""
 
     http_code: int | None
@@ -59,7 +59,7 @@ def due(session: Session, selection: Selection, began: datetime) -> list[Link]:
     )
 
 
-def record(tx: Tx, homes: Homes, link: Link, answer: Answer) -> None:
+def record(tx: Tx, homes: Homes, link: Link, answer: LinkAnswer) -> None:
     code, reason, target = answer
     target_id = homes.url_ids.assign(tx, [target])[target] if target else None
     check = Check(link.url_id, tx.now, code, reason, target_id, is_dead=False)

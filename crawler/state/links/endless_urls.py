@@ -10,7 +10,7 @@ from crawler.state.ledger import Ledger
 from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import lessons, links, members, pages, sitemaps, texts
-from webbase.pages.lessons import Kind, Lesson
+from webbase.pages.lessons import Lesson, LessonKind
 from webbase.records import LinkKind, Member, Page, Reason, Status
 
 UNNAMED = "unnamed"
@@ -18,7 +18,7 @@ UNNAMED = "unnamed"
 _FOLLOWED = (LinkKind.LINK, LinkKind.REDIRECT)
 
 
-class _Family:
+class _PatternFamily:
     """Patterns that are judged together, and the members that have one of them."""
 
     def __init__(self, patterns: frozenset[str], own: list[tuple[Member, families.Node]]) -> None:
@@ -43,7 +43,7 @@ def review(session: Session, home: Home, subjects: Collection[str]) -> bool:
     return bool(changed)
 
 
-def _families(tx: Tx, home: Home, subjects: Collection[str]) -> list[_Family]:
+def _families(tx: Tx, home: Home, subjects: Collection[str]) -> list[_PatternFamily]:
     found = lessons.members_like(tx, home.id, [])
     wanted = set(subjects) - {UNNAMED}
     if UNNAMED in subjects:
@@ -57,7 +57,7 @@ def _families(tx: Tx, home: Home, subjects: Collection[str]) -> list[_Family]:
             by_pattern[pattern].append((member, node))
     groups = families.find(nodes) | {frozenset([each]) for each in wanted - by_pattern.keys()}
     return [
-        _Family(group, [pair for pattern in group for pair in by_pattern[pattern]])
+        _PatternFamily(group, [pair for pattern in group for pair in by_pattern[pattern]])
         for group in sorted(groups, key=min)
         if group & wanted or (len(group) > 1 and UNNAMED in subjects)
     ]
@@ -70,7 +70,7 @@ def _is_marked(home: Home, member: Member, url: str) -> bool:
     )
 
 
-def _review_family(session: Session, home: Home, family: _Family) -> bool:
+def _review_family(session: Session, home: Home, family: _PatternFamily) -> bool:
     beyond = set[int]()
     if family.is_long_enough_to_end():
         beyond = session.db.read(_beyond_the_end, home, family)
@@ -88,7 +88,7 @@ def _review_family(session: Session, home: Home, family: _Family) -> bool:
         for pattern in known - examples.keys():
             lessons.delete(tx, home.id, pattern)
         for pattern in examples.keys() - known:
-            lesson = Lesson(home.id, Kind.ENDLESS, pattern, examples[pattern], session.run_id)
+            lesson = Lesson(home.id, LessonKind.ENDLESS, pattern, examples[pattern], session.run_id)
             lessons.save(tx, lesson)
         # The walk admits the others again, once the gate no longer finds them marked.
         reasons = {key: Reason.TRAP if key in beyond else Reason.ORPHAN for key in wrong}
@@ -102,7 +102,7 @@ def _review_family(session: Session, home: Home, family: _Family) -> bool:
     return True
 
 
-def _beyond_the_end(tx: Tx, home: Home, family: _Family) -> set[int]:
+def _beyond_the_end(tx: Tx, home: Home, family: _PatternFamily) -> set[int]:
     """The ids of the members to exclude."""
     allowed = {key for key, node in family.nodes.items() if home.scope.is_allowed(node.url)}
     beyond = endless.beyond_the_end(_entries(tx, home, family)) - allowed
@@ -118,7 +118,7 @@ def _beyond_the_end(tx: Tx, home: Home, family: _Family) -> set[int]:
     return beyond
 
 
-def _entries(tx: Tx, home: Home, family: _Family) -> Iterator[endless.Entry]:
+def _entries(tx: Tx, home: Home, family: _PatternFamily) -> Iterator[endless.Entry]:
     own, nodes, filtered = family.members, family.nodes, set[int]()
     if filters.among(family.patterns):
         filtered = filters.find((own[key], node.url) for key, node in nodes.items()).url_ids

@@ -15,7 +15,7 @@ from crawler.state import home_health
 from crawler.state.homes import Home
 from crawler.state.ledger import takes_place
 from crawler.state.links import admission
-from crawler.state.links.walk_levels import Bookmark, Level, Line, Offer
+from crawler.state.links.walk_levels import Bookmark, Level, Offer, WaitingLine
 from crawler.state.session import Session
 from crawler.state.sitemaps import sitemaps, subscriptions
 from webbase.db.transaction import Tx, chunks
@@ -212,7 +212,7 @@ class _Walk:
         """Hand out the places of a limited home page, by URL."""
         read = self._session.db.read
         offers = [offer for batch in level.batches() for offer in read(self._gate, batch)]
-        line = Line(level.number, offers, below)
+        line = WaitingLine(level.number, offers, below)
         untried = self._hand_out(line)
         for rest in chunks(line.waiting):
             self._full |= any(member.reason is None for _, member in rest)
@@ -220,7 +220,7 @@ class _Walk:
             self._expand(self._store(cut), None, below)
         self._wait_for(untried, line)
 
-    def _hand_out(self, line: Line) -> dict[int, Offer]:
+    def _hand_out(self, line: WaitingLine) -> dict[int, Offer]:
         """Give the free places to the line's first URLs. Returns the untried ones among them."""
         read, waiting, untried = self._session.db.read, line.waiting, {}
         while waiting and self._places >= 1:
@@ -245,7 +245,7 @@ class _Walk:
             self._expand(self._store(judged), None, line.below)
         return untried
 
-    def _wait_for(self, untried: dict[int, Offer], line: Line) -> None:
+    def _wait_for(self, untried: dict[int, Offer], line: WaitingLine) -> None:
         if untried and not self._patient:
             self._patient = True
             self._bookmark = Bookmark(line, self._seen.copy(), self._places, untried)

@@ -16,20 +16,20 @@ from crawler.state.links.reachability import walk_dirty
 from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import lessons, links, pages, sitemaps
-from webbase.pages.lessons import Kind, Lesson
+from webbase.pages.lessons import Lesson, LessonKind
 from webbase.records import HAS_TEXT, Member, Status
 from webbase.registry import starts
 
-_Subject = tuple[int, Kind, str]
+_Subject = tuple[int, LessonKind, str]
 """A home page's id, and a pattern or parameter of which something may be learnt."""
 
-_STEP = {Kind.ENDLESS: 5, Kind.TOKEN: 2}
+_STEP = {LessonKind.ENDLESS: 5, LessonKind.TOKEN: 2}
 """The fewest new pages between two reviews of a subject."""
 _MOST_AT_THE_END = 5
 _LARGE = 1000
 """From so many URLs on, a site's subjects are reviewed only if their latest pages repeat."""
 _LATEST = 300
-_FEWEST_REPEATS = {Kind.ENDLESS: endless.PATIENCE, Kind.TOKEN: 1}
+_FEWEST_REPEATS = {LessonKind.ENDLESS: endless.PATIENCE, LessonKind.TOKEN: 1}
 
 
 class Visited(NamedTuple):
@@ -106,9 +106,9 @@ class Traps:
             site.id for site in sites if len(self._visited[site.id]) >= (site.learning_wait or 0)
         }
         return {
-            (each.start_id, Kind(each.kind), each.subject)
+            (each.start_id, LessonKind(each.kind), each.subject)
             for each in known
-            if each.kind != Kind.ENDLESS or each.start_id in due
+            if each.kind != LessonKind.ENDLESS or each.start_id in due
         }
 
     def _suspects(self, grown: Collection[_Subject]) -> set[_Subject]:
@@ -131,9 +131,9 @@ class Traps:
 
     def _review_site(self, start_id: int, subjects: set[_Subject]) -> set[int]:
         session = self._session
-        patterns = {name for _, kind, name in subjects if kind == Kind.ENDLESS}
+        patterns = {name for _, kind, name in subjects if kind == LessonKind.ENDLESS}
         woken = set[int]()
-        for name in sorted(name for _, kind, name in subjects if kind != Kind.ENDLESS):
+        for name in sorted(name for _, kind, name in subjects if kind != LessonKind.ENDLESS):
             woken |= self._apply(start_id, partial(self._review_parameter, name=name))
         review = partial(endless_urls.review, session, subjects=patterns)
         if patterns and (moved := self._apply(start_id, review)):
@@ -159,9 +159,9 @@ class Traps:
         known = next((each for each in home.lessons if each.subject == name), None)
         lesson = known
         if known is None and (example := session.db.read(_without_token, home, name)):
-            lesson = Lesson(home.id, Kind.TOKEN, name, example, session.run_id)
+            lesson = Lesson(home.id, LessonKind.TOKEN, name, example, session.run_id)
         elif known and session.db.read(_was_refused, known.example):
-            lesson = known._replace(kind=Kind.NEEDED)
+            lesson = known._replace(kind=LessonKind.NEEDED)
         if lesson is None:
             return False
         if lesson == known:
@@ -182,11 +182,11 @@ def _subjects(home: Home, member: Member, url: str, parent: str | None) -> Itera
     if member.level > 2:
         pattern = endless.pattern_of(url, home.filters)
         if "*" in pattern:
-            yield member.start_id, Kind.ENDLESS, pattern
+            yield member.start_id, LessonKind.ENDLESS, pattern
         if parent is None or _may_join(home, url, pattern, parent):
-            yield member.start_id, Kind.ENDLESS, endless_urls.UNNAMED
+            yield member.start_id, LessonKind.ENDLESS, endless_urls.UNNAMED
     if not member.is_home:
-        yield from ((member.start_id, Kind.TOKEN, name) for name in tokens.names_in(url))
+        yield from ((member.start_id, LessonKind.TOKEN, name) for name in tokens.names_in(url))
 
 
 def _may_join(home: Home, url: str, pattern: str, parent: str) -> bool:
@@ -229,11 +229,11 @@ def _without_token(tx: Tx, home: Home, name: str) -> str | None:
     linked = {target for _, target in links.reaching(tx, stored)}
     linked |= sitemaps.listed_for(tx, home.id, stored.keys() - linked)
     clean = replace(home.stored.recipe, tokens=(name,)).clean
-    groups: dict[str, list[tokens.Copy]] = {}
+    groups: dict[str, list[tokens.TokenUrl]] = {}
     for member, url in own:
         page = stored[member.url_id]
         text_hash = page.text_hash if page.marks & HAS_TEXT else None
-        copy = tokens.Copy(
+        copy = tokens.TokenUrl(
             page.url_id, member.parent_id, text_hash, page.visited_at, page.url_id in linked
         )
         groups.setdefault(clean(url), []).append(copy)

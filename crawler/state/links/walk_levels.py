@@ -54,7 +54,7 @@ class Offer(NamedTuple):
     member: Member
 
 
-class Line:
+class WaitingLine:
     """The URLs of one level that wait for a place under `-depth`, in their order."""
 
     def __init__(self, number: int, offers: Iterable[Offer], below: Level) -> None:
@@ -71,7 +71,7 @@ class Line:
 class Bookmark:
     """The first level that waits for requests under `-depth`, and the walk's state at its end."""
 
-    line: Line
+    line: WaitingLine
     seen: IdSet
     places: float
     untried: dict[int, Offer]

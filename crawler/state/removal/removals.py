@@ -30,7 +30,7 @@ log = logging.getLogger("webbase.crawl")
 _LOOKALIKE = (Reason.DUPLICATE, Reason.SOFT_404)
 
 
-class _Group(NamedTuple):
+class _BrakeGroup(NamedTuple):
     """What is braked together: a home page, or all those of `-depth 0` on one server."""
 
     start_id: int | None = None
@@ -49,8 +49,12 @@ def _leaving(ledger: Ledger, url_ids: list[int]) -> list[tuple[Page, list[Home]]
     ]
 
 
-def _group(home: Home) -> _Group:
-    return _Group(server_id=home.start.server_id) if home.rules.depth == 0 else _Group(home.id)
+def _group(home: Home) -> _BrakeGroup:
+    return (
+        _BrakeGroup(server_id=home.start.server_id)
+        if home.rules.depth == 0
+        else _BrakeGroup(home.id)
+    )
 
 
 def in_state(session: Session, *states: Removal) -> Iterator[list[int]]:
@@ -66,11 +70,11 @@ class _Count:
     """The pages that may be removed now, and what the brake needs to know of them."""
 
     eligible: list[int] = field(default_factory=list)
-    leaving: Counter[_Group] = field(default_factory=Counter)
-    gone: Counter[_Group] = field(default_factory=Counter)
-    diverted: Counter[_Group] = field(default_factory=Counter)
+    leaving: Counter[_BrakeGroup] = field(default_factory=Counter)
+    gone: Counter[_BrakeGroup] = field(default_factory=Counter)
+    diverted: Counter[_BrakeGroup] = field(default_factory=Counter)
     """How many of the leaving pages now give a temporary redirect."""
-    since: dict[_Group, datetime] = field(default_factory=dict)
+    since: dict[_BrakeGroup, datetime] = field(default_factory=dict)
     homes: dict[int, Home] = field(default_factory=dict)
     unsettled: set[int] = field(default_factory=set)
     """Home pages with a removal that is not ours to judge now."""
@@ -158,7 +162,7 @@ class Removals:
                     count.since[group] = min(found, count.since.get(group, found))
 
     def _judge(self, tx: Tx, total: _Count) -> None:
-        losses: dict[_Group, brake.Losses | None] = {}
+        losses: dict[_BrakeGroup, brake.Losses | None] = {}
         for home in total.homes.values():
             group, cause = _group(home), None
             if home.rules.max_removal < brake.OFF:

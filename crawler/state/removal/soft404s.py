@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from crawler.policy import decide, doubt, soft404
-from crawler.policy.doubt import Kind
+from crawler.policy.doubt import DoubtKind
 from crawler.policy.notices import Gist
 from crawler.policy.visit_results import Body, ProbeVisit
 from crawler.state.ledger import Ledger
@@ -38,7 +38,7 @@ def record_probe(ledger: Ledger, visit: ProbeVisit) -> bool:
     # While the site shows a notice, it may well show that for a made-up URL too.
     is_taken = not (is_news and may_doubt and not is_first) or (
         doubt.has_stood(datetime.fromisoformat(since), tx.now)
-        and not doubts.gists_on(tx, start.server_id, Kind.NOTICE)
+        and not doubts.gists_on(tx, start.server_id, DoubtKind.NOTICE)
     )
     values: dict[str, object] = {} if visit.is_route else {"probed_at": tx.now}
     if is_taken:

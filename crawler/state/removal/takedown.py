@@ -24,7 +24,7 @@ from webbase.records import LinkKind, Page, Reason, Text
 from webbase.registry import indexes
 
 
-class Outcome(NamedTuple):
+class TakedownResult(NamedTuple):
     """The URLs that a takedown erased, and those that it could not or did not."""
 
     erased: set[str]
@@ -34,11 +34,11 @@ class Outcome(NamedTuple):
     """For a URL whose redirect was not followed, where it leads."""
 
 
-def take_down(session: Session, addresses: Collection[str]) -> Outcome:
+def take_down(session: Session, addresses: Collection[str]) -> TakedownResult:
     """Erase the pages that these typed URLs mean, with every copy of their text."""
 
-    def work(ledger: Ledger) -> tuple[Outcome, set[str]]:
-        tx, outcome = ledger.tx, Outcome(set(), [], {})
+    def work(ledger: Ledger) -> tuple[TakedownResult, set[str]]:
+        tx, outcome = ledger.tx, TakedownResult(set(), [], {})
         # Erasing a page also erases its redirect, so all are looked up first.
         meant = {url: _meant(ledger, url, outcome.spared) for url in addresses}
         asked = set()

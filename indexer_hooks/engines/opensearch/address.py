@@ -18,7 +18,7 @@ _SPEC = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
+class IndexAddress:
     """The server and the name in `opensearch+http://host:port/name`."""
 
     scheme: str

@@ -28,7 +28,7 @@ class _Write(NamedTuple):
     lines: bytes
 
 
-class Writer:
+class BulkWriter:
     """OpenSearch has no rollback, so what is not yet committed waits here, on disk if large."""
 
     def __init__(

@@ -12,8 +12,8 @@ from opensearchpy import OpenSearch, OpenSearchException, exceptions, helpers
 
 from indexer_hooks.engines import fields
 from indexer_hooks.engines.base import Engine, IndexUnreadable, Matches, TooMuchWork
-from indexer_hooks.engines.opensearch.address import CA, PASSWORD, USER, Address
-from indexer_hooks.engines.opensearch.bulk import Writer, document_id
+from indexer_hooks.engines.opensearch.address import CA, PASSWORD, USER, IndexAddress
+from indexer_hooks.engines.opensearch.bulk import BulkWriter, document_id
 from indexer_hooks.engines.query_plan import (
     AllOf,
     AnyOf,
@@ -60,7 +60,7 @@ Json = dict[str, Any]
 class OpenSearchEngine(Engine):
     """One physical index on a cluster. The name that the user chose is an alias of the live one."""
 
-    def __init__(self, address: Address, suffix: str, tuning: Tuning, *, create: bool) -> None:
+    def __init__(self, address: IndexAddress, suffix: str, tuning: Tuning, *, create: bool) -> None:
         super().__init__()
         self._address = address
         self._index = f"{address.name}-{suffix}"
@@ -125,9 +125,9 @@ class OpenSearchEngine(Engine):
         with self._mutex, self._named_errors():
             self._client.indices.update_aliases(body={"actions": actions})
 
-    def _begin(self) -> Writer:
+    def _begin(self) -> BulkWriter:
         size = self._tuning.cache_within(_LEAST_REQUEST, _MOST_REQUEST)
-        return Writer(self._client, self._write_alias, size, on_sent=self._refresh)
+        return BulkWriter(self._client, self._write_alias, size, on_sent=self._refresh)
 
     def _refresh(self) -> None:
         _whole(self._client.indices.refresh(index=self._index))
@@ -243,7 +243,7 @@ class OpenSearchEngine(Engine):
         return IndexUnreadable(f"the index {self._index} is missing from {self._address.server}")
 
 
-def _connect(address: Address) -> OpenSearch:
+def _connect(address: IndexAddress) -> OpenSearch:
     user, password = os.environ.get(USER), os.environ.get(PASSWORD)
     if bool(user) != bool(password):
         raise UsageError(f"set both ${USER} and ${PASSWORD}, or neither")

@@ -12,7 +12,7 @@ from indexer_hooks.engines.folder_engine import FolderEngine
 from indexer_hooks.engines.query_plan import Node
 from indexer_hooks.engines.whoosh.snapshot import Snapshot
 from indexer_hooks.engines.whoosh.storage import NAME, Storage, schema
-from indexer_hooks.engines.whoosh.writer import Writer
+from indexer_hooks.engines.whoosh.writer import WhooshWriter
 from indexer_hooks.tuning import Tuning
 
 RATION = 2_000_000
@@ -20,7 +20,7 @@ RATION = 2_000_000
 
 
 class WhooshEngine(FolderEngine):
-    """An index in Whoosh's files. A `Writer` changes it, and a `Snapshot` searches it."""
+    """An index in Whoosh's files. A `WhooshWriter` changes it, and a `Snapshot` searches it."""
 
     def __init__(self, location: Path, tuning: Tuning, *, create: bool) -> None:
         super().__init__(location, create=create)
@@ -33,8 +33,8 @@ class WhooshEngine(FolderEngine):
                 TOC.create(self._storage, schema(), NAME)
             self._storage.check_all(contents=False)
 
-    def _begin(self) -> Writer:
-        return Writer(self._storage, self._tuning)
+    def _begin(self) -> WhooshWriter:
+        return WhooshWriter(self._storage, self._tuning)
 
     def _open(self) -> Snapshot:
         return self._storage.at_latest(lambda: Snapshot(self._storage))

@@ -31,7 +31,7 @@ _LARGEST_MERGE = 30_000_000
 _PAGE_COST = 50
 
 
-class Writer(SegmentWriter):  # type: ignore[misc]
+class WhooshWriter(SegmentWriter):  # type: ignore[misc]
     """Whoosh's writer, fed words in bulk instead of token by token."""
 
     def __init__(self, storage: Storage, tuning: Tuning) -> None:
@@ -104,7 +104,7 @@ class Writer(SegmentWriter):  # type: ignore[misc]
 
     def finish(self) -> None:
         if self._changed:
-            self.commit(mergetype=Writer._merge)
+            self.commit(mergetype=WhooshWriter._merge)
         else:
             self.cancel()
         self._held.close()

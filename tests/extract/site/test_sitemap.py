@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.extract.site.sitemap import Sitemap, SitemapUrl, parse_date, parse_sitemap
+from crawler.extract.site.sitemap import ParsedSitemap, SitemapUrl, parse_date, parse_sitemap
 
 A, B = "http://h/a", "http://h/b?x=1&y=2"
 NOON = datetime(2024, 3, 1, 12)
@@ -41,25 +41,25 @@ def addresses(body):
     ],
 )
 def test_every_format_gives_distinct_pages_and_their_times_in_utc(body):
-    assert parse(body) == Sitemap([SitemapUrl(A, NOON), SitemapUrl(B)])
+    assert parse(body) == ParsedSitemap([SitemapUrl(A, NOON), SitemapUrl(B)])
 
 
 def test_an_index_gives_sitemaps():
     body = f"<sitemapindex><sitemap><loc>{A}</loc></sitemap></sitemapindex>"
-    assert parse(body) == Sitemap(sitemaps=[SitemapUrl(A)])
+    assert parse(body) == ParsedSitemap(sitemaps=[SitemapUrl(A)])
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_text_sitemap_has_a_url_on_each_line(end):
     body = end.join([f"\ufeff{A} ", "", "# note", "file:///etc", f' "{B}"'])
-    assert parse(body) == Sitemap([SitemapUrl(A), SitemapUrl(B)])
+    assert parse(body) == ParsedSitemap([SitemapUrl(A), SitemapUrl(B)])
 
 
 @pytest.mark.parametrize(
     "body", ["", "Not found", f"<!DOCTYPE html><HTML><p>\n{A}\n", f"<h1>\n{A}"]
 )
 def test_an_error_page_is_not_a_sitemap(body):
-    assert parse(body) == Sitemap(problem="not_a_sitemap")
+    assert parse(body) == ParsedSitemap(problem="not_a_sitemap")
 
 
 def test_a_fault_in_the_xml_spares_the_other_entries():
@@ -68,9 +68,11 @@ def test_a_fault_in_the_xml_spares_the_other_entries():
 
 
 def test_a_file_that_is_cut_off_gives_no_half_url():
-    assert parse(URLSET[: URLSET.index("x=1")]) == Sitemap([SitemapUrl(A, NOON)], problem="damaged")
+    assert parse(URLSET[: URLSET.index("x=1")]) == ParsedSitemap(
+        [SitemapUrl(A, NOON)], problem="damaged"
+    )
     packed = gzip.compress(f"{A}\n{B}".encode(), 0)
-    assert parse(packed[:-12]) == Sitemap([SitemapUrl(A)], problem="damaged")
+    assert parse(packed[:-12]) == ParsedSitemap([SitemapUrl(A)], problem="damaged")
 
 
 def test_entities_are_not_expanded():
@@ -82,7 +84,7 @@ def test_a_sitemap_stops_at_its_limits():
     found = parse("".join(f"http://h/{number}\n" for number in range(50_001)))
     assert (len(found.pages), found.problem) == (50_000, "too_many_urls")
     bomb = gzip.compress(f"{A}\n".encode()) + gzip.compress(b" " * (1 << 20)) * 5000
-    assert parse(bomb) == Sitemap([SitemapUrl(A)], problem="too_big")
+    assert parse(bomb) == ParsedSitemap([SitemapUrl(A)], problem="too_big")
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer_hooks.engines.query import parse
-from indexer_hooks.search.passages import Passage, best_passage
+from indexer_hooks.search.passages import ShownPassage, best_passage
 from indexer_hooks.search.query_intent import QueryIntent
 from webbase.content import Content
 
@@ -56,7 +56,7 @@ def test_with_no_match_it_is_the_beginning():
     found = passage("Welcome. " + FILLER * 500, "absent")
     assert found.snippet.startswith("Welcome. Nothing")
     assert found.highlights == ()
-    assert passage("", "word") == Passage("", ())
+    assert passage("", "word") == ShownPassage("", ())
 
 
 def test_it_is_one_line_without_control_characters():

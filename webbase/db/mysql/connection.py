@@ -40,14 +40,14 @@ class _Finding(enum.Enum):
     UNKNOWN = enum.auto()
 
 
-def connect(arguments: dict[str, Any], settings: tls.Settings) -> "Connection":
+def connect(arguments: dict[str, Any], settings: tls.Settings) -> "WatchedConnection":
     """`arguments` are PyMySQL's."""
     arguments = {"connect_timeout": CONNECT_SECONDS, **arguments, "charset": "utf8mb4"}
     arguments["conv"] = {**conversions, FIELD_TYPE.DATETIME: _moment}
     if password := arguments.get("password"):
         # PyMySQL would send it in Latin-1, unlike MySQL's own clients.
         arguments["password"] = password.encode()
-    return Connection(arguments, settings)
+    return WatchedConnection(arguments, settings)
 
 
 def _moment(text: str) -> datetime | str:
@@ -58,7 +58,7 @@ def _moment(text: str) -> datetime | str:
         return text
 
 
-class _Plain(pymysql.Connection):
+class _PlainConnection(pymysql.Connection):
     """A connection with our TLS, and a bound on the login, which `connect_timeout` leaves out."""
 
     def __init__(self, arguments: dict[str, Any], settings: tls.Settings) -> None:
@@ -85,7 +85,7 @@ def _check_room(sessions: dict[int, Any]) -> None:
         raise pymysql.OperationalError(ER.DISK_FULL, "the server is waiting for disk space")
 
 
-class Connection(_Plain):
+class WatchedConnection(_PlainConnection):
     """Waits for as long as the server is at work, unless the arguments set plain timeouts."""
 
     _sock: socket.socket
@@ -148,7 +148,10 @@ class Connection(_Plain):
     def _ask(self, end_if_silent: bool) -> _Finding:
         """Ask what our session is doing. Ending a silent one frees its locks at once."""
         try:
-            with _Plain(self._arguments, self._settings) as second, second.cursor() as cursor:
+            with (
+                _PlainConnection(self._arguments, self._settings) as second,
+                second.cursor() as cursor,
+            ):
                 cursor.execute("SELECT IS_USED_LOCK(%s)", [self._name])
                 ((our_id,),) = cursor.fetchall()
                 sessions = second.sessions()
