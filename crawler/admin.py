@@ -141,19 +141,19 @@ def move(session: Session, old: str, new: str) -> None:
     (start,) = find_starts(session, [old])
 
     def work(ledger: Ledger) -> None:
-        tx, base = ledger.tx, scope.base_of(new)
+        tx, base_url = ledger.tx, scope.base_url_of(new)
         if starts.find(tx, [new]):
             raise UsageError(f"-move: {new} is a home page already")
         # A second move before the first has loaded anything still starts from where the pages are.
         origin = start.moved_from if start.moved_from and start.status != "explored" else start.base
         for url, asked_for in takedowns.everything(tx).items():
-            if carried := scope.carry(url, start.base, base):
+            if carried := scope.carry(url, start.base, base_url):
                 takedowns.add(tx, [carried], asked_for)
         starts.update(
             tx,
             [start.id],
             url=new,
-            base=base,
+            base=base_url,
             url_id=ledger.homes.url_ids.assign(tx, [new])[new],
             server_id=servers.assign(tx, [urls.server(new)])[urls.server(new)],
             moved_from=origin,

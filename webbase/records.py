@@ -277,6 +277,7 @@ class Start(NamedTuple):
     options: str
     crawled_at: datetime | None
     base: str
+    """Its base URL, which is the folder that its crawl stays inside."""
     url_id: int
     server_id: int
     pass_started_at: datetime | None

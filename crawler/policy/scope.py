@@ -28,8 +28,8 @@ class Refusal(NamedTuple):
     """The rule that decided, in words."""
 
 
-def base_of(url: str) -> str:
-    """A URL's directory. A Gopher menu's is its selector."""
+def base_url_of(url: str) -> str:
+    """A home page's base URL: its directory, or the selector of a Gopher menu."""
     scheme, authority, path = urls.split(url)
     if scheme == "gopher" and path.startswith("/1"):
         return url
@@ -55,19 +55,19 @@ def same_host(one: str, other: str) -> bool:
     return urls.hostname(one).removeprefix("www.") == urls.hostname(other).removeprefix("www.")
 
 
-def follow_base(home: str, targets: Iterable[str]) -> str:
-    """The base of a home page that redirects through these URLs."""
-    base, previous = base_of(home), home
+def base_url_after(home: str, targets: Iterable[str]) -> str:
+    """The base URL of a home page that redirects through these URLs."""
+    base_url, previous = base_url_of(home), home
     for target in targets:
         if not urls.is_fetchable(target) or not same_host(home, target):
             break
         gains_slash = _path(target).partition("?")[0] == _path(previous).partition("?")[0] + "/"
-        if gains_slash or not _path(target).startswith(_path(base)):
-            base = base_of(target)
+        if gains_slash or not _path(target).startswith(_path(base_url)):
+            base_url = base_url_of(target)
         else:
-            base = urls.origin(target) + urls.split(base)[2]
+            base_url = urls.origin(target) + urls.split(base_url)[2]
         previous = target
-    return base
+    return base_url
 
 
 def is_sitemap(page: Page) -> bool:
@@ -79,18 +79,20 @@ def is_sitemap(page: Page) -> bool:
     return page.is_document and kind == "text/plain" and "sitemap" in page.url.rpartition("/")[2]
 
 
-def base_of_sitemap(base: str) -> str:
+def base_url_of_sitemap(base_url: str) -> str:
     """A sitemap or feed that has a folder of its own lists what is beside that folder."""
-    return re.sub(r"(?<=[^/]/)((feeds?|rss2?|atom|sitemaps?)/)+$", "", base)
+    return re.sub(r"(?<=[^/]/)((feeds?|rss2?|atom|sitemaps?)/)+$", "", base_url)
 
 
-def carry(url: str, old_base: str, new_base: str) -> str | None:
-    """The same path below another base, or None if the URL is not below the old one."""
-    if urls.server(url) != urls.server(old_base) or not _path(url).startswith(_path(old_base)):
+def carry(url: str, old_base_url: str, new_base_url: str) -> str | None:
+    """The same path below another base URL, or None if the URL is not below the old one."""
+    if urls.server(url) != urls.server(old_base_url) or not _path(url).startswith(
+        _path(old_base_url)
+    ):
         return None
-    rest = _path(url)[len(_path(old_base)) :]
-    item_type = urls.split(url)[2][:2].ljust(2, "1") if new_base.startswith("gopher:") else ""
-    return urls.normalize_page(urls.origin(new_base) + item_type + _path(new_base) + rest)
+    rest = _path(url)[len(_path(old_base_url)) :]
+    item_type = urls.split(url)[2][:2].ljust(2, "1") if new_base_url.startswith("gopher:") else ""
+    return urls.normalize_page(urls.origin(new_base_url) + item_type + _path(new_base_url) + rest)
 
 
 def trap(url: str, hops: int) -> Refusal | None:
@@ -131,13 +133,13 @@ class _Exclusion(NamedTuple):
 class Scope:
     """The part of the gate that one home page's own options decide."""
 
-    def __init__(self, home: str, base: str, rules: Rules) -> None:
-        self._home, self._base, self._rules = home, base, rules
-        self._server, self._directory = urls.server(base), _path(base)
-        self._is_gopher = base.startswith("gopher:")
+    def __init__(self, home: str, base_url: str, rules: Rules) -> None:
+        self._home, self._base_url, self._rules = home, base_url, rules
+        self._server, self._directory = urls.server(base_url), _path(base_url)
+        self._is_gopher = base_url.startswith("gopher:")
         self._excluded = [_Exclusion.of(prefix, home) for prefix in rules.exclude]
         is_confined = self._directory != "/" and not (rules.include or rules.allow)
-        self.only_folder = location(base) if is_confined else None
+        self.only_folder = location(base_url) if is_confined else None
         """The `location` outside which no link is admitted, unless that is a whole server."""
 
     def refusal(self, url: str, level: int, hops: int) -> Refusal | None:
@@ -168,7 +170,7 @@ class Scope:
             if inside and matching and not matching[0].allows:
                 return Refusal(Reason.DISALLOW, f"it is under {matching[0].source} of -disallow")
         if not inside:
-            return Refusal(Reason.SCOPE, f"it is outside the base {self._base}")
+            return Refusal(Reason.SCOPE, f"it is outside the base URL {self._base_url}")
         if rules.url_filter and (term := rules.url_filter.refusal(url)):
             return Refusal(Reason.FILTER, f"it fails the term {term} of -filter")
         return trap(url, hops)

@@ -18,8 +18,8 @@ _DIGIT = re.compile(r"\d")
 _URL, _PATH, _BARE_PATH, _NAME = "\x01", "\x02", "\x03", "\x04"
 
 
-def probe_url(base: str) -> str:
-    return f"{base}{PROBE}{os.urandom(6).hex()}"
+def probe_url(base_url: str) -> str:
+    return f"{base_url}{PROBE}{os.urandom(6).hex()}"
 
 
 def text_hash(title: str, text: str) -> bytes:

@@ -23,7 +23,7 @@ _IS_DOCUMENT = re.compile(r"[^?]*\.(pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|epub)(\?|$
 
 
 def advice_for(tx: Tx, homes: Homes, home: Home, is_asked: bool = True) -> Iterator[str]:
-    """Unless it `is_asked` for, what lies outside the base is told only in the first pass."""
+    """Unless it `is_asked` for, only the first pass tells what lies outside the base URL."""
     if home.rules.depth == 0:
         return
     *_, front = pages.redirect_chain(tx, home.start.url_id)
@@ -41,7 +41,7 @@ def _is_first_pass(home: Home, front: Page) -> bool:
 
 
 def _outside_the_base(tx: Tx, home: Home) -> Iterator[str]:
-    """The folders with many linked documents, and with more linked pages than the base has."""
+    """The folders with many linked documents, and with more linked pages than the crawl has."""
     server = urls.server(home.start.base)
     found: dict[str, Counter[str]] = {kind: Counter() for kind in _MANY}
     for url in filter(urls.is_fetchable, links.unfollowed(tx, home.id, _MOST_LINKS)):
@@ -59,7 +59,7 @@ def _outside_the_base(tx: Tx, home: Home) -> Iterator[str]:
             is_minor = kind == "pages" and members.has_more_than(tx, home.id, count)
             if count >= _MANY[kind] and not is_minor:
                 yield (
-                    f"{count:,} linked {kind} lie outside the base, under {folder};"
+                    f"{count:,} linked {kind} lie outside the base URL, under {folder};"
                     f" {_admitting(home, folder)} takes them"
                 )
 
@@ -90,7 +90,7 @@ def _useless_sitemaps(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
         prefixes = [*home.rules.include, f"{urls.origin(example)}/"]
         remedy = advised(home.start.sites_file, "include", prefixes)
         yield (
-            f"the sitemap {url}{more} lists only URLs outside the base, such as {example};"
+            f"the sitemap {url}{more} lists only URLs outside the base URL, such as {example};"
             f" {remedy} admits them, if they are wanted"
         )
 

@@ -239,7 +239,7 @@ def _home_lines(home: HomeStatus) -> Iterator[str]:
     counts = ", ".join(f"{count:,} {name}" for name, count in sorted(home.counts.items()))
     stored = " ".join(as_option(name, value) for name, value in home.options.items())
     yield f"{home.url} ({home.status}{', failing' if home.failing else ''})"
-    yield f"  base       {home.base}"
+    yield f"  base URL   {home.base}"
     yield f"  options    {stored or 'none stored'}"
     yield f"  pages      {counts}; {home.in_index:,} in the index"
     upcoming = f"; the next at {when(home.next_due_at)}" if home.next_due_at else ""

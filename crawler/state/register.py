@@ -23,7 +23,7 @@ class Registered:
 
     id: int
     url: str
-    base: str
+    base_url: str
     rules: Rules
     is_new: bool
     changes: Mapping[str, tuple[Any, Any]]
@@ -80,7 +80,7 @@ def _register(
         if start is None:
             place = {"url_id": url_ids[url], "server_id": server_ids[urls.server(url)]}
             key = starts.add(
-                tx, url=url, base=scope.base_of(url), context=context.number, **place, **columns
+                tx, url=url, base=scope.base_url_of(url), context=context.number, **place, **columns
             )
         else:
             key = start.id
@@ -88,9 +88,9 @@ def _register(
                 starts.update(tx, [key], context=None, **columns)
                 starts.edited(tx, [key])
                 tx.invalidate()
-        base = start.base if start else scope.base_of(url)
+        base_url = start.base if start else scope.base_url_of(url)
         sites_file = start.sites_file if start else None
-        found.append(Registered(key, url, base, rules, start is None, changes, sites_file))
+        found.append(Registered(key, url, base_url, rules, start is None, changes, sites_file))
     enter(ledger, [each.id for each in found if each.is_new])
     return found
 

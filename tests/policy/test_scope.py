@@ -21,7 +21,7 @@ RULES = Context().rules('{"depth": -1}', for_this_run=False)
     ],
 )
 def test_the_base_follows_redirects_within_the_host(home, targets, base):
-    assert scope.follow_base(home, targets) == base
+    assert scope.base_url_after(home, targets) == base
 
 
 def test_twins_are_inside_the_base_and_other_ports_are_not():

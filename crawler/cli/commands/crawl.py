@@ -104,7 +104,7 @@ def _notices(each: Registered, impolite: bool) -> Iterator[str]:
         limits = {0: "this URL alone", -1: "all documents"}.get(rules.depth)
         limits = f"{limits or f'up to {rules.depth:,} documents'} (-depth {rules.depth})"
         limits += f", {rules.level} levels" if rules.level else ""
-        yield f"registered {each.url} with the base {each.base}: {limits}"
+        yield f"registered {each.url} with the base URL {each.base_url}: {limits}"
     else:
         for name, pair in each.changes.items():
             old, new = (f"no -{name}" if v is None else as_option(name, v) for v in pair)

@@ -103,7 +103,7 @@ class Rules:
     )
     allow: str = stored(
         "LIST",
-        "Paths to load, also outside the base. * and $ are as in robots.txt.",
+        "Paths to load, also outside the base URL. * and $ are as in robots.txt.",
         path_patterns,
         "",
         join=" ".join,

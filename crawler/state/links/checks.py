@@ -115,7 +115,7 @@ def _wanted(tx: Tx, homes: Homes, stored: dict[int, Check]) -> list[Link]:
 
 
 def _may_ask(home: Home, url: str, hops: int, is_embedded: bool) -> bool:
-    """Whether only its being outside the base, or embedded, keeps the crawl from a URL."""
+    """Whether only its being outside the base URL, or embedded, keeps the crawl from a URL."""
     if not url.startswith(("http://", "https://")) or urls.is_route(url):
         return False
     # Level 1 is the home page's own, and is exempt from most rules.

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice
 
 from crawler.policy import decide
-from crawler.policy.scope import base_of_sitemap, follow_base, is_sitemap
+from crawler.policy.scope import base_url_after, base_url_of_sitemap, is_sitemap
 from crawler.state import home_health
 from crawler.state.homes import Home
 from crawler.state.ledger import takes_place
@@ -139,7 +139,7 @@ class _Walk:
         return bookmark
 
     def _leave_bookmark(self) -> None:
-        # The home page itself decides the base and the sitemaps, which takes a whole walk.
+        # The home page itself decides the base URL and the sitemaps, which takes a whole walk.
         if self._bookmark and self._bookmark.line.number > 1:
             self._session.homes.bookmarks[self._id] = self._bookmark
 
@@ -151,15 +151,15 @@ class _Walk:
         chain = pages.redirect_chain(tx, start.url_id)
         targets = [page.redirect_id for page in chain if page.redirect_id]
         names = links.names(tx, targets)
-        base = follow_base(start.url, [names[key] for key in targets])
+        base_url = base_url_after(start.url, [names[key] for key in targets])
         if is_listing := is_sitemap(chain[-1]):
-            base = base_of_sitemap(base)
+            base_url = base_url_of_sitemap(base_url)
         # A home page that is failing says nothing about where the site is.
         is_known = targets or is_listing or chain[0].is_document or not chain[0].checked_at
-        if base != start.base and is_known:
+        if base_url != start.base and is_known:
             moved_from = start.moved_from if start.moved_by_user else start.base
-            starts.update(tx, [self._id], base=base, moved_from=moved_from)
-            # What was under the old base stays until a pass has tried the new one.
+            starts.update(tx, [self._id], base=base_url, moved_from=moved_from)
+            # What was under the old base URL stays until a pass has tried the new one.
             starts.open_passes(tx, [self._id], tx.now, restart=False)
         home = self._session.homes.load(tx, [self._id])[self._id]
         self._sitemaps, woken = subscriptions.subscribe(tx, self._session.homes, home)

@@ -64,7 +64,7 @@ def _feeds(tx: Tx, homes: Homes, home: Home) -> list[str]:
 
 
 def _is_unwanted(home: Home, url: str) -> bool:
-    """A sitemap may lie outside the base, but not where the user or the table says no."""
+    """A sitemap may lie outside the base URL, but not where the user or the table says no."""
     refusal = home.scope.refusal(url, 2, 0)
     return bool(refusal and refusal.reason == Reason.DISALLOW) or bool(home.scope.action(url, 2, 0))
 
