@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -42,24 +43,27 @@ def in_background(
 
     `tick` is called meanwhile. If it raises, or a signal does, the work is cancelled and awaited.
     """
-    ended = threading.Event()
+    result: Future[T] = Future()
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
 
     def run() -> None:
-        # Whatever the task raises is raised again below, in the caller's thread.
-        with contextlib.suppress(BaseException), asyncio.Runner(loop_factory=lambda: loop):
-            loop.run_until_complete(task)
-        ended.set()
+        try:
+            with asyncio.Runner(loop_factory=lambda: loop):
+                value = loop.run_until_complete(task)
+            result.set_result(value)
+        except BaseException as error:
+            # This need not be the task's own error, since a SystemExit in any task ends the loop.
+            result.set_exception(error)
 
     threading.Thread(target=run, name="webbase-loop", daemon=True).start()
     try:
-        while not ended.wait(0.1):
+        while not wait([result], 0.1).done:
             tick()
     except BaseException:
         on_stop()
         with contextlib.suppress(RuntimeError):
             loop.call_soon_threadsafe(task.cancel)
-        ended.wait(4)
+        wait([result], 4)
         raise
-    return task.result()
+    return result.result()

@@ -16,6 +16,17 @@ def test_the_works_error_is_raised_in_the_caller(error):
         in_background(work())
 
 
+def test_an_exit_in_any_task_reaches_the_caller_with_its_code():
+    async def callback():
+        raise SystemExit(3)
+
+    async def work():
+        await asyncio.wait([asyncio.create_task(callback())])
+
+    with pytest.raises(SystemExit, match="3"):
+        in_background(work())
+
+
 def test_work_is_cancelled_and_awaited_when_the_tick_raises():
     ended = []
 
