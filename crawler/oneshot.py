@@ -39,7 +39,7 @@ def crawled(
     given = options.read_stored({**_OPTIONS, **stored})
     with contextlib.ExitStack() as stack:
         with named_errors():
-            workspace = stack.enter_context(scratch_workspace(Config(FOR_COPYING)))
+            workspace = stack.enter_context(scratch_workspace(Config(FOR_COPYING), tuning=None))
             workspace.veto = veto
             register(workspace.session(), [url], given)
         run(workspace, Plan(utcnow(), RunOptions(no_hook=True)), crawl=locally(observer))

@@ -215,13 +215,13 @@ class Workspace:
 
 
 @contextlib.contextmanager
-def scratch_workspace(config: Config) -> Iterator[Workspace]:
+def scratch_workspace(config: Config, tuning: Mapping[str, Any] | None) -> Iterator[Workspace]:
     """An empty base with no index, which is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="webbase-") as folder:
         # Naming both keeps the environment out. The path is set apart, as it may hold a "?".
         address = locate(f"sqlite:///{SQLITE_FILE}", folder)
         address = replace(address, url=address.url.set(database=f"{folder}/{SQLITE_FILE}"))
-        with contextlib.closing(Workspace(address, config, tuning=None)) as workspace:
+        with contextlib.closing(Workspace(address, config, tuning=tuning)) as workspace:
             workspace.create(index="none")
             yield workspace
 

@@ -97,6 +97,15 @@ def test_a_dry_run_names_the_pages_that_then_leave(crawler, serve, tmp_path):
     assert crawler.indexed() == site.urls("/a/", "/a/b") and site.log == []
 
 
+def test_a_dry_run_without_a_base_refuses_what_the_real_one_would(shell, tmp_path):
+    (shell.home / ".mifluz").write_text("wordlist_cache_size: banana\n")
+    path = tmp_path / "sites.toml"
+    path.write_text('[[site]]\nurl = "https://example.org/"\n')
+    for mode in (["-dry_run"], []):
+        done = shell.run("crawler", "-dir", tmp_path / "data", "-apply", path, *mode, code=2)
+        assert ".mifluz" in done.stderr
+
+
 def test_the_example_of_the_docs_survives_a_dump(shell, tmp_path):
     def run(*words):
         return shell.run("crawler", "-dir", tmp_path / "data", *words, fork=True).stdout.decode()

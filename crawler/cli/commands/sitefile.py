@@ -66,7 +66,7 @@ def _rehearse(workspace: Workspace, sites: Sites, remove_others: bool) -> Applie
     if workspace.address.is_mysql or workspace.exists():
         return sitefile.rehearse(workspace.session(), sites, remove_others)
     # A dry run makes no base, so an empty one stands in for it.
-    with scratch_workspace(workspace.config) as empty:
+    with scratch_workspace(workspace.config, workspace.tuning) as empty:
         return sitefile.rehearse(empty.session(), sites, remove_others)
 
 
