@@ -86,10 +86,11 @@ class Engine(Hook):
             writer.delete(url)
 
     def commit(self) -> None:
-        if self._writer is not None:
-            with self._writing() as writer:
-                writer.finish()
-                self._writer = None
+        with self._mutex:
+            if self._writer is not None:
+                with self._writing() as writer:
+                    writer.finish()
+                    self._writer = None
 
     def revisions(self) -> Iterator[tuple[str, int]]:
         """What was committed when the first is read, in no order. Writing meanwhile is fine."""

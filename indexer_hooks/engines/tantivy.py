@@ -160,6 +160,7 @@ class _TantivyWriter:
         self._writer, self._committed, self._location = writer, committed, location
         self._added: set[str] = set()
         self._doomed: set[str] = set()
+        self._has_ended = False
         try:
             # A killed writer may have left a file with the very name that this one will choose.
             writer.garbage_collect_files()
@@ -211,6 +212,11 @@ class _TantivyWriter:
             self._end()
 
     def _end(self) -> None:
+        if self._has_ended:
+            return
+        self._has_ended = True
+        # The searcher would keep the old segments in memory while they are merged.
+        del self._committed, self._added, self._doomed
         # Dropping the writer instead would abandon its merges, and segments would pile up.
         self._writer.wait_merging_threads()
         # Each writer has new threads, and glibc would keep what the old ones have freed.
