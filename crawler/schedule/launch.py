@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from crawler.work.crawl_state import CrawlState
 
 Crawl = Callable[[ActiveRun], Outcome]
-"""Does a run's requests. It calls the last argument now and then, from the calling thread."""
+"""Does a run's requests. It calls the run's `tick` now and then, from the calling thread."""
 
 
 def locally(observer: "Observer | None" = None) -> Crawl:

@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from time import monotonic
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from crawler.policy.attention import Findings
 from crawler.settings.run_options import RunOptions
-from crawler.state.session import Session
-from webbase.db.liveness import Presence
 from webbase.db.schema import ANSWERS
 from webbase.records import utcnow
+
+if TYPE_CHECKING:
+    from crawler.state.session import Session
+    from webbase.db.liveness import Presence
 
 
 @dataclass(frozen=True)
@@ -84,9 +86,9 @@ class Progress:
 class ActiveRun:
     """What each stage of a run is given."""
 
-    session: Session
+    session: "Session"
     plan: Plan
-    presence: Presence
+    presence: "Presence"
     progress: Progress
     tick: Callable[[], None] = lambda: None
     """Called several times a second while a crawl is under way, outside its event loop."""
