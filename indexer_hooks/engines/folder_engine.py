@@ -1,19 +1,13 @@
-"""What the engines that live in a folder share.
-
-The folder's *seal* lists the sizes and times of its files when it was last known to be sound. A
-look at them tells whether anything has touched the index since, and needs no engine.
-"""
+"""What the engines that live in a folder share."""
 
 import errno
-import json
 import os
 import re
 import shutil
 import zlib
-from contextlib import suppress
 from pathlib import Path
 
-from indexer_hooks.engines import fields
+from indexer_hooks.engines import fields, file_seal
 from indexer_hooks.engines.base import Engine, IndexUnreadable
 from webbase.errors import WebbaseError, one_line
 from webbase.files import sync
@@ -31,7 +25,6 @@ _NOT_DAMAGE = {
     errno.EROFS,
 }
 _ANALYSER_FILE = ".analyser"
-_SEAL_FILE = ".seal"
 _RUST_ERRNO = re.compile(r"(?:os error |Os \{ code: )(\d+)")
 
 
@@ -47,27 +40,22 @@ class FolderEngine(Engine):
             self.is_outdated = has_older_analyser(self._location)
 
     def commit(self) -> None:
-        was_sound = is_sealed(self._location)
+        was_sound = file_seal.is_intact(self._location)
         super().commit()
         if was_sound:
-            self._seal(_stamps(self._location))
+            file_seal.write(self._location, file_seal.stamps(self._location))
 
     def verify(self) -> None:
         with self._named_errors():
-            before = _stamps(self._location)
+            before = file_seal.stamps(self._location)
             if not _recorded_analyser(self._location)[:1].isdigit():
                 raise ValueError(f"{_ANALYSER_FILE} names no analyser")
         super().verify()
-        self._seal(before)
+        file_seal.write(self._location, before)
 
     def check(self) -> None:
-        if not is_sealed(self._location):
+        if not file_seal.is_intact(self._location):
             self.verify()
-
-    def _seal(self, stamps: dict[str, list[int]]) -> None:
-        # Without a seal the index is verified again, which costs only time.
-        with suppress(OSError):
-            (self._location / _SEAL_FILE).write_text(json.dumps(stamps))
 
     def _make_folder(self) -> None:
         try:
@@ -102,28 +90,6 @@ class FolderEngine(Engine):
 
     def _unusable(self, cause: str | None) -> WebbaseError:
         return WebbaseError(f"cannot use the index {self._location}: {cause}")
-
-
-def is_sealed(folder: Path) -> bool:
-    """Whether the sealed files are untouched. New ones, as of an unfinished write, do no harm."""
-    try:
-        sealed = json.loads((folder / _SEAL_FILE).read_bytes())
-        present = _stamps(folder)
-    except (OSError, ValueError):
-        return False
-    if not isinstance(sealed, dict) or not sealed:
-        return False
-    return all(present.get(name) == stamp for name, stamp in sealed.items())
-
-
-def _stamps(folder: Path) -> dict[str, list[int]]:
-    found = {}
-    for path in folder.glob("[!.]*"):
-        # Another process may be merging.
-        with suppress(FileNotFoundError):
-            status = path.stat()
-            found[path.name] = [status.st_size, status.st_mtime_ns]
-    return found
 
 
 def has_older_analyser(location: Path) -> bool:

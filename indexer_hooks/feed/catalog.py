@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from indexer_hooks.builtin.webhook import Post
-from indexer_hooks.engines import registry
+from indexer_hooks.engines import file_seal, registry
 from indexer_hooks.engines.base import Engine, IndexOutdated, IndexUnreadable
-from indexer_hooks.engines.folder_engine import is_sealed
 from indexer_hooks.feed import hook_loading, sync
 from indexer_hooks.feed.delivery import Delivery
 from indexer_hooks.hook import Hook
@@ -140,7 +139,9 @@ class Catalog:
 
     def _catch_up(self, index: Index, count: Callable[[int], None]) -> None:
         # An index on a server has no seal, so it is asked each time.
-        is_in_doubt = index.kind == "engine" and not is_sealed(folder_of(self.base, index))
+        is_in_doubt = index.kind == "engine" and not file_seal.is_intact(
+            folder_of(self.base, index)
+        )
         is_behind = sync.is_behind(self.base, index)
         if is_in_doubt or is_behind:
             try:
