@@ -24,7 +24,7 @@ from typing import NamedTuple
 import trafilatura
 
 from crawler import Crawler
-from crawler.extract.body import extract
+from crawler.extract.read_by_type import extract
 from tests.support.servers import Reply, Site, page
 
 

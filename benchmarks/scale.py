@@ -16,7 +16,7 @@ from tests.support.releases import RELEASES, unpack
 from webbase import urls
 from webbase.base import Base
 from webbase.compression import pack
-from webbase.db.address import locate
+from webbase.db.base_location import locate
 from webbase.db.transaction import chunks
 from webbase.pages import members, pages, texts
 from webbase.pages.links import UrlIds

@@ -9,20 +9,20 @@ from datetime import timedelta
 from typing import Any
 
 from crawler.policy import decide, scope
-from crawler.state import layouts, passes
-from crawler.state.doubt import pending
-from crawler.state.homes import Context
-from crawler.state.ledger import Ledger
+from crawler.state import end_of_run, layouts
+from crawler.state.doubt import report_and_approve
+from crawler.state.home_scopes import Context
 from crawler.state.links.reachability import walk_dirty
+from crawler.state.page_ledger import Ledger
 from crawler.state.reapply import Rereading, outdated, read_cached, reapply
-from crawler.state.register import Registered, check, check_unset, enter, register
+from crawler.state.register_homes import Registered, check, check_unset, enter, register
 from crawler.state.removal import removals
 from crawler.state.session import Session
 from crawler.workspace import Workspace
 from webbase import UsageError, urls
 from webbase.db.transaction import Tx, chunks
 from webbase.maintenance import pruning
-from webbase.pages import doubts, members, pages, sitemaps, takedowns, texts
+from webbase.pages import doubted_answers, members, pages, sitemaps, takedowns, texts
 from webbase.records import Reason, Removal, Start, utcnow
 from webbase.registry import recipients, searches, servers, starts
 
@@ -61,8 +61,11 @@ def set_options(
     reapply(session, ids)
     layouts.learn(session, ids)
     if not walk_dirty(session, session.db.read(starts.dirty, ids)):
-        passes.apply_deferred(session, ids)
-    held = pending.settle(session, ids, began) + removals.Removals(session, ids, began).run()
+        end_of_run.apply_deferred(session, ids)
+    held = (
+        report_and_approve.settle(session, ids, began)
+        + removals.Removals(session, ids, began).run()
+    )
     return registered, [cause.message for cause in held]
 
 
@@ -84,7 +87,7 @@ def would_leave(
         reapply(session, ids, replay)
         walk_dirty(session, ids)
         starts.update(tx, ids, status="explored")
-        passes.apply_deferred(session, ids)
+        end_of_run.apply_deferred(session, ids)
         found = (pages.load(tx, batch).values() for batch in session.member_batches(ids))
         return sorted({p.url for batch in found for p in batch if p.removal and p.indexed_version})
 
@@ -210,7 +213,7 @@ def prune(session: Session, days: float) -> dict[str, int]:
     in_steps(pruning.unused_urls)
     # A younger file may belong to a transaction that is yet to commit.
     old = (name for name, written in cache.files() if written < time.time() - 86400)
-    kept, counts["cache_files"] = db.read(texts.kept_files) | db.read(doubts.files), 0
+    kept, counts["cache_files"] = db.read(texts.kept_files) | db.read(doubted_answers.files), 0
     for batch in chunks(old):
         for name in set(batch) - kept - db.read(pruning.used_files, batch):
             cache.delete(name)

@@ -4,15 +4,15 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from crawler.gateway.observer import Observer
-from crawler.policy.options.rules import FOR_COPYING
+from crawler.gateway.request_middleware import Observer
+from crawler.policy.options.home_page_rules import FOR_COPYING
 from crawler.run import run
-from crawler.schedule.launch import locally
+from crawler.schedule.start_loop import locally
 from crawler.settings import options
 from crawler.settings.config import Config
 from crawler.settings.run_options import RunOptions
-from crawler.state.register import register
-from crawler.work.plan import Plan
+from crawler.state.register_homes import register
+from crawler.work.plan_and_progress import Plan
 from crawler.workspace import scratch_workspace
 from webbase.base import Base
 from webbase.errors import named_errors

@@ -14,21 +14,21 @@ from crawler.policy import decide
 from crawler.policy.attention import Cause
 from crawler.policy.options import values
 from crawler.reports import advice
-from crawler.schedule.launch import Crawl, check_links, locally
-from crawler.schedule.queue import Queue
+from crawler.schedule.due_jobs import Queue
+from crawler.schedule.start_loop import Crawl, check_links, locally
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
-from crawler.state import copied_edits, home_health, layouts, passes
-from crawler.state.doubt import first_crawl, pending
-from crawler.state.ledger import Ledger
+from crawler.state import edits_in_duplicates, end_of_run, home_health, layouts
+from crawler.state.doubt import first_crawl, report_and_approve
 from crawler.state.links.reachability import walk_dirty
+from crawler.state.page_ledger import Ledger
 from crawler.state.reapply import OutOfTime, reapply
 from crawler.state.removal import takedown
 from crawler.state.removal.removals import Removals
 from crawler.state.session import Session
 from crawler.state.sitemaps import sitemaps
 from crawler.summary import Summary
-from crawler.work.plan import ActiveRun, Outcome, Plan
+from crawler.work.plan_and_progress import ActiveRun, Outcome, Plan
 from crawler.workers.tasks import ReaderFailure
 from crawler.workspace import Workspace
 from indexer_hooks.engines import registry
@@ -39,7 +39,7 @@ from webbase.db.liveness import Presence
 from webbase.db.schema import EFFECTS
 from webbase.db.transaction import Tx, chunks
 from webbase.maintenance import clock_skew
-from webbase.pages import doubts, frontier, history, lessons, pages
+from webbase.pages import doubted_answers, frontier, lessons, page_events, pages
 from webbase.records import utcnow
 from webbase.registry import runs, servers, starts
 
@@ -71,7 +71,7 @@ def update(
         raise UsageError("-min_delay is above -max_delay")
     crawl = None
     if chosen.cluster is not None:
-        from crawler.cluster.client import on_cluster
+        from crawler.cluster.start_crawl import on_cluster
 
         crawl = on_cluster(workspace, chosen.cluster, plan)
     by_url = selection if named and selection else ()
@@ -190,7 +190,7 @@ def _stages(
         except ReaderFailure as failure:
             causes.append(Cause("reader", None, str(failure)))
     causes += _settle(session, plan, active.presence, outcome)
-    copied_edits.retract(session, run_id)
+    edits_in_duplicates.retract(session, run_id)
     return outcome, causes
 
 
@@ -224,20 +224,22 @@ def _retry_failing(ledger: Ledger, start_ids: list[int]) -> None:
 def _settle(session: Session, plan: Plan, presence: Presence, outcome: Outcome) -> list[Cause]:
     if plan.only is None:
         trust = outcome.did_everything and Queue(session, plan).has_own_delays
-        new = set(session.db.read(doubts.first_crawls, plan.selection))
-        passes.complete_passes(session, plan.selection, plan.started_at, trust)
-        for start_id in new.difference(session.db.read(doubts.first_crawls, new)):
+        new = set(session.db.read(doubted_answers.first_crawls, plan.selection))
+        end_of_run.complete_passes(session, plan.selection, plan.started_at, trust)
+        for start_id in new.difference(session.db.read(doubted_answers.first_crawls, new)):
             first_crawl.review(session, start_id)
-        passes.apply_deferred(session, plan.selection)
+        end_of_run.apply_deferred(session, plan.selection)
     else:
         walk_dirty(session, session.db.read(starts.dirty, plan.selection))
     spared = session.db.read(servers.held_by_others, presence) | outcome.locked_out
-    held = pending.settle(session, plan.selection, plan.started_at)
+    held = report_and_approve.settle(session, plan.selection, plan.started_at)
     held += Removals(session, plan.selection, plan.started_at, spared).run()
     findings = outcome.findings
-    failing = passes.failing_homes(session, findings.tried)
+    failing = end_of_run.failing_homes(session, findings.tried)
     explained = {cause.start_id for cause in failing}
-    outages = [c for c in session.db.read(passes.outages, findings) if c.start_id not in explained]
+    outages = [
+        c for c in session.db.read(end_of_run.outages, findings) if c.start_id not in explained
+    ]
     return [*findings.causes.values(), *failing, *outages, *held]
 
 
@@ -294,7 +296,7 @@ def _feeding(
 
 
 def _totals(tx: Tx, run_id: int, plan: Plan) -> dict[str, Any]:
-    events = history.counts_of_run(tx, run_id)
+    events = page_events.counts_of_run(tx, run_id)
     return {
         **runs.counts(tx, run_id),
         **{kind: events.get(kind, 0) for kind in EFFECTS},

@@ -10,11 +10,11 @@ import tomli_w
 
 from crawler import admin
 from crawler.policy.options import values
-from crawler.reports.plain_text import printable
+from crawler.reports.safe_output import printable
 from crawler.settings import options
 from crawler.settings.config import read_toml
-from crawler.state.homes import Context
-from crawler.state.register import Registered, check, register
+from crawler.state.home_scopes import Context
+from crawler.state.register_homes import Registered, check, register
 from crawler.state.session import Session
 from webbase import UsageError
 from webbase.db.transaction import Tx

@@ -1,9 +1,9 @@
 """Posting JSON for the webhook, with the credentials, certificates and proxies of a crawl."""
 
+from crawler.async_helpers import in_background
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Failed, FetchResult, Request
-from crawler.waiting import in_background
 from webbase import WebbaseError, __version__
 
 _ABOUT_THE_BODY = (400, 403, 413, 415, 422, 500)

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 from crawler.settings import options
 from crawler.settings.config import Config
 from crawler.settings.config import load as load_config
-from crawler.work.plan import Progress
+from crawler.work.plan_and_progress import Progress
 from webbase import UsageError, WebbaseError, base
 from webbase.base import Base, MissingBase
 from webbase.db import migrate, user_sql
-from webbase.db.address import MYSQL_OPTIONS, SQLITE_FILE, Address, locate
+from webbase.db.base_location import MYSQL_OPTIONS, SQLITE_FILE, Address, locate
 from webbase.db.database import Database
 from webbase.registry import indexes, starts
 
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from indexer_hooks import Hook
     from indexer_hooks.feed.catalog import Catalog
     from indexer_hooks.search.searcher import Searcher
-    from indexer_hooks.tuning import Tuning
-    from webbase.content import Content
+    from indexer_hooks.storage_tuning import Tuning
+    from webbase.page_content import Content
 
 
 @dataclass
@@ -75,7 +75,7 @@ class Workspace:
         return Converter(self.base)
 
     def read_markdown(self, url: str, said: "Content") -> list[str] | None:
-        from crawler.reports.markdown import parts
+        from crawler.reports.page_markdown import parts
 
         return parts(self, url, said)
 
@@ -87,7 +87,7 @@ class Workspace:
     @cached_property
     def _tuning(self) -> "Tuning":
         """Read before anything is changed, since its file may be wrong."""
-        from indexer_hooks.tuning import Tuning
+        from indexer_hooks.storage_tuning import Tuning
 
         return Tuning() if self.tuning is None else Tuning.load(**self.tuning)
 
@@ -111,7 +111,7 @@ class Workspace:
         return chosen
 
     def session(self, one_run: Mapping[str, Any] | None = None, obeys: bool = True) -> "Session":
-        from crawler.state.homes import Context
+        from crawler.state.home_scopes import Context
         from crawler.state.session import Session
 
         context = Context(self.config, one_run or {}, obeys, self.veto, self.wordings)

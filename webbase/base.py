@@ -9,12 +9,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from webbase.cache import Cache, open_cache
-from webbase.data_directory import id_in, put_id, shut_out_others
 from webbase.db import migrate, schema
-from webbase.db.address import Address
+from webbase.db.base_location import Address
 from webbase.db.database import Database
 from webbase.db.schema import fetches, meta
 from webbase.db.transaction import Tx
+from webbase.directory_ownership import id_in, put_id, shut_out_others
 from webbase.errors import UsageError, WebbaseError
 
 _FOLDERS = ("cache", "index")

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from crawler.extract.body import extract
+from crawler.extract.read_by_type import extract
 from indexer_hooks import Document
 from indexer_hooks.engines.query import parse
 from indexer_hooks.engines.registry import open_engine

@@ -13,7 +13,7 @@ from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
-from crawler.reports.plain_text import printable, to_json
+from crawler.reports.safe_output import printable, to_json
 from webbase import UsageError, WebbaseError
 from webbase.errors import FrozenRun
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from crawler.cli import arguments, help_text
+from crawler.cli import help_text, parse_arguments
 from crawler.cli.console import DONE, Console, leave, resume_collecting
 from crawler.policy.options.declaration import CRAWL, Option
 from crawler.settings import options
@@ -16,7 +16,7 @@ from webbase.errors import named_errors
 _CRAWL = Option(CRAWL, "", "", command="crawl", takes_urls=True)
 
 
-def _choose(found: arguments.Arguments) -> Option:
+def _choose(found: parse_arguments.Arguments) -> Option:
     given = [options.OPTIONS[name] for name in found.given]
     job = next((option for option in given if option.command), _CRAWL)
     jobs = {job.name}
@@ -36,7 +36,7 @@ def _choose(found: arguments.Arguments) -> Option:
 
 
 def _run(console: Console, words: Sequence[str]) -> int:
-    found = arguments.parse(words)
+    found = parse_arguments.parse(words)
     given = found.given
     console.json = "json" in given
     if "h" in given or "help" in given:

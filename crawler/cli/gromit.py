@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crawler.cli.console import DONE, FAILED, LOOK, Console, leave, resume_collecting
-from crawler.cli.gromit_script import Script
+from crawler.cli.gromit_arguments import Script
 from crawler.mirror.settings import NAMES, MirrorSettings
 from crawler.settings import options
 from webbase import WebbaseError, __version__
 
 if TYPE_CHECKING:
     from crawler.mirror.download import Result
-    from crawler.mirror.observer import Memory
+    from crawler.mirror.request_middleware import Memory
 
 _USAGE = """\
 usage: gromit [option]... URL [[option]... URL]...
@@ -102,7 +102,7 @@ class _Gromit:
 
     def _take(self, addresses: list[str]) -> None:
         from crawler.mirror.download import Download
-        from crawler.mirror.observer import Memory
+        from crawler.mirror.request_middleware import Memory
 
         settings, console = self._settings, self._console
         resume_collecting()

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from typing import Any
 
-from crawler.cli.arguments import Arguments
 from crawler.cli.console import DONE, LOOK, Console
+from crawler.cli.parse_arguments import Arguments
 from crawler.policy.options.values import blaming, home_url, page_url
 from crawler.settings import options
 from crawler.workspace import Workspace

@@ -12,8 +12,8 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from crawler.reports.forecast import Forecaster, Outlook
-from crawler.reports.plain_text import counted, duration, printable
+from crawler.reports.safe_output import counted, duration, printable
+from crawler.reports.time_remaining import Forecaster, Outlook
 from crawler.workspace import Workspace
 from webbase import WebbaseError
 

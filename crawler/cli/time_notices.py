@@ -4,10 +4,10 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator
 
-from crawler.reports.forecast import longest_queue
-from crawler.reports.plain_text import counted, duration
+from crawler.reports.safe_output import counted, duration
+from crawler.reports.time_remaining import longest_queue
 from crawler.state.session import Session
-from crawler.work.plan import Progress
+from crawler.work.plan_and_progress import Progress
 from webbase import WebbaseError
 
 _WORTH_A_WORD_SECONDS = 120

@@ -15,14 +15,14 @@ from time import monotonic, time
 from typing import NamedTuple
 
 from crawler.cluster import config_encryption
-from crawler.schedule.launch import locally
-from crawler.state.homes import Context
+from crawler.schedule.start_loop import locally
+from crawler.state.home_scopes import Context
 from crawler.state.session import Session
-from crawler.work.plan import ActiveRun, Outcome, Plan, Progress
+from crawler.work.plan_and_progress import ActiveRun, Outcome, Plan, Progress
 from webbase import WebbaseError, __version__
 from webbase.base import Base
 from webbase.cache import open_cache
-from webbase.db.address import Address
+from webbase.db.base_location import Address
 from webbase.db.liveness import Presence
 from webbase.errors import one_line
 

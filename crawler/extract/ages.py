@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
-from webbase.content import Content
+from webbase.page_content import Content
 
 _LONGEST_NOTE = 300
 """A sentence with more characters than this is prose, and no note of a time or a count."""

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
 from crawler.extract.detect.encoding import decode
-from crawler.extract.extraction import Extraction
 from crawler.extract.links import Links
-from crawler.extract.text import fold_lines, fold_title
+from crawler.extract.normalize_text import fold_lines, fold_title
+from crawler.extract.result import Extraction
 from webbase import urls
 
 REQUESTED_TYPES = frozenset("01h95Ig")

@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from weakref import WeakValueDictionary
 
-from crawler.waiting import Signal
+from crawler.async_helpers import Signal
 
 
 class Slots:

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from time import monotonic
 from typing import NamedTuple, Self
 
+from crawler.async_helpers import Signal
 from crawler.fetch.fetcher import Fetcher
 from crawler.gateway.connection_slots import Slots
-from crawler.gateway.observer import Observer
 from crawler.gateway.pace import LONGEST_RETRY_WAIT, Pace
+from crawler.gateway.request_middleware import Observer
 from crawler.gateway.robots_store import RobotsStore
-from crawler.waiting import Signal
-from crawler.work.crawl_state import CrawlState
-from crawler.work.job import Job
-from crawler.work.lease import Lease, Leave
-from crawler.work.plan import Wait
+from crawler.work.plan_and_progress import Wait
+from crawler.work.server_lease import Lease, Leave
+from crawler.work.shared_state import CrawlState
+from crawler.work.url_job import Job
 from webbase.records import Server
 
 _LONGEST_SLEEP = 60

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from crawler.reports.plain_text import printable
+from crawler.reports.safe_output import printable
 
 
 @dataclass

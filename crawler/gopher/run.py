@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from crawler import oneshot
-from crawler.gopher import artifacts
-from crawler.gopher.observer import GopherObserver
+from crawler.gopher import save_files
 from crawler.gopher.report import Report
+from crawler.gopher.request_middleware import GopherObserver
 from crawler.policy.options import values
 from crawler.settings import options
 from webbase import UsageError, urls
@@ -44,7 +44,7 @@ def crawl(
     with oneshot.crawled(root, stored, observer, observer.is_foreign) as base:
         report = observer.finish()
         if folder:
-            report.errors |= artifacts.save(base, observer.files, folder)
+            report.errors |= save_files.save(base, observer.files, folder)
     print(report)
     return report
 

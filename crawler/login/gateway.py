@@ -8,16 +8,16 @@ from weakref import WeakKeyDictionary
 
 from crawler.fetch.messages import FetchResult, LoginForm, Request
 from crawler.gateway.gateway import Gateway
-from crawler.gateway.observer import Exchange, Observer
+from crawler.gateway.request_middleware import Exchange, Observer
 from crawler.gateway.throttle import ServerDown, Throttle, Turn
 from crawler.login.attempt import InBrowser, LoginFailed
-from crawler.login.calls import Call
-from crawler.login.session import LoginSession, VisitSender
-from crawler.login.tokens import Tokens
+from crawler.login.stored_requests import Call
+from crawler.login.token_placeholders import Tokens
+from crawler.login.verified_session import LoginSession, VisitSender
 from crawler.policy.attention import Cause, login_failed, login_in_vain
-from crawler.work.crawl_state import CrawlState
-from crawler.work.job import Job
-from crawler.work.lease import Lease, Leave
+from crawler.work.server_lease import Lease, Leave
+from crawler.work.shared_state import CrawlState
+from crawler.work.url_job import Job
 from webbase import urls
 from webbase.registry import logins
 

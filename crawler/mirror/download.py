@@ -8,31 +8,31 @@ from time import monotonic
 
 from crawler import run
 from crawler.mirror.export import Style, Written, export
-from crawler.mirror.observer import GaveUp, Memory, MirrorObserver
+from crawler.mirror.request_middleware import GaveUp, Memory, MirrorObserver
 from crawler.mirror.settings import TEXT_TYPES, MirrorSettings
-from crawler.policy.options.rules import FOR_COPYING
+from crawler.policy.options.home_page_rules import FOR_COPYING
 from crawler.policy.reasons import MOVED_AWAY
-from crawler.reports.plain_text import counted
-from crawler.schedule.launch import locally
-from crawler.schedule.queue import Queue
+from crawler.reports.safe_output import counted
+from crawler.schedule.due_jobs import Queue
+from crawler.schedule.start_loop import locally
 from crawler.settings import options
 from crawler.settings.config import Config
 from crawler.settings.run_options import RunOptions
-from crawler.state.doubt import pending
+from crawler.state.doubt import report_and_approve
 from crawler.state.reapply import check_cache
-from crawler.state.register import register
-from crawler.work.plan import ActiveRun, Outcome, Plan
+from crawler.state.register_homes import register
+from crawler.work.plan_and_progress import ActiveRun, Outcome, Plan
 from crawler.workspace import Workspace
 from indexer_hooks.feed import rebuild
 from webbase import WebbaseError
-from webbase.clock import sleep
-from webbase.db.address import SQLITE_FILE, locate
-from webbase.db.locks import Lock
+from webbase.db.base_location import SQLITE_FILE, locate
+from webbase.db.file_locks import Lock
 from webbase.db.transaction import chunks
 from webbase.pages import frontier, pages
 from webbase.records import IN_DOUBT, Page, Reason, utcnow
 from webbase.registry import starts
 from webbase.reports import cached_pages
+from webbase.sleep import sleep
 
 _SAVE_SECONDS = 10
 _SECONDS_WHEN_STOPPED = 1.5
@@ -146,7 +146,11 @@ class Download:
             requests = self._result.requests
             is_full = self._fetch(plan, began, most_files)
             if settings.force_cache:
-                list(pending.approve(self.workspace.session(), self._selection, dry_run=False))
+                list(
+                    report_and_approve.approve(
+                        self.workspace.session(), self._selection, dry_run=False
+                    )
+                )
             self._save()
             failed = db.read(cached_pages.failing, self._selection, began)
             self._result.failed = len(failed)

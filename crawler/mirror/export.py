@@ -16,7 +16,7 @@ from crawler.mirror.manifest import SavedFile
 from crawler.policy.scope import MAX_REDIRECTS
 from webbase import urls
 from webbase.base import Base
-from webbase.db.locks import Lock
+from webbase.db.file_locks import Lock
 from webbase.pages import takedowns
 from webbase.registry.starts import Selection
 from webbase.reports import cached_pages

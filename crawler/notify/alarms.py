@@ -7,8 +7,8 @@ from crawler.policy.attention import Cause
 from crawler.policy.brake import FEW
 from crawler.settings.notify_table import NotifyAddress
 from crawler.state import home_health
-from crawler.state.homes import Homes
-from crawler.state.removal import empty_sites
+from crawler.state.home_scopes import Homes
+from crawler.state.removal import nothing_indexed
 from crawler.summary import Summary
 from webbase.db.transaction import Tx
 from webbase.registry import recipients, starts
@@ -74,5 +74,5 @@ class Alarms:
             since = datetime.fromisoformat(alarm.since)
             return recipients.count_failing(self._tx, alarm.start_id, since) > FEW
         if alarm.kind == "unfit" and (home := self._homes.get(self._tx, alarm.start_id)):
-            return empty_sites.lack(self._tx, home) is not None
+            return nothing_indexed.lack(self._tx, home) is not None
         return alarm.start_id not in self._summary.tried

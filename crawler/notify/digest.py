@@ -6,14 +6,14 @@ from datetime import datetime
 from itertools import chain, dropwhile
 from typing import NamedTuple
 
-from crawler.notify import quotes
+from crawler.notify import echoed_edits
 from crawler.notify.paged_lists import Shifts, Texts, list_of
 from crawler.reports.differences import Difference
 from crawler.settings.notify_table import NotifyAddress
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.idset import IdSet
-from webbase.pages import history, members, pages, texts
+from webbase.pages import members, page_events, pages, texts
 from webbase.records import Page, Reason, Removal, Start, Text
 from webbase.registry import recipients, starts
 from webbase.registry.recipients import Alarm, Cursor, PageEvent, Recipient
@@ -145,7 +145,7 @@ class _Gatherer:
             lists.setdefault(list_of(span.url), []).append(span)
         for key, spans in lists.items():
             self._compare(spans, self._came_or_went.get(key, []))
-        self._digest.quoting.update(quotes.quoting(self._names))
+        self._digest.quoting.update(echoed_edits.quoting(self._names))
         return self._digest
 
     def _added(self, event: PageEvent, homes: list[Start]) -> None:
@@ -161,7 +161,7 @@ class _Gatherer:
             began = min(event.run_started_at, home.pass_started_at or event.run_started_at)
             own_page = pages.redirect_chain(self._tx, home.url_id)[-1:]
             had_text = any(texts.latest(self._tx, page.url_id, 1, began) for page in own_page)
-            had_pages = history.any_indexed(self._tx, [home.id], began)
+            had_pages = page_events.any_indexed(self._tx, [home.id], began)
             self._is_first_crawl[home.id] = not had_text and not had_pages
         return self._is_first_crawl[home.id]
 
@@ -210,7 +210,7 @@ class _Gatherer:
                 item = NamedPage(url, each.new.title)
                 self._digest.edits[item] = brief
                 text = each.texts().new if url in small else ""
-                self._names[item] = item.title, quotes.names_at_edits(text, difference)
+                self._names[item] = item.title, echoed_edits.names_at_edits(text, difference)
                 self._count("changed", url)
             elif len(ends) + len(came_or_went) > 1:
                 self._digest.shifted += 1

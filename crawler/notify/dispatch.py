@@ -15,7 +15,7 @@ from crawler.settings.notify_table import NotifyAddress
 from crawler.summary import Summary
 from crawler.workspace import Workspace
 from webbase import WebbaseError
-from webbase.db import locks
+from webbase.db import file_locks
 from webbase.db.transaction import Tx
 from webbase.errors import FrozenRun
 from webbase.registry import recipients, runs, starts
@@ -92,7 +92,7 @@ def _tell(workspace: Workspace, summary: Summary, began: datetime) -> list[str]:
     """Send each address its message. Returns a line for each that could not be told."""
     workspace.progress.stage = "sending messages"
     failures = []
-    with locks.Lock(workspace.base.directory / "locks" / "notify"):
+    with file_locks.Lock(workspace.base.directory / "locks" / "notify"):
         until = workspace.base.db.write(_note_alarms, workspace, summary, began)
         for address in workspace.config.addresses:
             try:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from crawler.notify.digest import KINDS, MOST_NAMED, Digest, NamedPage
-from crawler.notify.quotes import names_in
+from crawler.notify.echoed_edits import names_in
 from crawler.notify.styles import Plain
 from crawler.policy.reasons import in_words
 from crawler.reports import differences
 from crawler.reports.differences import EditGroup
-from crawler.reports.plain_text import counted
+from crawler.reports.safe_output import counted
 
 _LONGEST_TITLE = 150
 

@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from crawler.reports.differences import DiffLine
-from crawler.reports.plain_text import printable
+from crawler.reports.safe_output import printable
 
 _NOTHING = "\u200b"
 _MARKUP = re.compile(r"(?P<url>\bhttps?://[^\s\\*`|]+)|[\\*_~`|#]|^[->]")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from urllib.parse import unquote
 
-from crawler.extract.html import deleting
+from crawler.extract.html import delete_labels
 
 
 @dataclass(frozen=True)
@@ -158,10 +158,12 @@ _WITH_CREDENTIALS = (
         path=f"{_DRUPAL}/admin/(content|structure|appearance|modules|config|people|reports)(/|$)",
         unless=r"\.\w+$",
     ),
-    Action("delete, with credentials", path=f"/{deleting.WORDS}{_SCRIPT}(/|$)"),
-    Action("delete, with credentials", query=rf"{deleting.WORDS}(\[.*\])?(=.*)?"),
-    Action("delete, with credentials", query=f"({_VERB}|(mode|_?method|a)=){deleting.WORDS}"),
-    Action("delete, with credentials", path=rf"/{deleting.WORDS}[_-][^/]*$", query=r"\w*id=\d+"),
+    Action("delete, with credentials", path=f"/{delete_labels.WORDS}{_SCRIPT}(/|$)"),
+    Action("delete, with credentials", query=rf"{delete_labels.WORDS}(\[.*\])?(=.*)?"),
+    Action("delete, with credentials", query=f"({_VERB}|(mode|_?method|a)=){delete_labels.WORDS}"),
+    Action(
+        "delete, with credentials", path=rf"/{delete_labels.WORDS}[_-][^/]*$", query=r"\w*id=\d+"
+    ),
 )
 LABELLED_DELETE = Action("labelled delete, with credentials")
 

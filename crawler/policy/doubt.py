@@ -11,8 +11,8 @@ from typing import NamedTuple
 from crawler.extract.detect.mime_types import HTML
 from crawler.fetch.messages import Refused
 from crawler.policy import brake
-from crawler.policy.notices import MOST_CHARACTERS, Gist
-from crawler.policy.options.rules import Rules
+from crawler.policy.notice_pages import MOST_CHARACTERS, Gist
+from crawler.policy.options.home_page_rules import Rules
 from crawler.policy.traps.tokens import without_random_names
 from crawler.policy.visit_results import (
     Body,
@@ -25,8 +25,8 @@ from crawler.policy.visit_results import (
     is_refusal,
     reading_of,
 )
-from webbase import content, urls
-from webbase.content import Content
+from webbase import page_content, urls
+from webbase.page_content import Content
 from webbase.records import UNFINISHED, Doubt, Page, Reason
 
 STANDS_FOR = timedelta(hours=24)
@@ -114,7 +114,7 @@ def judge(stored: Stored, result: Result) -> DoubtKind | None:
 
 
 def _judge_body(stored: Stored, content_type: str, reading: Reading) -> DoubtKind | None:
-    page, old, new = stored.page, stored.said, content.unpack(reading.content)
+    page, old, new = stored.page, stored.said, page_content.unpack(reading.content)
     is_unreadable = not new.text and reading.problem in _UNREADABLE and bool(old.text)
     if is_unreadable or _turned_into_html(page, content_type):
         return DoubtKind.DAMAGED
@@ -193,7 +193,7 @@ def record_of(page: Page, site: int, kind: DoubtKind, result: Result, notice: Gi
         gist = place_of(target)
         shows = f"a redirect to {gist}"
     elif reading:
-        said = content.unpack(reading.content)
+        said = page_content.unpack(reading.content)
         gist = str(notice or Gist.of(page.url, said.title, said.text))[:MOST_CHARACTERS]
         shows = name_of(said) if kind is DoubtKind.NOTICE else _opening(said)
         shows = shows or ("a damaged file" if kind is DoubtKind.DAMAGED else "a blank page")

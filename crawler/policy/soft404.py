@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
-from crawler.extract.layout import Layout
-from crawler.policy.notices import without_numbers
+from crawler.extract.site_layout import Layout
+from crawler.policy.notice_pages import without_numbers
 from webbase import urls
-from webbase.content import Content
+from webbase.page_content import Content
 
 PROBE = "webbase-probe-"
 _MAX_TEMPLATE = 60_000

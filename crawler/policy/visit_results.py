@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from crawler.fetch.messages import Failed, Refused
-from webbase.content import Packed
+from webbase.page_content import Packed
 from webbase.records import Doubt, Lastmod, Page, Read
 
 

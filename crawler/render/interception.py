@@ -11,11 +11,11 @@ from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
-from crawler.login.calls import Call
-from crawler.login.tokens import Headers
+from crawler.async_helpers import Signal
+from crawler.login.stored_requests import Call
+from crawler.login.token_placeholders import Headers
 from crawler.render.deadline import PageClock
 from crawler.render.messages import Order, Reply
-from crawler.waiting import Signal
 
 _SCRIPTS_AND_DATA = ("Script", "XHR", "Fetch")
 _EMPTY_SHEET = Reply(200, (("content-type", "text/css"),))

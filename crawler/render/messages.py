@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crawler.login.calls import Call
-from crawler.login.tokens import Headers
+from crawler.login.stored_requests import Call
+from crawler.login.token_placeholders import Headers
 from crawler.render.deadline import PageClock
 from webbase import WebbaseError
 

@@ -12,18 +12,18 @@ from crawler.fetch.messages import Answer, Failed, LoginForm, Send
 from crawler.gateway.gateway import Gateway
 from crawler.gateway.throttle import Turn
 from crawler.login.attempt import Built, LoginFailed
-from crawler.login.calls import Call
 from crawler.login.gateway import LoginGateway
-from crawler.login.tokens import Tokens
+from crawler.login.stored_requests import Call
+from crawler.login.token_placeholders import Tokens
 from crawler.policy.attention import Cause
-from crawler.render.browser_login import LoginResponder
 from crawler.render.deadline import PageClock
 from crawler.render.find_browser import find_browser
+from crawler.render.login_responder import LoginResponder
 from crawler.render.messages import BrowserStorage, NoBrowser, Order, PageFailed, Reply
 from crawler.render.page_requests import TOO_LARGE, Asker, PageRequests
-from crawler.work.crawl_state import CrawlState
-from crawler.work.job import Job
-from crawler.work.lease import Leave
+from crawler.work.server_lease import Leave
+from crawler.work.shared_state import CrawlState
+from crawler.work.url_job import Job
 from webbase import urls
 from webbase.records import Read, Status
 

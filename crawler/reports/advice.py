@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from crawler.policy.options.spelling import advised
-from crawler.reports.plain_text import counted
-from crawler.state.homes import Home, Homes
-from crawler.state.sitemaps import subscriptions
+from crawler.policy.options.names_in_advice import advised
+from crawler.reports.safe_output import counted
+from crawler.state.home_scopes import Home, Homes
+from crawler.state.sitemaps import sitemaps_to_read
 from webbase import urls
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import links, members, pages, sitemaps
@@ -74,10 +74,10 @@ def _admitting(home: Home, folder: str) -> str:
 
 def _useless_sitemaps(tx: Tx, homes: Homes, home: Home) -> Iterator[str]:
     """A site that was copied from its staging host often names that one in its sitemap."""
-    named = links.find(tx, subscriptions.named(tx, homes, home))
+    named = links.find(tx, sitemaps_to_read.named(tx, homes, home))
     found = []
     for url, sitemap_id in sorted(named.items()):
-        parts = subscriptions.with_nested(tx, {sitemap_id})
+        parts = sitemaps_to_read.with_nested(tx, {sitemap_id})
         if sitemaps.lists_a_member(tx, parts, home.id):
             continue
         sample = sitemaps.some_pages(tx, parts, _SAMPLE)

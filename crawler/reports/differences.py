@@ -15,7 +15,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
-from webbase import spans, urls
+from webbase import merge_ranges, urls
 from webbase.db.transaction import Tx
 from webbase.pages import texts
 from webbase.reports import dashboard
@@ -149,7 +149,7 @@ def unified(old: Sequence[str], new: Sequence[str], context: int = 3) -> Iterato
     new_counts = list(accumulate((line[0] != "-" for line in lines), initial=0))
     edits = (index for index, line in enumerate(lines) if line[0] != " ")
     shown = ((max(at - context, 0), min(at + context + 1, len(lines))) for at in edits)
-    for start, end in spans.merged(shown):
+    for start, end in merge_ranges.merged(shown):
         yield f"@@ -{_range(old_counts, start, end)} +{_range(new_counts, start, end)} @@"
         yield from lines[start:end]
 

@@ -6,16 +6,16 @@ from datetime import UTC, datetime
 
 from crawler.extract.detect import mime_types
 from crawler.policy.options import values
-from crawler.policy.options.spelling import advised
+from crawler.policy.options.names_in_advice import advised
 from crawler.policy.reasons import describe, in_words
 from crawler.policy.scope import Refusal
 from crawler.reports.status import when
 from crawler.state import home_health, url_lookup
-from crawler.state.homes import Home
+from crawler.state.home_scopes import Home
 from crawler.state.session import Session
 from webbase import UsageError, urls
 from webbase.db.transaction import Tx
-from webbase.pages import history, links, members, pages, render_inputs, sitemaps
+from webbase.pages import links, members, page_events, pages, render_inputs, sitemaps
 from webbase.records import HEALTHY, NOFOLLOW, LinkKind, Member, Page, Reason, Removal, Status
 
 _MOST_SHOWN = 10
@@ -128,7 +128,7 @@ class _Explainer:
             found.answers.append((datetime.fromtimestamp(int(at), UTC).replace(tzinfo=None), word))
         for each in render_inputs.of_page(self._tx, page.url_id)[1:]:
             found.read.append(FileRead(each.url, each.method, each.answer, each.detail))
-        last = history.last_event(self._tx, page.url_id)
+        last = page_events.last_event(self._tx, page.url_id)
         has_moved = last and last.kind == "moved" and not found.in_index
         found.moved_to = last.reason if last and has_moved else None
         found.learnt = self._learnt(page)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from crawler.policy.options.spelling import advised
+from crawler.policy.options.names_in_advice import advised
 from crawler.policy.timing.revisit import freshness
 from crawler.reports.advice import advice_for, lessons_in_words
-from crawler.reports.plain_text import counted
+from crawler.reports.safe_output import counted
 from crawler.settings.options import as_typed
-from crawler.state.homes import Context, Homes
+from crawler.state.home_scopes import Context, Homes
 from webbase.base import Base
 from webbase.db.transaction import Tx
 from webbase.maintenance import clock_skew

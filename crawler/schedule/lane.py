@@ -9,12 +9,12 @@ from crawler.gateway.throttle import ServerDown, Turn
 from crawler.policy import soft404
 from crawler.policy.traps import endless
 from crawler.policy.visit_results import AnyVisit, Banned
-from crawler.schedule.backlog import Backlog
-from crawler.schedule.plugins import Plugins
+from crawler.schedule.lane_buffer import Backlog
+from crawler.schedule.login_and_render import Plugins
 from crawler.visit.visitor import unrequested
-from crawler.work.crawl_state import CrawlState
-from crawler.work.job import Job
-from crawler.work.lease import Leave
+from crawler.work.server_lease import Leave
+from crawler.work.shared_state import CrawlState
+from crawler.work.url_job import Job
 from webbase import urls
 from webbase.records import Reason, Server
 

@@ -9,16 +9,16 @@ from collections import deque
 from collections.abc import Iterable
 from time import monotonic
 
-from crawler.gateway.observer import Observer
-from crawler.schedule.backlog import Backlog
+from crawler.gateway.request_middleware import Observer
+from crawler.schedule.due_jobs import Queue
 from crawler.schedule.lane import Lane
-from crawler.schedule.plugins import Plugins
-from crawler.schedule.queue import Queue
+from crawler.schedule.lane_buffer import Backlog
+from crawler.schedule.login_and_render import Plugins
 from crawler.state.recorder import Recorded
-from crawler.work.crawl_state import CrawlState
-from crawler.work.job import Job
-from crawler.work.lease import Leave
-from crawler.work.plan import Wait
+from crawler.work.plan_and_progress import Wait
+from crawler.work.server_lease import Leave
+from crawler.work.shared_state import CrawlState
+from crawler.work.url_job import Job
 from webbase.registry import servers
 
 log = logging.getLogger("webbase.crawl")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from crawler.fetch.host_settings import Host, HostSettings
-from crawler.fetch.http.headers import CONTROL, is_field
+from crawler.fetch.http.header_parsing import CONTROL, is_field
 from crawler.fetch.network.endpoint import endpoint_of
 from crawler.fetch.network.proxies import Proxy
 from crawler.fetch.network.tls import Tls

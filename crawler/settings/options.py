@@ -9,7 +9,7 @@ from typing import Any
 
 from crawler.policy.options import values
 from crawler.policy.options.declaration import Option, declared_in
-from crawler.policy.options.rules import Rules
+from crawler.policy.options.home_page_rules import Rules
 from crawler.policy.options.values import days, home_url, page_url, positive_size, whole
 from crawler.settings.run_options import RunOptions
 from webbase import UsageError

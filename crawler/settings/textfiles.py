@@ -9,7 +9,7 @@ from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from crawler.policy.options import values
-from webbase import typed_text
+from webbase import decode_text_file
 from webbase.errors import UsageError
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060\xad"))
@@ -35,7 +35,7 @@ def read_text(path: str | Path) -> str:
     except ValueError:
         raise UsageError(f"{place}: it is no file name") from None
     with values.blaming(place):
-        return typed_text.decode(data)
+        return decode_text_file.decode(data)
 
 
 def read_urls(path: str | Path, parse: Callable[[str], str] = values.home_url) -> list[str]:

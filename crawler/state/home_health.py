@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from crawler.policy.reasons import MOVED_AWAY, WORDINGS, describe, in_words
 from crawler.policy.scope import is_sitemap
-from crawler.state.homes import Home, Homes
+from crawler.state.home_scopes import Home, Homes
 from webbase.db.transaction import Tx
 from webbase.pages import links, members, pages, sitemaps
 from webbase.records import HEALTHY, Page, Reason, Status

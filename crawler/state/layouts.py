@@ -6,15 +6,15 @@ from dataclasses import replace
 from datetime import datetime
 from zlib import crc32
 
-from crawler.extract import layout
+from crawler.extract import site_layout
 from crawler.extract.detect.mime_types import HTML
-from crawler.extract.layout import Layout, Sample
+from crawler.extract.site_layout import Layout, Sample
 from crawler.state import reapply
-from crawler.state.homes import Home
+from crawler.state.home_scopes import Home
 from crawler.state.session import Session
 from webbase.cache import Cache
 from webbase.db.transaction import Tx, chunks
-from webbase.pages import history, samples, texts
+from webbase.pages import layout_samples, page_events, texts
 from webbase.records import BUILT_AS, Page
 from webbase.registry import starts
 from webbase.registry.starts import Selection
@@ -35,7 +35,9 @@ def after_crawl(
 
     def concerned(tx: Tx) -> list[int]:
         due = set(starts.open_before(tx, began))
-        for start in starts.load(tx, samples.sites_on(tx, server_ids).union(visits)).values():
+        for start in starts.load(
+            tx, layout_samples.sites_on(tx, server_ids).union(visits)
+        ).values():
             if (wait := (start.learning_wait or 0) - visits[start.id]) > 0:
                 starts.update(tx, [start.id], learning_wait=wait)
             elif start.depth:
@@ -49,7 +51,7 @@ def after_crawl(
 
 def during_crawl(session: Session, server_id: int) -> None:
     """Learn early in a site's first pass, so that few of its pages have to be read twice."""
-    for start_id in session.db.read(samples.new_sites_on, server_id):
+    for start_id in session.db.read(layout_samples.new_sites_on, server_id):
         home = session.db.read(session.homes.get, start_id)
         if home and home.learns_layout:
             _update_layout(session, home)
@@ -64,7 +66,7 @@ def learn(session: Session, start_ids: Collection[int]) -> None:
         _learn(session, [home for home in homes if home.learns_layout])
         # A site with no layout waits too, since the review of its traps goes by the same count.
         for home in homes:
-            if wait := session.db.read(samples.count_pages, home.id) // _PAGES_PER_VISIT:
+            if wait := session.db.read(layout_samples.count_pages, home.id) // _PAGES_PER_VISIT:
                 session.db.write(starts.update, [home.id], learning_wait=wait)
 
 
@@ -77,7 +79,7 @@ def _learn(session: Session, homes: list[Home]) -> None:
     for home, new in learnt.items():
         number = replace(home.recipe, layout=new).number("text/html")
         since = home.start.pass_started_at or datetime.max
-        checked.update(session.db.read(samples.read_otherwise, home.id, number, since))
+        checked.update(session.db.read(layout_samples.read_otherwise, home.id, number, since))
     reapply.reread(session, chunks(sorted(checked), 1000))
     for home, new in learnt.items():
         if new != home.layout and session.run_id:
@@ -94,7 +96,7 @@ def _update_layout(session: Session, home: Home) -> Layout:
     read = {page: each for page in pages if (each := _read(session.base.cache, home, page))}
     since = home.start.pass_started_at or datetime.max
     current = [each for page, each in read.items() if (page.confirmed_at or datetime.min) >= since]
-    learnt = layout.learn(list(read.values()), current, home.layout, front)
+    learnt = site_layout.learn(list(read.values()), current, home.layout, front)
     # What rests on older copies is looked at again, even if no body has changed by then.
     values = {
         "layout": learnt.dump(),
@@ -114,12 +116,12 @@ def _update_layout(session: Session, home: Home) -> Layout:
 
 def _sample(tx: Tx, home: Home) -> tuple[str | None, list[Page]]:
     """The front page's URL, and the pages to learn from."""
-    front = samples.front_page(tx, home.id, HTML)
+    front = layout_samples.front_page(tx, home.id, HTML)
     if front is None:
         return None, []
     # The front page is found by the others' words, so a public one must not get private ones.
-    pages = samples.sample(tx, home.id, HTML, SAMPLE_SIZE, front.private)
-    return front.url, pages if len(pages) >= layout.FEWEST_PAGES else []
+    pages = layout_samples.sample(tx, home.id, HTML, SAMPLE_SIZE, front.private)
+    return front.url, pages if len(pages) >= site_layout.FEWEST_PAGES else []
 
 
 def _read(cache: Cache, home: Home, page: Page) -> Sample | None:
@@ -137,8 +139,8 @@ def _read(cache: Cache, home: Home, page: Page) -> Sample | None:
 def _retract_changes(tx: Tx, home: Home, run_id: int, has_new_place: bool) -> None:
     """Take back the changes that lay in the layout alone. A new place remains one change."""
     undone = []
-    for url_id in samples.changed_in(tx, home.id, run_id):
+    for url_id in layout_samples.changed_in(tx, home.id, run_id):
         said = [(each.title, texts.content(each)) for each in texts.latest(tx, url_id, 3)]
         if said[2:] == said[:1]:
             undone.append(url_id)
-    history.retract_from_run(tx, "changed", undone[1:] if has_new_place else undone, run_id)
+    page_events.retract_from_run(tx, "changed", undone[1:] if has_new_place else undone, run_id)

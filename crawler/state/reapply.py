@@ -6,9 +6,9 @@ from time import monotonic
 
 from crawler.extract.detect import mime_types
 from crawler.policy import attention, decide
-from crawler.policy.options.rules import shared
+from crawler.policy.options.home_page_rules import shared
 from crawler.policy.visit_results import Reading
-from crawler.state.ledger import Ledger
+from crawler.state.page_ledger import Ledger
 from crawler.state.recorder import Recorder
 from crawler.state.session import Session
 from crawler.state.sitemaps.sitemaps import reschedule

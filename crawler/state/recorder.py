@@ -11,7 +11,7 @@ from crawler.extract import ages
 from crawler.fetch.messages import Failed, Refused
 from crawler.policy import decide
 from crawler.policy.attention import Findings, reader_failed
-from crawler.policy.options.rules import shared
+from crawler.policy.options.home_page_rules import shared
 from crawler.policy.visit_results import (
     Banned,
     Body,
@@ -25,13 +25,13 @@ from crawler.policy.visit_results import (
     Visit,
     reading_of,
 )
-from crawler.state.homes import Home
-from crawler.state.ledger import Ledger, Links
+from crawler.state.home_scopes import Home
 from crawler.state.links import admission
+from crawler.state.page_ledger import Ledger, Links
 from crawler.state.removal import removals, soft404s
 from crawler.state.sitemaps import sitemaps
-from webbase import content, urls
-from webbase.pages import doubts, render_inputs, takedowns, texts
+from webbase import page_content, urls
+from webbase.pages import doubted_answers, render_inputs, takedowns, texts
 from webbase.records import HEALTHY, IN_DOUBT, LinkKind, Member, Page, Reason, Status, Text
 from webbase.registry import runs, servers
 
@@ -159,7 +159,9 @@ class Recorder:
         if not (last and isinstance(body, Body) and (reading := body.reading)):
             return visit
         loaded = (page.loaded_at, visit.at) if page.loaded_at else None
-        if not ages.is_only_older(content.unpack(last), content.unpack(reading.content), loaded):
+        if not ages.is_only_older(
+            page_content.unpack(last), page_content.unpack(reading.content), loaded
+        ):
             return visit
         return replace(visit, result=replace(body, reading=reading._replace(is_only_older=True)))
 
@@ -180,7 +182,7 @@ class Recorder:
             return True
         if not self._banned_texts:
             return False
-        said = content.unpack(reading.content)
+        said = page_content.unpack(reading.content)
         return takedowns.fingerprint(said.title, said.text) in self._banned_texts
 
     def _abandon(self, visit: Visit) -> None:
@@ -254,7 +256,7 @@ class Recorder:
     def _keep_doubt(self, page: Page, doubted: Doubted) -> None:
         self._ledger.drop_doubt(page)
         if page.marks & IN_DOUBT:
-            doubts.save(self._tx, doubted.kept)
+            doubted_answers.save(self._tx, doubted.kept)
         elif reading := reading_of(doubted.answer):
             # The page has been given up.
             self._discard_unused(page.url_id, reading)

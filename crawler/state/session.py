@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Concatenate, ParamSpec, TypeVar
 
-from crawler.state.homes import Context, Homes
-from crawler.state.ledger import Ledger
+from crawler.state.home_scopes import Context, Homes
+from crawler.state.page_ledger import Ledger
 from webbase.base import Base
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import members

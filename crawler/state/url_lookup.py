@@ -1,7 +1,7 @@
 """Finding the page that a user means by a typed URL."""
 
-from crawler.policy.options.recipe import Recipe
-from crawler.state.homes import Home, Homes
+from crawler.policy.options.extraction_recipe import Recipe
+from crawler.state.home_scopes import Home, Homes
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, pages, texts

@@ -7,7 +7,7 @@ before it is read.
 import codecs
 import re
 
-from crawler.extract.body import extract
+from crawler.extract.read_by_type import extract
 from webbase import urls
 
 _DOT = "webbase-dot-"

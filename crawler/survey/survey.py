@@ -3,10 +3,10 @@
 from typing import Any
 
 from crawler import oneshot
-from crawler.fetch.http.headers import is_field
+from crawler.fetch.http.header_parsing import is_field
 from crawler.policy.options import values
 from crawler.survey import raw_links, settings
-from crawler.survey.observer import SurveyObserver
+from crawler.survey.request_middleware import SurveyObserver
 from crawler.survey.results import Request, Results
 from crawler.survey.tally import Tally
 from webbase import UsageError

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crawler.fetch.messages import Answer, Failed, Refused, Request
 from crawler.gateway.gateway import Gateway
-from crawler.gateway.observer import Exchange
+from crawler.gateway.request_middleware import Exchange
 from crawler.gateway.throttle import Throttle, Turn
 from crawler.policy.timing import validators
 from crawler.policy.timing.validators import Validators
@@ -26,10 +26,10 @@ from crawler.policy.visit_results import (
     is_refusal,
     is_transient,
 )
-from crawler.visit import answers
-from crawler.visit.soft404_probes import Probes
-from crawler.work.crawl_state import CrawlState
-from crawler.work.job import Job
+from crawler.visit import status_codes
+from crawler.visit.soft404_probe_queue import Probes
+from crawler.work.shared_state import CrawlState
+from crawler.work.url_job import Job
 from crawler.workers.tasks import ReadBody, ReaderFailure, Reread
 from webbase.records import Lastmod, Page, Reason, Sitemap, utcnow
 
@@ -110,7 +110,7 @@ class Visitor:
         answer, at = exchange.answer, utcnow()
         self._crawl.page_requests += 1
         rendered = Rendered(mode) if (mode := job.rules.render_mode) else None
-        result: Result | None = answers.without_page(page.url, answer, job.rules)
+        result: Result | None = status_codes.without_page(page.url, answer, job.rules)
         if not isinstance(answer, Answer):
             return Visit(page.url_id, page.server_id, at, result or answer, rendered=rendered)
         if result is None:
@@ -118,7 +118,7 @@ class Visitor:
             result, rendered = await self.read_page(fetched)
         visit = Visit(page.url_id, page.server_id, at, result, rendered=rendered)
         again = self._to_retry(job, result.target, answer) if isinstance(result, Redirect) else None
-        return replace(visit, again=again, cookie_names=answers.cookie_names(answer))
+        return replace(visit, again=again, cookie_names=status_codes.cookie_names(answer))
 
     def _to_retry(self, job: Job, target: str, redirect: Answer) -> int | None:
         return self._gateway.cookie_redirects.to_retry(job.row, target, bool(redirect.set_cookies))
@@ -153,7 +153,7 @@ class Visitor:
             return Failed(Reason.READER, str(failure))
 
     async def _unchanged(self, page: Page, job: Job, answer: Answer) -> Unchanged:
-        marks = answers.header_marks(answer, job.rules.robot) if answer.robots_tags else None
+        marks = status_codes.header_marks(answer, job.rules.robot) if answer.robots_tags else None
         recipe = job.home.recipe
         if page.recipe == recipe.number(page.content_type):
             return Unchanged(header_marks=marks)
@@ -176,7 +176,7 @@ class Visitor:
             charset=answer.charset,
             etag=answer.etag,
             last_modified=answer.last_modified,
-            header_marks=answers.header_marks(answer, job.rules.robot) if links is None else 0,
+            header_marks=status_codes.header_marks(answer, job.rules.robot) if links is None else 0,
             headers=task.headers,
             reading=await self._workers.perform(task),
         )
@@ -241,5 +241,5 @@ def _task(url: str, job: Job, answer: Answer) -> ReadBody:
         charset=answer.charset,
         recipe=job.home.recipe,
         body=answer.body,
-        headers=answers.headers_to_keep(answer),
+        headers=status_codes.headers_to_keep(answer),
     )

@@ -14,7 +14,7 @@ from crawler.web.data_source import DataSource
 from crawler.web.error_pages import ErrorHandler
 from crawler.web.middleware import AccessMiddleware
 from crawler.web.parameters import refuse_ignored
-from crawler.web.routes import api, assets, dashboard, feed, metrics, search
+from crawler.web.routes import api, dashboard, feed, metrics, root_files, search
 from crawler.web.serve_options import ServeOptions
 from crawler.workspace import Workspace
 from webbase import WebbaseError, __version__
@@ -49,8 +49,8 @@ def _application(
     for router in _SEARCH if options.search_only else _SEARCH + _DASHBOARD:
         app.include_router(router, dependencies=[Depends(refuse_ignored)])
     # A file's address may have any parameter, since sites add their own to renew caches.
-    app.include_router(assets.router)
-    app.mount("/static", StaticFiles(directory=assets.FOLDER))
+    app.include_router(root_files.router)
+    app.mount("/static", StaticFiles(directory=root_files.FOLDER))
     problems = ErrorHandler(warn, app.state.source)
     for kind in (HTTPException, RequestValidationError, WebbaseError, OSError, Exception):
         app.add_exception_handler(kind, problems.answer)

@@ -8,7 +8,7 @@ from fastapi import HTTPException
 
 from crawler.web.data_source import DataSource
 from crawler.web.parameters import stored_url
-from webbase.content import Content, unpack
+from webbase.page_content import Content, unpack
 from webbase.registry import indexes
 
 PART_LENGTH = 100_000

@@ -13,7 +13,7 @@ from crawler.web.serve_options import ServeOptions
 from crawler.web.time_limits import Busy, SharedResults
 from crawler.workspace import Workspace
 from indexer_hooks.engines.query import TYPE_NAMES
-from webbase.db.address import SQLITE_FILE, Address
+from webbase.db.base_location import SQLITE_FILE, Address
 from webbase.db.liveness import Presence
 from webbase.db.transaction import Tx
 from webbase.records import Start, Withheld

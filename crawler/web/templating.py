@@ -14,9 +14,9 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
-from crawler.reports.plain_text import counted
+from crawler.reports.safe_output import counted
 from crawler.reports.status import as_option
-from crawler.web import charts
+from crawler.web import chart_geometry
 from crawler.web.parameters import LAST_PAGE
 from webbase import __version__, urls
 from webbase.records import utcnow
@@ -89,7 +89,7 @@ templates.filters |= {"count": _count, "relative": _relative, "duration": _durat
 templates.filters |= {"quoted": shlex.quote, "readable": _readable}
 templates.tests["linkable"] = urls.is_fetchable
 templates.globals |= {"as_option": as_option, "version": __version__, "last_page": LAST_PAGE}
-templates.globals |= {"statuses": charts.statuses, "status_names": charts.STATUSES}
+templates.globals |= {"statuses": chart_geometry.statuses, "status_names": chart_geometry.STATUSES}
 
 
 def fill(request: Request, name: str, /, **values: Any) -> str:

@@ -9,6 +9,7 @@ from functools import partial
 from time import monotonic
 from typing import Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
 
+from crawler.async_helpers import Signal
 from crawler.policy.visit_results import (
     AnyVisit,
     ProbeVisit,
@@ -18,15 +19,14 @@ from crawler.policy.visit_results import (
     reading_of,
 )
 from crawler.state import layouts, robotstxt
-from crawler.state.doubt import sifting
+from crawler.state.doubt import suspect_visits
 from crawler.state.links.reachability import walk_dirty, walk_on
 from crawler.state.links.traps import Traps, Visited, visited
 from crawler.state.recorder import Recorded, Recorder
 from crawler.state.removal import soft404s
 from crawler.state.session import Session
 from crawler.state.sitemaps import sitemaps
-from crawler.waiting import Signal
-from crawler.work.plan import Plan
+from crawler.work.plan_and_progress import Plan
 from crawler.work.watchdog import Watchdog
 from webbase.db.liveness import Presence
 from webbase.db.transaction import Tx
@@ -73,7 +73,7 @@ class _WrittenBatch(NamedTuple):
     recorded: Recorded
     probed: list[int]
     """The home pages with a new not-found page."""
-    waiting: sifting.Waiting
+    waiting: suspect_visits.Waiting
     visited: list[Visited]
 
 
@@ -87,7 +87,7 @@ class Writer:
         self._watchdog = watchdog
         self._thread = ThreadPoolExecutor(1, "webbase-db")
         self._entries: list[_QueuedVisit] = []
-        self._waiting: sifting.Waiting = {}
+        self._waiting: suspect_visits.Waiting = {}
         self._traps = Traps(session)
         self._weight = 0
         self._visits: Counter[int] = Counter()
@@ -220,7 +220,7 @@ class Writer:
                 probed.append(item.start_id)
         visits = [item for _, item in items if isinstance(item, Visit)]
         is_last = bool(released and waiting) and not servers.holds_any(tx, self._presence)
-        visits, left = sifting.Sifter(ledger, start).sift(visits, waiting, released, is_last)
+        visits, left = suspect_visits.Sifter(ledger, start).sift(visits, waiting, released, is_last)
         if visits:
             recorded = Recorder(ledger).visits(visits, start, session.run_id)
         for _, item in items:

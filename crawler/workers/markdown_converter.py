@@ -7,7 +7,7 @@ import threading
 from crawler.workers.pool import MEMORY, Workers
 from crawler.workers.tasks import SECONDS, MakeMarkdown, ReaderFailure
 from webbase.base import Base
-from webbase.content import Content
+from webbase.page_content import Content
 
 log = logging.getLogger("webbase.hooks")
 

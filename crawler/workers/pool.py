@@ -14,8 +14,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
+from crawler.async_helpers import Signal, in_background
 from crawler.policy.visit_results import Reading
-from crawler.waiting import Signal, in_background
 from crawler.workers.tasks import SECONDS, Greeting, R, ReadBody, ReaderFailure, Reread, Task
 from webbase import WebbaseError, subprocesses
 from webbase.base import Base
@@ -47,7 +47,7 @@ class _Worker(asyncio.Protocol):
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 << 20)
         with theirs:
             self.process = subprocesses.start(
-                "crawler.workers.process",
+                "crawler.workers.worker_main",
                 stdin=theirs,
                 stdout=subprocess.DEVNULL,
                 stderr=self._errors,

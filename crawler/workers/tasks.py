@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, Self, TypeVar
 
-from crawler.extract.body import extract
 from crawler.extract.detect import mime_types
-from crawler.extract.extraction import Extraction
+from crawler.extract.read_by_type import extract
+from crawler.extract.result import Extraction
 from crawler.policy import soft404
-from crawler.policy.options.recipe import Recipe
+from crawler.policy.options.extraction_recipe import Recipe
 from crawler.policy.visit_results import Reading
-from webbase import WebbaseError, content, urls
+from webbase import WebbaseError, page_content, urls
 from webbase.cache import Cache, file_name
-from webbase.content import Content
+from webbase.page_content import Content
 from webbase.records import (
     BUILT_AS,
     HAS_TEXT,
@@ -113,7 +113,7 @@ class Task(ABC, Generic[R]):
         deleting = ((clean(url), LinkKind.DELETE.value) for url in found.deleting)
         links = tuple(dict.fromkeys((*cleaned, *feeds, *deleting)))
         refresh_to = found.refresh_to and clean(found.refresh_to)
-        said = content.pack(found)
+        said = page_content.pack(found)
         details = (self.content_type, said.outline, said.metadata, said.aside, found.markup_hash)
         text_hash = soft404.text_hash(found.title, found.text) if found.text else None
         if text_hash and found.is_mostly_unread:

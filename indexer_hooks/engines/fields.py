@@ -8,7 +8,7 @@ import Stemmer
 
 from indexer_hooks.engines import query
 from indexer_hooks.hook import Document
-from indexer_hooks.text import addresses, analysis, hidden_words, languages
+from indexer_hooks.text import analysis, hidden_words, languages, url_variants
 from indexer_hooks.text.list_pages import is_listing
 from webbase import urls
 
@@ -45,13 +45,13 @@ def searchable(document: Document) -> Searchable:
     language = languages.stemmer_for(document.language, document.text)
     words |= _stemmed(document, words, language)
     labels.append(STEMMER_LABEL + language)
-    labels.append(family_label(addresses.parse(document.url, document.language)))
+    labels.append(family_label(url_variants.parse(document.url, document.language)))
     if is_listing(document):
         labels.append(LISTING_LABEL)
     return Searchable(tuple(labels), words)
 
 
-def family_label(address: addresses.PageAddress) -> str:
+def family_label(address: url_variants.PageAddress) -> str:
     """The label that a page shares with its other versions, translations and formats."""
     return f"family:{urls.digest(address.family).hex()[:16]}"
 

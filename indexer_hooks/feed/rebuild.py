@@ -12,7 +12,7 @@ from indexer_hooks.feed import sync
 from indexer_hooks.feed.catalog import NONE, Catalog, engine_of, folder_of, is_remote
 from webbase import WebbaseError
 from webbase.base import Base
-from webbase.db import locks
+from webbase.db import file_locks
 from webbase.db.transaction import Tx
 from webbase.records import Index
 from webbase.registry import indexes
@@ -25,7 +25,7 @@ def exclusively(base: Base) -> Iterator[None]:
     A successor that is begun here and fails is erased, since a full disk is the likeliest cause.
     One that is interrupted stays, to be resumed.
     """
-    with locks.Lock(_lock_file(base)):
+    with file_locks.Lock(_lock_file(base)):
         earlier = base.db.read(indexes.of_kind, "building")
         try:
             yield
@@ -80,7 +80,9 @@ def upgrade(catalog: Catalog, count: Callable[[int], None], wait: bool = False) 
         return live if live and is_outdated(base, live) else None
 
     # A process that was killed just after the swap has left the old index behind.
-    if not (outdated() or _leftovers(base)) or (not wait and locks.is_locked(_lock_file(base))):
+    if not (outdated() or _leftovers(base)) or (
+        not wait and file_locks.is_locked(_lock_file(base))
+    ):
         return
     with exclusively(base):
         if old := outdated():

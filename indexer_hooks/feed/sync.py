@@ -7,10 +7,10 @@ from time import monotonic
 
 from indexer_hooks.hook import Document, Hook, Section
 from indexer_hooks.text.sections import joined, sections
-from webbase import content
+from webbase import page_content
 from webbase.base import Base
-from webbase.content import Content
-from webbase.db import locks
+from webbase.db import file_locks
+from webbase.page_content import Content
 from webbase.records import Index, IndexEntry, Withheld
 from webbase.registry import indexes
 
@@ -31,7 +31,7 @@ def no_markdown(url: str, page: Content) -> None:
 
 def document(entry: IndexEntry, read_markdown: MarkdownReader = no_markdown) -> Document:
     """The page as a hook receives it."""
-    page = content.unpack(entry)
+    page = page_content.unpack(entry)
     made = Document(
         url=entry.url,
         revision=entry.revision,
@@ -70,7 +70,7 @@ def send(
 @contextlib.contextmanager
 def holding(base: Base, index: Index) -> Iterator[Index | None]:
     """Be the index's only writer. Gives its row as it is now, or None if it has been dropped."""
-    with locks.Lock(base.directory / "locks" / f"index-{index.id}"):
+    with file_locks.Lock(base.directory / "locks" / f"index-{index.id}"):
         yield next((row for row in base.db.read(indexes.everyone) if row.id == index.id), None)
 
 

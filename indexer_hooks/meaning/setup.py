@@ -11,7 +11,7 @@ from indexer_hooks.feed import rebuild
 from indexer_hooks.feed.catalog import NONE, VECTORS, folder_of, named_failures
 from webbase import UsageError, WebbaseError
 from webbase.base import Base
-from webbase.db import locks
+from webbase.db import file_locks
 from webbase.errors import install_advice
 from webbase.registry import indexes
 
@@ -77,13 +77,13 @@ def embed(
     """
     index = base.db.read(indexes.of_kind, VECTORS)
     lock_file = base.directory / "locks" / "embedding"
-    if index is None or locks.is_locked(lock_file):
+    if index is None or file_locks.is_locked(lock_file):
         return 0
     _check_extra()
     from indexer_hooks.meaning import feeding, model
 
     try:
-        with locks.Lock(lock_file), named_failures(index):
+        with file_locks.Lock(lock_file), named_failures(index):
             return feeding.embed(base, index, folder_of(base, index), deadline, show)
     except model.NoModel as error:
         warn(_words_alone(index.name, error))

@@ -14,10 +14,10 @@ from itertools import islice
 from os.path import commonprefix
 from typing import NamedTuple
 
-from indexer_hooks.search.query_intent import QueryIntent, Word, Wording
-from indexer_hooks.text import analysis, fast_scan, hidden_words, languages
-from webbase.content import Content, Heading
-from webbase.spans import merged
+from indexer_hooks.search.query_concepts import QueryIntent, Word, Wording
+from indexer_hooks.text import analysis, hidden_words, languages, word_locator
+from webbase.merge_ranges import merged
+from webbase.page_content import Content, Heading
 
 _SNIPPET_LENGTH = 200
 _LONGEST_RUN = 180
@@ -265,7 +265,7 @@ class _SearchedText:
 
     def __init__(self, text: str, language: str, most: int = _MOST_MENTIONS) -> None:
         self._text, self._language, self._most = text, language, most
-        self._shadow = fast_scan.shadow(text)
+        self._shadow = word_locator.shadow(text)
 
     @cached_property
     def _numbers(self) -> list[tuple[str, int, int]]:
@@ -297,14 +297,14 @@ class _SearchedText:
     def _starting_with(self, prefix: str) -> list[_Span]:
         return [
             (start, end)
-            for start, end in self._proposed(fast_scan.starting_with(prefix))
+            for start, end in self._proposed(word_locator.starting_with(prefix))
             if analysis.normalize(self._text[start:end]).startswith(prefix)
         ]
 
     def _containing(self, part: str) -> list[_Span]:
         return [
             (start, end)
-            for start, end in self._proposed(fast_scan.containing(part, analysis.MAX_WORD))
+            for start, end in self._proposed(word_locator.containing(part, analysis.MAX_WORD))
             if part in analysis.normalize(self._text[start:end])
         ]
 
@@ -319,10 +319,10 @@ class _SearchedText:
             return self._phrase((word.text,))
         if self._language in languages.WITH_PREFIXES:
             # A prefix may change the stem's first letter, as `menulis` does that of `tulis`.
-            spans = self._proposed(fast_scan.containing(stem[1:] or stem, _LONGEST_PREFIX))
+            spans = self._proposed(word_locator.containing(stem[1:] or stem, _LONGEST_PREFIX))
         else:
             prefix = _start_of_forms(word.text, stem)
-            spans = self._proposed(fast_scan.starting_with(prefix))
+            spans = self._proposed(word_locator.starting_with(prefix))
             spans += map(re.Match.span, islice(_hump(prefix).finditer(self._text), self._most))
         text, language = self._text, self._language
         return [
@@ -333,7 +333,7 @@ class _SearchedText:
 
     def _phrase(self, words: tuple[str, ...]) -> list[_Span]:
         found = []
-        for start, end in self._proposed(fast_scan.phrase(words)):
+        for start, end in self._proposed(word_locator.phrase(words)):
             # Neither the signs of `c++` nor a last letter's accents are in the shadow.
             tail = _UNSHADED.match(self._text, end)
             if length := _length_of(words, self._text[start : tail.end() if tail else end]):

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from indexer_hooks.search.query_intent import QueryIntent
-    from webbase.content import Content
+    from indexer_hooks.search.query_concepts import QueryIntent
+    from webbase.page_content import Content
 
 _EXACT_KEYS = ("url", "title", "snippet", "score")
 

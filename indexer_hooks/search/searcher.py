@@ -18,19 +18,19 @@ from indexer_hooks.engines.query_plan import AllOf, Labels, Pages, plan, restric
 from indexer_hooks.feed.catalog import engine_of, named_failures
 from indexer_hooks.meaning.setup import ModelLoader
 from indexer_hooks.search import spelling
-from indexer_hooks.search.find_config import FindConfig
+from indexer_hooks.search.find_settings import FindConfig
 from indexer_hooks.search.lexicon import Lexicon
+from indexer_hooks.search.page_variants import Folded, Folding, is_quoted
 from indexer_hooks.search.passages import ShownPassage, best_passage
 from indexer_hooks.search.query_analysis import Thesaurus, understand
-from indexer_hooks.search.query_intent import QueryIntent
-from indexer_hooks.search.ranking import ranking
+from indexer_hooks.search.query_concepts import QueryIntent
 from indexer_hooks.search.results import Hit, SearchResult
-from indexer_hooks.search.variants import Folded, Folding, is_quoted
+from indexer_hooks.search.scoring_query import ranking
 from indexer_hooks.text import analysis, languages
-from webbase import WebbaseError, content
+from webbase import WebbaseError, page_content
 from webbase.base import Base
-from webbase.content import Content
 from webbase.db.transaction import Tx, chunks
+from webbase.page_content import Content
 from webbase.records import Index, IndexEntry, Withheld
 from webbase.registry import indexes
 
@@ -230,7 +230,7 @@ class Searcher:
         entries = self._entries([url for url, _ in matches.hits], audience.is_public)
         # A page may have changed since the engine was asked.
         pages = {
-            url: content.unpack(each) for url, each in entries.items() if audience.admits(each)
+            url: page_content.unpack(each) for url, each in entries.items() if audience.admits(each)
         }
         quotable = [page for url, page in pages.items() if url not in lists]
         hits = []

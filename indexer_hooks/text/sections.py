@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from indexer_hooks.hook import Section
-from webbase.content import Content, Heading
+from webbase.page_content import Content, Heading
 
 _MARKUP = re.compile(r"[\\`*\[\]<|]|~(?=~)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]")
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")

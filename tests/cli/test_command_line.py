@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from crawler import Crawler
-from crawler.cli import arguments
-from crawler.reports.plain_text import to_json
+from crawler.cli import parse_arguments
+from crawler.reports.safe_output import to_json
 from crawler.settings import config, options
 from tests.support.mariadb import connect
 from tests.support.servers import hub, page
@@ -54,7 +54,7 @@ class Quits(Talks):
 )
 def test_a_wrong_word_is_named(words, named):
     with pytest.raises(UsageError, match=named):
-        arguments.parse(words)
+        parse_arguments.parse(words)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_wrong_word_is_named(words, named):
 )
 def test_repeats_add_up_as_a_list_does(name, several, joined):
     words = [word for each in several for word in (f"-{name}", each)]
-    assert arguments.parse(words).given == {name: joined}
+    assert parse_arguments.parse(words).given == {name: joined}
     assert options.read_stored({name: several}) == options.read_stored({name: joined})
 
 
@@ -92,7 +92,7 @@ def test_no_hook_in_the_config_file_holds_for_set(crawler, serve, tmp_path):
 
 
 def test_values_may_look_like_options_and_some_may_be_left_out():
-    found = arguments.parse(
+    found = parse_arguments.parse(
         ["--depth=-1", "-changes", "-search", "-json", "-prune", "3", "--", "-x"]
     )
     assert found.given == {"depth": -1, "changes": 7, "search": "-json", "prune": 3}

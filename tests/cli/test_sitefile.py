@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from crawler import sitefile
-from crawler.state.homes import Context
+from crawler.state.home_scopes import Context
 from tests.support.servers import hub, page
 from webbase import UsageError
 

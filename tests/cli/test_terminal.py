@@ -12,8 +12,8 @@ import pytest
 from rich.console import Console
 
 from crawler.cli.progress_display import table
-from crawler.reports.forecast import Forecaster, Outlook, SiteOutlook, Speed
-from crawler.work.plan import Plan
+from crawler.reports.time_remaining import Forecaster, Outlook, SiteOutlook, Speed
+from crawler.work.plan_and_progress import Plan
 from tests.support.servers import hub, page
 from webbase.records import utcnow
 

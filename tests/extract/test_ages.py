@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from crawler.extract.ages import is_only_older
-from crawler.extract.body import extract
+from crawler.extract.read_by_type import extract
 
 
 def has_only_aged(*bodies, loaded=None):

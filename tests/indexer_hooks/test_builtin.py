@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from crawler import Crawler
-from crawler.policy.options.recipe import Recipe
+from crawler.policy.options.extraction_recipe import Recipe
 from crawler.workers.markdown_converter import Converter
 from crawler.workers.tasks import MakeMarkdown
 from indexer_hooks import Document

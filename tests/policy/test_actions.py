@@ -3,7 +3,7 @@ import pytest
 from crawler.policy.action_links import TABLE, action_of
 from crawler.policy.scope import Scope
 from crawler.policy.traps.views import plain_form, preferred
-from crawler.state.homes import Context
+from crawler.state.home_scopes import Context
 
 ACTS = """
 /doku.php?id=start&do=logout&sectok=5f /?title=Fees&action=logout /?page=logout /?q=user/logout

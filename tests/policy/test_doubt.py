@@ -6,13 +6,13 @@ import pytest
 
 from crawler.policy import decide, doubt
 from crawler.policy.doubt import DoubtKind, Stored
-from crawler.policy.options.rules import Rules
+from crawler.policy.options.home_page_rules import Rules
 from crawler.policy.timing import due_dates
 from crawler.policy.visit_results import Body, Gone, RobotsVisit
 from crawler.workers.tasks import ReadBody
 from tests.support.documents import pdf
 from tests.support.servers import article, page
-from webbase import content
+from webbase import page_content
 from webbase.cache.local import LocalCache
 from webbase.records import Page
 
@@ -57,7 +57,7 @@ def test_an_answer_is_judged_against_what_is_stored(tmp_path, old, new, kind):
 
     first = answer(old)
     known = decide.read(Page(1, 1, NOW, content_type=first.content_type), first.reading, NOW, {})
-    stored = Stored(known, content.unpack(first.reading.content), None)
+    stored = Stored(known, page_content.unpack(first.reading.content), None)
     assert doubt.judge(stored, new if isinstance(new, Gone) else answer(new)) == kind
 
 

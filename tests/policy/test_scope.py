@@ -3,9 +3,9 @@ import json
 import pytest
 
 from crawler.policy import scope, soft404
-from crawler.state.homes import Context
-from webbase.content import Content
+from crawler.state.home_scopes import Context
 from webbase.idset import IdSet
+from webbase.page_content import Content
 
 RULES = Context().rules('{"depth": -1}', for_this_run=False)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from crawler.extract.body import extract
+from crawler.extract.read_by_type import extract
 from crawler.render.browser import Browser
 from crawler.render.find_browser import find_browser
 from crawler.render.messages import NoBrowser, Order, PageFailed, Reply

@@ -2,9 +2,9 @@
 
 import pytest
 
-from crawler.extract.body import extract
 from crawler.extract.html.page import read_sample
-from crawler.extract.layout import NO_LAYOUT, learn
+from crawler.extract.read_by_type import extract
+from crawler.extract.site_layout import NO_LAYOUT, learn
 from tests.support.servers import Reply
 
 TOPICS = ["bins", "dogs", "roads", "trees", "parks", "pools", "rents", "taxes", "votes", "fairs"]

@@ -36,7 +36,7 @@ SLOW_PATHS = (
     "tests/web/test_public.py",
     "tests/web/test_serving.py",
     "tests/webbase/cache/test_s3",
-    "tests/webbase/db/test_locks.py",
+    "tests/webbase/db/test_file_locks.py",
     "tests/webbase/db/test_shortage.py",
     "tests/webbase/db/test_silence.py",
     "tests/webbase/db/test_tls.py",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support.mariadb import connect
 from webbase.db import migrate, schema
-from webbase.db.address import locate
+from webbase.db.base_location import locate
 from webbase.db.database import Database
 
 

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 from crawler.extract.detect.mime_types import PDF
-from crawler.policy.options.recipe import Recipe
+from crawler.policy.options.extraction_recipe import Recipe
 from crawler.workers.pool import Workers
 from crawler.workers.tasks import ReadBody, ReaderFailure
 from tests.support.documents import pdf
-from webbase import content, subprocesses
+from webbase import page_content, subprocesses
 
 RECIPE = Recipe(None, "webbase", "", False)
 
@@ -63,7 +63,7 @@ def test_a_page_outlives_one_worker(tmp_path, monkeypatch, signals, problem):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_document_outlives_one_process(tmp_path, monkeypatch, number):
     monkeypatch.setattr(subprocesses, "start", signalling(subprocesses.start, [number]))
-    assert content.unpack(read(tmp_path, PDF, pdf("words")).content).text == "words"
+    assert page_content.unpack(read(tmp_path, PDF, pdf("words")).content).text == "words"
 
 
 def test_a_body_that_needs_too_much_memory_is_too_big(tmp_path):
@@ -92,6 +92,6 @@ def test_a_broken_library_is_not_the_documents_fault(tmp_path, monkeypatch, libr
 
 
 def test_a_worker_ends_with_its_parent():
-    worker = subprocesses.start("crawler.workers.process", stdin=subprocess.PIPE)
+    worker = subprocesses.start("crawler.workers.worker_main", stdin=subprocess.PIPE)
     worker.stdin.close()
     assert worker.wait(30) == 0

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from crawler.waiting import in_background
+from crawler.async_helpers import in_background
 
 
 @pytest.mark.parametrize("error", [ValueError, SystemExit, asyncio.CancelledError])

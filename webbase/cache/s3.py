@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from webbase import clock
+from webbase import sleep
 from webbase.cache import Cache
-from webbase.data_directory import id_in
+from webbase.directory_ownership import id_in
 from webbase.errors import UsageError, WebbaseError, install_advice, one_line
 
 log = logging.getLogger("webbase.webbase")
@@ -102,7 +102,7 @@ class _Prefix:
                     self._gave_up_at, self._gave_up_with = time.monotonic(), message
                     break
                 log.debug("trying again after: %s", message)
-            clock.sleep(pause)
+            sleep.sleep(pause)
             pause = min(2 * pause, 1)
         raise WebbaseError(self._gave_up_with)
 

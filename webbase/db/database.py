@@ -12,9 +12,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
-from webbase import clock
-from webbase.db import locks, sqlite
-from webbase.db.address import Address
+from webbase import sleep
+from webbase.db import file_locks, sqlite_diagnostics
+from webbase.db.base_location import Address
 from webbase.db.transaction import Tx
 from webbase.errors import UsageError, WebbaseError
 
@@ -65,7 +65,7 @@ class Database:
         if self.address.is_mysql:
             engine = _mysql_engine(url, pool_recycle=IDLE_SECONDS * 2 // 3, **options)
         else:
-            sqlite.check_library()
+            sqlite_diagnostics.check_library()
             arguments = {"timeout": 1, "check_same_thread": False}
             engine = sa.create_engine(url, connect_args=arguments, **options)
         sa.event.listen(engine, "connect", self._prepare)
@@ -119,7 +119,7 @@ class Database:
                         f"{self.address}: erased text stays in the log while another program"
                         " keeps a transaction open; close that program and run again"
                     )
-                clock.sleep(0.1)
+                sleep.sleep(0.1)
 
         if not self.address.is_mysql:
             with self.turn_to_write():
@@ -141,7 +141,7 @@ class Database:
                 if time.monotonic() >= deadline:
                     raise self.explain(error, patience) from error
                 log.debug("trying again after: %s", self.explain(error))
-                clock.sleep(0.1)
+                sleep.sleep(0.1)
 
     def turn_to_write(self) -> contextlib.AbstractContextManager[object]:
         """SQLite's own lock says neither who holds it nor whether they are frozen. This one does.
@@ -150,7 +150,7 @@ class Database:
         """
         if self.address.is_mysql:
             return contextlib.nullcontext()
-        return locks.Lock(self.address.runs_folder / "writer", self.hurry.is_set)
+        return file_locks.Lock(self.address.runs_folder / "writer", self.hurry.is_set)
 
     def _attempt(self, work: Callable[[Tx], T], write: bool, keep: bool) -> T:
         turn = self.turn_to_write() if write else contextlib.nullcontext()
@@ -186,7 +186,7 @@ class Database:
     def explain(self, error: DBAPIError, tried_seconds: float = 0) -> DatabaseError:
         message = f"{self.address}: {cause(error)}"
         if not self.address.is_mysql:
-            message += sqlite.advice(error.orig, Path(str(self.address.url.database)))
+            message += sqlite_diagnostics.advice(error.orig, Path(str(self.address.url.database)))
         elif _is_disk_full(error):
             message += "; make room on the server's disk"
         elif _code(error) in _LOCKED:
@@ -197,13 +197,13 @@ class Database:
 
 
 def _mysql_engine(url: sa.URL, **options: Any) -> sa.Engine:
-    from webbase.db.mysql import connection, tls
+    from webbase.db.mysql import tls, watched_connection
 
     settings = tls.settings_among(url.query)
 
     def connect(_dialect: object, _record: object, _args: object, arguments: dict[str, Any]) -> Any:
         try:
-            return connection.connect(arguments, settings)
+            return watched_connection.connect(arguments, settings)
         except (TypeError, ValueError, NotImplementedError) as error:
             raise UsageError(f"-db: {error}") from None
 
@@ -238,7 +238,11 @@ def _is_disk_full(error: DBAPIError) -> bool:
 
 def is_shortage(error: DBAPIError) -> bool:
     """Whether disk or memory ran out, which is no fault of the statement."""
-    return _is_disk_full(error) or _code(error) in _OUT_OF_MEMORY or sqlite.failed_io(error.orig)
+    return (
+        _is_disk_full(error)
+        or _code(error) in _OUT_OF_MEMORY
+        or sqlite_diagnostics.failed_io(error.orig)
+    )
 
 
 def cause(error: DBAPIError) -> str:

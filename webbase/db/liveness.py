@@ -10,7 +10,7 @@ from typing import Self
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
-from webbase.db import locks
+from webbase.db import file_locks
 from webbase.db.database import IDLE_SECONDS, Database
 from webbase.db.transaction import Tx
 
@@ -31,13 +31,13 @@ class Presence:
         self._db = db
         self._stack = contextlib.ExitStack()
         self._connection: sa.Connection | None = None
-        self._file_lock: locks.Lock | None = None
+        self._file_lock: file_locks.Lock | None = None
         self._proved_at = float("-inf")
         self._done = threading.Event()
 
     def __enter__(self) -> Self:
         if not self._db.address.is_mysql:
-            self._file_lock = self._stack.enter_context(locks.Lock(self._file(self.token)))
+            self._file_lock = self._stack.enter_context(file_locks.Lock(self._file(self.token)))
             self._stack.callback(self._file(self.token).unlink, missing_ok=True)
         try:
             self._proved_at = self._prove()
@@ -55,7 +55,7 @@ class Presence:
     @property
     def certain(self) -> bool:
         """Whether others still count us as alive. Nothing may be sent while this is false."""
-        lasts = IDLE_SECONDS if self._db.address.is_mysql else locks.FROZEN_SECONDS
+        lasts = IDLE_SECONDS if self._db.address.is_mysql else file_locks.FROZEN_SECONDS
         return time.monotonic() - self._proved_at < lasts / 2
 
     def is_alive(self, tx: Tx, token: str) -> bool:
@@ -63,8 +63,8 @@ class Presence:
             return True
         if tx.is_mysql:
             return not tx.value(sa.select(sa.func.is_free_lock(f"webbase-{token}")))
-        if locks.is_locked(self._file(token)):
-            return not locks.is_frozen(self._file(token))
+        if file_locks.is_locked(self._file(token)):
+            return not file_locks.is_frozen(self._file(token))
         self._file(token).unlink(missing_ok=True)
         return False
 

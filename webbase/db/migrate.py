@@ -6,7 +6,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError, InvalidRequestError
 
-from webbase.db import locks, schema
+from webbase.db import file_locks, schema
 from webbase.db.database import Database, DatabaseError
 from webbase.db.transaction import Tx
 from webbase.db.views import views
@@ -82,7 +82,7 @@ def _upgrade_mysql(db: Database, connection: sa.Connection, is_private: IsPrivat
     sql = connection.exec_driver_sql
     # Its holder is at work, or the server would have dropped it.
     name = f"webbase-{digest(str(db.address.url.database)).hex()}"
-    if not connection.scalar(sa.select(sa.func.get_lock(name, locks.BUSY_HOURS * 3600))):
+    if not connection.scalar(sa.select(sa.func.get_lock(name, file_locks.BUSY_HOURS * 3600))):
         raise WebbaseError(f"another -create is still at work on {db.address}")
     sql(f"SET lock_wait_timeout = {_LOCK_SECONDS}")
     _run_migrations(connection, is_private)

@@ -6,9 +6,9 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from webbase.compression import unpack
-from webbase.content import Packed
 from webbase.db.schema import fetches, texts
 from webbase.db.transaction import KEYS, Tx
+from webbase.page_content import Packed
 from webbase.records import Text
 
 

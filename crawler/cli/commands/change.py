@@ -4,8 +4,8 @@ from crawler import admin
 from crawler.cli.commands.crawl import announce
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.invocation import Invocation
-from crawler.reports.plain_text import counted
-from crawler.state.doubt import pending
+from crawler.reports.safe_output import counted
+from crawler.state.doubt import report_and_approve
 from crawler.state.removal import removals, takedown
 from crawler.state.session import Session
 from webbase import UsageError, WebbaseError
@@ -54,7 +54,7 @@ def do_set(call: Invocation) -> int:
 def do_approve(call: Invocation) -> None:
     session, selection, dry_run = _session(call), call.selection(), "dry_run" in call.given
     removed = set(removals.approve(session, selection, dry_run))
-    accepted = set(pending.approve(session, selection, dry_run))
+    accepted = set(report_and_approve.approve(session, selection, dry_run))
     _listed(call, sorted(removed | accepted), "approved" if accepted else "removed")
 
 

@@ -6,11 +6,11 @@ from typing import Any
 from crawler import admin, run
 from crawler.cli.console import DONE, LOOK, Console
 from crawler.cli.invocation import Invocation, held_notice
-from crawler.policy.options.spelling import advised, toml_line
-from crawler.reports.plain_text import counted, duration
+from crawler.policy.options.names_in_advice import advised, toml_line
+from crawler.reports.safe_output import counted, duration
 from crawler.reports.status import as_option
 from crawler.settings import options
-from crawler.state.register import Registered
+from crawler.state.register_homes import Registered
 from crawler.summary import Summary
 from webbase import UsageError
 from webbase.db.schema import EFFECTS
@@ -28,7 +28,7 @@ def for_this_run(call: Invocation) -> dict[str, Any]:
 def check_cluster(call: Invocation) -> None:
     """Refuse a `-cluster` that cannot work, before the job stores anything."""
     if "cluster" in call.given:
-        from crawler.cluster.client import check_usage
+        from crawler.cluster.start_crawl import check_usage
 
         check_usage(call.workspace, call.given["cluster"], "sleepy" in call.given)
 

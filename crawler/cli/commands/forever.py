@@ -13,14 +13,15 @@ from crawler.cli.commands import crawl, serve, sitefile
 from crawler.cli.invocation import Invocation
 from crawler.notify.sending import tell_directly
 from crawler.policy.timing.wakeup import Wakeup
-from crawler.schedule.queue import own_delays
+from crawler.schedule.due_jobs import own_delays
 from crawler.sitefile import read
-from crawler.state.homes import Context
-from crawler.work.plan import Progress
-from webbase import UsageError, WebbaseError, clock
+from crawler.state.home_scopes import Context
+from crawler.work.plan_and_progress import Progress
+from webbase import UsageError, WebbaseError
 from webbase.errors import named_errors, one_line
 from webbase.pages import frontier
 from webbase.records import utcnow
+from webbase.sleep import sleep
 
 _LOOK_SECONDS = 1
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 5, 300
@@ -42,12 +43,12 @@ def do_forever(call: Invocation) -> NoReturn:
         call.workspace.create_if_embedded()
     call.workspace.check_directory()
     server = serve.serving(call) if "serve" in given else contextlib.nullcontext(_sleep)
-    with server as sleep:
-        _Service(call, sleep).run()
+    with server as pause:
+        _Service(call, pause).run()
 
 
 def _sleep() -> None:
-    clock.sleep(_LOOK_SECONDS)
+    sleep(_LOOK_SECONDS)
 
 
 class _WatchedFile:

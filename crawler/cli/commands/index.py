@@ -3,11 +3,11 @@
 import os
 from contextlib import nullcontext
 
-from crawler import indexing, run
+from crawler import rehook_and_rebuild, run
 from crawler.cli.commands.crawl import check_cluster, for_this_run, report
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.invocation import Invocation
-from crawler.reports.plain_text import counted
+from crawler.reports.safe_output import counted
 from crawler.summary import Summary
 from indexer_hooks.feed import rebuild
 from webbase.registry import indexes, starts
@@ -31,7 +31,7 @@ def do_create(call: Invocation) -> None:
 def do_rehook(call: Invocation) -> int:
     dry_run = "dry_run" in call.given
     with call.showing_progress():
-        counts = indexing.rehook(call.workspace, dry_run)
+        counts = rehook_and_rebuild.rehook(call.workspace, dry_run)
     line = ", ".join(f"{count:,} {name}" for name, count in counts.items())
     if not any(counts.values()):
         call.console.summary(counts, "the database, the cache and the index agree")
@@ -58,7 +58,7 @@ def do_rebuild(call: Invocation) -> int:
         return run.update(call.workspace, how, selection, engine=False)
 
     with call.showing_progress():
-        summary = indexing.build_anew(call.workspace, call.given.get("index"), refresh)
+        summary = rehook_and_rebuild.build_anew(call.workspace, call.given.get("index"), refresh)
     count, line = _built(call)
     if summary is None:
         call.console.summary({"documents": count}, line)
@@ -69,7 +69,7 @@ def do_rebuild(call: Invocation) -> int:
 
 def do_rebuild_resume(call: Invocation) -> None:
     with call.showing_progress(), rebuild.exclusively(call.workspace.base):
-        finished = indexing.finish_building(call.workspace)
+        finished = rehook_and_rebuild.finish_building(call.workspace)
     count, line = _built(call) if finished else (None, "there is no interrupted rebuild")
     call.console.summary({"documents": count}, line)
 

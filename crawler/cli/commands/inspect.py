@@ -8,10 +8,10 @@ from typing import Any
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.invocation import Invocation
 from crawler.reports import status
-from crawler.reports.plain_text import cell, printable
+from crawler.reports.safe_output import cell, printable
 from webbase import UsageError
 from webbase.db import user_sql
-from webbase.pages import history, texts
+from webbase.pages import page_events, texts
 from webbase.records import utcnow
 
 _CHANGE_COLUMNS = ("url", "kind", "reason", "happened_at", "run_id")
@@ -44,7 +44,7 @@ def do_explain(call: Invocation) -> None:
 
 
 def do_inventory(call: Invocation) -> None:
-    from crawler.reports.inventory import inventories, lines
+    from crawler.reports.survey_lists import inventories, lines
 
     found = inventories(call.workspace.base, call.selection())
     if call.console.json:
@@ -77,7 +77,7 @@ def do_text(call: Invocation) -> None:
 
 
 def do_markdown(call: Invocation) -> None:
-    from crawler.reports.markdown import markdown
+    from crawler.reports.page_markdown import markdown
 
     found = markdown(call.workspace, call.given["markdown"])
     call.console.result({"markdown": found}, [found])
@@ -97,7 +97,7 @@ def _changes(call: Invocation) -> Iterator[dict[str, Any]]:
     since, selection = utcnow() - timedelta(days=call.given["changes"]), _selection(call)
     last = None
     while True:
-        rows, last = call.workspace.base.db.read(history.recent, since, selection, last)
+        rows, last = call.workspace.base.db.read(page_events.recent, since, selection, last)
         yield from ({name: getattr(row, name) for name in _CHANGE_COLUMNS} for row in rows)
         if last is None:
             return

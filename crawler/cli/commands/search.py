@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from crawler.cli.invocation import Invocation
-from crawler.reports.plain_text import counted
+from crawler.reports.safe_output import counted
 from crawler.settings import options
 from indexer_hooks import SearchResult
 from indexer_hooks.engines import query

@@ -6,12 +6,12 @@ from crawler import sitefile
 from crawler.cli.commands.crawl import MOST_SHOWN, cautions, consequences
 from crawler.cli.console import DONE
 from crawler.cli.invocation import Invocation
-from crawler.policy.options.spelling import advised
-from crawler.reports.plain_text import counted
+from crawler.policy.options.names_in_advice import advised
+from crawler.reports.safe_output import counted
 from crawler.reports.status import as_option
 from crawler.sitefile import Applied, Sites
-from crawler.state.homes import Context
-from crawler.state.register import Registered
+from crawler.state.home_scopes import Context
+from crawler.state.register_homes import Registered
 from crawler.workspace import Workspace, scratch_workspace
 
 

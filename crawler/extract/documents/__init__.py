@@ -4,7 +4,7 @@ from importlib import import_module
 
 from crawler.extract.detect import mime_types
 from crawler.extract.documents.text_builder import File, TextBuilder
-from crawler.extract.extraction import Extraction, Unreadable
+from crawler.extract.result import Extraction, Unreadable
 
 _READERS = {
     mime_types.PDF: "pdf",

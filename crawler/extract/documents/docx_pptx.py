@@ -7,7 +7,7 @@ from crawler.extract.detect import mime_types
 from crawler.extract.documents.text_builder import File, TextBuilder
 from crawler.extract.documents.xml_lines import Lines
 from crawler.extract.documents.zip_package import Package
-from crawler.extract.extraction import Unreadable
+from crawler.extract.result import Unreadable
 
 FIELD_LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
 """Word's older way to write a link, in RTF too."""

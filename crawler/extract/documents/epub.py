@@ -3,10 +3,10 @@
 import posixpath
 from urllib.parse import unquote
 
-from crawler.extract.body import extract
 from crawler.extract.documents.text_builder import File, TextBuilder
 from crawler.extract.documents.zip_package import Package
-from crawler.extract.extraction import Unreadable
+from crawler.extract.read_by_type import extract
+from crawler.extract.result import Unreadable
 
 _INSIDE = "http://book.invalid/"
 """Stands for the book itself, so that links between its chapters can be told from others."""

@@ -8,7 +8,7 @@ import office_oxide
 from crawler.extract.detect import mime_types
 from crawler.extract.documents import number_formats
 from crawler.extract.documents.text_builder import File, Properties, TextBuilder
-from crawler.extract.extraction import Unreadable
+from crawler.extract.result import Unreadable
 
 Node = dict[str, Any]
 """A part of the library's tree: a section, a block, a row, a cell or a run of text."""

@@ -4,9 +4,9 @@ import re
 
 from markdown_it import MarkdownIt
 
-from crawler.extract.body import extract
 from crawler.extract.detect.encoding import decode
 from crawler.extract.documents.text_builder import File, Properties, TextBuilder
+from crawler.extract.read_by_type import extract
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w+:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^(\w+):(.*)", re.MULTILINE)

@@ -6,7 +6,7 @@ from striprtf.striprtf import rtf_to_text
 
 from crawler.extract.documents.docx_pptx import FIELD_LINK
 from crawler.extract.documents.text_builder import File, TextBuilder
-from crawler.extract.extraction import Unreadable
+from crawler.extract.result import Unreadable
 
 _REWRITES = [
     # Pictures are most of a file, and the library would walk through them digit by digit.

@@ -7,14 +7,14 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from crawler.extract import titles
-from crawler.extract.dates import naive_utc
+from crawler.extract import file_names
+from crawler.extract.date_formats import naive_utc
 from crawler.extract.detect import mime_types
 from crawler.extract.detect.language import primary_tag
-from crawler.extract.extraction import Extraction, Unreadable
 from crawler.extract.links import Links
-from crawler.extract.text import fold_keywords, fold_lines, fold_title
-from webbase.content import Heading, Metadata
+from crawler.extract.normalize_text import fold_keywords, fold_lines, fold_title
+from crawler.extract.result import Extraction, Unreadable
+from webbase.page_content import Heading, Metadata
 
 MAX_CHARACTERS = 32 * 1024 * 1024
 MAX_KEYWORD_CHARACTERS = 8000
@@ -59,7 +59,7 @@ class TextBuilder:
         self.is_recognised = False
         self._has_only_names = False
         self._file = file
-        self._name = file.name or titles.name_in(file.url)
+        self._name = file.name or file_names.name_in(file.url)
         self._pieces: list[str] = []
         self._size = 0
         self._outline: list[Heading] = []
@@ -72,14 +72,14 @@ class TextBuilder:
         """Add one line or several."""
         text = fold_lines(text)
         if len(self._opening) < _OPENING_LINES:
-            lines = filter(titles.is_telling, text.split("\n"))
+            lines = filter(file_names.is_telling, text.split("\n"))
             self._opening += islice(lines, _OPENING_LINES)
         self._append(text)
 
     def add_heading(self, text: str, level: int) -> None:
         if text := fold_title(text):
             is_first = not self._opening_heading and len(self._opening) < _OPENING_LINES
-            if is_first and titles.is_telling(text):
+            if is_first and file_names.is_telling(text):
                 self._opening_heading = text
             self._outline.append(Heading(self._size, min(max(level, 1), 6), None))
             self._append(text)
@@ -87,7 +87,7 @@ class TextBuilder:
     def add_sheet_name(self, name: str) -> None:
         """It heads a section, but is too terse for a title. `Sheet1` is left out."""
         name = fold_title(name)
-        if titles.is_telling(name) or name.isdigit():
+        if file_names.is_telling(name) or name.isdigit():
             self._outline.append(Heading(self._size, 1, None))
             self._append(name)
 
@@ -102,7 +102,7 @@ class TextBuilder:
     def add_names(self) -> None:
         """Stand in for a text that cannot be read, so that the file is found all the same."""
         self._has_only_names = True
-        names = dict.fromkeys((self._title(), titles.name_as_words(self._name)))
+        names = dict.fromkeys((self._title(), file_names.name_as_words(self._name)))
         self.add("\n".join(names).strip() or self._file.url)
 
     def add_html(self, page: Extraction, internal: str | None = None) -> None:
@@ -146,22 +146,22 @@ class TextBuilder:
         )
 
     def _title(self) -> str:
-        declared, named = fold_title(self.properties.title), titles.name_as_words(self._name)
-        if titles.is_telling(declared):
+        declared, named = fold_title(self.properties.title), file_names.name_as_words(self._name)
+        if file_names.is_telling(declared):
             return declared
         line = self._opening_heading or next(iter(self._opening), "")
-        is_prose = len(line) > titles.MAX_LINE
+        is_prose = len(line) > file_names.MAX_LINE
         names_columns = self._file.content_type == mime_types.CSV
-        has_good_name = titles.has_extension(self._name) and titles.is_telling(named)
+        has_good_name = file_names.has_extension(self._name) and file_names.is_telling(named)
         if not line or ((is_prose or names_columns) and has_good_name):
             return named
-        return line[: titles.MAX_LINE].rsplit(" ", 1)[0] + "…" if is_prose else line
+        return line[: file_names.MAX_LINE].rsplit(" ", 1)[0] + "…" if is_prose else line
 
     def _metadata(self) -> Metadata:
         declared = self.properties
         keywords = re.split("[,;\n]", declared.keywords)
-        if self._file.name or titles.has_extension(self._name):
-            keywords.insert(0, titles.name_as_words(self._name))
+        if self._file.name or file_names.has_extension(self._name):
+            keywords.insert(0, file_names.name_as_words(self._name))
         return Metadata(
             language=primary_tag(declared.language),
             description=fold_title(declared.description) or None,

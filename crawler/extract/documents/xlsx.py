@@ -7,7 +7,7 @@ from crawler.extract.documents import number_formats
 from crawler.extract.documents.docx_pptx import read_part
 from crawler.extract.documents.text_builder import File, TextBuilder
 from crawler.extract.documents.zip_package import Package
-from crawler.extract.extraction import Unreadable
+from crawler.extract.result import Unreadable
 
 _MAIN = "xl/workbook.xml"
 _READING_AIDS = frozenset({"rPh"})

@@ -12,7 +12,7 @@ from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile
 
 from crawler.extract.documents.text_builder import Properties
-from crawler.extract.extraction import Unreadable
+from crawler.extract.result import Unreadable
 
 MAX_UNPACKED_BYTES = 1 << 30
 

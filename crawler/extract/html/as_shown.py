@@ -10,7 +10,7 @@ from typing import cast
 
 from lxml import etree
 
-from crawler.extract.text import xml_safe
+from crawler.extract.normalize_text import xml_safe
 
 Element = etree._Element
 

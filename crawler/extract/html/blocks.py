@@ -7,8 +7,8 @@ from typing import NamedTuple, cast
 from lxml import etree
 
 from crawler.extract.html.tree import ANY_BLOCK, BLOCKS, HEADINGS, NOT_TEXT, Element, holds, text_of
-from crawler.extract.text import fold_blocks
-from webbase.content import Anchor, Heading
+from crawler.extract.normalize_text import fold_blocks
+from webbase.page_content import Anchor, Heading
 
 _MAX_ANCHOR = 300
 _MOST_ANCHORS = 5000

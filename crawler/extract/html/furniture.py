@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 
 from lxml import etree
 
-from crawler.extract.html.element_kinds import CONTAINERS, Furniture, classified
+from crawler.extract.html.furniture_kinds import CONTAINERS, Furniture, classified
 from crawler.extract.html.tree import NOT_TEXT, Element, Tree, holds, is_inside, lineage
 
 SENTENCE, PARAGRAPH, COLUMN = 60, 400, 1500

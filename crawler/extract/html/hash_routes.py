@@ -5,10 +5,10 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from crawler.extract.detect.encoding import declared_in_html, decode
-from crawler.extract.extraction import Extraction
 from crawler.extract.html import tree
 from crawler.extract.html.page import base_of, meta_refresh
 from crawler.extract.links import MAX_LINKS
+from crawler.extract.result import Extraction
 from webbase import urls
 
 _MAY_HAVE_ROUTES = re.compile(rb"#!?/").search

@@ -8,9 +8,9 @@ from lxml import etree
 
 from crawler.extract.html.page import base_of, parse_page, read_content
 from crawler.extract.html.tree import BLOCKS, HEADINGS, NOT_TEXT, Element, holds, is_inside
-from crawler.extract.layout import NO_LAYOUT, Layout
 from crawler.extract.links import Links
-from webbase.content import Content
+from crawler.extract.site_layout import NO_LAYOUT, Layout
+from webbase.page_content import Content
 
 # The library is to convert all that it is given: what counts as content is decided already.
 _OPTIONS = ConversionOptions(

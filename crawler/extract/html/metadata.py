@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from crawler.extract.dates import parse_date
+from crawler.extract.date_formats import parse_date
 from crawler.extract.detect.language import primary_tag
 from crawler.extract.html.tree import Element, Tree, text_of
-from crawler.extract.text import fold_keywords, fold_title
-from webbase.content import Metadata
+from crawler.extract.normalize_text import fold_keywords, fold_title
+from webbase.page_content import Metadata
 
 MAX_KEYWORDS = 4000
 """A page's keywords may have so many characters together."""

@@ -11,25 +11,25 @@ from lxml import etree
 from crawler.extract import css
 from crawler.extract.detect import language, mime_types
 from crawler.extract.detect.encoding import declared_in_html, decode
-from crawler.extract.extraction import Extraction
-from crawler.extract.headers import parse_refresh
 from crawler.extract.html import (
     blocks,
-    fingerprint,
     furniture,
+    furniture_fingerprint,
     metadata,
     places,
     source_repair,
     tree,
 )
-from crawler.extract.html.deleting import deleting_links
+from crawler.extract.html.delete_labels import deleting_links
 from crawler.extract.html.tree import Element
-from crawler.extract.layout import NO_LAYOUT, Layout, Sample
+from crawler.extract.link_refresh_headers import parse_refresh
 from crawler.extract.links import Links, is_related
+from crawler.extract.normalize_text import MAX_TITLE, fold_title
+from crawler.extract.result import Extraction
 from crawler.extract.site.robots import agent_token, directives
-from crawler.extract.text import MAX_TITLE, fold_title
+from crawler.extract.site_layout import NO_LAYOUT, Layout, Sample
 from webbase import urls
-from webbase.content import Heading
+from webbase.page_content import Heading
 
 ALL, MAIN = "all", "main"
 """The values of `-content` that are no selector."""
@@ -125,7 +125,10 @@ def read_html(
     little = _little_beside_scripts(page)
     title, declared = _title(elements["title"]), metadata.declared(page)
     declared = replace(declared, translations=_translations(elements["link"], links))
-    deleting, around = deleting_links(page.root, links), fingerprint.of_furniture(page.root)
+    deleting, around = (
+        deleting_links(page.root, links),
+        furniture_fingerprint.of_furniture(page.root),
+    )
     said, aside = read_content(page, content, layout)
     own = _own_language(elements["link"], links, url)
     if own and not (declared.language == "en" and language.is_english(said.text)):

@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterator
 from lxml import etree
 
 from crawler.extract.html import blocks
-from crawler.extract.html.element_kinds import CONTAINERS
 from crawler.extract.html.furniture import SENTENCE, size
+from crawler.extract.html.furniture_kinds import CONTAINERS
 from crawler.extract.html.tree import BLOCKS, HEADINGS, Element, Tree, text_of
-from crawler.extract.layout import ANY_STEP, Layout, path_of
+from crawler.extract.site_layout import ANY_STEP, Layout, path_of
 
 _BOXES = {*CONTAINERS, "aside", "header", "footer", "address", "h1"}
 _LEAVES = {"head", "p", "a", "pre", "li", "svg"}

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 from lxml import etree
 
 from crawler.extract.html import as_shown, source_repair
-from crawler.extract.text import xml_safe
+from crawler.extract.normalize_text import xml_safe
 from webbase.errors import one_line
 
 Element = etree._Element

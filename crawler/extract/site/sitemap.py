@@ -12,9 +12,9 @@ from html.entities import html5
 
 from lxml import etree
 
-from crawler.extract.dates import parse_date
+from crawler.extract.date_formats import parse_date
 from crawler.extract.detect.encoding import declared_in_xml, decode
-from crawler.extract.text import NOT_IN_XML
+from crawler.extract.normalize_text import NOT_IN_XML
 from webbase import urls
 
 MAX_URLS = 50_000

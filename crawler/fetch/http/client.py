@@ -10,7 +10,7 @@ import httpcore
 from crawler.fetch.body_collector import BodyCollector, Unwanted
 from crawler.fetch.failure import FetchError
 from crawler.fetch.host_settings import HostSettings
-from crawler.fetch.http import headers as fields
+from crawler.fetch.http import header_parsing as fields
 from crawler.fetch.http.cookies import CookieJar
 from crawler.fetch.http.decompression import ACCEPT_ENCODING, CODINGS
 from crawler.fetch.http.pool import Pool

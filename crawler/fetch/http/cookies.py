@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from crawler.fetch.http.headers import CONTROL
+from crawler.fetch.http.header_parsing import CONTROL
 from crawler.fetch.messages import Answer, Refused, Request
 from crawler.fetch.network.dns import is_address
 from crawler.fetch.network.endpoint import endpoint_of

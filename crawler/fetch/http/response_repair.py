@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import httpcore
 
 from crawler.fetch.failure import FetchError, connection_failure
-from crawler.fetch.http.headers import TOKEN
+from crawler.fetch.http.header_parsing import TOKEN
 from crawler.fetch.network.connection import Connection
 
 GRACE_SECONDS = 0.2

@@ -2,18 +2,18 @@
 
 from collections import Counter
 
-from crawler.policy import brake, decide, doubt, notices, soft404
+from crawler.policy import brake, decide, doubt, notice_pages, soft404
 from crawler.policy.doubt import DoubtKind
-from crawler.policy.notices import Gist
+from crawler.policy.notice_pages import Gist
 from crawler.policy.visit_results import Body, Gone
-from crawler.state.doubt import sifting
-from crawler.state.homes import Home
-from crawler.state.ledger import Ledger
+from crawler.state.doubt import suspect_visits
+from crawler.state.home_scopes import Home
+from crawler.state.page_ledger import Ledger
 from crawler.state.removal import soft404s
 from crawler.state.session import Session
-from webbase import content
+from webbase import page_content
 from webbase.db.transaction import Tx, chunks
-from webbase.pages import doubts, history, members, texts
+from webbase.pages import doubted_answers, members, page_events, texts
 from webbase.records import HEADER_MARKS, NOTICE, Doubt, Page, Reason, Status
 
 _SAMPLE = 2000
@@ -32,7 +32,7 @@ def _find(tx: Tx, session: Session, start_id: int) -> Gist | None:
     home = ledger.homes.get(tx, start_id)
     if home is None or home.rules.depth == 0 or not doubt.applies(home.rules):
         return None
-    front = sifting.front_page(ledger, home)
+    front = suspect_visits.front_page(ledger, home)
     if front is None or front.furniture is None:
         return None
     sample = list(filter(_sent_a_body, members.kept_pages(tx, start_id, _SAMPLE)))
@@ -54,14 +54,14 @@ def _sent_a_body(page: Page) -> bool:
 def _gists(tx: Tx, home: Home, pages: list[Page]) -> dict[int, tuple[Gist, str]]:
     """What each of the short pages says, and its name as a notice."""
     urls = {page.url_id: page.url for page in pages}
-    contents = {text.url_id: content.unpack(text) for text in texts.current(tx, urls)}
+    contents = {text.url_id: page_content.unpack(text) for text in texts.current(tx, urls)}
     if template := home.start.soft_404:
         missing = (page.url_id for page in pages if page.reason == Reason.SOFT_404)
         contents |= dict.fromkeys(missing, soft404.content_of(template))
     return {
         url_id: (Gist.of(urls[url_id], said.title, said.text), doubt.name_of(said))
         for url_id, said in contents.items()
-        if 0 < len(said.text) <= notices.MOST_CHARACTERS
+        if 0 < len(said.text) <= notice_pages.MOST_CHARACTERS
     }
 
 
@@ -75,8 +75,10 @@ def _withdraw(ledger: Ledger, start_id: int, notice: Gist, batch: list[int]) -> 
             page = ledger.pages[url_id]
             answer = doubt.as_json(_body(page) if page.cache_file else Gone(200, Reason.SOFT_404))
             site, files = home.start.server_id, (page.cache_file, page.built_file)
-            doubts.save(tx, Doubt(url_id, site, DoubtKind.NOTICE, str(gist), shows, *files, answer))
-            history.retract(tx, "added", [url_id], page.first_seen_at)
+            doubted_answers.save(
+                tx, Doubt(url_id, site, DoubtKind.NOTICE, str(gist), shows, *files, answer)
+            )
+            page_events.retract(tx, "added", [url_id], page.first_seen_at)
             texts.erase(tx, [url_id])
             page = decide.removed(decide.gone(page, Status.TIMEOUT, Reason.NOTICE))
             ledger.put(page._replace(marks=NOTICE, version=0, doubted_at=page.checked_at))

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterable, Mapping
 
-from crawler.state.homes import Home
-from crawler.state.ledger import Ledger
+from crawler.state.home_scopes import Home
+from crawler.state.page_ledger import Ledger
 from webbase.pages import links, members
 from webbase.records import LinkKind, Member
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from crawler.policy import scope
-from crawler.state.homes import Home, Homes
+from crawler.state.home_scopes import Home, Homes
 from crawler.state.session import Session
 from webbase import urls
 from webbase.db.transaction import Tx

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from crawler.extract.detect import mime_types
-from crawler.policy.traps import endless, families, filters
-from crawler.state.homes import Home
-from crawler.state.ledger import Ledger
+from crawler.policy.traps import endless, filters, pattern_families
+from crawler.state.home_scopes import Home
+from crawler.state.page_ledger import Ledger
 from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import lessons, links, members, pages, sitemaps, texts
@@ -21,7 +21,9 @@ _FOLLOWED = (LinkKind.LINK, LinkKind.REDIRECT)
 class _PatternFamily:
     """Patterns that are judged together, and the members that have one of them."""
 
-    def __init__(self, patterns: frozenset[str], own: list[tuple[Member, families.Node]]) -> None:
+    def __init__(
+        self, patterns: frozenset[str], own: list[tuple[Member, pattern_families.Node]]
+    ) -> None:
         self.patterns = patterns
         own.sort(key=lambda pair: (pair[0].level, pair[1].url))
         self.members = {member.url_id: member for member, _ in own}
@@ -53,9 +55,11 @@ def _families(tx: Tx, home: Home, subjects: Collection[str]) -> list[_PatternFam
     for member, url in found:
         pattern = endless.pattern_of(url, known_filters)
         if "*" in pattern and (member.reason is None or _is_marked(home, member, url)):
-            node = nodes[member.url_id] = families.Node(url, pattern, member.parent_id)
+            node = nodes[member.url_id] = pattern_families.Node(url, pattern, member.parent_id)
             by_pattern[pattern].append((member, node))
-    groups = families.find(nodes) | {frozenset([each]) for each in wanted - by_pattern.keys()}
+    groups = pattern_families.find(nodes) | {
+        frozenset([each]) for each in wanted - by_pattern.keys()
+    }
     return [
         _PatternFamily(group, [pair for pattern in group for pair in by_pattern[pattern]])
         for group in sorted(groups, key=min)

@@ -12,12 +12,12 @@ from itertools import islice
 from crawler.policy import decide
 from crawler.policy.scope import base_url_after, base_url_of_sitemap, is_sitemap
 from crawler.state import home_health
-from crawler.state.homes import Home
-from crawler.state.ledger import takes_place
+from crawler.state.home_scopes import Home
 from crawler.state.links import admission
-from crawler.state.links.walk_levels import Bookmark, Level, Offer, WaitingLine
+from crawler.state.links.walk_queues import Bookmark, Level, Offer, WaitingLine
+from crawler.state.page_ledger import takes_place
 from crawler.state.session import Session
-from crawler.state.sitemaps import sitemaps, subscriptions
+from crawler.state.sitemaps import sitemaps, sitemaps_to_read
 from webbase.db.transaction import Tx, chunks
 from webbase.idset import IdSet
 from webbase.pages import links, members, pages
@@ -162,7 +162,7 @@ class _Walk:
             # What was under the old base URL stays until a pass has tried the new one.
             starts.open_passes(tx, [self._id], tx.now, restart=False)
         home = self._session.homes.load(tx, [self._id])[self._id]
-        self._sitemaps, woken = subscriptions.subscribe(tx, self._session.homes, home)
+        self._sitemaps, woken = sitemaps_to_read.subscribe(tx, self._session.homes, home)
         self._woken |= woken
         self._awaits_sitemap = sitemaps.any_unread(tx, home, self._sitemaps)
         return home

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from crawler.policy.traps import endless, filters, tokens
 from crawler.policy.visit_results import Visit
 from crawler.state import reapply
-from crawler.state.homes import Home
-from crawler.state.ledger import Ledger
+from crawler.state.home_scopes import Home
 from crawler.state.links import endless_urls
 from crawler.state.links.reachability import walk_dirty
+from crawler.state.page_ledger import Ledger
 from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
 from webbase.pages import lessons, links, pages, sitemaps

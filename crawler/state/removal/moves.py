@@ -4,10 +4,10 @@ from collections.abc import Collection
 from enum import Enum, auto
 
 from crawler.policy import decide, doubt, scope
-from crawler.state.homes import Home
-from crawler.state.ledger import Ledger
+from crawler.state.home_scopes import Home
+from crawler.state.page_ledger import Ledger
 from webbase import urls
-from webbase.pages import history, links, texts
+from webbase.pages import links, page_events, texts
 from webbase.records import UNREACHED, Page, Reason, Status, Text
 
 _MAX_HOPS = scope.MAX_REDIRECTS + 1
@@ -95,9 +95,9 @@ class Moves:
     def apply(self, page: Page, target: Page, home: Home) -> None:
         ledger = self._ledger
         if page.checked_at and _has_just_changed(page):
-            history.retract(ledger.tx, "changed", [page.url_id], page.checked_at)
+            page_events.retract(ledger.tx, "changed", [page.url_id], page.checked_at)
         if _is_newcomer(target, page):
-            history.retract(ledger.tx, "added", [target.url_id], target.first_seen_at)
+            page_events.retract(ledger.tx, "added", [target.url_id], target.first_seen_at)
             if page.duplicate_of is None:
                 is_edited = self._hand_over(page, target, home)
                 page = page._replace(version=0)
@@ -111,7 +111,7 @@ class Moves:
     def _hand_over(self, page: Page, target: Page, home: Home) -> bool:
         """Give the successor the page's history. Returns whether their texts differ."""
         tx, same = self._ledger.tx, target.text_hash == page.text_hash
-        history.hand_over(tx, page.url_id, target.url_id)
+        page_events.hand_over(tx, page.url_id, target.url_id)
         texts.hand_over(tx, page.url_id, target.url_id, page.version, drop_own=same)
         if page.cache_file and home.rules.keep_versions:
             texts.keep_bytes(tx, target.url_id, page.version, page.cache_file)

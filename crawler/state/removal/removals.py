@@ -14,13 +14,13 @@ from typing import NamedTuple
 from crawler.policy import brake, decide, doubt
 from crawler.policy.attention import Cause
 from crawler.state import home_health
-from crawler.state.homes import Home
-from crawler.state.ledger import Ledger, belongs_in_index
+from crawler.state.home_scopes import Home
+from crawler.state.page_ledger import Ledger, belongs_in_index
 from crawler.state.removal.moves import Moves, Successor
 from crawler.state.session import Session
 from webbase.db.transaction import Tx, chunks
 from webbase.idset import IdSet
-from webbase.pages import history, pages
+from webbase.pages import page_events, pages
 from webbase.records import Page, Reason, Removal
 from webbase.registry import starts
 from webbase.registry.starts import Selection
@@ -132,9 +132,11 @@ class Removals:
             is_pending = page.removal == Removal.PENDING
             if is_pending and page.reason == Reason.SOFT_404 and page.checked_at:
                 # Its last answer was taken for a new text if it came before the probe's.
-                history.retract(ledger.tx, "changed", [page.url_id], page.checked_at)
+                page_events.retract(ledger.tx, "changed", [page.url_id], page.checked_at)
             if _was_never_right(page, homes, self._since):
-                history.retract(ledger.tx, "added", [page.url_id], page.indexed_at or ledger.tx.now)
+                page_events.retract(
+                    ledger.tx, "added", [page.url_id], page.indexed_at or ledger.tx.now
+                )
                 ledger.put(decide.removed(page))
             elif isinstance(found := moves.find(page), Page):
                 moves.apply(page, found, homes[0])
@@ -191,21 +193,21 @@ class Removals:
         chain = pages.redirect_chain(tx, home.start.url_id)
         if not any(page.removal and doubt.is_diverted(page) for page in chain):
             return None
-        indexed, _ = history.count_indexed(tx, [home.id], self._since, self._since)
+        indexed, _ = page_events.count_indexed(tx, [home.id], self._since, self._since)
         why = f"{diverted} of {indexed} pages redirect temporarily, the home page among them"
         return why if 2 * diverted > indexed else None
 
     def _losses(self, tx: Tx, total: _Count, home: Home) -> brake.Losses | None:
         group = _group(home)
         ids = starts.single_on_server(tx, group.server_id) if group.server_id else [home.id]
-        removed = history.removals_since(tx, ids, tx.now - brake.WINDOW)
+        removed = page_events.removals_since(tx, ids, tx.now - brake.WINDOW)
         if not total.leaving[group] or total.leaving[group] + removed <= brake.FEW:
             return None
         since = total.since.get(group, self._since)
         # What a pass adds must not make its losses look small, unless it had nothing to replace.
         began = _pass_start(home, since)
-        before = min(began, since) if began and history.any_indexed(tx, ids, began) else since
-        indexed, requested = history.count_indexed(tx, ids, before, since)
+        before = min(began, since) if began and page_events.any_indexed(tx, ids, began) else since
+        indexed, requested = page_events.count_indexed(tx, ids, before, since)
         return brake.Losses(total.leaving[group], removed, indexed, requested, total.gone[group])
 
     def _apply(self, ledger: Ledger, batch: list[int]) -> set[int]:
@@ -219,7 +221,7 @@ class Removals:
             elif not holders and all(home.id in self._verdicts for home in homes):
                 removed.update(home.id for home in homes if page.indexed_version is not None)
                 remove(ledger, page)
-        history.note_removals(ledger.tx, removed)
+        page_events.note_removals(ledger.tx, removed)
         for home in holding.values():
             if cause := self._verdicts.get(home.id):
                 starts.update(ledger.tx, [home.id], held_cause=cause)
@@ -330,6 +332,6 @@ def approve(session: Session, selection: Selection, dry_run: bool) -> Iterator[s
     for batch in in_state(session, Removal.HELD, Removal.PENDING):
         yield from session.change(work, batch)
     if not dry_run:
-        session.db.write(lambda tx: history.forgive_removals(tx, starts.ids(tx, selection)))
+        session.db.write(lambda tx: page_events.forgive_removals(tx, starts.ids(tx, selection)))
         moving = set(session.db.read(starts.moving, selection))
         tidy(session, selection, moving - set(session.db.read(starts.holding, selection)))

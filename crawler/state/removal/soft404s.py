@@ -6,13 +6,13 @@ from datetime import datetime
 
 from crawler.policy import decide, doubt, soft404
 from crawler.policy.doubt import DoubtKind
-from crawler.policy.notices import Gist
+from crawler.policy.notice_pages import Gist
 from crawler.policy.visit_results import Body, ProbeVisit
-from crawler.state.ledger import Ledger
+from crawler.state.page_ledger import Ledger
 from crawler.state.session import Session
-from webbase import content, urls
-from webbase.content import Content
-from webbase.pages import doubts, texts
+from webbase import page_content, urls
+from webbase.page_content import Content
+from webbase.pages import doubted_answers, texts
 from webbase.records import Page, Reason, Start, Status
 from webbase.registry import starts
 from webbase.registry.starts import Selection
@@ -38,7 +38,7 @@ def record_probe(ledger: Ledger, visit: ProbeVisit) -> bool:
     # While the site shows a notice, it may well show that for a made-up URL too.
     is_taken = not (is_news and may_doubt and not is_first) or (
         doubt.has_stood(datetime.fromisoformat(since), tx.now)
-        and not doubts.gists_on(tx, start.server_id, DoubtKind.NOTICE)
+        and not doubted_answers.gists_on(tx, start.server_id, DoubtKind.NOTICE)
     )
     values: dict[str, object] = {} if visit.is_route else {"probed_at": tx.now}
     if is_taken:
@@ -65,7 +65,7 @@ def doubt_if_notice(ledger: Ledger, start_id: int, notice: Gist) -> None:
 
 def approve(ledger: Ledger, selection: Selection) -> list[int]:
     """Take in the not-found pages that are in doubt, and return their home pages."""
-    found = starts.load(ledger.tx, doubts.homes_with_404(ledger.tx, selection))
+    found = starts.load(ledger.tx, doubted_answers.homes_with_404(ledger.tx, selection))
     for start in found.values():
         templates = {column: template for column, (template, _) in _doubted(start).items()}
         starts.update(ledger.tx, [start.id], doubted_404s=None, **templates)
@@ -95,7 +95,11 @@ def is_doubted(ledger: Ledger, url_id: int, body: Body) -> bool:
     """Whether a page has just answered with the not-found page that is in doubt."""
     page, reading = ledger.pages[url_id], body.reading
     return reading is not None and _matches(
-        ledger, page, reading.text_hash, lambda: content.unpack(reading.content), _doubted_template
+        ledger,
+        page,
+        reading.text_hash,
+        lambda: page_content.unpack(reading.content),
+        _doubted_template,
     )
 
 
@@ -106,7 +110,7 @@ def is_answer(ledger: Ledger, url_id: int, body: Body) -> bool:
         return False
     if reading is None:
         return _is_stored(ledger, page)
-    return _matches(ledger, page, reading.text_hash, lambda: content.unpack(reading.content))
+    return _matches(ledger, page, reading.text_hash, lambda: page_content.unpack(reading.content))
 
 
 def check_loaded(session: Session, start_id: int) -> None:
@@ -124,7 +128,7 @@ def _check(ledger: Ledger, url_ids: list[int]) -> None:
 def _is_stored(ledger: Ledger, page: Page) -> bool:
     def said() -> Content:
         text = texts.version(ledger.tx, page.url_id, page.version)
-        return content.unpack(text) if text else Content()
+        return page_content.unpack(text) if text else Content()
 
     return _matches(ledger, page, page.text_hash, said)
 

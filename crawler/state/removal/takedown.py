@@ -9,17 +9,26 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from crawler.policy import decide
-from crawler.policy.notices import Gist
+from crawler.policy.notice_pages import Gist
 from crawler.state import url_lookup
-from crawler.state.ledger import Ledger
 from crawler.state.links.reachability import walk_dirty
+from crawler.state.page_ledger import Ledger
 from crawler.state.removal import removals
 from crawler.state.session import Session
 from webbase import UsageError, urls
 from webbase.cache import files_of
-from webbase.db import locks
+from webbase.db import file_locks
 from webbase.db.transaction import Tx
-from webbase.pages import doubts, links, members, pages, render_inputs, sitemaps, takedowns, texts
+from webbase.pages import (
+    doubted_answers,
+    links,
+    members,
+    pages,
+    render_inputs,
+    sitemaps,
+    takedowns,
+    texts,
+)
 from webbase.records import LinkKind, Page, Reason, Text
 from webbase.registry import indexes
 
@@ -99,8 +108,8 @@ def restore(session: Session, addresses: Collection[str]) -> list[str]:
     return lifted
 
 
-def _lock(session: Session) -> locks.Lock:
-    return locks.Lock(session.base.directory / "locks" / "takedown")
+def _lock(session: Session) -> file_locks.Lock:
+    return file_locks.Lock(session.base.directory / "locks" / "takedown")
 
 
 def _spellings(ledger: Ledger, url: str) -> list[str]:
@@ -158,8 +167,8 @@ def _ban_text(ledger: Ledger, text: Text, asked_for: str) -> None:
         return
     takedowns.ban_text(tx, fingerprint, asked_for)
     gist = Gist.of(asked_for, text.title, said)
-    alike = [each for each in doubts.gists(tx) if each and gist.is_like(Gist.parse(each))]
-    for held in doubts.forget(tx, alike):
+    alike = [each for each in doubted_answers.gists(tx) if each and gist.is_like(Gist.parse(each))]
+    for held in doubted_answers.forget(tx, alike):
         takedowns.erase_later(tx, held.files)
         (page,) = ledger.existing([held.url_id])
         ledger.put(decide.due_now(decide.undoubted(page), tx.now))

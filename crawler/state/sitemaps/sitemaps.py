@@ -4,14 +4,14 @@ import re
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
-from crawler.policy.options.rules import Rules
+from crawler.policy.options.home_page_rules import Rules
 from crawler.policy.timing import lastmod
 from crawler.policy.visit_results import SitemapVisit
-from crawler.state.homes import Home, Homes
-from crawler.state.ledger import Ledger
+from crawler.state.home_scopes import Home, Homes
 from crawler.state.links import admission
-from crawler.state.sitemaps.by_folder import ByFolder
-from crawler.state.sitemaps.subscriptions import is_usable
+from crawler.state.page_ledger import Ledger
+from crawler.state.sitemaps.entries_by_folder import ByFolder
+from crawler.state.sitemaps.sitemaps_to_read import is_usable
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import sitemaps

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import ConfigDict, with_config
 
 from crawler.reports.explain import Explanation
-from crawler.reports.plain_text import to_json
+from crawler.reports.safe_output import to_json
 from crawler.reports.status import BaseStatus
 from crawler.web import cached_text, templating, visitor_search
 from crawler.web.data_source import Served

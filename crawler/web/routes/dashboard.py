@@ -13,9 +13,9 @@ from crawler.reports import explain as explaining
 from crawler.reports.status import HomeStatus
 from crawler.state import url_lookup
 from crawler.state.session import Session
-from crawler.web import charts, templating
-from crawler.web.change_list import listing, whole
+from crawler.web import chart_geometry, templating
 from crawler.web.data_source import CHART_DAYS, DataSource, Served
+from crawler.web.grouped_changes import listing, whole
 from crawler.web.parameters import KINDS, Days, HomeId, Kind, Moment, PageNumber, Url, stored_url
 from crawler.web.time_limits import Busy, reporting
 from webbase import urls
@@ -81,8 +81,8 @@ def overview(request: Request, source: Served, home: HomeId = None) -> Response:
         failing=[each for each in ([own] if own else homes) if each.failing],
         homes=_by_urgency(homes)[:_HOMES_AT_A_GLANCE],
         trends=trends,
-        due_chart=charts.due(trends, figures.due),
-        changes_chart=charts.changes(trends),
+        due_chart=chart_geometry.due(trends, figures.due),
+        changes_chart=chart_geometry.changes(trends),
         days=CHART_DAYS,
         changes=source.db.read(listing, home, _since(CHART_DAYS), "", 1).entries[:_GLANCE],
         held=source.db.read(_troubled, dashboard.held, home, 3).rows,
@@ -175,7 +175,7 @@ def broken(request: Request, source: Served, home: HomeId = None, page: PageNumb
 @reporting
 def runs(request: Request, source: Served, page: PageNumber = 1) -> Response:
     found = templating.paged(source.runs(ROWS + 1, (page - 1) * ROWS), page, ROWS)
-    return templating.page(request, "runs", runs=found, chart=charts.runs(found.rows))
+    return templating.page(request, "runs", runs=found, chart=chart_geometry.runs(found.rows))
 
 
 @router.get("/searches")

@@ -8,7 +8,7 @@ from uuid import UUID, uuid5
 from fastapi import APIRouter, Request, Response
 
 from crawler.reports.differences import EditGroup
-from crawler.web import change_list, templating
+from crawler.web import grouped_changes, templating
 from crawler.web.data_source import Served
 from crawler.web.parameters import Days, HomeId, Kind
 from crawler.web.routes.api import PROBLEMS
@@ -30,7 +30,7 @@ class Atom(Response):
 
 def _edits(tx: Tx, events: Sequence[Any]) -> dict[int, list[EditGroup[Any]]]:
     """The groups that each event is in, by its id."""
-    previews, found = change_list.Previews(tx), dict[int, list[EditGroup[Any]]]()
+    previews, found = grouped_changes.Previews(tx), dict[int, list[EditGroup[Any]]]()
     previews.add(events)
     for group in previews.groups():
         for event in group.pages:

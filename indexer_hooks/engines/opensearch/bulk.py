@@ -12,7 +12,7 @@ from opensearchpy import OpenSearch, TransportError
 from indexer_hooks.engines.base import IndexUnreadable, log
 from indexer_hooks.engines.fields import EXACT, STEMMED, searchable
 from indexer_hooks.hook import Document
-from webbase import clock, urls
+from webbase import sleep, urls
 from webbase.errors import WebbaseError, one_line
 
 _MOST_ITEMS = 5000
@@ -108,7 +108,7 @@ def _shortened(write: _Write) -> _Write:
 
 def _send(client: OpenSearch, alias: str, batch: list[_Write]) -> None:
     for pause in _PAUSES:
-        clock.sleep(pause)
+        sleep.sleep(pause)
         batch, cause = _attempt(client, alias, batch)
         if not batch:
             return

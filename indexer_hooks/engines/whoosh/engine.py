@@ -10,10 +10,10 @@ from whoosh.index import TOC
 from indexer_hooks.engines.base import Matches, TooMuchWork
 from indexer_hooks.engines.folder_engine import FolderEngine
 from indexer_hooks.engines.query_plan import Node
+from indexer_hooks.engines.whoosh.checksummed_storage import NAME, Storage, schema
 from indexer_hooks.engines.whoosh.snapshot import Snapshot
-from indexer_hooks.engines.whoosh.storage import NAME, Storage, schema
 from indexer_hooks.engines.whoosh.writer import WhooshWriter
-from indexer_hooks.tuning import Tuning
+from indexer_hooks.storage_tuning import Tuning
 
 RATION = 2_000_000
 """The postings that a rationed search may read, which is about a second's work."""

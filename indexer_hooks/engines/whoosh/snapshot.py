@@ -32,8 +32,8 @@ from indexer_hooks.engines.query_plan import (
     Words,
     parts,
 )
-from indexer_hooks.engines.whoosh.postings import postings
-from indexer_hooks.engines.whoosh.storage import NAME, Storage
+from indexer_hooks.engines.whoosh.checksummed_storage import NAME, Storage
+from indexer_hooks.engines.whoosh.posting_blocks import postings
 
 _B = 0.75
 _K1 = 1.2

@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.extract.body import extract
+from crawler.extract.read_by_type import extract
 
 
 @pytest.mark.parametrize(

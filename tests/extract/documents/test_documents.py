@@ -1,10 +1,10 @@
 import pytest
 
-from crawler.extract.body import extract
 from crawler.extract.detect.mime_types import DOCUMENTS, DOCX, ODT, PDF, PPTX, XLSX
-from crawler.extract.extraction import Extraction
+from crawler.extract.read_by_type import extract
+from crawler.extract.result import Extraction
 from tests.support.documents import archive, pdf
-from webbase.content import Heading, Metadata
+from webbase.page_content import Heading, Metadata
 
 CORE = {
     "docProps/core.xml": "<c><dc:title>Annual\n report</dc:title><dc:creator>x</dc:creator></c>"

@@ -9,10 +9,10 @@ import pytest
 import xlwt
 from reportlab.pdfgen.canvas import Canvas
 
-from crawler.extract import titles
-from crawler.extract.body import extract
+from crawler.extract import file_names
 from crawler.extract.detect import mime_types
 from crawler.extract.detect.sniff import BINARY, sniff
+from crawler.extract.read_by_type import extract
 from tests.support import replies
 from tests.support.documents import archive
 
@@ -189,7 +189,7 @@ def test_a_title_is_the_declared_one_the_first_line_or_the_name(declared, line, 
     ],
 )
 def test_the_name_of_a_download(header, name):
-    assert titles.disposition_name(header) == name
+    assert file_names.disposition_name(header) == name
 
 
 def test_a_cached_body_is_read_as_what_it_is_whatever_type_was_stored():

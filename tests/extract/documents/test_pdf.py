@@ -2,9 +2,9 @@
 
 import pytest
 
-from crawler.extract.body import extract
 from crawler.extract.detect.mime_types import PDF
 from crawler.extract.documents.pdf import ocr
+from crawler.extract.read_by_type import extract
 from tests.support.documents import pdf, scan
 
 COURIER = "/Subtype/Type1/BaseFont/Courier/Encoding/WinAnsiEncoding"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawler.extract.body import extract
+from crawler.extract.read_by_type import extract
 
 SPANISH = (
     "Las bibliotecas municipales abren todos los días por la mañana, y los vecinos pueden "

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.extract.body import extract
+from crawler.extract.read_by_type import extract
 
 SHORT = "<p>Dogs need a licence.</p>"
 LONG = "<p>Every dog over six months needs a licence, which lasts for one year.</p>" * 12

@@ -2,8 +2,8 @@
 
 import pytest
 
-from crawler.extract.body import extract
 from crawler.extract.html.hash_routes import with_routes
+from crawler.extract.read_by_type import extract
 
 
 def read(markup, url="http://h/app/"):

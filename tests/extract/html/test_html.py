@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.extract.body import extract
-from crawler.extract.extraction import Extraction
 from crawler.extract.html import tree
+from crawler.extract.read_by_type import extract
+from crawler.extract.result import Extraction
 
 URL = "http://h/dir/page.html"
 

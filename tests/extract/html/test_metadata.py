@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from crawler.extract.body import extract
+from crawler.extract.read_by_type import extract
 
 GERMAN = "<p>Die Mülltonnen werden montags geleert, und das Glas wird am Freitag abgeholt."
 MAY = datetime(2024, 5, 1)

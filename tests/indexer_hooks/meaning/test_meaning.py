@@ -10,7 +10,7 @@ import pytest
 from indexer_hooks.meaning.model import Model
 from indexer_hooks.meaning.store import Store
 from indexer_hooks.search import fusion
-from indexer_hooks.search.find_config import FindConfig
+from indexer_hooks.search.find_settings import FindConfig
 from indexer_hooks.search.searcher import Searcher
 from tests.support.harness import Crawler, Shell
 from tests.support.model import model  # noqa: F401

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from indexer_hooks.engines.base import TooMuchWork
-from indexer_hooks.search.find_config import FindConfig
+from indexer_hooks.search.find_settings import FindConfig
 from indexer_hooks.search.searcher import Searcher
 from tests.support.documents import pdf
 from tests.support.engines import opensearch, spec  # noqa: F401

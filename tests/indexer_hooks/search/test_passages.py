@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from indexer_hooks.engines.query import parse
 from indexer_hooks.search.passages import ShownPassage, best_passage
-from indexer_hooks.search.query_intent import QueryIntent
-from webbase.content import Content
+from indexer_hooks.search.query_concepts import QueryIntent
+from webbase.page_content import Content
 
 FILLER = "Nothing of note is written here. "
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.policy.options.url_filter import Filter
+from crawler.policy.options.filter_expression import Filter
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 

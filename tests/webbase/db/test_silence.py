@@ -15,9 +15,9 @@ from tests.support.processes import freeze
 from tests.support.servers import Reply, hub
 from webbase import WebbaseError
 from webbase.db import database as db
-from webbase.db import locks, schema
-from webbase.db.address import locate
-from webbase.db.mysql import connection
+from webbase.db import file_locks, schema
+from webbase.db.base_location import locate
+from webbase.db.mysql import watched_connection
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def relay(crawler):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(connection, "QUIET_SECONDS", 0.3)
+    monkeypatch.setattr(watched_connection, "QUIET_SECONDS", 0.3)
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_a_long_query_is_waited_for(relayed):
 
 
 def test_even_a_query_at_work_has_a_bound(relayed, monkeypatch):
-    monkeypatch.setattr(locks, "BUSY_HOURS", 0)
+    monkeypatch.setattr(file_locks, "BUSY_HOURS", 0)
     monkeypatch.setattr(db, "OUTAGE_SECONDS", 0)
     with pytest.raises(WebbaseError, match="no answer came in"):
         relayed.read(value, "SELECT SLEEP(20)")

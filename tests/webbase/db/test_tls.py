@@ -8,7 +8,7 @@ import trustme
 from tests.support.mariadb import MariaDB
 from webbase import UsageError, WebbaseError
 from webbase.db import user_sql
-from webbase.db.address import locate
+from webbase.db.base_location import locate
 from webbase.db.database import Database
 
 pytestmark = pytest.mark.xdist_group("tls")

@@ -11,8 +11,8 @@ from pypdfium2 import raw
 
 from crawler.extract.documents.pdf import forms, ocr, reading_order, scans
 from crawler.extract.documents.text_builder import MAX_CHARACTERS, File, Properties, TextBuilder
-from crawler.extract.extraction import Unreadable
-from crawler.extract.text import fold_lines
+from crawler.extract.normalize_text import fold_lines
+from crawler.extract.result import Unreadable
 
 # PDFium joins a line that ends in a hyphen to the next, and puts a mark in the hyphen's place.
 _MARKS = "\x02\ufffe"

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 
 import pypdfium2
 
-from crawler.extract.extraction import Unreadable
+from crawler.extract.result import Unreadable
 from webbase.errors import install_advice
 
 PAGE_SECONDS = 120
