@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from crawler.gateway.request_middleware import Observer
+from crawler.gateway.request_middleware import RequestMiddleware
 from crawler.policy.options.home_page_rules import FOR_COPYING
 from crawler.run import run
 from crawler.schedule.start_loop import locally
@@ -33,7 +33,7 @@ _OPTIONS = {
 
 @contextlib.contextmanager
 def crawled(
-    url: str, stored: Mapping[str, Any], observer: Observer, veto: Callable[[str], bool]
+    url: str, stored: Mapping[str, Any], middleware: RequestMiddleware, veto: Callable[[str], bool]
 ) -> Iterator[Base]:
     """Crawl one home page with these options, and lend the base until it is deleted."""
     given = options.read_stored({**_OPTIONS, **stored})
@@ -42,5 +42,5 @@ def crawled(
             workspace = stack.enter_context(scratch_workspace(Config(FOR_COPYING), tuning=None))
             workspace.veto = veto
             register(workspace.session(), [url], given)
-        run(workspace, Plan(utcnow(), RunOptions(no_hook=True)), crawl=locally(observer))
+        run(workspace, Plan(utcnow(), RunOptions(no_hook=True)), crawl=locally(middleware))
         yield workspace.base

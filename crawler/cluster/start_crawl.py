@@ -5,7 +5,7 @@ from contextlib import closing
 from importlib.util import find_spec
 
 from crawler.cluster.dask_connection import connect, start_here
-from crawler.cluster.supervisor import Coordinator
+from crawler.cluster.supervisor import Supervisor
 from crawler.cluster.vetted_workers import WorkerPool
 from crawler.schedule.due_jobs import Queue
 from crawler.schedule.start_loop import Crawl
@@ -57,7 +57,7 @@ def on_cluster(workspace: Workspace, address: str, plan: Plan) -> Crawl:
             start_here(local) if local else connect(address) as client,
             closing(WorkerPool(client, session.base, workspace.say)) as pool,
         ):
-            return Coordinator(pool, run).run()
+            return Supervisor(pool, run).run()
 
     return work
 

@@ -50,7 +50,7 @@ class _Share:
         return not self.has_ended and (self.lost_at is None or monotonic() < self.lost_at)
 
 
-class Coordinator:
+class Supervisor:
     """Runs one crawl on the workers, and goes on without those that are lost."""
 
     def __init__(self, pool: WorkerPool, run: ActiveRun) -> None:

@@ -8,7 +8,7 @@ from crawler.fetch.messages import Answer, Failed, FetchResult, Request
 from crawler.gateway.connection_slots import Slots
 from crawler.gateway.cookie_redirects import CookieRedirects
 from crawler.gateway.other_servers import OtherServers, Waiting
-from crawler.gateway.request_middleware import Exchange, Observer
+from crawler.gateway.request_middleware import Exchange, RequestMiddleware
 from crawler.gateway.robots_store import RobotsDownload, RobotsStore
 from crawler.gateway.throttle import Throttle, Turn
 from crawler.policy.attention import Cause
@@ -31,9 +31,9 @@ class Gateway:
     other is asked with `fetch_as_stranger`. A subclass in `crawler.login` adds logging in.
     """
 
-    def __init__(self, crawl: CrawlState, observer: Observer) -> None:
-        self._crawl, self._observer, options = crawl, observer, crawl.plan.options
-        self._fetcher = Fetcher(crawl.hosts, cookies=observer.keeps_cookies)
+    def __init__(self, crawl: CrawlState, middleware: RequestMiddleware) -> None:
+        self._crawl, self._middleware, options = crawl, middleware, crawl.plan.options
+        self._fetcher = Fetcher(crawl.hosts, cookies=middleware.keeps_cookies)
         self._stranger = self._fetcher.without_secrets()
         self._other_servers = OtherServers(crawl.watchdog, is_polite=crawl.session.context.obeys)
         self.slots = Slots(1 if options.sleepy else options.max_connections)
@@ -42,7 +42,9 @@ class Gateway:
 
     def throttle(self, server: Server) -> Throttle:
         """Begin to give out the turns of a server that has just been leased."""
-        return Throttle(server, self._crawl, self.slots, self.robots, self._fetcher, self._observer)
+        return Throttle(
+            server, self._crawl, self.slots, self.robots, self._fetcher, self._middleware
+        )
 
     async def log_in(self, job: Job, throttle: Throttle) -> None:
         """Do what must come before any request for a job. Without credentials that is nothing."""
@@ -58,7 +60,7 @@ class Gateway:
         fetcher = self._stranger if as_stranger else self._fetcher
 
         async def send(request: Request) -> FetchResult:
-            answer = (await self._observer.exchange(request, fetcher)).answer
+            answer = (await self._middleware.exchange(request, fetcher)).answer
             if urls.server(request.url) == urls.server(job.row.url):
                 throttle.pace.learn(answer)
             return answer
@@ -118,13 +120,15 @@ class Gateway:
         await self._fetcher.aclose()
 
     async def _exchange(self, job: Job, request: Request, turn: Turn) -> Exchange:
-        return await self._send(request, turn, self._observer)
+        return await self._send(request, turn, self._middleware)
 
-    async def _send(self, request: Request, turn: Turn, observer: Observer) -> Exchange:
+    async def _send(self, request: Request, turn: Turn, middleware: RequestMiddleware) -> Exchange:
         """Make one request in a turn, and let the server's pace learn from the answer."""
         if not turn.lease.is_certain:
             raise Leave
-        exchange = await observer.exchange(replace(request, on_send=turn.pace.sent), self._fetcher)
+        exchange = await middleware.exchange(
+            replace(request, on_send=turn.pace.sent), self._fetcher
+        )
         turn.pace.learn(exchange.answer, exchange.tells_of_server)
         return exchange
 

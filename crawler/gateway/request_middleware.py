@@ -8,16 +8,16 @@ from crawler.fetch.messages import FetchResult, Request
 
 
 class Exchange(NamedTuple):
-    """The answer to a request, and what the observer makes of it."""
+    """The answer to a request, and what the middleware makes of it."""
 
     answer: FetchResult
     leads_to: tuple[str, ...] | None = None
-    """The URLs to follow, if the observer has chosen them. The body is then only cached."""
+    """The URLs to follow, if the middleware has chosen them. The body is then only cached."""
     tells_of_server: bool = True
     """Whether an error counts toward giving the server up."""
 
 
-class Observer:
+class RequestMiddleware:
     """Makes each request. The survey, the Gopher report and the mirror each extend it."""
 
     keeps_cookies = True

@@ -8,7 +8,7 @@ from crawler.async_helpers import Signal
 from crawler.fetch.fetcher import Fetcher
 from crawler.gateway.connection_slots import Slots
 from crawler.gateway.pace import LONGEST_RETRY_WAIT, Pace
-from crawler.gateway.request_middleware import Observer
+from crawler.gateway.request_middleware import RequestMiddleware
 from crawler.gateway.robots_store import RobotsStore
 from crawler.work.plan_and_progress import Wait
 from crawler.work.server_lease import Lease, Leave
@@ -69,11 +69,16 @@ class Throttle:
         slots: Slots,
         robots: RobotsStore,
         fetcher: Fetcher,
-        observer: Observer,
+        middleware: RequestMiddleware,
     ) -> None:
         self.pace, self.lease = Pace(server), Lease(server.id, crawl.presence, crawl.writer)
         self._id, self._name, self._crawl = server.id, server.name, crawl
-        self._slots, self._robots, self._fetcher, self._observer = slots, robots, fetcher, observer
+        self._slots, self._robots, self._fetcher, self._middleware = (
+            slots,
+            robots,
+            fetcher,
+            middleware,
+        )
         self._has_asked_time = False
         self._open_turns = 0
         self.is_slow = True
@@ -96,7 +101,7 @@ class Throttle:
         if needs_time and not self._has_asked_time:
             self._has_asked_time = True
             request = job.request(job.row.url)
-            pace.clock_offset = await self._observer.clock_offset(request, self._fetcher)
+            pace.clock_offset = await self._middleware.clock_offset(request, self._fetcher)
         crawl_delay = self._robots.rules(job.row.url).crawl_delay(rules.robot)
 
         def delay() -> float:

@@ -9,7 +9,7 @@ from crawler.extract.gophermap import parse_menu
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Failed, Refused, Request
 from crawler.fetch.network.endpoint import endpoint_of
-from crawler.gateway.request_middleware import Exchange, Observer
+from crawler.gateway.request_middleware import Exchange, RequestMiddleware
 from crawler.gopher.report import Report
 from crawler.policy.scope import trap
 from webbase import urls
@@ -27,7 +27,7 @@ def _kind(url: str) -> str:
     return _KINDS[urls.split(url)[2][1:2] or "1"]
 
 
-class GopherObserver(Observer):
+class GopherMiddleware(RequestMiddleware):
     """Puts the crawl's limits on each request, and notes each reply in the report."""
 
     def __init__(self, root: str, max_file_size: int, download_timeout: float, keep: bool) -> None:

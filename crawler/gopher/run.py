@@ -6,7 +6,7 @@ from pathlib import Path
 from crawler import oneshot
 from crawler.gopher import save_files
 from crawler.gopher.report import Report
-from crawler.gopher.request_middleware import GopherObserver
+from crawler.gopher.request_middleware import GopherMiddleware
 from crawler.policy.options import values
 from crawler.settings import options
 from webbase import UsageError, urls
@@ -39,12 +39,12 @@ def crawl(
     if folder:
         with named_errors():
             folder.mkdir(exist_ok=True)
-    observer = GopherObserver(root, size, whole, keep=save)
+    middleware = GopherMiddleware(root, size, whole, keep=save)
     stored = {"size_limit": max(size, _LEAST_MENU_LIMIT), "timeout": silence}
-    with oneshot.crawled(root, stored, observer, observer.is_foreign) as base:
-        report = observer.finish()
+    with oneshot.crawled(root, stored, middleware, middleware.is_foreign) as base:
+        report = middleware.finish()
         if folder:
-            report.errors |= save_files.save(base, observer.files, folder)
+            report.errors |= save_files.save(base, middleware.files, folder)
     print(report)
     return report
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from crawler.fetch.messages import FetchResult, LoginForm, Request
 from crawler.gateway.gateway import Gateway
-from crawler.gateway.request_middleware import Exchange, Observer
+from crawler.gateway.request_middleware import Exchange, RequestMiddleware
 from crawler.gateway.throttle import ServerDown, Throttle, Turn
 from crawler.login.attempt import InBrowser, LoginFailed
 from crawler.login.stored_requests import Call
@@ -28,8 +28,8 @@ _SPARE_WITNESSES = 10
 class LoginGateway(Gateway):
     """Asks as a member where a host has a login form. A failed login locks the server out."""
 
-    def __init__(self, crawl: CrawlState, observer: Observer) -> None:
-        super().__init__(crawl, observer)
+    def __init__(self, crawl: CrawlState, middleware: RequestMiddleware) -> None:
+        super().__init__(crawl, middleware)
         self._hosts, self._writer = crawl.hosts, crawl.writer
         self.tokens = Tokens()
         self._sessions: dict[LoginForm, LoginSession] = {}
@@ -86,8 +86,8 @@ class LoginGateway(Gateway):
 
     async def _send_with_tokens(self, request: Request, turn: Turn) -> FetchResult:
         request = replace(request, headers=self.tokens.filled(request.url, request.headers))
-        # A front's observer would log these requests, and their URLs may hold secrets.
-        return (await self._send(request, turn, Observer())).answer
+        # A front's middleware would log these requests, and their URLs may hold secrets.
+        return (await self._send(request, turn, RequestMiddleware())).answer
 
     def _form_for(self, request: Request) -> LoginForm | None:
         host = self._hosts.for_request(request)

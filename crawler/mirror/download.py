@@ -8,7 +8,7 @@ from time import monotonic
 
 from crawler import run
 from crawler.mirror.export import Style, Written, export
-from crawler.mirror.request_middleware import GaveUp, Memory, MirrorObserver
+from crawler.mirror.request_middleware import GaveUp, Memory, MirrorMiddleware
 from crawler.mirror.settings import TEXT_TYPES, MirrorSettings
 from crawler.policy.options.home_page_rules import FOR_COPYING
 from crawler.policy.reasons import MOVED_AWAY
@@ -79,7 +79,7 @@ class Download:
             restore=not settings.skip_download,
             verify=bool(settings.force_cache),
         )
-        self._observer = MirrorObserver(settings, memory, self.workspace)
+        self._middleware = MirrorMiddleware(settings, memory, self.workspace)
         self._selection: frozenset[int] | None = None
         self._tried: set[int] = set()
         self._result = Result()
@@ -88,7 +88,7 @@ class Download:
         with contextlib.closing(self.workspace), contextlib.ExitStack() as stack:
             self._open_state()
             if log := self._settings.log:
-                self._observer.log = stack.enter_context(log.open("a", encoding="utf-8"))
+                self._middleware.log = stack.enter_context(log.open("a", encoding="utf-8"))
             try:
                 if self._settings.skip_download:
                     self._choose_known(addresses)
@@ -96,11 +96,11 @@ class Download:
                 else:
                     self._download(addresses, most_files)
             except WebbaseError as error:
-                self._observer.note(str(error))
+                self._middleware.note(str(error))
                 raise
             for url in self._result.written.lost:
                 self._result.problems.append(f"{url} was not written: its cached copy is damaged")
-            self._observer.note(f"{len(self._result.written.files)} files were written")
+            self._middleware.note(f"{len(self._result.written.files)} files were written")
         return self._result
 
     def _open_state(self) -> None:
@@ -190,8 +190,8 @@ class Download:
     def _wait(self, failing: int, retry: int) -> None:
         seconds, most = self._settings.retry_delay, self._settings.retry_max
         message = f"{failing:,} URLs failed; retry {retry} of {most} in {seconds:g} s"
-        self._observer.note(message)
-        self.workspace.say(f"{message} (--retry_delay): {self._observer.last_error}")
+        self._middleware.note(message)
+        self.workspace.say(f"{message} (--retry_delay): {self._middleware.last_error}")
         self.workspace.progress.stage = "waiting to try again"
         sleep(seconds)
 
@@ -208,7 +208,7 @@ class Download:
             if most_files is not None:
                 db = self.workspace.base.db
                 result.taken = db.read(cached_pages.count_confirmed, self._selection, began)
-                result.taken += len(self._observer.refreshing_pages())
+                result.taken += len(self._middleware.refreshing_pages())
                 if result.taken >= most_files:
                     return True
             plan = replace(plan, resume=True)
@@ -232,7 +232,7 @@ class Download:
                 self._save_in_passing()
                 due = monotonic() + max(_SAVE_SECONDS, 10 * (monotonic() - now))
 
-        outcome = locally(self._observer)(replace(active, tick=save_now_and_then))
+        outcome = locally(self._middleware)(replace(active, tick=save_now_and_then))
         self._result.notes = list(outcome.work_left(counts["requests"]))
         # The engine reports on the home pages that it has tried, and a retry tries only some.
         self._tried |= outcome.findings.tried
@@ -242,7 +242,7 @@ class Download:
     def _save(self) -> None:
         self.workspace.progress.stage = "writing files"
         base, root = self.workspace.base, self._settings.root
-        further = self._observer.refreshing_pages()
+        further = self._middleware.refreshing_pages()
         written = export(base, root, self._selection, self._style, self._on_error, further=further)
         written.files |= self._result.written.files
         self._result.written = written
@@ -251,6 +251,6 @@ class Download:
         """Write only the new files. The last save mends the links, and reports what fails."""
         base, root = self.workspace.base, self._settings.root
         style = replace(self._style, relink=False, verify=False)
-        further = self._observer.refreshing_pages()
+        further = self._middleware.refreshing_pages()
         written = export(base, root, self._selection, style, lambda _: None, seconds, further)
         self._result.written.files |= written.files

@@ -10,7 +10,7 @@ from typing import TextIO
 from crawler.extract.detect.mime_types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.gateway.request_middleware import Exchange, Observer
+from crawler.gateway.request_middleware import Exchange, RequestMiddleware
 from crawler.mirror.settings import MirrorSettings
 from crawler.policy.visit_results import is_transient
 from crawler.reports.safe_output import printable
@@ -48,7 +48,7 @@ class Memory:
                 servers.save(tx, [server._replace(last_request_at=asked_at)])
 
 
-class MirrorObserver(Observer):
+class MirrorMiddleware(RequestMiddleware):
     """Applies gromit's settings to the requests of one download, and logs each answer."""
 
     def __init__(self, settings: MirrorSettings, memory: Memory, workspace: Workspace) -> None:

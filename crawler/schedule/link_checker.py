@@ -9,7 +9,7 @@ from time import monotonic
 
 from crawler.fetch.messages import Answer, Failed
 from crawler.gateway.gateway import Gateway
-from crawler.gateway.request_middleware import Observer
+from crawler.gateway.request_middleware import RequestMiddleware
 from crawler.gateway.throttle import ServerDown, Throttle
 from crawler.policy.options.home_page_rules import Rules, shared
 from crawler.state.links import checks
@@ -40,7 +40,7 @@ class LinkChecker:
 
     def __init__(self, crawl: CrawlState) -> None:
         self._crawl, self._session, self._writer = crawl, crawl.session, crawl.writer
-        self._gateway = Gateway(crawl, Observer())
+        self._gateway = Gateway(crawl, RequestMiddleware())
         budget, spent = crawl.plan.options.budget, crawl.progress.counts["requests"]
         self._links_left = math.inf if budget is None else budget - spent
         self._room = asyncio.Semaphore(_MOST_LANES)

@@ -1,7 +1,7 @@
 """Where logging in and rendering plug into a crawl. Each is imported only once it is needed."""
 
 from crawler.gateway.gateway import Gateway
-from crawler.gateway.request_middleware import Observer
+from crawler.gateway.request_middleware import RequestMiddleware
 from crawler.visit.soft404_probe_queue import Probes
 from crawler.visit.visitor import Visitor
 from crawler.work.shared_state import CrawlState
@@ -11,9 +11,9 @@ from crawler.work.url_job import Job
 class Plugins:
     """Chooses the gateway of a crawl, and the visitor of each job."""
 
-    def __init__(self, crawl: CrawlState, observer: Observer) -> None:
+    def __init__(self, crawl: CrawlState, middleware: RequestMiddleware) -> None:
         self._crawl = crawl
-        self.gateway = _gateway_class(crawl)(crawl, observer)
+        self.gateway = _gateway_class(crawl)(crawl, middleware)
         self.probes = Probes(is_on=crawl.plan.only is None)
         self._plain = Visitor(crawl, self.gateway, self.probes)
         self._rendering: Visitor | None = None

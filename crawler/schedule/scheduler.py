@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterable
 from time import monotonic
 
-from crawler.gateway.request_middleware import Observer
+from crawler.gateway.request_middleware import RequestMiddleware
 from crawler.schedule.due_jobs import Queue
 from crawler.schedule.lane import Lane
 from crawler.schedule.lane_buffer import Backlog
@@ -32,14 +32,14 @@ _FIRST_DEMAND = 8
 """The connections that a new lane is expected to use, until its rules are known."""
 
 
-async def run(crawl: CrawlState, observer: Observer | None) -> None:
+async def run(crawl: CrawlState, middleware: RequestMiddleware | None) -> None:
     """Request and record all that is due. If cancelled, it saves every answer received first."""
     if (descriptors := os.sysconf("SC_OPEN_MAX")) > 0:
         # A quarter of them may be idle connections, and the database and the workers need some.
         most = min(crawl.plan.options.max_connections, descriptors // 4)
         crawl.plan = crawl.plan.with_options(max_connections=most)
-    crawl.runs_callbacks = observer is not None
-    async with contextlib.aclosing(Plugins(crawl, observer or Observer())) as plugins:
+    crawl.runs_callbacks = middleware is not None
+    async with contextlib.aclosing(Plugins(crawl, middleware or RequestMiddleware())) as plugins:
         await Scheduler(crawl, plugins).run()
 
 

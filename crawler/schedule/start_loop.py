@@ -11,20 +11,20 @@ from crawler.work.plan_and_progress import ActiveRun, Outcome
 from crawler.work.watchdog import Watchdog
 
 if TYPE_CHECKING:
-    from crawler.gateway.request_middleware import Observer
+    from crawler.gateway.request_middleware import RequestMiddleware
     from crawler.work.shared_state import CrawlState
 
 Crawl = Callable[[ActiveRun], Outcome]
 """Does a run's requests. It calls the run's `tick` now and then, from the calling thread."""
 
 
-def locally(observer: "Observer | None" = None) -> Crawl:
+def locally(middleware: "RequestMiddleware | None" = None) -> Crawl:
     """Crawl in this process."""
 
     async def work(crawl: "CrawlState") -> None:
         from crawler.schedule import scheduler
 
-        await scheduler.run(crawl, observer)
+        await scheduler.run(crawl, middleware)
 
     return partial(_in_loop, work)
 

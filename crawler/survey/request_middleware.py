@@ -11,7 +11,7 @@ from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.http.header_parsing import joined
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.gateway.request_middleware import Exchange, Observer
+from crawler.gateway.request_middleware import Exchange, RequestMiddleware
 from crawler.policy.visit_results import is_transient
 from crawler.survey import raw_links, results
 from crawler.survey.settings import SurveySettings
@@ -21,7 +21,7 @@ _NO_HEAD = (405, 501)
 _BUSY = (429, 503)
 
 
-class SurveyObserver(Observer):
+class SurveyMiddleware(RequestMiddleware):
     """Adds the caller's headers to each request, and chooses the links that are followed."""
 
     def __init__(

@@ -6,7 +6,7 @@ from crawler import oneshot
 from crawler.fetch.http.header_parsing import is_field
 from crawler.policy.options import values
 from crawler.survey import raw_links, settings
-from crawler.survey.request_middleware import SurveyObserver
+from crawler.survey.request_middleware import SurveyMiddleware
 from crawler.survey.results import Request, Results
 from crawler.survey.tally import Tally
 from webbase import UsageError
@@ -29,9 +29,9 @@ class Survey(Results):
         start, chosen, stored = self._checked()
         self.reset()
         tally = Tally(start, chosen, self)
-        observer = SurveyObserver(chosen, tally, self, self.request)
+        middleware = SurveyMiddleware(chosen, tally, self, self.request)
         try:
-            with oneshot.crawled(tally.start, stored, observer, observer.veto) as base:
+            with oneshot.crawled(tally.start, stored, middleware, middleware.veto) as base:
                 left = base.db.read(pages.find, tally.queued)
             for url in sorted(tally.queued):
                 tally.failed(url, _why_left(left.get(url)))

@@ -147,7 +147,7 @@ class ReadBody(Task[Reading | None]):
     built: bytes | None = None
     """The HTML that a browser built from the body. It is cached too, and read in its place."""
     links: tuple[str, ...] | None = None
-    """The body's links, if an observer has found them. Nothing else is then read."""
+    """The body's links, if a middleware has found them. Nothing else is then read."""
 
     def perform(self, cache: Cache, seconds: int) -> Reading | None:
         name = file_name(self.url, self.body)

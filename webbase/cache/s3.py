@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from webbase import sleep
 from webbase.cache import Cache
 from webbase.directory_ownership import id_in
 from webbase.errors import UsageError, WebbaseError, install_advice, one_line
+from webbase.sleep import sleep
 
 log = logging.getLogger("webbase.webbase")
 T = TypeVar("T")
@@ -102,7 +102,7 @@ class _Prefix:
                     self._gave_up_at, self._gave_up_with = time.monotonic(), message
                     break
                 log.debug("trying again after: %s", message)
-            sleep.sleep(pause)
+            sleep(pause)
             pause = min(2 * pause, 1)
         raise WebbaseError(self._gave_up_with)
 

@@ -12,11 +12,11 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
-from webbase import sleep
 from webbase.db import file_locks, sqlite_diagnostics
 from webbase.db.base_location import Address
 from webbase.db.transaction import Tx
 from webbase.errors import UsageError, WebbaseError
+from webbase.sleep import sleep
 
 log = logging.getLogger("webbase.webbase")
 P = ParamSpec("P")
@@ -119,7 +119,7 @@ class Database:
                         f"{self.address}: erased text stays in the log while another program"
                         " keeps a transaction open; close that program and run again"
                     )
-                sleep.sleep(0.1)
+                sleep(0.1)
 
         if not self.address.is_mysql:
             with self.turn_to_write():
@@ -141,7 +141,7 @@ class Database:
                 if time.monotonic() >= deadline:
                     raise self.explain(error, patience) from error
                 log.debug("trying again after: %s", self.explain(error))
-                sleep.sleep(0.1)
+                sleep(0.1)
 
     def turn_to_write(self) -> contextlib.AbstractContextManager[object]:
         """SQLite's own lock says neither who holds it nor whether they are frozen. This one does.

@@ -15,8 +15,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from webbase import sleep
 from webbase.errors import FrozenRun, WebbaseError
+from webbase.sleep import sleep
 
 log = logging.getLogger("webbase.webbase")
 
@@ -84,7 +84,7 @@ class Lock:
         log.debug("waiting for %s, which holds %s", _name(beat), self._path)
         looked_at, waited, unchanged = time.monotonic(), 0.0, 0.0
         while not self._take():
-            sleep.sleep(_NAP_SECONDS)
+            sleep(_NAP_SECONDS)
             if (elapsed := time.monotonic() - looked_at) < BEAT_SECONDS:
                 continue
             # After a longer gap we were frozen ourselves, perhaps together with the holder.
@@ -128,7 +128,7 @@ class _Heart:
 
     def _run(self) -> None:
         while True:
-            sleep.sleep(BEAT_SECONDS)
+            sleep(BEAT_SECONDS)
             with self._mutex:
                 for lock in self._held:
                     lock.beat()
@@ -163,7 +163,7 @@ def is_frozen(path: Path) -> bool:
 def _stays(path: Path, beat: Beat) -> bool:
     """The holder may have woken just now, or be in a container with a clock of its own."""
     for _ in range(30):
-        sleep.sleep(BEAT_SECONDS / 10)
+        sleep(BEAT_SECONDS / 10)
         if _last_beat(path) != beat:
             return False
     return True

@@ -12,8 +12,9 @@ from opensearchpy import OpenSearch, TransportError
 from indexer_hooks.engines.base import IndexUnreadable, log
 from indexer_hooks.engines.fields import EXACT, STEMMED, searchable
 from indexer_hooks.hook import Document
-from webbase import sleep, urls
+from webbase import urls
 from webbase.errors import WebbaseError, one_line
+from webbase.sleep import sleep
 
 _MOST_ITEMS = 5000
 _PAUSES = (0, 0, 0.2, 0.5, 1, 2, 4)
@@ -108,7 +109,7 @@ def _shortened(write: _Write) -> _Write:
 
 def _send(client: OpenSearch, alias: str, batch: list[_Write]) -> None:
     for pause in _PAUSES:
-        sleep.sleep(pause)
+        sleep(pause)
         batch, cause = _attempt(client, alias, batch)
         if not batch:
             return

@@ -11,8 +11,8 @@ from whoosh.index import TOC, EmptyIndexError
 
 from indexer_hooks.engines.fields import STEMMED
 from indexer_hooks.engines.folder_engine import checksum
-from webbase import sleep
 from webbase.files import sync
+from webbase.sleep import sleep
 
 NAME = "MAIN"
 
@@ -93,4 +93,4 @@ class Storage(FileStorage):  # type: ignore[misc]
                 if generation == failed_at:
                     raise
                 failed_at = generation
-                sleep.sleep(0.01)
+                sleep(0.01)

@@ -5,7 +5,6 @@ import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -100,13 +99,13 @@ def overload(server):
 def test_a_busy_server_is_asked_again_but_not_for_ever(engine, overload, monkeypatch):
     pauses = []
     overload(True)
-    monkeypatch.setattr(bulk, "clock", SimpleNamespace(sleep=pauses.append))
+    monkeypatch.setattr(bulk, "sleep", pauses.append)
     with pytest.raises(WebbaseError, match=r"keeps refusing http://h\.test/1: .*429") as failure:
         fill(engine, page(1))
     assert not isinstance(failure.value, IndexUnreadable)
     assert 7 < sum(pauses) < 9
 
-    monkeypatch.setattr(bulk.clock, "sleep", lambda seconds: overload(seconds < 1))
+    monkeypatch.setattr(bulk, "sleep", lambda seconds: overload(seconds < 1))
     fill(engine, page(2), page(3))
     assert dict(engine.revisions()) == {page(2).url: 1, page(3).url: 1}
 
