@@ -76,14 +76,14 @@ class Crawler:
     @named_errors()
     def rehook(self, *, dry_run: bool = False) -> dict[str, int]:
         """Compare database, cache and index, and mend them. Returns what was wrong."""
-        from crawler.rehook_and_rebuild import rehook
+        from crawler.repair_and_rebuild import rehook
 
         return rehook(self._workspace, dry_run)
 
     @named_errors()
     def rebuild(self, *, index: str | None = None) -> None:
         """Index every page anew, with no network. The old index answers until then."""
-        from crawler.rehook_and_rebuild import build_anew
+        from crawler.repair_and_rebuild import build_anew
 
         build_anew(self._workspace, index, lambda: None)
 

@@ -15,7 +15,7 @@ from crawler.policy.attention import Cause
 from crawler.policy.options import values
 from crawler.reports import advice
 from crawler.schedule.due_jobs import Queue
-from crawler.schedule.start_loop import Crawl, check_links, locally
+from crawler.schedule.run_event_loop import Crawl, check_links, locally
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
 from crawler.state import edits_in_duplicates, end_of_run, home_health, layouts
@@ -71,7 +71,7 @@ def update(
         raise UsageError("-min_delay is above -max_delay")
     crawl = None
     if chosen.cluster is not None:
-        from crawler.cluster.start_crawl import on_cluster
+        from crawler.cluster.check_and_start import on_cluster
 
         crawl = on_cluster(workspace, chosen.cluster, plan)
     by_url = selection if named and selection else ()

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from crawler.cli import help_text, parse_arguments
 from crawler.cli.console import DONE, Console, leave, resume_collecting
-from crawler.policy.options.declaration import CRAWL, Option
+from crawler.policy.options.option_type import CRAWL, Option
 from crawler.settings import options
 from webbase import UsageError, __version__
 from webbase.errors import named_errors

@@ -18,7 +18,7 @@ from webbase import WebbaseError, __version__
 
 if TYPE_CHECKING:
     from crawler.mirror.download import Result
-    from crawler.mirror.request_middleware import Memory
+    from crawler.mirror.headers_and_log import Memory
 
 _USAGE = """\
 usage: gromit [option]... URL [[option]... URL]...
@@ -102,7 +102,7 @@ class _Gromit:
 
     def _take(self, addresses: list[str]) -> None:
         from crawler.mirror.download import Download
-        from crawler.mirror.request_middleware import Memory
+        from crawler.mirror.headers_and_log import Memory
 
         settings, console = self._settings, self._console
         resume_collecting()

@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from collections.abc import Iterator
 
-from crawler.policy.options.declaration import CRAWL, Option
+from crawler.policy.options.option_type import CRAWL, Option
 from crawler.settings import options
 
 _USAGE = """\

@@ -70,7 +70,7 @@ def start_here(size: int) -> Iterator[Client]:
     try:
         for _ in range(size + 1):
             nodes.append(
-                subprocesses.start("crawler.cluster.local_cluster_process", bufsize=0, **streams)
+                subprocesses.start("crawler.cluster.local_process_main", bufsize=0, **streams)
             )
         security = _import_dask().Security.temporary()
         _tell(nodes[0], (None, security))

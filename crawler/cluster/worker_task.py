@@ -15,7 +15,7 @@ from time import monotonic, time
 from typing import NamedTuple
 
 from crawler.cluster import config_encryption
-from crawler.schedule.start_loop import locally
+from crawler.schedule.run_event_loop import locally
 from crawler.state.home_scopes import Context
 from crawler.state.session import Session
 from crawler.work.plan_and_progress import ActiveRun, Outcome, Plan, Progress

@@ -58,7 +58,7 @@ async def connect(route: Route, dialer: Dialer, timeout: float) -> Connection:
     """Connect to a Gopher server, through a tunnel if the route has a proxy."""
     connection = await dialer.connect(route, timeout)
     if route.proxy:
-        from crawler.fetch.http.transport import open_tunnel
+        from crawler.fetch.http.httpcore_connection import open_tunnel
 
         try:
             await open_tunnel(connection, route, dialer, timeout)

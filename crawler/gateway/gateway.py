@@ -7,16 +7,16 @@ from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Request
 from crawler.gateway.connection_slots import Slots
 from crawler.gateway.cookie_redirects import CookieRedirects
+from crawler.gateway.middleware_base import Exchange, RequestMiddleware
 from crawler.gateway.other_servers import OtherServers, Waiting
-from crawler.gateway.request_middleware import Exchange, RequestMiddleware
 from crawler.gateway.robots_store import RobotsDownload, RobotsStore
 from crawler.gateway.throttle import Throttle, Turn
 from crawler.policy.attention import Cause
 from crawler.policy.signed_urls import is_signed
 from crawler.policy.visit_results import RobotsVisit
-from crawler.work.server_lease import Leave
+from crawler.work.job_record import Job
+from crawler.work.lease_check import Leave
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 from webbase import urls
 from webbase.records import Reason, Server
 

@@ -4,7 +4,7 @@ from datetime import datetime, time, timedelta
 from time import monotonic
 
 from crawler.fetch.messages import Answer, Failed, FetchResult
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.policy.visit_results import is_transient
 from webbase.records import Reason, Server, utcnow
 

@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 from crawler.async_helpers import Signal
 from crawler.fetch.fetcher import Fetcher
 from crawler.gateway.connection_slots import Slots
+from crawler.gateway.middleware_base import RequestMiddleware
 from crawler.gateway.pace import LONGEST_RETRY_WAIT, Pace
-from crawler.gateway.request_middleware import RequestMiddleware
 from crawler.gateway.robots_store import RobotsStore
+from crawler.work.job_record import Job
+from crawler.work.lease_check import Lease, Leave
 from crawler.work.plan_and_progress import Wait
-from crawler.work.server_lease import Lease, Leave
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 from webbase.records import Server
 
 _LONGEST_SLEEP = 60

@@ -1,6 +1,6 @@
 """A Gopher server crawled once, with no set-up, and a report of what it holds."""
 
-from crawler.gopher.report import Report
+from crawler.gopher.findings import Report
 from crawler.gopher.run import crawl
 
 __all__ = ["Report", "crawl"]

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from crawler import oneshot
+from crawler import scratch_crawl
 from crawler.gopher import save_files
-from crawler.gopher.report import Report
-from crawler.gopher.request_middleware import GopherMiddleware
+from crawler.gopher.findings import Report
+from crawler.gopher.record_replies import GopherMiddleware
 from crawler.policy.options import values
 from crawler.settings import options
 from webbase import UsageError, urls
@@ -41,7 +41,7 @@ def crawl(
             folder.mkdir(exist_ok=True)
     middleware = GopherMiddleware(root, size, whole, keep=save)
     stored = {"size_limit": max(size, _LEAST_MENU_LIMIT), "timeout": silence}
-    with oneshot.crawled(root, stored, middleware, middleware.is_foreign) as base:
+    with scratch_crawl.crawled(root, stored, middleware, middleware.is_foreign) as base:
         report = middleware.finish()
         if folder:
             report.errors |= save_files.save(base, middleware.files, folder)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from crawler.gopher.request_middleware import selector_of
+from crawler.gopher.record_replies import selector_of
 from crawler.mirror import paths
 from crawler.mirror.folder import Folder
 from webbase import urls

@@ -8,18 +8,18 @@ from weakref import WeakKeyDictionary
 
 from crawler.fetch.messages import FetchResult, LoginForm, Request
 from crawler.gateway.gateway import Gateway
-from crawler.gateway.request_middleware import Exchange, RequestMiddleware
+from crawler.gateway.middleware_base import Exchange, RequestMiddleware
 from crawler.gateway.throttle import ServerDown, Throttle, Turn
 from crawler.login.attempt import InBrowser, LoginFailed
-from crawler.login.stored_requests import Call
+from crawler.login.confirm_logged_in import LoginSession, VisitSender
+from crawler.login.repeatable_request import Call
 from crawler.login.token_placeholders import Tokens
-from crawler.login.verified_session import LoginSession, VisitSender
 from crawler.policy.attention import Cause, login_failed, login_in_vain
-from crawler.work.server_lease import Lease, Leave
+from crawler.work.job_record import Job
+from crawler.work.lease_check import Lease, Leave
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 from webbase import urls
-from webbase.registry import logins
+from webbase.registry import login_status
 
 _PAGES_TO_DRAW_FROM = 2000
 _SPARE_WITNESSES = 10
@@ -34,7 +34,7 @@ class LoginGateway(Gateway):
         self.tokens = Tokens()
         self._sessions: dict[LoginForm, LoginSession] = {}
         self._first_homes: dict[LoginForm, int] = {}
-        self._stored: WeakKeyDictionary[Lease, logins.Login] = WeakKeyDictionary()
+        self._stored: WeakKeyDictionary[Lease, login_status.Login] = WeakKeyDictionary()
         """Read again for each lease, since another process's login may have failed meanwhile."""
 
     async def log_in(
@@ -45,7 +45,7 @@ class LoginGateway(Gateway):
         if host is None or not host.has_credentials:
             return
         if lease not in self._stored:
-            self._stored[lease] = await self._writer.write(logins.enrol, job.row.server_id)
+            self._stored[lease] = await self._writer.write(login_status.enrol, job.row.server_id)
         request = job.request(job.row.url)
         if (form := self._form_for(request)) is None:
             return
@@ -102,7 +102,7 @@ class LoginGateway(Gateway):
         ]
 
     async def _new_session(
-        self, job: Job, form: LoginForm, stored: logins.Login, in_browser: InBrowser | None
+        self, job: Job, form: LoginForm, stored: login_status.Login, in_browser: InBrowser | None
     ) -> LoginSession:
         def can_ask(call: Call) -> bool:
             is_covered = self._form_for(job.request(call.url)) is form
@@ -122,8 +122,8 @@ class LoginGateway(Gateway):
 
     async def _spare_witnesses(self, server_id: int) -> list[Call]:
         """A random sample of stored pages, so that a later run finds the few private ones."""
-        pages = await self._writer.read(logins.indexed_pages, server_id, _PAGES_TO_DRAW_FROM)
-        files = await self._writer.read(logins.data_files, server_id, _PAGES_TO_DRAW_FROM)
+        pages = await self._writer.read(login_status.indexed_pages, server_id, _PAGES_TO_DRAW_FROM)
+        files = await self._writer.read(login_status.data_files, server_id, _PAGES_TO_DRAW_FROM)
         of_pages = {Call(urls.document(url)) for url in pages}
         of_files = {Call.of_read(read) for read in files}
         return [
@@ -139,7 +139,7 @@ class LoginGateway(Gateway):
         await self._save(lease, failed)
         raise Leave
 
-    async def _save(self, lease: Lease, login: logins.Login) -> None:
+    async def _save(self, lease: Lease, login: login_status.Login) -> None:
         if login != self._stored[lease]:
             self._stored[lease] = login
-            await self._writer.write(logins.save, login)
+            await self._writer.write(login_status.save, login)

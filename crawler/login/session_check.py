@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from crawler.fetch.messages import Failed, FetchResult, LoginForm, Request, Send
 from crawler.login.forms import MAX_PAGE_BYTES
 from crawler.login.page_signs import Look, could_be_notice, look_of
-from crawler.login.stored_requests import Call
+from crawler.login.repeatable_request import Call
 from crawler.login.token_placeholders import redacted, shows_token, without_tokens
 from crawler.policy.visit_results import is_transient
 

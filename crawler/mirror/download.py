@@ -8,13 +8,13 @@ from time import monotonic
 
 from crawler import run
 from crawler.mirror.export import Style, Written, export
-from crawler.mirror.request_middleware import GaveUp, Memory, MirrorMiddleware
+from crawler.mirror.headers_and_log import GaveUp, Memory, MirrorMiddleware
 from crawler.mirror.settings import TEXT_TYPES, MirrorSettings
-from crawler.policy.options.home_page_rules import FOR_COPYING
+from crawler.policy.options.stored_options import FOR_COPYING
 from crawler.policy.reasons import MOVED_AWAY
 from crawler.reports.safe_output import counted
 from crawler.schedule.due_jobs import Queue
-from crawler.schedule.start_loop import locally
+from crawler.schedule.run_event_loop import locally
 from crawler.settings import options
 from crawler.settings.config import Config
 from crawler.settings.run_options import RunOptions

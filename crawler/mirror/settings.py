@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from crawler.mirror.paths import STATE
 from crawler.policy.options import values
-from crawler.policy.options.declaration import declare, declared_in
+from crawler.policy.options.option_type import declare, declared_in
 from crawler.settings import options
 from webbase import __version__, urls
 

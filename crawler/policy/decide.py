@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from crawler.fetch.messages import Failed, Refused
 from crawler.policy.doubt import DoubtKind
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.policy.timing import due_dates, revisit, validators
 from crawler.policy.visit_results import (
     Banned,

@@ -12,7 +12,7 @@ from crawler.extract.detect.mime_types import HTML
 from crawler.fetch.messages import Refused
 from crawler.policy import brake
 from crawler.policy.notice_pages import MOST_CHARACTERS, Gist
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.policy.traps.tokens import without_random_names
 from crawler.policy.visit_results import (
     Body,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crawler.extract.site.robots import PathRule, spell_path
 from crawler.policy.action_links import LABELLED_DELETE, action_of
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.policy.traps import views
 from webbase import urls
 from webbase.records import Page, Reason

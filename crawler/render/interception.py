@@ -12,7 +12,7 @@ from typing import Any
 from playwright.async_api import CDPSession, Error
 
 from crawler.async_helpers import Signal
-from crawler.login.stored_requests import Call
+from crawler.login.repeatable_request import Call
 from crawler.login.token_placeholders import Headers
 from crawler.render.deadline import PageClock
 from crawler.render.messages import Order, Reply

@@ -5,7 +5,7 @@ from dataclasses import replace
 from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.messages import Answer, LoginForm, Request, Send
 from crawler.gateway.gateway import Gateway
-from crawler.login.stored_requests import Call
+from crawler.login.repeatable_request import Call
 from crawler.render.deadline import PageClock
 from crawler.render.messages import Reply
 from webbase import urls

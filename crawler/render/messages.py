@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crawler.login.stored_requests import Call
+from crawler.login.repeatable_request import Call
 from crawler.login.token_placeholders import Headers
 from crawler.render.deadline import PageClock
 from webbase import WebbaseError

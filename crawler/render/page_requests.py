@@ -12,12 +12,12 @@ from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
 from crawler.gateway.gateway import Gateway
 from crawler.gateway.other_servers import Waiting
 from crawler.gateway.throttle import Turn
-from crawler.login.stored_requests import Call
+from crawler.login.repeatable_request import Call
 from crawler.login.token_placeholders import redacted, shows_token
 from crawler.policy.timing import validators
 from crawler.policy.visit_results import is_transient
+from crawler.work.job_record import Job
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 from webbase import urls
 from webbase.pages import render_inputs
 from webbase.records import Read, Reason, Status

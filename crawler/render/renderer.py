@@ -13,7 +13,7 @@ from crawler.gateway.gateway import Gateway
 from crawler.gateway.throttle import Turn
 from crawler.login.attempt import Built, LoginFailed
 from crawler.login.gateway import LoginGateway
-from crawler.login.stored_requests import Call
+from crawler.login.repeatable_request import Call
 from crawler.login.token_placeholders import Tokens
 from crawler.policy.attention import Cause
 from crawler.render.deadline import PageClock
@@ -21,9 +21,9 @@ from crawler.render.find_browser import find_browser
 from crawler.render.login_responder import LoginResponder
 from crawler.render.messages import BrowserStorage, NoBrowser, Order, PageFailed, Reply
 from crawler.render.page_requests import TOO_LARGE, Asker, PageRequests
-from crawler.work.server_lease import Leave
+from crawler.work.job_record import Job
+from crawler.work.lease_check import Leave
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 from webbase import urls
 from webbase.records import Read, Status
 

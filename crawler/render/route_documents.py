@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 from crawler.extract.detect import mime_types
 from crawler.fetch.messages import Answer, Request
-from crawler.gateway.request_middleware import Exchange
+from crawler.gateway.middleware_base import Exchange
 from crawler.gateway.throttle import Turn
 from webbase import urls
 from webbase.cache import Cache, file_name

@@ -9,7 +9,7 @@ from functools import partial
 from crawler.extract.detect import mime_types
 from crawler.fetch.messages import Answer, Failed, Request
 from crawler.gateway.gateway import Gateway
-from crawler.gateway.request_middleware import Exchange
+from crawler.gateway.middleware_base import Exchange
 from crawler.gateway.throttle import Throttle, Turn
 from crawler.login.gateway import LoginGateway
 from crawler.policy import soft404
@@ -27,9 +27,9 @@ from crawler.render.renderer import Renderer
 from crawler.render.route_documents import RouteDocuments, as_stored
 from crawler.visit.soft404_probe_queue import Probes
 from crawler.visit.visitor import Fetched, Visitor
-from crawler.work.server_lease import Leave
+from crawler.work.job_record import Job
+from crawler.work.lease_check import Leave
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 from crawler.workers.tasks import Probe, ReadBody, ReaderFailure
 from webbase import urls
 from webbase.pages import links, render_inputs

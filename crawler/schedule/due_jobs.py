@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from crawler.policy.options.home_page_rules import Rules, shared
+from crawler.policy.options.stored_options import Rules, shared
 from crawler.policy.timing import due_dates, revisit
 from crawler.state.home_scopes import Home
 from crawler.state.page_ledger import is_watched
 from crawler.state.session import Session
 from crawler.state.sitemaps.sitemaps import delay as sitemap_delay
+from crawler.work.job_record import Job
 from crawler.work.plan_and_progress import Plan
-from crawler.work.url_job import Job
 from webbase.db.transaction import Tx
 from webbase.pages import frontier, members, pages, sitemaps
 from webbase.pages.frontier import Cursor

@@ -7,14 +7,14 @@ from functools import partial
 from crawler.fetch.messages import Failed
 from crawler.gateway.throttle import ServerDown, Turn
 from crawler.policy import soft404
-from crawler.policy.traps import endless
+from crawler.policy.traps import pattern_cutoff
 from crawler.policy.visit_results import AnyVisit, Banned
 from crawler.schedule.lane_buffer import Backlog
 from crawler.schedule.login_and_render import Plugins
 from crawler.visit.visitor import unrequested
-from crawler.work.server_lease import Leave
+from crawler.work.job_record import Job
+from crawler.work.lease_check import Leave
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 from webbase import urls
 from webbase.records import Reason, Server
 
@@ -130,7 +130,7 @@ class Lane:
 
     async def _until_judged(self, job: Job) -> None:
         """A fast server must not get far into URLs without end before their pages are recorded."""
-        is_suspect = job.row.checked_at is None and "*" in endless.pattern_of(job.row.url)
+        is_suspect = job.row.checked_at is None and "*" in pattern_cutoff.pattern_of(job.row.url)
         if is_suspect and job.level > 3 and len(self.backlog.open) >= _MOST_UNJUDGED:
             self._writer.hurry()
             await self._changed.until(lambda: len(self.backlog.open) < _MOST_UNJUDGED)

@@ -9,14 +9,14 @@ from time import monotonic
 
 from crawler.fetch.messages import Answer, Failed
 from crawler.gateway.gateway import Gateway
-from crawler.gateway.request_middleware import RequestMiddleware
+from crawler.gateway.middleware_base import RequestMiddleware
 from crawler.gateway.throttle import ServerDown, Throttle
-from crawler.policy.options.home_page_rules import Rules, shared
+from crawler.policy.options.stored_options import Rules, shared
 from crawler.state.links import checks
 from crawler.state.links.checks import Link
-from crawler.work.server_lease import Leave
+from crawler.work.job_record import Job
+from crawler.work.lease_check import Leave
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import link_checks, members

@@ -1,11 +1,11 @@
 """Where logging in and rendering plug into a crawl. Each is imported only once it is needed."""
 
 from crawler.gateway.gateway import Gateway
-from crawler.gateway.request_middleware import RequestMiddleware
+from crawler.gateway.middleware_base import RequestMiddleware
 from crawler.visit.soft404_probe_queue import Probes
 from crawler.visit.visitor import Visitor
+from crawler.work.job_record import Job
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 
 
 class Plugins:

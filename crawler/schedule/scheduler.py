@@ -9,16 +9,16 @@ from collections import deque
 from collections.abc import Iterable
 from time import monotonic
 
-from crawler.gateway.request_middleware import RequestMiddleware
+from crawler.gateway.middleware_base import RequestMiddleware
 from crawler.schedule.due_jobs import Queue
 from crawler.schedule.lane import Lane
 from crawler.schedule.lane_buffer import Backlog
 from crawler.schedule.login_and_render import Plugins
 from crawler.state.recorder import Recorded
+from crawler.work.job_record import Job
+from crawler.work.lease_check import Leave
 from crawler.work.plan_and_progress import Wait
-from crawler.work.server_lease import Leave
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 from webbase.registry import servers
 
 log = logging.getLogger("webbase.crawl")

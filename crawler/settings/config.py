@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from crawler.policy.options import values
 from crawler.settings import notify_table, options
 from crawler.settings.notify_table import NotifyAddress
-from indexer_hooks.search.find_settings import FindConfig
+from indexer_hooks.search.synonyms_and_pins import FindConfig
 from webbase import UsageError
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from crawler.policy.options import values
-from crawler.policy.options.declaration import Option, declared_in
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.option_type import Option, declared_in
+from crawler.policy.options.stored_options import Rules
 from crawler.policy.options.values import days, home_url, page_url, positive_size, whole
 from crawler.settings.run_options import RunOptions
 from webbase import UsageError

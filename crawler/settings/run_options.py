@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crawler.policy.options.declaration import declare
+from crawler.policy.options.option_type import declare
 from crawler.policy.options.values import seconds, whole
 
 _ASKING = "crawl refresh rebuild"

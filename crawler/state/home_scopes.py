@@ -11,10 +11,10 @@ from crawler.extract.result import VERSION
 from crawler.extract.site.robots import Robots, parse_robots
 from crawler.extract.site_layout import NO_LAYOUT, Layout
 from crawler.policy import scope
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.policy.reasons import in_words
 from crawler.policy.scope import Refusal, Scope
-from crawler.policy.traps import endless, filters, views
+from crawler.policy.traps import filters, pattern_cutoff, views
 from crawler.settings.config import Config
 from crawler.state.links.walk_queues import Bookmark
 from crawler.state.sitemaps.entries_by_folder import Listings
@@ -227,7 +227,7 @@ class Homes:
 def _learnt_traps(
     tx: Tx, home: Home, offers: Collection[Member], names: Mapping[int, str]
 ) -> dict[int, Refusal]:
-    """The refusals of URLs with a token, and of those that `links/traps.py` has marked."""
+    """The refusals of URLs with a token, and of those that `links/learn_traps.py` has marked."""
     if not home.lessons:
         return {}
     refusals = {}
@@ -238,7 +238,7 @@ def _learnt_traps(
             rule = f"its parameter {name} only carries a token, and is dropped from links"
             refusals[member.url_id] = Refusal(Reason.TRAP, rule)
         elif old and old.reason == Reason.TRAP and not home.scope.is_allowed(url):
-            pattern = endless.pattern_of(url, home.filters)
+            pattern = pattern_cutoff.pattern_of(url, home.filters)
             if pattern in home.endless:
                 rule = f"{pattern} has no end, and had long brought nothing new; -allow exempts it"
                 refusals[member.url_id] = Refusal(Reason.TRAP, rule)

@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import partial
 
 from crawler.policy import decide
-from crawler.policy.options.home_page_rules import shared
+from crawler.policy.options.stored_options import shared
 from crawler.policy.scope import is_sitemap
 from crawler.policy.timing import due_dates
 from crawler.state import false_canonicals

@@ -6,7 +6,7 @@ from time import monotonic
 
 from crawler.extract.detect import mime_types
 from crawler.policy import attention, decide
-from crawler.policy.options.home_page_rules import shared
+from crawler.policy.options.stored_options import shared
 from crawler.policy.visit_results import Reading
 from crawler.state.page_ledger import Ledger
 from crawler.state.recorder import Recorder

@@ -11,7 +11,7 @@ from crawler.extract import ages
 from crawler.fetch.messages import Failed, Refused
 from crawler.policy import decide
 from crawler.policy.attention import Findings, reader_failed
-from crawler.policy.options.home_page_rules import shared
+from crawler.policy.options.stored_options import shared
 from crawler.policy.visit_results import (
     Banned,
     Body,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawler.policy import scope
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.settings import options
 from crawler.state.home_scopes import Context
 from crawler.state.page_ledger import Ledger

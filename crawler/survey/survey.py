@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from crawler import oneshot
+from crawler import scratch_crawl
 from crawler.fetch.http.header_parsing import is_field
 from crawler.policy.options import values
-from crawler.survey import raw_links, settings
-from crawler.survey.request_middleware import SurveyMiddleware
+from crawler.survey import link_quirks, settings
+from crawler.survey.follow_links import SurveyMiddleware
 from crawler.survey.results import Request, Results
 from crawler.survey.tally import Tally
 from webbase import UsageError
@@ -31,7 +31,7 @@ class Survey(Results):
         tally = Tally(start, chosen, self)
         middleware = SurveyMiddleware(chosen, tally, self, self.request)
         try:
-            with oneshot.crawled(tally.start, stored, middleware, middleware.veto) as base:
+            with scratch_crawl.crawled(tally.start, stored, middleware, middleware.veto) as base:
                 left = base.db.read(pages.find, tally.queued)
             for url in sorted(tally.queued):
                 tally.failed(url, _why_left(left.get(url)))
@@ -55,7 +55,7 @@ class Survey(Results):
             if name.lower() == "user-agent" and value.strip():
                 stored["agent"] = value.replace("\t", " ").strip()[:255]
         dots = not chosen.normalize_uri
-        written = raw_links.resolve(str(self.start), None, netloc=True, dots=dots)
+        written = link_quirks.resolve(str(self.start), None, netloc=True, dots=dots)
         return written or url, chosen, stored
 
 

@@ -6,7 +6,7 @@ import re
 from crawler.extract.file_names import disposition_name
 from crawler.extract.site.robots import header_directives
 from crawler.fetch.messages import Answer, Failed, Refused
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.policy.visit_results import Gone, Redirect, Trouble, is_transient
 from webbase import urls
 from webbase.records import HEADER_NOARCHIVE, HEADER_NOFOLLOW, HEADER_NOINDEX, Reason

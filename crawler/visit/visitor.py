@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crawler.fetch.messages import Answer, Failed, Refused, Request
 from crawler.gateway.gateway import Gateway
-from crawler.gateway.request_middleware import Exchange
+from crawler.gateway.middleware_base import Exchange
 from crawler.gateway.throttle import Throttle, Turn
 from crawler.policy.timing import validators
 from crawler.policy.timing.validators import Validators
@@ -28,8 +28,8 @@ from crawler.policy.visit_results import (
 )
 from crawler.visit import status_codes
 from crawler.visit.soft404_probe_queue import Probes
+from crawler.work.job_record import Job
 from crawler.work.shared_state import CrawlState
-from crawler.work.url_job import Job
 from crawler.workers.tasks import ReadBody, ReaderFailure, Reread
 from webbase.records import Lastmod, Page, Reason, Sitemap, utcnow
 

@@ -10,7 +10,7 @@ from fastapi import Depends, HTTPException, Request
 
 from crawler.reports import status
 from crawler.web.serve_options import ServeOptions
-from crawler.web.time_limits import Busy, SharedResults
+from crawler.web.thread_pools import Busy, SharedResults
 from crawler.workspace import Workspace
 from indexer_hooks.engines.query import TYPE_NAMES
 from webbase.db.base_location import SQLITE_FILE, Address

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from crawler.web import templating
 from crawler.web.data_source import DataSource
 from crawler.web.routes.api import as_json
-from crawler.web.time_limits import Busy
+from crawler.web.thread_pools import Busy
 from webbase import UsageError, WebbaseError
 
 log = logging.getLogger("webbase.main")

@@ -20,8 +20,8 @@ from crawler.policy.visit_results import (
 )
 from crawler.state import layouts, robotstxt
 from crawler.state.doubt import suspect_visits
+from crawler.state.links.learn_traps import Traps, Visited, visited
 from crawler.state.links.reachability import walk_dirty, walk_on
-from crawler.state.links.traps import Traps, Visited, visited
 from crawler.state.recorder import Recorded, Recorder
 from crawler.state.removal import soft404s
 from crawler.state.session import Session

@@ -6,7 +6,7 @@ from indexer_hooks.engines.query_plan import AllOf, Node, Pages, plan, restricte
 from indexer_hooks.meaning.model import Model
 from indexer_hooks.meaning.store import Store
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.query_concepts import QueryIntent
+from indexer_hooks.search.query_types import QueryIntent
 from webbase.db.database import Database
 from webbase.db.transaction import chunks
 from webbase.pages import links

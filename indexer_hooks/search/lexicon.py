@@ -17,7 +17,7 @@ from indexer_hooks.engines.query_plan import (
     Words,
     restricted,
 )
-from indexer_hooks.search.query_concepts import Word
+from indexer_hooks.search.query_types import Word
 from indexer_hooks.text import analysis, languages
 
 _MOST_CANDIDATES = 60

@@ -12,7 +12,7 @@ from indexer_hooks.engines.base import Matches, check_paging
 from indexer_hooks.engines.fields import family_label
 from indexer_hooks.engines.query_plan import AnyOf, Labels, Pages, plan
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.query_concepts import QueryIntent
+from indexer_hooks.search.query_types import QueryIntent
 from indexer_hooks.search.scoring_query import anywhere
 from indexer_hooks.text import analysis, url_variants
 from webbase import page_content

@@ -14,7 +14,7 @@ from itertools import islice
 from os.path import commonprefix
 from typing import NamedTuple
 
-from indexer_hooks.search.query_concepts import QueryIntent, Word, Wording
+from indexer_hooks.search.query_types import QueryIntent, Word, Wording
 from indexer_hooks.text import analysis, hidden_words, languages, word_locator
 from webbase.merge_ranges import merged
 from webbase.page_content import Content, Heading

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from indexer_hooks.search.query_concepts import QueryIntent
+    from indexer_hooks.search.query_types import QueryIntent
     from webbase.page_content import Content
 
 _EXACT_KEYS = ("url", "title", "snippet", "score")

@@ -16,7 +16,7 @@ from indexer_hooks.engines.query_plan import (
     plan,
 )
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.query_concepts import Concept, QueryIntent, Wording
+from indexer_hooks.search.query_types import Concept, QueryIntent, Wording
 
 # Each is a weight beside a word's stem in the text, which has 1.
 TITLE = 3.0

@@ -18,14 +18,14 @@ from indexer_hooks.engines.query_plan import AllOf, Labels, Pages, plan, restric
 from indexer_hooks.feed.catalog import engine_of, named_failures
 from indexer_hooks.meaning.setup import ModelLoader
 from indexer_hooks.search import spelling
-from indexer_hooks.search.find_settings import FindConfig
+from indexer_hooks.search.expand_query import Thesaurus, understand
 from indexer_hooks.search.lexicon import Lexicon
 from indexer_hooks.search.page_variants import Folded, Folding, is_quoted
 from indexer_hooks.search.passages import ShownPassage, best_passage
-from indexer_hooks.search.query_analysis import Thesaurus, understand
-from indexer_hooks.search.query_concepts import QueryIntent
+from indexer_hooks.search.query_types import QueryIntent
 from indexer_hooks.search.results import Hit, SearchResult
 from indexer_hooks.search.scoring_query import ranking
+from indexer_hooks.search.synonyms_and_pins import FindConfig
 from indexer_hooks.text import analysis, languages
 from webbase import WebbaseError, page_content
 from webbase.base import Base

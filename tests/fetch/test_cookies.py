@@ -1,12 +1,12 @@
 import pytest
 
-from crawler.fetch.http import cookies
+from crawler.fetch.http import cookie_policy
 from crawler.fetch.messages import Answer, LoginForm, Request
 
 LOGIN = LoginForm("http://a.test/login", "me", "hunter2")
 
 
-class Jar(cookies.CookieJar):
+class Jar(cookie_policy.CookieJar):
     def set(self, url, *values, location=None, configured=(), **options):
         headers = tuple(("Set-Cookie", value) for value in values)
         answer = Answer(302 if location else 200, location=location, headers=headers)
@@ -56,7 +56,7 @@ def test_unfit_cookies_are_ignored():
 
 
 def test_the_oldest_cookies_make_room(monkeypatch):
-    monkeypatch.setattr(cookies, "MAX_COOKIES", 60)
+    monkeypatch.setattr(cookie_policy, "MAX_COOKIES", 60)
     jar = Jar().set("http://a.test/", *(f"k{n}=v" for n in range(70)))
     assert [name for name, _ in jar.get("http://a.test/")] == [f"k{n}" for n in range(20, 70)]
     jar.set("http://b.test/", *(f"k{n}=v" for n in range(20)))
@@ -76,7 +76,7 @@ def test_a_value_goes_back_byte_for_byte(value):
 
 
 def test_cookies_of_a_login_or_the_config_file_outlast_any_others(monkeypatch):
-    monkeypatch.setattr(cookies, "MAX_COOKIES", 60)
+    monkeypatch.setattr(cookie_policy, "MAX_COOKIES", 60)
     jar = Jar().set("http://a.test/", "session=1", login=LOGIN)
     jar.set("http://a.test/", "session=2", *(f"k{n}={'x' * 500}" for n in range(70)))
     jar.set("http://b.test/", *(f"k{n}=v" for n in range(20)))

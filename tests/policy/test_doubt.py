@@ -6,7 +6,7 @@ import pytest
 
 from crawler.policy import decide, doubt
 from crawler.policy.doubt import DoubtKind, Stored
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.policy.timing import due_dates
 from crawler.policy.visit_results import Body, Gone, RobotsVisit
 from crawler.workers.tasks import ReadBody

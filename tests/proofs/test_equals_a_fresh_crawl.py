@@ -17,7 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from crawler import Crawler
 from crawler.policy.timing import due_dates
-from crawler.policy.traps import endless
+from crawler.policy.traps import pattern_cutoff
 from tests.support.mariadb import connect
 from tests.support.servers import Reply, Site, page, redirect
 
@@ -189,7 +189,7 @@ def test_a_healthy_pass_equals_a_fresh_crawl(
     kind, stories, mysql_socket, request, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
-    monkeypatch.setattr(endless, "PATIENCE", 3)
+    monkeypatch.setattr(pattern_cutoff, "PATIENCE", 3)
     bound = {"socket": mysql_socket, "index": request.config.getoption("--index")}
     story = seed(int(os.environ.get("WEBBASE_PROOF_SEED", 1)))(type("Story", (kind,), bound))
     how = settings(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
-from crawler.policy.traps.endless import PATIENCE
+from crawler.policy.traps.pattern_cutoff import PATIENCE
 from tests.support.harness import Crawler
 from tests.support.servers import Reply, page, redirect
 

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from crawler.web import time_limits
+from crawler.web import thread_pools
 from tests.support.browser import Web, basic, eventually
 from tests.support.servers import Reply, article, town
 
@@ -96,7 +96,7 @@ def test_a_search_past_the_bound_is_refused_and_stays_in_the_form(embedded):
 def test_costly_searches_keep_no_usual_one_waiting():
     may_end = threading.Event()
 
-    @time_limits.searching
+    @thread_pools.searching
     def search(q):
         return may_end.wait(30) if "*" in q else q
 
@@ -106,7 +106,7 @@ def test_costly_searches_keep_no_usual_one_waiting():
         refused = [each for each in costly if each.done()]
         may_end.set()
         answers = await asyncio.gather(*costly, return_exceptions=True)
-        assert refused and all(isinstance(each.exception(), time_limits.Busy) for each in refused)
+        assert refused and all(isinstance(each.exception(), thread_pools.Busy) for each in refused)
         assert answers.count(True) == len(costly) - len(refused) >= 6
 
     asyncio.run(crowd())

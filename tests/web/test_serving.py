@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from crawler.web import time_limits
+from crawler.web import thread_pools
 from tests.support.browser import Web, eventually
 from tests.support.harness import Crawler
 from tests.support.mariadb import MariaDB
@@ -69,7 +69,7 @@ def test_an_outage_is_a_503_that_passes_and_names_no_database_to_the_public(shel
 
 
 def test_visitors_share_a_slow_count_and_get_the_last_one_meanwhile(monkeypatch):
-    monkeypatch.setattr(time_limits, "_REST", 0)
+    monkeypatch.setattr(thread_pools, "_REST", 0)
     may_end, begun = threading.Semaphore(0), []
 
     def count(key):
@@ -77,9 +77,9 @@ def test_visitors_share_a_slow_count_and_get_the_last_one_meanwhile(monkeypatch)
         may_end.acquire(timeout=30)
         return len(begun)
 
-    recent = time_limits.SharedResults(count)
+    recent = thread_pools.SharedResults(count)
     for _ in range(3):
-        with pytest.raises(time_limits.Busy):
+        with pytest.raises(thread_pools.Busy):
             recent.get("base", seconds=0)
     may_end.release()
     assert recent.get("base", seconds=30) == recent.get("base") == 1

@@ -28,7 +28,7 @@ def for_this_run(call: Invocation) -> dict[str, Any]:
 def check_cluster(call: Invocation) -> None:
     """Refuse a `-cluster` that cannot work, before the job stores anything."""
     if "cluster" in call.given:
-        from crawler.cluster.start_crawl import check_usage
+        from crawler.cluster.check_and_start import check_usage
 
         check_usage(call.workspace, call.given["cluster"], "sleepy" in call.given)
 

@@ -3,7 +3,7 @@
 import os
 from contextlib import nullcontext
 
-from crawler import rehook_and_rebuild, run
+from crawler import repair_and_rebuild, run
 from crawler.cli.commands.crawl import check_cluster, for_this_run, report
 from crawler.cli.console import DONE, LOOK
 from crawler.cli.invocation import Invocation
@@ -31,7 +31,7 @@ def do_create(call: Invocation) -> None:
 def do_rehook(call: Invocation) -> int:
     dry_run = "dry_run" in call.given
     with call.showing_progress():
-        counts = rehook_and_rebuild.rehook(call.workspace, dry_run)
+        counts = repair_and_rebuild.rehook(call.workspace, dry_run)
     line = ", ".join(f"{count:,} {name}" for name, count in counts.items())
     if not any(counts.values()):
         call.console.summary(counts, "the database, the cache and the index agree")
@@ -58,7 +58,7 @@ def do_rebuild(call: Invocation) -> int:
         return run.update(call.workspace, how, selection, engine=False)
 
     with call.showing_progress():
-        summary = rehook_and_rebuild.build_anew(call.workspace, call.given.get("index"), refresh)
+        summary = repair_and_rebuild.build_anew(call.workspace, call.given.get("index"), refresh)
     count, line = _built(call)
     if summary is None:
         call.console.summary({"documents": count}, line)
@@ -69,7 +69,7 @@ def do_rebuild(call: Invocation) -> int:
 
 def do_rebuild_resume(call: Invocation) -> None:
     with call.showing_progress(), rebuild.exclusively(call.workspace.base):
-        finished = rehook_and_rebuild.finish_building(call.workspace)
+        finished = repair_and_rebuild.finish_building(call.workspace)
     count, line = _built(call) if finished else (None, "there is no interrupted rebuild")
     call.console.summary({"documents": count}, line)
 

@@ -12,11 +12,11 @@ from crawler.extract import css
 from crawler.extract.detect import language, mime_types
 from crawler.extract.detect.encoding import declared_in_html, decode
 from crawler.extract.html import (
+    block_paths,
     blocks,
     furniture,
     furniture_fingerprint,
     metadata,
-    places,
     source_repair,
     tree,
 )
@@ -186,7 +186,7 @@ def read_content(page: tree.Tree, content: str, layout: Layout) -> tuple[blocks.
 def _read_main(
     page: tree.Tree, classified: furniture.Classified, layout: Layout
 ) -> tuple[blocks.Blocks, list[str]]:
-    places.drop_layout(page, layout)
+    block_paths.drop_layout(page, layout)
     furniture.keep_main(page, classified)
     said = blocks.read(page.root)
     kept = {"", *said.text.split("\n")}
@@ -199,7 +199,7 @@ def read_sample(body: bytes, charset: str | None, *, xhtml: bool, ignore_css: st
     title = _title(page.elements["title"])
     tree.hide(page, sparing=())
     classified = furniture.drop_marks(page.root)
-    by_place = places.texts(page.root)
+    by_place = block_paths.texts(page.root)
     said, aside = _read_main(page, classified, NO_LAYOUT)
     headings = tuple(_heading_line(said, each) for each in said.outline)
     return Sample(title, headings, said.text, "\n".join(aside), by_place)

@@ -11,10 +11,10 @@ from crawler.fetch.body_collector import BodyCollector, Unwanted
 from crawler.fetch.failure import FetchError
 from crawler.fetch.host_settings import HostSettings
 from crawler.fetch.http import header_parsing as fields
-from crawler.fetch.http.cookies import CookieJar
+from crawler.fetch.http.cookie_policy import CookieJar
 from crawler.fetch.http.decompression import ACCEPT_ENCODING, CODINGS
+from crawler.fetch.http.httpcore_connection import Transport
 from crawler.fetch.http.pool import Pool
-from crawler.fetch.http.transport import Transport
 from crawler.fetch.messages import Answer, LoginForm, Refused, Request
 from crawler.fetch.network.dialer import Dialer, Route
 from crawler.fetch.network.endpoint import Endpoint

@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from crawler.fetch.http.transport import Transport
+from crawler.fetch.http.httpcore_connection import Transport
 from crawler.fetch.network.dialer import Route
 
 MAX_IDLE = 512

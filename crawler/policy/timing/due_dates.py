@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from crawler.policy.doubt import FIRST_RETRY, STANDS_FOR
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.policy.timing import revisit
 from webbase.records import HEALTHY, Page, Reason, Status
 

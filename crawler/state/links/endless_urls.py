@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from crawler.extract.detect import mime_types
-from crawler.policy.traps import endless, filters, pattern_families
+from crawler.policy.traps import filters, interlinked_patterns, pattern_cutoff
 from crawler.state.home_scopes import Home
 from crawler.state.page_ledger import Ledger
 from crawler.state.session import Session
@@ -22,7 +22,7 @@ class _PatternFamily:
     """Patterns that are judged together, and the members that have one of them."""
 
     def __init__(
-        self, patterns: frozenset[str], own: list[tuple[Member, pattern_families.Node]]
+        self, patterns: frozenset[str], own: list[tuple[Member, interlinked_patterns.Node]]
     ) -> None:
         self.patterns = patterns
         own.sort(key=lambda pair: (pair[0].level, pair[1].url))
@@ -35,7 +35,7 @@ class _PatternFamily:
         inner = [member for member in self.members.values() if member.parent_id in self.members]
         by_pattern = Counter(self.nodes[member.url_id].pattern for member in inner)
         most = max(len({member.level for member in inner}), *by_pattern.values(), 0)
-        return most >= endless.PATIENCE
+        return most >= pattern_cutoff.PATIENCE
 
 
 def review(session: Session, home: Home, subjects: Collection[str]) -> bool:
@@ -53,11 +53,11 @@ def _families(tx: Tx, home: Home, subjects: Collection[str]) -> list[_PatternFam
     known_filters = filters.among(home.endless | wanted)
     nodes, by_pattern = {}, defaultdict(list)
     for member, url in found:
-        pattern = endless.pattern_of(url, known_filters)
+        pattern = pattern_cutoff.pattern_of(url, known_filters)
         if "*" in pattern and (member.reason is None or _is_marked(home, member, url)):
-            node = nodes[member.url_id] = pattern_families.Node(url, pattern, member.parent_id)
+            node = nodes[member.url_id] = interlinked_patterns.Node(url, pattern, member.parent_id)
             by_pattern[pattern].append((member, node))
-    groups = pattern_families.find(nodes) | {
+    groups = interlinked_patterns.find(nodes) | {
         frozenset([each]) for each in wanted - by_pattern.keys()
     }
     return [
@@ -109,7 +109,7 @@ def _review_family(session: Session, home: Home, family: _PatternFamily) -> bool
 def _beyond_the_end(tx: Tx, home: Home, family: _PatternFamily) -> set[int]:
     """The ids of the members to exclude."""
     allowed = {key for key, node in family.nodes.items() if home.scope.is_allowed(node.url)}
-    beyond = endless.beyond_the_end(_entries(tx, home, family)) - allowed
+    beyond = pattern_cutoff.beyond_the_end(_entries(tx, home, family)) - allowed
     beyond -= sitemaps.listed_for(tx, home.id, beyond)
     arriving = [link for link in links.reaching(tx, beyond) if link[0] not in family.members]
     sources = members.of_start(tx, home.id, {source for source, _ in arriving})
@@ -122,7 +122,7 @@ def _beyond_the_end(tx: Tx, home: Home, family: _PatternFamily) -> set[int]:
     return beyond
 
 
-def _entries(tx: Tx, home: Home, family: _PatternFamily) -> Iterator[endless.Entry]:
+def _entries(tx: Tx, home: Home, family: _PatternFamily) -> Iterator[pattern_cutoff.Entry]:
     own, nodes, filtered = family.members, family.nodes, set[int]()
     if filters.among(family.patterns):
         filtered = filters.find((own[key], node.url) for key, node in nodes.items()).url_ids
@@ -143,7 +143,7 @@ def _entries(tx: Tx, home: Home, family: _PatternFamily) -> Iterator[endless.Ent
             targets[source].add(found[target])
         for key in batch:
             url, _, parent_id = nodes[key]
-            yield endless.Entry(
+            yield pattern_cutoff.Entry(
                 key, url, parent_id, said.get(key), further[key], targets[key], key in filtered
             )
 
@@ -160,7 +160,9 @@ def _deeper_links(
     return [link for link in leaving if levels.get(link[1], 0) > own[link[0]].level]
 
 
-def _targets(tx: Tx, url_ids: set[int], family: Collection[int]) -> dict[int, endless.Target]:
+def _targets(
+    tx: Tx, url_ids: set[int], family: Collection[int]
+) -> dict[int, pattern_cutoff.Target]:
     found = pages.load(tx, url_ids)
     # A file is worth having for its bytes, even if it has no text.
     files = {key for key, page in found.items() if page.is_document and not _is_html(page)}
@@ -170,7 +172,7 @@ def _targets(tx: Tx, url_ids: set[int], family: Collection[int]) -> dict[int, en
     kept = {key for key, page in found.items() if page.status != Status.EXCLUDED}
     said = texts_of(tx, {key for key in judged_by_text & kept if found[key].is_document})
     return {
-        key: endless.Target(page.url, _may_be_a_page(page), key in views, said.get(key))
+        key: pattern_cutoff.Target(page.url, _may_be_a_page(page), key in views, said.get(key))
         for key, page in found.items()
     }
 

@@ -6,7 +6,7 @@ from crawler.state.home_scopes import Home
 from webbase.db.transaction import Tx
 from webbase.pages import members
 from webbase.records import NEEDS_SCRIPTS, NOINDEX, Page, Reason, Status
-from webbase.registry import logins
+from webbase.registry import login_status
 
 _SAMPLE = 50
 _TEXT_TYPES = ("text/html", "text/plain", "application/pdf")
@@ -27,7 +27,7 @@ def lack(tx: Tx, home: Home) -> str | None:
         return None  # The user's own -noindex keeps them out.
     if any(page.duplicate_of and not page.marks & NEEDS_SCRIPTS for page in sample):
         return None  # Their text is in the index, under another URL.
-    has_login = bool(sample) and logins.is_enrolled(tx, sample[0].server_id)
+    has_login = bool(sample) and login_status.is_enrolled(tx, sample[0].server_id)
     return _likely_cause(sample, home, has_login)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.policy.timing import lastmod
 from crawler.policy.visit_results import SitemapVisit
 from crawler.state.home_scopes import Home, Homes

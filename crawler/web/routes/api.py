@@ -17,7 +17,7 @@ from crawler.web import cached_text, templating, visitor_search
 from crawler.web.data_source import Served
 from crawler.web.parameters import MOST_HITS, Days, HomeId, Kind, Lang, Part, Site, Type, Url, Words
 from crawler.web.routes.dashboard import explanation
-from crawler.web.time_limits import checking, reading, reporting, searching
+from crawler.web.thread_pools import checking, reading, reporting, searching
 from crawler.web.visitor_search import SearchRequest
 from indexer_hooks.search.results import Hit
 from webbase.records import utcnow

@@ -17,7 +17,7 @@ from crawler.web import chart_geometry, templating
 from crawler.web.data_source import CHART_DAYS, DataSource, Served
 from crawler.web.grouped_changes import listing, whole
 from crawler.web.parameters import KINDS, Days, HomeId, Kind, Moment, PageNumber, Url, stored_url
-from crawler.web.time_limits import Busy, reporting
+from crawler.web.thread_pools import Busy, reporting
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import links, pages

@@ -12,7 +12,7 @@ from crawler.web import grouped_changes, templating
 from crawler.web.data_source import Served
 from crawler.web.parameters import Days, HomeId, Kind
 from crawler.web.routes.api import PROBLEMS
-from crawler.web.time_limits import reporting
+from crawler.web.thread_pools import reporting
 from webbase.db.transaction import Tx
 from webbase.records import utcnow
 from webbase.reports import dashboard

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from crawler.web.data_source import DataSource, Served
 from crawler.web.routes.api import PROBLEMS
-from crawler.web.time_limits import reporting
+from crawler.web.thread_pools import reporting
 from webbase.db.schema import COUNTS
 from webbase.records import Status
 

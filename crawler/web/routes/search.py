@@ -11,7 +11,7 @@ from crawler.reports.differences import Piece
 from crawler.web import cached_text, templating, visitor_search
 from crawler.web.data_source import Served, type_name
 from crawler.web.parameters import LAST_PAGE, AnyPart, Lang, PageNumber, Site, Type, Url, Words
-from crawler.web.time_limits import searching
+from crawler.web.thread_pools import searching
 from crawler.web.visitor_search import SearchRequest
 from indexer_hooks import Hit, SearchResult
 from indexer_hooks.engines import query

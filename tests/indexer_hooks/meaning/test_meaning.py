@@ -10,8 +10,8 @@ import pytest
 from indexer_hooks.meaning.model import Model
 from indexer_hooks.meaning.store import Store
 from indexer_hooks.search import fusion
-from indexer_hooks.search.find_settings import FindConfig
 from indexer_hooks.search.searcher import Searcher
+from indexer_hooks.search.synonyms_and_pins import FindConfig
 from tests.support.harness import Crawler, Shell
 from tests.support.model import model  # noqa: F401
 from tests.support.servers import Site, article, page, town

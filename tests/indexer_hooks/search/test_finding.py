@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from indexer_hooks.engines.base import TooMuchWork
-from indexer_hooks.search.find_settings import FindConfig
 from indexer_hooks.search.searcher import Searcher
+from indexer_hooks.search.synonyms_and_pins import FindConfig
 from tests.support.documents import pdf
 from tests.support.engines import opensearch, spec  # noqa: F401
 from tests.support.harness import Crawler, Shell

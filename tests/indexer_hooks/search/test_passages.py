@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from indexer_hooks.engines.query import parse
 from indexer_hooks.search.passages import ShownPassage, best_passage
-from indexer_hooks.search.query_concepts import QueryIntent
+from indexer_hooks.search.query_types import QueryIntent
 from webbase.page_content import Content
 
 FILLER = "Nothing of note is written here. "

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 
-from crawler.policy.traps.endless import PATIENCE
+from crawler.policy.traps.pattern_cutoff import PATIENCE
 from tests.support.servers import Reply, page
 
 MONTHS = [name.lower() for name in calendar.month_name[1:]]

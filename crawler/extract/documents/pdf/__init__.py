@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import pypdfium2
 from pypdfium2 import raw
 
-from crawler.extract.documents.pdf import forms, ocr, reading_order, scans
+from crawler.extract.documents.pdf import accents_and_rtl, forms, ocr, scans
 from crawler.extract.documents.text_builder import MAX_CHARACTERS, File, Properties, TextBuilder
 from crawler.extract.normalize_text import fold_lines
 from crawler.extract.result import Unreadable
@@ -55,7 +55,7 @@ def _read_pages(
     for number in range(1, len(document) + 1):
         try:
             with closing(document[number - 1]) as page, closing(page.get_textpage()) as characters:
-                text = reading_order.text_of(characters)
+                text = accents_and_rtl.text_of(characters)
                 if scans.is_gibberish(characters, text):
                     text, problem = "", problem or "gibberish"
                 if scans.is_scan(page, text):

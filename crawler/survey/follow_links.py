@@ -11,9 +11,9 @@ from crawler.extract.site.robots import Robots
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.http.header_parsing import joined
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.gateway.request_middleware import Exchange, RequestMiddleware
+from crawler.gateway.middleware_base import Exchange, RequestMiddleware
 from crawler.policy.visit_results import is_transient
-from crawler.survey import raw_links, results
+from crawler.survey import link_quirks, results
 from crawler.survey.settings import SurveySettings
 from crawler.survey.tally import Tally
 
@@ -105,7 +105,7 @@ class SurveyMiddleware(RequestMiddleware):
             return None
         sent = answer.header("location") or ""
         escaped = quote(sent, safe=string.punctuation + " ", encoding="latin-1")
-        written = raw_links.resolve(escaped, url, **self._spelling) or answer.location
+        written = link_quirks.resolve(escaped, url, **self._spelling) or answer.location
         return self._tally.link(url, written, self._settings.follow_moves)
 
     def _parse(self, response: results.Response, answer: Answer) -> list[str]:
@@ -118,7 +118,7 @@ class SurveyMiddleware(RequestMiddleware):
         if not isinstance(body, bytes | bytearray):
             raise TypeError(f"response.body must be bytes or str, not {type(body).__name__}")
         content_type = answer.content_type or HTML[0]
-        links = raw_links.links(url, bytes(body), content_type, charset, **self._spelling)
+        links = link_quirks.links(url, bytes(body), content_type, charset, **self._spelling)
         return self._tally.page(url, links)
 
 

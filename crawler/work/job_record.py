@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from crawler.fetch.messages import Request
-from crawler.policy.options.home_page_rules import Rules
+from crawler.policy.options.stored_options import Rules
 from crawler.state.home_scopes import Home
 from webbase import urls
 from webbase.records import Page, Sitemap

@@ -9,8 +9,8 @@ from crawler.extract.gophermap import parse_menu
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Failed, Refused, Request
 from crawler.fetch.network.endpoint import endpoint_of
-from crawler.gateway.request_middleware import Exchange, RequestMiddleware
-from crawler.gopher.report import Report
+from crawler.gateway.middleware_base import Exchange, RequestMiddleware
+from crawler.gopher.findings import Report
 from crawler.policy.scope import trap
 from webbase import urls
 

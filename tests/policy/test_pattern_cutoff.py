@@ -5,9 +5,9 @@ from itertools import combinations
 
 import pytest
 
-from crawler.policy.traps import filters, pattern_families, tokens
-from crawler.policy.traps.endless import PATIENCE, Entry, Target, beyond_the_end, pattern_of
-from crawler.policy.traps.pattern_families import Node
+from crawler.policy.traps import filters, interlinked_patterns, tokens
+from crawler.policy.traps.interlinked_patterns import Node
+from crawler.policy.traps.pattern_cutoff import PATIENCE, Entry, Target, beyond_the_end, pattern_of
 from webbase.records import Member
 
 NOW = datetime(2026, 1, 1)
@@ -52,7 +52,7 @@ def test_a_chain_ends_although_each_page_links_to(target):
 def families_in(tree):
     """`tree` gives each path's parent."""
     ids = {path: number for number, path in enumerate(tree, 1)}
-    found = pattern_families.find(
+    found = interlinked_patterns.find(
         {
             ids[path]: Node(f"http://h{path}", pattern_of(f"http://h{path}"), ids.get(parent))
             for path, parent in tree.items()

@@ -11,7 +11,7 @@ from crawler.work.plan_and_progress import ActiveRun, Outcome
 from crawler.work.watchdog import Watchdog
 
 if TYPE_CHECKING:
-    from crawler.gateway.request_middleware import RequestMiddleware
+    from crawler.gateway.middleware_base import RequestMiddleware
     from crawler.work.shared_state import CrawlState
 
 Crawl = Callable[[ActiveRun], Outcome]

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from indexer_hooks.engines.query import Query, Term
 from indexer_hooks.search import spelling
 from indexer_hooks.search.lexicon import Lexicon
-from indexer_hooks.search.query_concepts import Concept, QueryIntent, Word, Wording, phrase
+from indexer_hooks.search.query_types import Concept, QueryIntent, Word, Wording, phrase
 from indexer_hooks.search.spelling import Token
 from indexer_hooks.text import analysis, hidden_words, languages, unspaced_scripts
 

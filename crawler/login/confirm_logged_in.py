@@ -15,8 +15,8 @@ from crawler.fetch.messages import Answer, Failed, FetchResult, LoginForm, Reque
 from crawler.gateway.throttle import Turn
 from crawler.login.attempt import REFUSED, InBrowser, LoginAttempt, LoginFailed, LoginResult
 from crawler.login.page_signs import Look, could_be_notice, look_of
+from crawler.login.repeatable_request import Call
 from crawler.login.session_check import NoAnswer, Viewer, Witness, is_outage
-from crawler.login.stored_requests import Call
 from webbase.cache import file_name
 from webbase.records import Page, Sitemap
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from crawler.policy.traps.endless import PATIENCE
+from crawler.policy.traps.pattern_cutoff import PATIENCE
 from tests.support.servers import Reply, page
 
 

@@ -2,7 +2,7 @@
 
 URLs that differ only in numbers, in their query or in filters have one *pattern*. Its pages are
 judged in the order of level and URL, so the result does not depend on the order of the requests.
-The patterns of one family are judged together: see `pattern_families.py`.
+The patterns of one family are judged together: see `interlinked_patterns.py`.
 """
 
 import re

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.policy.timing.politeness import Delay
+from crawler.policy.timing.delay_by_time_of_day import Delay
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 

@@ -10,7 +10,7 @@ from typing import TextIO
 from crawler.extract.detect.mime_types import HTML
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.messages import Answer, Failed, FetchResult, Refused, Request
-from crawler.gateway.request_middleware import Exchange, RequestMiddleware
+from crawler.gateway.middleware_base import Exchange, RequestMiddleware
 from crawler.mirror.settings import MirrorSettings
 from crawler.policy.visit_results import is_transient
 from crawler.reports.safe_output import printable

@@ -6,9 +6,9 @@ from functools import cached_property, lru_cache, partial
 
 from crawler.extract.detect import mime_types as types
 from crawler.extract.site.robots import PathRule, agent_token, precedence
-from crawler.policy.options.declaration import declare
 from crawler.policy.options.extraction_recipe import USUALLY_DROPPED, Recipe, any_of
 from crawler.policy.options.filter_expression import Filter, all_of
+from crawler.policy.options.option_type import declare
 from crawler.policy.options.values import (
     between,
     days,
@@ -26,7 +26,7 @@ from crawler.policy.options.values import (
     url_prefix,
     whole,
 )
-from crawler.policy.timing.politeness import Delay
+from crawler.policy.timing.delay_by_time_of_day import Delay
 from webbase import __version__, urls
 
 stored = partial(declare, jobs="crawl set", in_file=True)

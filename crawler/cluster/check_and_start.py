@@ -8,7 +8,7 @@ from crawler.cluster.dask_connection import connect, start_here
 from crawler.cluster.supervisor import Supervisor
 from crawler.cluster.vetted_workers import WorkerPool
 from crawler.schedule.due_jobs import Queue
-from crawler.schedule.start_loop import Crawl
+from crawler.schedule.run_event_loop import Crawl
 from crawler.work.plan_and_progress import ActiveRun, Outcome, Plan
 from crawler.workspace import Workspace
 from webbase import UsageError, WebbaseError

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from crawler.policy.traps import endless, filters, tokens
+from crawler.policy.traps import filters, pattern_cutoff, tokens
 from crawler.policy.visit_results import Visit
 from crawler.state import reapply
 from crawler.state.home_scopes import Home
@@ -29,7 +29,7 @@ _MOST_AT_THE_END = 5
 _LARGE = 1000
 """From so many URLs on, a site's subjects are reviewed only if their latest pages repeat."""
 _LATEST = 300
-_FEWEST_REPEATS = {LessonKind.ENDLESS: endless.PATIENCE, LessonKind.TOKEN: 1}
+_FEWEST_REPEATS = {LessonKind.ENDLESS: pattern_cutoff.PATIENCE, LessonKind.TOKEN: 1}
 
 
 class Visited(NamedTuple):
@@ -180,7 +180,7 @@ def _learns(home: Home) -> bool:
 def _subjects(home: Home, member: Member, url: str, parent: str | None) -> Iterator[_Subject]:
     """The subjects that a page adds to. Without its parent's URL, all that it might add to."""
     if member.level > 2:
-        pattern = endless.pattern_of(url, home.filters)
+        pattern = pattern_cutoff.pattern_of(url, home.filters)
         if "*" in pattern:
             yield member.start_id, LessonKind.ENDLESS, pattern
         if parent is None or _may_join(home, url, pattern, parent):
@@ -191,7 +191,7 @@ def _subjects(home: Home, member: Member, url: str, parent: str | None) -> Itera
 
 def _may_join(home: Home, url: str, pattern: str, parent: str) -> bool:
     """Whether a link may show its two ends to be filters, or of one family of patterns."""
-    other = endless.pattern_of(parent, home.filters)
+    other = pattern_cutoff.pattern_of(parent, home.filters)
     if pattern != other and "*" in pattern and "*" in other:
         return True
     return filters.extends(url, parent) and not pattern.endswith(filters.SUFFIX)
@@ -209,7 +209,7 @@ def _repeating(tx: Tx, home: Home, subjects: set[_Subject], newest_id: int) -> s
 
     def count_repeats(subject: _Subject) -> int:
         found = endless_urls.texts_of(tx, url_ids[subject][:_LATEST])
-        return endless.count_repeats(found[key] for key in sorted(found))
+        return pattern_cutoff.count_repeats(found[key] for key in sorted(found))
 
     return {each for each in subjects if count_repeats(each) >= _FEWEST_REPEATS[each[1]]}
 

@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from crawler.gateway.request_middleware import RequestMiddleware
-from crawler.policy.options.home_page_rules import FOR_COPYING
+from crawler.gateway.middleware_base import RequestMiddleware
+from crawler.policy.options.stored_options import FOR_COPYING
 from crawler.run import run
-from crawler.schedule.start_loop import locally
+from crawler.schedule.run_event_loop import locally
 from crawler.settings import options
 from crawler.settings.config import Config
 from crawler.settings.run_options import RunOptions
