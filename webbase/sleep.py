@@ -1,4 +1,4 @@
-"""Letting time pass."""
+"""A sleep that also works under libfaketime."""
 
 import threading
 

@@ -1,4 +1,4 @@
-"""Limits on how long a request waits, and on how often the whole base is counted."""
+"""Threads that limit how long a request waits, and how often the whole base is counted."""
 
 import asyncio
 import functools

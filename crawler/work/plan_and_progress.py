@@ -1,4 +1,4 @@
-"""What a run is to do, and what it has done so far."""
+"""The records of a run: what it is to do, what it has done so far, and its outcome."""
 
 import math
 from collections import Counter
