@@ -18,7 +18,7 @@ from crawler.schedule.due_jobs import Queue
 from crawler.schedule.run_event_loop import Crawl, check_links, locally
 from crawler.settings import options
 from crawler.settings.run_options import RunOptions
-from crawler.state import edits_in_duplicates, end_of_run, home_health, layouts
+from crawler.state import end_of_run, home_health, layouts, retract_copied_edits
 from crawler.state.doubt import first_crawl, report_and_approve
 from crawler.state.links.reachability import walk_dirty
 from crawler.state.page_ledger import Ledger
@@ -190,7 +190,7 @@ def _stages(
         except ReaderFailure as failure:
             causes.append(Cause("reader", None, str(failure)))
     causes += _settle(session, plan, active.presence, outcome)
-    edits_in_duplicates.retract(session, run_id)
+    retract_copied_edits.retract(session, run_id)
     return outcome, causes
 
 

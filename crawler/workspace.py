@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from crawler.workers.markdown_converter import Converter
     from indexer_hooks import Hook
     from indexer_hooks.feed.catalog import Catalog
+    from indexer_hooks.index_size_options import Tuning
     from indexer_hooks.search.searcher import Searcher
-    from indexer_hooks.storage_options import Tuning
     from webbase.page_content import Content
 
 
@@ -87,7 +87,7 @@ class Workspace:
     @cached_property
     def _tuning(self) -> "Tuning":
         """Read before anything is changed, since its file may be wrong."""
-        from indexer_hooks.storage_options import Tuning
+        from indexer_hooks.index_size_options import Tuning
 
         return Tuning() if self.tuning is None else Tuning.load(**self.tuning)
 

@@ -75,7 +75,7 @@ class Invocation:
     def showing_progress(self) -> AbstractContextManager[None]:
         if self.console.quiet or sys.stderr.isatty():
             return self.console.showing(self.workspace)
-        from crawler.cli.time_notices import announcing
+        from crawler.cli.estimates_in_logs import announcing
 
         session = self.workspace.session(self.arguments.pick({"robot_delay"}))
         return announcing(session, self.workspace.progress, self.console.say)

@@ -14,9 +14,9 @@ from crawler.gateway.throttle import Throttle, Turn
 from crawler.policy.attention import Cause
 from crawler.policy.signed_urls import is_signed
 from crawler.policy.visit_results import RobotsVisit
-from crawler.work.job_record import Job
+from crawler.work.in_process_state import CrawlState
 from crawler.work.lease_check import Leave
-from crawler.work.shared_state import CrawlState
+from crawler.work.pending_job import Job
 from webbase import urls
 from webbase.records import Reason, Server
 

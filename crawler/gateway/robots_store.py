@@ -12,8 +12,8 @@ from crawler.extract.site.robots import MAX_BYTES, Robots, parse_robots
 from crawler.fetch.messages import Answer, Failed, Send
 from crawler.policy import doubt
 from crawler.policy.visit_results import RobotsVisit, is_transient
-from crawler.work.job_record import Job
-from crawler.work.shared_state import CrawlState
+from crawler.work.in_process_state import CrawlState
+from crawler.work.pending_job import Job
 from webbase import urls
 from webbase.records import Reason, RobotsFile, utcnow
 from webbase.registry import servers

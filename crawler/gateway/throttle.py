@@ -10,10 +10,10 @@ from crawler.gateway.connection_slots import Slots
 from crawler.gateway.middleware_base import RequestMiddleware
 from crawler.gateway.pace import LONGEST_RETRY_WAIT, Pace
 from crawler.gateway.robots_store import RobotsStore
-from crawler.work.job_record import Job
+from crawler.work.in_process_state import CrawlState
 from crawler.work.lease_check import Lease, Leave
+from crawler.work.pending_job import Job
 from crawler.work.plan_and_progress import Wait
-from crawler.work.shared_state import CrawlState
 from webbase.records import Server
 
 _LONGEST_SLEEP = 60

@@ -15,9 +15,9 @@ from crawler.login.confirm_logged_in import LoginSession, VisitSender
 from crawler.login.repeatable_request import Call
 from crawler.login.token_placeholders import Tokens
 from crawler.policy.attention import Cause, login_failed, login_in_vain
-from crawler.work.job_record import Job
+from crawler.work.in_process_state import CrawlState
 from crawler.work.lease_check import Lease, Leave
-from crawler.work.shared_state import CrawlState
+from crawler.work.pending_job import Job
 from webbase import urls
 from webbase.registry import login_status
 

@@ -6,8 +6,8 @@ from datetime import datetime
 from itertools import chain, dropwhile
 from typing import NamedTuple
 
-from crawler.notify import lists_quoting_edits
-from crawler.notify.paged_lists import Shifts, Texts, list_of
+from crawler.notify import quoted_on_list_pages
+from crawler.notify.pagination_shifts import Shifts, Texts, list_of
 from crawler.reports.differences import Difference
 from crawler.settings.notify_table import NotifyAddress
 from webbase import urls
@@ -145,7 +145,7 @@ class _Gatherer:
             lists.setdefault(list_of(span.url), []).append(span)
         for key, spans in lists.items():
             self._compare(spans, self._came_or_went.get(key, []))
-        self._digest.quoting.update(lists_quoting_edits.quoting(self._names))
+        self._digest.quoting.update(quoted_on_list_pages.quoting(self._names))
         return self._digest
 
     def _added(self, event: PageEvent, homes: list[Start]) -> None:
@@ -210,7 +210,10 @@ class _Gatherer:
                 item = NamedPage(url, each.new.title)
                 self._digest.edits[item] = brief
                 text = each.texts().new if url in small else ""
-                self._names[item] = item.title, lists_quoting_edits.names_at_edits(text, difference)
+                self._names[item] = (
+                    item.title,
+                    quoted_on_list_pages.names_at_edits(text, difference),
+                )
                 self._count("changed", url)
             elif len(ends) + len(came_or_went) > 1:
                 self._digest.shifted += 1

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from crawler.notify.digest import KINDS, MOST_NAMED, Digest, NamedPage
-from crawler.notify.lists_quoting_edits import names_in
+from crawler.notify.quoted_on_list_pages import names_in
 from crawler.notify.styles import Plain
 from crawler.policy.reasons import in_words
 from crawler.reports import differences

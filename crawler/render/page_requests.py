@@ -16,8 +16,8 @@ from crawler.login.repeatable_request import Call
 from crawler.login.token_placeholders import redacted, shows_token
 from crawler.policy.timing import validators
 from crawler.policy.visit_results import is_transient
-from crawler.work.job_record import Job
-from crawler.work.shared_state import CrawlState
+from crawler.work.in_process_state import CrawlState
+from crawler.work.pending_job import Job
 from webbase import urls
 from webbase.pages import render_inputs
 from webbase.records import Read, Reason, Status

@@ -21,9 +21,9 @@ from crawler.render.find_browser import find_browser
 from crawler.render.login_responder import LoginResponder
 from crawler.render.messages import BrowserStorage, NoBrowser, Order, PageFailed, Reply
 from crawler.render.page_requests import TOO_LARGE, Asker, PageRequests
-from crawler.work.job_record import Job
+from crawler.work.in_process_state import CrawlState
 from crawler.work.lease_check import Leave
-from crawler.work.shared_state import CrawlState
+from crawler.work.pending_job import Job
 from webbase import urls
 from webbase.records import Read, Status
 

@@ -27,9 +27,9 @@ from crawler.render.renderer import Renderer
 from crawler.render.route_documents import RouteDocuments, as_stored
 from crawler.visit.soft404_probe_queue import Probes
 from crawler.visit.visitor import Fetched, Visitor
-from crawler.work.job_record import Job
+from crawler.work.in_process_state import CrawlState
 from crawler.work.lease_check import Leave
-from crawler.work.shared_state import CrawlState
+from crawler.work.pending_job import Job
 from crawler.workers.tasks import Probe, ReadBody, ReaderFailure
 from webbase import urls
 from webbase.pages import links, render_inputs

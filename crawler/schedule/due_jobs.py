@@ -11,7 +11,7 @@ from crawler.state.home_scopes import Home
 from crawler.state.page_ledger import is_watched
 from crawler.state.session import Session
 from crawler.state.sitemaps.sitemaps import delay as sitemap_delay
-from crawler.work.job_record import Job
+from crawler.work.pending_job import Job
 from crawler.work.plan_and_progress import Plan
 from webbase.db.transaction import Tx
 from webbase.pages import frontier, members, pages, sitemaps

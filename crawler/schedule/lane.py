@@ -12,9 +12,9 @@ from crawler.policy.visit_results import AnyVisit, Banned
 from crawler.schedule.lane_buffer import Backlog
 from crawler.schedule.login_and_render import Plugins
 from crawler.visit.visitor import unrequested
-from crawler.work.job_record import Job
+from crawler.work.in_process_state import CrawlState
 from crawler.work.lease_check import Leave
-from crawler.work.shared_state import CrawlState
+from crawler.work.pending_job import Job
 from webbase import urls
 from webbase.records import Reason, Server
 

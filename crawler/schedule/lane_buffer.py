@@ -4,8 +4,8 @@ import random
 from collections import deque
 
 from crawler.schedule.due_jobs import Queue
-from crawler.work.job_record import Job
-from crawler.work.shared_state import CrawlState
+from crawler.work.in_process_state import CrawlState
+from crawler.work.pending_job import Job
 from webbase.pages.frontier import Cursor
 
 _MOST_RANKED = 5000

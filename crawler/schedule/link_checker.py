@@ -14,9 +14,9 @@ from crawler.gateway.throttle import ServerDown, Throttle
 from crawler.policy.options.stored_options import Rules, shared
 from crawler.state.links import checks
 from crawler.state.links.checks import Link
-from crawler.work.job_record import Job
+from crawler.work.in_process_state import CrawlState
 from crawler.work.lease_check import Leave
-from crawler.work.shared_state import CrawlState
+from crawler.work.pending_job import Job
 from webbase import urls
 from webbase.db.transaction import Tx
 from webbase.pages import link_checks, members

@@ -4,8 +4,8 @@ from crawler.gateway.gateway import Gateway
 from crawler.gateway.middleware_base import RequestMiddleware
 from crawler.visit.soft404_probe_queue import Probes
 from crawler.visit.visitor import Visitor
-from crawler.work.job_record import Job
-from crawler.work.shared_state import CrawlState
+from crawler.work.in_process_state import CrawlState
+from crawler.work.pending_job import Job
 
 
 class Plugins:

@@ -12,7 +12,7 @@ from crawler.work.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from crawler.gateway.middleware_base import RequestMiddleware
-    from crawler.work.shared_state import CrawlState
+    from crawler.work.in_process_state import CrawlState
 
 Crawl = Callable[[ActiveRun], Outcome]
 """Does a run's requests. It calls the run's `tick` now and then, from the calling thread."""
@@ -42,7 +42,7 @@ def check_links(run: ActiveRun) -> list[Cause]:
 
 def _in_loop(work: Callable[["CrawlState"], Awaitable[None]], run: ActiveRun) -> Outcome:
     """Do the work in an event loop, while this thread checks that it makes progress."""
-    from crawler.work.shared_state import CrawlState
+    from crawler.work.in_process_state import CrawlState
 
     watchdog = Watchdog()
 

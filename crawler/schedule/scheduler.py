@@ -15,10 +15,10 @@ from crawler.schedule.lane import Lane
 from crawler.schedule.lane_buffer import Backlog
 from crawler.schedule.login_and_render import Plugins
 from crawler.state.recorder import Recorded
-from crawler.work.job_record import Job
+from crawler.work.in_process_state import CrawlState
 from crawler.work.lease_check import Leave
+from crawler.work.pending_job import Job
 from crawler.work.plan_and_progress import Wait
-from crawler.work.shared_state import CrawlState
 from webbase.registry import servers
 
 log = logging.getLogger("webbase.crawl")

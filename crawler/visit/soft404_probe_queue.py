@@ -1,6 +1,6 @@
 """Which home pages are yet to be asked for a made-up URL, to learn their not-found page."""
 
-from crawler.work.job_record import Job
+from crawler.work.pending_job import Job
 
 
 class Probes:

@@ -28,8 +28,8 @@ from crawler.policy.visit_results import (
 )
 from crawler.visit import status_codes
 from crawler.visit.soft404_probe_queue import Probes
-from crawler.work.job_record import Job
-from crawler.work.shared_state import CrawlState
+from crawler.work.in_process_state import CrawlState
+from crawler.work.pending_job import Job
 from crawler.workers.tasks import ReadBody, ReaderFailure, Reread
 from webbase.records import Lastmod, Page, Reason, Sitemap, utcnow
 

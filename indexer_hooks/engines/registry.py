@@ -6,7 +6,7 @@ from pathlib import Path
 
 from indexer_hooks.engines.base import Engine
 from indexer_hooks.engines.opensearch.address import IndexAddress
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 from webbase.errors import UsageError, WebbaseError, install_advice
 
 _LIBRARIES = {"whoosh": "whoosh", "tantivy": "tantivy", "opensearch": "opensearchpy"}

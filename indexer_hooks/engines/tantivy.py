@@ -29,7 +29,7 @@ from indexer_hooks.engines.query_plan import (
     Words,
 )
 from indexer_hooks.hook import Document
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 from webbase import urls
 from webbase.files import sync
 

@@ -12,7 +12,7 @@ from indexer_hooks.engines.base import Engine, IndexOutdated, IndexUnreadable
 from indexer_hooks.feed import hook_loading, sync
 from indexer_hooks.feed.delivery import Delivery
 from indexer_hooks.hook import Hook
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 from webbase import UsageError, WebbaseError
 from webbase.base import Base
 from webbase.db.transaction import Tx

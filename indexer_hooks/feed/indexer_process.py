@@ -14,7 +14,7 @@ import threading
 from indexer_hooks.engines.base import IndexOutdated
 from indexer_hooks.feed import sync
 from indexer_hooks.feed.catalog import engine_of
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 from webbase import subprocesses
 from webbase.base import Base
 from webbase.errors import one_line

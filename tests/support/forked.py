@@ -23,7 +23,7 @@ _CONTEXT.set_forkserver_preload(
         ),
         *("sqlalchemy.dialects.mysql", "sqlalchemy.dialects.sqlite", "pymysql", "pytest"),
         *("indexer_hooks.engines.whoosh.engine", "whoosh.lang.stopwords"),
-        *("anyio._backends._asyncio", "crawler.cli.time_notices", "webbase.cache.local"),
+        *("anyio._backends._asyncio", "crawler.cli.estimates_in_logs", "webbase.cache.local"),
         *("crawler.extract.ages", "rapidfuzz.distance"),
         *("crawler.extract.html.page", "crawler.extract.site.sitemap", "zstandard"),
     ]

@@ -28,7 +28,7 @@ from indexer_hooks.engines.query_plan import (
     Words,
     has_flat_score,
 )
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 from webbase.db.transaction import chunks
 from webbase.errors import UsageError, WebbaseError, one_line
 

@@ -13,7 +13,7 @@ from indexer_hooks.engines.query_plan import Node
 from indexer_hooks.engines.whoosh.checksummed_storage import NAME, Storage, schema
 from indexer_hooks.engines.whoosh.snapshot import Snapshot
 from indexer_hooks.engines.whoosh.writer import WhooshWriter
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 
 RATION = 2_000_000
 """The postings that a rationed search may read, which is about a second's work."""

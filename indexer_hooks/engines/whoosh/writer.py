@@ -20,7 +20,7 @@ from indexer_hooks.engines.whoosh.checksummed_storage import NAME, Storage
 from indexer_hooks.engines.whoosh.posting_blocks import postings, read, write
 from indexer_hooks.engines.whoosh.posting_buffer import PostingBuffer, PostingList, merged
 from indexer_hooks.hook import Document
-from indexer_hooks.storage_options import DEFAULT_PAGE_SIZE, Tuning
+from indexer_hooks.index_size_options import DEFAULT_PAGE_SIZE, Tuning
 
 _LEAST_CACHE = 1_000_000
 _BYTES_PER_POSTING = 32

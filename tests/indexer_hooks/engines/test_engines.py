@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from indexer_hooks.engines.base import IndexUnreadable
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 from tests.support import engines
 from tests.support.engines import HOST, fill, found, held, page, suggested
 

@@ -11,7 +11,7 @@ from indexer_hooks.engines import registry
 from indexer_hooks.engines.base import IndexUnreadable
 from indexer_hooks.engines.query import parse
 from indexer_hooks.engines.registry import open_engine
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 from webbase.errors import UsageError, WebbaseError
 
 local = pytest.mark.parametrize("spec", ["whoosh", "tantivy"])

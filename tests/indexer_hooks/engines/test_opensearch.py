@@ -13,7 +13,7 @@ from indexer_hooks.engines.base import IndexUnreadable
 from indexer_hooks.engines.opensearch import bulk
 from indexer_hooks.engines.query import parse
 from indexer_hooks.engines.registry import open_engine
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 from tests.support.opensearch import gateway, shared_server
 from webbase.errors import UsageError, WebbaseError
 

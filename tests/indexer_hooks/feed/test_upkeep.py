@@ -15,7 +15,7 @@ from indexer_hooks.engines.query_plan import Prefix
 from indexer_hooks.engines.registry import open_engine
 from indexer_hooks.engines.whoosh import engine as whoosh
 from indexer_hooks.feed import indexer_process, rebuild
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 from tests.support.harness import Crawler
 from tests.support.servers import hub
 from webbase import WebbaseError

@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from indexer_hooks.storage_options import Tuning
+from indexer_hooks.index_size_options import Tuning
 from webbase.errors import UsageError
 
 
