@@ -131,11 +131,8 @@ def _judge_body(stored: Stored, content_type: str, reading: Reading) -> DoubtKin
         return DoubtKind.BLANK
     if page.content_type == "text/plain" and content_type in HTML:
         # Plain text is also what a broken page sends, so this may be the page's return.
-        return (
-            None
-            if shares_furniture(stored.home_furniture, reading.furniture)
-            else DoubtKind.REPLACED
-        )
+        has_returned = shares_furniture(stored.home_furniture, reading.furniture)
+        return None if has_returned else DoubtKind.REPLACED
     is_readable_file = content_type == page.content_type and content_type not in HTML
     is_lost = not is_readable_file and _is_lost(stored, new, reading.furniture)
     return DoubtKind.REPLACED if is_lost else None

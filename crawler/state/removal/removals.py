@@ -50,11 +50,9 @@ def _leaving(ledger: Ledger, url_ids: list[int]) -> list[tuple[Page, list[Home]]
 
 
 def _group(home: Home) -> _BrakeGroup:
-    return (
-        _BrakeGroup(server_id=home.start.server_id)
-        if home.rules.depth == 0
-        else _BrakeGroup(home.id)
-    )
+    if home.rules.depth == 0:
+        return _BrakeGroup(server_id=home.start.server_id)
+    return _BrakeGroup(home.id)
 
 
 def in_state(session: Session, *states: Removal) -> Iterator[list[int]]:
